@@ -1,0 +1,99 @@
+//! Finding or fetching the Kubernetes programs.
+
+mod cache;
+mod conda;
+mod releases;
+#[cfg(test)]
+mod tests;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use releases::Mirrors;
+
+const KUBERNETES_VERSION: &str = "1.34.3";
+const OPENSHIFT_VERSION: &str = "4.20.2";
+
+/// A folder with `etcd`, the Kubernetes servers, `kubectl` and `oc`.
+#[derive(Clone, Debug)]
+pub struct Binaries {
+    dir: PathBuf,
+}
+
+/// Everything outside this crate that decides where the programs come from.
+struct Environment {
+    bin_dir: Option<PathBuf>,
+    search_path: Option<OsString>,
+    cache_home: Option<PathBuf>,
+    mirrors: Mirrors,
+}
+
+impl Binaries {
+    /// Uses `KUBE_BIN_DIR` if it is set, else conda-forge if a conda client is on `PATH`, else the
+    /// projects' own releases. What is fetched is kept in `rolloutd-testbed`, in the user's cache.
+    pub fn locate() -> Result<Binaries> {
+        let folder = |name| {
+            env::var_os(name)
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from)
+        };
+        Self::locate_in(&Environment {
+            bin_dir: folder("KUBE_BIN_DIR"),
+            search_path: env::var_os("PATH"),
+            cache_home: folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache"))),
+            mirrors: Mirrors::official(),
+        })
+    }
+
+    /// The folder itself, fit to be a `KUBE_BIN_DIR`.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The program of that name, such as `"kubectl"`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    fn locate_in(environment: &Environment) -> Result<Binaries> {
+        let dir = match &environment.bin_dir {
+            Some(dir) => {
+                for name in [
+                    "etcd",
+                    "kube-apiserver",
+                    "kube-controller-manager",
+                    "kubectl",
+                ] {
+                    let found = dir.join(name).is_file();
+                    ensure!(found, "KUBE_BIN_DIR ({}) has no {name}", dir.display());
+                }
+                dir.clone()
+            }
+            None => fetch(environment)?.join("bin"),
+        };
+        Ok(Binaries {
+            dir: path::absolute(dir)?,
+        })
+    }
+}
+
+fn fetch(environment: &Environment) -> Result<PathBuf> {
+    let cache = environment
+        .cache_home
+        .as_ref()
+        .context("there is no cache folder: set XDG_CACHE_HOME or KUBE_BIN_DIR")?
+        .join("rolloutd-testbed");
+    let versions = format!("kubernetes-{KUBERNETES_VERSION}-oc-{OPENSHIFT_VERSION}");
+    match conda::find_client(environment.search_path.as_deref()) {
+        Some(client) => cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| {
+            conda::install(&client, prefix)
+        }),
+        None => cache::get_or_fill(&cache, &format!("releases-{versions}"), |prefix| {
+            releases::install(&environment.mirrors, prefix)
+        }),
+    }
+    .context("cannot fetch the Kubernetes programs (KUBE_BIN_DIR can name a folder that has them)")
+}

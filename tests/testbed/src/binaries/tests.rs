@@ -1,0 +1,267 @@
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use tempfile::TempDir;
+use tiny_http::{Response, Server};
+
+use super::*;
+use crate::command::Run;
+use crate::digest::sha256;
+
+const PROGRAMS: [&str; 7] = [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "kubectl",
+    "etcd",
+    "oc",
+];
+
+#[derive(Default)]
+struct Site {
+    files: HashMap<String, Vec<u8>>,
+    requests: Vec<String>,
+}
+
+/// A machine with an empty cache and PATH, and release sites on loopback.
+struct Machine {
+    home: TempDir,
+    environment: Environment,
+    site: Arc<Mutex<Site>>,
+    server: Arc<Server>,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let home = TempDir::new().unwrap();
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let site = Arc::new(Mutex::new(Site {
+            files: releases(home.path()),
+            ..Site::default()
+        }));
+        thread::spawn({
+            let (server, site) = (server.clone(), site.clone());
+            move || serve(&server, &site)
+        });
+
+        let url = format!("http://{}", server.server_addr());
+        fs::create_dir(home.path().join("path")).unwrap();
+        let environment = Environment {
+            bin_dir: None,
+            search_path: Some(home.path().join("path").into()),
+            cache_home: Some(home.path().join("cache")),
+            mirrors: Mirrors {
+                kubernetes: format!("{url}/kubernetes"),
+                etcd: format!("{url}/etcd"),
+                openshift: format!("{url}/openshift"),
+            },
+        };
+        Self {
+            home,
+            environment,
+            site,
+            server,
+        }
+    }
+
+    fn locate(&self) -> Result<Binaries> {
+        Binaries::locate_in(&self.environment)
+    }
+
+    fn failure(&self) -> String {
+        format!("{:#}", self.locate().unwrap_err())
+    }
+
+    fn install_conda_client(&self, name: &str) {
+        let fake = concat!(env!("CARGO_MANIFEST_DIR"), "/src/binaries/fake-conda.sh");
+        symlink(fake, self.home.path().join("path").join(name)).unwrap();
+    }
+
+    /// Takes the file whose URL ends so off the site, and serves `content` instead, if any.
+    fn replace(&self, suffix: &str, content: Option<&str>) {
+        let files = &mut self.site.lock().unwrap().files;
+        let url = files
+            .keys()
+            .find(|url| url.ends_with(suffix))
+            .unwrap()
+            .clone();
+        match content {
+            Some(content) => files.insert(url, content.into()),
+            None => files.remove(&url),
+        };
+    }
+
+    fn requests(&self) -> Vec<String> {
+        self.site.lock().unwrap().requests.clone()
+    }
+
+    fn cached_folders(&self) -> usize {
+        let cache = fs::read_dir(self.home.path().join("cache/rolloutd-testbed")).unwrap();
+        cache
+            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+            .count()
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn serve(server: &Server, site: &Mutex<Site>) {
+    for request in server.incoming_requests() {
+        let mut site = site.lock().unwrap();
+        site.requests.push(request.url().to_owned());
+        let response = match site.files.get(request.url()) {
+            Some(content) => Response::from_data(content.clone()),
+            None => Response::from_data([]).with_status_code(404),
+        };
+        request.respond(response).unwrap();
+    }
+}
+
+/// The three projects' release layouts. Each program holds its own name.
+fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
+    let (arch, oc_platform) = match env::consts::ARCH {
+        "aarch64" => ("arm64", "linux-arm64"),
+        _ => ("amd64", "linux"),
+    };
+    let mut files = HashMap::new();
+    for program in &PROGRAMS[..5] {
+        let url = format!("/kubernetes/v{KUBERNETES_VERSION}/bin/linux/{arch}/{program}");
+        files.insert(format!("{url}.sha256"), sha256(program.as_bytes()).into());
+        files.insert(url, program.as_bytes().into());
+    }
+
+    let mut publish = |folder: &str, file: &str, checksum_file: &str, member: &str| {
+        let path = scratch.join(member);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, path.file_name().unwrap().as_encoded_bytes()).unwrap();
+        let mut tar = Command::new("tar");
+        tar.args(["--mode=755", "-czf", file, member])
+            .current_dir(scratch)
+            .run()
+            .unwrap();
+        let archive = fs::read(scratch.join(file)).unwrap();
+        let checksums = format!(
+            "{}  other-{file}\n{}  {file}\n",
+            sha256(b""),
+            sha256(&archive)
+        );
+        files.insert(format!("{folder}/{checksum_file}"), checksums.into());
+        files.insert(format!("{folder}/{file}"), archive);
+    };
+    let etcd = format!("etcd-v3.6.5-linux-{arch}");
+    publish(
+        "/etcd/v3.6.5",
+        &format!("{etcd}.tar.gz"),
+        "SHA256SUMS",
+        &format!("{etcd}/etcd"),
+    );
+    let oc = format!("openshift-client-{oc_platform}-{OPENSHIFT_VERSION}.tar.gz");
+    publish(
+        &format!("/openshift/{OPENSHIFT_VERSION}"),
+        &oc,
+        "sha256sum.txt",
+        "oc",
+    );
+    files
+}
+
+fn assert_complete(binaries: &Binaries) {
+    for program in PROGRAMS {
+        let path = which::which(binaries.path(program)).expect("an executable file");
+        assert_eq!(fs::read_to_string(path).unwrap(), program);
+    }
+}
+
+#[test]
+fn concurrent_callers_share_one_download() {
+    let machine = Machine::new();
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_complete(&machine.locate().unwrap()));
+        }
+    });
+    assert_eq!(machine.requests().len(), 2 * PROGRAMS.len());
+}
+
+#[test]
+fn a_bad_checksum_leaves_nothing_cached() {
+    let oc_archive = format!("{OPENSHIFT_VERSION}.tar.gz");
+    for file in ["/kubelet", &oc_archive] {
+        let machine = Machine::new();
+        machine.replace(file, Some("damaged"));
+        let failure = machine.failure();
+        assert!(
+            failure.contains(&format!("{file} has the checksum")),
+            "{failure}"
+        );
+        assert_eq!(machine.cached_folders(), 0);
+    }
+}
+
+#[test]
+fn a_file_with_no_published_checksum_is_refused() {
+    let machine = Machine::new();
+    machine.replace("/SHA256SUMS", Some(""));
+    let failure = machine.failure();
+    assert!(failure.contains("has no checksum for etcd-"), "{failure}");
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    let machine = Machine::new();
+    machine.replace("/kube-scheduler", None);
+    let failure = machine.failure();
+    assert!(
+        failure.contains("/kube-scheduler") && failure.contains("404"),
+        "{failure}"
+    );
+    assert_eq!(machine.cached_folders(), 0);
+}
+
+#[test]
+fn an_interrupted_download_is_started_again() {
+    let machine = Machine::new();
+    let binaries = machine.locate().unwrap();
+    fs::write(binaries.path("oc"), "half").unwrap();
+    fs::remove_file(binaries.dir().with_file_name(".complete")).unwrap();
+    assert_complete(&machine.locate().unwrap());
+}
+
+#[test]
+fn any_conda_client_comes_before_the_releases() {
+    for client in ["micromamba", "mamba", "conda"] {
+        let machine = Machine::new();
+        machine.install_conda_client(client);
+        let call = fs::read_to_string(machine.locate().unwrap().path("call")).unwrap();
+        assert!(call.contains(&format!("/{client} create")), "{call}");
+        assert!(
+            call.contains("--override-channels -c conda-forge"),
+            "{call}"
+        );
+        assert!(machine.requests().is_empty());
+    }
+}
+
+#[test]
+fn kube_bin_dir_comes_first_and_is_never_passed_over() {
+    let mut machine = Machine::new();
+    machine.install_conda_client("micromamba");
+    let dir = TempDir::new().unwrap();
+    machine.environment.bin_dir = Some(dir.path().to_owned());
+    assert!(machine.failure().ends_with("has no etcd"));
+
+    for program in PROGRAMS {
+        fs::write(dir.path().join(program), "").unwrap();
+    }
+    assert_eq!(machine.locate().unwrap().path("oc"), dir.path().join("oc"));
+    assert!(!machine.home.path().join("cache").exists());
+}

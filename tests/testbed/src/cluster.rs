@@ -1,0 +1,110 @@
+//! A running cluster, as tests see it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::Binaries;
+use crate::control_plane::ControlPlane;
+use crate::node::{Node, Runtime};
+use crate::sandbox::Sandbox;
+use crate::scratch::Scratch;
+
+/// Its processes and its folder go away on drop, or when this process ends in any way.
+pub struct Cluster {
+    // Fields drop in this order, so the folder outlives everything that writes to it.
+    node: Option<Node>,
+    control_plane: ControlPlane,
+    scratch: Scratch,
+    _sandbox: Option<Sandbox>,
+}
+
+impl Cluster {
+    /// etcd, the API server and the controller manager, on loopback. Nothing schedules or runs
+    /// pods, and nothing evicts a pod that is bound to an unknown node.
+    pub fn control_plane(binaries: &Binaries) -> Result<Cluster> {
+        let scratch = Scratch::new()?;
+        let control_plane = ControlPlane::start(binaries, scratch.path(), None)?;
+        Ok(Cluster {
+            node: None,
+            control_plane,
+            scratch,
+            _sandbox: None,
+        })
+    }
+
+    /// A control plane with a scheduler, and one node named `real` that is ready for pods. A
+    /// sandbox (`scripts/sandbox.sh`) holds one such cluster at a time.
+    ///
+    /// The node has the images `localhost/app:1`, `:2` and `:3` (busybox, sleeping until SIGTERM)
+    /// and `localhost/openshift-deployer:1`. It enforces no resource limits, and it has no DNS and
+    /// routes no Service address except that of the API.
+    pub fn with_real_node(binaries: &Binaries) -> Result<Cluster> {
+        let sandbox = Sandbox::claim()?;
+        let scratch = Scratch::new()?;
+        let (dir, network) = (scratch.path(), &sandbox.network);
+        let (runtime, control_plane) = std::thread::scope(|scope| {
+            let runtime = scope.spawn(|| Runtime::start(binaries, dir, network));
+            let control_plane = ControlPlane::start(binaries, dir, Some(network));
+            (
+                runtime.join().expect("starting containerd panicked"),
+                control_plane,
+            )
+        });
+        let (runtime, control_plane) = (runtime?, control_plane?);
+        let node = Node::start(binaries, dir, network, &control_plane, runtime)?;
+        Ok(Cluster {
+            node: Some(node),
+            control_plane,
+            scratch,
+            _sandbox: Some(sandbox),
+        })
+    }
+
+    /// The scratch folder, which holds a `<program>.log` for each server.
+    pub fn dir(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// The API server's address, as `https://127.0.0.1:<port>`.
+    pub fn url(&self) -> String {
+        self.control_plane.clients.url.clone()
+    }
+
+    /// A kubeconfig file for a member of `system:masters`.
+    pub fn admin_kubeconfig(&self) -> PathBuf {
+        self.control_plane.clients.admin_kubeconfig.clone()
+    }
+
+    /// A kubeconfig file with a day's token of an existing ServiceAccount, in its namespace.
+    pub fn kubeconfig_for(&self, namespace: &str, service_account: &str) -> Result<PathBuf> {
+        self.control_plane
+            .clients
+            .kubeconfig_for(namespace, service_account)
+    }
+
+    /// `kubectl`, as the administrator.
+    pub fn kubectl(&self) -> Command {
+        self.control_plane.clients.command("kubectl")
+    }
+
+    /// `oc`, as the administrator.
+    pub fn oc(&self) -> Command {
+        self.control_plane.clients.command("oc")
+    }
+
+    /// Kills the API server and starts it on the same port and data. Returns once it is ready.
+    pub fn restart_api_server(&self) -> Result<()> {
+        self.control_plane.restart_api_server()
+    }
+
+    /// Loads an OCI archive into the node, under the name that the archive records.
+    pub fn import_image(&self, oci_archive: &Path) -> Result<()> {
+        let node = self
+            .node
+            .as_ref()
+            .context("only a cluster with a real node holds images")?;
+        node.runtime.import(oci_archive)
+    }
+}
