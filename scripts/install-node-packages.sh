@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that scripts/image.sh and the tests' real node need, if any is missing.
 # No service is started or enabled.
+#
+# Usage: scripts/install-node-packages.sh [FURTHER-PACKAGE...]
 set -euo pipefail
 
 fail() {
@@ -12,7 +14,7 @@ installed() {
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
-packages=(binutils buildah busybox-static containernetworking-plugins iproute2 util-linux)
+packages=(binutils buildah busybox-static containernetworking-plugins iproute2 util-linux "$@")
 command -v apt-get >/dev/null ||
     fail "this is not a Debian system: install the likes of ${packages[*]} containerd runc"
 # Docker's own package has both programs, and apt would remove it to make room for Debian's.

@@ -20,12 +20,7 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(crate) fn new(
-        binaries: &Binaries,
-        dir: &Path,
-        port: u16,
-        credentials: &Credentials,
-    ) -> Result<Self> {
+    pub(crate) fn new(binaries: &Binaries, dir: &Path, port: u16, credentials: &Credentials) -> Result<Self> {
         let url = format!("https://127.0.0.1:{port}");
         let admin = json!({
             "client-certificate": credentials.admin.certificate,
@@ -52,9 +47,7 @@ impl Clients {
 
     /// The body of a successful GET. It is time-limited, because start-up polls with it.
     pub(crate) fn get(&self, path: &str) -> Result<String> {
-        self.command("kubectl")
-            .args(["get", "--request-timeout=10s", "--raw", path])
-            .run()
+        self.command("kubectl").args(["get", "--request-timeout=10s", "--raw", path]).run()
     }
 
     pub(crate) fn get_json(&self, path: &str) -> Result<Value> {
@@ -74,13 +67,7 @@ impl Clients {
 }
 
 /// Every call makes a new file, so a reader of an earlier one never sees it half written.
-fn write_kubeconfig(
-    dir: &Path,
-    url: &str,
-    ca: &Path,
-    namespace: &str,
-    user: Value,
-) -> Result<PathBuf> {
+fn write_kubeconfig(dir: &Path, url: &str, ca: &Path, namespace: &str, user: Value) -> Result<PathBuf> {
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -92,9 +79,7 @@ fn write_kubeconfig(
             "context": {"cluster": "testbed", "user": "testbed", "namespace": namespace},
         }],
     });
-    let mut file = tempfile::Builder::new()
-        .prefix("kubeconfig-")
-        .tempfile_in(dir)?;
+    let mut file = tempfile::Builder::new().prefix("kubeconfig-").tempfile_in(dir)?;
     file.write_all(config.to_string().as_bytes())?;
     Ok(file.into_temp_path().keep()?)
 }

@@ -11,9 +11,7 @@ pub(crate) trait Run {
 
 impl Run for Command {
     fn run(&mut self) -> Result<String> {
-        let output = self
-            .output()
-            .with_context(|| format!("cannot run {}", self.get_program().display()))?;
+        let output = self.output().with_context(|| format!("cannot run {}", self.get_program().display()))?;
         ensure!(
             output.status.success(),
             "{self:?} failed ({}): {}",

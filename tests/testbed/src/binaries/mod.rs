@@ -35,11 +35,7 @@ impl Binaries {
     /// Uses `KUBE_BIN_DIR` if it is set, else conda-forge if a conda client is on `PATH`, else the
     /// projects' own releases. What is fetched is kept in `rolloutd-testbed`, in the user's cache.
     pub fn locate() -> Result<Binaries> {
-        let folder = |name| {
-            env::var_os(name)
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
-        };
+        let folder = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
         Self::locate_in(&Environment {
             bin_dir: folder("KUBE_BIN_DIR"),
             search_path: env::var_os("PATH"),
@@ -61,12 +57,7 @@ impl Binaries {
     fn locate_in(environment: &Environment) -> Result<Binaries> {
         let dir = match &environment.bin_dir {
             Some(dir) => {
-                for name in [
-                    "etcd",
-                    "kube-apiserver",
-                    "kube-controller-manager",
-                    "kubectl",
-                ] {
+                for name in ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"] {
                     let found = dir.join(name).is_file();
                     ensure!(found, "KUBE_BIN_DIR ({}) has no {name}", dir.display());
                 }
@@ -74,9 +65,7 @@ impl Binaries {
             }
             None => fetch(environment)?.join("bin"),
         };
-        Ok(Binaries {
-            dir: path::absolute(dir)?,
-        })
+        Ok(Binaries { dir: path::absolute(dir)? })
     }
 }
 
@@ -88,9 +77,9 @@ fn fetch(environment: &Environment) -> Result<PathBuf> {
         .join("rolloutd-testbed");
     let versions = format!("kubernetes-{KUBERNETES_VERSION}-oc-{OPENSHIFT_VERSION}");
     match conda::find_client(environment.search_path.as_deref()) {
-        Some(client) => cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| {
-            conda::install(&client, prefix)
-        }),
+        Some(client) => {
+            cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| conda::install(&client, prefix))
+        }
         None => cache::get_or_fill(&cache, &format!("releases-{versions}"), |prefix| {
             releases::install(&environment.mirrors, prefix)
         }),

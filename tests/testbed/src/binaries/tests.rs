@@ -12,15 +12,8 @@ use super::*;
 use crate::command::Run;
 use crate::digest::sha256;
 
-const PROGRAMS: [&str; 7] = [
-    "kube-apiserver",
-    "kube-controller-manager",
-    "kube-scheduler",
-    "kubelet",
-    "kubectl",
-    "etcd",
-    "oc",
-];
+const PROGRAMS: [&str; 7] =
+    ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl", "etcd", "oc"];
 
 #[derive(Default)]
 struct Site {
@@ -40,10 +33,7 @@ impl Machine {
     fn new() -> Self {
         let home = TempDir::new().unwrap();
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let site = Arc::new(Mutex::new(Site {
-            files: releases(home.path()),
-            ..Site::default()
-        }));
+        let site = Arc::new(Mutex::new(Site { files: releases(home.path()), ..Site::default() }));
         thread::spawn({
             let (server, site) = (server.clone(), site.clone());
             move || serve(&server, &site)
@@ -61,12 +51,7 @@ impl Machine {
                 openshift: format!("{url}/openshift"),
             },
         };
-        Self {
-            home,
-            environment,
-            site,
-            server,
-        }
+        Self { home, environment, site, server }
     }
 
     fn locate(&self) -> Result<Binaries> {
@@ -85,11 +70,7 @@ impl Machine {
     /// Takes the file whose URL ends so off the site, and serves `content` instead, if any.
     fn replace(&self, suffix: &str, content: Option<&str>) {
         let files = &mut self.site.lock().unwrap().files;
-        let url = files
-            .keys()
-            .find(|url| url.ends_with(suffix))
-            .unwrap()
-            .clone();
+        let url = files.keys().find(|url| url.ends_with(suffix)).unwrap().clone();
         match content {
             Some(content) => files.insert(url, content.into()),
             None => files.remove(&url),
@@ -102,9 +83,7 @@ impl Machine {
 
     fn cached_folders(&self) -> usize {
         let cache = fs::read_dir(self.home.path().join("cache/rolloutd-testbed")).unwrap();
-        cache
-            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
-            .count()
+        cache.filter(|entry| entry.as_ref().unwrap().path().is_dir()).count()
     }
 }
 
@@ -144,33 +123,16 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, path.file_name().unwrap().as_encoded_bytes()).unwrap();
         let mut tar = Command::new("tar");
-        tar.args(["--mode=755", "-czf", file, member])
-            .current_dir(scratch)
-            .run()
-            .unwrap();
+        tar.args(["--mode=755", "-czf", file, member]).current_dir(scratch).run().unwrap();
         let archive = fs::read(scratch.join(file)).unwrap();
-        let checksums = format!(
-            "{}  other-{file}\n{}  {file}\n",
-            sha256(b""),
-            sha256(&archive)
-        );
+        let checksums = format!("{}  other-{file}\n{}  {file}\n", sha256(b""), sha256(&archive));
         files.insert(format!("{folder}/{checksum_file}"), checksums.into());
         files.insert(format!("{folder}/{file}"), archive);
     };
     let etcd = format!("etcd-v3.6.5-linux-{arch}");
-    publish(
-        "/etcd/v3.6.5",
-        &format!("{etcd}.tar.gz"),
-        "SHA256SUMS",
-        &format!("{etcd}/etcd"),
-    );
+    publish("/etcd/v3.6.5", &format!("{etcd}.tar.gz"), "SHA256SUMS", &format!("{etcd}/etcd"));
     let oc = format!("openshift-client-{oc_platform}-{OPENSHIFT_VERSION}.tar.gz");
-    publish(
-        &format!("/openshift/{OPENSHIFT_VERSION}"),
-        &oc,
-        "sha256sum.txt",
-        "oc",
-    );
+    publish(&format!("/openshift/{OPENSHIFT_VERSION}"), &oc, "sha256sum.txt", "oc");
     files
 }
 
@@ -199,10 +161,7 @@ fn a_bad_checksum_leaves_nothing_cached() {
         let machine = Machine::new();
         machine.replace(file, Some("damaged"));
         let failure = machine.failure();
-        assert!(
-            failure.contains(&format!("{file} has the checksum")),
-            "{failure}"
-        );
+        assert!(failure.contains(&format!("{file} has the checksum")), "{failure}");
         assert_eq!(machine.cached_folders(), 0);
     }
 }
@@ -220,10 +179,7 @@ fn a_missing_file_is_named() {
     let machine = Machine::new();
     machine.replace("/kube-scheduler", None);
     let failure = machine.failure();
-    assert!(
-        failure.contains("/kube-scheduler") && failure.contains("404"),
-        "{failure}"
-    );
+    assert!(failure.contains("/kube-scheduler") && failure.contains("404"), "{failure}");
     assert_eq!(machine.cached_folders(), 0);
 }
 
@@ -243,10 +199,7 @@ fn any_conda_client_comes_before_the_releases() {
         machine.install_conda_client(client);
         let call = fs::read_to_string(machine.locate().unwrap().path("call")).unwrap();
         assert!(call.contains(&format!("/{client} create")), "{call}");
-        assert!(
-            call.contains("--override-channels -c conda-forge"),
-            "{call}"
-        );
+        assert!(call.contains("--override-channels -c conda-forge"), "{call}");
         assert!(machine.requests().is_empty());
     }
 }

@@ -1,0 +1,11 @@
+# Takes the place of the ClusterRoleBinding when the daemon serves one namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

@@ -1,0 +1,2379 @@
+# Generated from src/api by `make crd`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: deploymentconfigs.apps.openshift.io
+spec:
+  group: apps.openshift.io
+  names:
+    categories:
+    - all
+    kind: DeploymentConfig
+    plural: deploymentconfigs
+    shortNames:
+    - dc
+    singular: deploymentconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.latestVersion
+      name: Revision
+      type: integer
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.replicas
+      name: Current
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Runs a set of pods, and rolls out a new revision of them when the template
+          changes.
+        properties:
+          spec:
+            description: The pods to run, and how and when to replace them.
+            properties:
+              minReadySeconds:
+                default: 0
+                description: How long a new pod must be ready before it counts as available.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              paused:
+                default: false
+                description: Holds new revisions back, and holds a running rollout where it is.
+                type: boolean
+              replicas:
+                default: 0
+                description: The number of pods to run.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              revisionHistoryLimit:
+                default: 10
+                description: How many old revisions to keep.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              selector:
+                additionalProperties:
+                  type: string
+                description: Labels that the pods carry. Defaults to the template's labels.
+                type: object
+              strategy:
+                default:
+                  activeDeadlineSeconds: 21600
+                  type: Rolling
+                description: How a new revision replaces the old one.
+                properties:
+                  activeDeadlineSeconds:
+                    default: 21600
+                    description: How long a deployer or hook pod may run.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for deployer and hook pods.
+                    type: object
+                  customParams:
+                    description: Your own deployer. It may accompany any type of strategy.
+                    properties:
+                      command:
+                        description: Replaces the deployer's command.
+                        items:
+                          type: string
+                        type: array
+                      environment:
+                        description: Added to the deployer's environment.
+                        items:
+                          properties:
+                            name:
+                              description: The variable's name.
+                              type: string
+                            value:
+                              description: Its value, in which $(NAME) stands for an earlier variable.
+                              type: string
+                            valueFrom:
+                              description: Where its value comes from, as in a container.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - name
+                          type: object
+                        maxItems: 1000
+                        type: array
+                      image:
+                        description: Replaces the deployer's image.
+                        type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels for deployer and hook pods.
+                    type: object
+                  recreateParams:
+                    description: Settings of the Recreate strategy.
+                    properties:
+                      mid:
+                        description: Runs while no pod of the application does.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      post:
+                        description: Runs once every new pod is available.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      pre:
+                        description: Runs before the old pods are stopped.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      timeoutSeconds:
+                        description: >-
+                          How long the rollout may wait for its deployer, or go without progress.
+                          Defaults to 600; 0 means no limit.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
+                  resources:
+                    description: Requests and limits of the deployer pod.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  rollingParams:
+                    description: Settings of the Rolling strategy.
+                    properties:
+                      intervalSeconds:
+                        description: Has no effect on the built-in deployer, which watches instead of polling.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      maxSurge:
+                        description: How many pods may run above the desired number. A percentage rounds up.
+                        maxLength: 7
+                        maximum: 2147483647
+                        minimum: 0
+                        pattern: ^[0-9]+%$
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        description: How many of the desired pods may be unavailable. A percentage rounds down.
+                        maxLength: 7
+                        maximum: 2147483647
+                        minimum: 0
+                        pattern: ^[0-9]+%$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a number of pods, or a percentage up to 100%
+                          rule: type(self) == int || self.matches('^0*([0-9]{1,2}|100)%$')
+                      post:
+                        description: Runs once every new pod is available.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      pre:
+                        description: Runs before any pod is replaced.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      timeoutSeconds:
+                        description: >-
+                          How long the rollout may wait for its deployer, or go without progress.
+                          Defaults to 600; 0 means no limit.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      updatePeriodSeconds:
+                        description: A pause between scaling steps. By default there is none.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                    type: object
+                  type:
+                    default: Rolling
+                    description: >-
+                      Rolling replaces pods a few at a time, Recreate stops all old pods first, and
+                      Custom runs your own deployer.
+                    enum:
+                    - Rolling
+                    - Recreate
+                    - Custom
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .customParams
+                  message: is required by the Custom strategy
+                  rule: self.type != 'Custom' || has(self.customParams)
+                - fieldPath: .rollingParams.maxUnavailable
+                  message: may not be 0 when maxSurge is 0
+                  rule: "!(self.type == 'Rolling' && has(self.rollingParams) && has(self.rollingParams.maxSurge) && string(self.rollingParams.maxSurge).matches('^0+%?$') && has(self.rollingParams.maxUnavailable) && string(self.rollingParams.maxUnavailable).matches('^0+%?$'))"
+              template:
+                description: The pod template, as in a Deployment.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              test:
+                default: false
+                description: Runs pods only during a rollout, and scales to zero after it.
+                type: boolean
+              triggers:
+                default:
+                - type: ConfigChange
+                description: What starts a rollout. With an empty list, only a manual rollout does.
+                items:
+                  properties:
+                    imageChangeParams:
+                      description: The tag that an ImageChange trigger follows.
+                      properties:
+                        automatic:
+                          description: Whether a move of the tag starts a rollout by itself.
+                          type: boolean
+                        containerNames:
+                          description: The containers that take the image.
+                          items:
+                            type: string
+                          type: array
+                        from:
+                          description: Names an image stream tag.
+                          properties:
+                            apiVersion:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          type: object
+                        lastTriggeredImage:
+                          description: The image that OpenShift last rolled out for this trigger.
+                          type: string
+                      required:
+                      - from
+                      type: object
+                    type:
+                      description: >-
+                        ConfigChange fires when the template changes, ImageChange when an image stream
+                        tag moves.
+                      enum:
+                      - ConfigChange
+                      - ImageChange
+                      type: string
+                  required:
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .imageChangeParams
+                    message: is required by an ImageChange trigger
+                    rule: self.type != 'ImageChange' || has(self.imageChangeParams)
+                maxItems: 100
+                type: array
+            required:
+            - template
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .minReadySeconds
+              message: >-
+                must be less than strategy.rollingParams.timeoutSeconds, or no pod could become
+                available in time
+              rule: >-
+                self.strategy.type != 'Rolling' ||
+                self.strategy.?rollingParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
+                self.strategy.?rollingParams.?timeoutSeconds.orValue(600)
+            - fieldPath: .minReadySeconds
+              message: >-
+                must be less than strategy.recreateParams.timeoutSeconds, or no pod could
+                become available in time
+              rule: >-
+                self.strategy.type != 'Recreate' ||
+                self.strategy.?recreateParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
+                self.strategy.?recreateParams.?timeoutSeconds.orValue(600)
+          status:
+            description: What rolloutd last observed.
+            properties:
+              availableReplicas:
+                default: 0
+                description: Pods that have been ready for minReadySeconds.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              conditions:
+                description: >-
+                  Available says whether the application serves, and Progressing how the newest
+                  rollout is going.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    lastUpdateTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  type: object
+                type: array
+              details:
+                description: What started the newest revision.
+                properties:
+                  causes:
+                    items:
+                      properties:
+                        imageTrigger:
+                          properties:
+                            from:
+                              description: Names an image stream tag.
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                          required:
+                          - from
+                          type: object
+                        type:
+                          enum:
+                          - ConfigChange
+                          - ImageChange
+                          - Manual
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    type: array
+                  message:
+                    type: string
+                type: object
+              latestVersion:
+                default: 0
+                description: The number of the newest revision. Raising it by one starts a manual rollout.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                default: 0
+                description: The generation of the spec that the conditions describe.
+                format: int64
+                type: integer
+              phase:
+                description: The phase of the newest revision's rollout.
+                enum:
+                - New
+                - Pending
+                - Running
+                - Complete
+                - Failed
+                type: string
+              readyReplicas:
+                default: 0
+                description: Pods that are ready.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              replicas:
+                default: 0
+                description: Pods of all revisions.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              selector:
+                description: The label selector of the pods, for autoscalers.
+                type: string
+              unavailableReplicas:
+                default: 0
+                description: Pods that are wanted and not available.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              updatedReplicas:
+                default: 0
+                description: Pods of the newest revision.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            metadata.name may have at most 58 characters, because NAME-REVISION is used as
+            a label value
+          rule: self.metadata.name.size() <= 58
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.latestVersion
+      name: Revision
+      type: integer
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.replicas
+      name: Current
+      type: integer
+    - jsonPath: .status.readyReplicas
+      name: Ready
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    name: v1direct
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Runs a set of pods, and rolls out a new revision of them when the template
+          changes.
+        properties:
+          spec:
+            description: The pods to run, and how and when to replace them.
+            properties:
+              minReadySeconds:
+                default: 0
+                description: How long a new pod must be ready before it counts as available.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              paused:
+                default: false
+                description: Holds new revisions back, and holds a running rollout where it is.
+                type: boolean
+              replicas:
+                default: 0
+                description: The number of pods to run.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              revisionHistoryLimit:
+                default: 10
+                description: How many old revisions to keep.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              selector:
+                additionalProperties:
+                  type: string
+                description: Labels that the pods carry. Defaults to the template's labels.
+                type: object
+              strategy:
+                default:
+                  activeDeadlineSeconds: 21600
+                  type: Rolling
+                description: How a new revision replaces the old one.
+                properties:
+                  activeDeadlineSeconds:
+                    default: 21600
+                    description: How long a deployer or hook pod may run.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for deployer and hook pods.
+                    type: object
+                  customParams:
+                    description: Your own deployer. It may accompany any type of strategy.
+                    properties:
+                      command:
+                        description: Replaces the deployer's command.
+                        items:
+                          type: string
+                        type: array
+                      environment:
+                        description: Added to the deployer's environment.
+                        items:
+                          properties:
+                            name:
+                              description: The variable's name.
+                              type: string
+                            value:
+                              description: Its value, in which $(NAME) stands for an earlier variable.
+                              type: string
+                            valueFrom:
+                              description: Where its value comes from, as in a container.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - name
+                          type: object
+                        maxItems: 1000
+                        type: array
+                      image:
+                        description: Replaces the deployer's image.
+                        type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels for deployer and hook pods.
+                    type: object
+                  recreateParams:
+                    description: Settings of the Recreate strategy.
+                    properties:
+                      mid:
+                        description: Runs while no pod of the application does.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      post:
+                        description: Runs once every new pod is available.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      pre:
+                        description: Runs before the old pods are stopped.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      timeoutSeconds:
+                        description: >-
+                          How long the rollout may wait for its deployer, or go without progress.
+                          Defaults to 600; 0 means no limit.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
+                  resources:
+                    description: Requests and limits of the deployer pod.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  rollingParams:
+                    description: Settings of the Rolling strategy.
+                    properties:
+                      intervalSeconds:
+                        description: Has no effect on the built-in deployer, which watches instead of polling.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      maxSurge:
+                        description: How many pods may run above the desired number. A percentage rounds up.
+                        maxLength: 7
+                        maximum: 2147483647
+                        minimum: 0
+                        pattern: ^[0-9]+%$
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        description: How many of the desired pods may be unavailable. A percentage rounds down.
+                        maxLength: 7
+                        maximum: 2147483647
+                        minimum: 0
+                        pattern: ^[0-9]+%$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a number of pods, or a percentage up to 100%
+                          rule: type(self) == int || self.matches('^0*([0-9]{1,2}|100)%$')
+                      post:
+                        description: Runs once every new pod is available.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      pre:
+                        description: Runs before any pod is replaced.
+                        properties:
+                          execNewPod:
+                            description: >-
+                              Runs a command in a new pod that is modelled on one of the template's
+                              containers.
+                            properties:
+                              command:
+                                default:
+                                - (steps)
+                                description: The command and its arguments. Give either this or steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                minItems: 1
+                                type: array
+                              containerName:
+                                description: The container to model the hook on. Defaults to a sole container.
+                                type: string
+                              env:
+                                description: Merged into the container's environment, in order. These values win.
+                                items:
+                                  properties:
+                                    name:
+                                      description: The variable's name.
+                                      type: string
+                                    value:
+                                      description: Its value, in which $(NAME) stands for an earlier variable.
+                                      type: string
+                                    valueFrom:
+                                      description: Where its value comes from, as in a container.
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1000
+                                type: array
+                              indexed:
+                                description: >-
+                                  Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                                  JOB_COMPLETION_INDEX.
+                                properties:
+                                  backoffLimitPerIndex:
+                                    description: >-
+                                      How often a failed index is run again. Defaults to 0, or to no limit under
+                                      Retry.
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  completions:
+                                    description: The number of indexes.
+                                    format: int32
+                                    maximum: 100000
+                                    minimum: 1
+                                    type: integer
+                                  parallelism:
+                                    description: How many indexes run at once. Defaults to 1.
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - completions
+                                type: object
+                              steps:
+                                description: Commands that run in order in one pod, and stop at the first failure.
+                                items:
+                                  properties:
+                                    command:
+                                      description: The command and its arguments.
+                                      items:
+                                        type: string
+                                      maxItems: 1000
+                                      minItems: 1
+                                      type: array
+                                    env:
+                                      description: Merged into the hook's environment, in order. These values win.
+                                      items:
+                                        properties:
+                                          name:
+                                            description: The variable's name.
+                                            type: string
+                                          value:
+                                            description: Its value, in which $(NAME) stands for an earlier variable.
+                                            type: string
+                                          valueFrom:
+                                            description: Where its value comes from, as in a container.
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                        required:
+                                        - name
+                                        type: object
+                                      maxItems: 1000
+                                      type: array
+                                    image:
+                                      description: Defaults to the container's image.
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                      maxLength: 58
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - command
+                                  type: object
+                                maxItems: 50
+                                minItems: 1
+                                type: array
+                              volumes:
+                                description: The template's volumes to mount.
+                                items:
+                                  type: string
+                                type: array
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of command and steps
+                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                          failurePolicy:
+                            description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                            pattern: ^(?i)(Abort|Retry|Ignore)$
+                            type: string
+                          tagImages:
+                            description: Points image stream tags at the images of this revision.
+                            items:
+                              properties:
+                                containerName:
+                                  description: The container whose image is tagged. Defaults to a sole container.
+                                  type: string
+                                to:
+                                  description: Names an image stream tag.
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                              required:
+                              - to
+                              type: object
+                            maxItems: 100
+                            type: array
+                        required:
+                        - failurePolicy
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of execNewPod and tagImages
+                          rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                      timeoutSeconds:
+                        description: >-
+                          How long the rollout may wait for its deployer, or go without progress.
+                          Defaults to 600; 0 means no limit.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      updatePeriodSeconds:
+                        description: A pause between scaling steps. By default there is none.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                    type: object
+                  type:
+                    default: Rolling
+                    description: >-
+                      Rolling replaces pods a few at a time, Recreate stops all old pods first, and
+                      Custom runs your own deployer.
+                    enum:
+                    - Rolling
+                    - Recreate
+                    - Custom
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .customParams
+                  message: is required by the Custom strategy
+                  rule: self.type != 'Custom' || has(self.customParams)
+                - fieldPath: .rollingParams.maxUnavailable
+                  message: may not be 0 when maxSurge is 0
+                  rule: "!(self.type == 'Rolling' && has(self.rollingParams) && has(self.rollingParams.maxSurge) && string(self.rollingParams.maxSurge).matches('^0+%?$') && has(self.rollingParams.maxUnavailable) && string(self.rollingParams.maxUnavailable).matches('^0+%?$'))"
+              template:
+                description: The pod template, as in a Deployment.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              test:
+                default: false
+                description: Runs pods only during a rollout, and scales to zero after it.
+                type: boolean
+              triggers:
+                default:
+                - type: ConfigChange
+                description: What starts a rollout. With an empty list, only a manual rollout does.
+                items:
+                  properties:
+                    imageChangeParams:
+                      description: The tag that an ImageChange trigger follows.
+                      properties:
+                        automatic:
+                          description: Whether a move of the tag starts a rollout by itself.
+                          type: boolean
+                        containerNames:
+                          description: The containers that take the image.
+                          items:
+                            type: string
+                          type: array
+                        from:
+                          description: Names an image stream tag.
+                          properties:
+                            apiVersion:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          type: object
+                        lastTriggeredImage:
+                          description: The image that OpenShift last rolled out for this trigger.
+                          type: string
+                      required:
+                      - from
+                      type: object
+                    type:
+                      description: >-
+                        ConfigChange fires when the template changes, ImageChange when an image stream
+                        tag moves.
+                      enum:
+                      - ConfigChange
+                      - ImageChange
+                      type: string
+                  required:
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .imageChangeParams
+                    message: is required by an ImageChange trigger
+                    rule: self.type != 'ImageChange' || has(self.imageChangeParams)
+                maxItems: 100
+                type: array
+            required:
+            - template
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .minReadySeconds
+              message: >-
+                must be less than strategy.rollingParams.timeoutSeconds, or no pod could become
+                available in time
+              rule: >-
+                self.strategy.type != 'Rolling' ||
+                self.strategy.?rollingParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
+                self.strategy.?rollingParams.?timeoutSeconds.orValue(600)
+            - fieldPath: .minReadySeconds
+              message: >-
+                must be less than strategy.recreateParams.timeoutSeconds, or no pod could
+                become available in time
+              rule: >-
+                self.strategy.type != 'Recreate' ||
+                self.strategy.?recreateParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
+                self.strategy.?recreateParams.?timeoutSeconds.orValue(600)
+          status:
+            description: What rolloutd last observed.
+            properties:
+              availableReplicas:
+                default: 0
+                description: Pods that have been ready for minReadySeconds.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              conditions:
+                description: >-
+                  Available says whether the application serves, and Progressing how the newest
+                  rollout is going.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    lastUpdateTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - type
+                  - status
+                  type: object
+                type: array
+              details:
+                description: What started the newest revision.
+                properties:
+                  causes:
+                    items:
+                      properties:
+                        imageTrigger:
+                          properties:
+                            from:
+                              description: Names an image stream tag.
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                          required:
+                          - from
+                          type: object
+                        type:
+                          enum:
+                          - ConfigChange
+                          - ImageChange
+                          - Manual
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    type: array
+                  message:
+                    type: string
+                type: object
+              latestVersion:
+                default: 0
+                description: The number of the newest revision. Raising it by one starts a manual rollout.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                default: 0
+                description: The generation of the spec that the conditions describe.
+                format: int64
+                type: integer
+              phase:
+                description: The phase of the newest revision's rollout.
+                enum:
+                - New
+                - Pending
+                - Running
+                - Complete
+                - Failed
+                type: string
+              readyReplicas:
+                default: 0
+                description: Pods that are ready.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              replicas:
+                default: 0
+                description: Pods of all revisions.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              selector:
+                description: The label selector of the pods, for autoscalers.
+                type: string
+              unavailableReplicas:
+                default: 0
+                description: Pods that are wanted and not available.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              updatedReplicas:
+                default: 0
+                description: Pods of the newest revision.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            metadata.name may have at most 58 characters, because NAME-REVISION is used as
+            a label value
+          rule: self.metadata.name.size() <= 58
+    served: true
+    storage: false
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

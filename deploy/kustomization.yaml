@@ -1,0 +1,17 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - crd.yaml
+  - roles.yaml
+  - account.yaml
+  - binding.yaml
+  - daemon.yaml
+# Set newName and newTag to the image that you pushed.
+images:
+  - name: localhost/rolloutd
+    newName: localhost/rolloutd
+    newTag: dev
+# Makes `images`, here or in an overlay, set the deployer's image too.
+configurations:
+  - kustomize-images.yaml

@@ -1,0 +1,111 @@
+# What the daemon does in the namespaces that it serves. It reads no Secrets and has no exec.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd
+rules:
+  # The one patch fills in an empty selector.
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/status]
+    verbs: [patch]
+  # Some clusters ask for this before an owner reference may block deletion.
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  # It provides the deployer's account and binding, and cannot change ones that exist.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [deployer]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [rolloutd-deployer]
+    verbs: [get]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [rolloutd-deployer]
+    verbs: [bind]
+---
+# Lets the daemon see whether OpenShift's own controller serves this API.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-preflight
+rules:
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1.apps.openshift.io, v1direct.apps.openshift.io]
+    verbs: [get]
+---
+# What a deployer pod, built-in or custom, may do in its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-deployer
+rules:
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [""]
+    resources: [replicationcontrollers/scale]
+    verbs: [get, update, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs, deploymentconfigs/status, deploymentconfigs/scale]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [create, update, patch, delete, deletecollection]
+  # A manual rollout is a write to the status.
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs/scale, deploymentconfigs/status]
+    verbs: [update, patch]

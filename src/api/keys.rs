@@ -1,0 +1,38 @@
+//! Label and annotation keys. Those under `openshift.io` are shared with `oc` and custom deployers.
+
+// On a revision.
+pub const CONFIG_NAME: &str = "openshift.io/deployment-config.name";
+pub const LATEST_VERSION: &str = "openshift.io/deployment-config.latest-version";
+pub const PHASE: &str = "openshift.io/deployment.phase";
+pub const STATUS_REASON: &str = "openshift.io/deployment.status-reason";
+pub const CANCELLED: &str = "openshift.io/deployment.cancelled";
+pub const FROZEN_CONFIG: &str = "openshift.io/encoded-deployment-config";
+pub const DESIRED_REPLICAS: &str = "kubectl.kubernetes.io/desired-replicas";
+pub const DEPLOYER_NAME: &str = "openshift.io/deployer-pod.name";
+pub const DEPLOYER_CREATED: &str = "openshift.io/deployer-pod.created-at";
+pub const DEPLOYER_STARTED: &str = "openshift.io/deployer-pod.started-at";
+pub const DEPLOYER_COMPLETED: &str = "openshift.io/deployer-pod.completed-at";
+pub const NO_DEPLOYER: &str = "deploy.openshift.io/deployer-pod.ignore";
+pub const ATTEMPT: &str = "rolloutd.dev/attempt";
+pub const PROGRESS: &str = "rolloutd.dev/progress";
+pub const PAUSED: &str = "rolloutd.dev/paused";
+
+// On an application's pods.
+pub const CONFIG_LABEL: &str = "deploymentconfig";
+pub const REVISION_LABEL: &str = "deployment";
+pub const REVISION_NAME: &str = "openshift.io/deployment.name";
+
+// On deployer pods, hook pods and hook Jobs.
+pub const DEPLOYER_FOR: &str = "openshift.io/deployer-pod-for.name";
+pub const HOOK_TYPE: &str = "openshift.io/deployer-pod.type";
+pub const TICKET: &str = "rolloutd.dev/ticket";
+/// A Job's pods are owned by the Job, so they name their revision here.
+pub const REVISION_UID: &str = "rolloutd.dev/revision-uid";
+pub const JOB_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+// In the environment of deployers and hooks.
+pub const ENV_REVISION: &str = "OPENSHIFT_DEPLOYMENT_NAME";
+pub const ENV_NAMESPACE: &str = "OPENSHIFT_DEPLOYMENT_NAMESPACE";
+pub const ENV_TICKET: &str = "ROLLOUTD_TICKET";

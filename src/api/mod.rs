@@ -1,0 +1,56 @@
+//! The wire format: what is stored in the API server, and under which keys and names.
+
+mod amount;
+mod config;
+#[cfg(test)]
+mod crd;
+mod hook;
+mod intervals;
+pub mod keys;
+pub mod names;
+mod phase;
+mod quantity;
+mod record;
+mod spelling;
+mod status;
+mod strategy;
+mod template;
+
+pub use amount::Amount;
+pub use config::*;
+pub use hook::*;
+pub use intervals::Intervals;
+pub use phase::Phase;
+pub use record::*;
+pub use status::*;
+pub use strategy::*;
+pub use template::{Fingerprint, Outline, Template};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+pub type Labels = std::collections::BTreeMap<String, String>;
+
+pub const GROUP: &str = "apps.openshift.io";
+pub const KIND: &str = "DeploymentConfig";
+/// What users, owner references and frozen configs say.
+pub const API_VERSION: &str = "apps.openshift.io/v1";
+/// The same objects under a version that only the CRD serves, whoever serves `v1`.
+pub const DIRECT_VERSION: &str = "v1direct";
+
+/// Parses JSON, naming the field at fault in the error.
+pub fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T, String> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+        .map_err(|error| crate::text::quote(&error.to_string()))
+}
+
+/// Go writes an unset list or map as `null`.
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::Deserialize<'de> + Default,
+{
+    <Option<T> as serde::Deserialize>::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,66 @@
+//! Object names. They are deterministic, so the API server refuses a second copy of anything.
+
+use super::Stage;
+
+pub const DEPLOYER_ACCOUNT: &str = "deployer";
+/// Both the ClusterRole and each namespace's binding to it.
+pub const DEPLOYER_ROLE: &str = "rolloutd-deployer";
+pub const DEPLOYER_CONTAINER: &str = "deployment";
+pub const HOOK_CONTAINER: &str = "lifecycle";
+pub const STEP_PREFIX: &str = "step-";
+
+pub fn revision(config: &str, number: u64) -> String {
+    format!("{config}-{number}")
+}
+
+/// The config's name and the number in a revision's name.
+pub fn split_revision(name: &str) -> Option<(&str, u64)> {
+    let (config, number) = name.rsplit_once('-')?;
+    let number = number.parse::<i64>().ok()?.try_into().ok()?;
+    (revision(config, number) == name).then_some((config, number))
+}
+
+pub fn deployer(revision: &str) -> String {
+    format!("{revision}-deploy")
+}
+
+pub fn hook_pod(revision: &str, stage: Stage) -> String {
+    format!("{revision}-hook-{stage}")
+}
+
+/// `<job>-<index>` becomes a host name, so with the longest index it has to fit in 63 characters.
+pub fn hook_job(revision: &str, stage: Stage) -> String {
+    const ROOM: usize = 63 - "-99999".len();
+    let name = hook_pod(revision, stage).replace('.', "-");
+    if name.len() <= ROOM && !revision.contains('.') {
+        return name;
+    }
+    // FNV-1a, spelled out because this hash is stored and must never change.
+    let hash = revision.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let suffix = format!("-{hash:08x}-hook-{stage}");
+    let stem: String = revision.replace('.', "-").chars().take(ROOM - suffix.len()).collect();
+    stem + &suffix
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_names_that_we_would_print_are_revisions() {
+        assert_eq!(split_revision("my-app-12"), Some(("my-app", 12)));
+        for name in ["app", "app-", "app-01", "app-+1", "app-x", "app-9223372036854775808"] {
+            assert_eq!(split_revision(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn job_names_leave_room_for_the_index_and_stay_distinct() {
+        assert_eq!(hook_job("web-3", Stage::Pre), "web-3-hook-pre");
+        let long = |number| hook_job(&revision(&"a".repeat(58), number), Stage::Post);
+        assert_eq!(format!("{}-99999", long(1)).len(), 63);
+        assert_ne!(long(1), long(2));
+        assert_ne!(hook_job("a.b-1", Stage::Pre), hook_job("a-b-1", Stage::Pre));
+        assert!(!hook_job("a.b-1", Stage::Pre).contains('.'));
+    }
+}

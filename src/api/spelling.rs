@@ -1,0 +1,202 @@
+//! One spelling for every way of writing the same pod template.
+//!
+//! A config is rewritten by `oc`, by exports and by hand. None of that may start a rollout.
+
+use serde_json::{Map, Value, json};
+
+use super::{keys, quantity};
+
+/// Maps whose keys are the user's, and in which an empty value is still an entry.
+const STRING_MAPS: [&str; 6] = ["labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options"];
+/// Fields that say something by being there at all.
+const MEANINGFUL_WHEN_EMPTY: [&str; 5] =
+    ["labelSelector", "namespaceSelector", "selector", "downwardAPI", "storageClassName"];
+
+pub fn canonical(mut template: Value) -> Value {
+    // Rendering a revision overwrites these, so what the template says of them makes no difference.
+    for (map, key) in [
+        ("/metadata/labels", keys::CONFIG_LABEL),
+        ("/metadata/labels", keys::REVISION_LABEL),
+        ("/metadata/annotations", keys::CONFIG_NAME),
+        ("/metadata/annotations", keys::LATEST_VERSION),
+        ("/metadata/annotations", keys::REVISION_NAME),
+    ] {
+        if let Some(Value::Object(map)) = template.pointer_mut(map) {
+            map.remove(key);
+        }
+    }
+    tidy("", &mut template);
+    template
+}
+
+/// Tidies `value`, which is the field `name` or an item of the list `name`.
+fn tidy(name: &str, value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(name, item)),
+        Value::Object(_) if STRING_MAPS.contains(&name) => {}
+        Value::Object(fields) if matches!(name, "limits" | "requests" | "overhead") => {
+            fields.retain(|_, amount| !amount.is_null());
+            fields.values_mut().for_each(respell_quantity);
+        }
+        Value::Object(fields) => {
+            merge_account_fields(name, fields);
+            let pull_policy = default_pull_policy(fields);
+            fields.retain(|key, field| {
+                tidy(key, field);
+                let default = if key == "imagePullPolicy" { Some(json!(pull_policy)) } else { default(name, key) };
+                !says_nothing(key, field) && default.as_ref() != Some(field)
+            });
+        }
+        _ if matches!(name, "sizeLimit" | "divisor") => respell_quantity(value),
+        _ => {}
+    }
+}
+
+/// An empty `emptyDir` goes too: a volume with no source defaults to one, so the two are the same.
+fn says_nothing(key: &str, value: &Value) -> bool {
+    let empty = match value {
+        Value::Null => return true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    };
+    empty && !MEANINGFUL_WHEN_EMPTY.contains(&key)
+}
+
+/// What the API server makes of `key` when `parent` leaves it out.
+fn default(parent: &str, key: &str) -> Option<Value> {
+    let probe = parent.ends_with("Probe");
+    Some(match (parent, key) {
+        ("spec", "restartPolicy") => json!("Always"),
+        ("spec", "dnsPolicy") => json!("ClusterFirst"),
+        ("spec", "schedulerName") => json!("default-scheduler"),
+        ("spec", "terminationGracePeriodSeconds") => json!(30),
+        ("spec", "enableServiceLinks") => json!(true),
+        ("spec", "hostNetwork" | "hostPID" | "hostIPC") => json!(false),
+        (_, "terminationMessagePath") => json!("/dev/termination-log"),
+        (_, "terminationMessagePolicy") => json!("File"),
+        (_, "stdin" | "stdinOnce" | "tty") => json!(false),
+        ("volumeMounts" | "persistentVolumeClaim" | "nfs", "readOnly") => json!(false),
+        ("ports", "protocol") => json!("TCP"),
+        ("ports", "hostPort") => json!(0),
+        (_, "initialDelaySeconds") if probe => json!(0),
+        (_, "timeoutSeconds" | "successThreshold") if probe => json!(1),
+        (_, "periodSeconds") if probe => json!(10),
+        (_, "failureThreshold") if probe => json!(3),
+        ("httpGet", "scheme") => json!("HTTP"),
+        ("httpGet", "path") => json!("/"),
+        (_, "defaultMode") => json!(0o644),
+        ("fieldRef", "apiVersion") => json!("v1"),
+        ("resourceFieldRef", "divisor") => json!("0n"),
+        ("serviceAccountToken", "expirationSeconds") => json!(3600),
+        _ => return None,
+    })
+}
+
+fn default_pull_policy(container: &Map<String, Value>) -> &'static str {
+    let image = container.get("image").and_then(Value::as_str).unwrap_or_default();
+    let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
+    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+    match (tag, digest) {
+        (Some("latest"), _) | (None, None) => "Always",
+        _ => "IfNotPresent",
+    }
+}
+
+/// `serviceAccount` is the old name of `serviceAccountName`, and an export gives both.
+fn merge_account_fields(name: &str, fields: &mut Map<String, Value>) {
+    if name == "spec"
+        && let Some(account) = fields.remove("serviceAccount")
+        && fields.get("serviceAccountName").is_none_or(|given| says_nothing("", given))
+    {
+        fields.insert("serviceAccountName".to_owned(), account);
+    }
+}
+
+fn respell_quantity(value: &mut Value) {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    if let Some(nanos) = quantity::nanos(&text) {
+        *value = json!(format!("{nanos}n"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pod(spec: Value) -> Value {
+        canonical(json!({ "spec": spec }))
+    }
+
+    fn container(container: Value) -> Value {
+        pod(json!({ "containers": [container] }))
+    }
+
+    #[test]
+    fn an_export_is_the_same_template_as_what_was_written() {
+        let written = json!({
+            "metadata": {"labels": {"app": "web"}},
+            "spec": {
+                "serviceAccountName": "web",
+                "containers": [{
+                    "name": "main", "image": "registry:5000/web:1",
+                    "ports": [{"containerPort": 80}],
+                    "env": [{"name": "EMPTY", "value": ""}, {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}],
+                    "resources": {"limits": {"cpu": 0.5, "memory": "1024Mi"}},
+                    "readinessProbe": {"httpGet": {"port": 80}},
+                }],
+                "volumes": [{"name": "a", "secret": {"secretName": "s"}}, {"name": "b", "emptyDir": {"medium": ""}}],
+            },
+        });
+        let exported = json!({
+            "metadata": {"creationTimestamp": null, "annotations": {}, "labels": {"app": "web", "deploymentconfig": "web"}},
+            "spec": {
+                "serviceAccount": "web", "serviceAccountName": "web", "restartPolicy": "Always", "dnsPolicy": "ClusterFirst",
+                "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30, "securityContext": {},
+                "containers": [{
+                    "name": "main", "image": "registry:5000/web:1", "imagePullPolicy": "IfNotPresent", "args": [],
+                    "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File",
+                    "ports": [{"containerPort": 80, "protocol": "TCP"}],
+                    "env": [{"name": "EMPTY"}, {"name": "IP", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}}],
+                    "resources": {"limits": {"cpu": "500m", "memory": "1Gi"}},
+                    "readinessProbe": {
+                        "httpGet": {"port": 80, "path": "/", "scheme": "HTTP"},
+                        "timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3,
+                    },
+                }],
+                "volumes": [{"name": "a", "secret": {"secretName": "s", "defaultMode": 420}}, {"name": "b", "emptyDir": {}}],
+            },
+        });
+        assert_eq!(canonical(written), canonical(exported));
+    }
+
+    #[test]
+    fn the_default_pull_policy_follows_the_tag() {
+        for (image, default, other) in [
+            ("web", "Always", "IfNotPresent"),
+            ("registry:5000/web", "Always", "IfNotPresent"),
+            ("web:latest", "Always", "IfNotPresent"),
+            ("web:1", "IfNotPresent", "Always"),
+            ("web@sha256:abc", "IfNotPresent", "Always"),
+        ] {
+            let with = |policy| container(json!({"image": image, "imagePullPolicy": policy}));
+            assert_eq!(container(json!({ "image": image })), with(default), "{image}");
+            assert_ne!(container(json!({ "image": image })), with(other), "{image}");
+        }
+    }
+
+    #[test]
+    fn what_changes_the_pod_is_a_difference() {
+        assert_ne!(container(json!({"args": ["a", "b"]})), container(json!({"args": ["b", "a"]})));
+        assert_ne!(container(json!({"args": ["a", ""]})), container(json!({"args": ["a"]})));
+        assert_ne!(container(json!({"securityContext": {"runAsUser": 0}})), container(json!({})));
+        assert_ne!(pod(json!({"automountServiceAccountToken": false})), pod(json!({})));
+        assert_ne!(pod(json!({"nodeSelector": {"edge": ""}})), pod(json!({})));
+        assert_ne!(pod(json!({"initContainers": [{"restartPolicy": "Always"}]})), pod(json!({"initContainers": [{}]})));
+        let spread = |constraint| pod(json!({ "topologySpreadConstraints": [constraint] }));
+        assert_ne!(spread(json!({"labelSelector": {}})), spread(json!({})));
+        let volume = |source: &str| pod(json!({"volumes": [{"name": "v", source: {}}]}));
+        assert_ne!(volume("emptyDir"), volume("downwardAPI"));
+    }
+}

@@ -1,0 +1,137 @@
+//! The status of a DeploymentConfig.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Phase, Reference, Time, is_default};
+
+/// What rolloutd last observed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Status {
+    /// The number of the newest revision. Raising it by one starts a manual rollout.
+    pub latest_version: u64,
+    /// The generation of the spec that the conditions describe.
+    pub observed_generation: i64,
+    /// The phase of the newest revision's rollout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    /// The label selector of the pods, for autoscalers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub selector: String,
+    /// Pods of all revisions.
+    pub replicas: u32,
+    /// Pods of the newest revision.
+    pub updated_replicas: u32,
+    /// Pods that are ready.
+    pub ready_replicas: u32,
+    /// Pods that have been ready for minReadySeconds.
+    pub available_replicas: u32,
+    /// Pods that are wanted and not available.
+    pub unavailable_replicas: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Details>,
+    /// Available says whether the application serves, and Progressing how the newest rollout is going.
+    #[serde(skip_serializing_if = "is_default")]
+    pub conditions: Vec<Condition>,
+}
+
+impl Status {
+    pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.kind == kind.as_ref())
+    }
+}
+
+/// What started the newest revision.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Details {
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: String,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "super::null_as_default")]
+    pub causes: Vec<CauseEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CauseEntry {
+    #[serde(rename = "type")]
+    pub kind: Cause,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_trigger: Option<ImageTrigger>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ImageTrigger {
+    pub from: Reference,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+pub enum Cause {
+    #[strum(to_string = "config change")]
+    ConfigChange,
+    #[strum(to_string = "image change")]
+    ImageChange,
+    #[strum(to_string = "manual change")]
+    Manual,
+}
+
+impl From<Cause> for Details {
+    fn from(cause: Cause) -> Self {
+        Details { message: cause.to_string(), causes: vec![CauseEntry { kind: cause, image_trigger: None }] }
+    }
+}
+
+// Type and reason are strings on the wire, because other controllers may add conditions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub status: Truth,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_update_time: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_transition_time: Option<Time>,
+}
+
+impl Condition {
+    pub fn reason(&self) -> Option<Reason> {
+        self.reason.parse().ok()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Truth {
+    True,
+    False,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::EnumString)]
+pub enum ConditionKind {
+    Available,
+    Progressing,
+    /// Present, and False, on a config whose image triggers cannot fire.
+    ImageTriggers,
+}
+
+/// The reasons of conditions. `oc rollout status` and Argo CD act on OpenShift's spellings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::EnumString)]
+pub enum Reason {
+    NewReplicationControllerCreated,
+    ReplicationControllerCreateError,
+    ReplicationControllerUpdated,
+    NewReplicationControllerAvailable,
+    ProgressDeadlineExceeded,
+    RolloutCancelled,
+    DeploymentConfigPaused,
+    AwaitingImage,
+    AwaitingCancellation,
+    AwaitingManualRollout,
+    NotSupported,
+}

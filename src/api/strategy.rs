@@ -1,0 +1,266 @@
+//! How one revision replaces another, with the defaults of each strategy.
+
+use chrono::TimeDelta;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Amount, EnvVar, Hook, Labels, Object, Stage, is_default};
+
+pub const DEFAULT_TIMEOUT_SECONDS: i64 = 600;
+const DEFAULT_BOUND: Amount = Amount::Percent(25);
+
+/// How a new revision replaces the old one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Strategy {
+    /// Rolling replaces pods a few at a time, Recreate stops all old pods first, and Custom runs your own deployer.
+    #[serde(rename = "type")]
+    pub kind: StrategyKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolling_params: Option<RollingParams>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recreate_params: Option<RecreateParams>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub custom_params: Option<CustomParams>,
+    /// Requests and limits of the deployer pod.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: Object,
+    /// Labels for deployer and hook pods.
+    #[serde(skip_serializing_if = "is_default")]
+    pub labels: Labels,
+    /// Annotations for deployer and hook pods.
+    #[serde(skip_serializing_if = "is_default")]
+    pub annotations: Labels,
+    /// How long a deployer or hook pod may run.
+    #[schemars(range(min = 1))]
+    pub active_deadline_seconds: u32,
+}
+
+impl Default for Strategy {
+    fn default() -> Self {
+        Strategy {
+            kind: StrategyKind::Rolling,
+            rolling_params: None,
+            recreate_params: None,
+            custom_params: None,
+            resources: Object::default(),
+            labels: Labels::new(),
+            annotations: Labels::new(),
+            active_deadline_seconds: 21_600,
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::EnumIter,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum StrategyKind {
+    Rolling,
+    Recreate,
+    Custom,
+}
+
+/// Settings of the Rolling strategy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RollingParams {
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub timeout_seconds: Option<i64>,
+    /// How many pods may run above the desired number. A percentage rounds up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_surge: Option<Amount>,
+    /// How many of the desired pods may be unavailable. A percentage rounds down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_unavailable: Option<Amount>,
+    /// A pause between scaling steps. By default there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update_period_seconds: Option<u32>,
+    /// Has no effect on the built-in deployer, which watches instead of polling.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval_seconds: Option<u32>,
+    /// Runs before any pod is replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pre: Option<Hook>,
+    /// Runs once every new pod is available.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post: Option<Hook>,
+}
+
+/// Settings of the Recreate strategy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecreateParams {
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub timeout_seconds: Option<i64>,
+    /// Runs before the old pods are stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pre: Option<Hook>,
+    /// Runs while no pod of the application does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mid: Option<Hook>,
+    /// Runs once every new pod is available.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post: Option<Hook>,
+}
+
+/// Your own deployer. It may accompany any type of strategy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CustomParams {
+    /// Replaces the deployer's image.
+    #[serde(skip_serializing_if = "is_default")]
+    pub image: String,
+    /// Replaces the deployer's command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+    /// Added to the deployer's environment.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(length(max = 1000))]
+    pub environment: Vec<EnvVar>,
+}
+
+/// How far a rolling update may stray from the desired number of pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    /// The most pods that may exist.
+    pub ceiling: u32,
+    /// The fewest pods that must stay available.
+    pub floor: u32,
+}
+
+impl Strategy {
+    /// The timeout of the selected type, or `None` if it is turned off.
+    pub fn timeout(&self) -> Option<TimeDelta> {
+        let seconds = match self.kind {
+            StrategyKind::Rolling => self.rolling_params.as_ref().and_then(|params| params.timeout_seconds),
+            StrategyKind::Recreate => self.recreate_params.as_ref().and_then(|params| params.timeout_seconds),
+            StrategyKind::Custom => None,
+        };
+        // A timeout too long to represent is as good as none.
+        TimeDelta::try_seconds(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)).filter(|span| *span > TimeDelta::zero())
+    }
+
+    pub fn bounds(&self, desired: u32) -> Bounds {
+        let (surge, unavailable) = match self.kind {
+            StrategyKind::Rolling => self.surge_and_unavailable(),
+            StrategyKind::Recreate | StrategyKind::Custom => return Bounds { ceiling: desired, floor: desired },
+        };
+        let (surge, unavailable) = match (surge.rounded_up(desired), unavailable.rounded_down(desired)) {
+            // No pod could ever be replaced.
+            (0, 0) => (0, 1),
+            room => room,
+        };
+        Bounds { ceiling: desired.saturating_add(surge), floor: desired.saturating_sub(unavailable) }
+    }
+
+    fn surge_and_unavailable(&self) -> (Amount, Amount) {
+        let beside = |given: Amount| if given.is_zero() { DEFAULT_BOUND } else { Amount::Pods(0) };
+        match self.rolling_params.as_ref().map_or((None, None), |params| (params.max_surge, params.max_unavailable)) {
+            (Some(surge), Some(unavailable)) => (surge, unavailable),
+            (Some(surge), None) => (surge, beside(surge)),
+            (None, Some(unavailable)) => (beside(unavailable), unavailable),
+            (None, None) => (DEFAULT_BOUND, DEFAULT_BOUND),
+        }
+    }
+
+    pub fn update_period(&self) -> Option<TimeDelta> {
+        let params = self.rolling_params.as_ref().filter(|_| self.kind == StrategyKind::Rolling)?;
+        params.update_period_seconds.filter(|seconds| *seconds > 0).map(|seconds| TimeDelta::seconds(seconds.into()))
+    }
+
+    /// The hook of the selected type at `stage`.
+    pub fn hook(&self, stage: Stage) -> Option<&Hook> {
+        match (self.kind, stage) {
+            (StrategyKind::Rolling, Stage::Pre) => self.rolling_params.as_ref()?.pre.as_ref(),
+            (StrategyKind::Rolling, Stage::Post) => self.rolling_params.as_ref()?.post.as_ref(),
+            (StrategyKind::Recreate, Stage::Pre) => self.recreate_params.as_ref()?.pre.as_ref(),
+            (StrategyKind::Recreate, Stage::Mid) => self.recreate_params.as_ref()?.mid.as_ref(),
+            (StrategyKind::Recreate, Stage::Post) => self.recreate_params.as_ref()?.post.as_ref(),
+            (StrategyKind::Rolling, Stage::Mid) | (StrategyKind::Custom, _) => None,
+        }
+    }
+
+    pub fn hooks(&self) -> impl Iterator<Item = (Stage, &Hook)> {
+        Stage::ALL.into_iter().filter_map(|stage| Some((stage, self.hook(stage)?)))
+    }
+
+    /// Whether the deployer is ours, and so known to be safe to run again.
+    pub fn is_built_in(&self) -> bool {
+        self.custom_params.as_ref().is_none_or(|custom| custom.image.is_empty() && custom.command.is_empty())
+    }
+
+    /// Fills in every default of the selected type. OpenShift's deployer crashes on a missing one.
+    pub fn spell_out(&mut self, sole_container: Option<&str>) {
+        let (surge, unavailable) = self.surge_and_unavailable();
+        let hooks = match self.kind {
+            StrategyKind::Rolling => {
+                let params = self.rolling_params.get_or_insert_default();
+                params.timeout_seconds.get_or_insert(DEFAULT_TIMEOUT_SECONDS);
+                params.update_period_seconds.get_or_insert(0);
+                params.interval_seconds.get_or_insert(1);
+                (params.max_surge, params.max_unavailable) = (Some(surge), Some(unavailable));
+                vec![&mut params.pre, &mut params.post]
+            }
+            StrategyKind::Recreate => {
+                let params = self.recreate_params.get_or_insert_default();
+                params.timeout_seconds.get_or_insert(DEFAULT_TIMEOUT_SECONDS);
+                vec![&mut params.pre, &mut params.mid, &mut params.post]
+            }
+            StrategyKind::Custom => vec![],
+        };
+        for exec in hooks.into_iter().flatten().filter_map(|hook| hook.exec_new_pod.as_mut()) {
+            if exec.container_name.is_empty() {
+                exec.container_name = sole_container.unwrap_or_default().to_owned();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn rolling(params: Value) -> Strategy {
+        serde_json::from_value(json!({ "rollingParams": params })).unwrap()
+    }
+
+    #[test]
+    fn bounds_follow_the_defaults_and_the_rounding() {
+        for (params, desired, ceiling, floor) in [
+            (json!({}), 10, 13, 8),
+            (json!({}), 1, 2, 1),
+            (json!({}), 0, 0, 0),
+            (json!({"maxSurge": 2}), 10, 12, 10),
+            (json!({"maxUnavailable": "50%"}), 5, 5, 3),
+            (json!({"maxSurge": "0%"}), 8, 8, 6),
+            (json!({"maxUnavailable": 0}), 8, 10, 8),
+            (json!({"maxSurge": 0, "maxUnavailable": "10%"}), 4, 4, 3),
+            (json!({"maxSurge": "4000000000%", "maxUnavailable": 99}), 1000, u32::MAX, 901),
+        ] {
+            assert_eq!(rolling(params.clone()).bounds(desired), Bounds { ceiling, floor }, "{params} of {desired}");
+        }
+    }
+
+    #[test]
+    fn only_the_selected_type_is_spelled_out() {
+        let mut strategy = rolling(json!({"pre": {"failurePolicy": "aBORT", "execNewPod": {"command": ["x"]}}}));
+        strategy.spell_out(Some("main"));
+        let expected = json!({
+            "type": "Rolling",
+            "activeDeadlineSeconds": 21600,
+            "rollingParams": {
+                "timeoutSeconds": 600, "updatePeriodSeconds": 0, "intervalSeconds": 1,
+                "maxSurge": "25%", "maxUnavailable": "25%",
+                "pre": {"failurePolicy": "Abort", "execNewPod": {"command": ["x"], "containerName": "main"}},
+            },
+        });
+        assert_eq!(serde_json::to_value(strategy).unwrap(), expected);
+    }
+}

@@ -1,0 +1,111 @@
+//! The pod template, kept as JSON so that fields newer than this program survive.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::{Labels, Object, spelling};
+
+/// Equal for two spellings of one template. It is never stored, so the hash may change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Fingerprint(u64);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template {
+    /// Text takes a tenth of the memory of a parsed tree, and is only needed to render an object.
+    json: Box<str>,
+    pub fingerprint: Fingerprint,
+    /// `Err` names the field that is too ill-typed to read.
+    pub outline: Result<Outline, String>,
+}
+
+/// The little of a template that decisions depend on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outline {
+    pub labels: Labels,
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Container {
+    pub name: String,
+    #[serde(default, deserialize_with = "super::null_as_default")]
+    pub image: String,
+}
+
+impl Outline {
+    pub fn sole_container(&self) -> Option<&str> {
+        match self.containers.as_slice() {
+            [sole] => Some(&sole.name),
+            _ => None,
+        }
+    }
+
+    fn of(json: &str) -> Result<Outline, String> {
+        #[derive(Deserialize)]
+        struct Wire {
+            metadata: Option<Metadata>,
+            spec: PodSpec,
+        }
+        #[derive(Deserialize)]
+        struct Metadata {
+            labels: Option<Labels>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct PodSpec {
+            containers: Vec<Container>,
+            init_containers: Option<Vec<Container>>,
+        }
+        let wire: Wire = super::parse(json)?;
+        Ok(Outline {
+            labels: wire.metadata.and_then(|metadata| metadata.labels).unwrap_or_default(),
+            containers: wire.spec.containers,
+            init_containers: wire.spec.init_containers.unwrap_or_default(),
+        })
+    }
+}
+
+impl Template {
+    pub fn to_value(&self) -> Value {
+        // The text was printed from a value, so it parses.
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+}
+
+impl From<Value> for Template {
+    fn from(value: Value) -> Self {
+        let json = value.to_string().into_boxed_str();
+        let mut hasher = DefaultHasher::new();
+        spelling::canonical(value).hash(&mut hasher);
+        Template { outline: Outline::of(&json), json, fingerprint: Fingerprint(hasher.finish()) }
+    }
+}
+
+impl Serialize for Template {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Object::deserialize(deserializer).map(|object| Value::Object(object.0).into())
+    }
+}
+
+impl JsonSchema for Template {
+    fn schema_name() -> Cow<'static, str> {
+        "Template".into()
+    }
+
+    // A pod's full schema would be too large for `kubectl apply`. Without one, lists are atomic,
+    // so server-side apply stores them in the order submitted.
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Object::json_schema(generator)
+    }
+}

@@ -1,0 +1,72 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::{dns_name, log_filter};
+use crate::api::{Ticket, keys};
+use crate::cluster::{Connection, connect};
+use crate::plan::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
+use crate::plan::strategy::{Exit, Until};
+use crate::process::{self, say};
+use crate::{deployer, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The revision to roll out, such as web-2
+    #[arg(long, env = keys::ENV_REVISION, value_name = "NAME", value_parser = dns_name)]
+    deployment: String,
+    /// Its namespace [default: the pod's or the context's]
+    #[arg(long, short, env = keys::ENV_NAMESPACE, value_parser = dns_name)]
+    namespace: Option<String>,
+    /// Stop at start, pre, mid or a percentage such as 50%. Running again continues from there
+    #[arg(long, value_name = "POINT")]
+    until: Option<Until>,
+    #[arg(long, env = keys::ENV_TICKET, hide = true)]
+    ticket: Option<Ticket>,
+    /// The file in which the reason for a failure is left, if that file exists
+    #[arg(long, value_name = "FILE", default_value = "/dev/termination-log")]
+    termination_log: PathBuf,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    tracing_subscriber::fmt()
+        .with_env_filter(log_filter("warn"))
+        .with_target(false)
+        .with_ansi(false)
+        .without_time()
+        .init();
+    let terminated = process::termination()?;
+    let deploy = async {
+        let client = connect(&args.connection).await?;
+        let namespace = args.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        deployer::deploy(
+            client,
+            deployer::Settings { namespace, revision: args.deployment, ticket: args.ticket, until: args.until },
+        )
+        .await
+    };
+    let (code, words) = tokio::select! {
+        // Exiting with 0 here would pass an eviction off as a success.
+        () = terminated => (EXIT_TERMINATED, "told to terminate".to_owned()),
+        exit = deploy => match exit {
+            Ok(Exit::Done) => (0, "Success".to_owned()),
+            Ok(Exit::Reached(point)) => (0, format!("Reached {point}")),
+            Ok(Exit::NoProgress(why)) => (EXIT_NO_PROGRESS, why),
+            Ok(Exit::HookFailed(why)) => (EXIT_HOOK_FAILED, why),
+            Ok(Exit::StoodDown(why)) => (1, why),
+            Err(error) => (1, format!("{error:#}")),
+        },
+    };
+    let words = text::line(&words, text::MESSAGE);
+    if code == 0 {
+        say(format_args!("--> {words}"));
+    } else {
+        eprintln!("error: {words}");
+        // The kubelet provides the file. Outside a pod there is none, and nobody to read it.
+        let log = std::fs::OpenOptions::new().write(true).truncate(true).open(&args.termination_log);
+        let _ = log.and_then(|mut log| log.write_all(words.as_bytes()));
+    }
+    Ok(code.into())
+}

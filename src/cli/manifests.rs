@@ -1,0 +1,40 @@
+use std::process::ExitCode;
+
+use super::{dns_name, image_name};
+use crate::process::say;
+
+const NAMESPACE: &str = include_str!("../../deploy/namespace.yaml");
+const CRD: &str = include_str!("../../deploy/crd.yaml");
+const ROLES: &str = include_str!("../../deploy/roles.yaml");
+const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
+const BINDING: &str = include_str!("../../deploy/binding.yaml");
+const CONFINED_BINDING: &str = include_str!("../../deploy/confined-binding.yaml");
+const DAEMON: &str = include_str!("../../deploy/daemon.yaml");
+
+/// What the files say where the image and the daemon's namespace go.
+const PLACEHOLDER_IMAGE: &str = "localhost/rolloutd:dev";
+const HOME: &str = "rolloutd-system";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The image of the daemon, and of deployer pods
+    #[arg(long, value_parser = image_name)]
+    image: String,
+    /// Run the daemon in this existing namespace, with rights there and nowhere else
+    #[arg(long, short, value_parser = dns_name)]
+    namespace: Option<String>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    // Substituting text keeps the files' comments. The quotes keep a name such as 123 a string.
+    let yaml = match &args.namespace {
+        None => [NAMESPACE, CRD, ROLES, ACCOUNT, BINDING, DAEMON].join("---\n"),
+        Some(namespace) => [CRD, ROLES, ACCOUNT, CONFINED_BINDING, DAEMON]
+            .join("---\n")
+            .replace("args: [run]", &format!("args: [run, --namespace, {namespace:?}]"))
+            .replace(&format!("namespace: {HOME}"), &format!("namespace: {namespace:?}"))
+            .replace(&format!("preflight:{HOME}"), &format!("preflight:{namespace}")),
+    };
+    say(yaml.replace(PLACEHOLDER_IMAGE, &format!("{:?}", args.image)).trim_end());
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,52 @@
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use super::{dns_name, image_name, log_filter};
+use crate::cluster::{Connection, Scope, connect};
+use crate::{daemon, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The image of deployer pods: normally the daemon's own
+    #[arg(long, env = "ROLLOUTD_DEPLOYER_IMAGE", value_name = "IMAGE", value_parser = image_name)]
+    deployer_image: String,
+    /// Watch and act in this namespace only [default: every namespace]
+    #[arg(long, short, value_parser = dns_name)]
+    namespace: Option<String>,
+    /// Where the Lease for leader election is kept [default: the pod's or the context's namespace]
+    #[arg(long, value_name = "NAMESPACE", value_parser = dns_name)]
+    lease_namespace: Option<String>,
+    /// The address of /metrics, /healthz and /readyz
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
+    listen: SocketAddr,
+    /// How log lines are written. RUST_LOG sets the level
+    #[arg(long, value_name = "FORMAT", default_value = "json")]
+    log_format: LogFormat,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Json,
+    Text,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let logs =
+        tracing_subscriber::fmt().with_env_filter(log_filter("info")).with_target(false).with_writer(std::io::stderr);
+    match args.log_format {
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+        LogFormat::Text => logs.with_ansi(false).init(),
+    }
+    let shutdown = process::termination()?;
+    let client = connect(&args.connection).await?;
+    let settings = daemon::Settings {
+        scope: args.namespace.map_or(Scope::Cluster, Scope::Namespace),
+        deployer_image: args.deployer_image,
+        listen: args.listen,
+        lease_namespace: args.lease_namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
+    };
+    daemon::run(client, settings, shutdown).await?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,78 @@
+//! Copies the logs of deployer and hook containers to standard output, each once and in order.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures::{AsyncBufReadExt, AsyncReadExt};
+use k8s_openapi::api::core::v1 as core;
+use kube::api::LogParams;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+use crate::plan::{Pod, State, Uid};
+use crate::process::say;
+use crate::text;
+
+/// A longer line is split, so that a container cannot fill the deployer's memory.
+const LONGEST_LINE: u64 = 16 * 1024;
+
+struct Source {
+    namespace: String,
+    pod: String,
+    container: String,
+}
+
+pub struct Follower {
+    begun: HashSet<(Uid, String, u32)>,
+    queue: mpsc::UnboundedSender<Source>,
+    copier: JoinHandle<()>,
+}
+
+impl Follower {
+    pub fn new(client: kube::Client) -> Follower {
+        let (queue, mut sources) = mpsc::unbounded_channel::<Source>();
+        let copier = tokio::spawn(async move {
+            while let Some(source) = sources.recv().await {
+                if let Err(error) = copy(&client, &source).await {
+                    say(format_args!("--> Cannot read the log of {}: {}", source.pod, text::quote(&error.to_string())));
+                }
+            }
+        });
+        Follower { begun: HashSet::new(), queue, copier }
+    }
+
+    /// Queues each run of the pod's own containers that has a log by now.
+    pub fn follow(&mut self, pod: &Pod) {
+        for container in pod.containers().iter().filter(|container| container.is_ours()) {
+            let has_log =
+                matches!(container.state, State::Running { .. } | State::Exited(_)) || container.previous.is_some();
+            if has_log && self.begun.insert((pod.id.uid.clone(), container.name.clone(), container.restart_count)) {
+                let source = Source {
+                    namespace: pod.id.namespace.clone(),
+                    pod: pod.id.name.clone(),
+                    container: container.name.clone(),
+                };
+                // The copier only ends after the queue is closed.
+                let _ = self.queue.send(source);
+            }
+        }
+    }
+
+    /// Waits for the logs to end, but no longer than `limit`. Returns whether they did.
+    pub async fn finish(self, limit: Duration) -> bool {
+        drop(self.queue);
+        tokio::time::timeout(limit, self.copier).await.is_ok()
+    }
+}
+
+async fn copy(client: &kube::Client, source: &Source) -> anyhow::Result<()> {
+    let params = LogParams { container: Some(source.container.clone()), follow: true, ..LogParams::default() };
+    let pods = kube::Api::<core::Pod>::namespaced(client.clone(), &source.namespace);
+    let mut log = Box::pin(pods.log_stream(&source.pod, &params).await.map_err(super::Error::from)?);
+    let mut line = vec![];
+    while (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut line).await? > 0 {
+        say(String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', ""));
+        line.clear();
+    }
+    Ok(())
+}

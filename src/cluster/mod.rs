@@ -1,0 +1,63 @@
+//! The only code that talks to the API server: it observes for [`crate::plan`], and carries plans out.
+
+mod account;
+mod cache;
+mod client;
+mod driver;
+mod events;
+mod feed;
+pub mod lease;
+pub mod logs;
+mod perform;
+pub mod render;
+mod requests;
+mod retry;
+pub mod view;
+mod watch;
+
+use std::sync::Arc;
+
+pub use cache::{Cache, Family};
+pub use client::{Connection, connect};
+pub use driver::Driver;
+pub use feed::{Feed, Scope};
+pub use requests::{Error, Requests, Resource};
+pub use retry::Retry;
+
+use crate::plan::{Kind, Notice, Step};
+
+/// One process's view of the cluster, and its means to change it.
+pub struct Cluster {
+    pub requests: Requests,
+    pub cache: Cache,
+    pub events: events::Recorder,
+    observer: Arc<dyn Observer>,
+    /// Told whenever a feed has been listed.
+    listed: tokio::sync::Notify,
+    /// Only the daemon makes deployer pods.
+    deployer_image: Option<String>,
+}
+
+impl Cluster {
+    pub fn new(client: kube::Client, observer: Arc<dyn Observer>, deployer_image: Option<String>) -> Arc<Cluster> {
+        let requests = Requests::new(client, observer.clone());
+        let events = events::Recorder::start(requests.clone());
+        Arc::new(Cluster {
+            requests,
+            cache: Cache::default(),
+            events,
+            observer,
+            listed: Default::default(),
+            deployer_image,
+        })
+    }
+}
+
+/// Hears what a [`Cluster`] does, for metrics and for a deployer's log.
+pub trait Observer: Send + Sync {
+    fn performed(&self, _step: &Step) {}
+    fn noticed(&self, _notice: &Notice) {}
+    fn conflicted(&self, _kind: Kind) {}
+    /// `code` is `None` when no reply came.
+    fn requested(&self, _verb: &'static str, _resource: Resource, _code: Option<u16>) {}
+}

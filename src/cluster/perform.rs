@@ -1,0 +1,107 @@
+//! Turns an [`Action`] into requests, and their replies into observations.
+
+use chrono::Utc;
+use kube::api::{DeleteParams, Preconditions};
+
+use super::view::{self, Raw};
+use super::{Cluster, Error, Family, Feed, Scope, account, render};
+use crate::plan::{Action, Creation, Grace, Identity, Kind, Observed, Read, Role, rollout};
+
+impl Cluster {
+    pub async fn perform(&self, action: &Action, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+        let (requests, namespace) = (&self.requests, &family.namespace);
+        let (kind, reply): (Kind, Raw) = match action {
+            Action::Read(read) => return self.read(read, family, seen).await,
+            Action::Delete { object, grace } => return self.delete(object, *grace).await,
+            Action::Create(creation) => self.create(creation, namespace).await?,
+            Action::Edit { revision, changes } => {
+                let patch = render::edit(revision, changes);
+                (revision.kind, requests.patch(revision.kind.into(), namespace, &revision.name, &patch).await?)
+            }
+            Action::SetSelector { config, selector } => {
+                let patch = render::guarded(config, serde_json::json!({"spec": {"selector": selector}}));
+                (config.kind, requests.patch(config.kind.into(), namespace, &config.name, &patch).await?)
+            }
+            Action::SetStatus { config, status } => {
+                let patch = render::status(config, status);
+                (config.kind, requests.patch_status(config.kind.into(), namespace, &config.name, &patch).await?)
+            }
+        };
+        self.take_in(kind, &reply.metadata.name, Some(&reply), seen);
+        Ok(())
+    }
+
+    async fn create(&self, creation: &Creation, namespace: &str) -> Result<(Kind, Raw), Error> {
+        let (kind, object) = match creation {
+            Creation::Revision { config, number, cause } => {
+                (Kind::Revision, render::revision(config, *number, *cause)?)
+            }
+            Creation::Hook(revision, stage) => render::hook(revision, *stage)?,
+            Creation::Deployer(revision) => {
+                let image = self.deployer_image.as_deref().unwrap_or_default();
+                let pod = render::deployer(revision, image)?;
+                let create = async {
+                    account::provide(&self.requests, namespace).await?;
+                    Ok((Kind::Pod, self.requests.create(Kind::Pod.into(), namespace, &pod).await?))
+                };
+                // A slow admission webhook must not make the timeout late.
+                return match rollout::deadline(revision) {
+                    Some(deadline) => {
+                        let left = (deadline - Utc::now()).to_std().unwrap_or_default();
+                        tokio::time::timeout(left, create).await.unwrap_or(Err(Error::Timeout))
+                    }
+                    None => create.await,
+                };
+            }
+        };
+        Ok((kind, self.requests.create(kind.into(), namespace, &object).await?))
+    }
+
+    /// With the version as a precondition, a pod that has just succeeded is not deleted unseen.
+    async fn delete(&self, object: &Identity, grace: Grace) -> Result<(), Error> {
+        let preconditions =
+            Preconditions { uid: Some(object.uid.0.clone()), resource_version: Some(object.version.0.clone()) };
+        // ReplicationControllers and Jobs would leave their pods behind by default.
+        let mut params = DeleteParams::background().preconditions(preconditions);
+        params.grace_period_seconds = (grace == Grace::None).then_some(0);
+        self.requests.delete(object.kind.into(), &object.namespace, &object.name, &params).await
+    }
+
+    pub async fn read(&self, read: &Read, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+        match read {
+            Read::Config => self.get(Kind::Config, &family.name, family, seen).await?,
+            Read::Revision(name) => self.get(Kind::Revision, name, family, seen).await?,
+            Read::Pod(name) => self.get(Kind::Pod, name, family, seen).await?,
+            Read::Job(name) => self.get(Kind::Job, name, family, seen).await?,
+            Read::Revisions => self.list(Feed::Revisions, family, seen).await?,
+            Read::AppPods => self.list(Feed::AppPods, family, seen).await?,
+        }
+        seen.confirmed.push(read.clone());
+        Ok(())
+    }
+
+    async fn get(&self, kind: Kind, name: &str, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+        let found: Option<Raw> = self.requests.get(kind.into(), Some(&family.namespace), name).await?;
+        self.take_in(kind, name, found.as_ref(), seen);
+        Ok(())
+    }
+
+    async fn list(&self, feed: Feed, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+        let scope = Scope::Config { namespace: family.namespace.clone(), name: family.name.clone() };
+        let (entries, _) = feed.list(&self.requests, &scope).await?;
+        match feed {
+            Feed::Revisions => seen.revisions.clear(),
+            _ => seen.pods.retain(|pod| pod.role != Role::App),
+        }
+        entries.into_iter().for_each(|entry| entry.object.join(seen));
+        Ok(())
+    }
+
+    fn take_in(&self, kind: Kind, name: &str, raw: Option<&Raw>, seen: &mut Observed) {
+        view::forget(seen, kind, name);
+        if let Some(entry) = raw.and_then(|raw| raw.view(kind)) {
+            entry.object.clone().join(seen);
+            self.cache.learn(entry);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Merge patches. Each touches only what it names, so other writers' changes are never lost.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::controller_reference;
+use crate::api::{Status, Time, keys, names};
+use crate::plan::{Change, DeployerTimes, Identity};
+
+/// `patch`, for the version of the object that it was decided on. Any other answers 409.
+pub fn guarded(object: &Identity, mut patch: Value) -> Value {
+    patch["metadata"]["uid"] = json!(object.uid);
+    patch["metadata"]["resourceVersion"] = json!(object.version);
+    patch
+}
+
+pub fn status(config: &Identity, status: &Status) -> Value {
+    let mut patch = json!({ "status": status });
+    // In a merge patch only null removes a field.
+    patch["status"]["phase"] = json!(status.phase);
+    guarded(config, patch)
+}
+
+pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
+    let mut patch = json!({});
+    for change in changes {
+        let mut annotate = |key: &str, value: Option<String>| patch["metadata"]["annotations"][key] = json!(value);
+        match change {
+            Change::Phase(phase) => annotate(keys::PHASE, Some(phase.to_string())),
+            Change::Reason(reason) => {
+                annotate(keys::STATUS_REASON, Some(reason.clone()).filter(|reason| !reason.is_empty()))
+            }
+            Change::Cancel => annotate(keys::CANCELLED, Some("true".to_owned())),
+            Change::Uncancel => annotate(keys::CANCELLED, None),
+            Change::Desired(desired) => annotate(keys::DESIRED_REPLICAS, desired.map(|desired| desired.to_string())),
+            Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
+            Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
+            Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
+            Change::Deployer(DeployerTimes { created, started, completed }) => {
+                annotate(keys::DEPLOYER_NAME, created.map(|_| names::deployer(&revision.name)));
+                annotate(keys::DEPLOYER_CREATED, created.map(as_go_prints));
+                annotate(keys::DEPLOYER_STARTED, started.map(as_go_prints));
+                annotate(keys::DEPLOYER_COMPLETED, completed.map(as_go_prints));
+            }
+            Change::Replicas(replicas) => patch["spec"]["replicas"] = json!(replicas),
+            Change::Adopt { config, other_owners } => {
+                let owners = other_owners.iter().map(|owner| json!(owner)).chain([controller_reference(config)]);
+                patch["metadata"]["ownerReferences"] = owners.collect();
+            }
+        }
+    }
+    guarded(revision, patch)
+}
+
+fn record<T: Serialize + Default + PartialEq>(record: &T) -> Option<String> {
+    (*record != T::default()).then(|| json!(record).to_string())
+}
+
+fn as_go_prints(time: Time) -> String {
+    time.format("%Y-%m-%d %H:%M:%S +0000 UTC").to_string()
+}

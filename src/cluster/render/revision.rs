@@ -1,0 +1,83 @@
+//! The ReplicationController of a new revision.
+
+use serde_json::{Value, json};
+
+use super::{Error, controller_reference, with};
+use crate::api::{self, Cause, FrozenConfig, FrozenMetadata, Labels, Outline, Phase, Spec, Status, keys, names};
+use crate::plan::{Config, config};
+
+/// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
+const FROZEN_LIMIT: usize = 240 * 1024;
+
+pub fn revision(config: &Config, number: u64, cause: Cause) -> Result<Value, Error> {
+    let spec = config.spec.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
+    let outline = spec.template.outline.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
+    let (config_name, name) = (&config.id.name, names::revision(&config.id.name, number));
+
+    let frozen = json!(freeze(config, spec, outline, number, cause)).to_string();
+    if frozen.len() > FROZEN_LIMIT {
+        let (size, limit) = (frozen.len().div_ceil(1024), FROZEN_LIMIT / 1024);
+        return Err(Error::Invalid(format!(
+            "the config {config_name:?} takes {size} KiB as JSON, and the limit is {limit} KiB"
+        )));
+    }
+    let numbered =
+        with(&Labels::new(), [(keys::CONFIG_NAME, config_name.clone()), (keys::LATEST_VERSION, number.to_string())]);
+    let mut annotations = with(
+        &numbered,
+        [
+            (keys::PHASE, Phase::New.to_string()),
+            (keys::STATUS_REASON, cause.to_string()),
+            (keys::DESIRED_REPLICAS, spec.replicas.to_string()),
+            (keys::FROZEN_CONFIG, frozen),
+        ],
+    );
+    annotations
+        .extend(config.annotations.get_key_value(keys::NO_DEPLOYER).map(|(key, value)| (key.clone(), value.clone())));
+
+    let own_labels = || [(keys::CONFIG_LABEL, config_name.clone()), (keys::REVISION_LABEL, name.clone())];
+    let template = spec.template.to_value();
+    let pod_annotations: Option<Labels> = api::parse(&template["metadata"]["annotations"].to_string())
+        .map_err(|why| Error::Invalid(format!("spec.template.metadata.annotations is invalid: {why}")))?;
+    let mut pod_metadata = json!({
+        "labels": with(&outline.labels, own_labels()),
+        "annotations": with(&pod_annotations.unwrap_or_default().into_iter().chain(numbered).collect(), [(keys::REVISION_NAME, name.clone())]),
+    });
+    super::inherit(&mut pod_metadata, &template["metadata"], &["finalizers"]);
+
+    Ok(json!({
+        "apiVersion": "v1",
+        "kind": "ReplicationController",
+        "metadata": {
+            "name": name,
+            "labels": with(&config.labels, [(keys::CONFIG_NAME, config_name.clone())]),
+            "annotations": annotations,
+            "ownerReferences": [controller_reference(&config.id)],
+        },
+        "spec": {
+            "replicas": 0,
+            "minReadySeconds": spec.min_ready_seconds,
+            "selector": with(&config::selector(config_name, spec), own_labels()),
+            "template": {"metadata": pod_metadata, "spec": template["spec"]},
+        },
+    }))
+}
+
+fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, cause: Cause) -> FrozenConfig {
+    let mut spec = spec.clone();
+    spec.strategy.spell_out(outline.sole_container());
+    FrozenConfig {
+        api_version: api::API_VERSION.to_owned(),
+        kind: api::KIND.to_owned(),
+        metadata: FrozenMetadata {
+            name: config.id.name.clone(),
+            namespace: config.id.namespace.clone(),
+            uid: config.id.uid.0.clone(),
+            generation: config.generation,
+            labels: config.labels.clone(),
+            annotations: config.annotations.clone(),
+        },
+        spec,
+        status: Status { latest_version: number, details: Some(cause.into()), ..Status::default() },
+    }
+}

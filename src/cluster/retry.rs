@@ -1,0 +1,53 @@
+//! Retry delays. This is the only user of the `backoff` crate.
+
+use std::time::Duration;
+
+use backoff::backoff::Backoff;
+use backoff::{ExponentialBackoff, ExponentialBackoffBuilder};
+
+pub struct Retry(ExponentialBackoff);
+
+impl Retry {
+    /// After a 409. The other writer is usually done already.
+    pub fn after_conflicts() -> Retry {
+        Retry::between(Duration::from_millis(2), Duration::from_millis(200))
+    }
+
+    /// After an error or a refusal. With its jitter, the delay stays under 10 s.
+    pub fn after_errors() -> Retry {
+        Retry::between(Duration::from_millis(250), Duration::from_secs(8))
+    }
+
+    /// After a broken watch. While it is down nothing else can happen, so the delay stays short.
+    pub fn after_disconnects() -> Retry {
+        Retry::between(Duration::from_millis(100), Duration::from_secs(2))
+    }
+
+    fn between(first: Duration, longest: Duration) -> Retry {
+        let mut builder = ExponentialBackoffBuilder::new();
+        builder.with_initial_interval(first).with_max_interval(longest).with_multiplier(2.0);
+        Retry(builder.with_randomization_factor(0.2).with_max_elapsed_time(None).build())
+    }
+
+    pub fn delay(&mut self) -> Duration {
+        self.0.next_backoff().unwrap_or(self.0.max_interval)
+    }
+
+    pub fn reset(&mut self) {
+        self.0.reset();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_pod_is_tried_at_least_every_ten_seconds() {
+        let mut retry = Retry::after_errors();
+        let delays: Vec<_> = (0..200).map(|_| retry.delay()).collect();
+        assert!(delays[0] < Duration::from_secs(1));
+        assert!(delays[199] > Duration::from_secs(5));
+        assert!(delays.iter().all(|delay| *delay < Duration::from_secs(10)));
+    }
+}

@@ -1,0 +1,81 @@
+//! `rolloutd run`: watches the cluster and, while it holds the lease, runs the two controllers.
+
+mod gauges;
+mod health;
+mod metrics;
+mod preflight;
+mod workers;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use metrics::Metrics;
+use tokio::task::JoinSet;
+use workers::{Controller, Workers};
+
+use crate::cluster::lease::Candidate;
+use crate::cluster::{Cluster, Family, Feed, Scope};
+
+pub struct Settings {
+    pub scope: Scope,
+    pub deployer_image: String,
+    pub listen: SocketAddr,
+    pub lease_namespace: String,
+}
+
+pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let metrics = Arc::new(Metrics::new()?);
+    let cluster = Cluster::new(client, metrics.clone(), Some(settings.deployer_image));
+    let identity = crate::process::identity();
+    let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace, identity.clone());
+    let controllers =
+        [Controller::Rollout, Controller::Config].map(|it| Workers::new(it, cluster.clone(), metrics.clone()));
+    let listener = tokio::net::TcpListener::bind(settings.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", settings.listen))?;
+
+    let lead = async {
+        preflight::check(&cluster.requests).await?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, scope = ?settings.scope, address = %listener.local_addr()?, "starting");
+        let mut background = JoinSet::new();
+        background.spawn(health::serve(listener, cluster.clone(), metrics.clone()));
+        for feed in Feed::ALL {
+            let controllers = controllers.clone();
+            let changed = move |family: Arc<Family>| controllers.iter().for_each(|workers| workers.wake(&family));
+            background.spawn(cluster.clone().watch(feed, settings.scope.clone(), changed));
+        }
+        tokio::select! {
+            ended = background.join_next() => anyhow::bail!("a background task ended: {ended:?}"),
+            () = take_turns(&cluster, &mut candidate, &controllers, &metrics) => Ok(()),
+        }
+    };
+    let result = tokio::select! {
+        result = lead => result,
+        () = shutdown => Ok(()),
+    };
+
+    tracing::info!("stopping");
+    controllers.iter().for_each(|workers| workers.stop());
+    cluster.events.flush(Duration::from_millis(500)).await;
+    if let Err(error) = tokio::time::timeout(Duration::from_secs(3), candidate.release()).await.unwrap_or(Ok(())) {
+        tracing::warn!(%error, "cannot release the lease; it will run out instead");
+    }
+    result
+}
+
+/// Leads whenever it can. A standby's caches are as warm as the leader's, so it starts at once.
+async fn take_turns(cluster: &Cluster, candidate: &mut Candidate, controllers: &[Arc<Workers>], metrics: &Metrics) {
+    cluster.listed(&Feed::ALL).await;
+    loop {
+        candidate.acquire().await;
+        tracing::info!("leading");
+        metrics.set_leader(true);
+        controllers.iter().for_each(|workers| workers.start());
+        candidate.hold().await;
+        controllers.iter().for_each(|workers| workers.stop());
+        metrics.set_leader(false);
+        tracing::warn!("lost the lease; standing by");
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs OpenShift DeploymentConfigs, unchanged, on any Kubernetes.
+//!
+//! The product is the `rolloutd` binary; this library exports only its entry point. To read the
+//! code, start at `plan/rollout/mod.rs`, which holds the state machine.
+
+// Nearly everything here handles data that a tenant wrote.
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod api;
+mod cli;
+mod cluster;
+mod daemon;
+mod deployer;
+mod plan;
+mod process;
+mod text;
+
+pub use cli::main;

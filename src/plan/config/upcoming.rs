@@ -1,0 +1,91 @@
+//! Whether a config is due a new revision, and what holds it back.
+
+use chrono::TimeDelta;
+
+use super::super::{Action, Creation, EventReason, Plan, Read, Revision, after};
+use super::{Reconcile, problem};
+use crate::api::{Cause, Reason, TriggerKind, names};
+
+/// An invalid revision is tried again, slowly, because an admission policy may be what changes.
+const RETRY_INVALID: TimeDelta = TimeDelta::minutes(5);
+
+pub enum Upcoming {
+    Create(Plan),
+    Held { reason: Reason, message: String, plan: Plan },
+}
+
+impl Reconcile<'_> {
+    pub(super) fn upcoming(&self) -> Option<Upcoming> {
+        let (number, cause) = self.due()?;
+        let name = names::revision(&self.config.id.name, number);
+        let held = |reason, message, plan| Some(Upcoming::Held { reason, message, plan });
+        let refused = |why: &str, plan| {
+            held(
+                Reason::ReplicationControllerCreateError,
+                format!("cannot create replication controller {name:?}: {why}"),
+                plan,
+            )
+        };
+
+        if self.spec.paused {
+            return held(
+                Reason::DeploymentConfigPaused,
+                "the config is paused, so its new revision waits".into(),
+                Plan::idle(),
+            );
+        }
+        let outline = match problem::check(&self.config.id.name, self.spec) {
+            Ok(outline) => outline,
+            Err(why) => return refused(&why, Plan::idle()),
+        };
+        if let Some(blank) =
+            outline.init_containers.iter().chain(&outline.containers).find(|c| c.image.trim().is_empty())
+        {
+            return held(Reason::AwaitingImage, format!("the container {:?} has no image", blank.name), Plan::idle());
+        }
+        if self.seen.revision(&name).is_some() {
+            return refused("one of that name exists, and belongs to something else", Plan::idle());
+        }
+        if let Some((revision, plan)) = self.history.iter().find_map(|revision| Some((revision, self.stop(revision)?)))
+        {
+            let message = format!("waiting for the rollout of {:?} to stop before starting {name:?}", revision.id.name);
+            return held(Reason::AwaitingCancellation, message, plan);
+        }
+
+        let creation = Creation::Revision { config: self.config.clone(), number, cause };
+        if let Some(refusal) = self.seen.refusal_of(&creation) {
+            let retry_at = if refusal.invalid { after(refusal.at, RETRY_INVALID) } else { refusal.retry_at };
+            if self.now < retry_at {
+                return refused(&refusal.message, Plan::wake(retry_at));
+            }
+        }
+        let message = format!("Created new replication controller {name:?} for version {number} ({cause})");
+        let create =
+            Plan::step(Action::Create(creation), vec![self.config.event(EventReason::DeploymentCreated, &message)]);
+        // A stale config would roll an old template out again, and a stale list would miss a restored revision.
+        Some(Upcoming::Create(self.seen.confirm(Read::Config, self.seen.confirm(Read::Revisions, create))))
+    }
+
+    /// The number and cause of the revision that should exist and does not.
+    fn due(&self) -> Option<(u64, Cause)> {
+        let latest = self.history.latest();
+        let newest = latest.map_or(0, |latest| latest.number);
+        if self.config.status.latest_version > newest {
+            return Some((self.config.status.latest_version, Cause::Manual));
+        }
+        // A rollout that gave way to a change which was then undone is owed its successor all the same.
+        let changed =
+            latest.is_none_or(|latest| latest.template != self.spec.template.fingerprint || latest.is_superseded());
+        (changed && self.spec.has_trigger(TriggerKind::ConfigChange)).then_some((newest + 1, Cause::ConfigChange))
+    }
+
+    /// The plan that brings a rollout to a stop, or `None` if it has stopped.
+    fn stop(&self, revision: &Revision) -> Option<Plan> {
+        match (revision.phase.is_active(), revision.cancelled) {
+            // A stale config must not cancel the rollout of a newer one.
+            (true, false) => Some(self.seen.confirm(Read::Config, revision.supersede())),
+            (true, true) => Some(Plan::idle()),
+            (false, _) => self.seen.still_acting(revision, self.now),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What is told to users and to Prometheus after a write.
+
+use chrono::TimeDelta;
+
+use super::{Config, Creation, Kind, Revision, Uid};
+use crate::api::{Outcome, Phase, Stage, StrategyKind};
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    Event(Event),
+    Moved { from: Phase, to: Phase, after: TimeDelta },
+    Ended { strategy: Option<StrategyKind>, outcome: Outcome, after: TimeDelta },
+    HookEnded { stage: Stage, succeeded: bool, after: TimeDelta },
+    TimedOut { waiting_in: Phase, late: TimeDelta },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub about: Subject,
+    pub reason: EventReason,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Subject {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+    /// `kubectl describe` finds an object's events by this.
+    pub uid: Uid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+pub enum EventReason {
+    DeploymentCreated,
+    DeploymentCreationFailed,
+    DeploymentCancelled,
+    DeploymentAwaitingCancellation,
+    ReplicationControllerScaled,
+    FailedCreate,
+    FailedCancellation,
+    RolloutTimeout,
+    RolloutCancelled,
+    RolloutComplete,
+    RolloutFailed,
+    RolloutStalled,
+    RolloutRetried,
+    DeployerReplaced,
+    Started,
+    Completed,
+    Failed,
+}
+
+impl EventReason {
+    pub fn is_warning(self) -> bool {
+        use EventReason::*;
+        matches!(
+            self,
+            DeploymentCreationFailed
+                | FailedCreate
+                | FailedCancellation
+                | RolloutTimeout
+                | RolloutFailed
+                | RolloutStalled
+                | DeployerReplaced
+                | Failed
+        )
+    }
+}
+
+fn event(about: Subject, reason: EventReason, message: &str) -> Notice {
+    Notice::Event(Event { about, reason, message: text::line(message, text::MESSAGE) })
+}
+
+impl Config {
+    pub fn event(&self, reason: EventReason, message: &str) -> Notice {
+        event(self.id.subject(), reason, message)
+    }
+}
+
+impl Revision {
+    /// An event for the config, or for the revision itself if it has none.
+    pub fn event(&self, reason: EventReason, message: &str) -> Notice {
+        event(self.config_subject().unwrap_or_else(|| self.id.subject()), reason, message)
+    }
+
+    /// An event for both the config and the revision.
+    pub fn events(&self, reason: EventReason, message: &str) -> Vec<Notice> {
+        let subjects = self.config_subject().into_iter().chain([self.id.subject()]);
+        subjects.map(|about| event(about, reason, message)).collect()
+    }
+
+    // The namespace is the revision's own: a tenant can write any other into the frozen config.
+    fn config_subject(&self) -> Option<Subject> {
+        let uid = self.controller.clone()?;
+        Some(Subject { kind: Kind::Config, namespace: self.id.namespace.clone(), name: self.config.clone(), uid })
+    }
+}
+
+impl Creation {
+    /// What to tell when the API server refuses it. A config says so in its status instead.
+    pub fn refusal_notice(&self, words: &str) -> Option<Notice> {
+        let (revision, what) = match self {
+            Creation::Revision { .. } => return None,
+            Creation::Deployer(revision) => (revision, "deployer pod".to_owned()),
+            Creation::Hook(revision, stage) => (revision, format!("{stage} hook")),
+        };
+        Some(
+            revision.event(
+                EventReason::FailedCreate,
+                &format!("Error creating the {what} of {:?}: {words}", revision.id.name),
+            ),
+        )
+    }
+}

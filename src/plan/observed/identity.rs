@@ -1,0 +1,75 @@
+use std::cmp::Ordering;
+
+use super::super::{Read, Subject};
+use super::Revision;
+
+/// One version of one object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+    pub uid: Uid,
+    pub version: Version,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Config,
+    Revision,
+    Pod,
+    Job,
+}
+
+impl Identity {
+    pub fn subject(&self) -> Subject {
+        Subject { kind: self.kind, namespace: self.namespace.clone(), name: self.name.clone(), uid: self.uid.clone() }
+    }
+
+    pub fn read(&self) -> Read {
+        match self.kind {
+            Kind::Config => Read::Config,
+            Kind::Revision => Read::Revision(self.name.clone()),
+            Kind::Pod => Read::Pod(self.name.clone()),
+            Kind::Job => Read::Job(self.name.clone()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Uid(pub String);
+
+/// A resourceVersion. Those of one kind are decimal numbers of any length, and grow with each write.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Version(pub String);
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0.len(), &self.0).cmp(&(other.0.len(), &other.0))
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// The revision that a pod or Job was made for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Maker {
+    Revision { name: String, uid: Uid },
+    Other,
+}
+
+impl Maker {
+    pub fn is(&self, revision: &Revision) -> bool {
+        matches!(self, Maker::Revision { uid, .. } if *uid == revision.id.uid)
+    }
+
+    /// Whether it is a deleted revision of the same name, whose leftovers are being collected.
+    pub fn preceded(&self, revision: &Revision) -> bool {
+        matches!(self, Maker::Revision { name, uid } if *name == revision.id.name && *uid != revision.id.uid)
+    }
+}

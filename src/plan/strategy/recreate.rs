@@ -1,0 +1,50 @@
+//! Recreate: stop every old pod, then start the new ones. Two versions never run at once.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::super::{Action, Plan, Read, Revision, hook};
+use super::{Deployment, Flow, Next, Until};
+use crate::api::Stage;
+
+impl Deployment<'_> {
+    pub(super) fn recreate(&self) -> Flow {
+        self.resize(self.strays.iter().map(|stray| (*stray, 0)))?;
+        self.checkpoint(Until::Start)?;
+        hook::run(self, Stage::Pre)?;
+        self.checkpoint(Until::Pre)?;
+
+        // A retry may find new pods running, and the mid hook is promised that none do.
+        let mid_is_due = hook::is_due(self, Stage::Mid);
+        let unwanted: Vec<_> = self.others().chain(mid_is_due.then_some(self.new.as_ref())).collect();
+        self.resize(unwanted.iter().map(|revision| (*revision, 0)))?;
+        self.await_stopped(&unwanted)?;
+        // The pod cache can lag behind the revisions' counts.
+        if self.new.replicas == 0 && !unwanted.is_empty() && !self.seen.confirmed.contains(&Read::AppPods) {
+            return Break(Next::Do(Plan::act(Action::Read(Read::AppPods))));
+        }
+        self.checkpoint(Until::Percent(0))?;
+        hook::run(self, Stage::Mid)?;
+        self.checkpoint(Until::Mid)?;
+
+        // One pod goes first, so that a broken revision fails without starting all of them.
+        if self.old.is_some() && self.desired > 0 {
+            if self.new.replicas <= 1 {
+                self.resize([(self.new.as_ref(), 1)])?;
+                self.await_available(1)?;
+            }
+            self.checkpoint(Until::Percent(99))?;
+        }
+        self.resize([(self.new.as_ref(), self.desired)])?;
+        self.await_available(self.desired)
+    }
+
+    /// Terminating pods count, however long they take. Finished ones, such as evicted ones, do not.
+    fn await_stopped(&self, revisions: &[&Revision]) -> Flow {
+        let running = revisions.iter().flat_map(|revision| self.seen.app_pods(revision)).find(|pod| !pod.is_terminal());
+        match running {
+            Some(pod) => self.wait(&format!("the old pod {:?} has not stopped", pod.id.name)),
+            None if revisions.iter().all(|revision| revision.is_empty()) => Continue(()),
+            None => self.wait("old pods have not stopped"),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! This process as its surroundings see it: its name, its output and its signals.
+
+use std::fmt::Display;
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The pod's name, and something to tell this process from an earlier one in the same pod.
+pub fn identity() -> String {
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "rolloutd".to_owned());
+    format!("{host}_{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// Prints a line. `println!` would panic once the reader, such as `head`, has gone.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Completes on SIGTERM or SIGINT. The handlers are in place once this returns.
+pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

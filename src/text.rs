@@ -1,0 +1,43 @@
+//! Makes text from outside safe to show in events, conditions and terminals.
+
+/// The most that is quoted from a container or the API server, in bytes.
+pub const QUOTE: usize = 300;
+/// The most that a whole message may take. The API server refuses event notes over 1,024 bytes.
+pub const MESSAGE: usize = 1000;
+
+/// `text` on one line, without control characters, in at most `limit` bytes.
+pub fn line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || is_unprintable(c));
+    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    if line.len() > limit {
+        line.truncate(line.floor_char_boundary(limit.saturating_sub('…'.len_utf8())));
+        line.push('…');
+    }
+    line
+}
+
+/// Someone else's words, cut to size for use inside a message.
+pub fn quote(text: &str) -> String {
+    line(text, QUOTE)
+}
+
+/// Direction overrides are not control characters to Unicode, but they rewrite a terminal line.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_become_single_spaces() {
+        assert_eq!(quote("\u{1b}[31mred\r\n\tnext\u{202e}\0"), "[31mred next");
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        assert_eq!(line("ééééé", 8), "éé…");
+        assert_eq!(line("ééééé", 10), "ééééé");
+    }
+}

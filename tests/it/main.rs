@@ -1,0 +1,1 @@
+//! rolloutd against a real API server.
