@@ -152,3 +152,6 @@ impl Cache {
         Some(self.0.lock().feeds.get(&feed)?.heard_at?.elapsed())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -95,3 +95,6 @@ pub fn of_rollouts(families: impl Iterator<Item = Observed>, now: Time) -> prome
     }
     Ok(registry)
 }
+
+#[cfg(test)]
+mod tests;

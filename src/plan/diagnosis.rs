@@ -147,3 +147,6 @@ fn logs(pod: &Pod, container: &Container) -> String {
 fn describe(pod: &Pod) -> String {
     format!("for details run: kubectl -n {} describe pod {}", pod.id.namespace, pod.id.name)
 }
+
+#[cfg(test)]
+mod tests;

@@ -72,3 +72,6 @@ impl<'a> Shift<'a> {
 pub fn total(counts: impl Iterator<Item = u32>) -> u32 {
     counts.fold(0, u32::saturating_add)
 }
+
+#[cfg(test)]
+mod tests;

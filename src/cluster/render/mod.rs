@@ -4,6 +4,8 @@ mod deployer;
 mod hook;
 mod patch;
 mod revision;
+#[cfg(test)]
+mod tests;
 
 pub use deployer::deployer;
 pub use hook::hook;

@@ -4,6 +4,8 @@ mod history;
 mod problem;
 mod settle;
 mod status;
+#[cfg(test)]
+mod tests;
 mod upcoming;
 
 use std::sync::Arc;

@@ -4,6 +4,8 @@
 //! moves on. Only the process that recorded the start makes the pod, and only once.
 
 mod merge;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::ops::ControlFlow::{Break, Continue};

@@ -6,6 +6,8 @@ mod cleanup;
 mod deadline;
 mod deployer;
 mod failure;
+#[cfg(test)]
+mod tests;
 mod transitions;
 
 use std::sync::Arc;

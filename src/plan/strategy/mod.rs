@@ -3,6 +3,8 @@
 mod clock;
 mod recreate;
 mod rolling;
+#[cfg(test)]
+mod tests;
 mod until;
 
 use std::ops::ControlFlow::{self, Break, Continue};
