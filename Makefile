@@ -1,9 +1,26 @@
 IMAGE ?= localhost/rolloutd:dev
+# The tests mostly wait on the cluster, so they need not be limited to one for each processor.
+export RUST_TEST_THREADS ?= 4
 
-.PHONY: test lint image crd
+.PHONY: demo test test-packaging test-in-cluster lint image crd
+
+demo:
+	cargo build --locked --workspace
+	cargo run --quiet --locked -p testbed --bin demo -- "$${CARGO_TARGET_DIR:-target}/debug/rolloutd" $(if $(STAY),--stay)
 
 test:
 	cargo test --locked --workspace
+
+test-packaging:
+	cargo test --locked --workspace --test it -- --ignored packaging::
+
+# The sandbox has no network, so everything is fetched and built first.
+test-in-cluster:
+	scripts/install-node-packages.sh
+	scripts/image.sh
+	cargo test --locked --workspace --test it --no-run
+	cargo run --quiet --locked -p testbed --bin fetch-binaries
+	scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored in_cluster::
 
 lint:
 	cargo fmt --all --check
@@ -14,4 +31,4 @@ image:
 	scripts/image.sh $(IMAGE)
 
 crd:
-	WRITE_CRD=1 cargo test --lib the_crd_file_matches_the_types
+	WRITE_CRD=1 cargo test --workspace --lib the_crd_file_matches_the_types

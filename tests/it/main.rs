@@ -1,1 +1,15 @@
-//! rolloutd against a real API server.
+//! rolloutd against a real API server. Each test has a namespace, and a daemon confined to it.
+
+mod admission;
+mod conflicts;
+mod deployer;
+mod diagnosis;
+mod history;
+mod hooks;
+mod in_cluster;
+mod install;
+mod kit;
+mod packaging;
+mod strategies;
+mod timeouts;
+mod users;

@@ -27,7 +27,7 @@ impl Clients {
             "client-key": credentials.admin.key,
         });
         Ok(Self {
-            admin_kubeconfig: write_kubeconfig(dir, &url, &credentials.ca, "default", admin)?,
+            admin_kubeconfig: write_kubeconfig(dir, &server(&url, &credentials.ca), "default", &admin)?,
             url,
             binaries: binaries.clone(),
             dir: dir.to_owned(),
@@ -62,17 +62,25 @@ impl Clients {
             .run()
             .with_context(|| format!("no token for the ServiceAccount {namespace}/{account}"))?;
         let user = json!({ "token": token.trim() });
-        write_kubeconfig(&self.dir, &self.url, &self.ca, namespace, user)
+        write_kubeconfig(&self.dir, &self.server(), namespace, &user)
+    }
+
+    pub(crate) fn server(&self) -> Value {
+        server(&self.url, &self.ca)
     }
 }
 
+fn server(url: &str, ca: &Path) -> Value {
+    json!({"server": url, "certificate-authority": ca})
+}
+
 /// Every call makes a new file, so a reader of an earlier one never sees it half written.
-fn write_kubeconfig(dir: &Path, url: &str, ca: &Path, namespace: &str, user: Value) -> Result<PathBuf> {
+pub(crate) fn write_kubeconfig(dir: &Path, server: &Value, namespace: &str, user: &Value) -> Result<PathBuf> {
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "testbed",
-        "clusters": [{"name": "testbed", "cluster": {"server": url, "certificate-authority": ca}}],
+        "clusters": [{"name": "testbed", "cluster": server}],
         "users": [{"name": "testbed", "user": user}],
         "contexts": [{
             "name": "testbed",

@@ -10,11 +10,13 @@ use crate::control_plane::ControlPlane;
 use crate::node::{Node, Runtime};
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
+use crate::simulated::SimulatedNode;
 
 /// Its processes and its folder go away on drop, or when this process ends in any way.
 pub struct Cluster {
     // Fields drop in this order, so the folder outlives everything that writes to it.
     node: Option<Node>,
+    _simulated: Option<SimulatedNode>,
     control_plane: ControlPlane,
     scratch: Scratch,
     _sandbox: Option<Sandbox>,
@@ -26,7 +28,14 @@ impl Cluster {
     pub fn control_plane(binaries: &Binaries) -> Result<Cluster> {
         let scratch = Scratch::new()?;
         let control_plane = ControlPlane::start(binaries, scratch.path(), None)?;
-        Ok(Cluster { node: None, control_plane, scratch, _sandbox: None })
+        Ok(Cluster { node: None, _simulated: None, control_plane, scratch, _sandbox: None })
+    }
+
+    /// A control plane with a node that only pretends to run pods, but runs `rolloutd` for deployers.
+    pub fn with_simulated_node(binaries: &Binaries, rolloutd: &Path) -> Result<Cluster> {
+        let cluster = Cluster::control_plane(binaries)?;
+        let node = SimulatedNode::start(&cluster.control_plane, cluster.dir(), rolloutd)?;
+        Ok(Cluster { _simulated: Some(node), ..cluster })
     }
 
     /// A control plane with a scheduler, and one node named `real` that is ready for pods. A
@@ -46,7 +55,7 @@ impl Cluster {
         });
         let (runtime, control_plane) = (runtime?, control_plane?);
         let node = Node::start(binaries, dir, network, &control_plane, runtime)?;
-        Ok(Cluster { node: Some(node), control_plane, scratch, _sandbox: Some(sandbox) })
+        Ok(Cluster { node: Some(node), _simulated: None, control_plane, scratch, _sandbox: Some(sandbox) })
     }
 
     /// The scratch folder, which holds a `<program>.log` for each server.

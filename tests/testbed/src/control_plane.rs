@@ -108,6 +108,9 @@ fn api_server(binaries: &Binaries, credentials: &Credentials, etcd_url: &str) ->
         .flag("tls-private-key-file", &credentials.server.key)
         .flag("client-ca-file", &credentials.ca)
         .flag("authorization-mode", "RBAC")
+        // With these a test injects sidecars, as a service mesh's webhook does.
+        .flag("feature-gates", "MutatingAdmissionPolicy=true")
+        .flag("runtime-config", "admissionregistration.k8s.io/v1beta1=true")
         .flag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
         .flag("service-account-issuer", "https://kubernetes.default.svc")
         .flag("service-account-key-file", &credentials.token_public_key)

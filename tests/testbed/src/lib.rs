@@ -1,8 +1,9 @@
 //! Throwaway Kubernetes clusters, made of the real components run as child processes.
 //!
-//! [`Cluster::control_plane`] needs no privileges. [`Cluster::with_real_node`] also runs pods, and
+//! [`Cluster::with_simulated_node`] needs no privileges. [`Cluster::with_real_node`] also runs pods, and
 //! works only under `scripts/sandbox.sh`. Nothing outlives the process that started it.
 
+mod api;
 mod binaries;
 mod clients;
 mod cluster;
@@ -14,11 +15,17 @@ mod digest;
 mod node;
 mod port;
 mod process;
+mod proxy;
 mod sandbox;
 mod scratch;
+mod simulated;
+mod wait;
 mod watchdog;
 
+pub use api::{Api, Change, Recording, Refusal, Reply, http_get};
 pub use binaries::Binaries;
 pub use cluster::Cluster;
 pub use port::free_port;
 pub use process::Process;
+pub use proxy::{Call, Proxy, Verdict};
+pub use wait::{wait_for, wait_until};

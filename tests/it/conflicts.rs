@@ -1,0 +1,97 @@
+//! Another writer gets in between a decision and its write.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use testbed::Proxy;
+
+use crate::kit::*;
+
+const CONFLICTS: &str = r#"rolloutd_conflicts_total{kind="revision"}"#;
+const TIMEOUTS: &str = r#"rolloutd_timeouts_total{phase="New"}"#;
+
+/// Holds the timeout's write until `annotations` are on the revision, so that it meets a real 409.
+fn race_the_timeout(project: &Project, annotations: Value) -> (Daemon, Proxy) {
+    let (api, path, raced) = (project.api.clone(), project.path("rc/web-1"), AtomicBool::new(false));
+    let running = project.start_daemon_behind(move |call| {
+        if call.body.contains(r#"phase":"Failed""#) && !raced.swap(true, Ordering::SeqCst) {
+            api.patch(&path, &json!({"metadata": {"annotations": annotations}})).unwrap();
+        }
+        Verdict::Forward
+    });
+    project.limit_pods(0);
+    project.apply(&config("web").replicas(0).rolling(json!({"timeoutSeconds": 2})));
+    running
+}
+
+#[test]
+fn a_rollout_that_completed_meanwhile_is_not_failed() {
+    let project = Project::without_daemon();
+    let (daemon, _proxy) = race_the_timeout(&project, json!({PHASE: "Complete"}));
+    project.completes("web-1");
+    wait_until("the conflict", || daemon.metric(CONFLICTS) >= Some(1.));
+    project.reconciled("web");
+    assert_eq!(daemon.metric(TIMEOUTS), Some(0.));
+    // It writes the events that it has queued before it exits.
+    daemon.stop();
+    assert_eq!(project.get("rc/web-1").phase(), "Complete");
+    assert_eq!(project.list("events?fieldSelector=reason=RolloutTimeout"), [] as [Value; 0]);
+}
+
+#[test]
+fn an_annotation_added_meanwhile_is_kept_and_the_rollout_fails() {
+    let project = Project::without_daemon();
+    let (daemon, _proxy) = race_the_timeout(&project, json!({"example.com/note": "kept"}));
+    assert_eq!(project.fails("web-1"), "unable to create deployer pod");
+    assert_eq!(project.get("rc/web-1").annotation("example.com/note"), Some("kept"));
+    assert!(daemon.metric(CONFLICTS) >= Some(1.));
+    daemon.await_metric(TIMEOUTS, 1.);
+    project.await_event("web", "RolloutTimeout");
+}
+
+#[test]
+fn lost_replies_make_nothing_twice() {
+    let project = Project::without_daemon();
+    let lose = |call: &Call| {
+        call.method == "POST" && ["/pods", "/replicationcontrollers"].iter().any(|it| call.path.contains(it))
+    };
+    let _running =
+        project.start_daemon_behind(move |call| if lose(call) { Verdict::LoseReply } else { Verdict::Forward });
+    let history = PodHistory::start(&project);
+    project.deploy(&config("web"));
+    project.reconciled("web");
+    assert_eq!(project.names("rc"), ["web-1"]);
+    assert_eq!(history.runs_of("web-1-deploy"), 1);
+}
+
+#[test]
+fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
+    let project = Project::without_daemon();
+    let is_blind = |call: &Call| {
+        call.path.contains("watch=true") && call.path.contains("/pods?") && call.path.contains("deployer-pod-for")
+    };
+    let (daemon, _proxy) =
+        project.start_daemon_behind(move |call| if is_blind(call) { Verdict::Refuse(410) } else { Verdict::Forward });
+    let history = PodHistory::start(&project);
+    project.deploy(&config("web").replicas(3));
+    assert_eq!(history.runs_of("web-1-deploy"), 1);
+    daemon.stop();
+    assert_eq!(project.events("web", "DeployerReplaced").len(), 0);
+}
+
+#[test]
+fn a_deployer_that_is_collected_as_it_succeeds_has_still_succeeded() {
+    let project = Project::new();
+    project.apply(
+        &config("web")
+            .replicas(0)
+            .strategy(json!({"type": "Custom", "customParams": {"image": "mine", "command": ["hold"]}})),
+    );
+    project.await_phase("web-1", "Running");
+    project.daemon().process.signal("STOP");
+    project.finish("web-1-deploy", 0);
+    project.await_that("pods/web-1-deploy", "to succeed", |pod| pod["status"]["phase"] == "Succeeded");
+    project.delete("pods/web-1-deploy");
+    project.await_gone("pods/web-1-deploy");
+    project.daemon().process.signal("CONT");
+    project.completes("web-1");
+}

@@ -1,0 +1,49 @@
+//! Installing rolloutd on a whole cluster.
+
+use std::sync::Arc;
+
+use crate::kit::*;
+
+#[test]
+fn the_kustomization_and_the_command_give_the_same_objects() {
+    let project = Project::without_daemon();
+    let overlay = tempfile::tempdir().unwrap();
+    std::process::Command::new("cp").arg("-r").arg(repository("deploy")).arg(overlay.path()).succeeds();
+    let image = json!({"name": "localhost/rolloutd", "newName": "registry.example.com/rolloutd", "newTag": "1.0"});
+    let kustomization = json!({"resources": ["deploy"], "images": [image]});
+    std::fs::write(overlay.path().join("kustomization.yaml"), kustomization.to_string()).unwrap();
+
+    let objects = |yaml: String| {
+        let mut objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
+        objects.sort_by_key(|object| format!("{}/{}", object["kind"], object.name()));
+        objects
+    };
+    let printed = objects(rolloutd().args(["manifests", "--image", "registry.example.com/rolloutd:1.0"]).succeeds());
+    assert!(objects(project.kubectl("kustomize").arg(overlay.path()).succeeds()) == printed);
+    let daemon = printed.iter().find(|object| object["kind"] == "Deployment").unwrap();
+    assert_eq!(daemon.text("/spec/template/spec/containers/0/env/0/value"), "registry.example.com/rolloutd:1.0");
+}
+
+#[test]
+fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift() {
+    let project = Project::on(|| Arc::new(Site::bare()));
+    let site = &project.site;
+    let refusal = || project.rolloutd("run --deployer-image a --listen 127.0.0.1:0").exits(1);
+    assert_has(&refusal(), "CRD is not installed");
+
+    site.cluster.kubectl().args(["apply", "-k"]).arg(repository("deploy")).succeeds();
+    site.await_crds();
+    let daemon = Daemon::start(&site.cluster.kubeconfig_for("rolloutd-system", "rolloutd").unwrap(), &[]);
+    project.deploy(&config("web"));
+    project.neighbour().deploy(&config("web"));
+    assert_eq!(testbed::http_get(&daemon.address, "/healthz").unwrap(), "ok\n");
+    let lines: Vec<Value> = daemon.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().any(|line| line["reason"] == "RolloutComplete" && line["namespace"] == project.namespace));
+    daemon.stop();
+
+    let labels = json!({"kube-aggregator.kubernetes.io/automanaged": "false"});
+    let service = json!({"namespace": "openshift-apiserver", "name": "api", "port": 443});
+    let patch = json!({"metadata": {"labels": labels}, "spec": {"service": service}});
+    site.api.patch("/apis/apiregistration.k8s.io/v1/apiservices/v1.apps.openshift.io", &patch).unwrap();
+    assert_has(&refusal(), "served by openshift-apiserver/api");
+}

@@ -1,0 +1,66 @@
+//! A daemon, run as a child process.
+
+use std::path::{Path, PathBuf};
+
+use testbed::{Process, free_port, http_get};
+
+use super::site::IMAGE;
+use super::{rolloutd, wait_until};
+
+pub struct Daemon {
+    pub process: Process,
+    pub address: String,
+    log: PathBuf,
+}
+
+impl Daemon {
+    /// Returns once it is ready.
+    pub fn start(kubeconfig: &Path, flags: &[&str]) -> Daemon {
+        let port = free_port().unwrap();
+        let (address, log) = (format!("127.0.0.1:{port}"), kubeconfig.with_file_name(format!("rolloutd-{port}.log")));
+        let mut command = rolloutd();
+        command
+            .args(["run", "--deployer-image", IMAGE, "--listen", &address, "--kubeconfig"])
+            .arg(kubeconfig)
+            .args(flags);
+        command.env_remove("RUST_LOG");
+        let daemon = Daemon { process: Process::spawn(command, &log).unwrap(), address, log };
+        wait_until("the daemon to be ready", || {
+            assert_eq!(daemon.process.exited(), None);
+            http_get(&daemon.address, "/readyz").is_ok()
+        });
+        daemon
+    }
+
+    /// Ends it as Kubernetes would, and checks that it exits cleanly.
+    pub fn stop(self) {
+        self.process.signal("TERM");
+        assert!(super::wait_for("the daemon to exit", || self.process.exited()).success());
+    }
+
+    pub fn metrics(&self) -> String {
+        http_get(&self.address, "/metrics").unwrap()
+    }
+
+    /// The value of a series, which is spelled as `/metrics` spells it.
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        self.metrics().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+    }
+
+    #[track_caller]
+    pub fn await_metric(&self, series: &str, value: f64) {
+        wait_until(&format!("{series} to be {value}"), || self.metric(series) == Some(value));
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The daemon's log:\n{}", self.log());
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! What the tests are written with.
+
+mod config;
+mod daemon;
+mod object;
+mod pods;
+mod program;
+mod project;
+mod site;
+mod waits;
+
+pub use config::{Config, config, hook};
+pub use daemon::Daemon;
+pub use object::Object;
+pub use pods::PodHistory;
+pub use program::{ROLLOUTD, Run, repository, rolloutd};
+pub use project::Project;
+pub use serde_json::{Value, json};
+pub use site::Site;
+pub use testbed::{Call, Verdict, wait_for, wait_until};
+
+pub const PHASE: &str = "openshift.io/deployment.phase";
+pub const REASON: &str = "openshift.io/deployment.status-reason";
+pub const FROZEN: &str = "openshift.io/encoded-deployment-config";
+pub const HOLD: &str = "simulated/hold";
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -1,0 +1,108 @@
+//! The clusters that tests run on.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use testbed::{Api, Binaries, Cluster};
+
+use super::{Object, ROLLOUTD, Run, Value, json, repository, rolloutd, wait_until};
+
+pub const IMAGE: &str = "localhost/rolloutd:dev";
+
+pub struct Site {
+    pub cluster: Cluster,
+    pub api: Api,
+}
+
+impl Site {
+    /// A simulated node, and nothing installed. It is for tests that change the cluster as a whole.
+    pub fn bare() -> Site {
+        Site::of(Cluster::with_simulated_node(&Binaries::locate().unwrap(), Path::new(ROLLOUTD)).unwrap())
+    }
+
+    pub fn installed() -> Arc<Site> {
+        let site = Site::bare();
+        site.install();
+        Arc::new(site)
+    }
+
+    pub fn shared() -> Arc<Site> {
+        static SITE: LazyLock<Arc<Site>> = LazyLock::new(|| {
+            let site = Site::installed();
+            site.add_mesh();
+            site.await_garbage_collector();
+            site
+        });
+        SITE.clone()
+    }
+
+    /// A real node, on which the daemon runs as its Deployment.
+    pub fn real() -> Arc<Site> {
+        static SITE: LazyLock<Arc<Site>> = LazyLock::new(|| {
+            let site = Site::of(Cluster::with_real_node(&Binaries::locate().unwrap()).unwrap());
+            site.cluster.import_image(&repository("target/image/rolloutd.tar")).unwrap();
+            site.install();
+            let status = "-n rolloutd-system rollout status deployment/rolloutd --timeout 90s";
+            site.cluster.kubectl().args(status.split(' ')).succeeds();
+            Arc::new(site)
+        });
+        SITE.clone()
+    }
+
+    fn of(cluster: Cluster) -> Site {
+        Site { api: Api::new(&cluster.admin_kubeconfig()).unwrap(), cluster }
+    }
+
+    fn install(&self) {
+        self.apply(&rolloutd().args(["manifests", "--image", IMAGE]).succeeds());
+        self.await_crds();
+    }
+
+    pub fn apply(&self, manifests: &str) {
+        self.cluster.kubectl().args(["apply", "-f", "-"]).input(manifests).succeeds();
+    }
+
+    pub fn await_crds(&self) {
+        self.cluster.kubectl().args("wait --for condition=Established crd --all".split(' ')).succeeds();
+        let registered = "/apis/apiregistration.k8s.io/v1/apiservices/v1direct.apps.openshift.io";
+        wait_until("the API to be registered", || self.api.get(registered).is_ok());
+        // This also renews kubectl's cache of what `all` stands for.
+        wait_until("discovery", || {
+            self.cluster.kubectl().arg("api-resources").outcome().1.contains("deploymentconfigs")
+        });
+    }
+
+    /// It finds a new kind only every 30 s, and until then collects nothing that one owns.
+    fn await_garbage_collector(&self) {
+        let owner =
+            json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
+        let maps = "/api/v1/namespaces/default/configmaps";
+        self.api.post(maps, &json!({"metadata": {"name": "orphan", "ownerReferences": [owner]}})).unwrap();
+        wait_until("the garbage collector", || self.api.get(&format!("{maps}/orphan")).is_err());
+    }
+
+    /// Injects a container that never exits into pods labelled `mesh: on`, ahead of their own.
+    fn add_mesh(&self) {
+        let sidecar = r#"Object.spec.containers{name: "mesh", image: "localhost/mesh:1", command: ["forever"]}"#;
+        let patch = format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
+        let policy = json!({
+            "matchConstraints": {
+                "objectSelector": {"matchLabels": {"mesh": "on"}},
+                "resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+            },
+            "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
+        });
+        let create = |plural: &str, spec: Value| {
+            let path = format!("/apis/admissionregistration.k8s.io/v1beta1/{plural}");
+            self.api.post(&path, &json!({"metadata": {"name": "mesh"}, "spec": spec})).unwrap();
+        };
+        create("mutatingadmissionpolicies", policy);
+        create("mutatingadmissionpolicybindings", json!({"policyName": "mesh"}));
+        let pod = json!({"metadata": {"name": "probe", "labels": {"mesh": "on"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        wait_until("the mesh to inject", || {
+            let tried = self.api.post("/api/v1/namespaces/default/pods?dryRun=All", &pod);
+            tried.is_ok_and(|pod| pod.names("/spec/containers") == ["mesh", "a"])
+        });
+    }
+}

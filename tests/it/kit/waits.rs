@@ -1,0 +1,127 @@
+//! Waiting for a rollout to get somewhere.
+
+use super::{Config, HOLD, Object, Project, REASON, Value, json, wait_for, wait_until};
+
+impl Project {
+    #[track_caller]
+    pub fn await_object(&self, object: &str) -> Value {
+        self.await_that(object, "to exist", |_| true)
+    }
+
+    #[track_caller]
+    pub fn await_that(&self, object: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        wait_for(&format!("{object} {what}"), || self.find(object).filter(&holds))
+    }
+
+    #[track_caller]
+    pub fn await_gone(&self, object: &str) {
+        wait_until(&format!("{object} to go"), || self.find(object).is_none());
+    }
+
+    #[track_caller]
+    pub fn await_running(&self, pod: &str) -> Value {
+        self.await_that(&format!("pods/{pod}"), "to run", |pod| pod["status"]["phase"] == "Running")
+    }
+
+    #[track_caller]
+    pub fn await_phase(&self, revision: &str, phase: &str) -> Value {
+        self.await_that(&format!("rc/{revision}"), &format!("to be {phase}"), |rc| rc.phase() == phase)
+    }
+
+    /// Waits until the revision has `size` pods, all of them ready.
+    #[track_caller]
+    pub fn await_size(&self, revision: &str, size: u64) {
+        self.await_that(&format!("rc/{revision}"), &format!("to have {size} pods"), |rc| {
+            let counts = [&rc["spec"]["replicas"], &rc["status"]["replicas"], &rc["status"]["readyReplicas"]];
+            counts.iter().all(|count| count.as_u64().unwrap_or(0) == size)
+        });
+    }
+
+    /// Waits for the rollout to end, and for its config to say so.
+    #[track_caller]
+    fn ends(&self, revision: &str, phase: &str) -> Value {
+        let rc = self.await_that(&format!("rc/{revision}"), "to end", |rc| matches!(rc.phase(), "Complete" | "Failed"));
+        assert_eq!(rc.phase(), phase, "{revision}: {:?}", rc.annotation(REASON));
+        let (config, number) = revision.rsplit_once('-').unwrap();
+        self.await_that(&format!("dc/{config}"), "to catch up", |dc| {
+            let (latest, number) = (dc["status"]["latestVersion"].as_u64(), number.parse().ok());
+            latest > number || latest == number && dc["status"]["phase"] == phase
+        });
+        rc
+    }
+
+    #[track_caller]
+    pub fn completes(&self, revision: &str) -> Value {
+        self.ends(revision, "Complete")
+    }
+
+    /// Returns the reason.
+    #[track_caller]
+    pub fn fails(&self, revision: &str) -> String {
+        self.ends(revision, "Failed").annotation(REASON).unwrap_or_default().to_owned()
+    }
+
+    /// Applies a new config, and sees its first revision through.
+    #[track_caller]
+    pub fn deploy(&self, config: &Config) {
+        self.apply(config);
+        self.completes(&format!("{}-1", config.0.name()));
+    }
+
+    /// Returns the config once the daemon has looked at it anew. What it has not done by then, it
+    /// has decided not to do.
+    #[track_caller]
+    pub fn reconciled(&self, config: &str) -> Value {
+        let dc = format!("dc/{config}");
+        let limit = self.get(&dc)["spec"]["revisionHistoryLimit"].as_u64().unwrap() + 1;
+        self.patch(&dc, json!({"spec": {"revisionHistoryLimit": limit}}));
+        self.await_that(&dc, "to be observed", |dc| dc["status"]["observedGeneration"] == dc["metadata"]["generation"])
+    }
+
+    /// Returns the Progressing condition once its message has `part`.
+    #[track_caller]
+    pub fn await_message(&self, config: &str, part: &str) -> Value {
+        let says = |dc: &Value| dc.condition("Progressing").text("/message").contains(part);
+        self.await_that(&format!("dc/{config}"), &format!("to say {part:?}"), says).condition("Progressing").clone()
+    }
+
+    pub fn events(&self, about: &str, reason: &str) -> Vec<Value> {
+        self.list(&format!("events?fieldSelector=involvedObject.name={about},reason={reason}"))
+    }
+
+    /// Returns the message.
+    #[track_caller]
+    pub fn await_event(&self, about: &str, reason: &str) -> String {
+        wait_for(&format!("{reason} on {about}"), || self.events(about, reason).pop()).text("/message").to_owned()
+    }
+
+    /// Lets a pod on the simulated node past its gate.
+    #[track_caller]
+    pub fn release(&self, pod: &str) {
+        self.await_object(&format!("pods/{pod}"));
+        self.annotate(&format!("pods/{pod}"), HOLD, "");
+    }
+
+    /// Waits for `count` pods of the revision, and releases them.
+    #[track_caller]
+    pub fn release_pods(&self, revision: &str, count: usize) {
+        let pods = wait_for("the pods", || Some(self.pods_of(revision)).filter(|pods| pods.len() == count));
+        pods.iter().for_each(|pod| self.release(pod.name()));
+    }
+
+    /// Ends the command `hold` on the simulated node.
+    #[track_caller]
+    pub fn finish(&self, pod: &str, code: u8) {
+        self.await_object(&format!("pods/{pod}"));
+        self.annotate(&format!("pods/{pod}"), "simulated/exit", &code.to_string());
+    }
+
+    /// Evicts a pod, as `kubectl drain` does.
+    #[track_caller]
+    pub fn evict(&self, pod: &str) {
+        self.post(
+            &format!("pods/{pod}/eviction"),
+            json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}),
+        );
+    }
+}
