@@ -1,0 +1,102 @@
+# No rule names a job, so they work however the daemon is scraped.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: rolloutd
+  namespace: rolloutd-system
+  labels:
+    app.kubernetes.io/name: rolloutd
+spec:
+  groups:
+    # Here `namespace` is the daemon's own, which the scrape adds.
+    - name: rolloutd-daemon
+      rules:
+        # One condition for both cases, so that a crash loop cannot keep resetting `for`.
+        - alert: RolloutdNoLeader
+          expr: absent(rolloutd_leader == 1)
+          for: 3m
+          labels:
+            severity: critical
+          annotations:
+            summary: No rolloutd replica leads.
+            description: rolloutd is down, is not scraped, or cannot take its Lease. Without a leader, no rollout starts, ends or times out.
+            runbook: docs/alerts.md#rolloutdnoleader
+
+        # A replica that two jobs scrape counts once.
+        - alert: RolloutdMultipleLeaders
+          expr: sum by (namespace) (max by (namespace, instance) (rolloutd_leader)) > 1
+          for: 3m
+          labels:
+            severity: critical
+          annotations:
+            summary: More than one rolloutd replica leads.
+            description: "{{ $value }} replicas claim to lead. They may be using different Leases."
+            runbook: docs/alerts.md#rolloutdmultipleleaders
+
+        # The liveness probe restarts such a replica within minutes, so this looks back instead of waiting.
+        - alert: RolloutdWatchStalled
+          expr: max by (namespace, pod, instance) (max_over_time(rolloutd_watch_silence_seconds[10m])) > 120
+          labels:
+            severity: warning
+          annotations:
+            summary: A rolloutd replica stopped hearing from the API server.
+            description: A watch of {{ or $labels.pod $labels.instance }} was silent for {{ $value | humanizeDuration }} within the last 10 minutes.
+            runbook: docs/alerts.md#rolloutdwatchstalled
+
+        # A pass that keeps failing is tried at least once a minute.
+        - alert: RolloutdReconcileErrors
+          expr: sum by (namespace, controller) (increase(rolloutd_reconcile_errors_total[5m])) > 3
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: rolloutd's requests keep failing.
+            description: Passes of the {{ $labels.controller }} controller have been failing for 10 minutes.
+            runbook: docs/alerts.md#rolloutdreconcileerrors
+
+        # Prometheus 3 stores the bound as "10.0". The 0.5 allows for the extrapolation in `increase`.
+        - alert: RolloutdTimeoutsLate
+          expr: |
+            sum by (namespace) (increase(rolloutd_timeout_lateness_seconds_count[30m]))
+              - sum by (namespace) (increase(rolloutd_timeout_lateness_seconds_bucket{le=~"10|10.0"}[30m]))
+              > 0.5
+          labels:
+            severity: warning
+          annotations:
+            summary: rolloutd missed a deadline.
+            description: Within the last 30 minutes, a rollout was timed out more than 10 seconds after its deadline.
+            runbook: docs/alerts.md#rolloutdtimeoutslate
+
+    # Here `namespace` and `name` are a config's. Only the leader exports these series, so each rule
+    # drops the replica's labels and looks back two minutes, which carries an alert over a handover.
+    - name: rolloutd-rollouts
+      rules:
+        # Five minutes of stall, and the two of looking back.
+        - alert: RolloutdRolloutStalled
+          expr: max by (namespace, name) (max_over_time(rolloutd_rollout_stalled[2m])) == 1
+          for: 7m
+          labels:
+            severity: warning
+          annotations:
+            summary: A rollout is held up.
+            description: "The rollout of {{ $labels.namespace }}/{{ $labels.name }} has been held up for over 5 minutes. For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdrolloutstalled
+
+        - alert: RolloutdRolloutFailed
+          expr: max by (namespace, name, reason) (max_over_time(rolloutd_rollout_failed[2m])) == 1
+          labels:
+            severity: warning
+          annotations:
+            summary: A config's newest rollout failed.
+            description: "The newest rollout of {{ $labels.namespace }}/{{ $labels.name }} failed ({{ $labels.reason }}). For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdrolloutfailed
+
+        - alert: RolloutdRolloutRunningLong
+          expr: max by (namespace, name) (max_over_time(rolloutd_active_rollout_age_seconds[2m])) > 3600
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A rollout has been going for over an hour.
+            description: "The rollout of {{ $labels.namespace }}/{{ $labels.name }} began {{ $value | humanizeDuration }} ago. To see what it waits for run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdrolloutrunninglong
