@@ -1,5 +1,9 @@
 //! Label and annotation keys. Those under `openshift.io` are shared with `oc` and custom deployers.
 
+// On a config.
+/// The uid of the revision that an undo replaces. While that one is the latest, a new one is due.
+pub const UNDONE: &str = "rolloutd.dev/undone-revision";
+
 // On a revision.
 pub const CONFIG_NAME: &str = "openshift.io/deployment-config.name";
 pub const LATEST_VERSION: &str = "openshift.io/deployment-config.latest-version";

@@ -37,6 +37,18 @@ pub struct Status {
 }
 
 impl Status {
+    /// Why the revision that is due does not get further, if only a user can change that.
+    pub fn held_back(&self) -> Option<Reason> {
+        use Reason::*;
+        let is_hold = |reason: &Reason| {
+            matches!(
+                reason,
+                DeploymentConfigPaused | AwaitingImage | AwaitingManualRollout | ReplicationControllerCreateError
+            )
+        };
+        self.condition(ConditionKind::Progressing)?.reason().filter(is_hold)
+    }
+
     pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.kind == kind.as_ref())
     }

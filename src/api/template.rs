@@ -38,6 +38,10 @@ pub struct Container {
 }
 
 impl Outline {
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().chain(&self.containers)
+    }
+
     pub fn sole_container(&self) -> Option<&str> {
         match self.containers.as_slice() {
             [sole] => Some(&sole.name),

@@ -2,7 +2,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{dns_name, log_filter};
+use super::log_filter;
+use super::values::dns_name;
 use crate::api::{Ticket, keys};
 use crate::cluster::{Connection, connect};
 use crate::plan::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
@@ -26,11 +27,9 @@ pub struct Args {
     /// The file in which the reason for a failure is left, if that file exists
     #[arg(long, value_name = "FILE", default_value = "/dev/termination-log")]
     termination_log: PathBuf,
-    #[command(flatten)]
-    connection: Connection,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     tracing_subscriber::fmt()
         .with_env_filter(log_filter("warn"))
         .with_target(false)
@@ -39,7 +38,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         .init();
     let terminated = process::termination()?;
     let deploy = async {
-        let client = connect(&args.connection).await?;
+        let client = connect(connection).await?;
         let namespace = args.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
         deployer::deploy(
             client,

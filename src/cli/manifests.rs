@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{dns_name, image_name};
+use super::values::{dns_name, image_name};
 use crate::process::say;
 
 const NAMESPACE: &str = include_str!("../../deploy/namespace.yaml");

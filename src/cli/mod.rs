@@ -1,32 +1,80 @@
-//! The command line: one file for each command.
+//! The command line.
 
 mod deploy;
+mod history;
+mod logs;
 mod manifests;
 mod run;
+mod session;
+mod status;
+mod steer;
+mod undo;
+mod values;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
+use crate::cluster::Connection;
+use crate::process::say;
 use crate::text;
 
 #[derive(Parser)]
 #[command(name = "rolloutd", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    place: Place,
+}
+
+// As with kubectl, these may stand before the command or after it.
+#[derive(clap::Args)]
+struct Place {
+    /// The namespace [default: the context's]
+    #[arg(long, short, global = true, value_parser = values::dns_name, help_heading = "Connection")]
+    namespace: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
 enum Command {
+    /// Follow a rollout to its end
+    Status(status::Args),
+    /// List a config's revisions, or show what one changed
+    History(history::Args),
+    /// Start a new rollout
+    Latest(steer::Args),
+    /// Stop the running rollout, and return to the last good revision
+    Cancel(steer::Args),
+    /// Run the latest rollout again, after it has failed
+    Retry(steer::Args),
+    /// Roll out an earlier revision's template
+    Undo(undo::Args),
+    /// Hold the running rollout, and hold new ones back
+    Pause(steer::Args),
+    /// End a pause
+    Resume(steer::Args),
+    /// Follow the logs of a rollout's deployer and hooks
+    Logs(logs::Args),
+    /// Print everything that an install needs, for `kubectl apply -f -`
+    Manifests(manifests::Args),
     /// Run the controllers
     Run(run::Args),
     /// Carry out one rollout, as a deployer pod does
     Deploy(deploy::Args),
-    /// Print everything that an install needs, for `kubectl apply -f -`
-    Manifests(manifests::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the `rolloutd` command with this process's arguments.
 pub fn main() -> ExitCode {
-    match dispatch(Command::parse_from(arguments())) {
+    let matches = Cli::command().bin_name(program()).get_matches_from(arguments());
+    match dispatch(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(code) => code,
         Err(error) => {
             eprintln!("error: {}", text::line(&format!("{error:#}"), 2 * text::MESSAGE));
@@ -35,23 +83,47 @@ pub fn main() -> ExitCode {
     }
 }
 
+fn is_run_as(name: &str) -> bool {
+    std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with(name))
+}
+
+/// What the user typed to run this, for the commands that messages suggest.
+fn program() -> &'static str {
+    if is_run_as("kubectl-dc") { "kubectl dc" } else { "rolloutd" }
+}
+
 /// Custom deployers call `openshift-deploy`, which is a link to this binary.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    if arguments.first().is_some_and(|program| Path::new(program).ends_with("openshift-deploy")) {
-        arguments.splice(..1, ["rolloutd".into(), "deploy".into()]);
+    if is_run_as("openshift-deploy") {
+        arguments.insert(1, "deploy".into());
     }
     arguments
 }
 
-fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
     // The work is all waiting on the API server, so one thread does, and takes the least memory.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         match command {
-            Command::Run(args) => run::run(args).await,
-            Command::Deploy(args) => deploy::run(args).await,
+            Command::Status(args) => status::run(args, place).await,
+            Command::History(args) => history::run(args, place).await,
+            Command::Latest(args) => steer::run(args, place, |request| request.latest(chrono::Utc::now())).await,
+            Command::Cancel(args) => steer::run(args, place, |request| request.cancel()).await,
+            Command::Retry(args) => steer::run(args, place, |request| request.retry()).await,
+            Command::Undo(args) => undo::run(args, place).await,
+            Command::Pause(args) => steer::run(args, place, |request| request.pause()).await,
+            Command::Resume(args) => steer::run(args, place, |request| request.resume()).await,
+            Command::Logs(args) => logs::run(args, place).await,
             Command::Manifests(args) => manifests::run(&args),
+            Command::Run(args) => run::run(args, &place.connection).await,
+            Command::Deploy(args) => deploy::run(args, &place.connection).await,
+            Command::Completions { shell } => {
+                let mut script = vec![];
+                clap_complete::generate(shell, &mut Cli::command(), "rolloutd", &mut script);
+                say(String::from_utf8(script)?);
+                Ok(ExitCode::SUCCESS)
+            }
         }
     })
 }
@@ -60,19 +132,4 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
 fn log_filter(default: &str) -> EnvFilter {
     let chosen = std::env::var(EnvFilter::DEFAULT_ENV).unwrap_or_else(|_| default.to_owned());
     EnvFilter::new(format!("kube_client=off,kube_runtime=off,{chosen}"))
-}
-
-/// Names end up in URLs, selectors and YAML, so anything but a DNS name is refused up front.
-fn dns_name(text: &str) -> Result<String, &'static str> {
-    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_valid = text.len() <= 253
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(|c| is_edge(c) || c == '-' || c == '.');
-    is_valid.then(|| text.to_owned()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
-}
-
-fn image_name(text: &str) -> Result<String, &'static str> {
-    let is_valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
-    is_valid.then(|| text.to_owned()).ok_or("expected an image such as registry.example.com/rolloutd:0.1.0")
 }

@@ -1,7 +1,8 @@
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use super::{dns_name, image_name, log_filter};
+use super::log_filter;
+use super::values::{dns_name, image_name};
 use crate::cluster::{Connection, Scope, connect};
 use crate::{daemon, process};
 
@@ -22,8 +23,6 @@ pub struct Args {
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -32,7 +31,7 @@ enum LogFormat {
     Text,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
     let logs =
         tracing_subscriber::fmt().with_env_filter(log_filter("info")).with_target(false).with_writer(std::io::stderr);
     match args.log_format {
@@ -40,7 +39,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         LogFormat::Text => logs.with_ansi(false).init(),
     }
     let shutdown = process::termination()?;
-    let client = connect(&args.connection).await?;
+    let client = connect(connection).await?;
     let settings = daemon::Settings {
         scope: args.namespace.map_or(Scope::Cluster, Scope::Namespace),
         deployer_image: args.deployer_image,

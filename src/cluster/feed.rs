@@ -79,7 +79,7 @@ impl Feed {
     }
 
     /// Selects by label, so that pods which have nothing to do with a config cost nothing.
-    pub(super) fn selection(self, scope: &Scope) -> ListParams {
+    pub fn selection(self, scope: &Scope) -> ListParams {
         let label = |key: &str, value: Option<&str>| {
             ListParams::default().labels(&value.map_or(key.to_owned(), |value| format!("{key}={value}")))
         };

@@ -22,21 +22,31 @@ struct Source {
     container: String,
 }
 
+#[derive(Clone, Copy)]
+pub enum Style {
+    Plain,
+    /// Each line names its pod.
+    Prefixed,
+}
+
 pub struct Follower {
     begun: HashSet<(Uid, String, u32)>,
     queue: mpsc::UnboundedSender<Source>,
-    copier: JoinHandle<()>,
+    copier: JoinHandle<bool>,
 }
 
 impl Follower {
-    pub fn new(client: kube::Client) -> Follower {
+    pub fn new(client: kube::Client, style: Style) -> Follower {
         let (queue, mut sources) = mpsc::unbounded_channel::<Source>();
         let copier = tokio::spawn(async move {
+            let mut whole = true;
             while let Some(source) = sources.recv().await {
-                if let Err(error) = copy(&client, &source).await {
+                if let Err(error) = copy(&client, &source, style).await {
                     say(format_args!("--> Cannot read the log of {}: {}", source.pod, text::quote(&error.to_string())));
+                    whole = false;
                 }
             }
+            whole
         });
         Follower { begun: HashSet::new(), queue, copier }
     }
@@ -58,20 +68,28 @@ impl Follower {
         }
     }
 
-    /// Waits for the logs to end, but no longer than `limit`. Returns whether they did.
+    pub fn has_followed_any(&self) -> bool {
+        !self.begun.is_empty()
+    }
+
+    /// Waits for the logs to end, but no longer than `limit`. Returns whether all were copied.
     pub async fn finish(self, limit: Duration) -> bool {
         drop(self.queue);
-        tokio::time::timeout(limit, self.copier).await.is_ok()
+        tokio::time::timeout(limit, self.copier).await.is_ok_and(|whole| whole.unwrap_or(false))
     }
 }
 
-async fn copy(client: &kube::Client, source: &Source) -> anyhow::Result<()> {
+async fn copy(client: &kube::Client, source: &Source, style: Style) -> anyhow::Result<()> {
     let params = LogParams { container: Some(source.container.clone()), follow: true, ..LogParams::default() };
     let pods = kube::Api::<core::Pod>::namespaced(client.clone(), &source.namespace);
     let mut log = Box::pin(pods.log_stream(&source.pod, &params).await.map_err(super::Error::from)?);
     let mut line = vec![];
     while (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut line).await? > 0 {
-        say(String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', ""));
+        let text = String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', "");
+        match style {
+            Style::Plain => say(text),
+            Style::Prefixed => say(format_args!("[{}] {text}", source.pod)),
+        }
         line.clear();
     }
     Ok(())

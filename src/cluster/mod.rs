@@ -61,3 +61,8 @@ pub trait Observer: Send + Sync {
     /// `code` is `None` when no reply came.
     fn requested(&self, _verb: &'static str, _resource: Resource, _code: Option<u16>) {}
 }
+
+/// For a command that reports by itself.
+pub struct Unobserved;
+
+impl Observer for Unobserved {}

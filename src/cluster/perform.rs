@@ -22,6 +22,10 @@ impl Cluster {
                 let patch = render::guarded(config, serde_json::json!({"spec": {"selector": selector}}));
                 (config.kind, requests.patch(config.kind.into(), namespace, &config.name, &patch).await?)
             }
+            Action::Amend { config, amendments } => {
+                let patch = render::amend(config, amendments);
+                (config.id.kind, requests.patch(config.id.kind.into(), namespace, &config.id.name, &patch).await?)
+            }
             Action::SetStatus { config, status } => {
                 let patch = render::status(config, status);
                 (config.kind, requests.patch_status(config.kind.into(), namespace, &config.name, &patch).await?)

@@ -42,6 +42,11 @@ pub fn of_rollouts(families: impl Iterator<Item = Observed>, now: Time) -> prome
     let stalled = ours("rollout_stalled", "1 while a rollout is held up by a known cause.", &["namespace", "name"])?;
     let failed =
         ours("rollout_failed", "1 while a config's newest rollout is a failure.", &["namespace", "name", "reason"])?;
+    let held = ours(
+        "config_held",
+        "1 while a config cannot get the revision that it is due.",
+        &["namespace", "name", "reason"],
+    )?;
     let ended = theirs("complete_rollouts_total", "Revisions whose rollouts have ended.", &["phase"])?;
     let running = theirs(
         "active_rollouts_duration_seconds",
@@ -63,7 +68,12 @@ pub fn of_rollouts(families: impl Iterator<Item = Observed>, now: Time) -> prome
         if let Some(Ok(spec)) = seen.config.as_ref().map(|config| &config.spec) {
             strategies.with_label_values(&[<&str>::from(spec.strategy.kind)]).inc();
         }
-        for revision in &seen.revisions {
+        if let Some((config, reason)) =
+            seen.config.as_ref().and_then(|config| Some((config, config.status.held_back()?)))
+        {
+            held.with_label_values(&[config.id.namespace.as_str(), &config.id.name, reason.as_ref()]).set(1.);
+        }
+        for revision in seen.revisions.iter().filter(|revision| !revision.deleting) {
             let (namespace, name, phase) =
                 (revision.id.namespace.as_str(), revision.config.as_str(), <&str>::from(revision.phase));
             match revision.phase {
@@ -77,7 +87,7 @@ pub fn of_rollouts(families: impl Iterator<Item = Observed>, now: Time) -> prome
                     if !revision.paused {
                         age.with_label_values(&[namespace, name, phase]).set(seconds(now - revision.attempt_started()));
                     }
-                    if revision.attempt.trouble.is_some() {
+                    if revision.attempt.trouble.is_some() && !revision.paused {
                         stalled.with_label_values(&[namespace, name]).set(1.);
                     }
                 }

@@ -12,6 +12,7 @@ use crate::api::{Outcome, Phase, Stage, StrategyKind};
 use crate::cluster::{Cache, Observer, Resource};
 use crate::plan::{Kind, Notice};
 
+const UNKNOWN_STRATEGY: &str = "unknown";
 const ROLLOUT_BUCKETS: [f64; 15] = [0.25, 0.5, 1., 2.5, 5., 10., 20., 40., 60., 120., 300., 600., 1200., 3600., 21600.];
 const QUICK_BUCKETS: [f64; 12] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 10., 60.];
 
@@ -126,6 +127,7 @@ impl Metrics {
             Outcome::iter().for_each(|outcome| drop(self.rollouts.with_label_values(&[strategy, outcome.into()])));
             self.rollout_duration.with_label_values(&[strategy]);
         }
+        self.rollouts.with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
         for stage in Stage::ALL.map(<&str>::from) {
             [true, false]
                 .into_iter()
@@ -186,7 +188,7 @@ impl Observer for Metrics {
                 }
             }
             Notice::Ended { strategy, outcome, after } => {
-                let strategy = strategy.map_or("unknown", <&str>::from);
+                let strategy = strategy.map_or(UNKNOWN_STRATEGY, <&str>::from);
                 self.rollouts.with_label_values(&[strategy, outcome.into()]).inc();
                 if outcome == Outcome::Complete {
                     self.rollout_duration.with_label_values(&[strategy]).observe(seconds(after));

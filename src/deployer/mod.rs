@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use crate::api::{Spec, StrategyKind, Ticket, names};
-use crate::cluster::logs::Follower;
+use crate::cluster::logs::{Follower, Style};
 use crate::cluster::{Cluster, Driver, Family, Feed, Retry, Scope};
 use crate::plan::strategy::{self, Assignment, Exit, Next, Until};
 use crate::plan::{Observed, Plan, Read, Role};
@@ -52,7 +52,7 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
     tokio::time::timeout(FIRST_CONTACT, cluster.listed(&feeds)).await.context("cannot list the rollout's objects")?;
 
     let mut driver = Driver::new(cluster.clone(), family.clone(), Some(Read::Revision(name)));
-    let mut hook_logs = Follower::new(client);
+    let mut hook_logs = Follower::new(client, Style::Plain);
     let exit = loop {
         let mut exit = None;
         let decide = |seen: &Observed, now| {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Config, Identity, Owner, Revision};
-use crate::api::{Attempt, Cause, Labels, Phase, Progress, Stage, Status, Time, names};
+use super::{Config, Identity, Owner, Revision, Uid};
+use crate::api::{Attempt, Cause, Labels, Phase, Progress, Stage, Status, Template, Time, Trigger, names};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -12,6 +12,7 @@ pub enum Action {
     Edit { revision: Identity, changes: Vec<Change> },
     SetSelector { config: Identity, selector: Labels },
     SetStatus { config: Identity, status: Box<Status> },
+    Amend { config: Arc<Config>, amendments: Vec<Amendment> },
     Delete { object: Identity, grace: Grace },
 }
 
@@ -20,6 +21,7 @@ impl Action {
     pub fn target(&self) -> Read {
         match self {
             Action::Read(read) => read.clone(),
+            Action::Amend { .. } => Read::Config,
             Action::Create(Creation::Revision { config, number, .. }) => {
                 Read::Revision(names::revision(&config.id.name, *number))
             }
@@ -36,6 +38,7 @@ impl Action {
     pub fn object(&self) -> Option<&Identity> {
         match self {
             Action::Read(_) | Action::Create(_) => None,
+            Action::Amend { config, .. } => Some(&config.id),
             Action::Edit { revision: object, .. }
             | Action::SetSelector { config: object, .. }
             | Action::SetStatus { config: object, .. }
@@ -75,6 +78,16 @@ impl Creation {
             _ => false,
         }
     }
+}
+
+/// One part of a user's edit to a config.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Amendment {
+    Paused(bool),
+    Template(Template),
+    Selector(Labels),
+    Triggers(Vec<Trigger>),
+    Undone(Uid),
 }
 
 /// One part of an edit to a revision.

@@ -11,6 +11,8 @@ pub mod fixtures;
 pub mod hook;
 mod notice;
 mod observed;
+pub mod report;
+pub mod request;
 pub mod rollout;
 mod shift;
 pub mod strategy;

@@ -30,6 +30,7 @@ fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift()
     let site = &project.site;
     let refusal = || project.rolloutd("run --deployer-image a --listen 127.0.0.1:0").exits(1);
     assert_has(&refusal(), "CRD is not installed");
+    assert_has(&project.rolloutd("status web").exits(1), "to install them run: rolloutd manifests");
 
     site.cluster.kubectl().args(["apply", "-k"]).arg(repository("deploy")).succeeds();
     site.await_crds();

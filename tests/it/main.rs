@@ -1,14 +1,17 @@
 //! rolloutd against a real API server. Each test has a namespace, and a daemon confined to it.
 
 mod admission;
+mod command_line;
 mod conflicts;
 mod deployer;
 mod diagnosis;
+mod failover;
 mod history;
 mod hooks;
 mod in_cluster;
 mod install;
 mod kit;
+mod monitoring;
 mod packaging;
 mod strategies;
 mod timeouts;

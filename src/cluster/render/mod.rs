@@ -9,7 +9,7 @@ mod tests;
 
 pub use deployer::deployer;
 pub use hook::hook;
-pub use patch::{edit, guarded, status};
+pub use patch::{amend, edit, guarded, status};
 pub use revision::revision;
 use serde_json::{Value, json};
 

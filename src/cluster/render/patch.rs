@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::controller_reference;
 use crate::api::{Status, Time, keys, names};
-use crate::plan::{Change, DeployerTimes, Identity};
+use crate::plan::{Amendment, Change, Config, DeployerTimes, Identity};
 
 /// `patch`, for the version of the object that it was decided on. Any other answers 409.
 pub fn guarded(object: &Identity, mut patch: Value) -> Value {
@@ -19,6 +19,33 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     // In a merge patch only null removes a field.
     patch["status"]["phase"] = json!(status.phase);
     guarded(config, patch)
+}
+
+pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {
+    let old = json!(config.spec.as_ref().ok());
+    let mut patch = json!({});
+    for amendment in amendments {
+        let mut set = |field: &str, new: Value| patch["spec"][field] = replacing(&old[field], new);
+        match amendment {
+            Amendment::Paused(paused) => set("paused", json!(paused)),
+            Amendment::Template(template) => set("template", json!(template)),
+            Amendment::Selector(selector) => set("selector", json!(selector)),
+            Amendment::Triggers(triggers) => set("triggers", json!(triggers)),
+            Amendment::Undone(uid) => patch["metadata"]["annotations"][keys::UNDONE] = json!(uid),
+        }
+    }
+    guarded(&config.id, patch)
+}
+
+/// The merge patch that turns `old` into `new`: `new`, with a null for each field that it lacks.
+fn replacing(old: &Value, mut new: Value) -> Value {
+    if let (Some(old), Some(fields)) = (old.as_object(), new.as_object_mut()) {
+        for (name, old) in old {
+            let field = fields.entry(name).or_insert(Value::Null);
+            *field = replacing(old, field.take());
+        }
+    }
+    new
 }
 
 pub fn edit(revision: &Identity, changes: &[Change]) -> Value {

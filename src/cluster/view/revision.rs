@@ -27,11 +27,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
     let phase: Phase = meta.annotation(keys::PHASE)?.parse().ok()?;
     let is_set = |key| meta.annotation(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
 
-    let frozen = meta
-        .annotation(keys::FROZEN_CONFIG)
-        .ok_or_else(|| "it is missing".to_owned())
-        .and_then(api::parse::<FrozenConfig>);
-    let frozen = frozen.map_err(|why| format!("the frozen config ({}) cannot be read: {why}", keys::FROZEN_CONFIG));
+    let frozen = raw.frozen_config();
     let (attempt, progress) = (record::<Attempt>(meta, keys::ATTEMPT), record::<Progress>(meta, keys::PROGRESS));
     // With a corrupt frozen config, the revision's own template is the best account of what it runs.
     let own_template =
@@ -77,6 +73,14 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         },
         pod_refusal: refusal.and_then(|condition| condition.message.clone()),
     })
+}
+
+impl Raw {
+    pub fn frozen_config(&self) -> Result<FrozenConfig, String> {
+        let json = self.metadata.annotation(keys::FROZEN_CONFIG).ok_or_else(|| "it is missing".to_owned());
+        json.and_then(api::parse)
+            .map_err(|why| format!("the frozen config ({}) cannot be read: {why}", keys::FROZEN_CONFIG))
+    }
 }
 
 /// A corrupt record is not taken for an empty one, which could run a hook a second time.

@@ -22,6 +22,10 @@ impl<'a> History<'a> {
         self.0.last().copied()
     }
 
+    pub fn numbered(&self, number: u64) -> Option<&'a Revision> {
+        self.iter().find(|revision| revision.number == number)
+    }
+
     /// The revision that serves between rollouts.
     pub fn active(&self) -> Option<&'a Revision> {
         self.iter().rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)

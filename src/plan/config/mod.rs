@@ -10,8 +10,9 @@ mod upcoming;
 
 use std::sync::Arc;
 
-use history::History;
-pub use problem::selector;
+pub use history::History;
+pub use problem::{check, selector};
+pub use status::requesting;
 use upcoming::Upcoming;
 
 use super::{Action, Change, Config, Observed, Plan, Read};

@@ -5,7 +5,7 @@ use chrono::SubsecRound;
 use super::super::shift::total;
 use super::super::{Action, Config, EventReason, Plan, Revision};
 use super::{Reconcile, Upcoming, selector};
-use crate::api::{Condition, ConditionKind, Phase, Reason, Status, Time, TriggerKind, Truth, names};
+use crate::api::{Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggerKind, Truth, names};
 use crate::text;
 
 /// A condition, less its type and times.
@@ -63,8 +63,7 @@ impl Reconcile<'_> {
                 (Truth::False, Reason::RolloutCancelled, format!("rollout of {subject} was cancelled"))
             }
             Phase::Failed => {
-                let why =
-                    latest.attempt.trouble.iter().fold(latest.reason.clone(), |why, found| format!("{why}: {found}"));
+                let why = latest.why_it_failed();
                 (Truth::False, Reason::ProgressDeadlineExceeded, format!("{subject} has failed progressing: {why}"))
             }
             _ if self.spec.paused => {
@@ -104,6 +103,16 @@ impl Reconcile<'_> {
             .has_trigger(TriggerKind::ImageChange)
             .then(|| Claim(Truth::False, Some(Reason::NotSupported), message.into()))
     }
+}
+
+/// The status that asks for a manual rollout. Progressing is reset in the same write, or a waiter
+/// would take the last revision's success for this one's.
+pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
+    let details = Some(Cause::Manual.into());
+    let mut status = Status { latest_version: number, phase: None, details, ..config.status.clone() };
+    let claim = Claim(Truth::Unknown, None, format!("a manual rollout has asked for revision {number}"));
+    set(&mut status, ConditionKind::Progressing, Some(claim), now);
+    status
 }
 
 pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {

@@ -38,9 +38,7 @@ impl Reconcile<'_> {
             Ok(outline) => outline,
             Err(why) => return refused(&why, Plan::idle()),
         };
-        if let Some(blank) =
-            outline.init_containers.iter().chain(&outline.containers).find(|c| c.image.trim().is_empty())
-        {
+        if let Some(blank) = outline.all_containers().find(|c| c.image.trim().is_empty()) {
             return held(Reason::AwaitingImage, format!("the container {:?} has no image", blank.name), Plan::idle());
         }
         if self.seen.revision(&name).is_some() {
@@ -76,7 +74,9 @@ impl Reconcile<'_> {
         // A rollout that gave way to a change which was then undone is owed its successor all the same.
         let changed =
             latest.is_none_or(|latest| latest.template != self.spec.template.fingerprint || latest.is_superseded());
-        (changed && self.spec.has_trigger(TriggerKind::ConfigChange)).then_some((newest + 1, Cause::ConfigChange))
+        let undone = latest.is_some_and(|latest| self.config.has_undone(latest));
+        (undone || changed && self.spec.has_trigger(TriggerKind::ConfigChange))
+            .then_some((newest + 1, Cause::ConfigChange))
     }
 
     /// The plan that brings a rollout to a stop, or `None` if it has stopped.

@@ -13,7 +13,7 @@ pub use pod::*;
 pub use revision::*;
 
 use super::{Action, Creation, Plan, Read};
-use crate::api::{Labels, Spec, Status, Time, names};
+use crate::api::{Labels, Spec, Status, Time, keys, names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -55,6 +55,12 @@ pub struct Config {
     /// `Err` names the field that cannot be read.
     pub spec: Result<Spec, String>,
     pub status: Status,
+}
+
+impl Config {
+    pub fn has_undone(&self, revision: &Revision) -> bool {
+        self.annotations.get(keys::UNDONE) == Some(&revision.id.uid.0)
+    }
 }
 
 impl Observed {

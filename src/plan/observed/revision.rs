@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use chrono::TimeDelta;
+
 use super::super::{Action, Change, Plan};
 use super::{Identity, Uid};
 use crate::api::{Attempt, Details, Fingerprint, Phase, Progress, Spec, Time};
@@ -71,6 +73,22 @@ impl Revision {
 
     pub fn attempt_started(&self) -> Time {
         self.attempt.started_at.unwrap_or(self.created)
+    }
+
+    /// What started it, such as `config change`.
+    pub fn cause(&self) -> &str {
+        self.details.as_ref().map_or("", |details| &details.message)
+    }
+
+    /// The reason of a failure, with the refusal behind it if there was one.
+    pub fn why_it_failed(&self) -> String {
+        self.attempt.trouble.iter().fold(self.reason.clone(), |why, found| format!("{why}: {found}"))
+    }
+
+    /// How long its latest attempt took, or has taken. Unknown if something else ended it.
+    pub fn duration(&self, now: Time) -> Option<TimeDelta> {
+        let end = if self.phase.is_active() { now } else { self.attempt.outcome.and(self.attempt.phase_since)? };
+        Some(end - self.attempt_started())
     }
 
     pub fn is_superseded(&self) -> bool {

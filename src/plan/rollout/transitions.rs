@@ -111,8 +111,7 @@ impl Rollout<'_> {
         let mut changes = vec![Change::Phase(Phase::Complete), Change::Desired(None), Change::Deployer(times(pod))];
         let mut notices = self.ended(Phase::Complete, Outcome::Complete);
         if revision.cancelled {
-            let cause = revision.details.as_ref().map(|details| details.message.clone());
-            changes.extend([Change::Uncancel, Change::Reason(cause.unwrap_or_default())]);
+            changes.extend([Change::Uncancel, Change::Reason(revision.cause().to_owned())]);
             let message = format!("Rollout of {name:?} succeeded before it could be cancelled");
             notices.extend(revision.events(EventReason::FailedCancellation, &message));
         }

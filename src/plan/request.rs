@@ -1,0 +1,162 @@
+//! What a user's request comes to: a write, nothing to do, or a reason why not.
+
+use std::sync::Arc;
+
+use super::config::{self, History};
+use super::{Action, Amendment, CANCELLED_BY_USER, Change, Config, Observed, Revision};
+use crate::api::{Attempt, Phase, Spec, Time, names};
+
+#[derive(Debug, PartialEq)]
+pub struct Grant {
+    /// `None` if things already are as asked.
+    pub action: Option<Action>,
+    pub revision: Option<u64>,
+    pub message: String,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Objection {
+    #[error("the config is paused")]
+    Paused,
+    #[error("the rollout of revision {0} has not ended")]
+    UnderWay(u64),
+    #[error("only a failed rollout can be retried, and revision {0} is {1}")]
+    NotFailed(u64, Phase),
+    #[error("the config has no revision yet")]
+    NoRevision,
+    #[error("there is no revision {0}")]
+    NoSuchRevision(u64),
+    #[error("there is no earlier Complete revision to go back to")]
+    NothingToUndo,
+    #[error("{0}")]
+    Invalid(String),
+}
+
+pub struct Request<'a> {
+    pub config: &'a Arc<Config>,
+    pub spec: &'a Spec,
+    pub history: History<'a>,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Objection> {
+        let spec = config.spec.as_ref().map_err(|why| Objection::Invalid(format!("the spec cannot be read: {why}")))?;
+        Ok(Request { config, spec, history: History::of(seen, config) })
+    }
+
+    fn newest(&self) -> u64 {
+        self.history.latest().map_or(0, |latest| latest.number)
+    }
+
+    fn unless_paused(&self) -> Result<(), Objection> {
+        if self.spec.paused { Err(Objection::Paused) } else { Ok(()) }
+    }
+
+    pub fn latest(&self, now: Time) -> Result<Grant, Objection> {
+        self.unless_paused()?;
+        if let Some(running) = self.history.latest().filter(|latest| latest.phase.is_active() && !latest.cancelled) {
+            return Err(Objection::UnderWay(running.number));
+        }
+        config::check(&self.config.id.name, self.spec).map_err(Objection::Invalid)?;
+        // A request that is still waiting for its revision is not made a second time.
+        let number = self.config.status.latest_version.max(self.newest() + 1);
+        let status = Box::new(config::requesting(self.config, number, now));
+        let action = Action::SetStatus { config: self.config.id.clone(), status };
+        Ok(grant(action, number, format!("Rolling out {}", names::revision(&self.config.id.name, number))))
+    }
+
+    pub fn cancel(&self) -> Result<Grant, Objection> {
+        let Some(running) = self.history.iter().rfind(|revision| revision.phase.is_active()) else {
+            return Ok(unchanged("No rollout is running"));
+        };
+        let changes = vec![Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())];
+        // The mark of one that a newer revision replaces is what says that this revision is owed.
+        let action = (!running.cancelled).then(|| running.edit(changes));
+        Ok(Grant {
+            action,
+            revision: Some(running.number),
+            message: format!("Cancelling the rollout of {}", running.id.name),
+        })
+    }
+
+    /// The state machine clears the last attempt's pods away, and opens the next.
+    pub fn retry(&self) -> Result<Grant, Objection> {
+        self.unless_paused()?;
+        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
+        if latest.phase != Phase::Failed {
+            return Err(Objection::NotFailed(latest.number, latest.phase));
+        }
+        let changes = vec![
+            Change::Phase(Phase::New),
+            Change::Uncancel,
+            Change::Reason(latest.cause().to_owned()),
+            Change::Attempt(Attempt { closed: true, ..latest.attempt.clone() }),
+        ];
+        Ok(grant(latest.edit(changes), latest.number, format!("Retrying the rollout of {}", latest.id.name)))
+    }
+
+    pub fn pause(&self) -> Result<Grant, Objection> {
+        Ok(if self.spec.paused { unchanged("Already paused") } else { self.amend(Amendment::Paused(true), "Paused") })
+    }
+
+    pub fn resume(&self) -> Result<Grant, Objection> {
+        Ok(if self.spec.paused { self.amend(Amendment::Paused(false), "Resumed") } else { unchanged("Not paused") })
+    }
+
+    fn amend(&self, amendment: Amendment, message: &str) -> Grant {
+        let action = Action::Amend { config: self.config.clone(), amendments: vec![amendment] };
+        Grant { action: Some(action), ..unchanged(message) }
+    }
+
+    /// The revision that an undo goes back to: `number`, or the last Complete one before the latest.
+    pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Objection> {
+        let is_earlier_success =
+            |revision: &&Revision| revision.phase == Phase::Complete && revision.number < self.newest();
+        match number {
+            Some(number) => self.history.numbered(number).ok_or(Objection::NoSuchRevision(number)),
+            None => self.history.iter().rfind(is_earlier_success).ok_or(Objection::NothingToUndo),
+        }
+    }
+
+    /// `frozen` is the spec of `target`. It takes one write, so it makes exactly one revision.
+    pub fn undo(&self, target: &Revision, frozen: &Spec) -> Result<Grant, Objection> {
+        self.unless_paused()?;
+        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
+        let is_in_place = [latest.template, self.spec.template.fingerprint] == [frozen.template.fingerprint; 2];
+        if is_in_place && latest.phase != Phase::Failed {
+            return Ok(unchanged(&format!(
+                "{} already has the template of revision {}",
+                latest.id.name, target.number
+            )));
+        }
+        let name = &self.config.id.name;
+        let mut amendments =
+            vec![Amendment::Template(frozen.template.clone()), Amendment::Undone(latest.id.uid.clone())];
+        let restored = Spec { template: frozen.template.clone(), ..self.spec.clone() };
+        if config::check(name, &restored).is_err() {
+            let selector = config::selector(name, frozen);
+            config::check(name, &Spec { selector: selector.clone(), ..restored }).map_err(Objection::Invalid)?;
+            amendments.push(Amendment::Selector(selector));
+        }
+        let number = self.config.status.latest_version.max(latest.number + 1);
+        let mut message = format!("Rolling back to revision {} as {}", target.number, names::revision(name, number));
+        // The tag still points to the image that is being undone, and would bring it straight back.
+        let mut triggers = self.spec.triggers.clone();
+        for params in triggers.iter_mut().filter_map(|it| it.image_change_params.as_mut()).filter(|it| it.automatic) {
+            params.automatic = false;
+        }
+        if triggers != self.spec.triggers {
+            message += ", with its automatic image triggers turned off";
+            amendments.push(Amendment::Triggers(triggers));
+        }
+        Ok(grant(Action::Amend { config: self.config.clone(), amendments }, number, message))
+    }
+}
+
+fn grant(action: Action, revision: u64, message: String) -> Grant {
+    Grant { action: Some(action), revision: Some(revision), message }
+}
+
+fn unchanged(message: &str) -> Grant {
+    Grant { action: None, revision: None, message: message.to_owned() }
+}
