@@ -1,0 +1,88 @@
+//! A user's retry is a fresh attempt.
+
+use super::*;
+use crate::api::Progress;
+
+fn fail(world: &mut World) -> &mut World {
+    world.patch(DEPLOYER, kubelet::failed("deployment", 1, "")).roll();
+    world.clear_record()
+}
+
+#[test]
+fn a_retry_starts_with_a_clean_record() {
+    let mut world = in_a_hook();
+    world.patch(HOOK, kubelet::failed("lifecycle", 7, "")).deploy();
+    fail(&mut world).annotate("web-1", keys::DESIRED_REPLICAS, ()).at(900).retry("web-1").roll();
+
+    let revision = world.revision("web-1");
+    assert_eq!((revision.phase, revision.desired, &revision.progress), (Pending, Some(4), &Progress::default()));
+    assert_eq!((revision.attempt_started(), revision.attempt.closed, revision.attempt.outcome), (at(900), false, None));
+    assert_eq!(world.pod(DEPLOYER).ticket.to_string(), "1.0");
+    assert_eq!(world.events(EventReason::RolloutRetried).len(), 1);
+}
+
+#[test]
+fn an_earlier_attempts_deployer_is_never_believed() {
+    for status in [kubelet::succeeded(), kubelet::failed("deployment", 1, "")] {
+        let mut world = World::running(json!({}));
+        fail(&mut world).patch(DEPLOYER, status).set_phase("web-1", New).roll();
+        let expected =
+            ["move web-1 to New", "force delete web-1-deploy", "create web-1-deploy", "move web-1 to Pending"];
+        assert_eq!(world.requests(), expected);
+    }
+}
+
+#[test]
+fn a_retry_waits_for_the_earlier_attempts_hook_to_stop() {
+    let mut world = in_a_hook();
+    assert_eq!(fail(&mut world).set_phase("web-1", New).roll(), Some(at(40)));
+    assert!(!world.has(DEPLOYER));
+
+    world.at(40).roll();
+    assert!(!world.has(HOOK));
+    assert_eq!(phase(&world), Pending);
+}
+
+#[test]
+fn a_retry_deletes_the_job_that_oc_leaves() {
+    let mut world = in_an_indexed_hook();
+    world.patch(HOOK, kubelet::job_ended("Failed", "", "0"));
+    fail(&mut world).retry("web-1").roll();
+    let expected = ["move web-1 to New", "delete web-1-hook-pre", "create web-1-deploy", "move web-1 to Pending"];
+    assert_eq!(world.requests(), expected);
+}
+
+#[test]
+fn a_retry_restores_the_budget_of_replacements() {
+    let mut world = World::running(json!({}));
+    (0..4).for_each(|_| _ = world.remove(DEPLOYER).roll());
+    assert_eq!(phase(&world), Failed);
+
+    world.retry("web-1").roll();
+    (0..3).for_each(|_| _ = world.remove(DEPLOYER).roll());
+    assert_eq!(world.pod(DEPLOYER).ticket.to_string(), "1.3");
+}
+
+#[test]
+fn a_rollout_that_something_else_failed_can_be_retried_long_after() {
+    let mut world = World::new(json!({}));
+    world.add_revision(Failed, 0).roll();
+    assert_eq!(world.at(5000).retry("web-1").roll(), Some(at(5601)));
+    assert_eq!(phase(&world), Pending);
+}
+
+#[test]
+fn a_retry_of_a_revision_with_a_newer_sibling_is_cancelled_and_gets_no_deployer() {
+    let mut world = World::running(json!({}));
+    fail(&mut world).add_revision(Complete, 4).retry("web-1").roll();
+    assert_failed(&world, Outcome::Superseded, "newer deployment was found running");
+    assert!(!world.has(DEPLOYER));
+}
+
+#[test]
+fn a_cancel_that_lands_right_after_a_retry_holds() {
+    let mut world = World::running(json!({}));
+    fail(&mut world).retry("web-1").cancel("web-1").roll();
+    assert_failed(&world, Outcome::Cancelled, "cancelled by the user");
+    assert!(!world.has(DEPLOYER));
+}
