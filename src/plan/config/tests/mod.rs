@@ -1,1 +1,40 @@
-//! Tests in virtual time.
+//! The config controller, in virtual time.
+
+mod history;
+mod problems;
+mod revisions;
+mod settle;
+mod status;
+
+use serde_json::{Value, json};
+
+use crate::api::Phase::{Complete, Failed, New, Pending, Running};
+use crate::api::{Condition, ConditionKind, Reason, Truth, keys};
+use crate::plan::fixtures::{QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling};
+use crate::plan::{EventReason, Kind, config};
+
+fn condition(world: &World, kind: ConditionKind) -> Condition {
+    world.status().condition(kind).unwrap().clone()
+}
+
+fn progressing(world: &World) -> (Truth, Option<Reason>) {
+    let condition = condition(world, ConditionKind::Progressing);
+    (condition.status, condition.reason())
+}
+
+fn message(world: &World) -> String {
+    condition(world, ConditionKind::Progressing).message
+}
+
+/// `web-1` serves, and the status says so.
+fn settled(spec: Value) -> World {
+    let mut world = World::serving(spec);
+    world.reconcile();
+    world.clear_record();
+    world
+}
+
+fn someone_else() -> Value {
+    let owner = json!({"apiVersion": "v1", "kind": "Other", "name": "web", "uid": "other", "controller": true});
+    json!({"metadata": {"ownerReferences": [owner]}})
+}
