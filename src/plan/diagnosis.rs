@@ -36,10 +36,11 @@ pub fn next_change(seen: &Observed, revision: &Revision, now: Time) -> Option<Ti
     times.flatten().filter(|due| *due > now).min()
 }
 
-/// The oldest faulty pod is blamed, so that the answer does not wander between replicas.
+/// The oldest faulty pod is blamed, so that the answer does not wander between replicas. One that
+/// has ended comes last: it has been replaced, and stays for ever.
 fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Diagnosis> {
     let mut pods: Vec<_> = pods.filter(|pod| pod.deletion_deadline.is_none() && pod.detail.is_some()).collect();
-    pods.sort_by_key(|pod| (pod.created, &pod.id.name));
+    pods.sort_by_key(|pod| (pod.is_terminal(), pod.created, &pod.id.name));
     pods.into_iter().find_map(|pod| blame(pod, now))
 }
 

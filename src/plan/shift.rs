@@ -52,10 +52,12 @@ impl<'a> Shift<'a> {
     // A ReplicationController deletes its unready pods first.
     fn shrunk(&self) -> Vec<Resize<'a>> {
         let mut needed = self.bounds.floor.saturating_sub(self.target.available().min(self.size));
+        // Unready pods kept for a need that strays already meet could fill the ceiling for good.
+        let unmet = needed.saturating_sub(total(self.strays.iter().map(|stray| stray.available())));
         let mut resizes = vec![];
         for revision in self.fallback.into_iter().chain(self.strays.iter().copied()) {
-            let worth_keeping = if self.is_fallback(revision) { revision.replicas } else { revision.available() };
-            let size = worth_keeping.min(needed);
+            let may_recover = if self.is_fallback(revision) { revision.replicas.min(unmet) } else { 0 };
+            let size = revision.available().max(may_recover).min(needed);
             needed -= size.min(revision.available());
             if size < revision.replicas {
                 resizes.push((revision, size));

@@ -32,7 +32,7 @@ impl<'a> History<'a> {
     }
 
     /// Deletes the oldest spare revisions. The latest failure goes last, as its pods go with it.
-    pub fn prune(&self, spec: &Spec) -> Plan {
+    pub fn prune(&self, seen: &Observed, spec: &Spec) -> Plan {
         let number = |revision: Option<&Revision>| revision.map(|revision| revision.number);
         let in_use = [number(self.latest()), number(self.active())];
         let latest_failure = number(self.iter().rfind(|revision| revision.is_failure()));
@@ -42,6 +42,8 @@ impl<'a> History<'a> {
                 && !revision.phase.is_active()
                 && !revision.deleting
                 && revision.size() == 0
+                // Recreate finds the terminating pods that it waits for through their revision.
+                && seen.app_pods(revision).all(|pod| pod.is_terminal())
         };
         let mut spare: Vec<_> = self.iter().filter(is_spare).collect();
         spare.sort_by_key(|revision| Some(revision.number) == latest_failure);

@@ -16,7 +16,7 @@ pub use status::requesting;
 use upcoming::Upcoming;
 
 use super::{Action, Change, Config, Observed, Plan, Read};
-use crate::api::{Spec, Time};
+use crate::api::{Reason, Spec, Time};
 
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let Some(config) = seen.config.as_ref().filter(|config| !config.deleting) else {
@@ -46,13 +46,12 @@ impl Reconcile<'_> {
         let plan = match &upcoming {
             // Status waits for the revision, so that it never describes the one before as current.
             Some(Upcoming::Create(plan)) => return plan.clone(),
-            Some(Upcoming::Held { plan, .. }) => plan.clone(),
-            None => Plan::idle(),
+            // Mirroring would resize the rollout that this cancels, or conflict with the cancel.
+            Some(Upcoming::Held { reason: Reason::AwaitingCancellation, plan, .. }) => plan.clone(),
+            Some(Upcoming::Held { plan, .. }) => plan.clone().and(self.mirror()),
+            None => self.mirror(),
         };
-        plan.and(self.mirror())
-            .and(self.settle())
-            .and(self.history.prune(self.spec))
-            .and(self.report(upcoming.as_ref()))
+        plan.and(self.settle()).and(self.history.prune(self.seen, self.spec)).and(self.report(upcoming.as_ref()))
     }
 
     /// With no selector in the spec, `oc exec dc/NAME` picks any pod in the namespace.

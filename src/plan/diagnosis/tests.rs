@@ -179,6 +179,14 @@ fn the_oldest_faulty_pod_is_blamed_unless_it_is_leaving() {
 }
 
 #[test]
+fn an_evicted_pod_does_not_hide_the_fault_of_its_replacement() {
+    let mut world = with_pods(json!({}));
+    world.patch(POD, kubelet::evicted()).at(5).sync("web-1");
+    world.patch("web-1-pod2", kubelet::pod("Running", [crash_looping("main", 42)]));
+    assert_says(&diagnosis(&world).unwrap(), "exited with code 42");
+}
+
+#[test]
 fn text_from_outside_is_bounded_and_stripped_and_the_advice_survives() {
     let hostile = format!("\u{1b}[2J\r\nforged\u{202e}\0{}", "é".repeat(5000));
     for status in [

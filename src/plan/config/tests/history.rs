@@ -46,7 +46,17 @@ fn a_revision_is_not_pruned_while_it_has_pods() {
     let mut world = World::new(json!({"revisionHistoryLimit": 0}));
     world.add_revision(Complete, 1).add_revision(Complete, 4);
     assert_eq!(kept(&mut world), [1, 2]);
-    assert_eq!(kept(world.sync_all()), [2]);
+    assert_eq!(kept(world.sync_all().reap()), [2]);
+}
+
+#[test]
+fn a_revision_is_not_pruned_while_recreate_waits_for_its_pods_to_stop() {
+    let mut world = World::new(merged(recreate(json!({})), json!({"revisionHistoryLimit": 0})));
+    world.add_revision(Complete, 0).add_revision(Failed, 2).add_revision(Running, 0).deploy_until_stuck();
+    world.reconcile();
+    world.deploy_until_stuck();
+    assert_eq!(world.revision("web-3").replicas, 0);
+    assert_eq!(kept(world.reap()), [1, 3]);
 }
 
 #[test]

@@ -131,6 +131,14 @@ fn a_running_rollout_is_cancelled_and_has_stopped_before_the_last_template_wins(
 }
 
 #[test]
+fn a_rollout_that_is_being_superseded_is_not_resized_as_well() {
+    let mut world = World::running(json!({}));
+    world.scale("web", 9).set_image("shop:2").reconcile();
+    let revision = world.revision("web-1");
+    assert_eq!((revision.cancelled, revision.desired), (true, Some(4)));
+}
+
+#[test]
 fn a_change_that_is_undone_after_it_cancelled_a_rollout_still_gets_a_revision() {
     let mut world = World::running(json!({}));
     world.set_image("shop:2").reconcile();

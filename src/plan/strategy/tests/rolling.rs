@@ -89,3 +89,11 @@ fn a_rollout_with_nothing_to_scale_still_writes_once() {
     assert_eq!(world.deploy(), Next::Exit(Exit::Done));
     assert_eq!(world.requests(), ["edit web-1"]);
 }
+
+#[test]
+fn a_broken_old_revision_beside_a_stray_that_serves_does_not_block_its_fix() {
+    let mut world = World::serving(json!({"replicas": 1}));
+    world.make_unready("web-1").add_revision(Failed, 1).add_revision(Running, 0).deploy_until_stuck();
+    assert_eq!(world.sizes(), [0, 1, 1]);
+    assert_eq!(world.finish(), Exit::Done);
+}
