@@ -91,6 +91,16 @@ spec:
             description: "The newest rollout of {{ $labels.namespace }}/{{ $labels.name }} failed ({{ $labels.reason }}). For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdrolloutfailed
 
+        - alert: RolloutdConfigRefused
+          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason="ReplicationControllerCreateError"}[2m])) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A config's new revision cannot be created.
+            description: "A change to {{ $labels.namespace }}/{{ $labels.name }} is not rolling out. For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdconfigrefused
+
         - alert: RolloutdRolloutRunningLong
           expr: max by (namespace, name) (max_over_time(rolloutd_active_rollout_age_seconds[2m])) > 3600
           for: 5m

@@ -116,7 +116,7 @@ fn table(entries: &[Entry]) -> String {
     table
         .add_rows(entries.iter().map(Entry::cells))
         .column_iter_mut()
-        .for_each(|column| drop(column.set_padding((0, 3))));
+        .for_each(|column| _ = column.set_padding((0, 3)));
     let failures = entries.iter().filter(|entry| entry.outcome == "Failed");
     let reasons = failures
         .filter_map(|entry| Some(format!("\n{} failed: {}", entry.revision, text::quote(entry.reason.as_ref()?))));

@@ -67,9 +67,11 @@ pub fn blame(pod: &Pod, now: Time) -> Option<Diagnosis> {
 
 fn fault(pod: &Pod, container: &Container) -> Option<Diagnosis> {
     let name = &container.name;
-    // An application's container has no business finishing, but an init container or a hook does.
-    let is_fault = |exit: &&Exit| exit.code != 0;
+    // One that was restarted after succeeding had no business finishing. An init container or a hook does.
+    let must_not_end = pod.role == Role::App && container.previous.as_ref().is_some_and(|exit| exit.code == 0);
+    let is_fault = |exit: &&Exit| exit.code != 0 || must_not_end;
     match (&container.state, &container.previous) {
+        (State::Exited(_), _) if container.sidecar && pod.own_phase() == PodPhase::Failed => None,
         (State::Exited(exit), _) => Some(exit).filter(is_fault).map(|exit| exited(pod, container, exit, "")),
         (State::Waiting { reason, .. }, Some(exit)) if reason == "CrashLoopBackOff" => {
             Some(exited(pod, container, exit, " --previous"))

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::request::{Objection, Request};
 use super::shift::total;
-use super::{Observed, Revision, after, rollout};
+use super::{Action, Change, Observed, Revision, Step, after, rollout};
 use crate::api::{ConditionKind, Phase, Reason, Stage, Time, TriggerKind, names};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,6 +45,8 @@ pub struct Rollout {
     /// When it fails unless it gets further.
     pub times_out_at: Option<Time>,
     pub diagnosis: Option<String>,
+    /// The command that shows more.
+    pub advice: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -142,8 +144,10 @@ impl Reporter<'_> {
         };
         // A deployer pod that the API server refuses is wanted all along, through no fault of the daemon.
         let is_refused = revision.phase == Phase::New && revision.attempt.trouble.is_some();
-        let awaits_daemon =
-            revision.phase.is_active() && !is_refused && !rollout::next(self.seen, self.now).steps.is_empty();
+        // Nor is a diagnosis owed, which the daemon makes from pods that are not watched here.
+        let is_diagnosis = |step: &Step| matches!(&step.action, Action::Edit { changes, .. } if matches!(changes[..], [Change::Attempt(_)]));
+        let is_owed = || !rollout::next(self.seen, self.now).steps.iter().all(is_diagnosis);
+        let awaits_daemon = revision.phase.is_active() && !is_refused && is_owed();
         Report { rollout: Some(self.rollout(revision)), awaits_daemon, ..self.plain(standing, &message) }
     }
 
@@ -162,6 +166,7 @@ impl Reporter<'_> {
 
     fn rollout(&self, revision: &Revision) -> Rollout {
         let is_live = revision.phase.is_active() && !revision.attempt.closed;
+        let trouble = revision.attempt.trouble.as_ref().filter(|_| is_live);
         let others = self.request.history.iter().filter(|other| other.number != revision.number);
         Rollout {
             revision: revision.number,
@@ -176,7 +181,8 @@ impl Reporter<'_> {
                 old: total(others.map(|other| other.counts.pods)),
             },
             times_out_at: times_out_at(revision).filter(|_| is_live),
-            diagnosis: revision.attempt.trouble.as_ref().filter(|_| is_live).map(ToString::to_string),
+            diagnosis: trouble.map(|found| found.cause.clone()),
+            advice: trouble.map(|found| found.advice.clone()).filter(|advice| !advice.is_empty()),
         }
     }
 
@@ -203,3 +209,6 @@ fn times_out_at(revision: &Revision) -> Option<Time> {
         _ => rollout::deadline(revision),
     }
 }
+
+#[cfg(test)]
+mod tests;

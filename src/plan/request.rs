@@ -160,3 +160,6 @@ fn grant(action: Action, revision: u64, message: String) -> Grant {
 fn unchanged(message: &str) -> Grant {
     Grant { action: None, revision: None, message: message.to_owned() }
 }
+
+#[cfg(test)]
+mod tests;

@@ -117,8 +117,13 @@ fn status_outlasts_watches_that_fail() {
         _ => Verdict::Forward,
     };
     let proxy = Proxy::start(&project.site.cluster.admin_kubeconfig(), judge).unwrap();
-    let mut status =
-        project.rolloutd("status web --kubeconfig").arg(proxy.kubeconfig()).stdout(Stdio::null()).spawn().unwrap();
+    let mut status = project
+        .rolloutd("status web")
+        .arg("--kubeconfig")
+        .arg(proxy.kubeconfig())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until("the watches to fail", || watches.load(Ordering::SeqCst) > 8);
     project.release_pods("web-1", 1);
     assert!(status.wait().unwrap().success());

@@ -48,3 +48,29 @@ fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift()
     site.api.patch("/apis/apiregistration.k8s.io/v1/apiservices/v1.apps.openshift.io", &patch).unwrap();
     assert_has(&refusal(), "served by openshift-apiserver/api");
 }
+
+#[test]
+fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
+    let project = Project::on(Site::installed);
+    let site = &project.site;
+    // An orphaning deletion waits for the garbage collector, which must know the kind.
+    site.await_garbage_collector();
+    let daemon = project.start_daemon();
+    project.deploy(&config("web").replicas(2));
+    let (pods, saved) = (project.pods_of("web-1"), project.kubectl("get dc --all-namespaces -o yaml").succeeds());
+
+    project.kubectl("delete dc --all --all-namespaces --cascade=orphan").succeeds();
+    daemon.stop();
+    let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
+    site.cluster.kubectl().args("delete --ignore-not-found -f -".split(' ')).input(&manifests).succeeds();
+    project
+        .kubectl("delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd")
+        .succeeds();
+    assert!(project.find("serviceaccounts/deployer").is_none());
+
+    site.install();
+    let _daemon = project.start_daemon();
+    site.apply(&saved);
+    assert_eq!(project.reconciled("web")["status"]["latestVersion"], 1);
+    assert_eq!(project.pods_of("web-1"), pods);
+}

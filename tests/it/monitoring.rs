@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
-use testbed::{Binaries, Process, free_port, http_get};
+use testbed::{Process, Tool, free_port, http_get};
 
 use crate::kit::*;
 
-fn program(name: &str) -> Command {
-    Command::new(Binaries::prometheus().unwrap().path(name))
+fn program(tool: Tool) -> Command {
+    Command::new(tool.locate().unwrap())
 }
 
 fn yaml(path: &str) -> Value {
@@ -27,7 +27,7 @@ impl Prometheus {
         let settings = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]});
         std::fs::write(folder.join("prometheus.yml"), settings.to_string()).unwrap();
         let address = format!("127.0.0.1:{}", free_port().unwrap());
-        let mut command = program("prometheus");
+        let mut command = program(Tool::Prometheus);
         command
             .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address", &address])
             .current_dir(folder);
@@ -91,7 +91,7 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
     let metrics = project.daemon().metrics();
     let ours: String =
         metrics.lines().filter(|line| !line.contains("openshift_apps_")).flat_map(|line| [line, "\n"]).collect();
-    program("promtool").args(["check", "metrics"]).input(&ours).succeeds();
+    program(Tool::Promtool).args(["check", "metrics"]).input(&ours).succeeds();
     let documented = std::fs::read_to_string(repository("docs/metrics.md")).unwrap();
     let names: Vec<_> = ours.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();
     names.iter().for_each(|name| assert_has(&documented, name));
@@ -112,7 +112,7 @@ fn every_alert_is_seen_to_fire_and_to_stay_quiet_and_has_a_runbook() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.yaml"), rules["spec"].to_string()).unwrap();
     std::fs::copy(repository("tests/monitoring/alerts-test.yaml"), folder.path().join("cases.yaml")).unwrap();
-    program("promtool").args(["test", "rules", "cases.yaml"]).current_dir(folder.path()).succeeds();
+    program(Tool::Promtool).args(["test", "rules", "cases.yaml"]).current_dir(folder.path()).succeeds();
 
     let runbook = std::fs::read_to_string(repository("docs/alerts.md")).unwrap();
     let checks: Vec<_> = cases.list("/tests").iter().flat_map(|test| test.list("/alert_rule_test")).collect();

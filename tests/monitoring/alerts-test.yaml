@@ -152,6 +152,24 @@ tests:
       - {alertname: RolloutdRolloutFailed, eval_time: 4m, exp_alerts: *failed}
       - {alertname: RolloutdRolloutFailed, eval_time: 8m, exp_alerts: []}
 
+  - name: a config whose revision is refused is reported, and a paused one is not
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_config_held{namespace="shop", name="web", reason="ReplicationControllerCreateError", instance="a"}'
+        values: 1+0x10
+      - series: 'rolloutd_config_held{namespace="shop", name="api", reason="DeploymentConfigPaused", instance="a"}'
+        values: 1+0x10
+    alert_rule_test:
+      - {alertname: RolloutdConfigRefused, eval_time: 4m, exp_alerts: []}
+      - alertname: RolloutdConfigRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: web}
+            exp_annotations:
+              summary: A config's new revision cannot be created.
+              description: "A change to shop/web is not rolling out. For the cause run: rolloutd status web -n shop"
+              runbook: docs/alerts.md#rolloutdconfigrefused
+
   - name: a rollout of over an hour is reported, and one that ends in time is not
     interval: 1m
     input_series:

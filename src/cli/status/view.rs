@@ -88,7 +88,10 @@ fn facts(report: &Report) -> Vec<(String, String)> {
     let counted = matches!(rollout.phase, Phase::Running | Phase::Complete);
     let pods =
         counted.then(|| ("pods".to_owned(), format!("{new_available} of {desired} new pods available, {old} old")));
-    let held = rollout.diagnosis.iter().map(|found| ("diagnosis".to_owned(), format!("held up: {}", clean(found))));
+    let held = rollout.diagnosis.iter().map(|cause| {
+        let found = rollout.advice.iter().fold(cause.clone(), |cause, advice| format!("{cause}; {advice}"));
+        ("diagnosis".to_owned(), format!("held up: {}", clean(&found)))
+    });
     let topical = |(topic, line)| (format!("{}/{topic}", rollout.revision), format!("  {line}"));
     hooks.chain(pods).chain(held).map(topical).collect()
 }
@@ -129,6 +132,7 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
     rows.extend(
         rollout.diagnosis.as_ref().map(|found| ("held up".to_owned(), style(clean(found)).yellow().to_string())),
     );
+    rows.extend(rollout.advice.as_ref().map(|advice| (String::new(), clean(advice))));
     rows
 }
 

@@ -94,6 +94,7 @@ fn container(spec: &core::Container, pod: &PodStatus) -> Container {
         state: status.and_then(|status| state(status.state.as_ref()?)).unwrap_or_default(),
         previous: status.and_then(|status| exit(status.last_state.as_ref()?)),
         restart_count: status.and_then(|status| status.restart_count.try_into().ok()).unwrap_or(0),
+        sidecar: spec.restart_policy.as_deref() == Some("Always"),
         ready: status.is_some_and(|status| status.ready),
         probe_allowance: probe_allowance(spec),
     }

@@ -71,6 +71,8 @@ pub struct Container {
     /// How its previous run ended.
     pub previous: Option<Exit>,
     pub restart_count: u32,
+    /// An init container that runs beside the others, and is killed once they have ended.
+    pub sidecar: bool,
     pub ready: bool,
     /// How long its probes allow it to start up, if it has a readiness or startup probe.
     pub probe_allowance: Option<TimeDelta>,

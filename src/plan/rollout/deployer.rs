@@ -32,7 +32,10 @@ pub enum Loss<'a> {
 impl<'a> Rollout<'a> {
     pub(super) fn deployer(&self) -> Deployer<'a> {
         let revision = self.revision;
-        let is_current = |pod: &Pod| pod.maker.is(revision) && pod.ticket == revision.attempt.ticket();
+        // A pod that someone else provides carries no ticket.
+        let is_timely = |pod: &Pod| revision.no_deployer && pod.created >= revision.attempt_started();
+        let is_current =
+            |pod: &Pod| pod.maker.is(revision) && (pod.ticket == revision.attempt.ticket() || is_timely(pod));
         let named = self.seen.pod(&names::deployer(&revision.id.name));
         let current = named.into_iter().chain(self.seen.departed.as_deref()).find(|pod| is_current(pod));
 

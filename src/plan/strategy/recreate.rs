@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::{Action, Plan, Read, Revision, hook};
+use super::super::{Action, Maker, Plan, Pod, Read, Revision, Role, hook};
 use super::{Deployment, Flow, Next, Until};
-use crate::api::Stage;
+use crate::api::{Stage, names};
 
 impl Deployment<'_> {
     pub(super) fn recreate(&self) -> Flow {
@@ -40,7 +40,15 @@ impl Deployment<'_> {
 
     /// Terminating pods count, however long they take. Finished ones, such as evicted ones, do not.
     fn await_stopped(&self, revisions: &[&Revision]) -> Flow {
-        let running = revisions.iter().flat_map(|revision| self.seen.app_pods(revision)).find(|pod| !pod.is_terminal());
+        let is_old = |pod: &Pod| match &pod.maker {
+            _ if pod.maker.is(self.new) => revisions.iter().any(|revision| revision.number == self.new.number),
+            // Its revision may have been deleted.
+            Maker::Revision { name, .. } => {
+                names::split_revision(name).is_some_and(|(config, _)| config == self.new.config)
+            }
+            Maker::Other => false,
+        };
+        let running = self.seen.pods.iter().find(|pod| pod.role == Role::App && !pod.is_terminal() && is_old(pod));
         match running {
             Some(pod) => self.wait(&format!("the old pod {:?} has not stopped", pod.id.name)),
             None if revisions.iter().all(|revision| revision.is_empty()) => Continue(()),

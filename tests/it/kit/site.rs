@@ -53,7 +53,7 @@ impl Site {
         Site { api: Api::new(&cluster.admin_kubeconfig()).unwrap(), cluster }
     }
 
-    fn install(&self) {
+    pub fn install(&self) {
         self.apply(&rolloutd().args(["manifests", "--image", IMAGE]).succeeds());
         self.await_crds();
     }
@@ -73,7 +73,7 @@ impl Site {
     }
 
     /// It finds a new kind only every 30 s, and until then collects nothing that one owns.
-    fn await_garbage_collector(&self) {
+    pub fn await_garbage_collector(&self) {
         let owner =
             json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
         let maps = "/api/v1/namespaces/default/configmaps";

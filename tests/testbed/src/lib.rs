@@ -23,7 +23,7 @@ mod wait;
 mod watchdog;
 
 pub use api::{Api, Change, Recording, Refusal, Reply, http_get};
-pub use binaries::Binaries;
+pub use binaries::{Binaries, Tool};
 pub use cluster::Cluster;
 pub use port::free_port;
 pub use process::Process;

@@ -99,3 +99,10 @@ fn a_resize_takes_effect_during_the_rollout() {
         assert_eq!(world.sizes(), [0, size]);
     }
 }
+
+#[test]
+fn the_pods_of_a_deleted_revision_are_waited_for_too() {
+    let mut world = World::updating(recreate(json!({})));
+    world.remove("web-1").deploy();
+    assert_eq!(world.sizes(), [0]);
+}

@@ -5,6 +5,7 @@ mod conda;
 mod releases;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::env;
 use std::ffi::OsString;
@@ -13,6 +14,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use releases::Mirrors;
+pub use tools::Tool;
 
 const KUBERNETES_VERSION: &str = "1.34.3";
 const OPENSHIFT_VERSION: &str = "4.20.2";
@@ -31,17 +33,28 @@ struct Environment {
     mirrors: Mirrors,
 }
 
-impl Binaries {
-    /// Uses `KUBE_BIN_DIR` if it is set, else conda-forge if a conda client is on `PATH`, else the
-    /// projects' own releases. What is fetched is kept in `rolloutd-testbed`, in the user's cache.
-    pub fn locate() -> Result<Binaries> {
+impl Environment {
+    fn of_this_process() -> Environment {
         let folder = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-        Self::locate_in(&Environment {
+        Environment {
             bin_dir: folder("KUBE_BIN_DIR"),
             search_path: env::var_os("PATH"),
             cache_home: folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache"))),
             mirrors: Mirrors::official(),
-        })
+        }
+    }
+
+    fn cache(&self) -> Result<PathBuf> {
+        let home = self.cache_home.as_ref().context("there is no cache folder: set XDG_CACHE_HOME or KUBE_BIN_DIR")?;
+        Ok(home.join("rolloutd-testbed"))
+    }
+}
+
+impl Binaries {
+    /// Uses `KUBE_BIN_DIR` if it is set, else conda-forge if a conda client is on `PATH`, else the
+    /// projects' own releases. What is fetched is kept in `rolloutd-testbed`, in the user's cache.
+    pub fn locate() -> Result<Binaries> {
+        Self::locate_in(&Environment::of_this_process())
     }
 
     /// The folder itself, fit to be a `KUBE_BIN_DIR`.
@@ -70,11 +83,7 @@ impl Binaries {
 }
 
 fn fetch(environment: &Environment) -> Result<PathBuf> {
-    let cache = environment
-        .cache_home
-        .as_ref()
-        .context("there is no cache folder: set XDG_CACHE_HOME or KUBE_BIN_DIR")?
-        .join("rolloutd-testbed");
+    let cache = environment.cache()?;
     let versions = format!("kubernetes-{KUBERNETES_VERSION}-oc-{OPENSHIFT_VERSION}");
     match conda::find_client(environment.search_path.as_deref()) {
         Some(client) => {

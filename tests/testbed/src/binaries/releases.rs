@@ -20,6 +20,8 @@ pub(super) struct Mirrors {
     pub(super) kubernetes: String,
     pub(super) etcd: String,
     pub(super) openshift: String,
+    /// Where the tools are released.
+    pub(super) github: String,
 }
 
 impl Mirrors {
@@ -28,16 +30,22 @@ impl Mirrors {
             kubernetes: "https://dl.k8s.io/release".into(),
             etcd: "https://github.com/etcd-io/etcd/releases/download".into(),
             openshift: "https://mirror.openshift.com/pub/openshift-v4/clients/ocp".into(),
+            github: "https://github.com".into(),
         }
     }
 }
 
-pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
-    let (arch, oc_platform) = match (OS, ARCH) {
-        ("linux", "x86_64") => ("amd64", "linux"),
-        ("linux", "aarch64") => ("arm64", "linux-arm64"),
+/// The architecture as Go names it, and the platform as `oc` does.
+pub(super) fn platform() -> Result<(&'static str, &'static str)> {
+    match (OS, ARCH) {
+        ("linux", "x86_64") => Ok(("amd64", "linux")),
+        ("linux", "aarch64") => Ok(("arm64", "linux-arm64")),
         _ => bail!("no release of the servers is known for {OS} on {ARCH}"),
-    };
+    }
+}
+
+pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
+    let (arch, oc_platform) = platform()?;
     let bin = prefix.join("bin");
     fs::create_dir_all(&bin)?;
 
@@ -62,7 +70,7 @@ pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
     Ok(fs::remove_file(archive)?)
 }
 
-fn download(folder: &str, file: &str, checksum_file: &str, destination: &Path) -> Result<()> {
+pub(super) fn download(folder: &str, file: &str, checksum_file: &str, destination: &Path) -> Result<()> {
     let checksums = curl(&format!("{folder}/{checksum_file}")).run()?;
     let expected = checksum_of(file, &checksums)
         .with_context(|| format!("{folder}/{checksum_file} has no checksum for {file}"))?;
@@ -101,7 +109,7 @@ fn curl(url: &str) -> Command {
 }
 
 /// Unpacks one member straight into `dir`, without its leading folders.
-fn extract(archive: &Path, member: &str, dir: &Path) -> Result<()> {
+pub(super) fn extract(archive: &Path, member: &str, dir: &Path) -> Result<()> {
     Command::new("tar")
         .args(["--extract", "--gzip", "--no-same-owner", "--file"])
         .arg(archive)

@@ -49,6 +49,7 @@ impl Machine {
                 kubernetes: format!("{url}/kubernetes"),
                 etcd: format!("{url}/etcd"),
                 openshift: format!("{url}/openshift"),
+                github: url,
             },
         };
         Self { home, environment, site, server }
@@ -217,4 +218,24 @@ fn kube_bin_dir_comes_first_and_is_never_passed_over() {
     }
     assert_eq!(machine.locate().unwrap().path("oc"), dir.path().join("oc"));
     assert!(!machine.home.path().join("cache").exists());
+}
+
+#[test]
+fn a_tool_comes_from_the_path_or_else_from_its_release() {
+    let machine = Machine::new();
+    let release = format!("prometheus-2.53.4.linux-{}", releases::platform().unwrap().0);
+    let home = machine.home.path();
+    fs::create_dir(home.join(&release)).unwrap();
+    fs::write(home.join(&release).join("promtool"), "released").unwrap();
+    Command::new("tar").args(["-czf", "tool.tar.gz", &release]).current_dir(home).run().unwrap();
+    let archive = fs::read(home.join("tool.tar.gz")).unwrap();
+    let folder = "/prometheus/prometheus/releases/download/v2.53.4";
+    let checksums = format!("{}  {release}.tar.gz\n", sha256(&archive));
+    let files =
+        [(format!("{folder}/sha256sums.txt"), checksums.into_bytes()), (format!("{folder}/{release}.tar.gz"), archive)];
+    machine.site.lock().unwrap().files.extend(files);
+    assert_eq!(fs::read_to_string(Tool::Promtool.locate_in(&machine.environment).unwrap()).unwrap(), "released");
+
+    symlink("/bin/true", home.join("path/promtool")).unwrap();
+    assert_eq!(Tool::Promtool.locate_in(&machine.environment).unwrap(), home.join("path/promtool"));
 }

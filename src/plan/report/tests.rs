@@ -1,0 +1,78 @@
+use serde_json::json;
+
+use super::Standing::*;
+use super::*;
+use crate::plan::fixtures::{World, at, hook, kubelet, rolling};
+
+fn report(world: &World, number: Option<u64>) -> Report {
+    let (seen, config) = (world.seen(), world.config());
+    of(&seen, &Request::of(&seen, &config).unwrap(), number, at(0)).unwrap()
+}
+
+fn settled() -> World {
+    let mut world = World::serving(json!({}));
+    world.reconcile();
+    assert_eq!(report(&world, None).standing, Complete);
+    world
+}
+
+#[test]
+fn the_last_success_is_not_taken_for_that_of_a_new_spec() {
+    let mut world = settled();
+    world.set_image("shop:2");
+    let unseen = report(&world, None);
+    assert_eq!((unseen.standing, unseen.awaits_daemon), (Waiting, true));
+    assert_eq!((report(&world, Some(1)).standing, report(&world, Some(2)).standing), (Complete, Waiting));
+
+    world.reconcile();
+    assert_eq!(report(&world, None).standing, Progressing);
+    // The config's watch is ahead of the revisions'.
+    world.remove("web-2");
+    assert_eq!(report(&world, None).standing, Waiting);
+}
+
+#[test]
+fn a_rollout_that_gives_way_to_a_newer_one_is_not_the_answer() {
+    let mut world = World::first_rollout(json!({}));
+    world.reconcile();
+    world.lag("web").annotate("web-1", crate::api::keys::STATUS_REASON, crate::plan::SUPERSEDED);
+    world.annotate("web-1", crate::api::keys::CANCELLED, "true").set_phase("web-1", Phase::Failed);
+    assert_eq!((report(&world, None).standing, report(&world, Some(1)).standing), (Waiting, Cancelled));
+}
+
+#[test]
+fn a_refused_deployer_is_not_blamed_on_the_daemon_but_an_unnoticed_success_is() {
+    let mut world = World::first_rollout(json!({}));
+    world.reconcile();
+    world.refuse("exceeded quota").roll();
+    let refused = report(&world, None);
+    assert!(!refused.awaits_daemon);
+    assert_eq!(refused.rollout.unwrap().times_out_at, Some(at(601)));
+
+    world.stop_refusing().at(10).roll();
+    assert!(!report(&world, None).awaits_daemon);
+    world.patch("web-1-deploy", kubelet::succeeded());
+    assert!(report(&world, None).awaits_daemon);
+}
+
+#[test]
+fn no_clock_runs_during_a_hook() {
+    let mut world = World::running(rolling(json!({"pre": hook("Abort"), "post": hook("Abort")})));
+    world.deploy();
+    let rollout = report(&world, Some(1)).rollout.unwrap();
+    assert_eq!(
+        rollout.hooks.iter().map(|hook| hook.state).collect::<Vec<_>>(),
+        [HookState::Running, HookState::Waiting]
+    );
+    assert_eq!(rollout.times_out_at, None);
+}
+
+#[test]
+fn a_diagnosis_from_pods_that_the_reader_does_not_see_is_not_blamed_on_the_daemon() {
+    let mut world = World::running(json!({}));
+    let attempt = json!({"trouble": {"kind": "new pods/exit", "cause": "it exited"}});
+    world.annotate("web-1", crate::api::keys::ATTEMPT, attempt.to_string());
+    let held_up = report(&world, Some(1));
+    assert!(!held_up.awaits_daemon);
+    assert_eq!(held_up.rollout.unwrap().diagnosis.unwrap(), "it exited");
+}
