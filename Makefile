@@ -31,4 +31,4 @@ image:
 	scripts/image.sh $(IMAGE)
 
 crd:
-	WRITE_CRD=1 cargo test --workspace --lib the_crd_file_matches_the_types
+	WRITE_CRD=1 cargo test --workspace --lib the_crd_files_match_the_types

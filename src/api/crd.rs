@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const PLURAL: &str = "deploymentconfigs";
 /// Leaves room in a 63-character label value for `-9999`.
 const LONGEST_NAME: usize = 58;
 
@@ -120,7 +119,35 @@ fn add_rules(schema: &mut Value) {
     }
 }
 
-fn definition() -> Value {
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
+/// Stores `v1`, and serves the same under a second name.
+fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Value {
+    let named = |name: &str| {
+        let mut version = version.clone();
+        (version["name"], version["served"], version["storage"]) = (json!(name), json!(true), json!(name == "v1"));
+        version
+    };
+    let singular = kind.to_lowercase();
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{singular}s.{group}")},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind, "plural": format!("{singular}s"), "singular": singular,
+                "shortNames": [short_name], "categories": ["all"],
+            },
+            "versions": [named("v1"), named(DIRECT_VERSION)],
+        },
+    })
+}
+
+fn configs() -> Value {
     let mut schema = json!({
         "description": "Runs a set of pods, and rolls out a new revision of them when the template changes.",
         "type": "object",
@@ -128,50 +155,61 @@ fn definition() -> Value {
         "properties": {"spec": schema_of::<Spec>(), "status": schema_of::<Status>()},
     });
     add_rules(&mut schema);
-    let column = |name, kind, path| json!({"name": name, "type": kind, "jsonPath": path});
-    let version = |name: &str| {
-        json!({
-            "name": name,
-            "served": true,
-            "storage": name == "v1",
-            "schema": {"openAPIV3Schema": schema},
-            "subresources": {
-                "status": {},
-                "scale": {
-                    "specReplicasPath": ".spec.replicas",
-                    "statusReplicasPath": ".status.replicas",
-                    "labelSelectorPath": ".status.selector",
-                },
+    let version = json!({
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": {
+            "status": {},
+            "scale": {
+                "specReplicasPath": ".spec.replicas",
+                "statusReplicasPath": ".status.replicas",
+                "labelSelectorPath": ".status.selector",
             },
-            "additionalPrinterColumns": [
-                column("Revision", "integer", ".status.latestVersion"),
-                column("Desired", "integer", ".spec.replicas"),
-                column("Current", "integer", ".status.replicas"),
-                column("Ready", "integer", ".status.readyReplicas"),
-                column("Phase", "string", ".status.phase"),
-            ],
-        })
-    };
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{PLURAL}.{GROUP}")},
-        "spec": {
-            "group": GROUP,
-            "scope": "Namespaced",
-            "names": {"kind": KIND, "plural": PLURAL, "singular": "deploymentconfig", "shortNames": ["dc"], "categories": ["all"]},
-            "versions": [version("v1"), version(DIRECT_VERSION)],
         },
-    })
+        "additionalPrinterColumns": [
+            column("Revision", "integer", ".status.latestVersion"),
+            column("Desired", "integer", ".spec.replicas"),
+            column("Current", "integer", ".status.replicas"),
+            column("Ready", "integer", ".status.readyReplicas"),
+            column("Phase", "string", ".status.phase"),
+        ],
+    });
+    definition(GROUP, KIND, "dc", &version)
+}
+
+fn streams() -> Value {
+    let mut schema = json!({
+        "description": "A set of tags, each of which points to an image. Moving a tag can start a rollout.",
+        "type": "object",
+        "properties": {"spec": schema_of::<StreamSpec>(), "status": schema_of::<StreamStatus>()},
+    });
+    let kinds = "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']";
+    add_rule(
+        &mut schema,
+        "spec.tags.[].from",
+        Some("kind"),
+        kinds,
+        "must be DockerImage, ImageStreamTag or ImageStreamImage",
+    );
+    let version = json!({
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            column("First tag", "string", ".status.tags[0].tag"),
+            column("Image", "string", ".status.tags[0].items[0].dockerImageReference"),
+        ],
+    });
+    definition(STREAM_GROUP, STREAM_KIND, "is", &version)
 }
 
 #[test]
-fn the_crd_file_matches_the_types() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/crd.yaml");
-    if std::env::var_os("WRITE_CRD").is_some() {
-        let yaml = serde_saphyr::to_string(&definition()).unwrap();
-        std::fs::write(path, format!("# Generated from src/api by `make crd`.\n{yaml}")).unwrap();
+fn the_crd_files_match_the_types() {
+    for (file, definition) in [("deploy/crd.yaml", configs()), ("deploy/stream-crd.yaml", streams())] {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
+        if std::env::var_os("WRITE_CRD").is_some() {
+            let yaml = serde_saphyr::to_string(&definition).unwrap();
+            std::fs::write(&path, format!("# Generated from src/api by `make crd`.\n{yaml}")).unwrap();
+        }
+        let on_disk: Value = serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+        assert!(on_disk == definition, "{file} is out of date: run `make crd`");
     }
-    let on_disk: Value = serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
-    assert!(on_disk == definition(), "deploy/crd.yaml is out of date: run `make crd`");
 }

@@ -14,6 +14,7 @@ mod record;
 mod spelling;
 mod status;
 mod strategy;
+mod stream;
 mod template;
 
 pub use amount::Amount;
@@ -24,6 +25,7 @@ pub use phase::Phase;
 pub use record::*;
 pub use status::*;
 pub use strategy::*;
+pub use stream::*;
 pub use template::{Fingerprint, Outline, Template};
 
 pub type Time = chrono::DateTime<chrono::Utc>;
