@@ -2,7 +2,7 @@ IMAGE ?= localhost/rolloutd:dev
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo test test-packaging test-in-cluster lint image crd
+.PHONY: demo test test-packaging test-corpus test-in-cluster lint image crd
 
 demo:
 	cargo build --locked --workspace
@@ -13,6 +13,9 @@ test:
 
 test-packaging:
 	cargo test --locked --workspace --test it -- --ignored packaging::
+
+test-corpus:
+	ROLLOUTD_CORPUS=$(CORPUS) cargo test --locked --workspace --test it -- --ignored --nocapture corpus::
 
 # The sandbox has no network, so everything is fetched and built first.
 test-in-cluster:

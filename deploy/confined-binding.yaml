@@ -9,3 +9,15 @@ subjects:
   - kind: ServiceAccount
     name: rolloutd
     namespace: rolloutd-system
+---
+# Without this, imports are anonymous and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd-pull-secrets
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-pull-secrets}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - crd.yaml
+  - stream-crd.yaml
   - roles.yaml
   - account.yaml
   - binding.yaml

@@ -1,4 +1,4 @@
-# What the daemon does in the namespaces that it serves. It reads no Secrets and has no exec.
+# What the daemon does in the namespaces that it serves. It has no exec.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -15,6 +15,12 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/finalizers]
     verbs: [update]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams]
+    verbs: [get, list, watch]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [replicationcontrollers]
     verbs: [get, list, watch, create, patch, delete]
@@ -46,6 +52,16 @@ rules:
     resources: [clusterroles]
     resourceNames: [rolloutd-deployer]
     verbs: [bind]
+---
+# For imports from private registries. RBAC cannot narrow this to pull secrets, so it stands apart.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-pull-secrets
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list]
 ---
 # Lets the daemon see whether OpenShift's own controller serves this API.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -82,6 +98,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
+  # For tagImages hooks.
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -92,6 +112,9 @@ metadata:
 rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs, deploymentconfigs/status, deploymentconfigs/scale]
+    verbs: [get, list, watch]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams, imagestreams/status]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -109,3 +132,6 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/scale, deploymentconfigs/status]
     verbs: [update, patch]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams]
+    verbs: [create, update, patch, delete, deletecollection]

@@ -13,6 +13,7 @@ mod daemon;
 mod deployer;
 mod plan;
 mod process;
+mod registry;
 mod text;
 
 pub use cli::main;

@@ -59,7 +59,7 @@ pub struct Spec {
     #[serde(default)]
     pub strategy: Strategy,
     /// What starts a rollout. With an empty list, only a manual rollout does.
-    #[serde(default = "config_change", deserialize_with = "null_as_default")]
+    #[serde(default = "config_change", deserialize_with = "null_as_config_change")]
     #[schemars(length(max = 100))]
     pub triggers: Vec<Trigger>,
     /// The pod template, as in a Deployment.
@@ -67,6 +67,11 @@ pub struct Spec {
 }
 
 impl Spec {
+    pub fn image_triggers(&self) -> impl Iterator<Item = &ImageChangeParams> {
+        let triggers = self.triggers.iter().filter(|trigger| trigger.kind == TriggerKind::ImageChange);
+        triggers.filter_map(|trigger| trigger.image_change_params.as_ref())
+    }
+
     pub fn has_trigger(&self, kind: TriggerKind) -> bool {
         self.triggers.iter().any(|trigger| trigger.kind == kind)
     }
@@ -74,6 +79,10 @@ impl Spec {
 
 fn ten() -> u32 {
     10
+}
+
+fn null_as_config_change<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Trigger>, D::Error> {
+    Option::deserialize(deserializer).map(|triggers| triggers.unwrap_or_else(config_change))
 }
 
 fn config_change() -> Vec<Trigger> {
@@ -107,7 +116,7 @@ pub struct ImageChangeParams {
     #[serde(default, skip_serializing_if = "is_default")]
     pub container_names: Vec<String>,
     pub from: Reference,
-    /// The image that OpenShift last rolled out for this trigger.
+    /// An image in the template that came from this trigger, and so is no placeholder. OpenShift and an undo set it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub last_triggered_image: String,
 }

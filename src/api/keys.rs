@@ -4,6 +4,10 @@
 /// The uid of the revision that an undo replaces. While that one is the latest, a new one is due.
 pub const UNDONE: &str = "rolloutd.dev/undone-revision";
 
+// On a stream.
+/// The other namespaces that may read it, separated by commas, or `*`.
+pub const READABLE_FROM: &str = "rolloutd.dev/readable-from";
+
 // On a revision.
 pub const CONFIG_NAME: &str = "openshift.io/deployment-config.name";
 pub const LATEST_VERSION: &str = "openshift.io/deployment-config.latest-version";
@@ -19,6 +23,7 @@ pub const DEPLOYER_COMPLETED: &str = "openshift.io/deployer-pod.completed-at";
 pub const NO_DEPLOYER: &str = "deploy.openshift.io/deployer-pod.ignore";
 pub const ATTEMPT: &str = "rolloutd.dev/attempt";
 pub const PROGRESS: &str = "rolloutd.dev/progress";
+pub const REPLACED_IMAGES: &str = "rolloutd.dev/replaced-images";
 pub const PAUSED: &str = "rolloutd.dev/paused";
 
 // On an application's pods.

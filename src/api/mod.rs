@@ -15,6 +15,7 @@ mod spelling;
 mod status;
 mod strategy;
 mod stream;
+mod tag;
 mod template;
 
 pub use amount::Amount;
@@ -26,6 +27,7 @@ pub use record::*;
 pub use status::*;
 pub use strategy::*;
 pub use stream::*;
+pub use tag::{StreamName, TagName};
 pub use template::{Fingerprint, Outline, Template};
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -9,6 +9,14 @@ pub const DEPLOYER_CONTAINER: &str = "deployment";
 pub const HOOK_CONTAINER: &str = "lifecycle";
 pub const STEP_PREFIX: &str = "step-";
 
+pub fn is_dns(text: &str) -> bool {
+    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.len() <= 253
+        && text.starts_with(is_edge)
+        && text.ends_with(is_edge)
+        && text.chars().all(|c| is_edge(c) || c == '-' || c == '.')
+}
+
 pub fn revision(config: &str, number: u64) -> String {
     format!("{config}-{number}")
 }

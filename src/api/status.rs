@@ -31,6 +31,9 @@ pub struct Status {
     pub unavailable_replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
+    /// What each image trigger has resolved. These images go into revisions, and never into the spec.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: Vec<TriggeredImage>,
     /// Available says whether the application serves, and Progressing how the newest rollout is going.
     #[serde(skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
@@ -46,12 +49,33 @@ impl Status {
                 DeploymentConfigPaused | AwaitingImage | AwaitingManualRollout | ReplicationControllerCreateError
             )
         };
-        self.condition(ConditionKind::Progressing)?.reason().filter(is_hold)
+        let reason = self.condition(ConditionKind::Progressing)?.reason().filter(is_hold)?;
+        (reason != AwaitingImage || self.moving_tag().is_none()).then_some(reason)
+    }
+
+    pub fn moving_tag(&self) -> Option<&Condition> {
+        self.condition(ConditionKind::ImageTriggers).filter(|condition| condition.status == Truth::Unknown)
     }
 
     pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.kind == kind.as_ref())
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TriggeredImage {
+    pub container: String,
+    pub tag: String,
+    /// What the tag points to. Absent while it has no image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag_image: Option<String>,
+    /// What the container gets in place of the image in the spec. Absent if it gets none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// What is awaited, if anything.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: String,
 }
 
 /// What started the newest revision.
@@ -128,7 +152,7 @@ pub enum Truth {
 pub enum ConditionKind {
     Available,
     Progressing,
-    /// Present, and False, on a config whose image triggers cannot fire.
+    /// Whether the containers have their tags' images. Unknown while a tag is on the move.
     ImageTriggers,
 }
 
@@ -145,5 +169,5 @@ pub enum Reason {
     AwaitingImage,
     AwaitingCancellation,
     AwaitingManualRollout,
-    NotSupported,
+    TagMoving,
 }

@@ -38,8 +38,9 @@ pub struct TagSpec {
     pub name: String,
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
     pub annotations: Labels,
-    /// A DockerImage, an ImageStreamTag to follow, or an ImageStreamImage (STREAM@DIGEST).
+    /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same stream is followed. One of another stream is copied once, unless this tag is scheduled.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub from: Option<Reference>,
     /// Takes the image's name as it is, and contacts no registry.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -60,7 +61,7 @@ pub struct ImportPolicy {
     /// Has no effect: only the daemon's operator can allow plain HTTP.
     #[serde(skip_serializing_if = "is_default")]
     pub insecure: bool,
-    /// Asks the registry again at intervals.
+    /// Keeps up with the source: a registry is asked again at intervals.
     #[serde(skip_serializing_if = "is_default")]
     pub scheduled: bool,
     /// Has no effect: a multi-platform image always keeps all of its platforms.

@@ -42,6 +42,10 @@ impl Outline {
         self.init_containers.iter().chain(&self.containers)
     }
 
+    pub fn image_of(&self, container: &str) -> Option<&str> {
+        self.all_containers().find(|it| it.name == container).map(|it| it.image.as_str())
+    }
+
     pub fn sole_container(&self) -> Option<&str> {
         match self.containers.as_slice() {
             [sole] => Some(&sole.name),
@@ -75,6 +79,22 @@ impl Outline {
 }
 
 impl Template {
+    /// With these images, by container, in place of its own.
+    pub fn with_images(&self, images: &Labels) -> Cow<'_, Template> {
+        if images.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let mut template = self.to_value();
+        for list in ["/spec/initContainers", "/spec/containers"] {
+            for container in template.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+                if let Some(image) = container["name"].as_str().and_then(|name| images.get(name)) {
+                    container["image"] = Value::from(image.as_str());
+                }
+            }
+        }
+        Cow::Owned(template.into())
+    }
+
     pub fn to_value(&self) -> Value {
         // The text was printed from a value, so it parses.
         serde_json::from_str(&self.json).unwrap_or_default()

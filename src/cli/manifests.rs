@@ -5,6 +5,7 @@ use crate::process::say;
 
 const NAMESPACE: &str = include_str!("../../deploy/namespace.yaml");
 const CRD: &str = include_str!("../../deploy/crd.yaml");
+const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const ROLES: &str = include_str!("../../deploy/roles.yaml");
 const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
 const BINDING: &str = include_str!("../../deploy/binding.yaml");
@@ -28,8 +29,8 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // Substituting text keeps the files' comments. The quotes keep a name such as 123 a string.
     let yaml = match &args.namespace {
-        None => [NAMESPACE, CRD, ROLES, ACCOUNT, BINDING, DAEMON].join("---\n"),
-        Some(namespace) => [CRD, ROLES, ACCOUNT, CONFINED_BINDING, DAEMON]
+        None => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, DAEMON].join("---\n"),
+        Some(namespace) => [CRD, STREAM_CRD, ROLES, ACCOUNT, CONFINED_BINDING, DAEMON]
             .join("---\n")
             .replace("args: [run]", &format!("args: [run, --namespace, {namespace:?}]"))
             .replace(&format!("namespace: {HOME}"), &format!("namespace: {namespace:?}"))

@@ -8,6 +8,7 @@ mod run;
 mod session;
 mod status;
 mod steer;
+mod tag;
 mod undo;
 mod values;
 
@@ -61,6 +62,8 @@ enum Command {
     Resume(steer::Args),
     /// Follow the logs of a rollout's deployer and hooks
     Logs(logs::Args),
+    /// Point an image stream tag at an image
+    Tag(tag::Args),
     /// Print everything that an install needs, for `kubectl apply -f -`
     Manifests(manifests::Args),
     /// Run the controllers
@@ -115,6 +118,7 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Pause(args) => steer::run(args, place, |request| request.pause()).await,
             Command::Resume(args) => steer::run(args, place, |request| request.resume()).await,
             Command::Logs(args) => logs::run(args, place).await,
+            Command::Tag(args) => tag::run(args, place).await,
             Command::Manifests(args) => manifests::run(&args),
             Command::Run(args) => run::run(args, &place.connection).await,
             Command::Deploy(args) => deploy::run(args, &place.connection).await,

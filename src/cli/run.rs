@@ -1,10 +1,11 @@
 use std::net::SocketAddr;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use super::log_filter;
-use super::values::{dns_name, image_name};
+use super::values::{dns_name, image_name, span};
 use crate::cluster::{Connection, Scope, connect};
-use crate::{daemon, process};
+use crate::{daemon, process, registry};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,12 +24,21 @@ pub struct Args {
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
+    /// How often a scheduled tag, or one with no source, is looked up in its registry
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = interval, help_heading = "Registries")]
+    import_interval: Duration,
+    #[command(flatten, next_help_heading = "Registries")]
+    registries: registry::Options,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum LogFormat {
     Json,
     Text,
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    Some(span(text)?).filter(|span| span.as_secs() >= 1).ok_or("expected at least 1s")
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
@@ -44,6 +54,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         scope: args.namespace.map_or(Scope::Cluster, Scope::Namespace),
         deployer_image: args.deployer_image,
         listen: args.listen,
+        registries: args.registries,
+        import_interval: args.import_interval,
         lease_namespace: args.lease_namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
     };
     daemon::run(client, settings, shutdown).await?;

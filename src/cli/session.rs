@@ -19,6 +19,8 @@ const MOST_CONFLICTS: usize = 30;
 pub struct Session {
     pub cluster: Arc<Cluster>,
     pub family: Family,
+    /// The namespace whose streams are looked at.
+    pub streams: String,
 }
 
 /// Keeps a session's cache current for as long as it lives.
@@ -31,17 +33,24 @@ impl Session {
     pub async fn open(place: &Place, name: String) -> anyhow::Result<Session> {
         let client = connect(&place.connection).await?;
         let namespace = place.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-        Ok(Session { cluster: Cluster::new(client, Arc::new(Unobserved), None), family: Family { namespace, name } })
+        Ok(Session {
+            cluster: Cluster::new(client, Arc::new(Unobserved), None),
+            streams: namespace.clone(),
+            family: Family { namespace, name },
+        })
     }
 
-    fn scope(&self) -> Scope {
+    fn scope(&self, feed: Feed) -> Scope {
+        if feed == Feed::Streams {
+            return Scope::Namespace(self.streams.clone());
+        }
         Scope::Config { namespace: self.family.namespace.clone(), name: self.family.name.clone() }
     }
 
     /// Lists `feeds` in order. What was written before this call is in what it returns.
     pub async fn look(&self, feeds: &[Feed]) -> anyhow::Result<Observed> {
         for feed in feeds {
-            self.cluster.sync(*feed, &self.scope(), drop).await.map_err(explain)?;
+            self.cluster.sync(*feed, &self.scope(*feed), drop).await.map_err(explain)?;
         }
         Ok(self.seen())
     }
@@ -56,7 +65,7 @@ impl Session {
         let (changed, mut tasks) = (Arc::new(Notify::new()), JoinSet::new());
         for feed in feeds {
             let changed = changed.clone();
-            tasks.spawn(self.cluster.clone().watch(*feed, self.scope(), move |_| changed.notify_one()));
+            tasks.spawn(self.cluster.clone().watch(*feed, self.scope(*feed), move |_| changed.notify_one()));
         }
         Ok(Watches { changed, _tasks: tasks })
     }
@@ -86,7 +95,8 @@ impl Session {
 
     /// The frozen config of each revision, by number. The cache keeps only those of running rollouts.
     pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<FrozenConfig, String>)>> {
-        let (namespace, selection) = (Some(self.family.namespace.as_str()), Feed::Revisions.selection(&self.scope()));
+        let (namespace, selection) =
+            (Some(self.family.namespace.as_str()), Feed::Revisions.selection(&self.scope(Feed::Revisions)));
         let page: Page = self
             .cluster
             .requests

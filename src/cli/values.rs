@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
+use crate::api::names;
 use crate::process::say;
 
 /// Names end up in URLs, selectors and YAML, so anything but a DNS name is refused up front.
 pub fn dns_name(text: &str) -> Result<String, &'static str> {
-    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    let is_valid = text.len() <= 253
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(|c| is_edge(c) || c == '-' || c == '.');
-    is_valid.then(|| text.to_owned()).ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
+    names::is_dns(text)
+        .then(|| text.to_owned())
+        .ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
 }
 
 /// `NAME`, or `KIND/NAME` with any of the spellings that kubectl takes or prints.

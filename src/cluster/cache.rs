@@ -9,13 +9,21 @@ use tokio::time::Instant;
 
 use super::Feed;
 use super::view::{Entry, Object};
+use crate::api::StreamName;
 use crate::plan::{Observed, Pod, PodPhase, Role, Version};
 
 /// A config's name: what its revisions, pods and Jobs have in common, whether or not it exists.
+/// A stream is in the family of its own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Family {
     pub namespace: String,
     pub name: String,
+}
+
+impl From<StreamName> for Family {
+    fn from(StreamName { namespace, name }: StreamName) -> Family {
+        Family { namespace, name }
+    }
 }
 
 #[derive(Default)]
@@ -32,6 +40,8 @@ struct Shelf {
     members: HashMap<Arc<Family>, Vec<Object>>,
     /// By namespace and name. A pod can be relabelled into another family.
     homes: HashMap<(String, String), Arc<Family>>,
+    /// Who reads each stream.
+    readers: HashMap<Family, HashSet<Arc<Family>>>,
     /// The newest version that the watch has delivered.
     horizon: Version,
     heard_at: Option<Instant>,
@@ -45,7 +55,13 @@ impl Shelf {
             if members.iter().any(|member| member.id().name == key.1 && member.id().version > *version) {
                 return Err(Stale);
             }
-            members.retain(|member| member.id().name != key.1);
+            for source in members.extract_if(.., |member| member.id().name == key.1).flat_map(|member| member.sources())
+            {
+                let source = Family::from(source);
+                if self.readers.get_mut(&source).is_some_and(|readers| readers.remove(&family) && readers.is_empty()) {
+                    self.readers.remove(&source);
+                }
+            }
             if members.is_empty() {
                 self.members.remove(&family);
             }
@@ -59,6 +75,9 @@ impl Shelf {
             self.members.get_key_value(&family).map_or_else(|| Arc::new(family.clone()), |(known, _)| known.clone());
         let id = entry.object.id();
         self.homes.insert((id.namespace.clone(), id.name.clone()), family.clone());
+        for source in entry.object.sources() {
+            self.readers.entry(source.into()).or_default().insert(family.clone());
+        }
         self.members.entry(family.clone()).or_default().push(entry.object);
         Some(family)
     }
@@ -125,9 +144,16 @@ impl Cache {
     pub fn observe(&self, family: &Family) -> Observed {
         let Shelves { feeds, departed } = &mut *self.0.lock();
         let mut seen = Observed::default();
-        for object in feeds.values().filter_map(|shelf| shelf.members.get(family)).flatten() {
-            object.clone().join(&mut seen);
+        let members = || feeds.values().filter_map(|shelf| shelf.members.get(family)).flatten();
+        for object in members() {
+            match object {
+                Object::Stream(stream) => seen.stream = Some(stream.clone()),
+                _ => object.clone().join(&mut seen),
+            }
         }
+        let sources: HashSet<_> = members().flat_map(Object::sources).map(Family::from).collect();
+        let streams = sources.iter().filter_map(|source| feeds.get(&Feed::Streams)?.members.get(source)).flatten();
+        streams.for_each(|stream| stream.clone().join(&mut seen));
         let is_awaited = |pod: &&Arc<Pod>| seen.revisions.iter().any(|it| pod.maker.is(it) && it.phase.is_active());
         match departed.get(family).filter(is_awaited).cloned() {
             Some(pod) => seen.departed = Some(pod),
@@ -136,10 +162,15 @@ impl Cache {
         seen
     }
 
-    /// Every family with a config or a revision.
+    /// The families whose triggers or tags read this stream.
+    pub fn readers_of(&self, stream: &Family) -> Vec<Arc<Family>> {
+        self.0.lock().feeds.values().filter_map(|shelf| shelf.readers.get(stream)).flatten().cloned().collect()
+    }
+
+    /// Every family with a config, a revision or a stream.
     pub fn families(&self) -> HashSet<Arc<Family>> {
         let shelves = self.0.lock();
-        let shelves = [Feed::Configs, Feed::Revisions].map(|feed| shelves.feeds.get(&feed));
+        let shelves = [Feed::Configs, Feed::Revisions, Feed::Streams].map(|feed| shelves.feeds.get(&feed));
         shelves.into_iter().flatten().flat_map(|shelf| shelf.members.keys().cloned()).collect()
     }
 

@@ -31,7 +31,7 @@ pub struct Pass {
 /// What one step leaves the pass to do.
 enum Then {
     DecideAgain,
-    /// A deletion has no reply to decide on. Its watch event starts the next pass.
+    /// There is no reply to decide on. A watch event, or a registry's answer, starts the next pass.
     AwaitWatch,
     /// The object was not as it had been seen.
     Reread,
@@ -44,7 +44,7 @@ impl Driver {
 
     /// Whatever goes wrong, the pass still wakes for the plan's deadline.
     pub async fn pass(&mut self, mut decide: impl FnMut(&Observed, Time) -> Plan) -> Pass {
-        let mut seen = self.cluster.cache.observe(&self.family);
+        let mut seen = self.cluster.observe(&self.family);
         let mut conflicts = Retry::after_conflicts();
         // Left alone for the rest of the pass, so that one object holds up no other.
         let mut settled: Vec<Read> = vec![];
@@ -106,7 +106,7 @@ impl Driver {
         }
         match (&step.action, result) {
             (Action::Create(creation), result) => Ok(self.note_creation(creation, result, seen)),
-            (Action::Delete { .. }, Ok(())) => Ok(Then::AwaitWatch),
+            (Action::Delete { .. } | Action::Read(Read::Image(_)), Ok(())) => Ok(Then::AwaitWatch),
             (_, Ok(())) => Ok(Then::DecideAgain),
             (Action::Read(_), Err(error)) => Err(error),
             (action, Err(error)) => match (error.code(), action.object()) {
@@ -144,7 +144,7 @@ impl Driver {
 
     /// After a conflict nothing that was assumed holds, and the old write is never sent again.
     async fn reread(&self, target: &Read, seen: &mut Observed) -> Result<(), Error> {
-        *seen = self.cluster.cache.observe(&self.family);
+        *seen = self.cluster.observe(&self.family);
         for read in [target].into_iter().chain(self.anchor.as_ref().filter(|anchor| *anchor != target)) {
             self.cluster.read(read, &self.family, seen).await?;
         }

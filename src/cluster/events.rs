@@ -90,6 +90,7 @@ impl Writer {
             Kind::Revision => ("v1", "ReplicationController"),
             Kind::Pod => ("v1", "Pod"),
             Kind::Job => ("batch/v1", "Job"),
+            Kind::Stream => (api::STREAM_API_VERSION, api::STREAM_KIND),
         };
         let object = json!({
             "metadata": {"name": name},

@@ -19,6 +19,7 @@ pub enum Feed {
     /// Deployer and hook pods.
     RolloutPods,
     Jobs,
+    Streams,
 }
 
 /// How much of a feed is wanted.
@@ -57,7 +58,8 @@ impl Scope {
 }
 
 impl Feed {
-    pub const ALL: [Feed; 5] = [Feed::Configs, Feed::Revisions, Feed::AppPods, Feed::RolloutPods, Feed::Jobs];
+    pub const ALL: [Feed; 6] =
+        [Feed::Configs, Feed::Revisions, Feed::AppPods, Feed::RolloutPods, Feed::Jobs, Feed::Streams];
 
     pub fn of(object: &Object) -> Feed {
         match object {
@@ -66,6 +68,7 @@ impl Feed {
             Object::Pod(pod) if pod.role == Role::App => Feed::AppPods,
             Object::Pod(_) => Feed::RolloutPods,
             Object::Job(_) => Feed::Jobs,
+            Object::Stream(_) => Feed::Streams,
         }
     }
 
@@ -75,6 +78,7 @@ impl Feed {
             Feed::Revisions => Kind::Revision,
             Feed::AppPods | Feed::RolloutPods => Kind::Pod,
             Feed::Jobs => Kind::Job,
+            Feed::Streams => Kind::Stream,
         }
     }
 
@@ -88,6 +92,7 @@ impl Feed {
                 field_selector: scope.config().map(|name| format!("metadata.name={name}")),
                 ..ListParams::default()
             },
+            (Feed::Streams, _) => ListParams::default(),
             (Feed::Revisions, _) => label(keys::CONFIG_NAME, scope.config()),
             (Feed::AppPods, _) => label(keys::CONFIG_LABEL, scope.config()),
             (Feed::RolloutPods | Feed::Jobs, Scope::Revision { name, .. }) => label(keys::DEPLOYER_FOR, Some(name)),

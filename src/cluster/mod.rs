@@ -6,12 +6,14 @@ mod client;
 mod driver;
 mod events;
 mod feed;
+mod imports;
 pub mod lease;
 pub mod logs;
 mod perform;
 pub mod render;
 mod requests;
 mod retry;
+pub mod tags;
 pub mod view;
 mod watch;
 
@@ -21,10 +23,11 @@ pub use cache::{Cache, Family};
 pub use client::{Connection, connect};
 pub use driver::Driver;
 pub use feed::{Feed, Scope};
+pub use imports::Imports;
 pub use requests::{Error, Requests, Resource};
 pub use retry::Retry;
 
-use crate::plan::{Kind, Notice, Step};
+use crate::plan::{Kind, Notice, Observed, Step};
 
 /// One process's view of the cluster, and its means to change it.
 pub struct Cluster {
@@ -34,22 +37,30 @@ pub struct Cluster {
     observer: Arc<dyn Observer>,
     /// Told whenever a feed has been listed.
     listed: tokio::sync::Notify,
-    /// Only the daemon makes deployer pods.
-    deployer_image: Option<String>,
+    daemon: Option<DaemonParts>,
+}
+
+/// Only the daemon makes deployer pods and asks registries.
+pub struct DaemonParts {
+    pub deployer_image: String,
+    pub imports: Arc<Imports>,
 }
 
 impl Cluster {
-    pub fn new(client: kube::Client, observer: Arc<dyn Observer>, deployer_image: Option<String>) -> Arc<Cluster> {
+    pub fn new(client: kube::Client, observer: Arc<dyn Observer>, daemon: Option<DaemonParts>) -> Arc<Cluster> {
         let requests = Requests::new(client, observer.clone());
         let events = events::Recorder::start(requests.clone());
-        Arc::new(Cluster {
-            requests,
-            cache: Cache::default(),
-            events,
-            observer,
-            listed: Default::default(),
-            deployer_image,
-        })
+        Arc::new(Cluster { requests, cache: Cache::default(), events, observer, listed: Default::default(), daemon })
+    }
+
+    pub fn observe(&self, family: &Family) -> Observed {
+        let mut seen = self.cache.observe(family);
+        match &self.daemon {
+            Some(daemon) if seen.config.is_none() && seen.stream.is_none() => daemon.imports.forget(family),
+            Some(daemon) => seen.registries = daemon.imports.known_to(family),
+            None => {}
+        }
+        seen
     }
 }
 

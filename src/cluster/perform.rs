@@ -4,7 +4,7 @@ use chrono::Utc;
 use kube::api::{DeleteParams, Preconditions};
 
 use super::view::{self, Raw};
-use super::{Cluster, Error, Family, Feed, Scope, account, render};
+use super::{Cluster, Error, Family, Feed, Scope, account, render, tags};
 use crate::plan::{Action, Creation, Grace, Identity, Kind, Observed, Read, Role, rollout};
 
 impl Cluster {
@@ -13,7 +13,17 @@ impl Cluster {
         let (kind, reply): (Kind, Raw) = match action {
             Action::Read(read) => return self.read(read, family, seen).await,
             Action::Delete { object, grace } => return self.delete(object, *grace).await,
+            Action::Create(Creation::Hook(revision, stage)) if let Some(wanted) = tags::of_hook(revision, *stage) => {
+                for (name, tag) in wanted? {
+                    tags::set(requests, &name, &tag).await?;
+                }
+                return Ok(());
+            }
             Action::Create(creation) => self.create(creation, namespace).await?,
+            Action::SetTags { stream, status } => {
+                let patch = render::guarded(stream, serde_json::json!({ "status": status }));
+                (stream.kind, requests.patch_status(stream.kind.into(), namespace, &stream.name, &patch).await?)
+            }
             Action::Edit { revision, changes } => {
                 let patch = render::edit(revision, changes);
                 (revision.kind, requests.patch(revision.kind.into(), namespace, &revision.name, &patch).await?)
@@ -31,18 +41,18 @@ impl Cluster {
                 (config.kind, requests.patch_status(config.kind.into(), namespace, &config.name, &patch).await?)
             }
         };
-        self.take_in(kind, &reply.metadata.name, Some(&reply), seen);
+        self.take_in(kind, &action.target(), Some(&reply), seen);
         Ok(())
     }
 
     async fn create(&self, creation: &Creation, namespace: &str) -> Result<(Kind, Raw), Error> {
         let (kind, object) = match creation {
-            Creation::Revision { config, number, cause } => {
-                (Kind::Revision, render::revision(config, *number, *cause)?)
+            Creation::Revision { config, number, cause, images } => {
+                (Kind::Revision, render::revision(config, *number, *cause, images)?)
             }
             Creation::Hook(revision, stage) => render::hook(revision, *stage)?,
             Creation::Deployer(revision) => {
-                let image = self.deployer_image.as_deref().unwrap_or_default();
+                let image = self.daemon.as_ref().map_or("", |daemon| &daemon.deployer_image);
                 let pod = render::deployer(revision, image)?;
                 let create = async {
                     account::provide(&self.requests, namespace).await?;
@@ -72,21 +82,33 @@ impl Cluster {
     }
 
     pub async fn read(&self, read: &Read, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+        let home = &family.namespace;
         match read {
-            Read::Config => self.get(Kind::Config, &family.name, family, seen).await?,
-            Read::Revision(name) => self.get(Kind::Revision, name, family, seen).await?,
-            Read::Pod(name) => self.get(Kind::Pod, name, family, seen).await?,
-            Read::Job(name) => self.get(Kind::Job, name, family, seen).await?,
+            Read::Config => self.get(Kind::Config, home, &family.name, read, seen).await?,
+            Read::Revision(name) => self.get(Kind::Revision, home, name, read, seen).await?,
+            Read::Pod(name) => self.get(Kind::Pod, home, name, read, seen).await?,
+            Read::Job(name) => self.get(Kind::Job, home, name, read, seen).await?,
+            Read::Stream(stream) => self.get(Kind::Stream, &stream.namespace, &stream.name, read, seen).await?,
             Read::Revisions => self.list(Feed::Revisions, family, seen).await?,
             Read::AppPods => self.list(Feed::AppPods, family, seen).await?,
+            Read::Image(lookup) => {
+                self.daemon.iter().for_each(|daemon| daemon.imports.ask(&self.requests, family, lookup))
+            }
         }
         seen.confirmed.push(read.clone());
         Ok(())
     }
 
-    async fn get(&self, kind: Kind, name: &str, family: &Family, seen: &mut Observed) -> Result<(), Error> {
-        let found: Option<Raw> = self.requests.get(kind.into(), Some(&family.namespace), name).await?;
-        self.take_in(kind, name, found.as_ref(), seen);
+    async fn get(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        read: &Read,
+        seen: &mut Observed,
+    ) -> Result<(), Error> {
+        let found: Option<Raw> = self.requests.get(kind.into(), Some(namespace), name).await?;
+        self.take_in(kind, read, found.as_ref(), seen);
         Ok(())
     }
 
@@ -101,11 +123,9 @@ impl Cluster {
         Ok(())
     }
 
-    fn take_in(&self, kind: Kind, name: &str, raw: Option<&Raw>, seen: &mut Observed) {
-        view::forget(seen, kind, name);
-        if let Some(entry) = raw.and_then(|raw| raw.view(kind)) {
-            entry.object.clone().join(seen);
-            self.cache.learn(entry);
-        }
+    fn take_in(&self, kind: Kind, read: &Read, raw: Option<&Raw>, seen: &mut Observed) {
+        let entry = raw.and_then(|raw| raw.view(kind));
+        view::replace(seen, read, entry.as_ref().map(|entry| entry.object.clone()));
+        entry.into_iter().for_each(|entry| self.cache.learn(entry));
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Observer;
-use crate::api::{DIRECT_VERSION, GROUP};
+use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP};
 use crate::plan::Kind;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,6 +23,8 @@ const FIELD_MANAGER: &str = "rolloutd";
 #[strum(serialize_all = "lowercase")]
 pub enum Resource {
     DeploymentConfigs,
+    ImageStreams,
+    Secrets,
     ReplicationControllers,
     Pods,
     Jobs,
@@ -40,6 +42,7 @@ impl From<Kind> for Resource {
             Kind::Revision => Resource::ReplicationControllers,
             Kind::Pod => Resource::Pods,
             Kind::Job => Resource::Jobs,
+            Kind::Stream => Resource::ImageStreams,
         }
     }
 }
@@ -48,9 +51,12 @@ impl Resource {
     fn at(self, namespace: Option<&str>) -> Request {
         let group = match self {
             Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
-            Resource::ReplicationControllers | Resource::Pods | Resource::Events | Resource::ServiceAccounts => {
-                "api/v1"
-            }
+            Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
+            Resource::ReplicationControllers
+            | Resource::Secrets
+            | Resource::Pods
+            | Resource::Events
+            | Resource::ServiceAccounts => "api/v1",
             Resource::Jobs => "apis/batch/v1",
             Resource::RoleBindings => "apis/rbac.authorization.k8s.io/v1",
             Resource::Leases => "apis/coordination.k8s.io/v1",
@@ -176,6 +182,20 @@ impl Requests {
     ) -> Result<T, Error> {
         self.write("patch", resource, resource.at(Some(namespace)).patch(name, &patch_params(), &Patch::Merge(patch)))
             .await
+    }
+
+    /// A server-side apply, which creates the object if need be and takes over the fields that it names.
+    pub async fn apply<T: DeserializeOwned>(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        name: &str,
+        manager: &str,
+        object: &Value,
+    ) -> Result<T, Error> {
+        let request =
+            resource.at(Some(namespace)).patch(name, &PatchParams::apply(manager).force(), &Patch::Apply(object));
+        self.write("apply", resource, request).await
     }
 
     pub async fn patch_status<T: DeserializeOwned>(

@@ -23,6 +23,11 @@ impl Retry {
         Retry::between(Duration::from_millis(100), Duration::from_secs(2))
     }
 
+    /// After a failed import. Registries limit their callers' rates, so the delay grows long.
+    pub fn after_imports() -> Retry {
+        Retry::between(Duration::from_secs(2), Duration::from_secs(300))
+    }
+
     fn between(first: Duration, longest: Duration) -> Retry {
         let mut builder = ExponentialBackoffBuilder::new();
         builder.with_initial_interval(first).with_max_interval(longest).with_multiplier(2.0);

@@ -1,4 +1,4 @@
-//! `rolloutd run`: watches the cluster and, while it holds the lease, runs the two controllers.
+//! `rolloutd run`: watches the cluster and, while it holds the lease, runs the controllers.
 
 mod gauges;
 mod health;
@@ -16,22 +16,27 @@ use tokio::task::JoinSet;
 use workers::{Controller, Workers};
 
 use crate::cluster::lease::Candidate;
-use crate::cluster::{Cluster, Family, Feed, Scope};
+use crate::cluster::{Cluster, DaemonParts, Family, Feed, Imports, Scope};
+use crate::registry;
 
 pub struct Settings {
     pub scope: Scope,
     pub deployer_image: String,
     pub listen: SocketAddr,
     pub lease_namespace: String,
+    pub registries: registry::Options,
+    pub import_interval: Duration,
 }
 
 pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new()?);
-    let cluster = Cluster::new(client, metrics.clone(), Some(settings.deployer_image));
+    let (imports, mut answered) = Imports::new(&settings.registries, settings.import_interval)?;
+    let cluster =
+        Cluster::new(client, metrics.clone(), Some(DaemonParts { deployer_image: settings.deployer_image, imports }));
     let identity = crate::process::identity();
     let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace, identity.clone());
-    let controllers =
-        [Controller::Rollout, Controller::Config].map(|it| Workers::new(it, cluster.clone(), metrics.clone()));
+    let controllers = [Controller::Rollout, Controller::Config, Controller::Stream]
+        .map(|it| Workers::new(it, cluster.clone(), metrics.clone()));
     let listener = tokio::net::TcpListener::bind(settings.listen)
         .await
         .with_context(|| format!("cannot listen on {}", settings.listen))?;
@@ -42,10 +47,14 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         let mut background = JoinSet::new();
         background.spawn(health::serve(listener, cluster.clone(), metrics.clone()));
         for feed in Feed::ALL {
-            let controllers = controllers.clone();
-            let changed = move |family: Arc<Family>| controllers.iter().for_each(|workers| workers.wake(&family));
-            background.spawn(cluster.clone().watch(feed, settings.scope.clone(), changed));
+            background.spawn(cluster.clone().watch(feed, settings.scope.clone(), waker(&cluster, &controllers, feed)));
         }
+        let wake = waker(&cluster, &controllers, Feed::Streams);
+        background.spawn(async move {
+            while let Some(family) = answered.recv().await {
+                wake(family);
+            }
+        });
         tokio::select! {
             ended = background.join_next() => anyhow::bail!("a background task ended: {ended:?}"),
             () = take_turns(&cluster, &mut candidate, &controllers, &metrics) => Ok(()),
@@ -63,6 +72,18 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         tracing::warn!(%error, "cannot release the lease; it will run out instead");
     }
     result
+}
+
+/// Tells the controllers that a change in `feed` concerns.
+fn waker(cluster: &Arc<Cluster>, controllers: &[Arc<Workers>], feed: Feed) -> impl Fn(Arc<Family>) + use<> {
+    let concerned: Vec<_> = controllers.iter().filter(|workers| workers.controller.reads(feed)).cloned().collect();
+    let cluster = cluster.clone();
+    move |family| {
+        let readers = if feed == Feed::Streams { cluster.cache.readers_of(&family) } else { vec![] };
+        for family in readers.iter().chain([&family]) {
+            concerned.iter().for_each(|workers| workers.wake(family));
+        }
+    }
 }
 
 /// Leads whenever it can. A standby's caches are as warm as the leader's, so it starts at once.

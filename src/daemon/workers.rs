@@ -12,7 +12,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::task::AbortHandle;
 
 use super::Metrics;
-use crate::cluster::{Cluster, Driver, Family};
+use crate::cluster::{Cluster, Driver, Family, Feed};
 use crate::plan;
 
 /// A namespace queues for the shared places only with the few of its own, so its burst leaves
@@ -27,10 +27,21 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 pub enum Controller {
     Config,
     Rollout,
+    Stream,
+}
+
+impl Controller {
+    pub fn reads(self, feed: Feed) -> bool {
+        match self {
+            Controller::Config => true,
+            Controller::Rollout => !matches!(feed, Feed::Configs | Feed::Streams),
+            Controller::Stream => feed == Feed::Streams,
+        }
+    }
 }
 
 pub struct Workers {
-    controller: Controller,
+    pub controller: Controller,
     cluster: Arc<Cluster>,
     metrics: Arc<Metrics>,
     places: Semaphore,
@@ -100,6 +111,7 @@ impl Workers {
         let decide = match self.controller {
             Controller::Config => plan::config::next,
             Controller::Rollout => plan::rollout::next,
+            Controller::Stream => plan::stream::next,
         };
         let began = Instant::now();
         // A bug that one config meets must not leave it without a worker, nor stop the others.

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Config, Identity, Owner, Revision, Uid};
-use crate::api::{Attempt, Cause, Labels, Phase, Progress, Stage, Status, Template, Time, Trigger, names};
+use super::{Config, Identity, Lookup, Owner, Revision, Uid};
+use crate::api::{
+    Attempt, Cause, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time, Trigger, names,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -13,6 +15,7 @@ pub enum Action {
     SetSelector { config: Identity, selector: Labels },
     SetStatus { config: Identity, status: Box<Status> },
     Amend { config: Arc<Config>, amendments: Vec<Amendment> },
+    SetTags { stream: Identity, status: StreamStatus },
     Delete { object: Identity, grace: Grace },
 }
 
@@ -30,6 +33,7 @@ impl Action {
             Action::Edit { revision: object, .. }
             | Action::SetSelector { config: object, .. }
             | Action::SetStatus { config: object, .. }
+            | Action::SetTags { stream: object, .. }
             | Action::Delete { object, .. } => object.read(),
         }
     }
@@ -42,6 +46,7 @@ impl Action {
             Action::Edit { revision: object, .. }
             | Action::SetSelector { config: object, .. }
             | Action::SetStatus { config: object, .. }
+            | Action::SetTags { stream: object, .. }
             | Action::Delete { object, .. } => Some(object),
         }
     }
@@ -56,11 +61,20 @@ pub enum Read {
     Revision(String),
     Pod(String),
     Job(String),
+    Stream(StreamName),
+    /// A registry is slow, so its answer comes in a later pass.
+    Image(Lookup),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Creation {
-    Revision { config: Arc<Config>, number: u64, cause: Cause },
+    /// `images` take the place of the template's, by container.
+    Revision {
+        config: Arc<Config>,
+        number: u64,
+        cause: Cause,
+        images: Labels,
+    },
     Deployer(Arc<Revision>),
     Hook(Arc<Revision>, Stage),
 }
@@ -70,9 +84,10 @@ impl Creation {
     pub fn is_same(&self, other: &Creation) -> bool {
         let same_try = |a: &Revision, b: &Revision| a.id.uid == b.id.uid && a.attempt.ticket() == b.attempt.ticket();
         match (self, other) {
-            (Creation::Revision { config: a, .. }, Creation::Revision { config: b, .. }) => {
-                a.id.uid == b.id.uid && a.generation == b.generation
-            }
+            (
+                Creation::Revision { config: a, images: left, .. },
+                Creation::Revision { config: b, images: right, .. },
+            ) => a.id.uid == b.id.uid && a.generation == b.generation && left == right,
             (Creation::Deployer(a), Creation::Deployer(b)) => same_try(a, b),
             (Creation::Hook(a, left), Creation::Hook(b, right)) => same_try(a, b) && left == right,
             _ => false,

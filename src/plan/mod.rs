@@ -16,6 +16,7 @@ pub mod request;
 pub mod rollout;
 mod shift;
 pub mod strategy;
+pub mod stream;
 
 pub use action::*;
 use chrono::TimeDelta;

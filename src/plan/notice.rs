@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Config, Creation, Kind, Revision, Uid};
+use super::{Config, Creation, Kind, Revision, Stream, Uid};
 use crate::api::{Outcome, Phase, Stage, StrategyKind};
 use crate::text;
 
@@ -47,6 +47,8 @@ pub enum EventReason {
     RolloutStalled,
     RolloutRetried,
     DeployerReplaced,
+    TagMoved,
+    ImportFailed,
     Started,
     Completed,
     Failed,
@@ -64,6 +66,7 @@ impl EventReason {
                 | RolloutFailed
                 | RolloutStalled
                 | DeployerReplaced
+                | ImportFailed
                 | Failed
         )
     }
@@ -74,6 +77,12 @@ fn event(about: Subject, reason: EventReason, message: &str) -> Notice {
 }
 
 impl Config {
+    pub fn event(&self, reason: EventReason, message: &str) -> Notice {
+        event(self.id.subject(), reason, message)
+    }
+}
+
+impl Stream {
     pub fn event(&self, reason: EventReason, message: &str) -> Notice {
         event(self.id.subject(), reason, message)
     }

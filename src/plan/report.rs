@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use super::request::{Objection, Request};
 use super::shift::total;
+use super::stream::reading;
 use super::{Action, Change, Observed, Revision, Step, after, rollout};
-use crate::api::{ConditionKind, Phase, Reason, Stage, Time, TriggerKind, names};
+use crate::api::{ConditionKind, Phase, Reason, Stage, TagName, Time, TriggerKind, TriggeredImage, names};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -109,6 +110,12 @@ impl Reporter<'_> {
         if config.status.observed_generation != config.generation {
             return unattended("waiting for rolloutd to see the change");
         }
+        if let Some(tag) = self.unseen_tag() {
+            return unattended(&format!("waiting for the tag {tag}"));
+        }
+        if let Some(condition) = config.status.moving_tag() {
+            return self.plain(Standing::Waiting, &condition.message);
+        }
         let progressing = config.status.condition(ConditionKind::Progressing);
         let words = progressing.map_or("", |condition| &condition.message);
         if config.status.held_back().is_some() {
@@ -120,13 +127,32 @@ impl Reporter<'_> {
         let is_last = |it: &&Revision| it.number >= config.status.latest_version && !config.has_undone(it);
         let follows_changes = spec.has_trigger(TriggerKind::ConfigChange);
         match history.latest().filter(is_last) {
-            Some(latest) if latest.is_superseded() && follows_changes => unattended("waiting for the next revision"),
-            Some(latest) if latest.template == spec.template.fingerprint => self.on(latest),
+            Some(latest)
+                if latest.is_superseded() && (follows_changes || spec.image_triggers().any(|it| it.automatic)) =>
+            {
+                unattended("waiting for the next revision")
+            }
+            Some(latest) if latest.template == self.request.wanted() => self.on(latest),
             Some(_) if !follows_changes => {
                 self.plain(Standing::HeldBack, "the template has changed, and no ConfigChange trigger rolls it out")
             }
             _ => unattended("waiting for the next revision"),
         }
+    }
+
+    /// A tag that has been changed, while the config's status still speaks of the time before.
+    fn unseen_tag(&self) -> Option<&str> {
+        let config = self.request.config;
+        let is_behind = |entry: &TriggeredImage| {
+            let name = TagName::parse(&entry.tag, &config.id.namespace).ok()?;
+            let stream = self
+                .seen
+                .source(&name.stream)
+                .filter(|it| it.admits(&config.id.namespace) && it.tag(&name.tag).0.is_some())?;
+            let reading = reading::of_tag(self.seen, &name, &config.id.namespace, self.now);
+            Some(stream.is_resolving(&name.tag) || reading.image != entry.tag_image)
+        };
+        config.status.images.iter().find(|entry| is_behind(entry) == Some(true)).map(|entry| entry.tag.as_str())
     }
 
     fn on(&self, revision: &Revision) -> Report {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::config::{self, History};
 use super::{Action, Amendment, CANCELLED_BY_USER, Change, Config, Observed, Revision};
-use crate::api::{Attempt, Phase, Spec, Time, names};
+use crate::api::{Attempt, Fingerprint, Phase, Spec, Time, names};
 
 #[derive(Debug, PartialEq)]
 pub struct Grant {
@@ -46,6 +46,13 @@ impl<'a> Request<'a> {
 
     fn newest(&self) -> u64 {
         self.history.latest().map_or(0, |latest| latest.number)
+    }
+
+    /// The template that the spec asks for, with the images that its triggers have resolved.
+    pub fn wanted(&self) -> Fingerprint {
+        let images =
+            self.config.status.images.iter().filter_map(|entry| Some((entry.container.clone(), entry.image.clone()?)));
+        self.spec.template.with_images(&images.collect()).fingerprint
     }
 
     fn unless_paused(&self) -> Result<(), Objection> {
@@ -122,7 +129,7 @@ impl<'a> Request<'a> {
     pub fn undo(&self, target: &Revision, frozen: &Spec) -> Result<Grant, Objection> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Objection::NoRevision)?;
-        let is_in_place = [latest.template, self.spec.template.fingerprint] == [frozen.template.fingerprint; 2];
+        let is_in_place = [latest.template, self.wanted()] == [frozen.template.fingerprint; 2];
         if is_in_place && latest.phase != Phase::Failed {
             return Ok(unchanged(&format!(
                 "{} already has the template of revision {}",
@@ -142,11 +149,15 @@ impl<'a> Request<'a> {
         let mut message = format!("Rolling back to revision {} as {}", target.number, names::revision(name, number));
         // The tag still points to the image that is being undone, and would bring it straight back.
         let mut triggers = self.spec.triggers.clone();
-        for params in triggers.iter_mut().filter_map(|it| it.image_change_params.as_mut()).filter(|it| it.automatic) {
-            params.automatic = false;
+        for params in triggers.iter_mut().filter_map(|it| it.image_change_params.as_mut()) {
+            let image =
+                params.container_names.iter().find_map(|name| frozen.template.outline.as_ref().ok()?.image_of(name));
+            (params.automatic, params.last_triggered_image) = (false, image.unwrap_or_default().to_owned());
+        }
+        if self.spec.image_triggers().any(|trigger| trigger.automatic) {
+            message += ", with its automatic image triggers turned off";
         }
         if triggers != self.spec.triggers {
-            message += ", with its automatic image triggers turned off";
             amendments.push(Amendment::Triggers(triggers));
         }
         Ok(grant(Action::Amend { config: self.config.clone(), amendments }, number, message))

@@ -18,7 +18,7 @@ mod tests;
 mod tls;
 mod transport;
 
-pub use client::{Client, Resolved};
+pub use client::Client;
 pub use error::Error;
 pub use keyring::Keyring;
 pub use options::Options;

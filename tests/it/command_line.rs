@@ -91,7 +91,7 @@ fn without_a_trigger_a_change_is_held_back_and_an_undo_still_rolls_out() {
     }
     project.rolloutd("undo web").succeeds();
     assert_has(&project.rolloutd("status web").succeeds(), "web-3 is rolled out");
-    assert_eq!(project.get("rc/web-3").text("/spec/template/spec/containers/0/image"), "localhost/app:1");
+    assert_eq!(project.get("rc/web-3").image(), "localhost/app:1");
 }
 
 #[test]

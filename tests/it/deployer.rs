@@ -48,6 +48,7 @@ fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
             "update rolebindings",
             "bind clusterroles/admin",
             "list rc -n default",
+            "update is --subresource status",
         ] {
             assert_has(&project.kubectl(&format!("auth can-i {right} {user}")).exits(1), "no");
         }

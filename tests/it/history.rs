@@ -63,7 +63,7 @@ fn a_config_that_is_deleted_and_made_again_starts_afresh() {
     let dc = project.try_apply(&config("web").image("2")).unwrap();
     project
         .await_that("rc/web-1", "to be the new config's", |rc| rc.text("/metadata/ownerReferences/0/uid") == dc.uid());
-    assert_eq!(project.completes("web-1").text("/spec/template/spec/containers/0/image"), "localhost/app:2");
+    assert_eq!(project.completes("web-1").image(), "localhost/app:2");
 }
 
 #[test]

@@ -160,6 +160,7 @@ fn a_hook_whose_pod_is_lost_runs_again_only_under_retry() {
 fn every_example_rolls_out() {
     let project = Project::new();
     project.kubectl("apply -f").arg(repository("examples")).succeeds();
+    project.rolloutd("tag localhost/app:1 site:live --reference").succeeds();
     let configs = project.names("dc");
     assert_eq!(configs.len(), std::fs::read_dir(repository("examples")).unwrap().count());
     configs.iter().for_each(|name| drop(project.completes(&format!("{name}-1"))));

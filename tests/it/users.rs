@@ -77,7 +77,7 @@ fn after_a_burst_of_changes_and_a_restart_the_last_template_wins() {
     daemon.stop();
     let _daemon = project.start_daemon();
 
-    assert_eq!(project.completes("web-6").text("/spec/template/spec/containers/0/image"), "localhost/app:6");
+    assert_eq!(project.completes("web-6").image(), "localhost/app:6");
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 6);
     assert_eq!(history.most_deployers(), 1);
     for revision in (1..=6).map(|number| format!("web-{number}")) {

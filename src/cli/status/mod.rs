@@ -18,9 +18,9 @@ use crate::plan::report::{self, Report, Standing};
 const SUSPICION: Duration = Duration::from_secs(5);
 /// Long enough for a standby to take over, or for the daemon to be upgraded.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-const NO_DAEMON: &str =
-    "rolloutd is not acting on this config; to see whether it is running run: kubectl -n rolloutd-system get pods";
-const FEEDS: [Feed; 4] = [Feed::Configs, Feed::Revisions, Feed::RolloutPods, Feed::Jobs];
+pub const NO_DAEMON: &str =
+    "rolloutd is not acting; to see whether it is running run: kubectl -n rolloutd-system get pods";
+const FEEDS: [Feed; 5] = [Feed::Streams, Feed::Configs, Feed::Revisions, Feed::RolloutPods, Feed::Jobs];
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, 5 held back, 6 timed out")]

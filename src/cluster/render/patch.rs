@@ -18,6 +18,7 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     let mut patch = json!({ "status": status });
     // In a merge patch only null removes a field.
     patch["status"]["phase"] = json!(status.phase);
+    patch["status"]["images"] = json!(Some(&status.images).filter(|images| !images.is_empty()));
     guarded(config, patch)
 }
 

@@ -3,18 +3,22 @@
 use serde_json::{Value, json};
 
 use super::{Error, controller_reference, with};
-use crate::api::{self, Cause, FrozenConfig, FrozenMetadata, Labels, Outline, Phase, Spec, Status, keys, names};
+use crate::api::{
+    self, Cause, CauseEntry, Details, FrozenConfig, FrozenMetadata, ImageTrigger, Labels, Outline, Phase, Reference,
+    Spec, Status, keys, names,
+};
 use crate::plan::{Config, config};
 
 /// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
 const FROZEN_LIMIT: usize = 240 * 1024;
 
-pub fn revision(config: &Config, number: u64, cause: Cause) -> Result<Value, Error> {
-    let spec = config.spec.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
+pub fn revision(config: &Config, number: u64, cause: Cause, images: &Labels) -> Result<Value, Error> {
+    let asked = config.spec.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
+    let spec = &Spec { template: asked.template.with_images(images).into_owned(), ..asked.clone() };
     let outline = spec.template.outline.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
     let (config_name, name) = (&config.id.name, names::revision(&config.id.name, number));
 
-    let frozen = json!(freeze(config, spec, outline, number, cause)).to_string();
+    let frozen = json!(freeze(config, spec, outline, number, details(cause, images))).to_string();
     if frozen.len() > FROZEN_LIMIT {
         let (size, limit) = (frozen.len().div_ceil(1024), FROZEN_LIMIT / 1024);
         return Err(Error::Invalid(format!(
@@ -34,6 +38,14 @@ pub fn revision(config: &Config, number: u64, cause: Cause) -> Result<Value, Err
     );
     annotations
         .extend(config.annotations.get_key_value(keys::NO_DEPLOYER).map(|(key, value)| (key.clone(), value.clone())));
+
+    if !images.is_empty() {
+        let own = |container: &String| {
+            Some((container.clone(), asked.template.outline.as_ref().ok()?.image_of(container)?.to_owned()))
+        };
+        let replaced: Labels = images.keys().filter_map(own).collect();
+        annotations.insert(keys::REPLACED_IMAGES.to_owned(), json!(replaced).to_string());
+    }
 
     let own_labels = || [(keys::CONFIG_LABEL, config_name.clone()), (keys::REVISION_LABEL, name.clone())];
     let template = spec.template.to_value();
@@ -63,7 +75,18 @@ pub fn revision(config: &Config, number: u64, cause: Cause) -> Result<Value, Err
     }))
 }
 
-fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, cause: Cause) -> FrozenConfig {
+fn details(cause: Cause, images: &Labels) -> Details {
+    let entry = |image: &String| CauseEntry {
+        kind: cause,
+        image_trigger: Some(ImageTrigger { from: Reference::image(image) }),
+    };
+    match cause {
+        Cause::ImageChange => Details { message: cause.to_string(), causes: images.values().map(entry).collect() },
+        Cause::ConfigChange | Cause::Manual => cause.into(),
+    }
+}
+
+fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, details: Details) -> FrozenConfig {
     let mut spec = spec.clone();
     spec.strategy.spell_out(outline.sole_container());
     FrozenConfig {
@@ -78,6 +101,6 @@ fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, cause: C
             annotations: config.annotations.clone(),
         },
         spec,
-        status: Status { latest_version: number, details: Some(cause.into()), ..Status::default() },
+        status: Status { latest_version: number, details: Some(details), ..Status::default() },
     }
 }

@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::Family;
-use crate::api::{self, Labels, Ticket, Time, keys, names};
-use crate::plan::{Config, Identity, Job, Kind, Maker, Observed, Pod, Revision, Uid, Version};
+use crate::api::{self, Labels, StreamName, Ticket, Time, keys, names};
+use crate::plan::{Config, Identity, Job, Kind, Maker, Observed, Pod, Read, Revision, Stream, Uid, Version};
 
 /// Any object, with the parts that a tenant shapes left unparsed. No object can therefore fail the
 /// list or the watch that it is in, however ill-typed or deeply nested it is.
@@ -51,6 +51,7 @@ pub enum Object {
     Revision(Arc<Revision>),
     Pod(Arc<Pod>),
     Job(Arc<Job>),
+    Stream(Arc<Stream>),
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +68,7 @@ impl Raw {
         let deployed = || Some(names::split_revision(meta.label(keys::DEPLOYER_FOR)?)?.0);
         let (object, family) = match kind {
             Kind::Config => (Object::Config(Arc::new(self.config())), Some(meta.name.as_str())),
+            Kind::Stream => (Object::Stream(Arc::new(self.stream())), Some(meta.name.as_str())),
             Kind::Revision => (Object::Revision(Arc::new(revision::view(self)?)), meta.label(keys::CONFIG_NAME)),
             Kind::Job => (Object::Job(Arc::new(job::view(self))), deployed()),
             Kind::Pod if pod::is_app(meta) => (Object::Pod(Arc::new(pod::view(self))), meta.label(keys::CONFIG_LABEL)),
@@ -76,6 +78,17 @@ impl Raw {
             family: family.map(|name| Family { namespace: meta.namespace.clone(), name: name.to_owned() }),
             object,
         })
+    }
+
+    pub fn stream(&self) -> Stream {
+        let readers = self.metadata.annotation(keys::READABLE_FROM).into_iter().flat_map(|list| list.split(','));
+        Stream {
+            id: self.metadata.identity(Kind::Stream),
+            generation: self.metadata.generation,
+            readers: readers.map(|reader| reader.trim().to_owned()).collect(),
+            spec: validated(&self.spec),
+            status: validated(&self.status),
+        }
     }
 
     fn config(&self) -> Config {
@@ -148,6 +161,16 @@ impl Object {
             Object::Revision(revision) => &revision.id,
             Object::Pod(pod) => &pod.id,
             Object::Job(job) => &job.id,
+            Object::Stream(stream) => &stream.id,
+        }
+    }
+
+    /// The streams whose changes concern it.
+    pub fn sources(&self) -> Vec<StreamName> {
+        match self {
+            Object::Config(config) => config.sources(),
+            Object::Stream(stream) => stream.sources(),
+            Object::Revision(_) | Object::Pod(_) | Object::Job(_) => vec![],
         }
     }
 
@@ -160,15 +183,27 @@ impl Object {
             }
             Object::Pod(pod) => seen.pods.push(pod),
             Object::Job(job) => seen.jobs.push(job),
+            Object::Stream(stream) if seen.stream.as_ref().is_some_and(|own| own.id.uid == stream.id.uid) => {
+                seen.stream = Some(stream)
+            }
+            Object::Stream(stream) => seen.sources.push(stream),
         }
     }
 }
 
-pub fn forget(seen: &mut Observed, kind: Kind, name: &str) {
-    match kind {
-        Kind::Config => seen.config = None,
-        Kind::Revision => seen.revisions.retain(|revision| revision.id.name != name),
-        Kind::Pod => seen.pods.retain(|pod| pod.id.name != name),
-        Kind::Job => seen.jobs.retain(|job| job.id.name != name),
+/// Replaces what is known of one object.
+pub fn replace(seen: &mut Observed, read: &Read, object: Option<Object>) {
+    match read {
+        Read::Config => seen.config = None,
+        Read::Revision(name) => seen.revisions.retain(|revision| revision.id.name != *name),
+        Read::Pod(name) => seen.pods.retain(|pod| pod.id.name != *name),
+        Read::Job(name) => seen.jobs.retain(|job| job.id.name != *name),
+        Read::Stream(name) => {
+            seen.sources.retain(|stream| stream.name() != *name);
+            seen.stream
+                .take_if(|own| own.name() == *name && object.as_ref().is_none_or(|new| new.id().uid != own.id.uid));
+        }
+        Read::Revisions | Read::AppPods | Read::Image(_) => {}
     }
+    object.into_iter().for_each(|object| object.join(seen));
 }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Metadata, Raw, validated};
-use crate::api::{self, Attempt, FrozenConfig, Phase, Progress, Template, keys, names};
-use crate::plan::{Counts, Frozen, Kind, Revision, Uid};
+use crate::api::{self, Attempt, FrozenConfig, Labels, Phase, Progress, Spec, Template, keys, names};
+use crate::plan::{Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
 
 #[derive(Default, Deserialize)]
@@ -34,6 +34,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         || validated::<OwnTemplate>(&raw.spec).template.map(|template| template.fingerprint).unwrap_or_default();
     let template = frozen.as_ref().map_or_else(|_| own_template(), |frozen| frozen.spec.template.fingerprint);
     let details = frozen.as_ref().ok().and_then(|frozen| frozen.status.details.clone());
+    let images = frozen.as_ref().map(|frozen| trigger_images(meta, &frozen.spec)).unwrap_or_default();
     let frozen = match (frozen, &attempt, &progress) {
         _ if !phase.is_active() => Frozen::Shed,
         (Err(ref why), ..) | (_, &Err(ref why), _) | (.., &Err(ref why)) => Frozen::Unreadable(why.clone()),
@@ -64,6 +65,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         frozen,
         template,
         details,
+        images,
         replicas: validated::<Size>(&raw.spec).replicas,
         counts: Counts {
             current: status.observed_generation.unwrap_or(0) >= meta.generation,
@@ -73,6 +75,21 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         },
         pod_refusal: refusal.and_then(|condition| condition.message.clone()),
     })
+}
+
+/// On a revision from OpenShift nothing was replaced: it writes a trigger's image into the spec.
+fn trigger_images(meta: &Metadata, spec: &Spec) -> Vec<TriggerImage> {
+    let replaced: Labels = record(meta, keys::REPLACED_IMAGES).unwrap_or_default();
+    let of = |container: &String| {
+        let image = spec.template.outline.as_ref().ok()?.image_of(container)?.to_owned();
+        Some(TriggerImage {
+            container: container.clone(),
+            replaced: replaced.get(container).unwrap_or(&image).clone(),
+            image,
+        })
+    };
+    let triggered = spec.image_triggers().flat_map(|trigger| &trigger.container_names);
+    triggered.filter_map(of).collect()
 }
 
 impl Raw {

@@ -1,6 +1,7 @@
 //! The config controller: starts revisions, scales them between rollouts, and reports status.
 
 mod history;
+mod images;
 mod problem;
 mod settle;
 mod status;
@@ -11,6 +12,7 @@ mod upcoming;
 use std::sync::Arc;
 
 pub use history::History;
+use images::Images;
 pub use problem::{check, selector};
 pub use status::requesting;
 use upcoming::Upcoming;
@@ -24,7 +26,10 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
     };
     let history = History::of(seen, config);
     match &config.spec {
-        Ok(spec) => Reconcile { seen, config, spec, history, now }.next(),
+        Ok(spec) => {
+            let images = Images::of(seen, config, spec, history.latest(), now);
+            Reconcile { seen, config, spec, history, images, now }.next()
+        }
         Err(why) => status::unreadable(config, why, now),
     }
 }
@@ -34,6 +39,7 @@ struct Reconcile<'a> {
     config: &'a Arc<Config>,
     spec: &'a Spec,
     history: History<'a>,
+    images: Images<'a>,
     now: Time,
 }
 
@@ -51,7 +57,8 @@ impl Reconcile<'_> {
             Some(Upcoming::Held { plan, .. }) => plan.clone().and(self.mirror()),
             None => self.mirror(),
         };
-        plan.and(self.settle()).and(self.history.prune(self.seen, self.spec)).and(self.report(upcoming.as_ref()))
+        let upkeep = self.settle().and(self.history.prune(self.seen, self.spec)).and(self.images.poll());
+        plan.and(upkeep).and(self.report(upcoming.as_ref()))
     }
 
     /// With no selector in the spec, `oc exec dc/NAME` picks any pod in the namespace.

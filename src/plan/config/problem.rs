@@ -33,19 +33,26 @@ pub fn check<'a>(name: &str, spec: &'a Spec) -> Result<&'a Outline, String> {
 
 fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), String> {
     let Some(exec) = &hook.exec_new_pod else {
-        return Err("uses tagImages, which needs ImageStreams, and rolloutd does not serve them".to_owned());
+        return hook.tag_images.iter().try_for_each(|entry| {
+            entry.to.tag("default").map_err(|why| format!("cannot tag: {why}"))?;
+            check_container(&entry.container_name, outline)
+        });
     };
-    let known = || outline.containers.iter().map(|container| container.name.as_str());
-    let list = || known().collect::<Vec<_>>().join(", ");
-    match exec.container_name.as_str() {
-        "" if outline.sole_container().is_some() => {}
-        "" => return Err(format!("needs a containerName, one of: {}", list())),
-        name if known().any(|known| known == name) => {}
-        name => return Err(format!("names the container {name:?}, but the template has only: {}", list())),
-    }
+    check_container(&exec.container_name, outline)?;
     let mut names = BTreeSet::new();
     match exec.containers().into_iter().find(|(name, _)| !names.insert(name.clone())) {
         Some((name, _)) => Err(format!("has two steps that would both be the container {name:?}")),
         None => Ok(()),
+    }
+}
+
+fn check_container(name: &str, outline: &Outline) -> Result<(), String> {
+    let known = || outline.containers.iter().map(|container| container.name.as_str());
+    let list = || known().collect::<Vec<_>>().join(", ");
+    match name {
+        "" if outline.sole_container().is_some() => Ok(()),
+        "" => Err(format!("needs a containerName, one of: {}", list())),
+        name if known().any(|known| known == name) => Ok(()),
+        name => Err(format!("names the container {name:?}, but the template has only: {}", list())),
     }
 }

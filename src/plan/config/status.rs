@@ -5,7 +5,7 @@ use chrono::SubsecRound;
 use super::super::shift::total;
 use super::super::{Action, Config, EventReason, Plan, Revision};
 use super::{Reconcile, Upcoming, selector};
-use crate::api::{Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggerKind, Truth, names};
+use crate::api::{Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggeredImage, Truth, names};
 use crate::text;
 
 /// A condition, less its type and times.
@@ -30,6 +30,7 @@ impl Reconcile<'_> {
             available_replicas: available,
             unavailable_replicas: sum(|revision| revision.replicas).saturating_sub(available),
             details: current.and_then(|current| current.details.clone()).or_else(|| config.status.details.clone()),
+            images: self.images.report(),
             conditions: config.status.conditions.clone(),
         };
         let progressing = match (upcoming, latest) {
@@ -39,7 +40,8 @@ impl Reconcile<'_> {
         };
         set(&mut status, ConditionKind::Available, Some(self.availability(available)), self.now);
         set(&mut status, ConditionKind::Progressing, Some(progressing), self.now);
-        set(&mut status, ConditionKind::ImageTriggers, self.image_triggers(), self.now);
+        let triggers = self.image_triggers(&status.images);
+        set(&mut status, ConditionKind::ImageTriggers, triggers, self.now);
         write(config, status)
     }
 
@@ -89,19 +91,21 @@ impl Reconcile<'_> {
     }
 
     fn never_started(&self) -> Claim {
-        if self.spec.has_trigger(TriggerKind::ImageChange) {
-            held(Reason::AwaitingImage, "only an image trigger or a manual rollout starts this config".into())
-        } else {
-            held(Reason::AwaitingManualRollout, "the config has no trigger, so only a manual rollout starts it".into())
-        }
+        held(
+            Reason::AwaitingManualRollout,
+            "the config has no automatic trigger, so only a manual rollout starts it".into(),
+        )
     }
 
-    fn image_triggers(&self) -> Option<Claim> {
-        let message =
-            "rolloutd does not serve ImageStreams, so ImageChange triggers never fire: set the image in the template";
-        self.spec
-            .has_trigger(TriggerKind::ImageChange)
-            .then(|| Claim(Truth::False, Some(Reason::NotSupported), message.into()))
+    fn image_triggers(&self, images: &[TriggeredImage]) -> Option<Claim> {
+        let note = images.iter().map(|entry| &entry.message).find(|message| !message.is_empty());
+        Some(match (self.images.moving(self.seen, self.now), note) {
+            _ if images.is_empty() => return None,
+            (Some((message, _)), _) if !self.spec.paused => held(Reason::TagMoving, message),
+            (_, Some(note)) if self.images.lack_one() => Claim(Truth::False, Some(Reason::AwaitingImage), note.clone()),
+            (_, Some(note)) => Claim(Truth::False, Some(Reason::AwaitingManualRollout), note.clone()),
+            (_, None) => Claim(Truth::True, None, "Each container has its tag's image.".into()),
+        })
     }
 }
 

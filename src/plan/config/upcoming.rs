@@ -38,7 +38,16 @@ impl Reconcile<'_> {
             Ok(outline) => outline,
             Err(why) => return refused(&why, Plan::idle()),
         };
-        if let Some(blank) = outline.all_containers().find(|c| c.image.trim().is_empty()) {
+        if let Some((message, plan)) = self.images.moving(self.seen, self.now) {
+            return held(Reason::AwaitingImage, message, plan);
+        }
+        if let Some(message) = self.images.awaited() {
+            return held(Reason::AwaitingImage, message, Plan::idle());
+        }
+        let images = self.images.chosen();
+        if let Some(blank) =
+            outline.all_containers().find(|c| c.image.trim().is_empty() && !images.contains_key(&c.name))
+        {
             return held(Reason::AwaitingImage, format!("the container {:?} has no image", blank.name), Plan::idle());
         }
         if self.seen.revision(&name).is_some() {
@@ -50,7 +59,7 @@ impl Reconcile<'_> {
             return held(Reason::AwaitingCancellation, message, plan);
         }
 
-        let creation = Creation::Revision { config: self.config.clone(), number, cause };
+        let creation = Creation::Revision { config: self.config.clone(), number, cause, images };
         if let Some(refusal) = self.seen.refusal_of(&creation) {
             let retry_at = if refusal.invalid { after(refusal.at, RETRY_INVALID) } else { refusal.retry_at };
             if self.now < retry_at {
@@ -61,7 +70,11 @@ impl Reconcile<'_> {
         let create =
             Plan::step(Action::Create(creation), vec![self.config.event(EventReason::DeploymentCreated, &message)]);
         // A stale config would roll an old template out again, and a stale list would miss a restored revision.
-        Some(Upcoming::Create(self.seen.confirm(Read::Config, self.seen.confirm(Read::Revisions, create))))
+        Some(Upcoming::Create(self.confirmed(self.seen.confirm(Read::Revisions, create))))
+    }
+
+    fn confirmed(&self, then: Plan) -> Plan {
+        self.seen.confirm(Read::Config, self.images.confirmed(self.seen, self.config, then))
     }
 
     /// The number and cause of the revision that should exist and does not.
@@ -71,19 +84,27 @@ impl Reconcile<'_> {
         if self.config.status.latest_version > newest {
             return Some((self.config.status.latest_version, Cause::Manual));
         }
-        // A rollout that gave way to a change which was then undone is owed its successor all the same.
-        let changed =
-            latest.is_none_or(|latest| latest.template != self.spec.template.fingerprint || latest.is_superseded());
-        let undone = latest.is_some_and(|latest| self.config.has_undone(latest));
-        (undone || changed && self.spec.has_trigger(TriggerKind::ConfigChange))
-            .then_some((newest + 1, Cause::ConfigChange))
+        let follows_changes = self.spec.has_trigger(TriggerKind::ConfigChange);
+        let differs = latest.is_none_or(|latest| latest.template != self.images.fingerprint);
+        let cause = match latest {
+            Some(latest) if self.config.has_undone(latest) => Cause::ConfigChange,
+            _ if differs && self.images.have_moved() => Cause::ImageChange,
+            _ if differs && follows_changes => Cause::ConfigChange,
+            None if self.images.has_automatic() => Cause::ImageChange,
+            // A rollout that gave way to a change which was then undone is owed its successor all the same.
+            Some(latest) if latest.is_superseded() && (follows_changes || self.images.has_automatic()) => {
+                Cause::ConfigChange
+            }
+            _ => return None,
+        };
+        Some((newest + 1, cause))
     }
 
     /// The plan that brings a rollout to a stop, or `None` if it has stopped.
     fn stop(&self, revision: &Revision) -> Option<Plan> {
         match (revision.phase.is_active(), revision.cancelled) {
             // A stale config must not cancel the rollout of a newer one.
-            (true, false) => Some(self.seen.confirm(Read::Config, revision.supersede())),
+            (true, false) => Some(self.confirmed(revision.supersede())),
             (true, true) => Some(Plan::idle()),
             (false, _) => self.seen.still_acting(revision, self.now),
         }

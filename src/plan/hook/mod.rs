@@ -64,7 +64,7 @@ impl Running<'_> {
             Work::Running | Work::Succeeded | Work::Failed(_) | Work::Interrupted(_) | Work::Obsolete => {
                 self.clear_away()
             }
-            _ if self.hook.exec_new_pod.is_none() => self.end(&run, Some("tagImages is not supported".to_owned())),
+
             Work::Absent | Work::Leaving | Work::Unrelated => self.record(run, vec![]),
         }
     }
@@ -72,6 +72,10 @@ impl Running<'_> {
     fn follow(&self, run: &HookRun) -> Plan {
         let Deployment { seen, now, .. } = self.deployment;
         let creation = Creation::Hook(self.deployment.new.clone(), self.stage);
+        // Setting a tag twice does no harm, so whoever finds it unfinished does it.
+        if self.hook.exec_new_pod.is_none() {
+            return if self.was_made(&creation, run) { self.end(run, None) } else { self.create(creation, run) };
+        }
         let is_unmade = run.started_by == self.deployment.assignment.actor && !self.was_made(&creation, run);
         match self.work() {
             Work::Running if run.refusal.is_some() => self.record(HookRun { refusal: None, ..run.clone() }, vec![]),
@@ -114,7 +118,9 @@ impl Running<'_> {
             }
             Some(refusal) if *now < refusal.retry_at => Plan::wake(refusal.retry_at).and(Plan::wake(give_up_at)),
             _ => {
-                let message = format!("Started the {} hook of {:?} as {}", self.stage, new.id.name, self.describe());
+                let how =
+                    if self.hook.exec_new_pod.is_some() { format!(" as {}", self.describe()) } else { String::new() };
+                let message = format!("Started the {} hook of {:?}{how}", self.stage, new.id.name);
                 Plan::step(Action::Create(creation), vec![new.event(EventReason::Started, &message)])
             }
         }

@@ -2,6 +2,7 @@ use std::cmp::Ordering;
 
 use super::super::{Read, Subject};
 use super::Revision;
+use crate::api::StreamName;
 
 /// One version of one object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +21,7 @@ pub enum Kind {
     Revision,
     Pod,
     Job,
+    Stream,
 }
 
 impl Identity {
@@ -33,6 +35,7 @@ impl Identity {
             Kind::Revision => Read::Revision(self.name.clone()),
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),
+            Kind::Stream => Read::Stream(StreamName { namespace: self.namespace.clone(), name: self.name.clone() }),
         }
     }
 }

@@ -4,6 +4,7 @@ mod identity;
 mod job;
 mod pod;
 mod revision;
+mod stream;
 
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ pub use identity::*;
 pub use job::*;
 pub use pod::*;
 pub use revision::*;
+pub use stream::*;
 
 use super::{Action, Creation, Plan, Read};
-use crate::api::{Labels, Spec, Status, Time, keys, names};
+use crate::api::{Labels, Spec, Status, StreamName, Time, keys, names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -22,6 +24,11 @@ pub struct Observed {
     pub revisions: Vec<Arc<Revision>>,
     pub pods: Vec<Arc<Pod>>,
     pub jobs: Vec<Arc<Job>>,
+    /// The stream of the same name.
+    pub stream: Option<Arc<Stream>>,
+    /// The streams that the config's triggers, and that stream's tags, read.
+    pub sources: Vec<Arc<Stream>>,
+    pub registries: Registries,
     /// A deployer pod that succeeded and was deleted before its rollout was marked Complete.
     pub departed: Option<Arc<Pod>>,
     /// What was just read live. For anything else, absent only means "not in the cache".
@@ -58,6 +65,12 @@ pub struct Config {
 }
 
 impl Config {
+    /// The streams that its triggers read.
+    pub fn sources(&self) -> Vec<StreamName> {
+        let triggers = self.spec.iter().flat_map(Spec::image_triggers);
+        triggers.filter_map(|trigger| Some(trigger.from.tag(&self.id.namespace).ok()?.stream)).collect()
+    }
+
     pub fn has_undone(&self, revision: &Revision) -> bool {
         self.annotations.get(keys::UNDONE) == Some(&revision.id.uid.0)
     }
@@ -70,6 +83,11 @@ impl Observed {
 
     pub fn pod(&self, name: &str) -> Option<&Pod> {
         self.pods.iter().find(|pod| pod.id.name == name).map(Arc::as_ref)
+    }
+
+    pub fn source(&self, name: &StreamName) -> Option<&Stream> {
+        let mut streams = self.stream.iter().chain(&self.sources);
+        streams.find(|it| it.id.name == name.name && it.id.namespace == name.namespace).map(Arc::as_ref)
     }
 
     pub fn job(&self, name: &str) -> Option<&Job> {

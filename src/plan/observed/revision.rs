@@ -38,11 +38,21 @@ pub struct Revision {
     pub frozen: Frozen,
     pub template: Fingerprint,
     pub details: Option<Details>,
+    /// For each container that has an image trigger.
+    pub images: Vec<TriggerImage>,
 
     pub replicas: u32,
     pub counts: Counts,
     /// Why the API server refuses its pods.
     pub pod_refusal: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TriggerImage {
+    pub container: String,
+    pub image: String,
+    /// What the config's spec said.
+    pub replaced: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -61,6 +61,22 @@ impl Config {
         self.container(json!({"image": format!("localhost/app:{tag}")}))
     }
 
+    /// Adds an image trigger to those that it has, which at first are ConfigChange.
+    pub fn trigger(mut self, tag: &str, container: &str, automatic: bool) -> Config {
+        let from = json!({"kind": "ImageStreamTag", "name": tag});
+        let params = json!({"automatic": automatic, "containerNames": [container], "from": from});
+        let mut triggers =
+            self.0["spec"]["triggers"].as_array().cloned().unwrap_or(vec![json!({"type": "ConfigChange"})]);
+        triggers.push(json!({"type": "ImageChange", "imageChangeParams": params}));
+        self.0["spec"]["triggers"] = json!(triggers);
+        self
+    }
+
+    /// Takes its image from `app:latest`, in place of a blank one.
+    pub fn triggered(self) -> Config {
+        self.container(json!({"image": " "})).trigger("app:latest", "main", true)
+    }
+
     /// Has the simulated node hold the application's pods at `gate`.
     pub fn holding(self, gate: &str) -> Config {
         self.spec(json!({"template": {"metadata": {"annotations": {HOLD: gate}}}}))

@@ -23,7 +23,8 @@ impl Daemon {
             .args(["run", "--deployer-image", IMAGE, "--listen", &address, "--kubeconfig"])
             .arg(kubeconfig)
             .args(flags);
-        command.env_remove("RUST_LOG");
+        // This replaces the default list, so that no test reaches a public registry.
+        command.args(["--allow-registry", "none.invalid"]).env_remove("RUST_LOG");
         let daemon = Daemon { process: Process::spawn(command, &log).unwrap(), address, log };
         wait_until("the daemon to be ready", || {
             assert_eq!(daemon.process.exited(), None);

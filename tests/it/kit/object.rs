@@ -27,6 +27,11 @@ pub trait Object {
         self.annotation(PHASE).unwrap_or_default()
     }
 
+    /// The image of a config's or a revision's first container.
+    fn image(&self) -> &str {
+        self.text("/spec/template/spec/containers/0/image")
+    }
+
     /// An annotation that holds JSON, or null.
     fn record(&self, key: &str) -> Value {
         self.annotation(key).map_or(Value::Null, |json| serde_json::from_str(json).unwrap())

@@ -111,6 +111,7 @@ impl Project {
         let (kind, rest) = object.split_at(object.find(['/', '?']).unwrap_or(object.len()));
         let (group, plural) = match kind {
             "dc" => ("apis/apps.openshift.io/v1", "deploymentconfigs"),
+            "is" => ("apis/image.openshift.io/v1", "imagestreams"),
             "rc" => ("api/v1", "replicationcontrollers"),
             "jobs" => ("apis/batch/v1", kind),
             "leases" => ("apis/coordination.k8s.io/v1", kind),
@@ -216,7 +217,7 @@ impl Drop for Project {
         }
         // Deleting the namespace would cost far more, and only running pods weigh on other tests.
         self.daemon = None;
-        for collection in ["dc", "jobs", "rc", "pods"] {
+        for collection in ["dc", "is", "jobs", "rc", "pods"] {
             let _ = self.api.delete(&self.path(&format!("{collection}?propagationPolicy=Background")));
         }
     }

@@ -68,7 +68,7 @@ impl Site {
         wait_until("the API to be registered", || self.api.get(registered).is_ok());
         // This also renews kubectl's cache of what `all` stands for.
         wait_until("discovery", || {
-            self.cluster.kubectl().arg("api-resources").outcome().1.contains("deploymentconfigs")
+            self.cluster.kubectl().arg("api-resources").outcome().1.matches("openshift.io/").count() == 2
         });
     }
 

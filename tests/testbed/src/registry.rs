@@ -13,7 +13,6 @@ use http::{HeaderMap, Method, Request, header};
 use serde_json::{Value, json};
 
 use crate::api::RUNTIME;
-use crate::component::SYSTEM_PATH;
 use crate::digest::sha256;
 use crate::scratch::Scratch;
 use crate::{Process, free_port};
@@ -34,8 +33,7 @@ pub struct Registry {
 
 impl Registry {
     pub fn start(user: &str, password: &str) -> Result<Registry> {
-        let program = which::which_in("docker-registry", Some(SYSTEM_PATH), "/")
-            .context("docker-registry is missing: as root, run scripts/install-node-packages.sh docker-registry")?;
+        let program = crate::Tool::Registry.locate()?;
         let (scratch, host) = (Scratch::new()?, format!("127.0.0.1:{}", free_port()?));
         let passwords = scratch.path().join("htpasswd");
         fs::write(&passwords, format!("{user}:{}\n", bcrypt::hash(password, BCRYPT_COST)?))?;

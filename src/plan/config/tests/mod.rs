@@ -5,6 +5,7 @@ mod problems;
 mod revisions;
 mod settle;
 mod status;
+mod triggers;
 
 use serde_json::{Value, json};
 
