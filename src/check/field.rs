@@ -1,0 +1,61 @@
+//! The way from an object to one of its fields.
+
+use std::fmt;
+
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Field(pub Vec<Step>);
+
+impl Field {
+    /// From keys with dots between them.
+    pub fn of(keys: &str) -> Field {
+        Field::default().keys(keys)
+    }
+
+    pub fn keys(&self, keys: &str) -> Field {
+        keys.split('.').filter(|key| !key.is_empty()).fold(self.clone(), |field, key| field.key(key))
+    }
+
+    pub fn key(&self, key: &str) -> Field {
+        self.step(Step::Key(key.to_owned()))
+    }
+
+    pub fn index(&self, index: usize) -> Field {
+        self.step(Step::Index(index))
+    }
+
+    pub fn step(&self, step: Step) -> Field {
+        Field(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Key(key) => Some(key.as_str()),
+            Step::Index(_) => None,
+        })
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_word = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Key(key) if !is_word(key) => write!(f, "[{key:?}]"),
+            Step::Key(key) if position == 0 => write!(f, "{key}"),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+/// The items of what should be a list at `at`, each with its own field.
+pub fn items(list: &Value, at: Field) -> impl Iterator<Item = (Field, &Value)> {
+    list.as_array().into_iter().flatten().enumerate().map(move |(index, item)| (at.index(index), item))
+}

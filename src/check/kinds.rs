@@ -1,0 +1,124 @@
+//! Which kinds are rolloutd's, which are Kubernetes', and which only OpenShift serves.
+
+use serde_json::{Map, Value};
+
+use super::field::Field;
+use super::finding::{Code, Fault};
+use crate::api::{API_VERSION, DIRECT_VERSION, KIND, STREAM_API_VERSION, STREAM_KIND};
+
+const TEMPLATE_API_VERSION: &str = "template.openshift.io/v1";
+/// What OpenShift 3 served under `apiVersion: v1`, beside the kinds that have a role here.
+const LEGACY: [&str; 22] = [
+    "Build",
+    "BuildConfig",
+    "ClusterNetwork",
+    "ClusterResourceQuota",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "EgressNetworkPolicy",
+    "Group",
+    "Identity",
+    "Image",
+    "ImageStreamImport",
+    "ImageStreamMapping",
+    "ImageStreamTag",
+    "OAuthClient",
+    "PolicyBinding",
+    "Project",
+    "ProjectRequest",
+    "Role",
+    "RoleBinding",
+    "Route",
+    "SecurityContextConstraints",
+    "User",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Config,
+    Stream,
+    Template,
+    List,
+    Unserved,
+    /// Kubernetes' own, or some other operator's.
+    Other,
+}
+
+pub fn role(object: &Value) -> Role {
+    let (kind, version) =
+        (object["kind"].as_str().unwrap_or_default(), object["apiVersion"].as_str().unwrap_or_default());
+    let group = version.split_once('/').map_or("", |(group, _)| group);
+    let is_openshifts = group.ends_with(".openshift.io");
+    // Anyone may define a kind named Template, but only in a group with a dot in it.
+    let is_foreign = group.contains('.') && !is_openshifts;
+    match kind {
+        _ if kind.ends_with("List") && object["items"].is_array() || kind == "List" => Role::List,
+        _ if is_foreign => Role::Other,
+        KIND => Role::Config,
+        STREAM_KIND => Role::Stream,
+        "Template" => Role::Template,
+        _ if is_openshifts || version == "v1" && LEGACY.contains(&kind) => Role::Unserved,
+        _ => Role::Other,
+    }
+}
+
+/// A slip in a kind would otherwise pass for some other operator's kind, and go unchecked.
+pub fn misspelt(kind: &str) -> Option<Fault> {
+    let letters = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_lowercase();
+    let is_near = |known: &&str| {
+        let edits = usize::from(known.len() > "Template".len());
+        strsim::osa_distance(&known.to_lowercase(), &letters) <= edits
+    };
+    let meant = [KIND, STREAM_KIND, "Template", "List"].into_iter().find(is_near);
+    let is_name = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    (meant.map_or(!is_name, |meant| meant != kind)).then(|| {
+        Fault::error(Code::Invalid, Field::of("kind"), format!("is {kind:?}, which is no kind"))
+            .advise(meant.map(|meant| format!("Did you mean {meant}?")).unwrap_or_default())
+    })
+}
+
+/// Gives a kind that has moved out of `v1` its group.
+pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
+    let fault = |message: &str| Fault::error(Code::ApiVersion, Field::of("apiVersion"), message);
+    let given = object.get("apiVersion").filter(|given| !given.is_null() && *given != "");
+    let wanted = match role {
+        Role::Config => API_VERSION,
+        Role::Stream => STREAM_API_VERSION,
+        Role::Template => TEMPLATE_API_VERSION,
+        Role::List => return None,
+        Role::Unserved | Role::Other => return given.is_none().then(|| fault("is required").advise("Add it.")),
+    };
+    let advice = format!("Use {wanted}.");
+    let message = match given {
+        None => "is required",
+        Some(given) if given == "v1" => "is v1, under which only OpenShift has served this kind",
+        Some(given) if given == wanted || *given == wanted.replace("v1", DIRECT_VERSION) => return None,
+        // With apps/v1, it may as well be the kind that is wrong.
+        Some(given) => return Some(fault(&format!("is {given}, which has no such kind")).advise(advice)),
+    };
+    object.insert("apiVersion".to_owned(), wanted.into());
+    Some(fault(message).advise(advice).repaired())
+}
+
+pub fn unserved(kind: &str) -> Fault {
+    let advice = match kind {
+        "Route" => "Replace it with an Ingress, or a Gateway API HTTPRoute.",
+        "BuildConfig" | "Build" => "Build and push the image in your CI, then run `rolloutd tag IMAGE STREAM:TAG`.",
+        "ImageStreamTag" | "ImageStreamImport" | "ImageStreamMapping" | "Image" => {
+            "List the tag in its ImageStream's spec.tags, or run `rolloutd tag IMAGE STREAM:TAG`."
+        }
+        "Project" | "ProjectRequest" => "Replace it with a Namespace.",
+        "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" | "PolicyBinding" => {
+            "Rewrite it for rbac.authorization.k8s.io/v1."
+        }
+        "SecurityContextConstraints" => "Label the namespace with a Pod Security level instead.",
+        _ => "Remove it, or install something that serves it.",
+    };
+    Fault::error(Code::UnservedKind, Field::of("kind"), "is served by OpenShift, but not by Kubernetes or rolloutd")
+        .advise(advice)
+}
+
+pub fn template() -> Fault {
+    Fault::warning(Code::Template, Field::of("kind"), "is a Template, which kubectl cannot apply until it is processed")
+        .advise("Run `oc process --local -f FILE | rolloutd check --fix -`, and apply what that prints.")
+}

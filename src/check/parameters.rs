@@ -1,0 +1,37 @@
+//! A Template's parameters, whose values are not known until it is processed.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+/// Empty outside a Template.
+#[derive(Default)]
+pub struct Parameters(BTreeSet<String>);
+
+impl Parameters {
+    pub fn of(template: &Value) -> Parameters {
+        let declared = template["parameters"].as_array().into_iter().flatten();
+        Parameters(declared.filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned())).collect())
+    }
+
+    /// Whether `text` has a `${NAME}` or `${{NAME}}` that processing would replace.
+    pub fn occur_in(&self, text: &str) -> bool {
+        placeholders(text).any(|name| self.0.contains(name))
+    }
+
+    /// Whether any part of a value as stored is still unknown.
+    pub fn leave_open(&self, stored: &Value) -> bool {
+        match stored {
+            Value::Null => true,
+            Value::String(text) => self.occur_in(text),
+            Value::Array(items) => items.iter().any(|item| self.leave_open(item)),
+            Value::Object(fields) => fields.iter().any(|(key, field)| self.occur_in(key) || self.leave_open(field)),
+            Value::Bool(_) | Value::Number(_) => false,
+        }
+    }
+}
+
+/// The names in `text` that are written as parameters, whether or not anything declares them.
+pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|rest| Some(rest.strip_prefix('{').unwrap_or(rest).split_once('}')?.0))
+}

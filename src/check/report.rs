@@ -1,0 +1,82 @@
+//! The findings and their summary, as text and as JSON.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Mode;
+use super::finding::{Code, Finding, Severity};
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub(super) findings: Vec<Finding>,
+    /// What a fix has repaired. A check leaves these among its findings.
+    pub(super) fixed: Vec<Finding>,
+    pub(super) summary: Summary,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub files: usize,
+    pub objects: usize,
+    pub errors: usize,
+    pub warnings: usize,
+    pub fixable: usize,
+}
+
+impl Report {
+    pub(super) fn new(all: Vec<Finding>, files: usize, objects: usize, mode: Mode) -> Report {
+        let (fixed, findings): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.fixable && mode == Mode::Fix);
+        let errors = findings.iter().filter(|it| it.severity == Severity::Error).count();
+        let fixable = findings.iter().filter(|it| it.fixable).count();
+        let summary = Summary { files, objects, errors, warnings: findings.len() - errors, fixable };
+        Report { findings, fixed, summary }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.summary.errors == 0
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Of all repairs, only these take away something that the author meant.
+        let is_loss = |it: &&Finding| matches!(it.code, Code::UnknownField | Code::DuplicateKey);
+        for finding in self.fixed.iter().filter(is_loss) {
+            entry(f, "dropped", finding)?;
+            writeln!(f)?;
+        }
+        // Errors go last, where a long report leaves them on the screen.
+        for (severity, label) in [(Severity::Warning, "warning"), (Severity::Error, "error")] {
+            for finding in self.findings.iter().filter(|it| it.severity == severity) {
+                entry(f, label, finding)?;
+                writeln!(f, "{}", if finding.fixable { " [--fix]" } else { "" })?;
+            }
+        }
+        let Summary { files, objects, errors, warnings, fixable } = self.summary;
+        if !self.findings.is_empty() || self.fixed.iter().any(|it| is_loss(&it)) {
+            writeln!(f)?;
+        }
+        write!(f, "Checked {} in {}", count(objects, "object"), count(files, "file"))?;
+        if !self.fixed.is_empty() {
+            write!(f, " and made {}, which leaves", count(self.fixed.len(), "repair"))?;
+        }
+        write!(f, ": {}, {}.", count(errors, "error"), count(warnings, "warning"))?;
+        if fixable > 0 {
+            write!(f, " --fix repairs the {fixable} marked.")?;
+        }
+        Ok(())
+    }
+}
+
+fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Result {
+    write!(f, "{label}: {}", finding.file)?;
+    finding.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+    [&finding.object, &finding.field].into_iter().flatten().try_for_each(|part| write!(f, ": {part}"))?;
+    write!(f, "\n    {}", finding.message)?;
+    finding.advice.iter().try_for_each(|advice| write!(f, "\n    {advice}"))
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
