@@ -1011,7 +1011,9 @@ spec:
                               type: string
                           type: object
                         lastTriggeredImage:
-                          description: The image that OpenShift last rolled out for this trigger.
+                          description: >-
+                            An image in the template that came from this trigger, and so is no placeholder.
+                            OpenShift and an undo set it.
                           type: string
                       required:
                       - from
@@ -1128,6 +1130,31 @@ spec:
                   message:
                     type: string
                 type: object
+              images:
+                description: >-
+                  What each image trigger has resolved. These images go into revisions, and never
+                  into the spec.
+                items:
+                  properties:
+                    container:
+                      default: ""
+                      type: string
+                    image:
+                      description: >-
+                        What the container gets in place of the image in the spec. Absent if it gets
+                        none.
+                      type: string
+                    message:
+                      description: What is awaited, if anything.
+                      type: string
+                    tag:
+                      default: ""
+                      type: string
+                    tagImage:
+                      description: What the tag points to. Absent while it has no image.
+                      type: string
+                  type: object
+                type: array
               latestVersion:
                 default: 0
                 description: The number of the newest revision. Raising it by one starts a manual rollout.
@@ -2192,7 +2219,9 @@ spec:
                               type: string
                           type: object
                         lastTriggeredImage:
-                          description: The image that OpenShift last rolled out for this trigger.
+                          description: >-
+                            An image in the template that came from this trigger, and so is no placeholder.
+                            OpenShift and an undo set it.
                           type: string
                       required:
                       - from
@@ -2309,6 +2338,31 @@ spec:
                   message:
                     type: string
                 type: object
+              images:
+                description: >-
+                  What each image trigger has resolved. These images go into revisions, and never
+                  into the spec.
+                items:
+                  properties:
+                    container:
+                      default: ""
+                      type: string
+                    image:
+                      description: >-
+                        What the container gets in place of the image in the spec. Absent if it gets
+                        none.
+                      type: string
+                    message:
+                      description: What is awaited, if anything.
+                      type: string
+                    tag:
+                      default: ""
+                      type: string
+                    tagImage:
+                      description: What the tag points to. Absent while it has no image.
+                      type: string
+                  type: object
+                type: array
               latestVersion:
                 default: 0
                 description: The number of the newest revision. Raising it by one starts a manual rollout.

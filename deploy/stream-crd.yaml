@@ -51,8 +51,9 @@ spec:
                       type: object
                     from:
                       description: >-
-                        A DockerImage, an ImageStreamTag to follow, or an ImageStreamImage
-                        (STREAM@DIGEST).
+                        A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag
+                        of the same stream is followed. One of another stream is copied once, unless this
+                        tag is scheduled.
                       properties:
                         apiVersion:
                           type: string
@@ -63,6 +64,7 @@ spec:
                         namespace:
                           type: string
                       type: object
+                      x-kubernetes-map-type: atomic
                       x-kubernetes-validations:
                       - fieldPath: .kind
                         message: must be DockerImage, ImageStreamTag or ImageStreamImage
@@ -82,7 +84,7 @@ spec:
                           description: "Has no effect: only the daemon's operator can allow plain HTTP."
                           type: boolean
                         scheduled:
-                          description: Asks the registry again at intervals.
+                          description: "Keeps up with the source: a registry is asked again at intervals."
                           type: boolean
                       type: object
                     name:
@@ -224,8 +226,9 @@ spec:
                       type: object
                     from:
                       description: >-
-                        A DockerImage, an ImageStreamTag to follow, or an ImageStreamImage
-                        (STREAM@DIGEST).
+                        A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag
+                        of the same stream is followed. One of another stream is copied once, unless this
+                        tag is scheduled.
                       properties:
                         apiVersion:
                           type: string
@@ -236,6 +239,7 @@ spec:
                         namespace:
                           type: string
                       type: object
+                      x-kubernetes-map-type: atomic
                       x-kubernetes-validations:
                       - fieldPath: .kind
                         message: must be DockerImage, ImageStreamTag or ImageStreamImage
@@ -255,7 +259,7 @@ spec:
                           description: "Has no effect: only the daemon's operator can allow plain HTTP."
                           type: boolean
                         scheduled:
-                          description: Asks the registry again at intervals.
+                          description: "Keeps up with the source: a registry is asked again at intervals."
                           type: boolean
                       type: object
                     name:

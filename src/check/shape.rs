@@ -81,6 +81,8 @@ pub struct Shape {
     _int_or_string: Ignored,
     #[serde(rename = "x-kubernetes-list-type")]
     _list_type: Ignored,
+    #[serde(rename = "x-kubernetes-map-type")]
+    _map_type: Ignored,
 }
 
 type Ignored = serde::de::IgnoredAny;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod deploy;
 mod history;
 mod logs;
@@ -64,6 +65,8 @@ enum Command {
     Logs(logs::Args),
     /// Point an image stream tag at an image
     Tag(tag::Args),
+    /// Say what in OpenShift manifests would stop them on Kubernetes. Needs no cluster
+    Check(check::Args),
     /// Print everything that an install needs, for `kubectl apply -f -`
     Manifests(manifests::Args),
     /// Run the controllers
@@ -119,6 +122,7 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Resume(args) => steer::run(args, place, |request| request.resume()).await,
             Command::Logs(args) => logs::run(args, place).await,
             Command::Tag(args) => tag::run(args, place).await,
+            Command::Check(args) => check::run(&args),
             Command::Manifests(args) => manifests::run(&args),
             Command::Run(args) => run::run(args, &place.connection).await,
             Command::Deploy(args) => deploy::run(args, &place.connection).await,

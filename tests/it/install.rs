@@ -57,7 +57,7 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     site.await_garbage_collector();
     let daemon = project.start_daemon();
     project.deploy(&config("web").replicas(2));
-    let (pods, saved) = (project.pods_of("web-1"), project.kubectl("get dc --all-namespaces -o yaml").succeeds());
+    let (pods, saved) = (project.pods_of("web-1"), project.kubectl("get dc,is --all-namespaces -o yaml").succeeds());
 
     project.kubectl("delete dc --all --all-namespaces --cascade=orphan").succeeds();
     daemon.stop();
