@@ -2,7 +2,7 @@ IMAGE ?= localhost/rolloutd:dev
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo test test-packaging test-corpus test-in-cluster lint image crd
+.PHONY: demo test test-packaging test-corpus test-in-cluster bench bench-real lint image crd
 
 demo:
 	cargo build --locked --workspace
@@ -24,6 +24,18 @@ test-in-cluster:
 	cargo test --locked --workspace --test it --no-run
 	cargo run --quiet --locked -p testbed --bin fetch-binaries
 	scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored in_cluster::
+
+# It measures the static binary that the image holds.
+STATIC = $${CARGO_TARGET_DIR:-target}/$$(rustc --print host-tuple)/release/rolloutd
+BENCH = cargo run --quiet --locked -p testbed --bin bench -- $(STATIC)
+
+bench: image
+	$(BENCH) $(PARTS)
+
+bench-real: image
+	scripts/install-node-packages.sh
+	cargo run --quiet --locked -p testbed --bin fetch-binaries
+	scripts/sandbox.sh $(BENCH) real
 
 lint:
 	cargo fmt --all --check

@@ -120,6 +120,12 @@ spec:
                         description: Replaces the deployer's image.
                         type: string
                     type: object
+                  executor:
+                    description: "Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's setting. With customParams it is always a pod."
+                    enum:
+                    - Pod
+                    - Controller
+                    type: string
                   labels:
                     additionalProperties:
                       type: string
@@ -1328,6 +1334,12 @@ spec:
                         description: Replaces the deployer's image.
                         type: string
                     type: object
+                  executor:
+                    description: "Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's setting. With customParams it is always a pod."
+                    enum:
+                    - Pod
+                    - Controller
+                    type: string
                   labels:
                     additionalProperties:
                       type: string

@@ -6,7 +6,7 @@ use std::io::Write;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-/// The pod's name, and something to tell this process from an earlier one in the same pod.
+/// The pod's name, and something that differs with each call.
 pub fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "rolloutd".to_owned());
     format!("{host}_{:016x}", RandomState::new().hash_one(std::process::id()))

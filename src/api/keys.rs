@@ -39,6 +39,9 @@ pub const TICKET: &str = "rolloutd.dev/ticket";
 pub const REVISION_UID: &str = "rolloutd.dev/revision-uid";
 pub const JOB_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
+/// On an event, whose own times are cut to the second and so do not give the order of a story.
+pub const OCCURRED_AT: &str = "rolloutd.dev/occurred-at";
+
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 // In the environment of deployers and hooks.

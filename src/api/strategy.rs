@@ -22,6 +22,9 @@ pub struct Strategy {
     pub recreate_params: Option<RecreateParams>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_params: Option<CustomParams>,
+    /// Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's setting. With customParams it is always a pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executor: Option<Executor>,
     /// Requests and limits of the deployer pod.
     #[serde(skip_serializing_if = "is_default")]
     pub resources: Object,
@@ -43,6 +46,7 @@ impl Default for Strategy {
             rolling_params: None,
             recreate_params: None,
             custom_params: None,
+            executor: None,
             resources: Object::default(),
             labels: Labels::new(),
             annotations: Labels::new(),
@@ -59,6 +63,13 @@ pub enum StrategyKind {
     Rolling,
     Recreate,
     Custom,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+pub enum Executor {
+    #[default]
+    Pod,
+    Controller,
 }
 
 /// Settings of the Rolling strategy.
@@ -187,6 +198,10 @@ impl Strategy {
 
     pub fn hooks(&self) -> impl Iterator<Item = (Stage, &Hook)> {
         Stage::ALL.into_iter().filter_map(|stage| Some((stage, self.hook(stage)?)))
+    }
+
+    pub fn executor_or(&self, default: Executor) -> Executor {
+        if self.custom_params.is_some() { Executor::Pod } else { self.executor.unwrap_or(default) }
     }
 
     /// Whether the deployer is ours, and so known to be safe to run again.

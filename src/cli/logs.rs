@@ -1,20 +1,23 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::bail;
-use chrono::Utc;
+use anyhow::{bail, ensure};
+use chrono::{TimeDelta, Utc};
 
 use super::Place;
-use super::session::Session;
+use super::session::{Session, Watches, explain};
 use super::values::config_name;
 use crate::cluster::Feed;
-use crate::cluster::logs::{Follower, Style};
+use crate::cluster::logs::{Follower, Style, story};
 use crate::plan::report::{self, Standing};
 use crate::plan::request::Objection;
-use crate::plan::{Pod, Role};
+use crate::plan::{Observed, Pod, Revision, Role, after};
 
 /// How long logs may go on after their rollout has ended.
 const DRAIN: Duration = Duration::from_secs(60);
+const CUT_SHORT: &str = "some logs could not be read to their end";
+const STORY_INTERVAL: Duration = Duration::from_millis(500);
+const EVENT_DELAY: TimeDelta = TimeDelta::seconds(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +39,30 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         Some(number) => number,
         None => latest(&session, &watches.changed).await?,
     };
+    let is_podless = session.request(&session.seen())?.history.numbered(number).is_some_and(Revision::is_podless);
+    let told =
+        if is_podless { tell_story(&session, number).await? } else { copy_logs(&session, number, &watches).await? };
+    if !told {
+        let history = session.command("history");
+        bail!(
+            "revision {number} has no logs: its pods never ran, or have been removed; for its outcome run: {history} --revision {number}"
+        );
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The revision, and the pods of its latest attempt, oldest first.
+fn attempt<'a>(session: &Session, seen: &'a Observed, number: u64) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
+    let revision = session.request(seen)?.history.numbered(number);
+    let revision = revision.ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
+    let is_current = |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
+    let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
+    pods.sort_by_key(|pod| (pod.created, &pod.id.name));
+    Ok((revision, pods))
+}
+
+/// Returns whether there was anything to copy.
+async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow::Result<bool> {
     let client = &session.cluster.requests.client;
     let (mut deployer, mut hooks) =
         (Follower::new(client.clone(), Style::Plain), Follower::new(client.clone(), Style::Prefixed));
@@ -43,19 +70,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     loop {
         // The pods' watch may be behind the revision's, so the last round takes a live look.
         let seen = if has_ended { session.look(&[Feed::RolloutPods]).await? } else { session.seen() };
-        let revision = session.request(&seen)?.history.numbered(number);
-        let revision = revision.ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
-        let mut pods: Vec<_> =
-            seen.rollout_pods(revision).filter(|pod| pod.ticket.retries == revision.attempt.retries).collect();
-        pods.sort_by_key(|pod| (pod.created, &pod.id.name));
-        let is_reopening = revision.phase.is_active() && revision.attempt.closed;
-        for pod in pods.iter().filter(|pod| !is_reopening && pod.role == Role::Deployer) {
-            deployer.follow(pod);
-        }
+        let (revision, pods) = attempt(session, &seen, number)?;
+        pods.iter().filter(|pod| pod.role == Role::Deployer).for_each(|pod| deployer.follow(pod));
         // A deployer copies its hooks' logs into its own, except those of an indexed hook.
         let is_untold = |pod: &&&Pod| match pod.role {
             Role::Hook(_) => has_ended && !deployer.has_followed_any(),
-            role => !is_reopening && matches!(role, Role::HookIndex(..)),
+            role => matches!(role, Role::HookIndex(..)),
         };
         pods.iter().filter(is_untold).for_each(|pod| hooks.follow(pod));
 
@@ -67,16 +87,47 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
             watches.changed.notified().await;
         }
     }
-    if !deployer.has_followed_any() && !hooks.has_followed_any() {
-        let history = session.command("history");
-        bail!(
-            "revision {number} has no logs: its pods never ran, or have been removed; for its outcome run: {history} --revision {number}"
-        );
+    let told = deployer.has_followed_any() || hooks.has_followed_any();
+    ensure!(tokio::join!(deployer.finish(DRAIN), hooks.finish(DRAIN)) == (true, true), CUT_SHORT);
+    Ok(told)
+}
+
+/// The revision's events, with each hook's log in its place. Returns whether there was anything to tell.
+async fn tell_story(session: &Session, number: u64) -> anyhow::Result<bool> {
+    let mut follower = Follower::new(session.cluster.requests.client.clone(), Style::Prefixed);
+    let mut told_until = None;
+    loop {
+        let seen = session.seen();
+        let (revision, pods) = attempt(session, &seen, number)?;
+        let story = if revision.is_reopening() {
+            vec![]
+        } else {
+            story(&session.cluster.requests, revision).await.map_err(explain)?
+        };
+        let ended_at = |pod: &Pod| match pod.role {
+            Role::Hook(stage) | Role::HookIndex(stage, _) => {
+                Some(revision.progress.hooks.get(&stage)?.outcome.as_ref()?.at)
+            }
+            _ => None,
+        };
+        for happening in story.iter().skip_while(|happening| Some(happening.at) <= told_until).collect::<Vec<_>>() {
+            pods.iter()
+                .filter(|pod| ended_at(pod).is_some_and(|at| at <= happening.at))
+                .for_each(|pod| follower.follow(pod));
+            follower.tell(happening.line.clone());
+            told_until = Some(happening.at);
+        }
+        pods.iter().for_each(|pod| follower.follow(pod));
+        // An event is written a moment after what it tells of, if at all.
+        let is_overdue = revision.attempt.phase_since.is_none_or(|ended| Utc::now() > after(ended, EVENT_DELAY));
+        if !revision.phase.is_active() && (is_overdue || story.last().is_some_and(|last| last.is_last)) {
+            break;
+        }
+        tokio::time::sleep(STORY_INTERVAL).await;
     }
-    match tokio::join!(deployer.finish(DRAIN), hooks.finish(DRAIN)) {
-        (true, true) => Ok(ExitCode::SUCCESS),
-        _ => bail!("some logs could not be read to their end"),
-    }
+    let told = told_until.is_some() || follower.has_followed_any();
+    ensure!(follower.finish(DRAIN).await, CUT_SHORT);
+    Ok(told)
 }
 
 /// Right after `kubectl apply`, the latest revision is one that is about to be made.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::log_filter;
 use super::values::{dns_name, image_name, span};
+use crate::api::Executor;
 use crate::cluster::{Connection, Scope, connect};
 use crate::{daemon, process, registry};
 
@@ -12,6 +13,9 @@ pub struct Args {
     /// The image of deployer pods: normally the daemon's own
     #[arg(long, env = "ROLLOUTD_DEPLOYER_IMAGE", value_name = "IMAGE", value_parser = image_name)]
     deployer_image: String,
+    /// Who runs the rollouts of configs that do not say: a deployer pod, or the daemon itself
+    #[arg(long, default_value = "pod", ignore_case = true)]
+    executor: Executor,
     /// Watch and act in this namespace only [default: every namespace]
     #[arg(long, short, value_parser = dns_name)]
     namespace: Option<String>,
@@ -53,6 +57,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     let settings = daemon::Settings {
         scope: args.namespace.map_or(Scope::Cluster, Scope::Namespace),
         deployer_image: args.deployer_image,
+        default_executor: args.executor,
         listen: args.listen,
         registries: args.registries,
         import_interval: args.import_interval,

@@ -18,6 +18,7 @@ pub struct Driver {
     family: Arc<Family>,
     /// Read again after any conflict, because every decision rests on it.
     anchor: Option<Read>,
+    actor: String,
     tried: Option<Tried>,
     refusals: Retry,
     errors: Retry,
@@ -39,7 +40,15 @@ enum Then {
 
 impl Driver {
     pub fn new(cluster: Arc<Cluster>, family: Arc<Family>, anchor: Option<Read>) -> Driver {
-        Driver { cluster, family, anchor, tried: None, refusals: Retry::after_errors(), errors: Retry::after_errors() }
+        Driver {
+            cluster,
+            family,
+            anchor,
+            actor: crate::process::identity(),
+            tried: None,
+            refusals: Retry::after_errors(),
+            errors: Retry::after_errors(),
+        }
     }
 
     /// Whatever goes wrong, the pass still wakes for the plan's deadline.
@@ -51,6 +60,7 @@ impl Driver {
         let (mut wake_at, mut failed) = (None, false);
 
         for round in 0..=MOST_ROUNDS {
+            seen.actor.clone_from(&self.actor);
             seen.tried = self.tried.take();
             seen.credit_lost_reply();
             self.tried = seen.tried.clone();

@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Error, Requests, Resource};
-use crate::api::{self, Time};
+use crate::api::{self, Time, keys};
 use crate::plan::{Event, Kind};
 
 const QUEUE_LENGTH: usize = 10_000;
@@ -76,7 +76,7 @@ impl Writer {
         let (about, timestamp) = (&event.about, at.to_rfc3339_opts(SecondsFormat::Secs, true));
         if let Some(written) = self.written.get_mut(event) {
             (written.count, written.at) = (written.count.saturating_add(1), at);
-            let patch = json!({"count": written.count, "lastTimestamp": timestamp});
+            let patch = json!({"count": written.count, "lastTimestamp": timestamp, "metadata": {"annotations": {keys::OCCURRED_AT: at}}});
             match self.requests.patch::<IgnoredAny>(Resource::Events, &about.namespace, &written.name, &patch).await {
                 // Events expire.
                 Err(error) if error.code() == Some(404) => {}
@@ -93,7 +93,7 @@ impl Writer {
             Kind::Stream => (api::STREAM_API_VERSION, api::STREAM_KIND),
         };
         let object = json!({
-            "metadata": {"name": name},
+            "metadata": {"name": name, "annotations": {keys::OCCURRED_AT: at}},
             "involvedObject": {"apiVersion": api_version, "kind": kind, "namespace": about.namespace, "name": about.name, "uid": about.uid},
             "type": if event.reason.is_warning() { "Warning" } else { "Normal" },
             "reason": <&str>::from(event.reason),
@@ -116,4 +116,8 @@ impl Writer {
             self.written.retain(|_, written| written.at > median);
         }
     }
+}
+
+pub(super) fn time_of(event: &k8s_openapi::api::core::v1::Event) -> Option<Time> {
+    event.metadata.annotations.as_ref()?.get(keys::OCCURRED_AT)?.parse().ok()
 }

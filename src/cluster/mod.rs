@@ -27,6 +27,7 @@ pub use imports::Imports;
 pub use requests::{Error, Requests, Resource};
 pub use retry::Retry;
 
+use crate::api::Executor;
 use crate::plan::{Kind, Notice, Observed, Step};
 
 /// One process's view of the cluster, and its means to change it.
@@ -43,6 +44,7 @@ pub struct Cluster {
 /// Only the daemon makes deployer pods and asks registries.
 pub struct DaemonParts {
     pub deployer_image: String,
+    pub default_executor: Executor,
     pub imports: Arc<Imports>,
 }
 
@@ -57,7 +59,9 @@ impl Cluster {
         let mut seen = self.cache.observe(family);
         match &self.daemon {
             Some(daemon) if seen.config.is_none() && seen.stream.is_none() => daemon.imports.forget(family),
-            Some(daemon) => seen.registries = daemon.imports.known_to(family),
+            Some(daemon) => {
+                (seen.registries, seen.default_executor) = (daemon.imports.known_to(family), daemon.default_executor)
+            }
             None => {}
         }
         seen

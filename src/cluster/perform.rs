@@ -47,8 +47,8 @@ impl Cluster {
 
     async fn create(&self, creation: &Creation, namespace: &str) -> Result<(Kind, Raw), Error> {
         let (kind, object) = match creation {
-            Creation::Revision { config, number, cause, images } => {
-                (Kind::Revision, render::revision(config, *number, *cause, images)?)
+            Creation::Revision { config, number, cause, images, default_executor } => {
+                (Kind::Revision, render::revision(config, *number, *cause, images, *default_executor)?)
             }
             Creation::Hook(revision, stage) => render::hook(revision, *stage)?,
             Creation::Deployer(revision) => {

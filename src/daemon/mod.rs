@@ -15,6 +15,7 @@ use metrics::Metrics;
 use tokio::task::JoinSet;
 use workers::{Controller, Workers};
 
+use crate::api::Executor;
 use crate::cluster::lease::Candidate;
 use crate::cluster::{Cluster, DaemonParts, Family, Feed, Imports, Scope};
 use crate::registry;
@@ -22,6 +23,7 @@ use crate::registry;
 pub struct Settings {
     pub scope: Scope,
     pub deployer_image: String,
+    pub default_executor: Executor,
     pub listen: SocketAddr,
     pub lease_namespace: String,
     pub registries: registry::Options,
@@ -31,8 +33,15 @@ pub struct Settings {
 pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new()?);
     let (imports, mut answered) = Imports::new(&settings.registries, settings.import_interval)?;
-    let cluster =
-        Cluster::new(client, metrics.clone(), Some(DaemonParts { deployer_image: settings.deployer_image, imports }));
+    let cluster = Cluster::new(
+        client,
+        metrics.clone(),
+        Some(DaemonParts {
+            deployer_image: settings.deployer_image,
+            default_executor: settings.default_executor,
+            imports,
+        }),
+    );
     let identity = crate::process::identity();
     let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace, identity.clone());
     let controllers = [Controller::Rollout, Controller::Config, Controller::Stream]

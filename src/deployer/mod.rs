@@ -40,7 +40,7 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
         anyhow::bail!("there is no revision {name:?} in the namespace {namespace:?}");
     };
     let ticket = ticket.unwrap_or(revision.attempt.ticket());
-    let assignment = Assignment { revision: name.clone(), ticket, actor: crate::process::identity(), until };
+    let assignment = Assignment { revision: name.clone(), ticket, until };
 
     let feeds = feeds(revision.spec());
     let changed = Arc::new(Notify::new());

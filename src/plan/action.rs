@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Config, Identity, Lookup, Owner, Revision, Uid};
 use crate::api::{
-    Attempt, Cause, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time, Trigger, names,
+    Attempt, Cause, Executor, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time,
+    Trigger, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +75,7 @@ pub enum Creation {
         number: u64,
         cause: Cause,
         images: Labels,
+        default_executor: Executor,
     },
     Deployer(Arc<Revision>),
     Hook(Arc<Revision>, Stage),

@@ -9,9 +9,9 @@ use crate::text::quote;
 /// How long a node may take over a pod's volumes and network before that is worth a mention.
 const SETUP_ALLOWANCE: TimeDelta = TimeDelta::seconds(10);
 
-/// What holds up a rollout whose deployer pod exists.
-pub fn of_rollout(seen: &Observed, revision: &Revision, deployer: &Pod, now: Time) -> Option<Diagnosis> {
-    let own = blame(deployer, now).map(|found| within("deployer pod", found));
+/// What holds up a rollout that is under way.
+pub fn of_rollout(seen: &Observed, revision: &Revision, deployer: Option<&Pod>, now: Time) -> Option<Diagnosis> {
+    let own = deployer.and_then(|pod| blame(pod, now)).map(|found| within("deployer pod", found));
     own.or_else(|| of_workload(seen, revision, now))
 }
 

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::request::{Objection, Request};
 use super::shift::total;
-use super::stream::reading;
 use super::{Action, Change, Observed, Revision, Step, after, rollout};
 use crate::api::{ConditionKind, Phase, Reason, Stage, TagName, Time, TriggerKind, TriggeredImage, names};
 
@@ -149,8 +148,11 @@ impl Reporter<'_> {
                 .seen
                 .source(&name.stream)
                 .filter(|it| it.admits(&config.id.namespace) && it.tag(&name.tag).0.is_some())?;
-            let reading = reading::of_tag(self.seen, &name, &config.id.namespace, self.now);
-            Some(stream.is_resolving(&name.tag) || reading.image != entry.tag_image)
+            let newest = stream.tag(&name.tag).1.and_then(|status| status.items.first());
+            Some(
+                stream.is_resolving(&name.tag)
+                    || newest.map(|item| &item.docker_image_reference) != entry.tag_image.as_ref(),
+            )
         };
         config.status.images.iter().find(|entry| is_behind(entry) == Some(true)).map(|entry| entry.tag.as_str())
     }
@@ -165,6 +167,7 @@ impl Reporter<'_> {
             Phase::Failed => (Standing::Failed, format!("{name} failed: {}", revision.why_it_failed())),
             _ if revision.cancelled => (Standing::Progressing, format!("{name} is being cancelled")),
             _ if self.request.spec.paused => (Standing::HeldBack, format!("the rollout of {name} is paused")),
+            Phase::New if revision.is_podless() => (Standing::Progressing, format!("{name} is about to start")),
             Phase::New | Phase::Pending => (Standing::Progressing, format!("{name} is waiting for its deployer pod")),
             Phase::Running => (Standing::Progressing, format!("{name} is rolling out")),
         };
@@ -172,7 +175,9 @@ impl Reporter<'_> {
         let is_refused = revision.phase == Phase::New && revision.attempt.trouble.is_some();
         // Nor is a diagnosis owed, which the daemon makes from pods that are not watched here.
         let is_diagnosis = |step: &Step| matches!(&step.action, Action::Edit { changes, .. } if matches!(changes[..], [Change::Attempt(_)]));
-        let is_owed = || !rollout::next(self.seen, self.now).steps.iter().all(is_diagnosis);
+        // What a podless rollout does next depends on those pods too, and on the daemon's memory.
+        let is_opaque = revision.is_podless() && revision.phase == Phase::Running;
+        let is_owed = || !is_opaque && !rollout::next(self.seen, self.now).steps.iter().all(is_diagnosis);
         let awaits_daemon = revision.phase.is_active() && !is_refused && is_owed();
         Report { rollout: Some(self.rollout(revision)), awaits_daemon, ..self.plain(standing, &message) }
     }
@@ -213,16 +218,15 @@ impl Reporter<'_> {
     }
 
     fn hook(&self, revision: &Revision, stage: Stage) -> Option<HookReport> {
-        // Until a retry is opened, the record is still the last attempt's.
-        let is_stale = revision.phase.is_active() && revision.attempt.closed;
         let job = self.seen.job(&names::hook_job(&revision.id.name, stage)).filter(|job| job.maker.is(revision));
-        let (state, detail) = match revision.progress.hooks.get(&stage).filter(|_| !is_stale).map(|run| &run.outcome) {
-            None => revision.spec()?.strategy.hook(stage).map(|_| (HookState::Waiting, None))?,
-            Some(None) if revision.phase.is_active() => (HookState::Running, job.map(|job| job.tally())),
-            Some(None) => (HookState::Failed, Some("stopped part-way".to_owned())),
-            Some(Some(outcome)) if outcome.failure.is_none() => (HookState::Succeeded, None),
-            Some(Some(_)) => (HookState::Failed, None),
-        };
+        let (state, detail) =
+            match revision.progress.hooks.get(&stage).filter(|_| !revision.is_reopening()).map(|run| &run.outcome) {
+                None => revision.spec()?.strategy.hook(stage).map(|_| (HookState::Waiting, None))?,
+                Some(None) if revision.phase.is_active() => (HookState::Running, job.map(|job| job.tally())),
+                Some(None) => (HookState::Failed, Some("stopped part-way".to_owned())),
+                Some(Some(outcome)) if outcome.failure.is_none() => (HookState::Succeeded, None),
+                Some(Some(_)) => (HookState::Failed, None),
+            };
         Some(HookReport { stage, state, detail })
     }
 }

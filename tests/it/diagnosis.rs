@@ -2,6 +2,8 @@
 
 use crate::kit::*;
 
+under_both_executors!(each_fault_of_the_new_pods_is_named, the_final_reason_keeps_the_cause,);
+
 #[track_caller]
 fn assert_named(project: &Project, name: &str, cause: &str, command: &str) {
     let condition = project.await_message(name, cause);
@@ -11,9 +13,7 @@ fn assert_named(project: &Project, name: &str, cause: &str, command: &str) {
     assert_eq!(project.events(name, "RolloutStalled").len(), 1);
 }
 
-#[test]
-fn each_fault_of_the_new_pods_is_named() {
-    let project = Project::new();
+fn each_fault_of_the_new_pods_is_named(project: Project) {
     let probe = json!({"readinessProbe": {"tcpSocket": {"port": 80}, "periodSeconds": 1}});
     let faults = [
         ("exit-42", r#""main" exited with code 42 (image: localhost/app:exit-42)"#, "logs exit-42-1-"),
@@ -51,9 +51,7 @@ fn a_quota_that_refuses_the_new_pods_is_named_until_it_is_lifted() {
     assert!(project.completes("web-1").record("rolloutd.dev/attempt")["trouble"].is_null());
 }
 
-#[test]
-fn the_final_reason_keeps_the_cause() {
-    let project = Project::new();
+fn the_final_reason_keeps_the_cause(project: Project) {
     project.apply(&config("web").image("exit-42").rolling(json!({"timeoutSeconds": 5})));
     assert_has(&project.fails("web-1"), r#""main" exited with code 42"#);
     assert_eq!(project.await_message("web", "code 42")["reason"], "ProgressDeadlineExceeded");

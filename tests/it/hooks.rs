@@ -2,13 +2,23 @@
 
 use crate::kit::*;
 
+under_both_executors!(
+    hooks_run_in_order_and_ignore_goes_on,
+    the_first_failed_step_is_blamed_with_or_without_an_injected_container,
+    an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over,
+    a_cancel_removes_an_indexed_hooks_job,
+    a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success,
+    a_hook_has_the_strategys_labels_and_the_applications_security_and_settings,
+    a_hook_is_done_when_its_own_container_is,
+    a_hook_whose_pod_is_lost_runs_again_only_under_retry,
+    every_example_rolls_out,
+);
+
 fn exec(policy: &str, exec: Value) -> Value {
     json!({"failurePolicy": policy, "execNewPod": exec})
 }
 
-#[test]
-fn hooks_run_in_order_and_ignore_goes_on() {
-    let project = Project::new();
+fn hooks_run_in_order_and_ignore_goes_on(project: Project) {
     project.deploy(&config("web"));
     let history = PodHistory::start(&project);
     let hooks = json!({"pre": hook("abort", &["true"]), "mid": hook("IGNORE", &["exit", "3"]), "post": hook("Abort", &["true"])});
@@ -20,14 +30,13 @@ fn hooks_run_in_order_and_ignore_goes_on() {
         &project.await_event("web", "Failed"),
         r#"Ignoring a failure of the mid hook: "lifecycle" exited with code 3"#,
     );
+    project.await_event("web-2", "RolloutComplete");
     assert_eq!((project.events("web", "Started").len(), project.events("web", "Completed").len()), (3, 2));
-    assert_has(&project.kubectl("logs web-2-deploy").succeeds(), "simulating localhost/app:2 exit 3");
+    assert_has(&project.rolloutd("logs web").succeeds(), "simulating localhost/app:2 exit 3");
     project.daemon().await_metric(r#"rolloutd_hooks_total{result="failed",stage="mid"}"#, 1.);
 }
 
-#[test]
-fn the_first_failed_step_is_blamed_with_or_without_an_injected_container() {
-    let project = Project::new();
+fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project: Project) {
     let steps = json!([{"command": ["true"]}, {"command": ["exit", "7"]}, {"name": "a-named", "command": ["true"]}, {"command": ["true"]}]);
     for mesh in ["off", "on"] {
         let pre = exec("Abort", json!({ "steps": steps }));
@@ -46,9 +55,7 @@ fn the_first_failed_step_is_blamed_with_or_without_an_injected_container() {
     assert_eq!(project.get("pods/on-1-hook-pre").names("/spec/containers"), ["mesh", "step-unnamed-3"]);
 }
 
-#[test]
-fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over() {
-    let project = Project::new();
+fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over(project: Project) {
     let pre =
         exec("Abort", json!({"command": ["fail-indexes", "2,3,5"], "indexed": {"completions": 6, "parallelism": 3}}));
     project.apply(&config("web").rolling(json!({ "pre": pre })));
@@ -64,9 +71,7 @@ fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over() {
     assert_has(&project.fails("web-1"), "2-3,5");
 }
 
-#[test]
-fn a_cancel_removes_an_indexed_hooks_job() {
-    let project = Project::new();
+fn a_cancel_removes_an_indexed_hooks_job(project: Project) {
     project.apply(
         &config("web")
             .rolling(json!({"pre": exec("Abort", json!({"command": ["hold"], "indexed": {"completions": 3}}))})),
@@ -81,20 +86,17 @@ fn a_cancel_removes_an_indexed_hooks_job() {
     assert!(project.list("pods").iter().all(|pod| pod["status"]["phase"] != "Running"));
 }
 
-#[test]
-fn a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success() {
-    let project = Project::new();
+fn a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success(project: Project) {
     let history = PodHistory::start(&project);
     project.deploy(&config("web").rolling(json!({"pre": hook("Retry", &["fail-times", "2"])})));
     assert_eq!(project.get("pods/web-1-hook-pre")["status"]["containerStatuses"][0]["restartCount"], 2);
     assert_eq!(history.most_beside("web-1-hook-pre"), Some(0));
     assert_eq!(history.runs_of("web-1-hook-pre"), 1);
+    project.await_event("web", "RolloutComplete");
     assert_eq!(project.events("web", "Completed").len(), 1);
 }
 
-#[test]
-fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings() {
-    let project = Project::new();
+fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings(project: Project) {
     let own = json!({"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "migration", "key": "token"}}});
     let container = json!({"envFrom": [{"configMapRef": {"name": "settings"}}], "securityContext": {"readOnlyRootFilesystem": true}});
     let web = config("web").pod(json!({"securityContext": {"runAsUser": 1234}})).container(container.clone());
@@ -115,9 +117,7 @@ fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings() 
     assert_eq!(lifecycle["env"][0], own);
 }
 
-#[test]
-fn a_hook_is_done_when_its_own_container_is() {
-    let project = Project::new();
+fn a_hook_is_done_when_its_own_container_is(project: Project) {
     project.deploy(
         &config("web").rolling(json!({"pre": hook("Abort", &["true"])})).strategy(json!({"labels": {"mesh": "on"}})),
     );
@@ -139,9 +139,7 @@ fn a_replaced_deployer_follows_the_hook_that_is_running() {
     assert_eq!(history.runs_of("web-1-hook-pre"), 1);
 }
 
-#[test]
-fn a_hook_whose_pod_is_lost_runs_again_only_under_retry() {
-    let project = Project::new();
+fn a_hook_whose_pod_is_lost_runs_again_only_under_retry(project: Project) {
     let history = PodHistory::start(&project);
     let mut lost = Value::Null;
     for (name, policy) in [("abort", "Abort"), ("retry", "Retry")] {
@@ -156,9 +154,7 @@ fn a_hook_whose_pod_is_lost_runs_again_only_under_retry() {
     assert_eq!((history.runs_of("abort-1-hook-pre"), history.runs_of("retry-1-hook-pre")), (1, 2));
 }
 
-#[test]
-fn every_example_rolls_out() {
-    let project = Project::new();
+fn every_example_rolls_out(project: Project) {
     project.kubectl("apply -f").arg(repository("examples")).succeeds();
     project.rolloutd("tag localhost/app:1 site:live --reference").succeeds();
     let configs = project.names("dc");

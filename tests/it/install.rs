@@ -59,13 +59,12 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     project.deploy(&config("web").replicas(2));
     let (pods, saved) = (project.pods_of("web-1"), project.kubectl("get dc,is --all-namespaces -o yaml").succeeds());
 
-    project.kubectl("delete dc --all --all-namespaces --cascade=orphan").succeeds();
+    let kubectl = |words: &str| site.cluster.kubectl().args(words.split(' ')).succeeds();
+    kubectl("delete dc --all --all-namespaces --cascade=orphan");
     daemon.stop();
     let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
     site.cluster.kubectl().args("delete --ignore-not-found -f -".split(' ')).input(&manifests).succeeds();
-    project
-        .kubectl("delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd")
-        .succeeds();
+    kubectl("delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd");
     assert!(project.find("serviceaccounts/deployer").is_none());
 
     site.install();

@@ -16,6 +16,7 @@ mod install;
 mod kit;
 mod monitoring;
 mod packaging;
+mod podless;
 mod strategies;
 mod timeouts;
 mod triggers;

@@ -2,9 +2,20 @@
 
 use crate::kit::*;
 
-#[test]
-fn a_rolling_update_keeps_its_bounds() {
-    let project = Project::new();
+under_both_executors!(
+    a_rolling_update_keeps_its_bounds,
+    recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one,
+    recreate_fails_instead_of_overlapping,
+    a_revision_that_is_never_ready_is_rolled_back_within_bounds,
+    recreate_stops_a_failed_revision_before_it_starts_the_old_one,
+    a_scaled_config_keeps_its_size_in_the_next_revision,
+    an_autoscaler_resizes_a_rollout_that_is_under_way,
+    a_pause_holds_a_rollout_and_the_next_revision,
+    a_config_with_no_replicas_completes_and_reads_as_healthy,
+    a_test_config_runs_its_pods_only_during_the_rollout,
+);
+
+fn a_rolling_update_keeps_its_bounds(project: Project) {
     let web = config("web").replicas(10).rolling(json!({"maxSurge": "15%", "maxUnavailable": "15%"}));
     project.deploy(&web);
 
@@ -30,9 +41,7 @@ fn a_rolling_update_keeps_its_bounds() {
     assert_has(&project.oc("describe dc web").succeeds(), "Deployment #2 (latest)");
 }
 
-#[test]
-fn recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one() {
-    let project = Project::new();
+fn recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one(project: Project) {
     let web = config("web").replicas(2).recreate(json!({}));
     project.deploy(&web);
     let evicted = project.pods_of("web-1")[0].name().to_owned();
@@ -53,18 +62,14 @@ fn recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one() {
     assert!(project.find(&format!("pods/{evicted}")).is_some());
 }
 
-#[test]
-fn recreate_fails_instead_of_overlapping() {
-    let project = Project::new();
+fn recreate_fails_instead_of_overlapping(project: Project) {
     project.deploy(&config("web").recreate(json!({})).holding("stop"));
     project.apply(&config("web").recreate(json!({"timeoutSeconds": 5})).image("2"));
     assert_has(&project.fails("web-2"), "has not stopped");
     assert_eq!(project.pods_of("web-2").len(), 0);
 }
 
-#[test]
-fn a_revision_that_is_never_ready_is_rolled_back_within_bounds() {
-    let project = Project::new();
+fn a_revision_that_is_never_ready_is_rolled_back_within_bounds(project: Project) {
     project.deploy(&config("web").replicas(4));
     let history = PodHistory::start(&project);
     project.apply(&config("web").replicas(4).rolling(json!({"timeoutSeconds": 5})).image("never-ready"));
@@ -76,9 +81,7 @@ fn a_revision_that_is_never_ready_is_rolled_back_within_bounds() {
     assert_has(&project.await_event("web", "RolloutFailed"), "no progress");
 }
 
-#[test]
-fn recreate_stops_a_failed_revision_before_it_starts_the_old_one() {
-    let project = Project::new();
+fn recreate_stops_a_failed_revision_before_it_starts_the_old_one(project: Project) {
     project.deploy(&config("web").replicas(3).recreate(json!({})));
     let history = PodHistory::start(&project);
     project.apply(&config("web").replicas(3).recreate(json!({"timeoutSeconds": 5})).image("never-ready"));
@@ -87,9 +90,7 @@ fn recreate_stops_a_failed_revision_before_it_starts_the_old_one() {
     assert_eq!(history.most_revisions(), 1);
 }
 
-#[test]
-fn a_scaled_config_keeps_its_size_in_the_next_revision() {
-    let project = Project::new();
+fn a_scaled_config_keeps_its_size_in_the_next_revision(project: Project) {
     project.deploy(&config("web").replicas(2));
     project.kubectl("scale dc/web --replicas 4").succeeds();
     project.await_size("web-1", 4);
@@ -101,9 +102,7 @@ fn a_scaled_config_keeps_its_size_in_the_next_revision() {
     assert_eq!(project.get("dc/web/scale")["status"]["selector"], "app=web");
 }
 
-#[test]
-fn an_autoscaler_resizes_a_rollout_that_is_under_way() {
-    let project = Project::new();
+fn an_autoscaler_resizes_a_rollout_that_is_under_way(project: Project) {
     let web = config("web").replicas(2).rolling(json!({"maxSurge": "100%"}));
     project.deploy(&web);
     project.apply(&web.image("2").holding("ready"));
@@ -114,9 +113,7 @@ fn an_autoscaler_resizes_a_rollout_that_is_under_way() {
     assert_eq!(project.completes("web-2")["spec"]["replicas"], 4);
 }
 
-#[test]
-fn a_pause_holds_a_rollout_and_the_next_revision() {
-    let project = Project::new();
+fn a_pause_holds_a_rollout_and_the_next_revision(project: Project) {
     let web = config("web").rolling(json!({"pre": hook("Abort", &["hold"])}));
     project.apply(&web);
     project.await_running("web-1-hook-pre");
@@ -136,9 +133,7 @@ fn a_pause_holds_a_rollout_and_the_next_revision() {
     project.completes("web-2");
 }
 
-#[test]
-fn a_config_with_no_replicas_completes_and_reads_as_healthy() {
-    let project = Project::new();
+fn a_config_with_no_replicas_completes_and_reads_as_healthy(project: Project) {
     project.deploy(&config("web").replicas(0));
     // These are the fields by which Argo CD calls a config healthy.
     let dc = project.get("dc/web");
@@ -147,9 +142,7 @@ fn a_config_with_no_replicas_completes_and_reads_as_healthy() {
     project.oc("rollout status dc/web").succeeds();
 }
 
-#[test]
-fn a_test_config_runs_its_pods_only_during_the_rollout() {
-    let project = Project::new();
+fn a_test_config_runs_its_pods_only_during_the_rollout(project: Project) {
     project.apply(&config("web").spec(json!({"test": true})).holding("ready"));
     project.release_pods("web-1", 1);
     project.completes("web-1");

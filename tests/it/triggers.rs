@@ -2,6 +2,8 @@
 
 use crate::kit::*;
 
+under_both_executors!(a_hook_tags_the_revisions_image_in_its_own_namespace_only,);
+
 fn tag(project: &Project, image: &str, tag: &str) -> std::process::Command {
     project.rolloutd(&format!("tag localhost/app:{image} {tag} --reference"))
 }
@@ -123,9 +125,7 @@ fn tag_wait_exits_with_the_outcome_of_every_rollout_and_a_copied_tag_stays_put()
     assert_has(&project.rolloutd("tag app:none app:latest").exits(1), "has no image");
 }
 
-#[test]
-fn a_hook_tags_the_revisions_image_in_its_own_namespace_only() {
-    let project = Project::new();
+fn a_hook_tags_the_revisions_image_in_its_own_namespace_only(project: Project) {
     let tagging = |to: Value| json!({"post": {"failurePolicy": "Abort", "tagImages": [{"to": to}]}});
     project.apply(&config("follower").triggered());
     project.deploy(&config("web").image("3").rolling(tagging(json!({"kind": "ImageStreamTag", "name": "app:latest"}))));

@@ -4,17 +4,24 @@ use serde_json::{Value, json};
 
 use super::{Error, controller_reference, with};
 use crate::api::{
-    self, Cause, CauseEntry, Details, FrozenConfig, FrozenMetadata, ImageTrigger, Labels, Outline, Phase, Reference,
-    Spec, Status, keys, names,
+    self, Cause, CauseEntry, Details, Executor, FrozenConfig, FrozenMetadata, ImageTrigger, Labels, Outline, Phase,
+    Reference, Spec, Status, Strategy, keys, names,
 };
 use crate::plan::{Config, config};
 
 /// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
 const FROZEN_LIMIT: usize = 240 * 1024;
 
-pub fn revision(config: &Config, number: u64, cause: Cause, images: &Labels) -> Result<Value, Error> {
+pub fn revision(
+    config: &Config,
+    number: u64,
+    cause: Cause,
+    images: &Labels,
+    default_executor: Executor,
+) -> Result<Value, Error> {
     let asked = config.spec.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
-    let spec = &Spec { template: asked.template.with_images(images).into_owned(), ..asked.clone() };
+    let strategy = Strategy { executor: Some(asked.strategy.executor_or(default_executor)), ..asked.strategy.clone() };
+    let spec = &Spec { template: asked.template.with_images(images).into_owned(), strategy, ..asked.clone() };
     let outline = spec.template.outline.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
     let (config_name, name) = (&config.id.name, names::revision(&config.id.name, number));
 

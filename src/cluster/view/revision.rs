@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Metadata, Raw, validated};
-use crate::api::{self, Attempt, FrozenConfig, Labels, Phase, Progress, Spec, Template, keys, names};
+use crate::api::{self, Attempt, Executor, FrozenConfig, Labels, Phase, Progress, Spec, Template, keys, names};
 use crate::plan::{Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
 
@@ -34,6 +34,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         || validated::<OwnTemplate>(&raw.spec).template.map(|template| template.fingerprint).unwrap_or_default();
     let template = frozen.as_ref().map_or_else(|_| own_template(), |frozen| frozen.spec.template.fingerprint);
     let details = frozen.as_ref().ok().and_then(|frozen| frozen.status.details.clone());
+    let executor = frozen.as_ref().map_or(Executor::Pod, |frozen| frozen.spec.strategy.executor_or(Executor::Pod));
     let images = frozen.as_ref().map(|frozen| trigger_images(meta, &frozen.spec)).unwrap_or_default();
     let frozen = match (frozen, &attempt, &progress) {
         _ if !phase.is_active() => Frozen::Shed,
@@ -66,6 +67,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         template,
         details,
         images,
+        executor,
         replicas: validated::<Size>(&raw.spec).replicas,
         counts: Counts {
             current: status.observed_generation.unwrap_or(0) >= meta.generation,

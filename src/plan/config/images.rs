@@ -11,8 +11,6 @@ use crate::api::{Fingerprint, ImageChangeParams, Labels, Spec, Time, TriggeredIm
 
 /// How long a config with several automatic triggers waits after one tag moves, for the others.
 const SETTLE: TimeDelta = TimeDelta::seconds(3);
-/// A manual rollout usually follows a push, so it takes no older answer from a registry than this.
-const FRESH: TimeDelta = TimeDelta::seconds(2);
 
 pub struct Images<'a> {
     slots: Vec<Slot<'a>>,
@@ -44,12 +42,15 @@ enum Choice<'a> {
 impl<'a> Images<'a> {
     pub fn of(seen: &Observed, config: &Config, spec: &'a Spec, latest: Option<&'a Revision>, now: Time) -> Images<'a> {
         let home = &config.id.namespace;
-        let is_manual = config.status.latest_version > latest.map_or(0, |latest| latest.number);
+        let newest = latest.map_or(0, |latest| latest.number);
+        let is_manual = config.status.latest_version > newest;
+        // A manual rollout usually follows a push, so it takes no answer that was sought before it.
+        let purpose = format!("{} revision {}", config.id.uid.0, config.status.latest_version.max(newest));
         let is_undo = latest.is_some_and(|latest| config.has_undone(latest));
         let mut slots: Vec<Slot> = vec![];
         for trigger in spec.image_triggers() {
             let (tag, reading) = match trigger.from.tag(home) {
-                Ok(name) => (name.relative_to(home), reading::of_tag(seen, &name, home, now)),
+                Ok(name) => (name.relative_to(home), reading::of_tag(seen, &name, home, &purpose, now)),
                 Err(why) => (trigger.from.name().to_owned(), Reading::failed("InvalidSource", why)),
             };
             for container in &trigger.container_names {
@@ -103,7 +104,7 @@ impl<'a> Images<'a> {
     }
 
     /// The tag that a revision should wait a moment for, so that one change is one rollout.
-    pub fn moving(&self, seen: &Observed, now: Time) -> Option<(String, Plan)> {
+    pub fn moving(&self, now: Time) -> Option<(String, Plan)> {
         let taken = || self.slots.iter().filter(|slot| slot.trigger.automatic || self.is_manual);
         let are_several = taken().any(|slot| taken().any(|other| other.tag != slot.tag));
         taken().find_map(|slot| {
@@ -115,7 +116,6 @@ impl<'a> Images<'a> {
             let plan = match settled_at.filter(|at| now < *at) {
                 _ if slot.reading.pending => Plan::idle(),
                 Some(at) => Plan::wake(at),
-                None if self.is_manual => reading::refresh(seen, &slot.reading, FRESH, now)?,
                 None => return None,
             };
             Some((format!("waiting for the tag {} to settle", slot.tag), plan))

@@ -99,7 +99,7 @@ impl Reconcile<'_> {
 
     fn image_triggers(&self, images: &[TriggeredImage]) -> Option<Claim> {
         let note = images.iter().map(|entry| &entry.message).find(|message| !message.is_empty());
-        Some(match (self.images.moving(self.seen, self.now), note) {
+        Some(match (self.images.moving(self.now), note) {
             _ if images.is_empty() => return None,
             (Some((message, _)), _) if !self.spec.paused => held(Reason::TagMoving, message),
             (_, Some(note)) if self.images.lack_one() => Claim(Truth::False, Some(Reason::AwaitingImage), note.clone()),

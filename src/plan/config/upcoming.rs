@@ -38,7 +38,7 @@ impl Reconcile<'_> {
             Ok(outline) => outline,
             Err(why) => return refused(&why, Plan::idle()),
         };
-        if let Some((message, plan)) = self.images.moving(self.seen, self.now) {
+        if let Some((message, plan)) = self.images.moving(self.now) {
             return held(Reason::AwaitingImage, message, plan);
         }
         if let Some(message) = self.images.awaited() {
@@ -59,7 +59,8 @@ impl Reconcile<'_> {
             return held(Reason::AwaitingCancellation, message, plan);
         }
 
-        let creation = Creation::Revision { config: self.config.clone(), number, cause, images };
+        let default_executor = self.seen.default_executor;
+        let creation = Creation::Revision { config: self.config.clone(), number, cause, images, default_executor };
         if let Some(refusal) = self.seen.refusal_of(&creation) {
             let retry_at = if refusal.invalid { after(refusal.at, RETRY_INVALID) } else { refusal.retry_at };
             if self.now < retry_at {

@@ -19,7 +19,7 @@ fn with_pods(spec: Value) -> World {
 }
 
 fn diagnosis(world: &World) -> Option<String> {
-    let found = of_rollout(&world.seen(), &world.revision("web-1"), &world.pod("web-1-deploy"), world.now);
+    let found = of_rollout(&world.seen(), &world.revision("web-1"), Some(&world.pod("web-1-deploy")), world.now);
     found.map(|found| found.to_string())
 }
 

@@ -57,8 +57,8 @@ struct Running<'a> {
 
 impl Running<'_> {
     fn start(&self) -> Plan {
-        let Deployment { assignment, now, .. } = self.deployment;
-        let run = HookRun { started_at: *now, started_by: assignment.actor.clone(), refusal: None, outcome: None };
+        let Deployment { seen, now, .. } = self.deployment;
+        let run = HookRun { started_at: *now, started_by: seen.actor.clone(), refusal: None, outcome: None };
         match self.work() {
             // Otherwise it would be taken for the pod of the run that is about to be recorded.
             Work::Running | Work::Succeeded | Work::Failed(_) | Work::Interrupted(_) | Work::Obsolete => {
@@ -76,7 +76,7 @@ impl Running<'_> {
         if self.hook.exec_new_pod.is_none() {
             return if self.was_made(&creation, run) { self.end(run, None) } else { self.create(creation, run) };
         }
-        let is_unmade = run.started_by == self.deployment.assignment.actor && !self.was_made(&creation, run);
+        let is_unmade = run.started_by == seen.actor && !self.was_made(&creation, run);
         match self.work() {
             Work::Running if run.refusal.is_some() => self.record(HookRun { refusal: None, ..run.clone() }, vec![]),
             Work::Running => Plan::wake(self.written_off_at()),

@@ -15,7 +15,7 @@ pub use revision::*;
 pub use stream::*;
 
 use super::{Action, Creation, Plan, Read};
-use crate::api::{Labels, Spec, Status, StreamName, Time, keys, names};
+use crate::api::{Executor, Labels, Spec, Status, StreamName, Time, keys, names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -33,7 +33,10 @@ pub struct Observed {
     pub departed: Option<Arc<Pod>>,
     /// What was just read live. For anything else, absent only means "not in the cache".
     pub confirmed: Vec<Read>,
-    /// This process's latest try at creating something.
+    pub default_executor: Executor,
+    /// Who is deciding. It is unique to one memory of `tried`, and is lost with it.
+    pub actor: String,
+    /// The actor's latest try at creating something.
     pub tried: Option<Tried>,
 }
 

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::super::{Action, Change, Plan};
 use super::{Identity, Uid};
-use crate::api::{Attempt, Details, Fingerprint, Phase, Progress, Spec, Time};
+use crate::api::{Attempt, Details, Executor, Fingerprint, Phase, Progress, Spec, Time};
 
 pub type Owner = k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
@@ -31,6 +31,7 @@ pub struct Revision {
     pub paused: bool,
     /// Someone else provides the deployer pod.
     pub no_deployer: bool,
+    pub executor: Executor,
     pub desired: Option<u32>,
     pub attempt: Attempt,
     pub progress: Progress,
@@ -83,6 +84,16 @@ impl Revision {
 
     pub fn attempt_started(&self) -> Time {
         self.attempt.started_at.unwrap_or(self.created)
+    }
+
+    /// Whether the daemon runs its rollout, with no deployer pod.
+    pub fn is_podless(&self) -> bool {
+        self.executor == Executor::Controller && !self.no_deployer
+    }
+
+    /// Whether it has been retried, while its records are still those of the last attempt.
+    pub fn is_reopening(&self) -> bool {
+        self.phase.is_active() && self.attempt.closed
     }
 
     /// What started it, such as `config change`.

@@ -6,6 +6,8 @@ use crate::api::{Phase, names};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Deployer<'a> {
+    /// The rollout needs no pod: the daemon runs its strategy.
+    Daemon,
     /// There is no such pod, and there has not been one.
     Wanted,
     Starting(&'a Pod),
@@ -40,6 +42,7 @@ impl<'a> Rollout<'a> {
         let current = named.into_iter().chain(self.seen.departed.as_deref()).find(|pod| is_current(pod));
 
         match (current, named) {
+            _ if revision.is_podless() => Deployer::Daemon,
             (Some(pod), _) => self.state_of(pod),
             _ if self.had_deployer() => Deployer::Lost(Loss::Deleted),
             (_, None) => Deployer::Wanted,

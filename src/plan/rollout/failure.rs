@@ -21,6 +21,8 @@ pub enum Failure<'a> {
     Unreadable(&'a str),
     DeployerLost,
     Deployer(&'a Pod),
+    NoProgress(&'a str),
+    Hook(&'a str),
     Cancelled,
 }
 
@@ -46,6 +48,8 @@ impl Rollout<'_> {
             Failure::Unreadable(why) => (Outcome::Unreadable, why.to_owned()),
             Failure::DeployerLost => (Outcome::DeployerLost, DEPLOYER_LOST.to_owned()),
             Failure::Deployer(pod) => self.why_it_failed(pod),
+            Failure::NoProgress(words) => (Outcome::NoProgress, self.with_cause(words)),
+            Failure::Hook(words) => (Outcome::HookFailed, words.to_owned()),
             Failure::Cancelled if self.revision.is_superseded() => (Outcome::Superseded, SUPERSEDED.to_owned()),
             Failure::Cancelled => (Outcome::Cancelled, CANCELLED_BY_USER.to_owned()),
         };
@@ -76,10 +80,12 @@ impl Rollout<'_> {
                 (Outcome::DeployerFailed, format!("deployer pod: {why}"))
             }
         };
-        // The rollback is about to delete the pods that the advice would point to.
-        match diagnosis::of_workload(self.seen, self.revision, self.now) {
-            Some(found) => (outcome, format!("{reason}; {}", found.cause)),
-            None => (outcome, reason),
-        }
+        (outcome, self.with_cause(&reason))
+    }
+
+    /// With no advice: the rollback is about to delete the pods that it would point to.
+    fn with_cause(&self, reason: &str) -> String {
+        let found = diagnosis::of_workload(self.seen, self.revision, self.now);
+        found.map_or(reason.to_owned(), |found| format!("{reason}; {}", found.cause))
     }
 }

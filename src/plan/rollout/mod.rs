@@ -6,6 +6,7 @@ mod cleanup;
 mod deadline;
 mod deployer;
 mod failure;
+mod podless;
 #[cfg(test)]
 mod tests;
 mod transitions;
@@ -46,16 +47,22 @@ impl Rollout<'_> {
             (Phase::Failed, ..) => self.close_attempt().and(self.tidy()),
             _ if revision.attempt.closed => self.open_attempt(),
 
-            (_, Succeeded(pod), _) => self.complete(pod),
+            (_, Succeeded(pod), _) => self.complete(Some(pod)),
             _ if revision.cancelled => self.wind_down(),
             _ if self.has_newer_sibling() => revision.supersede(),
+
+            (_, Daemon | Lost(_), Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
+            (Phase::New, Daemon, _) => {
+                self.wait_for_predecessors().unwrap_or_else(|| self.advance(Phase::Running, None))
+            }
+            (_, Daemon, _) => self.execute(),
 
             (_, Stopping(pod), _) => Plan::wake(pod.written_off_at()),
             (_, Lost(loss), _) => self.replace_deployer(loss),
             (_, Failed(pod), _) => self.fail(Failure::Deployer(pod)),
-            (_, Running(pod), _) => self.advance(Phase::Running, pod),
+            (_, Running(pod), _) => self.advance(Phase::Running, Some(pod)),
             (_, Starting(pod), _) if overdue => self.fail(Failure::NotStarted(pod)),
-            (_, Starting(pod), _) => self.advance(Phase::Pending, pod).and(until_deadline),
+            (_, Starting(pod), _) => self.advance(Phase::Pending, Some(pod)).and(until_deadline),
 
             // From here on, the rollout has no deployer pod and wants one.
             (_, _, Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),

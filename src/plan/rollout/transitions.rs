@@ -39,7 +39,7 @@ impl Rollout<'_> {
     }
 
     /// At most one deployer acts per config, and none beside what an earlier attempt left.
-    fn wait_for_predecessors(&self) -> Option<Plan> {
+    pub(super) fn wait_for_predecessors(&self) -> Option<Plan> {
         let (seen, revision) = (self.seen, self.revision);
         let older = seen.siblings(revision).filter_map(|sibling| {
             seen.still_acting(sibling, self.now).or_else(|| sibling.phase.is_active().then(Plan::idle))
@@ -53,19 +53,19 @@ impl Rollout<'_> {
         older.chain(jobs).chain(pods).reduce(Plan::and)
     }
 
-    /// Follows a deployer pod that is starting or running, and keeps the diagnosis current.
-    pub(super) fn advance(&self, to: Phase, pod: &Pod) -> Plan {
+    /// Follows a rollout that is under way, and keeps the diagnosis current.
+    pub(super) fn advance(&self, to: Phase, pod: Option<&Pod>) -> Plan {
         let revision = self.revision;
         let mut attempt = revision.attempt.clone();
         let (mut changes, mut notices) = (vec![], vec![]);
         if to > revision.phase {
             attempt.phase_since = Some(self.now);
-            changes.extend([Change::Phase(to), Change::Deployer(times(pod))]);
+            changes.extend([Change::Phase(to)].into_iter().chain(pod.map(times)));
             notices.push(self.moved(to));
         }
         if let Some(replacement) = attempt.replacement.as_mut().filter(|replacement| !replacement.created) {
             replacement.created = true;
-            changes.push(Change::Deployer(times(pod)));
+            changes.extend(pod.map(times));
         }
 
         let found = diagnosis::of_rollout(self.seen, revision, pod, self.now);
@@ -105,10 +105,11 @@ impl Rollout<'_> {
         ))
     }
 
-    pub(super) fn complete(&self, pod: &Pod) -> Plan {
+    pub(super) fn complete(&self, pod: Option<&Pod>) -> Plan {
         let revision = self.revision;
         let name = &revision.id.name;
-        let mut changes = vec![Change::Phase(Phase::Complete), Change::Desired(None), Change::Deployer(times(pod))];
+        let mut changes = vec![Change::Phase(Phase::Complete), Change::Desired(None)];
+        changes.extend(pod.map(times));
         let mut notices = self.ended(Phase::Complete, Outcome::Complete);
         if revision.cancelled {
             changes.extend([Change::Uncancel, Change::Reason(revision.cause().to_owned())]);
@@ -153,7 +154,7 @@ impl Rollout<'_> {
             ..revision.attempt.clone()
         };
         if let Failure::Deployer(pod) = failure {
-            changes.push(Change::Deployer(times(pod)));
+            changes.push(times(pod));
             // A pod that has failed stays failed, so here the cache is proof enough.
             return self.record(attempt, changes, notices);
         }
@@ -195,7 +196,11 @@ impl Rollout<'_> {
 
     /// The pod may exist, or have got further, without the cache knowing yet.
     fn confirmed(&self, then: Plan) -> Plan {
-        self.seen.confirm(Read::Pod(names::deployer(&self.revision.id.name)), then)
+        if self.revision.is_podless() {
+            then
+        } else {
+            self.seen.confirm(Read::Pod(names::deployer(&self.revision.id.name)), then)
+        }
     }
 
     fn record(&self, attempt: Attempt, mut changes: Vec<Change>, notices: Vec<Notice>) -> Plan {
@@ -235,10 +240,7 @@ impl super::Revision {
     }
 }
 
-fn times(pod: &Pod) -> DeployerTimes {
-    DeployerTimes {
-        created: Some(pod.created),
-        started: pod.started,
-        completed: pod.own_exit().and_then(|exit| exit.at),
-    }
+fn times(pod: &Pod) -> Change {
+    let completed = pod.own_exit().and_then(|exit| exit.at);
+    Change::Deployer(DeployerTimes { created: Some(pod.created), started: pod.started, completed })
 }

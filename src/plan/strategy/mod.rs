@@ -20,8 +20,6 @@ use crate::api::{Phase, Stage, Strategy, StrategyKind, Ticket, Time};
 pub struct Assignment {
     pub revision: String,
     pub ticket: Ticket,
-    /// Unique to this process.
-    pub actor: String,
     pub until: Option<Until>,
 }
 

@@ -53,6 +53,10 @@ impl<'a> Tag<'a> {
         Tag { seen, stream, spec, old, now }
     }
 
+    fn purpose(&self) -> String {
+        format!("{} {}", self.stream.id.uid.0, signature(self.spec))
+    }
+
     fn read_for_follower(&self) -> Reading {
         let reading = self.read();
         let last = self.old.items.first().map(|item| item.docker_image_reference.clone());
@@ -61,7 +65,7 @@ impl<'a> Tag<'a> {
 
     fn read(&self) -> Reading {
         let Tag { seen, stream, spec, old, now } = self;
-        let (home, purpose) = (&stream.id.namespace, format!("{} {}", stream.id.uid.0, signature(spec)));
+        let (home, purpose) = (&stream.id.namespace, self.purpose());
         let is_done = old.observed_source == signature(spec) && old.conditions.is_empty() && !old.items.is_empty();
         let cadence = if spec.import_policy.scheduled { Cadence::Polled } else { Cadence::Once };
         match Source::of(spec, stream) {
@@ -93,7 +97,7 @@ impl<'a> Tag<'a> {
     /// The other tag's own words are not repeated: they may be of another namespace's concerns.
     fn copy(&self, name: &TagName) -> Reading {
         let home = &self.stream.id.namespace;
-        let reading = reading::of_tag(self.seen, name, home, self.now);
+        let reading = reading::of_tag(self.seen, name, home, &self.purpose(), self.now);
         let other = reading::stream_of(self.seen, name, home).ok().flatten();
         let Some((other, spec)) = other.and_then(|other| Some((other, other.tag(&name.tag).0?))) else {
             return reading;

@@ -1,7 +1,5 @@
 //! What a tag points to, as a trigger or another tag reads it.
 
-use chrono::TimeDelta;
-
 use crate::api::{TagName, Time};
 use crate::plan::{Action, Lookup, Observed, Plan, Read, SHARED_NAMESPACE, Stream, after};
 
@@ -15,8 +13,6 @@ pub struct Reading {
     pub problem: Option<Problem>,
     /// What keeps the reading current.
     pub plan: Plan,
-    /// Set if it comes straight from a registry.
-    pub lookup: Option<Lookup>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,13 +55,13 @@ pub fn stream_of<'a>(seen: &'a Observed, name: &TagName, home: &str) -> Result<O
     }
 }
 
-pub fn of_tag(seen: &Observed, name: &TagName, home: &str, now: Time) -> Reading {
+pub fn of_tag(seen: &Observed, name: &TagName, home: &str, purpose: &str, now: Time) -> Reading {
     let stream = match stream_of(seen, name, home) {
         Ok(stream) => stream,
         Err(forbidden) => return *forbidden,
     };
     let Some((stream, (Some(_), status))) = stream.map(|stream| (stream, stream.tag(&name.tag))) else {
-        return of_pushed(seen, name, String::new(), now);
+        return of_pushed(seen, name, purpose.to_owned(), now);
     };
     let newest = status.and_then(|status| status.items.first());
     let failure = status.and_then(|status| status.conditions.first());
@@ -103,13 +99,6 @@ pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time)
         moved_at: found.map(|found| found.since),
         pending: answer.is_none(),
         problem: failure.map(|failure| Problem { reason: failure.reason.to_owned(), message: failure.message.clone() }),
-        plan: if is_due { Plan::act(Action::Read(Read::Image(lookup.clone()))) } else { Plan::wake(ask_at) },
-        lookup: Some(lookup),
+        plan: if is_due { Plan::act(Action::Read(Read::Image(lookup))) } else { Plan::wake(ask_at) },
     }
-}
-
-/// Asks again, if the reading is a registry's answer that is older than `limit`.
-pub fn refresh(seen: &Observed, reading: &Reading, limit: TimeDelta, now: Time) -> Option<Plan> {
-    let answer = seen.registries.answer(reading.lookup.as_ref()?)?;
-    (now > after(answer.at, limit)).then(|| Plan::act(Action::Read(Read::Image(answer.lookup.clone()))))
 }

@@ -28,3 +28,16 @@ pub const HOLD: &str = "simulated/hold";
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
+
+/// Makes two tests of each function that takes a project: one for each executor.
+macro_rules! under_both_executors {
+    ($($test:ident),* $(,)?) => {
+        mod pod {
+            $(#[test] fn $test() { super::$test(super::Project::with_executor("pod")) })*
+        }
+        mod controller {
+            $(#[test] fn $test() { super::$test(super::Project::with_executor("controller")) })*
+        }
+    };
+}
+pub(crate) use under_both_executors;

@@ -28,6 +28,12 @@ impl Project {
         Project::without_daemon().with_daemon()
     }
 
+    pub fn with_executor(executor: &str) -> Project {
+        let mut project = Project::without_daemon();
+        project.daemon = Some(project.start_daemon_with(&["--executor", executor]));
+        project
+    }
+
     pub fn without_daemon() -> Project {
         Project::on(Site::shared)
     }

@@ -92,7 +92,8 @@ impl Api {
         let changes = Arc::new(Mutex::new(changes.collect::<Vec<_>>()));
 
         let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
-        let request = Request::get(format!("{collection}?watch=true&resourceVersion={version}")).body(vec![])?;
+        let joint = if collection.contains('?') { '&' } else { '?' };
+        let request = Request::get(format!("{collection}{joint}watch=true&resourceVersion={version}")).body(vec![])?;
         let mut lines = Box::pin(RUNTIME.block_on(self.client.request_stream(request))?).lines();
         let sink = changes.clone();
         let task = RUNTIME.spawn(async move {
@@ -120,6 +121,16 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// The first change for which `holds`, from position `start` on.
+    pub fn find(&self, start: usize, holds: impl Fn(&Value) -> bool) -> Option<Change> {
+        let changes = self.changes.lock().unwrap_or_else(PoisonError::into_inner);
+        changes[start..].iter().find(|change| holds(&change.object)).cloned()
+    }
+
+    pub fn position(&self) -> usize {
+        self.changes.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
     /// # Panics
     ///
     /// If the watch has ended, as a history with a gap would prove nothing.

@@ -10,7 +10,7 @@ use crate::clients::Clients;
 use crate::component::Component;
 use crate::credentials::{Credentials, FRONT_PROXY_USER};
 use crate::sandbox::Network;
-use crate::{Binaries, Process, free_port};
+use crate::{Binaries, Process, audit, free_port};
 
 /// Both would evict pods that are bound to a node with no Node object.
 const WITHOUT_NODE_CONTROLLERS: &str = "*,-node-lifecycle-controller,-pod-garbage-collector-controller";
@@ -32,7 +32,7 @@ impl ControlPlane {
 
         let (etcd, etcd_url) = start_etcd(binaries, dir)?;
 
-        let component = api_server(binaries, &credentials, &etcd_url);
+        let component = audit::configure(api_server(binaries, &credentials, &etcd_url), dir)?;
         let (component, port) = match network {
             // With no kube-proxy to translate it, the port has to be the Service's own.
             Some(network) => (serve_pods(component, network), 443),

@@ -4,6 +4,7 @@
 //! works only under `scripts/sandbox.sh`. Nothing outlives the process that started it.
 
 mod api;
+pub mod audit;
 mod binaries;
 mod clients;
 mod cluster;

@@ -117,7 +117,7 @@ fn a_stale_stream_does_not_roll_an_older_image_out_again() {
 fn with_no_stream_the_integrated_registry_is_polled_and_a_manual_rollout_asks_it_afresh() {
     let mut world = with(" ", &[trigger("app", "main", true)]);
     assert_eq!(images(world.with_integrated_registry().answer("web", Ok("app@sha256:a"))), ["app@sha256:a"]);
-    assert_eq!(world.reconcile(), Some(at(60)));
-    assert_eq!(images(ask_for(world.at(30), 2)).len(), 1);
-    assert_eq!(images(world.answer("web", Ok("app@sha256:b")))[1], "app@sha256:b");
+    assert_eq!(world.answer("web", Ok("app@sha256:a")).reconcile(), Some(at(60)));
+    assert_eq!(images(ask_for(&mut world, 2)).len(), 1);
+    assert_eq!(images(world.answer("web", Ok("app@sha256:b"))), ["app@sha256:a", "app@sha256:b"]);
 }

@@ -5,6 +5,7 @@ mod cleanup;
 mod deadline;
 mod disruption;
 mod end;
+mod podless;
 mod retry;
 mod start;
 

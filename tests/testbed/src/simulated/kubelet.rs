@@ -1,11 +1,9 @@
 //! The life of one pod.
 
 use std::future::pending;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
 use futures::future::join_all;
 use http::Method;
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
@@ -16,9 +14,8 @@ use tokio::time::sleep;
 
 use super::script::{self, Script};
 use super::status::{self, Run, Status};
-use super::{Host, NAME};
+use super::{Host, NAME, deployer};
 use crate::Process;
-use crate::clients::write_kubeconfig;
 
 /// Stands for the kubelet's back-off between restarts.
 const RESTART_DELAY: Duration = Duration::from_millis(300);
@@ -49,6 +46,9 @@ pub(super) async fn run(host: Arc<Host>, latest: watch::Receiver<Pod>) {
 
 impl Life {
     async fn live(&self) {
+        if self.spec.scheduler_name.as_deref() != Some("default-scheduler") {
+            return;
+        }
         if let Some(message) = script::objection(&self.spec) {
             let condition =
                 json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
@@ -115,7 +115,7 @@ impl Life {
             self.update(container, move |run| (run.state, run.restarts, run.ready) = (running(), restarts, ready))
         };
         let script = script::of(&self.pod, container, restarts);
-        let log = self.host.logs.begin(&self.host.dir, &self.pod, container, !matches!(script, Script::Deploy));
+        let log = self.host.logs.begin(&self.host.dir, &self.pod, container, !matches!(script, Script::Deploy(_)));
         match script {
             Script::Serve => {
                 if is_held(&self.latest.borrow(), "ready") {
@@ -139,41 +139,17 @@ impl Life {
                 self.until(|pod| code(pod).is_some()).await;
                 return (code(&self.latest.borrow()).unwrap_or(1), String::new());
             }
-            Script::Deploy => {
-                if let Err(error) = self.spawn_deployer(container, &log).await {
-                    return (128, format!("{error:#}"));
+            Script::Deploy(which) => {
+                let command = deployer::command(&self.host, which, &self.pod, container, &self.termination_log()).await;
+                match command.and_then(|command| Process::spawn(command, &log)) {
+                    Ok(process) => *self.deployer.lock().await = Some(process),
+                    Err(error) => return (128, format!("{error:#}")),
                 }
                 start(true).await;
                 return self.deployer_exit().await;
             }
         }
         pending().await
-    }
-
-    async fn spawn_deployer(&self, container: &Container, log: &std::path::Path) -> Result<()> {
-        let (host, namespace) = (&self.host, self.pod.namespace().unwrap_or_default());
-        let account = self.spec.service_account_name.as_deref().unwrap_or("default");
-        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
-        let request = json!({"spec": {"expirationSeconds": 86_400}});
-        let token = host.api.send(Method::POST, &path, "json", &request).await?;
-        let kubeconfig =
-            write_kubeconfig(&host.dir, &host.server, &namespace, &json!({"token": token["status"]["token"]}))?;
-        std::fs::write(self.termination_log(), "")?;
-
-        let mut command = Command::new(&host.rolloutd);
-        command.args(container.command.iter().flatten().skip(1)).arg("--termination-log").arg(self.termination_log());
-        // A pod's other variables, such as LD_PRELOAD, have no business on the host.
-        let ours = container
-            .env
-            .iter()
-            .flatten()
-            .filter(|it| ["OPENSHIFT_", "ROLLOUTD_"].iter().any(|prefix| it.name.starts_with(prefix)));
-        command
-            .env_clear()
-            .env("KUBECONFIG", kubeconfig)
-            .envs(ours.map(|it| (&it.name, it.value.as_deref().unwrap_or_default())));
-        *self.deployer.lock().await = Some(Process::spawn(command, log)?);
-        Ok(())
     }
 
     fn termination_log(&self) -> std::path::PathBuf {

@@ -1,4 +1,4 @@
-//! A node that reports its pods' status as their specs script it, and runs only `rolloutd deploy`.
+//! A node that reports its pods' status as their specs script it, and runs only deployers.
 //!
 //! [`script`] lists the images and commands that it knows. A pod's annotations steer it further:
 //!
@@ -8,6 +8,7 @@
 //! | `simulated/exit: CODE` | Ends the command `hold` |
 //! | `simulated/evict` | Evicts the pod, as a kubelet that is short of memory does |
 
+mod deployer;
 mod kubelet;
 mod logs;
 mod script;
@@ -41,17 +42,24 @@ struct Host {
     server: Value,
     dir: PathBuf,
     rolloutd: PathBuf,
+    oc: PathBuf,
     logs: logs::Logs,
 }
 
 impl SimulatedNode {
-    pub(crate) fn start(control_plane: &ControlPlane, dir: &Path, rolloutd: &Path) -> Result<SimulatedNode> {
+    pub(crate) fn start(
+        control_plane: &ControlPlane,
+        dir: &Path,
+        rolloutd: &Path,
+        oc: PathBuf,
+    ) -> Result<SimulatedNode> {
         let clients = &control_plane.clients;
         let host = Arc::new(Host {
             api: Api::new(&clients.admin_kubeconfig)?,
             server: clients.server(),
             dir: dir.join("pods"),
             rolloutd: rolloutd.to_owned(),
+            oc,
             logs: logs::Logs::default(),
         });
         std::fs::create_dir(&host.dir)?;

@@ -3,10 +3,12 @@
 //! | Image tag | Effect |
 //! |---|---|
 //! | `never-ready`, `exit-CODE`, `oom` | On an application's pod: as it says |
+//! | `instant` | On a deployer's pod: it succeeds without running |
 //! | `no-pull`, `no-secret` | The container cannot start |
 //!
 //! In a pod that is meant to end, the commands are `exit CODE`, `hold`, `forever`, `fail-times N`,
 //! `fail-indexes 2,3` and `/usr/bin/rolloutd deploy`. Any other succeeds at once, without being run.
+//! The image `localhost/openshift-deployer:1` runs `oc` as OpenShift's deployer.
 
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
 use kube::ResourceExt;
@@ -18,7 +20,13 @@ pub(super) enum Script {
     Exit(i32),
     OutOfMemory,
     Hold,
-    Deploy,
+    Deploy(Deployer),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Deployer {
+    Ours,
+    OpenShifts,
 }
 
 pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
@@ -42,7 +50,9 @@ pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
         (tag, _) if serves && is_main => {
             tag.strip_prefix("exit-").map_or(Script::Serve, |code| Script::Exit(number(code)))
         }
-        (_, ["/usr/bin/rolloutd", "deploy", ..]) => Script::Deploy,
+        ("instant", _) => Script::Exit(0),
+        (_, []) if image == "localhost/openshift-deployer:1" => Script::Deploy(Deployer::OpenShifts),
+        (_, ["/usr/bin/rolloutd", "deploy", ..]) => Script::Deploy(Deployer::Ours),
         (_, ["exit", code]) => Script::Exit(number(code)),
         (_, ["hold"]) => Script::Hold,
         (_, ["forever"]) => Script::Serve,
