@@ -37,12 +37,15 @@ spec:
       containers:
         - name: rolloutd
           image: localhost/rolloutd:dev
-          args: [run]
+          args: [run, --oc-api]
           env:
             - name: ROLLOUTD_DEPLOYER_IMAGE
               value: localhost/rolloutd:dev
           ports:
             - {name: metrics, containerPort: 8080}
+            - {name: api, containerPort: 8443} # --oc-api
+          # The API server goes on sending requests for a moment after a pod is deleted. # --oc-api
+          lifecycle: {preStop: {sleep: {seconds: 3}}} # --oc-api
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2

@@ -7,6 +7,7 @@ resources:
   - roles.yaml
   - account.yaml
   - binding.yaml
+  - oc-api.yaml
   - daemon.yaml
 # Set newName and newTag to the image that you pushed.
 images:

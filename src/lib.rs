@@ -6,6 +6,7 @@
 // Nearly everything here handles data that a tenant wrote.
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod aggregated;
 mod api;
 mod check;
 mod cli;

@@ -10,11 +10,14 @@ const ROLES: &str = include_str!("../../deploy/roles.yaml");
 const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
 const BINDING: &str = include_str!("../../deploy/binding.yaml");
 const CONFINED_BINDING: &str = include_str!("../../deploy/confined-binding.yaml");
+const OC_API: &str = include_str!("../../deploy/oc-api.yaml");
 const DAEMON: &str = include_str!("../../deploy/daemon.yaml");
 
 /// What the files say where the image and the daemon's namespace go.
 const PLACEHOLDER_IMAGE: &str = "localhost/rolloutd:dev";
 const HOME: &str = "rolloutd-system";
+/// Ends each line of the Deployment that only the API for `oc` needs.
+const OC_API_MARK: &str = " # --oc-api";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,13 +27,19 @@ pub struct Args {
     /// Run the daemon in this existing namespace, with rights there and nowhere else
     #[arg(long, short, value_parser = dns_name)]
     namespace: Option<String>,
+    /// Leave out the API that most `oc` commands need, as --namespace also does
+    #[arg(long)]
+    no_oc_api: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // Substituting text keeps the files' comments. The quotes keep a name such as 123 a string.
+    let plain: String = DAEMON.split_inclusive('\n').filter(|line| !line.contains(OC_API_MARK)).collect();
+    let (plain, full) = (plain.replace("args: [run, --oc-api]", "args: [run]"), DAEMON.replace(OC_API_MARK, ""));
     let yaml = match &args.namespace {
-        None => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, DAEMON].join("---\n"),
-        Some(namespace) => [CRD, STREAM_CRD, ROLES, ACCOUNT, CONFINED_BINDING, DAEMON]
+        None if args.no_oc_api => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, &plain].join("---\n"),
+        None => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, OC_API, &full].join("---\n"),
+        Some(namespace) => [CRD, STREAM_CRD, ROLES, ACCOUNT, CONFINED_BINDING, &plain]
             .join("---\n")
             .replace("args: [run]", &format!("args: [run, --namespace, {namespace:?}]"))
             .replace(&format!("namespace: {HOME}"), &format!("namespace: {namespace:?}"))

@@ -25,6 +25,9 @@ pub struct Args {
     /// The address of /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
+    /// Serve the API that `oc` needs on this address, and register it with the cluster
+    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "0.0.0.0:8443", conflicts_with = "namespace")]
+    oc_api: Option<SocketAddr>,
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
@@ -59,6 +62,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         deployer_image: args.deployer_image,
         default_executor: args.executor,
         listen: args.listen,
+        oc_api: args.oc_api,
         registries: args.registries,
         import_interval: args.import_interval,
         lease_namespace: args.lease_namespace.unwrap_or_else(|| client.default_namespace().to_owned()),

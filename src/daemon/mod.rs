@@ -18,13 +18,14 @@ use workers::{Controller, Workers};
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
 use crate::cluster::{Cluster, DaemonParts, Family, Feed, Imports, Scope};
-use crate::registry;
+use crate::{aggregated, registry};
 
 pub struct Settings {
     pub scope: Scope,
     pub deployer_image: String,
     pub default_executor: Executor,
     pub listen: SocketAddr,
+    pub oc_api: Option<SocketAddr>,
     pub lease_namespace: String,
     pub registries: registry::Options,
     pub import_interval: Duration,
@@ -43,7 +44,7 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         }),
     );
     let identity = crate::process::identity();
-    let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace, identity.clone());
+    let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace.clone(), identity.clone());
     let controllers = [Controller::Rollout, Controller::Config, Controller::Stream]
         .map(|it| Workers::new(it, cluster.clone(), metrics.clone()));
     let listener = tokio::net::TcpListener::bind(settings.listen)
@@ -54,6 +55,12 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         preflight::check(&cluster.requests).await?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), identity, scope = ?settings.scope, address = %listener.local_addr()?, "starting");
         let mut background = JoinSet::new();
+        let home = &settings.lease_namespace;
+        match (settings.oc_api, &settings.scope) {
+            (Some(address), _) => drop(background.spawn(aggregated::start(&cluster.requests, address, home).await?)),
+            (None, Scope::Cluster) => aggregated::stand_down(&cluster.requests, home).await,
+            (None, _) => {}
+        }
         background.spawn(health::serve(listener, cluster.clone(), metrics.clone()));
         for feed in Feed::ALL {
             background.spawn(cluster.clone().watch(feed, settings.scope.clone(), waker(&cluster, &controllers, feed)));

@@ -3,6 +3,7 @@
 use anyhow::{Context, bail};
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
 
+use crate::aggregated;
 use crate::api::{DIRECT_VERSION, GROUP};
 use crate::cluster::{Requests, Resource};
 
@@ -13,7 +14,8 @@ pub async fn check(requests: &Requests) -> anyhow::Result<()> {
         found.with_context(|| format!("cannot read the APIService {name}"))
     };
     // A CRD's APIService is local, and names no Service.
-    if let Some(service) = api_service("v1").await?.and_then(|found| found.spec?.service) {
+    let foreign = api_service("v1").await?.filter(|found| !aggregated::is_ours(&serde_json::json!(found)));
+    if let Some(service) = foreign.and_then(|found| found.spec?.service) {
         let (namespace, name) = (service.namespace.unwrap_or_default(), service.name.unwrap_or_default());
         bail!(
             "refusing to start: {GROUP}/v1 is served by {namespace}/{name}, so this cluster has OpenShift's own \

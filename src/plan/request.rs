@@ -72,6 +72,26 @@ impl<'a> Request<'a> {
         Ok(grant(action, number, format!("Rolling out {}", names::revision(&self.config.id.name, number))))
     }
 
+    /// As [`Request::latest`], for a user who wants no image to change.
+    pub fn again(&self, now: Time) -> Result<Grant, Objection> {
+        let running = |container: &str| {
+            Some(&self.history.latest()?.images.iter().find(|image| image.container == container)?.image)
+        };
+        let mut images = self.config.status.images.iter();
+        match images.find(|it| it.tag_image.as_ref().zip(running(&it.container)).is_some_and(|(new, old)| new != old)) {
+            Some(moved) => Err(Objection::Invalid(format!(
+                "the tag {} has moved, and a manual rollout would take its new image",
+                moved.tag
+            ))),
+            None => self.latest(now),
+        }
+    }
+
+    /// Whether the revision `number` exists, or has been asked for.
+    pub fn has_reached(&self, number: u64) -> bool {
+        self.config.status.latest_version.max(self.newest()) >= number
+    }
+
     pub fn cancel(&self) -> Result<Grant, Objection> {
         let Some(running) = self.history.iter().rfind(|revision| revision.phase.is_active()) else {
             return Ok(unchanged("No rollout is running"));

@@ -119,7 +119,6 @@ fn api_server(binaries: &Binaries, credentials: &Credentials, etcd_url: &str) ->
         .flag("kubelet-client-certificate", &credentials.admin.certificate)
         .flag("kubelet-client-key", &credentials.admin.key)
         .flag("kubelet-preferred-address-types", "InternalIP")
-        .flag("enable-aggregator-routing", "true")
         .flag("requestheader-client-ca-file", &credentials.front_proxy_ca)
         .flag("requestheader-allowed-names", FRONT_PROXY_USER)
         .flag("requestheader-username-headers", "X-Remote-User")
@@ -142,6 +141,8 @@ fn serve_loopback(api_server: Component) -> Component {
 fn serve_pods(api_server: Component, network: &Network) -> Component {
     api_server
         .flag("bind-address", "0.0.0.0")
+        // No kube-proxy routes a Service's address. On loopback this stays off, as it rules out ExternalName.
+        .flag("enable-aggregator-routing", "true")
         .flag("advertise-address", network.node_address.to_string())
         .flag("service-cluster-ip-range", &network.service_subnet)
 }

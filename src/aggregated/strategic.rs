@@ -1,0 +1,209 @@
+//! Strategic merge patches, which a CRD does not take.
+
+use serde_json::{Map, Value};
+
+const PATCH: &str = "$patch";
+const RETAIN: &str = "$retainKeys";
+const ORDER: &str = "$setElementOrder/";
+const REMOVE: &str = "$deleteFromPrimitiveList/";
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Malformed {
+    #[error("an item of {0:?} in the patch lacks its merge key {1:?}")]
+    NoKey(String, &'static str),
+    #[error("the patch has a directive {0} that is unknown or of the wrong type")]
+    Directive(String),
+}
+
+/// What tells the items of a merged list apart.
+#[derive(Clone, Copy)]
+pub enum Key {
+    Field(&'static str),
+    Itself,
+}
+
+impl Key {
+    /// For the list `name` inside `parent`. Any other list is replaced as a whole.
+    pub fn of_list(parent: &str, name: &str) -> Option<Key> {
+        let in_container = matches!(parent, "containers" | "initContainers" | "ephemeralContainers");
+        Some(Key::Field(match (parent, name) {
+            ("metadata", "finalizers") => return Some(Key::Itself),
+            ("metadata", "ownerReferences") => "uid",
+            ("spec", "containers" | "initContainers" | "ephemeralContainers" | "volumes" | "tags") => "name",
+            ("spec", "imagePullSecrets" | "schedulingGates" | "resourceClaims") => "name",
+            ("spec", "hostAliases") => "ip",
+            ("spec", "topologySpreadConstraints") => "topologyKey",
+            ("status", "conditions") => "type",
+            ("status", "tags") => "tag",
+            (_, "env") if in_container => "name",
+            (_, "ports") if in_container => "containerPort",
+            (_, "volumeMounts") if in_container => "mountPath",
+            (_, "volumeDevices") if in_container => "devicePath",
+            _ => return None,
+        }))
+    }
+
+    pub fn of(self, item: &Value) -> &Value {
+        match self {
+            Key::Field(field) => &item[field],
+            Key::Itself => item,
+        }
+    }
+
+    fn position(self, list: &[Value], item: &Value) -> Option<usize> {
+        list.iter().position(|other| self.of(other) == self.of(item))
+    }
+}
+
+pub fn apply(object: &mut Value, patch: &Value) -> Result<(), Malformed> {
+    merge("", object, patch)
+}
+
+/// `target` is the field `name`, or an item of the list `name`.
+fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed> {
+    let Some(patch) = patch.as_object() else {
+        *target = patch.clone();
+        return Ok(());
+    };
+    let mut fields = match (patch.get(PATCH).map(Value::as_str), target.take()) {
+        (None | Some(Some("merge")), Value::Object(fields)) => fields,
+        (None | Some(Some("merge" | "replace")), _) => Map::new(),
+        (Some(Some("delete")), _) => {
+            *target = Map::new().into();
+            return Ok(());
+        }
+        _ => return Err(Malformed::Directive(PATCH.to_owned())),
+    };
+    let directive = |key: &str| {
+        let list = patch.get(key).map(|list| list.as_array().ok_or_else(|| Malformed::Directive(key.to_owned())));
+        list.transpose()
+    };
+    if let Some(kept) = directive(RETAIN)? {
+        fields.retain(|field, _| kept.iter().any(|it| it == field));
+    }
+    for (field, change) in patch.iter().filter(|(field, _)| ![PATCH, RETAIN].contains(&field.as_str())) {
+        if let Some(list) = field.strip_prefix(REMOVE) {
+            if let (Some(unwanted), Some(Value::Array(items))) = (directive(field)?, fields.get_mut(list)) {
+                items.retain(|item| !unwanted.contains(item));
+            }
+        } else if let Some(list) = field.strip_prefix(ORDER) {
+            if let (Some(order), Some(Value::Array(items)), Some(key), false) =
+                (directive(field)?, fields.get_mut(list), Key::of_list(name, list), patch.contains_key(list))
+            {
+                *items = arrange(key, items.clone(), order, items);
+            }
+        } else if change.is_null() {
+            fields.remove(field);
+        } else if let (Some(key), Some(changes)) = (Key::of_list(name, field), change.as_array()) {
+            let old = fields.get(field).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+            let order = directive(&format!("{ORDER}{field}"))?.unwrap_or(changes);
+            let merged = arrange(key, merge_items(field, key, old, changes)?, order, old);
+            fields.insert(field.clone(), merged.into());
+        } else {
+            merge(field, fields.entry(field).or_insert(Value::Null), change)?;
+        }
+    }
+    *target = fields.into();
+    Ok(())
+}
+
+fn merge_items(name: &str, key: Key, old: &[Value], changes: &[Value]) -> Result<Vec<Value>, Malformed> {
+    let is_marker = |change: &&Value| change[PATCH] == "replace";
+    if changes.iter().any(|change| is_marker(&change)) {
+        return Ok(changes.iter().filter(|change| change.get(PATCH).is_none()).cloned().collect());
+    }
+    if let Key::Field(field) = key
+        && changes.iter().any(|change| key.of(change).is_null())
+    {
+        return Err(Malformed::NoKey(name.to_owned(), field));
+    }
+    let (deletions, changes): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|change| change[PATCH] == "delete");
+    let mut items: Vec<_> = old.iter().filter(|item| key.position(&deletions, item).is_none()).cloned().collect();
+    for change in &changes {
+        let index = key.position(&items, change).unwrap_or_else(|| {
+            items.push(Value::Null);
+            items.len() - 1
+        });
+        merge(name, &mut items[index], change)?;
+    }
+    Ok(items)
+}
+
+/// Items that `order` names take that order. Each of the others stays ahead of the next named item
+/// only if it was ahead of it in `old`, which is how the API server orders them.
+fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &[Value]) -> Vec<Value> {
+    let (mut named, others): (Vec<_>, Vec<_>) = items.into_iter().partition(|it| key.position(order, it).is_some());
+    named.sort_by_cached_key(|item| key.position(order, item));
+    let (mut others, mut arranged) = (others.into_iter().peekable(), vec![]);
+    for item in named {
+        let place = key.position(old, &item);
+        while let Some(other) = others.next_if(|other| key.position(old, other).zip(place).is_some_and(|(a, b)| a < b))
+        {
+            arranged.push(other);
+        }
+        arranged.push(item);
+    }
+    arranged.extend(others);
+    arranged
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn patched(mut object: Value, patch: Value) -> Result<Value, Malformed> {
+        apply(&mut object, &patch).map(|()| object)
+    }
+
+    fn named(names: &str) -> Value {
+        names.chars().map(|name| json!({"name": name})).collect()
+    }
+
+    #[test]
+    fn a_merged_list_is_ordered_as_the_api_server_orders_it() {
+        for (old, change, expected) in [
+            ("ab", json!({"volumes": named("c")}), "cab"),
+            ("abc", json!({"volumes": named("b")}), "abc"),
+            ("ab", json!({"volumes": named("c"), "$setElementOrder/volumes": named("abc")}), "abc"),
+            ("axb", json!({"$setElementOrder/volumes": named("ba")}), "xba"),
+            ("abc", json!({"volumes": [{"name": "b", "$patch": "delete"}]}), "ac"),
+            ("ab", json!({"volumes": [{"name": "c"}, {"$patch": "replace"}]}), "c"),
+        ] {
+            let result = patched(json!({"spec": {"volumes": named(old)}}), json!({"spec": change}));
+            assert_eq!(result, Ok(json!({"spec": {"volumes": named(expected)}})), "{change}");
+        }
+    }
+
+    #[test]
+    fn only_a_pods_lists_merge_and_not_a_hooks() {
+        let with = |env: &str| json!({"spec": {"containers": [{"name": "a", "env": named(env)}], "execNewPod": {"env": named(env)}}});
+        let result = patched(with("a"), with("b")).unwrap();
+        assert_eq!(result["spec"]["containers"][0]["env"], named("ba"));
+        assert_eq!(result["spec"]["execNewPod"]["env"], named("b"));
+    }
+
+    #[test]
+    fn directives_act_and_are_not_stored() {
+        let object = json!({"metadata": {"finalizers": ["a", "b"]}, "x": {"a": 1, "b": 2}, "y": {"a": 1}, "z": 1});
+        let patch = json!({
+            "metadata": {"$deleteFromPrimitiveList/finalizers": ["a"], "finalizers": ["c"]},
+            "x": {"$retainKeys": ["b", "c"], "c": {"d": null}}, "y": {"$patch": "replace", "b": 1}, "z": null,
+        });
+        let expected = json!({"metadata": {"finalizers": ["c", "b"]}, "x": {"b": 2, "c": {}}, "y": {"b": 1}});
+        assert_eq!(patched(object, patch), Ok(expected));
+    }
+
+    #[test]
+    fn a_malformed_patch_is_refused() {
+        for spec in [
+            json!({"containers": [{"image": "a"}]}),
+            json!({"volumes": [7]}),
+            json!({"$patch": 1}),
+            json!({"$retainKeys": 1}),
+        ] {
+            assert!(patched(json!({}), json!({"spec": spec})).is_err(), "{spec}");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The daemon's own requests to the API server, with bodies that it need not understand.
+
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use http::{Method, Request, Response, StatusCode, header, request};
+use kube::api::WatchEvent;
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::call::Format;
+use super::refusal::Refusal;
+use crate::cluster::{Error, Requests};
+
+/// The API server gives up on a request after a minute.
+const PATIENCE: Duration = Duration::from_secs(65);
+/// How often a write is decided again before its conflict is passed on.
+pub const MOST_CONFLICTS: usize = 10;
+
+#[derive(Clone)]
+pub struct Upstream {
+    pub requests: Requests,
+}
+
+impl Upstream {
+    /// Every replica serves, so the Lease has no say.
+    pub fn new(requests: &Requests) -> Upstream {
+        Upstream { requests: requests.unfenced() }
+    }
+
+    /// The reply, whatever its code, with its body unread.
+    pub async fn send(&self, head: request::Builder, body: Vec<u8>) -> Result<Response<Body>, Refusal> {
+        let request = head.body(body.into()).map_err(Refusal::bad_request)?;
+        let reply = timeout(PATIENCE, Box::pin(self.requests.client.send(request))).await;
+        let reply = reply.map_err(|_| Error::Timeout)??;
+        if reply.status() == StatusCode::UNAUTHORIZED {
+            return Err(Refusal::relayed(reply.status(), &[]));
+        }
+        Ok(reply)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
+        read(self.send(Request::get(path), vec![]).await?).await
+    }
+
+    pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Refusal> {
+        match self.get(path).await {
+            Err(refusal) if refusal.code == StatusCode::NOT_FOUND => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub async fn write(&self, method: Method, path: &str, format: Format, body: &Value) -> Result<Value, Refusal> {
+        let head = Request::builder().method(method).uri(path).header(header::USER_AGENT, "rolloutd");
+        let head = head.header(header::CONTENT_TYPE, <&str>::from(format));
+        read(self.send(head, body.to_string().into_bytes()).await?).await
+    }
+
+    /// The object once `holds` is true of it, or `None` if that takes longer than `limit`.
+    pub async fn await_object(
+        &self,
+        collection: &str,
+        name: &str,
+        limit: Duration,
+        holds: impl Fn(&Value) -> bool,
+    ) -> Result<Option<Value>, Refusal> {
+        let request = Request::get(format!("{collection}?watch=true&fieldSelector=metadata.name%3D{name}"));
+        let request = request.body(vec![]).map_err(Refusal::bad_request)?;
+        let watch = async {
+            let mut events = Box::pin(Box::pin(self.requests.client.request_events(request)).await?);
+            while let Some(event) = events.try_next().await? {
+                match event {
+                    WatchEvent::Added(object) | WatchEvent::Modified(object) if holds(&object) => {
+                        return Ok(Some(object));
+                    }
+                    WatchEvent::Error(status) => return Err(Error::Refused(status).into()),
+                    _ => {}
+                }
+            }
+            Err(Refusal::unavailable("the API server has ended a watch"))
+        };
+        timeout(limit, watch).await.unwrap_or(Ok(None))
+    }
+}
+
+pub async fn read<T: DeserializeOwned>(reply: Response<Body>) -> Result<T, Refusal> {
+    let code = reply.status();
+    let body = timeout(PATIENCE, reply.into_body().collect_bytes()).await.map_err(|_| Error::Timeout)??;
+    if !code.is_success() {
+        return Err(Refusal::relayed(code, &body));
+    }
+    // The parser's own words could quote a Secret.
+    serde_json::from_slice(&body).map_err(|_| Refusal::unavailable("the API server's reply cannot be read"))
+}
