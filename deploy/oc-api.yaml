@@ -20,6 +20,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # They are the log of a rollout with no deployer pod.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -31,7 +35,7 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1.apps.openshift.io, v1.image.openshift.io]
-    verbs: [get, watch, patch, delete]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [rolloutd-api]
@@ -39,7 +43,7 @@ rules:
   # It removes the APIServices when its own namespace is being deleted.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get, watch]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -18,6 +18,7 @@ use super::route::Place;
 #[strum(serialize_all = "lowercase")]
 pub enum Verb {
     Get,
+    List,
     Create,
     Patch,
     Update,

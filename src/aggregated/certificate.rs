@@ -6,6 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use chrono::{Datelike, TimeDelta, Utc};
 use http::Method;
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
@@ -18,6 +19,11 @@ use crate::api::Time;
 
 const LIFE: TimeDelta = TimeDelta::days(365);
 const RENEW_BEFORE: TimeDelta = TimeDelta::days(120);
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what the Kubernetes client uses")]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 /// In PEM. It is not `Debug`, so that the key cannot reach a log.
 pub struct Certificate {
@@ -91,7 +97,7 @@ impl Certificate {
     pub fn pair(&self) -> anyhow::Result<CertifiedKey> {
         let chain = vec![CertificateDer::from_pem_slice(self.current.as_bytes())?];
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).ok().context("the key cannot be read")?;
-        Ok(CertifiedKey::from_der(chain, key, &rustls::crypto::ring::default_provider())?)
+        Ok(CertifiedKey::from_der(chain, key, &provider())?)
     }
 
     /// What the API server is to trust, as an APIService spells it.

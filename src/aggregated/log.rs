@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
-use http::Request;
+use axum::body::Body;
+use http::{HeaderValue, Request, Response, header};
 use kube::api::ListParams;
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::access::Right;
+use super::access::{Right, Verb};
 use super::call::Call;
 use super::forward;
 use super::refusal::{Answer, Refusal};
 use super::rollouts::Look;
+use super::upstream::Upstream;
 use crate::api::{Phase, keys, names};
+use crate::cluster::logs::{Extent, Follower, Style, attempt_pods};
 use crate::cluster::view::Page;
-use crate::cluster::{Family, Resource};
+use crate::cluster::{Family, Narrator, Resource};
 use crate::plan::request::Objection;
 use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
 
@@ -47,8 +51,8 @@ async fn attempt(
     config: &Family,
     version: Option<u64>,
     may_wait: bool,
-) -> Result<Option<http::Response<axum::body::Body>>, Refusal> {
-    let look = Look::take(call, config).await?;
+) -> Result<Option<Response<Body>>, Refusal> {
+    let look = Look::take(&call.upstream, config).await?;
     let request = look.request()?;
     let (status, newest) = (&request.config.status, request.history.latest().map_or(0, |latest| latest.number));
     // Right after a change, the latest revision is one that is about to be made.
@@ -63,7 +67,10 @@ async fn attempt(
     let subject =
         if number == newest && revision.phase == Phase::Complete { Subject::Application } else { Subject::Rollout };
 
-    let seen = pods(call, revision, subject).await?;
+    if matches!(subject, Subject::Rollout) && revision.is_podless() {
+        return story(call, config, revision).await.map(Some);
+    }
+    let seen = pods(&call.upstream, revision, subject).await?;
     let (pod, container) = match (choose(&seen, revision, subject), subject) {
         (Some(pod), Subject::Application) => {
             let first = request.spec.template.outline.as_ref().ok().and_then(|outline| outline.containers.first());
@@ -76,7 +83,7 @@ async fn attempt(
             return Ok(None);
         }
         (Some(pod), Subject::Rollout) => (pod, names::DEPLOYER_CONTAINER),
-        (None, Subject::Rollout) => return without_deployer(revision).map(Some),
+        (None, Subject::Rollout) => return Err(no_logs(revision)),
     };
     let Family { namespace, .. } = config;
     call.require(Right { subresource: "log", ..Right::to_get("pods", namespace, &pod.id.name) }).await?;
@@ -87,19 +94,58 @@ async fn attempt(
     Ok(Some(forward::verbatim(call.upstream.send(head, vec![]).await?)))
 }
 
-/// The log of a rollout that has no deployer pod.
-fn without_deployer(revision: &Revision) -> Answer {
-    let name = &revision.id.name;
-    Err(Refusal::bad_request(format!("{name} has no logs: its deployer pod never ran, or has been removed")))
+fn no_logs(revision: &Revision) -> Refusal {
+    Refusal::bad_request(format!("{} has no logs: its pods never ran, or have been removed", revision.id.name))
 }
 
-async fn pods(call: &Call, revision: &Revision, subject: Subject) -> Result<Observed, Refusal> {
+/// The log of a rollout that has no deployer pod.
+async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
+    call.require(Right { subresource: "log", ..Right::to_get("pods", &config.namespace, "") }).await?;
+    call.require(Right { verb: Verb::List, ..Right::to_get("events", &config.namespace, "") }).await?;
+    let (upstream, (lines, mut received)) = (call.upstream.clone(), mpsc::channel(1));
+    let extent = if call.flag("follow") { Extent::ToTheEnd } else { Extent::SoFar };
+    let mut narrator =
+        Narrator::new(Follower::sending(upstream.requests.client.clone(), Style::Prefixed, extent, lines.clone()));
+    let seen = pods(&upstream, revision, Subject::Rollout).await?;
+    let has_ended = narrator.catch_up(&upstream.requests, &seen, revision).await?;
+    if has_ended && !narrator.has_told_any() {
+        return Err(no_logs(revision));
+    }
+    if !has_ended && extent == Extent::ToTheEnd {
+        let (config, number) = (config.clone(), revision.number);
+        tokio::spawn(async move {
+            tokio::select! {
+                followed = follow(&upstream, &config, number, &mut narrator) => if let Err(refusal) = followed {
+                    narrator.follower.tell(format!("--> Cannot follow the rollout any further: {refusal}"));
+                },
+                () = lines.closed() => {}
+            }
+        });
+    }
+    let lines = futures::stream::poll_fn(move |context| received.poll_recv(context).map(|it| it.map(Ok::<_, Refusal>)));
+    let mut response = Response::new(Body::from_stream(lines));
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    Ok(response)
+}
+
+async fn follow(upstream: &Upstream, config: &Family, number: u64, narrator: &mut Narrator) -> Result<(), Refusal> {
+    loop {
+        tokio::time::sleep(Narrator::INTERVAL).await;
+        let look = Look::take(upstream, config).await?;
+        let revision = look.request()?.history.numbered(number).ok_or(Objection::NoSuchRevision(number))?;
+        if narrator.catch_up(&upstream.requests, &pods(upstream, revision, Subject::Rollout).await?, revision).await? {
+            return Ok(());
+        }
+    }
+}
+
+async fn pods(upstream: &Upstream, revision: &Revision, subject: Subject) -> Result<Observed, Refusal> {
     let label = match subject {
         Subject::Application => keys::REVISION_LABEL,
         Subject::Rollout => keys::DEPLOYER_FOR,
     };
     let selection = ListParams::default().labels(&format!("{label}={}", revision.id.name));
-    let page: Page = call.upstream.requests.list(Resource::Pods, Some(&revision.id.namespace), &selection).await?;
+    let page: Page = upstream.requests.list(Resource::Pods, Some(&revision.id.namespace), &selection).await?;
     let mut seen = Observed::default();
     page.items.iter().filter_map(|raw| raw.view(Kind::Pod)).for_each(|entry| entry.object.join(&mut seen));
     Ok(seen)
@@ -110,11 +156,7 @@ fn choose<'a>(seen: &'a Observed, revision: &'a Revision, subject: Subject) -> O
         Subject::Application => seen.app_pods(revision).max_by_key(|pod| {
             (pod.deletion_deadline.is_none(), pod.ready, has_begun(pod), std::cmp::Reverse(pod.created))
         }),
-        // A retry has yet to clear the last attempt's pod away.
-        Subject::Rollout if revision.phase.is_active() && revision.attempt.closed => None,
-        Subject::Rollout => seen
-            .rollout_pods(revision)
-            .find(|pod| pod.role == Role::Deployer && pod.ticket.retries == revision.attempt.retries),
+        Subject::Rollout => attempt_pods(seen, revision).into_iter().find(|pod| pod.role == Role::Deployer),
     }
 }
 

@@ -11,7 +11,7 @@ use super::call::{Call, Format};
 use super::refusal::{Answer, Refusal, reply};
 use super::route::{Group, Place};
 use super::translate;
-use super::upstream::MOST_CONFLICTS;
+use super::upstream::{MOST_CONFLICTS, Upstream};
 use crate::api::Labels;
 use crate::cluster::view::{Page, Raw};
 use crate::cluster::{Family, Feed, Resource, Retry, Scope, render};
@@ -30,14 +30,13 @@ pub struct Look {
 }
 
 impl Look {
-    pub async fn take(call: &Call, config: &Family) -> Result<Look, Refusal> {
-        Look::with(call, config, call.upstream.get(&place(config).path()).await?).await
+    pub async fn take(upstream: &Upstream, config: &Family) -> Result<Look, Refusal> {
+        Look::with(upstream, config, upstream.get(&place(config).path()).await?).await
     }
 
-    async fn with(call: &Call, Family { namespace, name }: &Family, config: Value) -> Result<Look, Refusal> {
+    async fn with(upstream: &Upstream, Family { namespace, name }: &Family, config: Value) -> Result<Look, Refusal> {
         let selection = Feed::Revisions.selection(&Scope::Config { namespace: namespace.clone(), name: name.clone() });
-        let page: Page =
-            call.upstream.requests.list(Resource::ReplicationControllers, Some(namespace), &selection).await?;
+        let page: Page = upstream.requests.list(Resource::ReplicationControllers, Some(namespace), &selection).await?;
         let raw: Raw = crate::api::parse(&config.to_string()).map_err(Refusal::bad_request)?;
         let mut seen = Observed::default();
         let views = page.items.iter().filter_map(|raw| raw.view(Kind::Revision)).chain(raw.view(Kind::Config));
@@ -88,7 +87,7 @@ pub async fn admit(call: &Call, config: &Family, stored: &Value, object: &Value)
     }
     let mut updated = stored.clone();
     updated["spec"] = object["spec"].clone();
-    Look::with(call, config, updated).await?.request()?.latest(Utc::now())?;
+    Look::with(&call.upstream, config, updated).await?.request()?.latest(Utc::now())?;
     Ok(())
 }
 
@@ -107,7 +106,7 @@ async fn steer(
     let path = format!("{}/status?{}", place(config).path(), call.query_of(&["dryRun"]));
     let mut retry = Retry::after_conflicts();
     for _ in 0..MOST_CONFLICTS {
-        let look = Look::take(call, config).await?;
+        let look = Look::take(&call.upstream, config).await?;
         let Some(Action::SetStatus { config, status }) = decide(&look.request()?)?.and_then(|grant| grant.action)
         else {
             return Ok(look.config);
@@ -143,7 +142,7 @@ struct Restoration {
 pub async fn rollback(call: &Call, config: &Family) -> Answer {
     let Rollback { updated_annotations, mut spec } = call.parse()?;
     call.require(Right::to(Verb::Get, &place(config))).await?;
-    let mut restored = restore(call, &Look::take(call, config).await?, &mut spec).await?;
+    let mut restored = restore(call, &Look::take(&call.upstream, config).await?, &mut spec).await?;
     let mut annotations = updated_annotations.unwrap_or_default();
     annotations.insert(RESTORED.to_owned(), json!(spec).to_string());
     json_patch::merge(&mut restored, &json!({"metadata": {"annotations": annotations}}));
@@ -155,7 +154,7 @@ pub async fn basis(call: &Call, config: &Family, stored: &Value, object: &mut Va
     let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
     let Some(Value::String(mark)) = annotations.and_then(|all| all.remove(RESTORED)) else { return Ok(stored.clone()) };
     let mut wanted = crate::api::parse(&mark).map_err(|why| Refusal::bad_request(format!("{RESTORED}: {why}")))?;
-    restore(call, &Look::with(call, config, stored.clone()).await?, &mut wanted).await
+    restore(call, &Look::with(&call.upstream, config, stored.clone()).await?, &mut wanted).await
 }
 
 /// Also settles which revision `wanted` means.
@@ -177,7 +176,7 @@ async fn restore(call: &Call, look: &Look, wanted: &mut Restoration) -> Result<V
     }
     if wanted.include_template
         && let Some(Action::Amend { config: old, amendments }) =
-            (Request { spec: &spec, ..request }).undo(target, &frozen)?.action
+            (Request { spec: &spec, ..request }).restore(target, &frozen)?.action
     {
         json_patch::merge(&mut config, &render::amend(&old, &amendments));
     }

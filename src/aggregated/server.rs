@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use super::call::Call;
-use super::certificate::Certificate;
+use super::certificate::{Certificate, provider};
 use super::front_proxy::{FrontProxy, common_name};
 use super::refusal::{Answer, Refusal};
 use super::upstream::Upstream;
@@ -37,8 +37,11 @@ type Current = watch::Receiver<Arc<Trust>>;
 
 impl Trust {
     pub fn new(certificate: &Certificate, proxy: FrontProxy) -> anyhow::Result<Trust> {
-        let mut config = ServerConfig::builder()
-            .with_client_cert_verifier(WebPkiClientVerifier::builder(proxy.authorities.clone()).build()?)
+        let provider = Arc::new(provider());
+        let verifier = WebPkiClientVerifier::builder_with_provider(proxy.authorities.clone(), provider.clone());
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_client_cert_verifier(verifier.build()?)
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.pair()?)));
         // The API server resumes no session, so keeping them would only take memory.
         config.session_storage = Arc::new(NoServerSessionStorage {});

@@ -6,6 +6,8 @@ const PATCH: &str = "$patch";
 const RETAIN: &str = "$retainKeys";
 const ORDER: &str = "$setElementOrder/";
 const REMOVE: &str = "$deleteFromPrimitiveList/";
+/// Merging takes quadratic time. The API server holds a JSON patch to as many operations.
+const MOST_ITEMS: usize = 10_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Malformed {
@@ -13,6 +15,8 @@ pub enum Malformed {
     NoKey(String, &'static str),
     #[error("the patch has a directive {0} that is unknown or of the wrong type")]
     Directive(String),
+    #[error("the lists in the patch have more than {MOST_ITEMS} items")]
+    TooLong,
 }
 
 /// What tells the items of a merged list apart.
@@ -56,7 +60,18 @@ impl Key {
 }
 
 pub fn apply(object: &mut Value, patch: &Value) -> Result<(), Malformed> {
+    if count_items(patch) > MOST_ITEMS {
+        return Err(Malformed::TooLong);
+    }
     merge("", object, patch)
+}
+
+fn count_items(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => items.len() + items.iter().map(count_items).sum::<usize>(),
+        Value::Object(fields) => fields.values().map(count_items).sum(),
+        _ => 0,
+    }
 }
 
 /// `target` is the field `name`, or an item of the list `name`.
@@ -96,8 +111,12 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
             fields.remove(field);
         } else if let (Some(key), Some(changes)) = (Key::of_list(name, field), change.as_array()) {
             let old = fields.get(field).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-            let order = directive(&format!("{ORDER}{field}"))?.unwrap_or(changes);
-            let merged = arrange(key, merge_items(field, key, old, changes)?, order, old);
+            let items = merge_items(field, key, old, changes)?;
+            let merged = match directive(&format!("{ORDER}{field}"))? {
+                // The API server merges in place, so to it a new item that fills a deleted one's room is an old one.
+                Some(order) => arrange(key, items.clone(), order, &items[..items.len().min(old.len())]),
+                None => arrange(key, items, changes, old),
+            };
             fields.insert(field.clone(), merged.into());
         } else {
             merge(field, fields.entry(field).or_insert(Value::Null), change)?;
@@ -149,9 +168,12 @@ fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &[Value]) -> Vec<V
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::{collection, sample};
     use serde_json::json;
 
     use super::*;
+    use crate::plan::fixtures::seeded;
 
     fn patched(mut object: Value, patch: Value) -> Result<Value, Malformed> {
         apply(&mut object, &patch).map(|()| object)
@@ -169,6 +191,12 @@ mod tests {
             ("ab", json!({"volumes": named("c"), "$setElementOrder/volumes": named("abc")}), "abc"),
             ("axb", json!({"$setElementOrder/volumes": named("ba")}), "xba"),
             ("abc", json!({"volumes": [{"name": "b", "$patch": "delete"}]}), "ac"),
+            ("ax", json!({"volumes": named("b"), "$setElementOrder/volumes": named("ab")}), "abx"),
+            (
+                "ax",
+                json!({"volumes": [{"name": "b"}, {"name": "a", "$patch": "delete"}], "$setElementOrder/volumes": named("b")}),
+                "xb",
+            ),
             ("ab", json!({"volumes": [{"name": "c"}, {"$patch": "replace"}]}), "c"),
         ] {
             let result = patched(json!({"spec": {"volumes": named(old)}}), json!({"spec": change}));
@@ -202,8 +230,64 @@ mod tests {
             json!({"volumes": [7]}),
             json!({"$patch": 1}),
             json!({"$retainKeys": 1}),
+            json!({"volumes": named(&"a".repeat(MOST_ITEMS + 1))}),
         ] {
             assert!(patched(json!({}), json!({"spec": spec})).is_err(), "{spec}");
+        }
+    }
+
+    /// Any JSON that can be made of `keys`, and of the words that mean something in a patch.
+    fn tree(keys: &'static [&'static str]) -> impl Strategy<Value = Value> {
+        let leaves =
+            json!([null, 1, true, "a", "b", "name", "delete", "replace", "merge", {"name": "a"}, {"name": "b"}]);
+        sample::select(leaves.as_array().unwrap().clone()).prop_recursive(4, 48, 4, move |inner| {
+            let fields = collection::vec((sample::select(keys), inner.clone()), 0..4);
+            prop_oneof![collection::vec(inner, 0..4).prop_map(Value::from), fields.prop_map(Value::from_iter)]
+        })
+    }
+
+    fn in_a_pod(keys: &'static [&'static str]) -> impl Strategy<Value = Value> {
+        (tree(keys), tree(keys), tree(keys), tree(keys)).prop_map(|(env, order, spec, finalizers)| {
+            let container = json!({"name": "a", "env": env, "$setElementOrder/env": order, "spec": spec});
+            json!({"metadata": {"finalizers": finalizers}, "spec": {"containers": [container]}})
+        })
+    }
+
+    const KEYS: &[&str] = &[
+        "name",
+        "spec",
+        "volumes",
+        "containers",
+        "env",
+        PATCH,
+        RETAIN,
+        "$setElementOrder/volumes",
+        "$deleteFromPrimitiveList/volumes",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_patch_panics_or_touches_a_field_that_it_does_not_name(mut object in in_a_pod(KEYS), patch in in_a_pod(KEYS)) {
+            object["spec"]["replicas"] = json!(3);
+            if let Ok(result) = patched(object, patch) {
+                prop_assert_eq!(&result["spec"]["replicas"], 3);
+            }
+        }
+
+        #[test]
+        fn a_merged_list_has_the_items_of_both_once_and_the_patchs_in_its_order(
+            old in sample::subsequence(vec!['a', 'b', 'c', 'd', 'e'], 0..=5).prop_shuffle(),
+            new in sample::subsequence(vec!['c', 'd', 'e', 'f', 'g'], 0..=5).prop_shuffle(),
+        ) {
+            let with = |names: &[char]| json!({"spec": {"volumes": named(&String::from_iter(names))}});
+            let result = patched(with(&old), with(&new)).unwrap();
+            let names = result["spec"]["volumes"].as_array().unwrap().iter();
+            let names = names.flat_map(|item| item["name"].as_str().unwrap().chars());
+            let (from_patch, others): (Vec<_>, Vec<_>) = names.partition(|name| new.contains(name));
+            prop_assert_eq!(others, old.into_iter().filter(|name| !new.contains(name)).collect::<Vec<_>>());
+            prop_assert_eq!(from_patch, new);
         }
     }
 }

@@ -20,10 +20,15 @@ pub async fn put(call: &Call, place: &Place) -> Answer {
     };
     let stored: Value = call.upstream.get(&place.path()).await?;
     let basis = rollouts::basis(call, &config, &stored, &mut object).await?;
-    translate::without_defaults(&basis, &mut object);
-    if keep::is_from_typed_client(&stored, &object) {
-        keep::restore(&basis, &mut object);
-    }
+    let is_typed = keep::is_from_typed_client(&stored, &object);
+    let object = aside(move || {
+        translate::without_defaults(&basis, &mut object);
+        if is_typed {
+            keep::restore(&basis, &mut object);
+        }
+        Ok(object)
+    })
+    .await?;
     replace(call, place, &stored, object).await
 }
 
@@ -33,11 +38,8 @@ pub async fn patch(call: &Call, place: &Place) -> Answer {
     let mut tries = if patch["metadata"]["resourceVersion"].is_string() { 1 } else { MOST_CONFLICTS };
     loop {
         let stored: Value = call.upstream.get(&place.path()).await?;
-        let mut object = stored.clone();
-        translate::outward(place.group, &mut object);
-        strategic::apply(&mut object, &patch).map_err(Refusal::bad_request)?;
-        translate::without_defaults(&stored, &mut object);
-        keep::drop_replaced_steps(&stored, &mut object);
+        let (group, original, patch) = (place.group, stored.clone(), patch.clone());
+        let object = aside(move || patched(group, &original, &patch)).await?;
         tries -= 1;
         match replace(call, place, &stored, object).await {
             Ok(reply) if reply.status() == StatusCode::CONFLICT && tries > 0 => {}
@@ -46,6 +48,25 @@ pub async fn patch(call: &Call, place: &Place) -> Answer {
         }
         tokio::time::sleep(retry.delay()).await;
     }
+}
+
+fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, Refusal> {
+    let mut object = stored.clone();
+    translate::outward(group, &mut object);
+    strategic::apply(&mut object, patch).map_err(Refusal::bad_request)?;
+    translate::without_defaults(stored, &mut object);
+    keep::drop_replaced_steps(stored, &mut object);
+    // Old manifests say `resourceVersion: null`, and a CRD takes no PUT without one.
+    if !object["metadata"]["resourceVersion"].is_string() {
+        let version = &stored["metadata"]["resourceVersion"];
+        json_patch::merge(&mut object, &json!({"metadata": {"resourceVersion": version}}));
+    }
+    Ok(object)
+}
+
+/// Matching the items of long lists takes time, and the controllers' deadlines run on this thread.
+async fn aside(work: impl FnOnce() -> Result<Value, Refusal> + Send + 'static) -> Result<Value, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(Refusal::unavailable)?
 }
 
 fn config_at(place: &Place) -> Option<Family> {
@@ -79,4 +100,25 @@ fn raised_version(stored: &Value, object: &Value) -> Option<u64> {
     let version = |object: &Value| object["status"]["latestVersion"].as_u64().unwrap_or(0);
     let is_current = stored["metadata"]["resourceVersion"] == object["metadata"]["resourceVersion"];
     version(stored).checked_add(1).filter(|next| is_current && *next == version(object))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_that_drops_the_version_applies_to_the_one_that_was_read() {
+        let stored = json!({"metadata": {"resourceVersion": "7"}});
+        assert_eq!(patched(Group::Apps, &stored, &json!({"metadata": {"resourceVersion": null}})).unwrap(), stored);
+    }
+
+    #[test]
+    fn only_the_next_version_on_the_current_object_asks_for_a_rollout() {
+        let config =
+            |at: &str, latest: u64| json!({"metadata": {"resourceVersion": at}, "status": {"latestVersion": latest}});
+        let raised =
+            [("7", 2), ("7", 3), ("7", 4), ("6", 3)].map(|(at, to)| raised_version(&config("7", 2), &config(at, to)));
+        assert_eq!(raised, [None, Some(3), None, None]);
+        assert_eq!(raised_version(&config("7", u64::MAX), &config("7", 0)), None);
+    }
 }

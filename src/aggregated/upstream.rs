@@ -66,7 +66,14 @@ impl Upstream {
         limit: Duration,
         holds: impl Fn(&Value) -> bool,
     ) -> Result<Option<Value>, Refusal> {
-        let request = Request::get(format!("{collection}?watch=true&fieldSelector=metadata.name%3D{name}"));
+        let selection = format!("{collection}?fieldSelector=metadata.name%3D{name}");
+        // A watch that names no version waits for the API server's cache, and on an older etcd times out.
+        let list: Value = self.get(&selection).await?;
+        if let Some(object) = list["items"].get(0).filter(|object| holds(object)) {
+            return Ok(Some(object.clone()));
+        }
+        let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+        let request = Request::get(format!("{selection}&watch=true&resourceVersion={version}"));
         let request = request.body(vec![]).map_err(Refusal::bad_request)?;
         let watch = async {
             let mut events = Box::pin(Box::pin(self.requests.client.request_events(request)).await?);

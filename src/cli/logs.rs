@@ -2,22 +2,20 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use chrono::{TimeDelta, Utc};
+use chrono::Utc;
 
 use super::Place;
 use super::session::{Session, Watches, explain};
 use super::values::config_name;
-use crate::cluster::Feed;
-use crate::cluster::logs::{Follower, Style, story};
+use crate::cluster::logs::{Follower, Style, attempt_pods};
+use crate::cluster::{Feed, Narrator};
 use crate::plan::report::{self, Standing};
 use crate::plan::request::Objection;
-use crate::plan::{Observed, Pod, Revision, Role, after};
+use crate::plan::{Observed, Pod, Revision, Role};
 
 /// How long logs may go on after their rollout has ended.
 const DRAIN: Duration = Duration::from_secs(60);
 const CUT_SHORT: &str = "some logs could not be read to their end";
-const STORY_INTERVAL: Duration = Duration::from_millis(500);
-const EVENT_DELAY: TimeDelta = TimeDelta::seconds(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,10 +53,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
 fn attempt<'a>(session: &Session, seen: &'a Observed, number: u64) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
     let revision = session.request(seen)?.history.numbered(number);
     let revision = revision.ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
-    let is_current = |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
-    let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
-    pods.sort_by_key(|pod| (pod.created, &pod.id.name));
-    Ok((revision, pods))
+    Ok((revision, attempt_pods(seen, revision)))
 }
 
 /// Returns whether there was anything to copy.
@@ -94,39 +89,18 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
 
 /// The revision's events, with each hook's log in its place. Returns whether there was anything to tell.
 async fn tell_story(session: &Session, number: u64) -> anyhow::Result<bool> {
-    let mut follower = Follower::new(session.cluster.requests.client.clone(), Style::Prefixed);
-    let mut told_until = None;
+    let requests = &session.cluster.requests;
+    let mut narrator = Narrator::new(Follower::new(requests.client.clone(), Style::Prefixed));
     loop {
         let seen = session.seen();
-        let (revision, pods) = attempt(session, &seen, number)?;
-        let story = if revision.is_reopening() {
-            vec![]
-        } else {
-            story(&session.cluster.requests, revision).await.map_err(explain)?
-        };
-        let ended_at = |pod: &Pod| match pod.role {
-            Role::Hook(stage) | Role::HookIndex(stage, _) => {
-                Some(revision.progress.hooks.get(&stage)?.outcome.as_ref()?.at)
-            }
-            _ => None,
-        };
-        for happening in story.iter().skip_while(|happening| Some(happening.at) <= told_until).collect::<Vec<_>>() {
-            pods.iter()
-                .filter(|pod| ended_at(pod).is_some_and(|at| at <= happening.at))
-                .for_each(|pod| follower.follow(pod));
-            follower.tell(happening.line.clone());
-            told_until = Some(happening.at);
-        }
-        pods.iter().for_each(|pod| follower.follow(pod));
-        // An event is written a moment after what it tells of, if at all.
-        let is_overdue = revision.attempt.phase_since.is_none_or(|ended| Utc::now() > after(ended, EVENT_DELAY));
-        if !revision.phase.is_active() && (is_overdue || story.last().is_some_and(|last| last.is_last)) {
+        let (revision, _) = attempt(session, &seen, number)?;
+        if narrator.catch_up(requests, &seen, revision).await.map_err(explain)? {
             break;
         }
-        tokio::time::sleep(STORY_INTERVAL).await;
+        tokio::time::sleep(Narrator::INTERVAL).await;
     }
-    let told = told_until.is_some() || follower.has_followed_any();
-    ensure!(follower.finish(DRAIN).await, CUT_SHORT);
+    let told = narrator.has_told_any();
+    ensure!(narrator.follower.finish(DRAIN).await, CUT_SHORT);
     Ok(told)
 }
 

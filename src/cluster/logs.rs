@@ -1,4 +1,4 @@
-//! Copies the logs of deployer and hook containers to standard output, each once and in order.
+//! Copies the logs of deployer and hook containers to a reader, each once and in order.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 
 use super::{Error, Requests, Resource, events};
 use crate::api::Time;
-use crate::plan::{EventReason, Pod, Revision, State, Uid};
+use crate::plan::{EventReason, Observed, Pod, Revision, State, Uid};
 use crate::process::say;
 use crate::text;
 
@@ -37,6 +37,34 @@ pub enum Style {
     Prefixed,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// What a container has written by now.
+    SoFar,
+    ToTheEnd,
+}
+
+enum Reader {
+    StandardOutput,
+    Remote(mpsc::Sender<String>),
+}
+
+impl Reader {
+    async fn give(&self, line: String) {
+        match self {
+            Reader::StandardOutput => say(line),
+            Reader::Remote(lines) => drop(lines.send(line + "\n").await),
+        }
+    }
+
+    async fn has_left(&self) {
+        match self {
+            Reader::StandardOutput => std::future::pending().await,
+            Reader::Remote(lines) => lines.closed().await,
+        }
+    }
+}
+
 pub struct Follower {
     begun: HashSet<(Uid, String, u32)>,
     queue: mpsc::UnboundedSender<Item>,
@@ -44,24 +72,39 @@ pub struct Follower {
 }
 
 impl Follower {
+    /// Copies to standard output.
     pub fn new(client: kube::Client, style: Style) -> Follower {
+        Follower::start(client, style, Extent::ToTheEnd, Reader::StandardOutput)
+    }
+
+    /// Copies to `lines`, for as long as they are received.
+    pub fn sending(client: kube::Client, style: Style, extent: Extent, lines: mpsc::Sender<String>) -> Follower {
+        Follower::start(client, style, extent, Reader::Remote(lines))
+    }
+
+    fn start(client: kube::Client, style: Style, extent: Extent, reader: Reader) -> Follower {
         let (queue, mut items) = mpsc::unbounded_channel();
         let copier = tokio::spawn(async move {
-            let mut whole = true;
-            while let Some(item) = items.recv().await {
-                let source = match item {
-                    Item::Line(line) => {
-                        say(line);
-                        continue;
+            let copy_all = async {
+                let mut whole = true;
+                while let Some(item) = items.recv().await {
+                    match item {
+                        Item::Line(line) => reader.give(line).await,
+                        Item::Log(source) => {
+                            if let Err(error) = copy(&client, &source, style, extent, &reader).await {
+                                let why = text::quote(&error.to_string());
+                                reader.give(format!("--> Cannot read the log of {}: {why}", source.pod)).await;
+                                whole = false;
+                            }
+                        }
                     }
-                    Item::Log(source) => source,
-                };
-                if let Err(error) = copy(&client, &source, style).await {
-                    say(format_args!("--> Cannot read the log of {}: {}", source.pod, text::quote(&error.to_string())));
-                    whole = false;
                 }
+                whole
+            };
+            tokio::select! {
+                whole = copy_all => whole,
+                () = reader.has_left() => false,
             }
-            whole
         });
         Follower { begun: HashSet::new(), queue, copier }
     }
@@ -77,7 +120,7 @@ impl Follower {
                     pod: pod.id.name.clone(),
                     container: container.name.clone(),
                 };
-                // The copier only ends after the queue is closed.
+                // The copier ends before the queue is closed only if nobody reads.
                 let _ = self.queue.send(Item::Log(source));
             }
         }
@@ -99,20 +142,35 @@ impl Follower {
     }
 }
 
-async fn copy(client: &kube::Client, source: &Source, style: Style) -> anyhow::Result<()> {
-    let params = LogParams { container: Some(source.container.clone()), follow: true, ..LogParams::default() };
+async fn copy(
+    client: &kube::Client,
+    source: &Source,
+    style: Style,
+    extent: Extent,
+    reader: &Reader,
+) -> anyhow::Result<()> {
+    let follow = extent == Extent::ToTheEnd;
+    let params = LogParams { container: Some(source.container.clone()), follow, ..LogParams::default() };
     let pods = kube::Api::<core::Pod>::namespaced(client.clone(), &source.namespace);
     let mut log = Box::pin(pods.log_stream(&source.pod, &params).await.map_err(Error::from)?);
     let mut line = vec![];
     while (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut line).await? > 0 {
         let text = String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', "");
         match style {
-            Style::Plain => say(text),
-            Style::Prefixed => say(format_args!("[{}] {text}", source.pod)),
+            Style::Plain => reader.give(text).await,
+            Style::Prefixed => reader.give(format!("[{}] {text}", source.pod)).await,
         }
         line.clear();
     }
     Ok(())
+}
+
+/// The deployer and hook pods of a revision's latest attempt, oldest first.
+pub fn attempt_pods<'a>(seen: &'a Observed, revision: &'a Revision) -> Vec<&'a Pod> {
+    let is_current = |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
+    let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
+    pods.sort_by_key(|pod| (pod.created, &pod.id.name));
+    pods
 }
 
 /// One event of a revision, as a line of a deployer's log.

@@ -9,6 +9,7 @@ mod feed;
 mod imports;
 pub mod lease;
 pub mod logs;
+mod narrator;
 mod perform;
 pub mod render;
 mod requests;
@@ -24,6 +25,7 @@ pub use client::{Connection, connect};
 pub use driver::Driver;
 pub use feed::{Feed, Scope};
 pub use imports::Imports;
+pub use narrator::Narrator;
 pub use requests::{Error, Requests, Resource};
 pub use retry::Retry;
 

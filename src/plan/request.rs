@@ -156,6 +156,13 @@ impl<'a> Request<'a> {
                 latest.id.name, target.number
             )));
         }
+        self.restore(target, frozen)
+    }
+
+    /// An undo that makes its revision even if the template is in place, as OpenShift's does.
+    pub fn restore(&self, target: &Revision, frozen: &Spec) -> Result<Grant, Objection> {
+        self.unless_paused()?;
+        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
         let name = &self.config.id.name;
         let mut amendments =
             vec![Amendment::Template(frozen.template.clone()), Amendment::Undone(latest.id.uid.clone())];

@@ -36,6 +36,15 @@ fn rolling_keeps_its_bounds() {
 
 #[test]
 #[ignore = "needs root: run by `make test-in-cluster`"]
+fn the_default_install_serves_oc() {
+    let project = project();
+    project.deploy(&app(READY));
+    project.oc("rollout latest dc/web").succeeds();
+    assert_eq!(project.completes("web-2").annotation(REASON), Some("manual change"));
+}
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
 fn recreate_waits_for_slow_pods_and_runs_its_mid_hook_alone() {
     let project = project();
     project.deploy(

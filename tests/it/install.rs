@@ -25,6 +25,21 @@ fn the_kustomization_and_the_command_give_the_same_objects() {
 }
 
 #[test]
+fn the_api_for_oc_is_in_the_default_install_only() {
+    let manifests = |flags: &[&str]| {
+        let yaml = rolloutd().args(["manifests", "--image", "a:1"]).args(flags).succeeds();
+        let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
+        let daemon = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
+        let container = &daemon["spec"]["template"]["spec"]["containers"][0];
+        let has_objects = objects.iter().any(|object| object.name().starts_with("rolloutd-api"));
+        json!([container["args"], container.names("/ports"), has_objects])
+    };
+    assert_eq!(manifests(&[]), json!([["run", "--oc-api"], ["metrics", "api"], true]));
+    assert_eq!(manifests(&["--no-oc-api"]), json!([["run"], ["metrics"], false]));
+    assert_eq!(manifests(&["--namespace", "shop"]), json!([["run", "--namespace", "shop"], ["metrics"], false]));
+}
+
+#[test]
 fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift() {
     let project = Project::on(|| Arc::new(Site::bare()));
     let site = &project.site;

@@ -15,6 +15,7 @@ mod in_cluster;
 mod install;
 mod kit;
 mod monitoring;
+mod oc;
 mod packaging;
 mod podless;
 mod strategies;

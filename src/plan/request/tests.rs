@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::api::Phase::*;
 use crate::plan::Step;
-use crate::plan::fixtures::{World, at};
+use crate::plan::fixtures::{World, at, trigger};
 
 /// Makes the request's write, and lets the controllers answer it.
 fn ask(world: &mut World, decide: impl Fn(&Request) -> Result<Grant, Objection>) -> Result<Option<u64>, Objection> {
@@ -37,6 +37,19 @@ fn latest_makes_one_revision_and_is_refused_while_that_runs_or_the_config_is_pau
     ask(&mut world, |it| it.pause()).unwrap();
     assert_eq!(ask(&mut world, |it| it.latest(at(0))), Err(Objection::Paused));
     assert_eq!(world.revisions().len(), 2);
+}
+
+#[test]
+fn again_is_refused_if_it_would_take_a_new_image() {
+    let mut world = World::new(json!({"triggers": [trigger("app", "main", false)]}));
+    world.tag("app", "shop:1").reconcile();
+    for number in [1, 2] {
+        assert_eq!(ask(&mut world, |it| it.again(at(0))), Ok(Some(number)));
+        world.set_phase(&format!("web-{number}"), Complete);
+    }
+    world.tag("app", "shop:2").reconcile();
+    let refusal = ask(&mut world, |it| it.again(at(0))).unwrap_err();
+    assert!(refusal.to_string().contains("app:latest has moved"), "{refusal}");
 }
 
 #[test]

@@ -44,6 +44,7 @@ impl Site {
             site.install();
             let status = "-n rolloutd-system rollout status deployment/rolloutd --timeout 90s";
             site.cluster.kubectl().args(status.split(' ')).succeeds();
+            site.await_oc_api();
             Arc::new(site)
         });
         SITE.clone()
@@ -66,9 +67,25 @@ impl Site {
         self.cluster.kubectl().args("wait --for condition=Established crd --all".split(' ')).succeeds();
         let registered = "/apis/apiregistration.k8s.io/v1/apiservices/v1direct.apps.openshift.io";
         wait_until("the API to be registered", || self.api.get(registered).is_ok());
-        // This also renews kubectl's cache of what `all` stands for.
+        self.await_discovery(&["deploymentconfigs.apps.openshift.io", "imagestreams.image.openshift.io"]);
+    }
+
+    /// Returns once a daemon serves `v1` of both groups.
+    pub fn await_oc_api(&self) {
+        for (group, resource) in [("apps", "deploymentconfigs/instantiate"), ("image", "imagestreamtags")] {
+            wait_until("the API for oc", || {
+                let found = self.api.get(&format!("/apis/{group}.openshift.io/v1"));
+                found.is_ok_and(|found| found.names("/resources").contains(&resource))
+            });
+        }
+        self.await_discovery(&["deploymentconfigs.apps.openshift.io", "imagestreamtags.image.openshift.io"]);
+    }
+
+    /// This also renews kubectl's cache of what `all` stands for.
+    fn await_discovery(&self, resources: &[&str]) {
         wait_until("discovery", || {
-            self.cluster.kubectl().arg("api-resources").outcome().1.matches("openshift.io/").count() == 2
+            let (_, known, _) = self.cluster.kubectl().args(["api-resources", "-o", "name"]).outcome();
+            resources.iter().all(|resource| known.lines().any(|line| line == *resource))
         });
     }
 

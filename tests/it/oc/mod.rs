@@ -1,0 +1,72 @@
+//! The API for `oc`, with the real `oc`. It changes who serves `v1`, so these tests have a cluster of their own.
+
+mod access;
+mod edits;
+mod images;
+mod kubernetes;
+mod rollouts;
+mod switch;
+
+use std::sync::{Arc, LazyLock};
+
+use testbed::{Registry, free_port};
+
+use crate::kit::*;
+
+const HOME: &str = "rolloutd-system";
+const PASSWORD: &str = "correct-horse";
+
+struct Shared {
+    site: Arc<Site>,
+    registry: Registry,
+    /// Of the daemon's API.
+    address: String,
+    daemon: Daemon,
+}
+
+static SHARED: LazyLock<Shared> = LazyLock::new(|| {
+    let (site, registry) = (Site::installed(), Registry::start("builder", PASSWORD).unwrap());
+    let address = route_to_loopback(&site);
+    let daemon = start_daemon(&site, &["--oc-api", &address, "--plain-http-registry", &registry.host()]);
+    site.await_oc_api();
+    Shared { site, registry, address, daemon }
+});
+
+fn project() -> Project {
+    Project::on(|| SHARED.site.clone())
+}
+
+/// The simulated node runs no daemon, so the Service has to lead to one beside it. Returns its address.
+fn route_to_loopback(site: &Site) -> String {
+    let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
+    site.api.patch(&format!("/api/v1/namespaces/{HOME}/services/rolloutd-api"), &json!({ "spec": spec })).unwrap();
+    format!("127.0.0.1:{}", free_port().unwrap())
+}
+
+fn start_daemon(site: &Site, flags: &[&str]) -> Daemon {
+    Daemon::start(&site.cluster.kubeconfig_for(HOME, "rolloutd").unwrap(), flags)
+}
+
+/// Edits to it start no rollout.
+fn idle(name: &str) -> Config {
+    config(name).spec(json!({"triggers": []}))
+}
+
+/// The config as the CRD has it.
+fn stored(project: &Project, name: &str) -> Value {
+    project.api.get(&project.path(&format!("dc/{name}")).replace("/v1/", "/v1direct/")).unwrap()
+}
+
+/// Returns once `latest` is Complete, and the daemon has nothing more to write. There is no later revision.
+#[track_caller]
+fn settles_at(project: &Project, latest: u64) -> Value {
+    let revision = project.completes(&format!("web-{latest}"));
+    let replicas = project.get("dc/web")["spec"]["replicas"].clone();
+    // As on OpenShift, `oc rollout undo` fails if the status changes between its two requests.
+    project.await_that("dc/web", "to count only new pods", |dc| {
+        ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| dc["status"][count] == replicas)
+    });
+    assert_eq!(project.reconciled("web")["status"]["latestVersion"], latest);
+    assert_eq!(project.names("rc").len() as u64, latest);
+    revision
+}

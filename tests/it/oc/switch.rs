@@ -1,0 +1,74 @@
+//! Turning the API on and off, and removing it. This takes one more cluster.
+
+use super::{HOME, route_to_loopback, settles_at, start_daemon, stored};
+use crate::kit::*;
+
+const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+
+fn await_plain_crds(project: &Project) {
+    wait_until("the CRDs to serve v1", || {
+        let all = project.api.get(API_SERVICES).unwrap();
+        let is_served = |collection| project.api.get(&project.path(collection)).is_ok();
+        all.list("/items").iter().all(|it| it["spec"]["service"].is_null()) && is_served("dc") && is_served("is")
+    });
+}
+
+#[test]
+fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
+    let project = Project::on(Site::installed);
+    let site = &project.site;
+    let address = route_to_loopback(site);
+    let turn_on = || {
+        let daemon = start_daemon(site, &["--oc-api", &address]);
+        // It is ready, so it has registered.
+        let registered = site.api.get(&format!("{API_SERVICES}/v1.image.openshift.io")).unwrap();
+        assert_eq!(registered.text("/spec/service/name"), "rolloutd-api");
+        site.await_oc_api();
+        daemon
+    };
+    let apply = || project.kubectl("apply -f -").input(&config("web").replicas(2).0.to_string()).succeeds();
+    let plain = start_daemon(site, &[]);
+    apply();
+    project.rolloutd("tag localhost/app:1 app --reference --wait").succeeds();
+    settles_at(&project, 1);
+    let data = || {
+        let (config, stream) = (stored(&project, "web"), project.get("is/app"));
+        json!([config.uid(), config["spec"]["template"], stream["spec"], stream["status"], project.pods_of("web-1")])
+    };
+    let before = data();
+    let is_undisturbed = || {
+        apply();
+        settles_at(&project, 1);
+        assert_eq!(data(), before);
+    };
+
+    // As in a rolling update, the new replica starts before the old one stops.
+    let serving = turn_on();
+    plain.stop();
+    is_undisturbed();
+    let plain = start_daemon(site, &[]);
+    serving.stop();
+    await_plain_crds(&project);
+    is_undisturbed();
+
+    // With no replica to serve it, v1 is unavailable and never Not Found. The controllers do not mind.
+    turn_on().stop();
+    assert_eq!(project.api.get(&project.path("dc/web")).unwrap_err().code, 503);
+    project.rolloutd("latest web").succeeds();
+    project.rolloutd("status web").succeeds();
+    project.kubectl("delete apiservice v1.apps.openshift.io v1.image.openshift.io --wait=false").succeeds();
+    await_plain_crds(&project);
+    settles_at(&project, 2);
+    plain.stop();
+
+    // Deleting the manifests needs no daemon.
+    turn_on().stop();
+    project.kubectl("delete clusterrole rolloutd-api").succeeds();
+    await_plain_crds(&project);
+
+    site.cluster.kubectl().args(["apply", "-k"]).arg(repository("deploy")).succeeds();
+    let _serving = turn_on();
+    site.api.delete(&format!("/api/v1/namespaces/{HOME}")).unwrap();
+    await_plain_crds(&project);
+    assert_eq!(project.get("dc/web")["status"]["latestVersion"], 2);
+}
