@@ -1,8 +1,11 @@
 //! Manual rollouts and undos. [`Request`] decides them, as it does for the command line.
 
 use axum::body::Body;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use chrono::Utc;
 use http::{Method, Response, StatusCode};
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -138,23 +141,50 @@ struct Restoration {
     include_replication_meta: bool,
 }
 
+/// What [`RESTORED`] holds.
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    restoration: Restoration,
+    /// The [`essence`] of the config that it was made from.
+    of: String,
+}
+
+/// A digest of all that an undo depends on or could overwrite. That leaves out the counts of pods.
+fn essence(config: &Value) -> String {
+    let mut metadata = config["metadata"].clone();
+    json_patch::merge(&mut metadata, &json!({"resourceVersion": null, "managedFields": null}));
+    let parts = json!([metadata, config["spec"], config["status"]["latestVersion"]]);
+    STANDARD.encode(digest(&SHA256, parts.to_string().as_bytes()))
+}
+
 /// Writes nothing. It returns the config as an undo would leave it, for the caller to PUT.
 pub async fn rollback(call: &Call, config: &Family) -> Answer {
     let Rollback { updated_annotations, mut spec } = call.parse()?;
     call.require(Right::to(Verb::Get, &place(config))).await?;
-    let mut restored = restore(call, &Look::take(&call.upstream, config).await?, &mut spec).await?;
+    let look = Look::take(&call.upstream, config).await?;
+    let mut restored = restore(call, &look, &mut spec).await?;
     let mut annotations = updated_annotations.unwrap_or_default();
-    annotations.insert(RESTORED.to_owned(), json!(spec).to_string());
+    annotations.insert(RESTORED.to_owned(), json!(Mark { restoration: spec, of: essence(&look.config) }).to_string());
     json_patch::merge(&mut restored, &json!({"metadata": {"annotations": annotations}}));
     Ok(shown(StatusCode::CREATED, restored))
+}
+
+pub fn is_rollback(object: &Value) -> bool {
+    object["metadata"]["annotations"][RESTORED].is_string()
 }
 
 /// What the caller was given before it made `object`: the stored config, or a rollback of it.
 pub async fn basis(call: &Call, config: &Family, stored: &Value, object: &mut Value) -> Result<Value, Refusal> {
     let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
     let Some(Value::String(mark)) = annotations.and_then(|all| all.remove(RESTORED)) else { return Ok(stored.clone()) };
-    let mut wanted = crate::api::parse(&mark).map_err(|why| Refusal::bad_request(format!("{RESTORED}: {why}")))?;
-    restore(call, &Look::with(&call.upstream, config, stored.clone()).await?, &mut wanted).await
+    let Mark { mut restoration, of } =
+        crate::api::parse(&mark).map_err(|why| Refusal::bad_request(format!("{RESTORED}: {why}")))?;
+    // `oc` gives up at a conflict, and the status is never busier than when a rollout needs undoing.
+    if of == essence(stored) {
+        let [version, managers] = ["resourceVersion", "managedFields"].map(|field| &stored["metadata"][field]);
+        json_patch::merge(object, &json!({"metadata": {"resourceVersion": version, "managedFields": managers}}));
+    }
+    restore(call, &Look::with(&call.upstream, config, stored.clone()).await?, &mut restoration).await
 }
 
 /// Also settles which revision `wanted` means.

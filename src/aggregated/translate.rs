@@ -13,6 +13,20 @@ pub fn outward(group: Group, object: &mut Value) {
     for (_, token) in tokens(object) {
         token.entry(EXPIRY.0).or_insert(json!(EXPIRY.1));
     }
+    if let Some(field) = absent_params(object) {
+        json_patch::merge(object, &json!({"spec": {"strategy": {field: {}}}}));
+    }
+}
+
+/// The field for the strategy's parameters, if it is left out. `oc set deployment-hook` needs it.
+fn absent_params(config: &Value) -> Option<&'static str> {
+    let strategy = &config["spec"]["strategy"];
+    let field = match strategy["type"].as_str()? {
+        "Rolling" => "rollingParams",
+        "Recreate" => "recreateParams",
+        _ => return None,
+    };
+    strategy[field].is_null().then_some(field)
 }
 
 /// For an object, or a patch that looks like one.
@@ -23,6 +37,9 @@ pub fn inward(group: Group, object: &mut Value) {
 /// Takes back the defaults that [`outward`] added to `stored`. Written, they would change the
 /// list of volumes, and the next server-side apply would conflict over it.
 pub fn without_defaults(stored: &Value, object: &mut Value) {
+    if let Some(field) = absent_params(stored).filter(|field| object["spec"]["strategy"][field] == json!({})) {
+        json_patch::merge(object, &json!({"spec": {"strategy": {field: null}}}));
+    }
     let mut stored = stored.clone();
     let bare: Vec<_> = tokens(&mut stored).filter(|(_, it)| !it.contains_key(EXPIRY.0)).map(|(at, _)| at).collect();
     for (_, token) in tokens(object).filter(|(at, it)| bare.contains(at) && it.get(EXPIRY.0) == Some(&json!(EXPIRY.1)))
@@ -91,12 +108,13 @@ mod tests {
         let stored = json!({
             "apiVersion": "apps.openshift.io/v1direct",
             "metadata": {"annotations": {keys::LAST_APPLIED: r#"{"apiVersion":"apps.openshift.io/v1direct","spec":{}}"#}},
-            "spec": {"template": {"spec": {"volumes": [{"name": "v", "projected": {"sources": sources}}, 7]}}},
+            "spec": {"strategy": {"type": "Recreate"}, "template": {"spec": {"volumes": [{"name": "v", "projected": {"sources": sources}}, 7]}}},
         });
         let mut object = stored.clone();
         outward(Group::Apps, &mut object);
         assert!(!object.to_string().contains(DIRECT_VERSION));
         assert_eq!(object.to_string().matches("expirationSeconds").count(), 2);
+        assert_eq!(object["spec"]["strategy"]["recreateParams"], json!({}));
         without_defaults(&stored, &mut object);
         inward(Group::Apps, &mut object);
         assert_eq!(object, stored);

@@ -13,41 +13,50 @@ use super::{keep, rollouts, strategic, translate};
 use crate::cluster::{Family, Retry};
 
 pub async fn put(call: &Call, place: &Place) -> Answer {
-    let mut object = call.object()?;
+    let submitted = call.object()?;
     let Some(config) = config_at(place) else {
-        let reply = forward::write(call, Method::PUT, place, Format::Json, object).await?;
+        let reply = forward::write(call, Method::PUT, place, Format::Json, submitted).await?;
         return Ok(forward::relay(reply, place, Shape::Objects));
     };
-    let stored: Value = call.upstream.get(&place.path()).await?;
-    let basis = rollouts::basis(call, &config, &stored, &mut object).await?;
-    let is_typed = keep::is_from_typed_client(&stored, &object);
-    let object = aside(move || {
-        translate::without_defaults(&basis, &mut object);
-        if is_typed {
-            keep::restore(&basis, &mut object);
-        }
-        Ok(object)
+    let tries = if rollouts::is_rollback(&submitted) { MOST_CONFLICTS } else { 1 };
+    past_conflicts(tries, || async {
+        let (stored, mut object) = (call.upstream.get(&place.path()).await?, submitted.clone());
+        let basis = rollouts::basis(call, &config, &stored, &mut object).await?;
+        let is_typed = keep::is_from_typed_client(&stored, &object);
+        let object = aside(move || {
+            translate::without_defaults(&basis, &mut object);
+            if is_typed {
+                keep::restore(&basis, &mut object);
+            }
+            Ok(object)
+        });
+        replace(call, place, &stored, object.await?).await
     })
-    .await?;
-    replace(call, place, &stored, object).await
+    .await
 }
 
 pub async fn patch(call: &Call, place: &Place) -> Answer {
-    let (patch, mut retry) = (call.object()?, Retry::after_conflicts());
+    let patch = call.object()?;
     // A patch that names a version applies to that one only.
-    let mut tries = if patch["metadata"]["resourceVersion"].is_string() { 1 } else { MOST_CONFLICTS };
-    loop {
+    let tries = if patch["metadata"]["resourceVersion"].is_string() { 1 } else { MOST_CONFLICTS };
+    past_conflicts(tries, || async {
         let stored: Value = call.upstream.get(&place.path()).await?;
         let (group, original, patch) = (place.group, stored.clone(), patch.clone());
-        let object = aside(move || patched(group, &original, &patch)).await?;
-        tries -= 1;
-        match replace(call, place, &stored, object).await {
-            Ok(reply) if reply.status() == StatusCode::CONFLICT && tries > 0 => {}
-            Err(refusal) if refusal.is_conflict() && tries > 0 => {}
-            answer => return answer,
+        replace(call, place, &stored, aside(move || patched(group, &original, &patch)).await?).await
+    })
+    .await
+}
+
+async fn past_conflicts<F: Future<Output = Answer>>(tries: usize, attempt: impl Fn() -> F) -> Answer {
+    let mut retry = Retry::after_conflicts();
+    for _ in 1..tries {
+        let answer = attempt().await;
+        if answer.as_ref().map_or_else(|refusal| refusal.code, |reply| reply.status()) != StatusCode::CONFLICT {
+            return answer;
         }
         tokio::time::sleep(retry.delay()).await;
     }
+    attempt().await
 }
 
 fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, Refusal> {

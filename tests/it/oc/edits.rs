@@ -105,11 +105,12 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
 }
 
 #[test]
-fn describe_gets_the_default_that_it_needs_and_the_default_is_not_stored() {
+fn describe_gets_the_defaults_that_it_needs_and_they_are_not_stored() {
     let project = project();
     let volumes = json!([{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}]);
     project.deploy(&config("web").pod(json!({ "volumes": volumes })));
     assert_has(&project.oc("describe dc/web").succeeds(), "TokenExpirationSeconds:\t3600");
     project.oc("set image dc/web main=localhost/app:2").succeeds();
-    assert_eq!(stored(&project, "web")["spec"]["template"]["spec"]["volumes"], volumes);
+    let spec = &stored(&project, "web")["spec"];
+    assert_eq!((&spec["template"]["spec"]["volumes"], &spec["strategy"]["rollingParams"]), (&volumes, &Value::Null));
 }

@@ -62,7 +62,6 @@ fn stored(project: &Project, name: &str) -> Value {
 fn settles_at(project: &Project, latest: u64) -> Value {
     let revision = project.completes(&format!("web-{latest}"));
     let replicas = project.get("dc/web")["spec"]["replicas"].clone();
-    // As on OpenShift, `oc rollout undo` fails if the status changes between its two requests.
     project.await_that("dc/web", "to count only new pods", |dc| {
         ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| dc["status"][count] == replicas)
     });

@@ -33,6 +33,27 @@ fn latest_undo_and_rollback_each_make_one_revision() {
 }
 
 #[test]
+fn an_undo_outlasts_a_change_of_the_status_and_overwrites_no_other() {
+    let project = project();
+    project.deploy(&config("web"));
+    project.apply(&config("web").image("2").holding("ready"));
+    project.await_phase("web-2", "Running");
+    project.await_that("dc/web", "to be observed", |dc| dc["status"]["latestVersion"] == 2);
+    // These are the two requests of `oc rollout undo`.
+    let ask = || project.post("dc/web/rollback", json!({"spec": {"includeTemplate": true}}));
+    let stale = ask();
+    project.annotate("dc/web", "note", "kept");
+    assert_eq!(project.api.put(&project.path("dc/web"), &stale).unwrap_err().code, 409);
+
+    let undone = ask();
+    project.release_pods("web-2", 1);
+    project.completes("web-2");
+    project.api.put(&project.path("dc/web"), &undone).unwrap();
+    assert_eq!(settles_at(&project, 3).image(), "localhost/app:1");
+    assert_eq!(project.get("dc/web").annotation("note"), Some("kept"));
+}
+
+#[test]
 fn an_undo_keeps_the_fields_that_oc_does_not_know() {
     let project = project();
     let exec = |fields: Value| json!({"failurePolicy": "Abort", "execNewPod": fields});
