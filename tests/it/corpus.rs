@@ -62,15 +62,21 @@ fn start(project: &Project, file: &Path) -> String {
 
 /// `None` once it is Complete, or else what it says.
 fn outcome(project: &Project, name: &str) -> Option<String> {
-    let status = || project.rolloutd(&format!("status {name} --timeout 45s -o json")).outcome();
-    let (mut code, mut report, _) = status();
-    if code == 5 && project.rolloutd(&format!("latest {name}")).outcome().0 == 0 {
-        (code, report, _) = status();
-    }
-    let report: Value = serde_json::from_str(&report).unwrap();
-    let why = if code == 6 { report.text("/rollout/diagnosis") } else { report.text("/message") };
-    assert!(!why.is_empty(), "{name} neither completes nor says why: {report}");
-    (code != 0).then(|| why.to_owned())
+    // One with no automatic trigger is started by hand, once.
+    let mut may_start = true;
+    wait_for(&format!("{name} in {} to complete or say why not", project.namespace), || {
+        let (code, report, _) = project.rolloutd(&format!("status {name} --timeout 2s -o json")).outcome();
+        let report: Value = serde_json::from_str(&report).unwrap();
+        let why = match code {
+            0 => return Some(None),
+            5 if std::mem::take(&mut may_start) && project.rolloutd(&format!("latest {name}")).outcome().0 == 0 => {
+                return None;
+            }
+            6 => report.text("/rollout/diagnosis"),
+            _ => report.text("/message"),
+        };
+        (!why.is_empty()).then(|| Some(why.to_owned()))
+    })
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::super::{
 };
 use super::deployer::Loss;
 use super::{Failure, Rollout, deadline};
-use crate::api::{Attempt, Diagnosis, Outcome, Phase, Progress, Replacement, Time, names};
+use crate::api::{Attempt, Diagnosis, Outcome, Phase, Progress, Replacement, Time, keys, names};
 use crate::text;
 
 /// How often one attempt's deployer is created again after being evicted or deleted.
@@ -18,7 +18,8 @@ const MOST_REPORTS: usize = 8;
 impl Rollout<'_> {
     pub(super) fn create_deployer(&self, deadline: Option<Time>) -> Plan {
         if self.revision.no_deployer {
-            return Plan::idle();
+            let cause = format!("the annotation {} leaves its deployer pod to something else", keys::NO_DEPLOYER);
+            return self.explain("foreign", cause);
         }
         if let Some(waiting) = self.wait_for_predecessors() {
             return waiting;
@@ -33,9 +34,13 @@ impl Rollout<'_> {
         if self.now >= retry_at {
             return Plan::act(Action::Create(creation));
         }
-        // Stored, so that the timeout can name the refusal even if another process fires it.
-        let trouble = Some(Diagnosis { kind: "refused".into(), cause: refusal.message.clone(), advice: String::new() });
-        self.record(Attempt { trouble, ..self.revision.attempt.clone() }, vec![], vec![]).and(Plan::wake(retry_at))
+        self.explain("refused", refusal.message.clone()).and(Plan::wake(retry_at))
+    }
+
+    /// Stores why there is no deployer pod, so that the timeout can say so even if another process fires it.
+    fn explain(&self, kind: &str, cause: String) -> Plan {
+        let trouble = Some(Diagnosis { kind: kind.into(), cause, advice: String::new() });
+        self.record(Attempt { trouble, ..self.revision.attempt.clone() }, vec![], vec![])
     }
 
     /// At most one deployer acts per config, and none beside what an earlier attempt left.

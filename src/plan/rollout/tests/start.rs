@@ -131,7 +131,8 @@ fn an_unreadable_frozen_config_or_record_fails_the_rollout_by_name() {
 fn a_config_can_ask_for_no_deployer() {
     let mut world = World::new(json!({}));
     world.annotate("web", keys::NO_DEPLOYER, "").add_revision(New, 0).roll();
-    assert!(world.requests().is_empty());
+    assert!(!world.has(DEPLOYER));
+    assert_says(&world.revision("web-1").attempt.trouble.as_ref().unwrap().cause, keys::NO_DEPLOYER);
 }
 
 #[test]
