@@ -1,13 +1,35 @@
 //! The account that deployer pods run under, in each namespace that has a rollout.
 
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{Error, Requests, Resource};
 use crate::api::names::{DEPLOYER_ACCOUNT, DEPLOYER_ROLE};
 
+/// Long enough for a burst of rollouts to share one look, and short enough that a loss is soon mended.
+const TRUSTED_FOR: Duration = Duration::from_secs(2);
+
+/// When each namespace's account was last seen.
+#[derive(Default)]
+pub struct Accounts(Mutex<HashMap<String, Instant>>);
+
+impl Accounts {
+    pub async fn provide(&self, requests: &Requests, namespace: &str) -> Result<(), Error> {
+        self.0.lock().retain(|_, seen_at| seen_at.elapsed() < TRUSTED_FOR);
+        if !self.0.lock().contains_key(namespace) {
+            complete(requests, namespace).await?;
+            self.0.lock().insert(namespace.to_owned(), Instant::now());
+        }
+        Ok(())
+    }
+}
+
 /// Creates what is missing. What exists is used as it is, whoever made it.
-pub async fn provide(requests: &Requests, namespace: &str) -> Result<(), Error> {
+async fn complete(requests: &Requests, namespace: &str) -> Result<(), Error> {
     let metadata = |name| json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "rolloutd"}});
     let account = json!({"metadata": metadata(DEPLOYER_ACCOUNT)});
     let binding = json!({

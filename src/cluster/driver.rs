@@ -6,6 +6,7 @@ use chrono::Utc;
 
 use super::{Cluster, Error, Family, Retry};
 use crate::api::Time;
+use crate::plan::config::Pace;
 use crate::plan::{Action, Creation, Notice, Observed, Plan, Read, Refusal, Step, Tried};
 use crate::text;
 
@@ -20,6 +21,7 @@ pub struct Driver {
     anchor: Option<Read>,
     actor: String,
     tried: Option<Tried>,
+    pace: Pace,
     refusals: Retry,
     errors: Retry,
 }
@@ -46,6 +48,7 @@ impl Driver {
             anchor,
             actor: crate::process::identity(),
             tried: None,
+            pace: Pace::default(),
             refusals: Retry::after_errors(),
             errors: Retry::after_errors(),
         }
@@ -64,7 +67,8 @@ impl Driver {
             seen.tried = self.tried.take();
             seen.credit_lost_reply();
             self.tried = seen.tried.clone();
-            let mut plan = decide(&seen, Utc::now());
+            let now = Utc::now();
+            let mut plan = self.pace.apply(decide(&seen, now), &seen, now);
             plan.steps.retain(|step| !settled.contains(&step.action.target()));
             wake_at = plan.wake_at;
             if plan.steps.is_empty() || round == MOST_ROUNDS {

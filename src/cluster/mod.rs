@@ -35,6 +35,7 @@ pub struct Cluster {
     pub requests: Requests,
     pub cache: Cache,
     pub events: events::Recorder,
+    accounts: account::Accounts,
     observer: Arc<dyn Observer>,
     /// Told whenever a feed has been listed.
     listed: tokio::sync::Notify,
@@ -52,7 +53,8 @@ impl Cluster {
     pub fn new(client: kube::Client, observer: Arc<dyn Observer>, daemon: Option<DaemonParts>) -> Arc<Cluster> {
         let requests = Requests::new(client, observer.clone());
         let events = events::Recorder::start(requests.clone());
-        Arc::new(Cluster { requests, cache: Cache::default(), events, observer, listed: Default::default(), daemon })
+        let (cache, accounts, listed) = Default::default();
+        Arc::new(Cluster { requests, cache, events, accounts, observer, listed, daemon })
     }
 
     pub fn observe(&self, family: &Family) -> Observed {

@@ -4,7 +4,7 @@ use chrono::Utc;
 use kube::api::{DeleteParams, Preconditions};
 
 use super::view::{self, Raw};
-use super::{Cluster, Error, Family, Feed, Scope, account, render, tags};
+use super::{Cluster, Error, Family, Feed, Scope, render, tags};
 use crate::plan::{Action, Creation, Grace, Identity, Kind, Observed, Read, Role, rollout};
 
 impl Cluster {
@@ -55,7 +55,7 @@ impl Cluster {
                 let image = self.daemon.as_ref().map_or("", |daemon| &daemon.deployer_image);
                 let pod = render::deployer(revision, image)?;
                 let create = async {
-                    account::provide(&self.requests, namespace).await?;
+                    self.accounts.provide(&self.requests, namespace).await?;
                     Ok((Kind::Pod, self.requests.create(Kind::Pod.into(), namespace, &pod).await?))
                 };
                 // A slow admission webhook must not make the timeout late.

@@ -2,6 +2,7 @@
 
 mod history;
 mod images;
+mod pace;
 mod problem;
 mod settle;
 mod status;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use history::History;
 use images::Images;
+pub use pace::Pace;
 pub use problem::{check, selector};
 pub use status::requesting;
 use upcoming::Upcoming;

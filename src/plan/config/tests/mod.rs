@@ -1,6 +1,7 @@
 //! The config controller, in virtual time.
 
 mod history;
+mod pace;
 mod problems;
 mod revisions;
 mod settle;
