@@ -1,4 +1,4 @@
-//! The only code that talks to the API server: it observes for [`crate::plan`], and carries plans out.
+//! The controllers' way to the API server: it observes for [`crate::plan`], and carries plans out.
 
 mod account;
 mod cache;

@@ -97,8 +97,8 @@ fn real_configs_are_accepted_and_complete_or_say_why_not() {
         for file in batch {
             let project = first.neighbour();
             match refusal(&project, file) {
-                Some(why) => drop(refused.insert(file.file_name(), why)),
-                None => started.push((file.file_name(), start(&project, file), project)),
+                Some(why) => drop(refused.insert(file, why)),
+                None => started.push((file, start(&project, file), project)),
             }
         }
         unfinished.extend(started.iter().filter_map(|(file, name, project)| Some((*file, outcome(project, name)?))));

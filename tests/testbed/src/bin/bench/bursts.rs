@@ -9,13 +9,14 @@ use serde_json::json;
 use testbed::{audit, wait_for, wait_until};
 
 use crate::figures::cpu_seconds;
-use crate::lab::{IMAGE, Lab, config, path, template};
+use crate::lab::{Lab, config, path, template};
 
 const COUNT: usize = 300;
 const PHASE: &str = "openshift.io/deployment.phase";
 
 pub fn of_configs(lab: &Lab) -> Result<()> {
-    let daemon = lab.daemon("localhost/rolloutd:instant")?;
+    // Without the API for oc, because the figure to compare with is for OpenShift's controller alone.
+    let daemon = lab.daemon_with(&["--deployer-image", "localhost/rolloutd:instant"])?;
     let (began, cpu) = (Instant::now(), cpu_seconds(daemon.process.id())?);
     let configs = path("deploymentconfigs", audit::NAMESPACE);
     let changes = lab.api.record(&configs)?;
@@ -68,7 +69,7 @@ pub fn of_timeouts(lab: &Lab) -> Result<()> {
     lab.in_parallel(COUNT, |number| Ok(lab.api.patch(&format!("{revisions}/web{number}-1"), &note).map(drop)?))?;
     let floor = began.elapsed().as_secs_f64();
 
-    let _daemon = lab.daemon(IMAGE)?;
+    let _daemon = lab.daemon()?;
     let due = started + TimeDelta::seconds(31);
     // Looking any sooner would only take the processor from what is measured.
     std::thread::sleep((due + TimeDelta::seconds(5) - Utc::now()).to_std().unwrap_or_default());

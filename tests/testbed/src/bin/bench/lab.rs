@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::{Api, Binaries, Cluster, Process, audit, free_port, http_get, wait_until};
 
-pub const IMAGE: &str = "localhost/rolloutd:dev";
+const IMAGE: &str = "localhost/rolloutd:dev";
 
 pub struct Lab {
     pub cluster: Cluster,
@@ -63,11 +63,18 @@ impl Lab {
         Ok(())
     }
 
+    /// As the default install runs it. The simulated node runs no daemon, so the Service leads to loopback.
+    pub fn daemon(&self) -> Result<Daemon> {
+        let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
+        self.api.patch(&format!("{}/rolloutd-api", path("services", "rolloutd-system")), &json!({ "spec": spec }))?;
+        self.daemon_with(&["--deployer-image", IMAGE, "--oc-api", &format!("127.0.0.1:{}", free_port()?)])
+    }
+
     /// Returns once it leads.
-    pub fn daemon(&self, deployer_image: &str) -> Result<Daemon> {
+    pub fn daemon_with(&self, flags: &[&str]) -> Result<Daemon> {
         let address = format!("127.0.0.1:{}", free_port()?);
         let mut command = Command::new(&self.rolloutd);
-        command.args(["run", "--deployer-image", deployer_image, "--listen", &address, "--kubeconfig"]);
+        command.arg("run").args(flags).args(["--listen", &address, "--kubeconfig"]);
         command.arg(self.cluster.kubeconfig_for("rolloutd-system", "rolloutd")?);
         let daemon = Daemon { process: Process::spawn(command, &self.cluster.dir().join("rolloutd.log"))?, address };
         wait_until("the daemon to lead", || daemon.sum("rolloutd_leader", "") == 1.);

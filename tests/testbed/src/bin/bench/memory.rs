@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use testbed::wait_until;
 
 use crate::figures::{cpu_seconds, memory, spread};
-use crate::lab::{Daemon, IMAGE, Lab, config, path};
+use crate::lab::{Daemon, Lab, config, path};
 use crate::rolling::{Application, Contender};
 
 const NAMESPACES: usize = 50;
 const IDLE: Duration = Duration::from_secs(60);
 
 pub fn at_scale(lab: &Lab) -> Result<()> {
-    let daemon = lab.daemon(IMAGE)?;
+    let daemon = lab.daemon()?;
     println!("An empty cluster: {}", memory(daemon.process.id())?);
     let mut probes = vec![];
     for contender in [Contender::Deployment, Contender::Podless] {
@@ -65,11 +65,11 @@ fn time_rollouts(probes: &mut [Application]) -> Result<()> {
 
 /// The first daemon writes the new configs' statuses, and the second starts on a cluster at rest.
 fn restart(lab: &Lab, heading: &str) -> Result<Daemon> {
-    let first = lab.daemon(IMAGE)?;
+    let first = lab.daemon()?;
     first.settle();
     println!("{heading}\n  after writing every new status: {}", memory(first.process.id())?);
     first.stop();
-    let second = lab.daemon(IMAGE)?;
+    let second = lab.daemon()?;
     second.settle();
     println!("  after a restart: {}", memory(second.process.id())?);
     Ok(second)

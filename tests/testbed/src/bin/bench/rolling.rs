@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testbed::{Recording, audit, wait_for, wait_until};
 
 use crate::figures::{median, memory, process_with, spread};
-use crate::lab::{IMAGE, Lab, config, path, template};
+use crate::lab::{Lab, config, path, template};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
@@ -131,7 +131,7 @@ fn count(lab: &Lab, contender: Contender, replicas: u32) -> Result<String> {
 
 pub fn on_simulated_node(lab: &Lab) -> Result<()> {
     use Contender::*;
-    let _daemon = lab.daemon(IMAGE)?;
+    let _daemon = lab.daemon()?;
     println!("Rolling update of 10 replicas, simulated node");
     race(lab, &[Deployment, Podless, Pod, OpenShift], 10, 20)?;
     println!("Rolling update of 50 replicas, simulated node");
