@@ -9,6 +9,8 @@ mod diagnosis;
 #[cfg(test)]
 pub mod fixtures;
 pub mod hook;
+#[cfg(test)]
+mod model;
 mod notice;
 mod observed;
 pub mod report;
