@@ -5,10 +5,17 @@
 use super::super::shift::{Resize, Shift};
 use super::super::{Change, EventReason, Plan, Read, Revision};
 use super::Reconcile;
-use crate::api::StrategyKind;
+use crate::api::{Phase, StrategyKind};
 
 impl Reconcile<'_> {
     pub(super) fn settle(&self) -> Plan {
+        let plan = self.sizes();
+        let is_rollback = self.history.latest().is_some_and(|latest| latest.phase == Phase::Failed);
+        // A reply can put the failure in the cache ahead of what its deployer did to the other revisions.
+        if is_rollback && !plan.steps.is_empty() { self.seen.confirm(Read::Revisions, plan) } else { plan }
+    }
+
+    fn sizes(&self) -> Plan {
         if self.history.iter().any(|revision| revision.phase.is_active()) {
             return Plan::idle();
         }

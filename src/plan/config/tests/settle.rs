@@ -50,6 +50,13 @@ fn a_rolling_rollback_keeps_its_bounds() {
 }
 
 #[test]
+fn a_rollback_does_not_count_on_old_pods_that_only_the_cache_still_has() {
+    let mut world = failed_at(json!({"replicas": 1}), 1, 1);
+    world.lag("web-1").scale("web-1", 0).sync("web-1").reconcile();
+    assert_eq!(world.sizes(), [1, 1]);
+}
+
+#[test]
 fn a_recreate_rollback_starts_nothing_until_the_failed_pods_are_gone() {
     let mut world = failed_at(recreate(json!({})), 0, 4);
     world.reconcile();
