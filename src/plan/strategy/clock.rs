@@ -24,9 +24,18 @@ impl Deployment<'_> {
                 self.new.edit(size.map(Change::Replicas).into_iter().chain([Change::Progress(progress)]).collect()),
             );
         }
-        Break(Next::Do(
-            others.into_iter().map(|(revision, size)| revision.change(Change::Replicas(size))).fold(plan, Plan::and),
-        ))
+        plan = others.iter().map(|(revision, size)| revision.change(Change::Replicas(*size))).fold(plan, Plan::and);
+        // A write to another revision meets no conflict when this rollout is cancelled or taken over.
+        if !others.is_empty() {
+            plan = self.seen.confirm(self.new.id.read(), plan);
+        }
+        // A deployer's cache is filled after its predecessors have stopped. A new leader's may be older.
+        if self.new.is_podless() && self.new.number > 1 {
+            // Whatever came before a Complete revision has no pods.
+            let predecessor = self.old.filter(|old| old.number == self.new.number - 1);
+            plan = self.seen.confirm(predecessor.map_or(Read::Revisions, |old| old.id.read()), plan);
+        }
+        Break(Next::Do(plan))
     }
 
     /// Waits for pods, and gives up after the timeout without progress. `state` says what for.

@@ -19,7 +19,7 @@ fn the_start_is_recorded_before_the_pod_and_the_outcome_before_the_rollout_moves
     assert_eq!(world.requests(), ["edit web-2", CREATE]);
 
     world.at(9).patch(HOOK, kubelet::succeeded()).deploy();
-    assert_eq!(world.requests()[..2], ["edit web-2", "scale web-2 to 1"]);
+    assert_eq!(world.requests()[..3], ["edit web-2", "read web-2", "scale web-2 to 1"]);
     assert_eq!(run(&world).outcome.map(|outcome| (outcome.at, outcome.failure)), Some((at(9), None)));
     assert_eq!((world.events(EventReason::Started).len(), world.events(EventReason::Completed).len()), (1, 1));
 }

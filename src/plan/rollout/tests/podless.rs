@@ -61,3 +61,21 @@ fn a_cancel_waits_for_the_hook_to_stop() {
     world.remove(HOOK).roll();
     assert_failed(&world, Outcome::Cancelled, "cancelled by the user");
 }
+
+#[test]
+fn old_pods_that_the_cache_has_missed_count_against_the_surge() {
+    let spec =
+        merged(rolling(json!({"maxSurge": 0, "maxUnavailable": 1})), json!({"strategy": {"executor": "Controller"}}));
+    let mut world = World::updating(spec);
+    world.scale("web-1", 3).sync("web-1").lag("web-1");
+    world.scale("web-1", 4).sync("web-1").make_ready("web-1").roll();
+    assert_eq!(world.sizes(), [3, 0]);
+}
+
+#[test]
+fn a_failed_revision_keeps_serving_while_only_the_cache_still_has_the_old_pods() {
+    let mut world = World::serving(json!({"replicas": 1, "strategy": {"executor": "Controller"}}));
+    world.add_revision(Failed, 1).lag("web-1").scale("web-1", 0).sync("web-1");
+    world.add_revision(Running, 0).roll();
+    assert_eq!(world.sizes(), [0, 1, 1]);
+}

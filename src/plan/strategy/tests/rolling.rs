@@ -50,7 +50,7 @@ fn a_pod_counts_only_after_min_ready_seconds() {
 fn strays_are_emptied_before_the_pre_hook() {
     let mut world = World::serving(rolling(json!({"pre": hook("Abort")})));
     world.add_revision(Failed, 1).add_revision(Running, 0).deploy();
-    assert_eq!(world.requests(), ["scale web-2 to 0", "edit web-3", "create web-3-hook-pre"]);
+    assert_eq!(world.requests(), ["read web-3", "scale web-2 to 0", "edit web-3", "create web-3-hook-pre"]);
 }
 
 #[test]

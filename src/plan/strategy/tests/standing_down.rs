@@ -43,6 +43,15 @@ fn a_cancel_that_the_cache_has_missed_stops_the_next_write() {
 }
 
 #[test]
+fn a_cancel_that_the_cache_has_missed_stops_a_write_to_the_old_revision_too() {
+    let mut world = World::updating(json!({"replicas": 1}));
+    world.deploy_until_stuck();
+    world.make_ready("web-2").lag("web-2").cancel("web-2");
+    assert!(matches!(world.deploy(), Next::Exit(Exit::StoodDown(_))));
+    assert_eq!(world.sizes(), [1, 1]);
+}
+
+#[test]
 fn a_complete_rollout_is_done_even_with_a_cancel_mark() {
     let mut world = World::serving(json!({}));
     assert_eq!(world.cancel("web-1").deploy(), Next::Exit(Exit::Done));
