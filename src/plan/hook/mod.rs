@@ -108,10 +108,9 @@ impl Running<'_> {
     fn create(&self, creation: Creation, run: &HookRun) -> Plan {
         let Deployment { seen, new, strategy, now, .. } = self.deployment;
         let give_up_at = strategy.timeout().map(|timeout| after(run.started_at, timeout));
-        match seen.refusal_of(&creation) {
+        let refused = match seen.refusal_of(&creation) {
             Some(refusal) if refusal.invalid || give_up_at.is_some_and(|at| *now >= at) => {
-                // The request may have gone through, and only its reply been lost.
-                seen.confirm(self.read(), self.end(run, Some(format!("cannot be created: {}", refusal.message))))
+                self.end(run, Some(format!("cannot be created: {}", refusal.message)))
             }
             Some(refusal) if run.refusal.is_none() => {
                 self.record(HookRun { refusal: Some(refusal.message.clone()), ..run.clone() }, vec![])
@@ -121,9 +120,11 @@ impl Running<'_> {
                 let how =
                     if self.hook.exec_new_pod.is_some() { format!(" as {}", self.describe()) } else { String::new() };
                 let message = format!("Started the {} hook of {:?}{how}", self.stage, new.id.name);
-                Plan::step(Action::Create(creation), vec![new.event(EventReason::Started, &message)])
+                return Plan::step(Action::Create(creation), vec![new.event(EventReason::Started, &message)]);
             }
-        }
+        };
+        // Only the reply may have been lost. By the next try, the pod could have run and been deleted.
+        seen.confirm(self.read(), refused)
     }
 
     /// The hook was cut short, and nobody knows how far it got.

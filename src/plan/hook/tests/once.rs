@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::api::{Phase, keys};
-use crate::plan::Creation;
+use crate::plan::{Action, Creation};
 
 /// The start is recorded, and the pod has not been made.
 fn recorded() -> World {
@@ -74,6 +74,18 @@ fn a_pod_whose_creation_lost_its_reply_counts_as_made() {
     let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
     assert_eq!(world.stop_refusing().make(pod).deploy(), waits());
     assert_eq!(run(&world).refusal, None);
+
+    assert_says(&failure(world.remove(HOOK).at(60)), "left no outcome");
+    assert_eq!(creations(&mut world), 0);
+}
+
+#[test]
+fn after_a_lost_reply_the_pod_is_looked_for_before_it_can_come_and_go() {
+    let mut world = recorded();
+    let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
+    let creation = Plan::act(Action::Create(pod.clone()));
+    world.refuse("the API server did not answer in time").apply(&creation.steps[0]);
+    world.stop_refusing().lag(HOOK).make(pod).deploy();
 
     assert_says(&failure(world.remove(HOOK).at(60)), "left no outcome");
     assert_eq!(creations(&mut world), 0);
