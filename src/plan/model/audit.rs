@@ -1,6 +1,8 @@
 //! The promises that always hold. They are judged on the server's objects and on what really
 //! happened, never on the product's own records of it.
 
+use chrono::TimeDelta;
+
 use super::driver::{Job, Pass};
 use super::objects::Objects;
 use super::scenario::TIMEOUT;
@@ -9,6 +11,9 @@ use super::{pods, user};
 use crate::api::{FailurePolicy, Outcome, Phase, Stage, StrategyKind, Ticket, Time, names};
 use crate::plan::strategy::Exit;
 use crate::plan::{Action, Creation, Pod, Revision, Role};
+
+/// How long past its grace period a deleted pod has to be waited for.
+const WRITE_OFF: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Promise {
@@ -19,6 +24,12 @@ pub enum Promise {
     HooksRunOnce,
     RollingBounds,
     NoOverlap,
+    // These hold once the faults stop, and `convergence` judges them.
+    RolloutsEnd,
+    SizesSettle,
+    LastTemplateIsTried,
+    StatusCatchesUp,
+    WritesStop,
 }
 
 /// Who may scale: one deployer of the latest revision or, once that has ended, the config controller.
@@ -39,7 +50,9 @@ impl Turn {
 #[derive(Clone, Default, Hash)]
 pub struct Audit {
     pub broken: Option<Promise>,
-    /// Whether a write has landed after its turn. See [`World::audit_lateness`].
+    /// Whether a pass has scaled, or started a hook, after being held up while the turn passed on. A
+    /// write can name only its own object's version, so nothing can stop that one, and from then on
+    /// the promises that span objects are not judged.
     pub overtaken: bool,
     /// Ready pods that something else took away.
     pub replicas_lost: u32,
@@ -47,6 +60,8 @@ pub struct Audit {
     wanted_at: Time,
     /// When the latest attempt last got further, and its size and available pods then.
     progress: (Time, u32, u32),
+    /// When the latest attempt's executor came to a halt for a pause.
+    held_at: Option<Time>,
     last_deployer: Turn,
     succeeded: Option<Turn>,
     /// By revision and attempt.
@@ -91,7 +106,7 @@ impl World {
             _ => false,
         };
         if is_resize || matches!(action, Action::Create(Creation::Hook(..))) {
-            self.audit_lateness(pass, before);
+            self.audit.overtaken |= pass.overtaken && !self.is_awaited(seat.process);
             self.audit_deployer(seat, pass);
         }
         match action {
@@ -101,7 +116,8 @@ impl World {
                 self.audit_bounds(before.revision(&revision.name), &new);
             }
             Action::Create(Creation::Revision { .. }) => {
-                (self.audit.wanted_at, self.audit.progress) = (self.server.now, (self.server.now, 0, 0))
+                let now = self.server.now;
+                (self.audit.wanted_at, self.audit.progress, self.audit.held_at) = (now, (now, 0, 0), None);
             }
             Action::Create(Creation::Hook(revision, stage)) if self.scenario.policy != FailurePolicy::Retry => {
                 let run = (revision.number, revision.attempt.retries, *stage);
@@ -112,10 +128,20 @@ impl World {
         }
     }
 
-    /// A write can name only its own object's version. So nothing stops one that was right when it
-    /// was decided, and is still on its way when another revision's change passes the turn on.
-    fn audit_lateness(&mut self, pass: &Pass, before: &Objects) {
-        self.audit.overtaken |= pass.decided_in != Turn::of(before);
+    pub fn audit_new_turn(&mut self) {
+        let held_up: Vec<_> = self.seats().filter(|seat| self.running != Some(*seat)).collect();
+        for seat in held_up {
+            self.driver_mut(seat).pass.iter_mut().for_each(|pass| pass.overtaken = true);
+        }
+    }
+
+    /// Whether it is a deployer whose pod shows that it may still act, so that nobody need overtake it.
+    fn is_awaited(&self, process: usize) -> bool {
+        self.processes[process].pod(&self.server.objects).is_some_and(|pod| self.may_act(pod))
+    }
+
+    fn may_act(&self, pod: &Pod) -> bool {
+        !pod.is_terminal() && pod.deletion_deadline.is_none_or(|at| self.server.now < at + WRITE_OFF)
     }
 
     fn audit_edit(&mut self, old: &Revision, new: &Revision, decided_at: Time) {
@@ -133,6 +159,12 @@ impl World {
             self.audit.progress = (decided_at, new.replicas, new.available());
         } else if new.phase.is_active() && (new.replicas > size || new.progress.hooks != old.progress.hooks) {
             self.audit.progress = (at.max(decided_at), size.max(new.replicas), available);
+        }
+        if new.progress.paused_at.is_some() {
+            self.audit.held_at.get_or_insert(decided_at);
+        } else if let Some(since) = self.audit.held_at.take() {
+            let at = &mut self.audit.progress.0;
+            *at = (*at + (decided_at - since)).min(decided_at).max(*at);
         }
         match new.attempt.outcome.filter(|_| old.phase.is_active() && new.phase == Phase::Failed) {
             Some(Outcome::DeployerNotCreated | Outcome::DeployerNotStarted) => {
@@ -164,12 +196,13 @@ impl World {
             Job::Deploy(_) => self.turn_of(seat.process).unwrap(),
         };
         let objects = &self.server.objects;
-        let acts = |pod: &Pod| !pod.is_terminal() && pod.written_off_at().is_none_or(|at| self.server.now < at);
         let mut others = self.processes.iter().enumerate().filter(|(index, _)| *index != seat.process);
-        let has_rival = others.any(|(_, other)| other.has_written && other.pod(objects).is_some_and(|pod| acts(pod)));
-        let has_stray_hook = objects.pods().filter(|pod| matches!(pod.role, Role::Hook(_)) && acts(pod)).any(|pod| {
-            (objects.revision(pods::revision_of(pod)).number, pod.ticket.retries) != (turn.revision, turn.ticket.retries)
-        });
+        let has_rival = others.any(|(index, other)| other.has_written && self.is_awaited(index));
+        let has_stray_hook =
+            objects.pods().filter(|pod| matches!(pod.role, Role::Hook(_)) && self.may_act(pod)).any(|pod| {
+                (objects.revision(pods::revision_of(pod)).number, pod.ticket.retries)
+                    != (turn.revision, turn.ticket.retries)
+            });
         self.require(Promise::OneDeployer, turn >= self.audit.last_deployer && !has_rival && !has_stray_hook);
         self.audit.last_deployer = turn;
         self.processes[seat.process].has_written |= self.turn_of(seat.process).is_some();
@@ -190,7 +223,8 @@ impl World {
         let holds = if new.replicas > old.replicas {
             revisions().map(|it| it.replicas.max(self.replicas_of(it).len() as u32)).sum::<u32>() <= most + surge
         } else if new.replicas < old.replicas.min(ready(new)) {
-            revisions().map(|it| it.replicas.min(ready(it))).sum::<u32>() + self.audit.replicas_lost + unavailable >= least
+            revisions().map(|it| it.replicas.min(ready(it))).sum::<u32>() + self.audit.replicas_lost + unavailable
+                >= least
         } else {
             true
         };

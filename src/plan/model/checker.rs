@@ -10,7 +10,7 @@ use super::convergence::Convergence;
 use super::driver::Request;
 use super::moves::Move;
 use super::scenario::Scenario;
-use super::witnesses;
+use super::witnesses::Witness;
 use super::world::World;
 use crate::plan::{Action, Change};
 
@@ -39,46 +39,58 @@ impl Model for Search {
     }
 
     fn properties(&self) -> Vec<Property<Search>> {
-        let mut properties = vec![Property::<Search>::always(SAFE, |_, world| world.audit.broken.is_none())];
-        // A seeded bug has to break the very promise that it is aimed at.
-        if self.scenario.bug.is_none() {
-            properties.push(Property::always(CONVERGES, |search, world| search.convergence.check(world).is_ok()));
-        }
-        properties.extend(self.scenario.reaches.iter().map(|name| witnesses::named(name)));
-        properties
+        let safe = Property::<Search>::always(SAFE, |_, world| world.audit.broken.is_none());
+        let converges = Property::<Search>::always(CONVERGES, |search, world| search.convergence.check(world).is_ok());
+        [safe, converges].into_iter().chain(self.scenario.witnesses().map(Witness::property)).collect()
     }
 }
 
 pub struct Violation {
-    /// `None` for a promise that holds once the faults stop.
-    pub promise: Option<Promise>,
+    pub promise: Promise,
     pub trace: String,
 }
 
-/// The number of distinct states, or a shortest history that breaks a promise.
+/// The number of distinct states, or a history that breaks a promise.
 pub fn search(scenario: &Scenario) -> Result<usize, Violation> {
-    let search = Search { scenario: Arc::new(scenario.clone()), convergence: Convergence::default() };
+    let search = Search { scenario: Arc::new(*scenario), convergence: Convergence::default() };
     let checker = search.checker().finish_when(HasDiscoveries::AnyFailures).spawn_bfs().join();
     let mut found = checker.discoveries();
     if let Some(path) = found.remove(SAFE).or_else(|| found.remove(CONVERGES)) {
-        let promise = path.last_state().audit.broken;
-        let verdict = match promise {
-            Some(promise) => format!("{promise:?} is broken"),
-            None => format!("once the faults stop, {}", Convergence::default().check(path.last_state()).unwrap_err()),
-        };
-        return Err(Violation { promise, trace: format!("{scenario:?}\n{}{verdict}", trace(path)) });
+        let last = path.last_state();
+        let (promise, sequel) = last.audit.broken.map(|promise| (promise, String::new())).unwrap_or_else(|| {
+            let (promise, end) = Convergence::default().check(last).unwrap_err();
+            (promise, format!("once the faults stop, it comes to {end:?}\n"))
+        });
+        return Err(Violation {
+            promise,
+            trace: format!("{scenario:?}\n{}{sequel}{promise:?} is broken", trace(path)),
+        });
     }
-    for name in scenario.reaches {
-        assert!(found.contains_key(name), "{name:?} is never reached in {scenario:?}");
+    for witness in scenario.witnesses() {
+        assert!(found.contains_key(witness.property().name), "{witness:?} is never reached in {scenario:?}");
     }
     Ok(checker.unique_state_count())
+}
+
+/// Returns the number of distinct states.
+#[track_caller]
+pub fn assert_holds(scenario: Scenario) -> usize {
+    let states = search(&scenario).unwrap_or_else(|violation| panic!("{}", violation.trace));
+    println!("{states:>9} states: {}, {:?}, {} faults", scenario.name, scenario.executor, scenario.faults.len());
+    states
+}
+
+#[track_caller]
+pub fn assert_breaks(promise: Promise, scenario: Scenario) {
+    let violation = search(&scenario).expect_err("every promise holds");
+    println!("{}", violation.trace);
+    assert_eq!(violation.promise, promise);
 }
 
 fn trace(path: Path<World, Move>) -> String {
     path.into_vec().into_iter().fold(String::new(), |mut text, (world, next)| {
         let _ = match next {
-            Some(Move::Begin(_)) => Ok(()),
-            Some(next) => writeln!(text, "{:<72} at {world:?}", describe(&world, &next)),
+            Some(next) => writeln!(text, "{:<60} at {world:?}", describe(&world, &next)),
             None => writeln!(text, "ends at {world:?}"),
         };
         text
@@ -86,17 +98,18 @@ fn trace(path: Path<World, Move>) -> String {
 }
 
 fn describe(world: &World, next: &Move) -> String {
-    let Move::Send(seat, fate) = next else { return format!("{next:?}") };
+    let (Move::Begin(seat) | Move::Send(seat, _)) = next else { return format!("{next:?}") };
     let driver = world.driver(*seat);
     let who = match world.processes[seat.process].assignment() {
         Some(assignment) => format!("deployer {} of {}", assignment.ticket, assignment.revision),
         None => format!("{:?} {}", driver.job, seat.process),
     };
+    let Move::Send(_, fate) = next else { return format!("{who}: decide") };
     let what = match &driver.pass.as_ref().unwrap().requests[0] {
         Request::Reread(read) | Request::Step(Action::Read(read)) => format!("read {read:?}"),
         Request::Step(Action::Edit { revision, changes }) => {
-            let short = |change: &Change| format!("{change:?}").split(" {").next().unwrap_or_default().to_owned();
-            format!("edit {} {}", revision.name, changes.iter().map(short).collect::<Vec<_>>().join(" "))
+            let headline = changes.iter().find(|change| matches!(change, Change::Phase(_) | Change::Replicas(_)));
+            format!("edit {}{}", revision.name, headline.map(|change| format!(" {change:?}")).unwrap_or_default())
         }
         Request::Step(action @ Action::Create(_)) => format!("create {:?}", action.target()),
         Request::Step(action @ Action::Delete { .. }) => format!("delete {:?}", action.target()),

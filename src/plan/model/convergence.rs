@@ -7,6 +7,8 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 
+use super::audit::Promise;
+use super::moves::Move;
 use super::user::Request;
 use super::world::World;
 use crate::api::Phase;
@@ -20,10 +22,12 @@ pub struct Convergence(Mutex<HashSet<u64>>);
 
 impl Convergence {
     /// `Err` is the promise that is broken, and the state that breaks it.
-    pub fn check(&self, start: &World) -> Result<(), String> {
+    pub fn check(&self, start: &World) -> Result<(), (Promise, Box<World>)> {
         let mut path = vec![];
-        // A pause is meant to hold a rollout for good.
         let mut world = start.after(|world| {
+            world.standby = None;
+            world.processes.iter_mut().for_each(|process| process.lagging.clear());
+            // A pause is meant to hold a rollout for good.
             if world.server.spec().paused {
                 world.ask(Request::Resume);
             }
@@ -35,33 +39,33 @@ impl Convergence {
                 Some(Some(next)) => world = next,
                 Some(None) if !world.writes_every_status => world.writes_every_status = true,
                 end => {
-                    end.map_or(Ok(()), |_| judge(&world)).map_err(|promise| format!("{promise}: {world:?}"))?;
+                    end.map_or(Ok(()), |_| judge(&world)).map_err(|promise| (promise, Box::new(world)))?;
                     self.0.lock().extend(path);
                     return Ok(());
                 }
             }
         }
-        Err(format!("the writes never stop: {world:?}"))
+        Err((Promise::WritesStop, Box::new(world)))
     }
 }
 
 fn step(world: &World) -> Option<World> {
-    world.work().iter().find_map(|work| world.make(work)).or_else(|| world.tick())
+    world.make(&world.next_work().unwrap_or(Move::Tick))
 }
 
-fn judge(world: &World) -> Result<(), &'static str> {
+fn judge(world: &World) -> Result<(), Promise> {
     let (objects, spec) = (&world.server.objects, world.server.spec());
     let serving = objects.revisions().rfind(|revision| revision.phase == Phase::Complete).map(|it| it.number);
     let size = |number| if Some(number) == serving { spec.replicas } else { 0 };
     let (latest, status) = (objects.latest(), &objects.config().status);
     if objects.revisions().any(|revision| revision.phase.is_active()) {
-        Err("a rollout never ends")
-    } else if objects.revisions().any(|revision| revision.replicas != size(revision.number)) {
-        Err("a revision is left at the wrong size")
+        Err(Promise::RolloutsEnd)
     } else if latest.template != spec.template.fingerprint {
-        Err("the last template is never tried")
+        Err(Promise::LastTemplateIsTried)
+    } else if objects.revisions().any(|revision| revision.replicas != size(revision.number)) {
+        Err(Promise::SizesSettle)
     } else if (status.latest_version, status.phase) != (latest.number, Some(latest.phase)) {
-        Err("the status is left behind")
+        Err(Promise::StatusCatchesUp)
     } else {
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use super::audit::Turn;
 use super::objects::{Objects, timeless};
 use crate::api::{Progress, Time};
 use crate::plan::strategy::Assignment;
@@ -37,8 +36,8 @@ pub struct Pass {
     pub failed: bool,
     pub requests: VecDeque<Request>,
     pub decided_at: Time,
-    /// Whose turn it really was then, which only the audit knows.
-    pub decided_in: Turn,
+    /// Whether the turn has passed on since it last looked, which only the audit knows.
+    pub overtaken: bool,
 }
 
 #[derive(Clone)]
@@ -64,7 +63,7 @@ impl Driver {
         }
         let Some(pass) = &self.pass else { return };
         pass.seen.hash_as_copy(server, hasher);
-        (pass.departed.is_some(), pass.failed, pass.decided_at, pass.decided_in).hash(hasher);
+        (pass.departed.is_some(), pass.failed, pass.decided_at, pass.overtaken).hash(hasher);
         (pass.confirmed.len(), pass.settled.len(), pass.requests.len()).hash(hasher);
         pass.confirmed.iter().chain(&pass.settled).for_each(|read| hash_read(read, hasher));
         for request in &pass.requests {

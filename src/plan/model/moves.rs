@@ -25,9 +25,12 @@ pub enum Move {
     /// To the next timer, when nothing else can happen.
     Tick,
     Ask(user::Request),
+    /// To a standby whose watch has stalled. That was the fault.
+    HandOver,
 
     Stall,
     Lag(usize, Feed),
+    LagAtStandby(Feed),
     Crash,
     Depose,
     Leap(TimeDelta),
@@ -43,6 +46,7 @@ impl Move {
             Move::Send(_, Fate::ReplyLost) => Fault::LostReply,
             Move::Stall => Fault::Stall,
             Move::Lag(..) => Fault::Lag,
+            Move::LagAtStandby(_) => Fault::StaleStandby,
             Move::Crash => Fault::Crash,
             Move::Depose => Fault::FormerLeader,
             Move::Leap(_) => Fault::Delay,
@@ -59,16 +63,17 @@ impl World {
         if self.running.is_none() {
             let next = self.scenario.script.get(self.asked).filter(|request| self.allows(**request));
             moves.extend(next.copied().map(Move::Ask).into_iter().chain([Move::Tick]));
+            moves.extend(self.standby.is_some().then_some(Move::HandOver));
         }
-        if self.faults_left > 0 {
-            let is_in_play = |it: &Move| it.fault().is_some_and(|fault| self.scenario.faults.contains(&fault));
+        if let Some(kinds) = self.scenario.faults.get(self.faults) {
+            let is_in_play = |it: &Move| it.fault().is_some_and(|fault| kinds.contains(&fault));
             moves.extend(self.faults().into_iter().filter(is_in_play));
         }
         moves
     }
 
     /// What happens with no fault, no user and no time passing.
-    pub fn work(&self) -> Vec<Move> {
+    fn work(&self) -> Vec<Move> {
         if let Some(seat) = self.running {
             return vec![Move::Send(seat, Fate::Answered)];
         }
@@ -86,6 +91,11 @@ impl World {
             None => (!self.processes[seat.process].deposed).then_some(Move::Begin(seat)),
         }));
         moves
+    }
+
+    /// The first piece of work that gets anywhere. A pass that would only read does not.
+    pub fn next_work(&self) -> Option<Move> {
+        self.work().into_iter().find(|work| !matches!(work, Move::Begin(seat) if self.is_at_rest(*seat)))
     }
 
     fn faults(&self) -> Vec<Move> {
@@ -110,6 +120,9 @@ impl World {
             let current = process.feeds.iter().filter(|feed| !process.is_lagging(**feed));
             moves.extend(current.map(|feed| Move::Lag(index, *feed)));
         }
+        if self.standby.is_none() {
+            moves.extend(self.processes[0].feeds.iter().copied().map(Move::LagAtStandby));
+        }
         for pod in self.server.objects.pods().filter(|pod| pod.deletion_deadline.is_none()) {
             moves.push(Move::Delete(pod.id.name.clone()));
             if pod.role != Role::App && !pod.is_terminal() {
@@ -123,19 +136,19 @@ impl World {
     pub fn make(&self, next: &Move) -> Option<World> {
         match next {
             Move::Begin(seat) => self.begin(*seat),
-            Move::Tick if self.work().iter().any(|work| self.make(work).is_some()) => None,
+            Move::Tick if self.next_work().is_some() => None,
             Move::Tick => self.tick(),
             _ => Some(self.after(|world| world.apply(next))),
         }
     }
 
-    pub fn tick(&self) -> Option<World> {
+    fn tick(&self) -> Option<World> {
         let at = self.seats().filter_map(|seat| self.wake_at(seat)).min()?;
         Some(self.after(|world| world.server.now = world.server.now.max(at)))
     }
 
     fn apply(&mut self, next: &Move) {
-        self.faults_left -= u8::from(next.fault().is_some());
+        self.faults += usize::from(next.fault().is_some());
         self.running = None;
         let pod = |name: &str| self.server.objects.pod(name).unwrap().clone();
         match next {
@@ -151,10 +164,12 @@ impl World {
             }
             Move::Stall => {}
             Move::Lag(process, feed) => self.processes[*process].lagging.push((*feed, self.server.objects.only(*feed))),
-            Move::Crash | Move::Depose => {
+            Move::LagAtStandby(feed) => self.standby = Some((*feed, self.server.objects.only(*feed))),
+            Move::Crash | Move::Depose | Move::HandOver => {
                 let former = self.processes.remove(0);
                 self.processes.extend((*next == Move::Depose).then_some(Process { deposed: true, ..former }));
                 self.processes.insert(0, Process::daemon(|taken| self.unused_actor(taken)));
+                self.processes[0].lagging.extend(self.standby.take());
             }
             Move::Leap(span) => self.server.now += *span,
             Move::Fail(name) => self.end_pod(pods::exited(&pod(name), 1, "")),

@@ -2,7 +2,6 @@
 
 use chrono::TimeDelta;
 
-use super::audit::Turn;
 use super::bugs::Bug;
 use super::driver::{Driver, Job, Pass, Request};
 use super::server::{Conflict, name_of};
@@ -24,8 +23,8 @@ pub enum Fate {
     ReplyLost,
 }
 
-pub struct Decision {
-    pub plan: Plan,
+struct Decision {
+    plan: Plan,
     exit: Option<Exit>,
     tried: Option<Tried>,
 }
@@ -35,31 +34,50 @@ impl World {
     pub fn begin(&self, seat: Seat) -> Option<World> {
         let pass = self.observe(seat, Pass::default());
         let decision = self.decide(seat, &pass);
-        let remembered = |tried: &Option<Tried>| tried.as_ref().map(|tried| tried.result.is_ok());
-        let is_idle = decision.plan.steps.is_empty()
-            && decision.exit.is_none()
-            && remembered(&decision.tried) == remembered(&self.driver(seat).tried);
-        (!is_idle).then(|| self.after(|world| world.adopt(seat, pass, decision)))
+        (!self.is_idle(seat, &decision)).then(|| self.after(|world| world.adopt(seat, pass, decision)))
     }
 
-    /// The timer that an idle driver has set.
+    pub fn is_at_rest(&self, seat: Seat) -> bool {
+        self.is_idle(seat, &self.decide_past_reads(seat))
+    }
+
+    /// The timer that a driver at rest has set.
     pub fn wake_at(&self, seat: Seat) -> Option<Time> {
-        self.decide(seat, &self.observe(seat, Pass::default())).plan.wake_at
+        self.decide_past_reads(seat).plan.wake_at
+    }
+
+    fn is_idle(&self, seat: Seat, decision: &Decision) -> bool {
+        let remembered = |tried: &Option<Tried>| tried.as_ref().map(|tried| tried.result.is_ok());
+        decision.plan.steps.is_empty()
+            && decision.exit.is_none()
+            && remembered(&decision.tried) == remembered(&self.driver(seat).tried)
+    }
+
+    /// Only asked while no watch lags, when a read confirms what the cache holds and no more.
+    fn decide_past_reads(&self, seat: Seat) -> Decision {
+        let mut pass = self.observe(seat, Pass::default());
+        loop {
+            let decision = self.decide(seat, &pass);
+            match decision.plan.steps.first().map(|step| &step.action) {
+                Some(Action::Read(read)) if !pass.confirmed.contains(read) => pass.confirmed.push(read.clone()),
+                _ => return decision,
+            }
+        }
     }
 
     fn observe(&self, seat: Seat, pass: Pass) -> Pass {
         let process = &self.processes[seat.process];
         let departed = process.departed.clone().filter(|_| !process.is_lagging(Feed::RolloutPods));
-        Pass { seen: process.cache(&self.server.objects), departed, confirmed: vec![], ..pass }
+        Pass { seen: process.cache(&self.server.objects), departed, confirmed: vec![], overtaken: false, ..pass }
     }
 
     fn decide(&self, seat: Seat, pass: &Pass) -> Decision {
-        let (driver, now) = (self.driver(seat), self.server.now);
+        let (driver, mut now) = (self.driver(seat), self.server.now);
         let mut seen = pass.seen.observed();
         (seen.departed, seen.confirmed) = (pass.departed.clone(), pass.confirmed.clone());
         (seen.actor, seen.tried) = (driver.actor.to_string(), driver.tried.clone());
         seen.credit_lost_reply();
-        self.scenario.bug.inspect(|bug| bug.distort(&mut seen, driver, now));
+        self.scenario.bug.inspect(|bug| bug.distort(&mut seen, &mut now, driver));
         let (mut plan, exit) = match &driver.job {
             Job::Config => (config::next(&seen, now), None),
             Job::Rollout => (rollout::next(&seen, now), None),
@@ -68,6 +86,7 @@ impl World {
                 Next::Exit(exit) => (Plan::idle(), Some(exit)),
             },
         };
+        self.scenario.bug.inspect(|bug| bug.mutate(&mut plan, driver));
         // No decision reads any other part of a status, and each one would multiply the states.
         let is_only_news = |action: &Action| {
             matches!(action, Action::SetStatus { status, .. }
@@ -82,7 +101,7 @@ impl World {
         self.driver_mut(seat).tried = tried;
         if !plan.steps.is_empty() {
             pass.requests = plan.steps.into_iter().map(|step| Request::Step(step.action)).collect();
-            (pass.decided_at, pass.decided_in) = (self.server.now, Turn::of(&self.server.objects));
+            pass.decided_at = self.server.now;
             self.driver_mut(seat).pass = Some(pass);
             self.running = Some(seat);
             return;
@@ -130,7 +149,10 @@ impl World {
             return pass.settled.push(read);
         }
         match &read {
-            Read::Revisions => pass.seen.relist(Feed::Revisions, &self.server.objects),
+            Read::Revisions => {
+                pass.seen.relist(Feed::Revisions, &self.server.objects);
+                pass.overtaken = false;
+            }
             Read::AppPods => pass.seen.relist(Feed::AppPods, &self.server.objects),
             Read::Pod(name) if self.has(Bug::TrustsAbsence) && pass.seen.get(name).is_none() => {}
             one => self.take_in(seat, pass, name_of(one)),

@@ -5,18 +5,22 @@ use serde_json::{Value, json};
 
 use super::bugs::Bug;
 use super::user::Request;
+use super::witnesses::Witness;
 use crate::api::{Executor, FailurePolicy, Stage};
 use crate::plan::fixtures::{hook, merged, recreate, rolling};
 
 pub const TIMEOUT: TimeDelta = TimeDelta::seconds(60);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::VariantArray)]
 pub enum Fault {
     /// A pass is held up before a request, for as long as anything else takes.
     Stall,
     /// One watch of one process delivers nothing for a while.
     Lag,
+    /// The same at the standby, which may then take over.
+    StaleStandby,
     Crash,
+    /// Another daemon takes over, and this one still finishes its passes.
     FormerLeader,
     Refusal,
     LostReply,
@@ -26,12 +30,7 @@ pub enum Fault {
     Eviction,
 }
 
-impl Fault {
-    pub const ALL: &[Fault] = {
-        use Fault::*;
-        &[Stall, Lag, Crash, FormerLeader, Refusal, LostReply, Delay, PodFailure, Eviction]
-    };
-}
+pub const ANY: &[Fault] = <Fault as strum::VariantArray>::VARIANTS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {
@@ -42,7 +41,7 @@ pub enum Strategy {
     Recreate,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Scenario {
     pub name: &'static str,
     pub executor: Executor,
@@ -54,32 +53,30 @@ pub struct Scenario {
     pub broken: Option<u64>,
     /// What the user does, in this order, each at any moment or never.
     pub script: &'static [Request],
-    pub faults: &'static [Fault],
-    /// How many faults one history may have.
-    pub budget: u8,
-    /// What the search has to come across, by the names in [`super::witnesses`].
-    pub reaches: &'static [&'static str],
+    /// What the first fault of a history may be, what the second may be, and so on.
+    pub faults: &'static [&'static [Fault]],
+    pub reaches: &'static [Witness],
+    /// See [`super::audit::Audit::overtaken`].
     pub excuses_late_writes: bool,
     pub bug: Option<Bug>,
 }
 
 impl Scenario {
-    /// One replica is replaced by a deployer pod, with one fault of any kind.
-    pub const PLAIN: Scenario = Scenario {
-        name: "plain",
-        executor: Executor::Pod,
-        strategy: Strategy::Surge,
-        replicas: 1,
-        hooks: &[],
-        policy: FailurePolicy::Abort,
-        broken: None,
-        script: &[],
-        faults: Fault::ALL,
-        budget: 1,
-        reaches: &[],
-        excuses_late_writes: true,
-        bug: None,
-    };
+    pub fn podless(self) -> Scenario {
+        Scenario { executor: Executor::Controller, ..self }
+    }
+
+    pub fn under(self, faults: &'static [&'static [Fault]]) -> Scenario {
+        Scenario { faults, ..self }
+    }
+
+    pub fn reaching(self, reaches: &'static [Witness]) -> Scenario {
+        Scenario { reaches, ..self }
+    }
+
+    pub fn witnesses(&self) -> impl Iterator<Item = Witness> {
+        self.reaches.iter().copied().filter(|witness| self.executor == Executor::Pod || !witness.needs_deployer_pod())
+    }
 
     /// The surge, and the pods that may be unavailable.
     pub fn rolling_bounds(&self) -> Option<(u32, u32)> {

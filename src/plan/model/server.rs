@@ -1,4 +1,4 @@
-//! The API server, and its clock. It stores views, which `conformance` keeps in step with the wire format.
+//! The API server, and its clock. It stores views, which [`super::conformance`] keeps in step with the wire format.
 
 use std::sync::Arc;
 
@@ -62,7 +62,7 @@ impl Server {
                 let object = render::revision(config, *number, *cause, images, *default_executor).unwrap();
                 let assigned = json!({"metadata": {
                     "namespace": config.id.namespace, "uid": names::revision("uid", *number),
-                    "creationTimestamp": self.now.trunc_subsecs(0),
+                    "generation": 1, "creationTimestamp": self.now.trunc_subsecs(0),
                 }});
                 let viewed = entry(Kind::Revision, &merged(object, assigned)).unwrap().object;
                 let Object::Revision(revision) = viewed else { unreachable!() };

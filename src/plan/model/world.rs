@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::audit::Audit;
+use super::audit::{Audit, Turn};
 use super::bugs::Bug;
 use super::driver::Driver;
+use super::objects::Objects;
 use super::process::Process;
 use super::scenario::Scenario;
 use super::server::Server;
 use super::user::Request;
 use crate::api::{Cause, Phase};
+use crate::cluster::Feed;
 use crate::plan::{Change, Creation, fixtures};
 
 /// Where a driver is.
@@ -29,11 +31,14 @@ pub struct World {
     pub server: Server,
     /// The leading daemon comes first.
     pub processes: Vec<Process>,
+    /// What the standby holds of a feed whose watch has stalled.
+    pub standby: Option<(Feed, Objects)>,
     /// The pass that goes on next. To hold it up between two requests counts as a fault.
     pub running: Option<Seat>,
     /// How much of the scenario's script the user has done.
     pub asked: usize,
-    pub faults_left: u8,
+    /// How many faults there have been.
+    pub faults: usize,
     pub writes_every_status: bool,
     pub audit: Audit,
     /// Of everything else, as of the last [`World::after`].
@@ -46,21 +51,22 @@ impl World {
         let config = fixtures::World::new(scenario.spec()).config();
         // Part-way through a second, so that stored times are cut short.
         let server = Server::new((*config).clone(), fixtures::at(0) + TimeDelta::milliseconds(900));
-        let world = World {
+        let mut world = World {
             server,
             processes: vec![],
+            standby: None,
             running: None,
             asked: 0,
-            faults_left: scenario.budget,
+            faults: 0,
             writes_every_status: false,
             audit: Audit::default(),
             digest: 0,
             scenario,
         };
+        let (images, default_executor) = Default::default();
+        let first = Creation::Revision { config, number: 1, cause: Cause::ConfigChange, images, default_executor };
+        world.server.create(&first);
         world.after(|world| {
-            let (images, default_executor) = Default::default();
-            let first = Creation::Revision { config, number: 1, cause: Cause::ConfigChange, images, default_executor };
-            world.server.create(&first);
             let size = Change::Replicas(world.scenario.replicas);
             world.server.edit("web-1", &[Change::Phase(Phase::Complete), Change::Desired(None), size]);
             world.sync("web-1");
@@ -76,6 +82,9 @@ impl World {
         let mut world = self.clone();
         change(&mut world);
         world.forget();
+        if Turn::of(&world.server.objects) != Turn::of(&self.server.objects) {
+            world.audit_new_turn();
+        }
         world.audit_state();
         world.digest = world.compute_digest();
         world
@@ -85,13 +94,19 @@ impl World {
     fn forget(&mut self) {
         self.processes.retain(|process| !process.deposed || process.drivers.iter().any(|it| it.pass.is_some()));
         let objects = &self.server.objects;
-        self.processes[0].departed.take_if(|pod| !objects.revisions().any(|it| pod.maker.is(it) && it.phase.is_active()));
+        self.processes[0]
+            .departed
+            .take_if(|pod| !objects.revisions().any(|it| pod.maker.is(it) && it.phase.is_active()));
     }
 
     fn compute_digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (self.server.now, self.running, &self.audit, self.processes.len()).hash(&mut hasher);
         self.server.objects.hash_contents(&mut hasher);
+        if let Some((feed, stale)) = &self.standby {
+            feed.hash(&mut hasher);
+            stale.hash_as_copy(&self.server.objects, &mut hasher);
+        }
         self.processes.iter().for_each(|process| process.hash(&self.server.objects, &mut hasher));
         hasher.finish()
     }
@@ -114,9 +129,11 @@ impl World {
         &mut self.processes[seat.process].drivers[seat.driver]
     }
 
-    /// As good as a random name: no driver has it, and no record.
+    /// As good as a random name: no driver has it, and no copy of a record.
     pub fn unused_actor(&self, taken: &[u8]) -> u8 {
-        let runs = || self.server.objects.revisions().flat_map(|revision| revision.progress.hooks.values());
+        let stale = || self.processes.iter().flat_map(|process| &process.lagging).chain(&self.standby);
+        let copies = || stale().map(|(_, objects)| objects).chain([&self.server.objects]);
+        let runs = || copies().flat_map(Objects::revisions).flat_map(|revision| revision.progress.hooks.values());
         let is_used = |actor: &u8| {
             self.seats().any(|seat| self.driver(seat).actor == *actor)
                 || runs().any(|run| run.started_by.parse() == Ok(*actor))
@@ -131,13 +148,13 @@ impl World {
 
 impl Hash for World {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (self.digest, self.asked, self.faults_left).hash(hasher);
+        (self.digest, self.asked, self.faults).hash(hasher);
     }
 }
 
 impl PartialEq for World {
     fn eq(&self, other: &World) -> bool {
-        (self.digest, self.asked, self.faults_left) == (other.digest, other.asked, other.faults_left)
+        (self.digest, self.asked, self.faults) == (other.digest, other.asked, other.faults)
     }
 }
 

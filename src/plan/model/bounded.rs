@@ -1,0 +1,65 @@
+//! The searches that are small enough for every test run.
+
+use super::audit::Promise;
+use super::checker::{assert_breaks, assert_holds};
+use super::scenario::Fault::*;
+use super::scenario::{ANY, Scenario};
+use super::stories::*;
+use super::witnesses::Witness::*;
+
+#[track_caller]
+fn assert_both_hold(scenario: Scenario) {
+    assert_holds(scenario);
+    assert_holds(scenario.podless());
+}
+
+#[test]
+fn rolling_survives_any_one_fault() {
+    let troubles = &[NotCreated, NotStarted, NoProgress, Replaced, FormerLeaderActs, Conflict, DeadlineMeetsSuccess];
+    assert_both_hold(SURGE.under(&[ANY]).reaching(troubles));
+    assert_both_hold(DIP.under(&[ANY]));
+}
+
+#[test]
+fn recreate_survives_any_one_fault() {
+    assert_both_hold(RECREATE.under(&[ANY]));
+}
+
+#[test]
+fn a_rollback_survives_any_one_fault() {
+    assert_both_hold(ROLLBACK.under(&[ANY]));
+    assert_holds(RECREATE_ROLLBACK.podless().under(&[ANY]));
+}
+
+#[test]
+fn hooks_survive_any_one_fault() {
+    assert_both_hold(PRE_HOOK.under(&[ANY]).reaching(&[HookRan, HookFailed, Replaced]));
+    assert_both_hold(MID_HOOK.under(&[ANY]));
+    assert_holds(POST_HOOK.podless().under(&[ANY]).reaching(&[HookRan, HookIgnored]));
+}
+
+#[test]
+fn a_user_may_step_in_at_any_moment() {
+    STEERED.into_iter().for_each(assert_both_hold);
+    assert_holds(REVERT.podless());
+}
+
+#[test]
+fn a_podless_cancel_survives_any_one_fault() {
+    assert_holds(CANCEL.podless().under(&[ANY]));
+}
+
+// The two limits that docs/guarantees.md admits to. If one of these fails, its text can go.
+
+#[test]
+fn a_rollback_that_is_held_up_past_a_retry_can_overlap_it() {
+    let scenario = RECREATE_RETRY.podless().under(&[&[Stall]]);
+    assert_holds(scenario);
+    assert_breaks(Promise::NoOverlap, Scenario { excuses_late_writes: false, ..scenario });
+}
+
+#[test]
+fn a_hook_can_run_twice_if_its_reply_is_lost_and_its_pod_comes_and_goes_unseen() {
+    assert_holds(PRE_HOOK.podless().under(&[&[LostReply], &[Eviction]]));
+    assert_breaks(Promise::HooksRunOnce, PRE_HOOK.podless().under(&[&[LostReply], &[Stall], &[Eviction]]));
+}
