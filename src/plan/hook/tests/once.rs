@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::api::{Phase, keys};
-use crate::plan::Creation;
+use crate::plan::{Action, Creation};
 
 /// The start is recorded, and the pod has not been made.
 fn recorded() -> World {
@@ -19,7 +19,7 @@ fn the_start_is_recorded_before_the_pod_and_the_outcome_before_the_rollout_moves
     assert_eq!(world.requests(), ["edit web-2", CREATE]);
 
     world.at(9).patch(HOOK, kubelet::succeeded()).deploy();
-    assert_eq!(world.requests()[..2], ["edit web-2", "scale web-2 to 1"]);
+    assert_eq!(world.requests()[..3], ["edit web-2", "read web-2", "scale web-2 to 1"]);
     assert_eq!(run(&world).outcome.map(|outcome| (outcome.at, outcome.failure)), Some((at(9), None)));
     assert_eq!((world.events(EventReason::Started).len(), world.events(EventReason::Completed).len()), (1, 1));
 }
@@ -74,6 +74,18 @@ fn a_pod_whose_creation_lost_its_reply_counts_as_made() {
     let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
     assert_eq!(world.stop_refusing().make(pod).deploy(), waits());
     assert_eq!(run(&world).refusal, None);
+
+    assert_says(&failure(world.remove(HOOK).at(60)), "left no outcome");
+    assert_eq!(creations(&mut world), 0);
+}
+
+#[test]
+fn after_a_lost_reply_the_pod_is_looked_for_before_it_can_come_and_go() {
+    let mut world = recorded();
+    let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
+    let creation = Plan::act(Action::Create(pod.clone()));
+    world.refuse("the API server did not answer in time").apply(&creation.steps[0]);
+    world.stop_refusing().lag(HOOK).make(pod).deploy();
 
     assert_says(&failure(world.remove(HOOK).at(60)), "left no outcome");
     assert_eq!(creations(&mut world), 0);
