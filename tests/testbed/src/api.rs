@@ -91,17 +91,29 @@ impl Api {
         let changes = present.map(|object| Change { object: object.clone(), deleted: false, seen_at: Utc::now() });
         let changes = Arc::new(Mutex::new(changes.collect::<Vec<_>>()));
 
-        let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+        let version_of = |object: &Value| object["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned();
         let joint = if collection.contains('?') { '&' } else { '?' };
-        let request = Request::get(format!("{collection}{joint}watch=true&resourceVersion={version}")).body(vec![])?;
-        let mut lines = Box::pin(RUNTIME.block_on(self.client.request_stream(request))?).lines();
-        let sink = changes.clone();
+        let (watch, mut version) = (format!("{collection}{joint}watch=true&resourceVersion="), version_of(&list));
+        let (client, sink) = (self.client.clone(), changes.clone());
         let task = RUNTIME.spawn(async move {
-            while let Ok(Some(line)) = lines.try_next().await {
-                let mut event: Value = serde_json::from_str(&line).expect("a watch event is JSON");
-                let change =
-                    Change { deleted: event["type"] == "DELETED", object: event["object"].take(), seen_at: Utc::now() };
-                sink.lock().unwrap_or_else(PoisonError::into_inner).push(change);
+            // The API server drops a watcher that falls behind. Going on from the last version leaves no gap.
+            loop {
+                let request = Request::get(format!("{watch}{version}")).body(vec![]).expect("the path is not a URL");
+                let Ok(events) = client.request_stream(request).await else { return };
+                let mut lines = Box::pin(events).lines();
+                while let Ok(Some(line)) = lines.try_next().await {
+                    let mut event: Value = serde_json::from_str(&line).expect("a watch event is JSON");
+                    if event["type"] == "ERROR" {
+                        return;
+                    }
+                    version = version_of(&event["object"]);
+                    let change = Change {
+                        deleted: event["type"] == "DELETED",
+                        object: event["object"].take(),
+                        seen_at: Utc::now(),
+                    };
+                    sink.lock().unwrap_or_else(PoisonError::into_inner).push(change);
+                }
             }
         });
         Ok(Recording { changes, task: task.abort_handle() })
@@ -137,6 +149,12 @@ impl Recording {
     pub fn changes(&self) -> Vec<Change> {
         assert!(!self.task.is_finished(), "the recording's watch has ended");
         self.changes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// As [`Recording::changes`], but it forgets them, so that a long run need not hold them all.
+    pub fn drain(&self) -> Vec<Change> {
+        assert!(!self.task.is_finished(), "the recording's watch has ended");
+        std::mem::take(&mut self.changes.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

@@ -29,6 +29,6 @@ pub use binaries::{Binaries, Tool};
 pub use cluster::Cluster;
 pub use port::free_port;
 pub use process::Process;
-pub use proxy::{Call, Proxy, Verdict};
+pub use proxy::{Break, Call, Proxy, Verdict};
 pub use registry::Registry;
 pub use wait::{wait_for, wait_until};

@@ -1,18 +1,22 @@
 //! A loopback proxy in front of the real API server, with which a test steps between a program's
 //! decision and its request.
 
+use std::io;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use futures::{AsyncBufRead, AsyncBufReadExt, FutureExt, StreamExt, stream};
 use http::{Method, StatusCode};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::AbortHandle;
+use tokio::time::sleep;
 
 use crate::api::{Api, RUNTIME};
 use crate::clients::write_kubeconfig;
@@ -24,16 +28,43 @@ pub struct Call {
     pub body: String,
 }
 
+#[derive(Clone, Copy, Debug)]
 pub enum Verdict {
     Forward,
     /// Answers with this status code, and forwards nothing.
     Refuse(u16),
     /// Forwards the request, and then answers as a gateway that timed out.
     LoseReply,
+    DelayRequest(Duration),
+    DelayReply(Duration),
+    /// For a watch: each event comes `lag` late, and it breaks after `lasts`.
+    Spoil {
+        lag: Duration,
+        lasts: Duration,
+        end: Break,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Break {
+    /// The connection is dropped.
+    Cut,
+    /// The last event is 410 Gone.
+    Gone,
+}
+
+#[derive(Clone, Default)]
+struct Ledger(Arc<Mutex<Vec<Verdict>>>);
+
+impl Ledger {
+    fn note(&self, verdict: Verdict) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(verdict);
+    }
 }
 
 pub struct Proxy {
     kubeconfig: PathBuf,
+    ledger: Ledger,
     task: AbortHandle,
 }
 
@@ -44,16 +75,25 @@ impl Proxy {
         let namespace = upstream.default_namespace().to_owned();
         let listener = RUNTIME.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let server = json!({"server": format!("http://{}", listener.local_addr()?)});
+        let ledger = Ledger::default();
+        let notes = ledger.clone();
         let relay = async move |request: Request| {
-            relay(&upstream, judge, request).await.unwrap_or_else(|error| refusal(502, &error.to_string()))
+            relay(&upstream, judge, notes, request).await.unwrap_or_else(|error| refusal(502, &error.to_string()))
         };
         let task = RUNTIME.spawn(axum::serve(listener, Router::new().fallback(relay)).into_future());
         let dir = kubeconfig.parent().unwrap_or(Path::new("."));
-        Ok(Proxy { kubeconfig: write_kubeconfig(dir, &server, &namespace, &json!({}))?, task: task.abort_handle() })
+        let kubeconfig = write_kubeconfig(dir, &server, &namespace, &json!({}))?;
+        Ok(Proxy { kubeconfig, ledger, task: task.abort_handle() })
     }
 
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    /// The verdicts that took effect. That leaves out a lost reply to a request that failed anyway,
+    /// and a watch that ended before it could be broken.
+    pub fn faults(&self) -> Vec<Verdict> {
+        self.ledger.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -66,6 +106,7 @@ impl Drop for Proxy {
 async fn relay(
     upstream: &kube::Client,
     judge: Arc<impl Fn(&Call) -> Verdict + Send + Sync + 'static>,
+    ledger: Ledger,
     request: Request,
 ) -> Result<Response> {
     let (mut head, body) = request.into_parts();
@@ -74,14 +115,61 @@ async fn relay(
     let call =
         Call { method: head.method.clone(), path: head.uri.to_string(), body: String::from_utf8(body.to_vec())? };
     let verdict = tokio::task::spawn_blocking(move || judge(&call)).await?;
-    if let Verdict::Refuse(code) = verdict {
-        return Ok(refusal(code, "refused by the test"));
-    }
-    let reply = upstream.send(Request::from_parts(head, body.into())).await?;
-    Ok(if let Verdict::LoseReply = verdict { refusal(504, "the reply was lost") } else { reply.map(Body::new) })
+    let request = Request::from_parts(head, Vec::from(body));
+    let forward =
+        async |request: Request<Vec<u8>>| anyhow::Ok(upstream.send(request.map(Into::into)).await?.map(Body::new));
+    let reply = match verdict {
+        Verdict::Forward => return forward(request).await,
+        Verdict::Refuse(code) => refusal(code, "refused by the test"),
+        Verdict::LoseReply => {
+            if forward(request).await?.status().is_success() {
+                ledger.note(verdict);
+            }
+            return Ok(refusal(504, "the reply was lost"));
+        }
+        Verdict::DelayRequest(span) => {
+            sleep(span).await;
+            forward(request).await?
+        }
+        Verdict::DelayReply(span) => {
+            let reply = forward(request).await?;
+            sleep(span).await;
+            reply
+        }
+        Verdict::Spoil { lag, lasts, end } => {
+            let events = upstream.request_stream(request).await?;
+            return Ok(Response::new(spoiled(events, lag, lasts, end, move || ledger.note(verdict))));
+        }
+    };
+    ledger.note(verdict);
+    Ok(reply)
+}
+
+fn spoiled(
+    events: impl AsyncBufRead + Send + 'static,
+    lag: Duration,
+    lasts: Duration,
+    end: Break,
+    on_break: impl FnOnce() + Send + 'static,
+) -> Body {
+    // The waits overlap, so that a burst is as late as one event.
+    let late = events.lines().map(move |line| sleep(lag).map(|()| Ok(line? + "\n"))).buffered(1000);
+    let last = async move {
+        on_break();
+        match end {
+            Break::Cut => Err(io::Error::from(io::ErrorKind::ConnectionReset)),
+            Break::Gone => Ok(format!("{}\n", json!({"type": "ERROR", "object": status(410, "too old")}))),
+        }
+    };
+    Body::from_stream(late.take_until(sleep(lasts)).chain(stream::once(last)))
 }
 
 fn refusal(code: u16, message: &str) -> Response {
-    let status = json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": message});
-    (StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), status.to_string()).into_response()
+    (StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), status(code, message).to_string()).into_response()
+}
+
+fn status(code: u16, message: &str) -> Value {
+    // A client takes a 409 with no reason to mean that the object exists.
+    let reason = if code == 409 { "Conflict" } else { "" };
+    json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": message})
 }

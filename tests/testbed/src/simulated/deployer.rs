@@ -40,9 +40,11 @@ pub(super) async fn command(
         Deployer::Ours => {
             command = Command::new(&host.rolloutd);
             command.args(container.command.iter().flatten().skip(1)).arg("--termination-log").arg(termination_log);
-            command
-                .env_clear()
-                .env("KUBECONFIG", write_kubeconfig(&host.dir, &host.server, &namespace, &json!({ "token": token }))?);
+            let kubeconfig = match pod.annotations().get("simulated/kubeconfig") {
+                Some(file) => file.into(),
+                None => write_kubeconfig(&host.dir, &host.server, &namespace, &json!({ "token": token }))?,
+            };
+            command.env_clear().env("KUBECONFIG", kubeconfig);
         }
         Deployer::OpenShifts => {
             let [url, ca] =

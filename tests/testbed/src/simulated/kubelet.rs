@@ -214,6 +214,9 @@ impl Life {
 
     async fn released(&self, gate: &str) {
         self.until(|pod| !is_held(pod, gate)).await;
+        if let Some(milliseconds) = self.pod.annotations().get("simulated/slow").and_then(|it| it.parse().ok()) {
+            sleep(Duration::from_millis(milliseconds)).await;
+        }
     }
 
     async fn until(&self, holds: impl FnMut(&Pod) -> bool) {

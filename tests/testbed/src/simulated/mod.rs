@@ -5,6 +5,8 @@
 //! | Annotation | Effect |
 //! |---|---|
 //! | `simulated/hold: start`, `ready` or `stop` | The pod does not start, turn ready or stop until that changes |
+//! | `simulated/slow: MILLISECONDS` | The pod takes that long to start, and to stop |
+//! | `simulated/kubeconfig: FILE` | The built-in deployer uses it, such as to go through a proxy |
 //! | `simulated/exit: CODE` | Ends the command `hold` |
 //! | `simulated/evict` | Evicts the pod, as a kubelet that is short of memory does |
 
