@@ -8,6 +8,7 @@ mod corpus;
 mod deployer;
 mod diagnosis;
 mod failover;
+mod faults;
 mod history;
 mod hooks;
 mod imports;

@@ -92,7 +92,7 @@ impl Project {
     }
 
     /// The account and the rights that `rolloutd manifests --namespace` gives, and no others.
-    fn daemon_kubeconfig(&self) -> PathBuf {
+    pub fn daemon_kubeconfig(&self) -> PathBuf {
         static MANIFESTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
             let yaml = rolloutd().args(["manifests", "--image", IMAGE, "--namespace", "placeholder"]).succeeds();
             serde_saphyr::from_multiple(&yaml).unwrap()

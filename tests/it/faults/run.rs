@@ -1,0 +1,152 @@
+//! One run: a storm, a calm, and the verdict on what was recorded.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{scope, sleep};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use parking_lot::Mutex;
+use strum::IntoEnumIterator;
+
+use super::history::{History, Strategy};
+use super::network::{Client, Network};
+use super::recorder::Recorder;
+use super::supervisor::Supervisor;
+use super::tally::{Item, Tally};
+use super::user::{Desk, Paths, User};
+use super::{SEED, properties};
+use crate::kit::Project;
+
+const CONFIGS: usize = 15;
+const STRATEGIES: [Strategy; 5] = [
+    Strategy::Rolling { surge: 25, unavailable: 25 },
+    Strategy::Rolling { surge: 0, unavailable: 50 },
+    Strategy::Rolling { surge: 100, unavailable: 0 },
+    Strategy::Recreate,
+    Strategy::Recreate,
+];
+/// These two matter only to a run that is failing anyway.
+const LONGEST_STORM: Duration = Duration::from_secs(900);
+const LONGEST_CALM: Duration = Duration::from_secs(150);
+const SILENCE: Duration = Duration::from_secs(2);
+
+/// Goes on until `rollouts` have ended and everything has happened at least once.
+///
+/// # Panics
+///
+/// If a property does not hold.
+pub fn run(seed: u64, rollouts: usize) -> Tally {
+    // Printed first, so that it is there whatever goes wrong.
+    println!("{SEED}={seed} replays this run");
+    let mut rng = Rng::with_seed(seed);
+    let project = Project::without_daemon();
+    let (recorder, network) = (Recorder::start(&project), Network::start(&project, rng.fork()));
+    let supervisor = Supervisor::start(&project, network.kubeconfig(Client::Daemon));
+    let paths = Paths { configs: project.path("dc"), revisions: project.path("rc"), pods: project.path("pods") };
+    let deployer_kubeconfig = network.kubeconfig(Client::Deployer);
+    let desk = Desk { api: project.api.clone(), paths, recorder: &recorder, deployer_kubeconfig };
+    let user = |(number, strategy)| User::new(format!("web{number}"), strategy, desk.clone(), rng.fork());
+    let mut users: Vec<_> = STRATEGIES.into_iter().cycle().take(CONFIGS).enumerate().map(user).collect();
+
+    let deeds = Mutex::default();
+    let mut run = Run { recorder: &recorder, network: &network, supervisor, deeds: &deeds };
+    run.storm(&mut users, rollouts, &mut rng);
+    let silent_since = run.calm(&users);
+    let (tally, writes) = (run.tally(), network.writes());
+
+    let users: Vec<_> = users.into_iter().map(|user| (user.name, user.strategy, user.retries)).collect();
+    let mut events = recorder.finish(&project);
+    let mut broken = vec![];
+    for (name, strategy, retries) in users {
+        let history = History { strategy, events: events.remove(&name).unwrap(), retries };
+        broken.extend(properties::check(&history).map(|it| format!("{name}, {strategy:?}: {}", it.report(&history))));
+    }
+    broken.extend(properties::no_further_writes(&writes, silent_since).err());
+    assert!(broken.is_empty(), "{}\n{SEED}={seed} replays this run", broken.join("\n\n"));
+    assert!(tally.rollouts() >= rollouts && tally.missing().is_empty(), "{tally}lacks {:?}", tally.missing());
+    tally
+}
+
+struct Run<'a> {
+    recorder: &'a Recorder,
+    network: &'a Network,
+    supervisor: Supervisor<'a>,
+    /// What the users and the supervisor have done.
+    deeds: &'a Mutex<Tally>,
+}
+
+/// Sends the users home when dropped, so that a panic does not wait for them for ever.
+struct Curfew<'a>(&'a AtomicBool);
+
+impl Drop for Curfew<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Run<'_> {
+    fn storm(&mut self, users: &mut [User], rollouts: usize, rng: &mut Rng) {
+        let (began, is_over, deeds) = (Instant::now(), &AtomicBool::new(false), self.deeds);
+        scope(|scope| {
+            let _curfew = Curfew(is_over);
+            for user in users {
+                scope.spawn(move || {
+                    let _curfew = Curfew(is_over);
+                    while !is_over.load(Ordering::Relaxed) {
+                        let act = user.meddle();
+                        deeds.lock().count(Item::Act(act));
+                    }
+                    user.leave();
+                });
+            }
+            while !is_over.load(Ordering::Relaxed) && began.elapsed() < LONGEST_STORM {
+                sleep(Duration::from_millis(rng.u64(1000..8000)));
+                let tally = self.tally();
+                if tally.rollouts() >= rollouts && tally.missing().is_empty() {
+                    break;
+                }
+                self.supervisor.kill_for(Duration::from_millis(if rng.u32(..4) == 0 { rng.u64(..3000) } else { 0 }));
+                deeds.lock().count(Item::Kill);
+            }
+            self.network.heal();
+        });
+    }
+
+    /// Waits for a stretch in which everything is settled and nothing is written, neither by the daemon
+    /// that lived through the faults nor by a new one. Returns when that began, or else when the wait did.
+    fn calm(&mut self, users: &[User]) -> Instant {
+        let (began, recorder, network) = (Instant::now(), self.recorder, self.network);
+        let is_settled = || users.iter().all(|user| properties::is_settled(&recorder.state(&user.name)));
+        while began.elapsed() < LONGEST_CALM {
+            let since = Instant::now();
+            let stays_calm = || {
+                let until = Instant::now() + SILENCE;
+                loop {
+                    sleep(Duration::from_millis(100));
+                    let is_calm = is_settled() && network.last_write() < Some(since);
+                    if !is_calm || Instant::now() >= until {
+                        return is_calm;
+                    }
+                }
+            };
+            // A restart only comes once all is settled, or it could make up for a wake-up that was lost.
+            if stays_calm() {
+                self.supervisor.kill_for(Duration::ZERO);
+                self.supervisor.await_passes(users.len());
+                if stays_calm() {
+                    return since;
+                }
+            }
+        }
+        began
+    }
+
+    fn tally(&self) -> Tally {
+        let mut tally = self.recorder.tally();
+        tally.add(self.deeds.lock().clone());
+        for client in Client::iter() {
+            self.network.injected(client).into_iter().for_each(|fault| tally.count(Item::Fault(client, fault)));
+        }
+        tally
+    }
+}
