@@ -112,7 +112,9 @@ pub fn rolling_keeps_its_bounds(history: &History) -> Result<(), Violation> {
         if new.replicas > old.replicas && pods(after) > ceiling.max(pods(before)) {
             return Some(format!("revision {} grew to {} pods in all, over {ceiling}", new.number, pods(after)));
         }
-        (available(after) < floor.min(available(before)))
+        // With no Complete revision to go back to, a failure is meant to leave nothing running.
+        let has_no_heir = after.revisions.values().all(|it| matches!(it.phase, Phase::New | Phase::Failed));
+        (available(after) < floor.min(available(before)) && !(new.phase == Phase::Failed && has_no_heir))
             .then(|| format!("revision {} left {} pods available, under {floor}", new.number, available(after)))
     })
 }

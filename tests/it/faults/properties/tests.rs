@@ -177,6 +177,10 @@ fn a_rolling_update_that_leaves_its_bounds_is_caught() {
     tells_apart(rolling_keeps_its_bounds, shrunk.clone(), surged.size(1, 1));
     tells_apart(rolling_keeps_its_bounds, shrunk.stop("a").size(2, 2), shrunk.size(2, 2));
 
+    let failed = |story: Story| story.app("c", 2).phase(Phase::Failed).size(2, 0);
+    let first = surged.revision(1, |it| it.phase = Phase::Failed);
+    tells_apart(rolling_keeps_its_bounds, failed(first).size(1, 0), failed(surged.clone()).size(1, 0));
+
     let scaled = surged.config(|it| it.replicas = 4);
     tells_apart(rolling_keeps_its_bounds, scaled.size(2, 4), scaled.size(2, 5));
 }
