@@ -79,3 +79,38 @@ impl JsonSchema for Amount {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::plan::fixtures::seeded())]
+
+        #[test]
+        fn what_is_printed_parses_back(number: u32) {
+            for amount in [Amount::Pods(number), Amount::Percent(number)] {
+                prop_assert_eq!(from_value::<Amount>(json!(amount)).unwrap(), amount);
+            }
+        }
+
+        #[test]
+        fn text_is_read_only_as_the_percentage_that_it_spells(text in "[-+ ]?[0-9]{0,11}[.é]?%{0,2}") {
+            let spelled = text.strip_suffix('%').and_then(|digits| digits.parse::<u64>().ok()?.try_into().ok());
+            prop_assert_eq!(from_value(json!(text)).ok(), spelled.map(Amount::Percent));
+        }
+
+        #[test]
+        fn rounding_brackets_the_exact_share_or_saturates(
+            percent in prop_oneof![0..200_u32, any::<u32>()], desired in prop_oneof![0..200_u32, any::<u32>()],
+        ) {
+            let (down, up) = (Amount::Percent(percent).rounded_down(desired), Amount::Percent(percent).rounded_up(desired));
+            let exact = u64::from(percent) * u64::from(desired);
+            prop_assert!(u64::from(down) * 100 <= exact);
+            prop_assert!(up == u32::MAX || exact <= u64::from(up) * 100 && up - down == u32::from(exact % 100 != 0));
+        }
+    }
+}

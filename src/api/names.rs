@@ -52,6 +52,8 @@ pub fn hook_job(revision: &str, stage: Stage) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -70,5 +72,15 @@ mod tests {
         assert_ne!(long(1), long(2));
         assert_ne!(hook_job("a.b-1", Stage::Pre), hook_job("a-b-1", Stage::Pre));
         assert!(!hook_job("a.b-1", Stage::Pre).contains('.'));
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::fixtures::seeded())]
+
+        #[test]
+        fn what_is_printed_parses_back(config in "[a1.é-]{0,8}", number in 0..=i64::MAX.unsigned_abs()) {
+            let name = revision(&config, number);
+            prop_assert_eq!(split_revision(&name), Some((config.as_str(), number)));
+        }
     }
 }

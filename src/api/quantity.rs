@@ -22,6 +22,8 @@ pub fn nanos(text: &str) -> Option<u128> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::nanos;
 
     #[test]
@@ -37,6 +39,17 @@ mod tests {
     fn nonsense_has_no_value() {
         for text in ["", "Mi", "1.2.3", "1x", "1e9999", "-1"] {
             assert_eq!(nanos(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::plan::fixtures::seeded())]
+
+        #[test]
+        fn what_is_printed_parses_back(text in "[+-]?[0-9]{0,40}\\.?[0-9]{0,12}([numkMGTPEé]i?|e-?[0-9]{1,5})?") {
+            if let Some(value) = nanos(&text) {
+                prop_assert_eq!(nanos(&format!("{value}n")), Some(value));
+            }
         }
     }
 }

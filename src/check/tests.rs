@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::finding::{Code, Finding, Severity};
 use super::source::Origin;
 use super::*;
-use crate::plan::fixtures::seeded;
+use crate::plan::fixtures::{pointers, seeded};
 
 const SHOP: &str = include_str!("../../tests/fixtures/check/shop.yaml");
 const SAMPLES: [&str; 4] = [
@@ -307,16 +307,6 @@ fn the_items_of_a_typed_list_take_its_kind() {
     item.as_object_mut().unwrap().retain(|key, _| key == "metadata" || key == "spec");
     let finding = only(json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfigList", "items": [item]}));
     assert_eq!(finding.object.as_deref(), Some("DeploymentConfig/web"));
-}
-
-fn pointers(value: &Value, at: &str) -> Vec<String> {
-    let inner: Vec<_> = match value {
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), field)).collect(),
-        _ => vec![],
-    };
-    let below = inner.into_iter().flat_map(|(step, value)| pointers(value, &format!("{at}/{step}")));
-    below.chain([at.to_owned()]).collect()
 }
 
 fn awkward_text() -> impl Strategy<Value = String> {

@@ -81,6 +81,8 @@ pub(super) fn parse_digest(text: &str) -> Option<Digest> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -107,6 +109,36 @@ mod tests {
             let error = Image::parse(text).unwrap_err();
             assert_eq!(error.reason(), "InvalidImageName", "{text}");
             assert!(!error.to_string().contains("hunter2"));
+        }
+    }
+
+    const NAME: &str = "(quay[.]io/|localhost/|a:5000/|(index[.])?docker[.]io/)?[ab]{1,2}([/._-][ab1]{1,2}){0,2}\
+        (:[aB1_][aB1.-]{0,3})?(@sha256:[a-f0-9]{64})?";
+
+    proptest! {
+        #![proptest_config(crate::plan::fixtures::seeded())]
+
+        #[test]
+        fn what_is_printed_parses_back(text in NAME) {
+            let image = Image::parse(&text).unwrap();
+            let printed = match &image.version {
+                Version::Tag(tag) => format!("{}:{tag}", image.name()),
+                Version::Digest(digest) => format!("{}@{digest}", image.name()),
+            };
+            let again = Image::parse(&printed).unwrap();
+            prop_assert_eq!((again.name(), again.manifest_path()), (image.name(), image.manifest_path()));
+        }
+
+        #[test]
+        fn a_damaged_name_is_refused_or_stays_within_its_url(
+            mut text in NAME, at: prop::sample::Index, damage in "[./:@?#% \\\\\nAé-]{1,3}",
+        ) {
+            text.insert_str(at.index(text.len() + 1), &damage);
+            if let Ok(image) = Image::parse(&text) {
+                let url = url::Url::parse("https://registry.invalid").unwrap().join(&image.manifest_path()).unwrap();
+                prop_assert_eq!(url.path(), image.manifest_path());
+                prop_assert!(image.registry.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:".contains(c)));
+            }
         }
     }
 }

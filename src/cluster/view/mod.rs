@@ -3,6 +3,8 @@
 mod job;
 mod pod;
 mod revision;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

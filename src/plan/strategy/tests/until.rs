@@ -1,5 +1,7 @@
 //! `--until`, with which a custom deployer runs a rollout in parts.
 
+use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
+
 use super::*;
 
 fn run_until(world: &mut World, point: &str) -> Vec<u32> {
@@ -49,5 +51,17 @@ fn a_point_is_read_as_it_is_printed() {
     }
     for text in ["", "post", "50", "101%", "-1%", "%"] {
         assert!(text.parse::<Until>().is_err(), "{text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::plan::fixtures::seeded())]
+
+    #[test]
+    fn what_is_printed_parses_back(text in "start|pre|mid|[-+]?[0-9]{0,3}[.é]?%?") {
+        if let Ok(until) = text.parse::<Until>() {
+            prop_assert!(until.is_met_by(Until::Percent(100)));
+            prop_assert_eq!(until.to_string().parse(), Ok(until));
+        }
     }
 }
