@@ -25,6 +25,7 @@ pub const ATTEMPT: &str = "rolloutd.dev/attempt";
 pub const PROGRESS: &str = "rolloutd.dev/progress";
 pub const REPLACED_IMAGES: &str = "rolloutd.dev/replaced-images";
 pub const PAUSED: &str = "rolloutd.dev/paused";
+pub const FENCE: &str = "rolloutd.dev/fence";
 
 // On an application's pods.
 pub const CONFIG_LABEL: &str = "deploymentconfig";

@@ -1,6 +1,6 @@
 //! What rolloutd records on a revision, so that any process can carry its rollout on.
 //!
-//! Both records are stored as JSON in annotations, and later releases have to read them: add
+//! The records are stored as JSON in annotations, and later releases have to read them: add
 //! fields, with defaults, and never rename one.
 
 use std::collections::BTreeMap;
@@ -73,6 +73,13 @@ pub struct Replacement {
     pub wanted_at: Time,
     /// Whether the pod has been seen, so that its absence means that it is lost too.
     pub created: bool,
+}
+
+/// Names a retry. It is written on the last Complete revision, only to change that one's version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fence {
+    pub revision: u64,
+    pub retries: u32,
 }
 
 /// A cause, and the command that shows more.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Config, Identity, Lookup, Owner, Revision, Uid};
 use crate::api::{
-    Attempt, Cause, Executor, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time,
+    Attempt, Cause, Executor, Fence, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time,
     Trigger, names,
 };
 
@@ -119,6 +119,7 @@ pub enum Change {
     Paused(bool),
     Attempt(Attempt),
     Progress(Progress),
+    Fence(Fence),
     Deployer(DeployerTimes),
     /// Makes the config the revision's controller.
     Adopt {

@@ -1,6 +1,7 @@
 //! Another writer gets in between a decision and its write.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use testbed::Proxy;
 
@@ -94,4 +95,28 @@ fn a_deployer_that_is_collected_as_it_succeeds_has_still_succeeded() {
     project.await_gone("pods/web-1-deploy");
     project.daemon().process.signal("CONT");
     project.completes("web-1");
+}
+
+#[test]
+fn a_rollback_that_is_still_on_its_way_cannot_land_on_a_retry() {
+    let project = Project::without_daemon();
+    let (old, held) = (project.path("rc/web-1"), Arc::new(Mutex::new(None)));
+    let (path, holder, was_stopped) = (old.clone(), held.clone(), AtomicBool::new(false));
+    let _running = project.start_daemon_behind(move |call| {
+        let scales_to = |size| call.path.starts_with(&path) && call.body.contains(&format!(r#""replicas":{size}"#));
+        if was_stopped.fetch_or(scales_to(0), Ordering::SeqCst) && scales_to(2) {
+            *holder.lock().unwrap() = serde_json::from_str::<Value>(&call.body).ok();
+            return Verdict::Refuse(504);
+        }
+        Verdict::Forward
+    });
+    let web = config("web").replicas(2).recreate(json!({})).strategy(json!({"executor": "Controller"}));
+    project.deploy(&web);
+    project.apply(&web.image("2").holding("ready"));
+    project.await_that("rc/web-2", "to grow", |rc| rc["status"]["replicas"] == 1);
+    project.rolloutd("cancel web").succeeds();
+    let rollback = wait_for("the rollback", || held.lock().unwrap().clone());
+    project.rolloutd("retry web").succeeds();
+    project.await_that("rc/web-2", "to grow again", |rc| rc["status"]["replicas"] == 1);
+    assert_eq!(project.api.patch(&old, &rollback).map(drop).map_err(|refusal| refusal.code), Err(409));
 }

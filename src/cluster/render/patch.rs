@@ -64,6 +64,7 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
             Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
             Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
             Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
+            Change::Fence(fence) => annotate(keys::FENCE, record(fence)),
             Change::Deployer(DeployerTimes { created, started, completed }) => {
                 annotate(keys::DEPLOYER_NAME, created.map(|_| names::deployer(&revision.name)));
                 annotate(keys::DEPLOYER_CREATED, created.map(as_go_prints));

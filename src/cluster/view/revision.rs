@@ -63,6 +63,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
             .and_then(|desired| desired.parse::<i32>().ok()?.try_into().ok()),
         attempt: attempt.unwrap_or_default(),
         progress: progress.unwrap_or_default(),
+        fence: record(meta, keys::FENCE).unwrap_or_default(),
         frozen,
         template,
         details,

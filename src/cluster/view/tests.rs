@@ -16,7 +16,8 @@ use crate::plan::fixtures::{World, at, hook, merged, pointers, recreate, rolling
 use crate::plan::{Change, Frozen};
 
 const RECORDS: [&str; 3] = [keys::FROZEN_CONFIG, keys::ATTEMPT, keys::PROGRESS];
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
+    keys::FENCE,
     keys::FROZEN_CONFIG,
     keys::ATTEMPT,
     keys::PROGRESS,

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::super::{Action, Change, Plan};
 use super::{Identity, Uid};
-use crate::api::{Attempt, Details, Executor, Fingerprint, Phase, Progress, Spec, Time};
+use crate::api::{Attempt, Details, Executor, Fence, Fingerprint, Phase, Progress, Spec, Time};
 
 pub type Owner = k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
@@ -35,6 +35,7 @@ pub struct Revision {
     pub desired: Option<u32>,
     pub attempt: Attempt,
     pub progress: Progress,
+    pub fence: Fence,
 
     pub frozen: Frozen,
     pub template: Fingerprint,

@@ -7,7 +7,7 @@ use super::super::{
 };
 use super::deployer::Loss;
 use super::{Failure, Rollout, deadline};
-use crate::api::{Attempt, Diagnosis, Outcome, Phase, Progress, Replacement, Time, names};
+use crate::api::{Attempt, Diagnosis, Fence, Outcome, Phase, Progress, Replacement, Time, names};
 use crate::text;
 
 /// How often one attempt's deployer is created again after being evicted or deleted.
@@ -50,7 +50,15 @@ impl Rollout<'_> {
             .rollout_pods(revision)
             .filter(|pod| is_earlier(pod.ticket.retries))
             .map(|pod| pod.clear_away(self.now));
-        older.chain(jobs).chain(pods).reduce(Plan::and)
+        older.chain(jobs).chain(pods).chain(self.void_rollback()).reduce(Plan::and)
+    }
+
+    /// The last attempt's rollback may have a write on its way, which would bring old pods back beside
+    /// this attempt's. That write names a version of the old revision, so any other makes it a conflict.
+    fn void_rollback(&self) -> Option<Plan> {
+        let fence = Fence { revision: self.revision.number, retries: self.revision.attempt.retries };
+        let old = self.seen.siblings(self.revision).rfind(|it| it.phase == Phase::Complete && !it.deleting)?;
+        (fence.retries > 0 && old.fence != fence).then(|| old.change(Change::Fence(fence)))
     }
 
     /// Follows a rollout that is under way, and keeps the diagnosis current.

@@ -53,6 +53,18 @@ fn a_retry_deletes_the_job_that_oc_leaves() {
 }
 
 #[test]
+fn each_retry_first_voids_the_writes_of_the_rollback_before_it() {
+    let mut world = World::updating(json!({}));
+    for _ in 0..2 {
+        world.cancel("web-2").roll();
+        world.clear_record().retry("web-2").roll();
+        let expected = ["move web-2 to New", "edit web-1", "create web-2-deploy", "move web-2 to Pending"];
+        assert_eq!(world.requests(), expected);
+        world.remove("web-2-deploy");
+    }
+}
+
+#[test]
 fn a_retry_restores_the_budget_of_replacements() {
     let mut world = World::running(json!({}));
     (0..4).for_each(|_| _ = world.remove(DEPLOYER).roll());
