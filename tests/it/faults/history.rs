@@ -54,6 +54,8 @@ pub struct Revision {
     pub number: u64,
     pub phase: Phase,
     pub replicas: u32,
+    /// What its status says, which trails its pods.
+    pub available: u32,
     pub cancelled: bool,
     pub attempt: Attempt,
     pub progress: Progress,

@@ -22,19 +22,28 @@ fn given_seed() -> Option<u64> {
 
 #[test]
 fn a_short_run_breaks_no_promise() {
-    println!("{}", run::run(given_seed().unwrap_or(1), 30));
+    let (tally, broken) = run::run(given_seed().unwrap_or(1), 30);
+    println!("{tally}");
+    assert!(broken.is_empty(), "{}", broken.join("\n\n"));
 }
 
-/// It takes many runs, because what holds once the faults stop is checked only at the end of each.
+/// It takes several runs, because what holds once the faults stop is checked only at the end of each.
 #[test]
 #[ignore = "takes many minutes"]
 fn soak() {
     let (began, mut total) = (std::time::Instant::now(), Tally::default());
     let mut seed = given_seed().unwrap_or_else(|| fastrand::u32(..).into());
+    let mut failed = vec![];
     while total.rollouts() < 1000 {
-        total.add(run::run(seed, 125));
+        let (tally, broken) = run::run(seed, (1000 - total.rollouts()).min(200));
+        // It goes on after a violation, so that one long wait shows them all.
+        broken.iter().for_each(|account| println!("{account}\n"));
+        failed.extend((!broken.is_empty()).then_some(seed));
+        assert!(tally.rollouts() > 0, "no rollout ended");
+        total.add(tally);
         println!("{} rollouts after {:.0?}", total.rollouts(), began.elapsed());
         seed += 1;
     }
     println!("{total}");
+    assert!(failed.is_empty(), "the runs with these seeds failed: {failed:?}");
 }

@@ -120,7 +120,7 @@ impl Shared {
             3..6 => Verdict::Refuse(500),
             _ if call.path.contains("watch=true") => Verdict::Spoil {
                 lag: if roll < 40 { span } else { Duration::ZERO },
-                lasts: Duration::from_millis(rng.u64(100..4000)),
+                lasts: Duration::from_millis(rng.u64(100..7000)),
                 end: if rng.bool() { Break::Cut } else { Break::Gone },
             },
             6..10 => Verdict::DelayRequest(span),

@@ -53,6 +53,7 @@ fn revision(object: &Value) -> Revision {
         number: split(object.name()).1,
         phase: typed(&json!(object.phase())),
         replicas: typed(&object["spec"]["replicas"]),
+        available: typed::<Option<_>>(&object["status"]["availableReplicas"]).unwrap_or(0),
         cancelled: object.annotation(CANCELLED).is_some(),
         attempt: typed::<Option<_>>(&object.record("rolloutd.dev/attempt")).unwrap_or_default(),
         progress: typed::<Option<_>>(&object.record("rolloutd.dev/progress")).unwrap_or_default(),

@@ -26,16 +26,13 @@ const STRATEGIES: [Strategy; 5] = [
     Strategy::Recreate,
 ];
 /// These two matter only to a run that is failing anyway.
-const LONGEST_STORM: Duration = Duration::from_secs(900);
+const LONGEST_STORM: Duration = Duration::from_secs(1200);
 const LONGEST_CALM: Duration = Duration::from_secs(150);
 const SILENCE: Duration = Duration::from_secs(2);
 
 /// Goes on until `rollouts` have ended and everything has happened at least once.
-///
-/// # Panics
-///
-/// If a property does not hold.
-pub fn run(seed: u64, rollouts: usize) -> Tally {
+/// Returns what happened, and an account of each promise that was broken.
+pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
     // Printed first, so that it is there whatever goes wrong.
     println!("{SEED}={seed} replays this run");
     let mut rng = Rng::with_seed(seed);
@@ -62,9 +59,14 @@ pub fn run(seed: u64, rollouts: usize) -> Tally {
         broken.extend(properties::check(&history).map(|it| format!("{name}, {strategy:?}: {}", it.report(&history))));
     }
     broken.extend(properties::no_further_writes(&writes, silent_since).err());
-    assert!(broken.is_empty(), "{}\n{SEED}={seed} replays this run", broken.join("\n\n"));
-    assert!(tally.rollouts() >= rollouts && tally.missing().is_empty(), "{tally}lacks {:?}", tally.missing());
-    tally
+    if tally.rollouts() < rollouts || !tally.missing().is_empty() {
+        broken.push(format!(
+            "the run proves too little, with {} rollouts and no {:?}",
+            tally.rollouts(),
+            tally.missing()
+        ));
+    }
+    (tally, broken.into_iter().map(|account| format!("{account}\n{SEED}={seed} replays this run")).collect())
 }
 
 struct Run<'a> {
@@ -100,7 +102,7 @@ impl Run<'_> {
                 });
             }
             while !is_over.load(Ordering::Relaxed) && began.elapsed() < LONGEST_STORM {
-                sleep(Duration::from_millis(rng.u64(1000..8000)));
+                sleep(Duration::from_millis(rng.u64(1000..10_000)));
                 let tally = self.tally();
                 if tally.rollouts() >= rollouts && tally.missing().is_empty() {
                     break;

@@ -114,7 +114,12 @@ pub fn rolling_keeps_its_bounds(history: &History) -> Result<(), Violation> {
         }
         // With no Complete revision to go back to, a failure is meant to leave nothing running.
         let has_no_heir = after.revisions.values().all(|it| matches!(it.phase, Phase::New | Phase::Failed));
-        (available(after) < floor.min(available(before)) && !(new.phase == Phase::Failed && has_no_heir))
+        // An unready pod may go, and nothing can keep it from turning ready as it does. So the pods that
+        // the write took away count as its revision's status had them, and those that are left as they are.
+        let took_available = new.replicas < old.replicas.min(old.available);
+        (took_available
+            && available(after) < floor.min(available(before))
+            && !(new.phase == Phase::Failed && has_no_heir))
             .then(|| format!("revision {} left {} pods available, under {floor}", new.number, available(after)))
     })
 }

@@ -22,7 +22,7 @@ impl Story {
         let history = History { strategy, events: vec![], retries: Default::default() };
         let story = Story { history, now: Time::default() }.config(|it| it.replicas = 2);
         story
-            .revision(1, |it| (it.phase, it.replicas) = (Phase::Complete, 2))
+            .revision(1, |it| (it.phase, it.replicas, it.available) = (Phase::Complete, 2, 2))
             .app("a", 1)
             .app("b", 1)
             .revision(2, |_| ())
@@ -176,6 +176,9 @@ fn a_rolling_update_that_leaves_its_bounds_is_caught() {
     tells_apart(rolling_keeps_its_bounds, surged.clone(), surged.size(2, 2));
     tells_apart(rolling_keeps_its_bounds, shrunk.clone(), surged.size(1, 1));
     tells_apart(rolling_keeps_its_bounds, shrunk.stop("a").size(2, 2), shrunk.size(2, 2));
+
+    let uncounted = surged.revision(1, |it| it.available = 1);
+    tells_apart(rolling_keeps_its_bounds, uncounted.size(1, 1), uncounted.size(1, 0));
 
     let failed = |story: Story| story.app("c", 2).phase(Phase::Failed).size(2, 0);
     let first = surged.revision(1, |it| it.phase = Phase::Failed);
