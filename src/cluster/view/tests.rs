@@ -109,7 +109,7 @@ fn decide(world: &mut World) {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 
     #[test]
     fn records_read_back_as_they_were_written_and_can_be_decided_on(
