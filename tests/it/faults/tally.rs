@@ -55,7 +55,9 @@ impl Tally {
 
     /// What every run has to include, and this one has not.
     pub fn missing(&self) -> Vec<Item> {
-        let faults = Client::iter().flat_map(|client| Fault::iter().map(move |fault| Item::Fault(client, fault)));
+        // Deployers send few requests, so waiting for every fault to meet one would make a short run long.
+        let faults = Fault::iter().map(|it| Item::Fault(Client::Daemon, it));
+        let faults = faults.chain([Fault::CutWatch, Fault::ServerError].map(|it| Item::Fault(Client::Deployer, it)));
         let completed = [Executor::Pod, Executor::Controller].map(|it| Item::Ended(it, Outcome::Complete));
         let wanted = faults.chain(Act::iter().map(Item::Act)).chain(completed).chain([Item::HookPod, Item::Kill]);
         let timeouts = [Outcome::DeployerNotCreated, Outcome::DeployerNotStarted, Outcome::NoProgress];
