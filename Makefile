@@ -2,7 +2,7 @@ IMAGE ?= localhost/rolloutd:dev
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo test test-packaging test-corpus test-in-cluster bench bench-real lint image crd
+.PHONY: demo test test-packaging test-corpus test-in-cluster soak bench bench-real lint image crd
 
 demo:
 	cargo build --locked --workspace
@@ -24,6 +24,11 @@ test-in-cluster:
 	cargo test --locked --workspace --test it --no-run
 	cargo run --quiet --locked -p testbed --bin fetch-binaries
 	scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored in_cluster::
+
+# Only the model's search is worth the time that optimising takes.
+soak:
+	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 model::soak -- --ignored --nocapture
+	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
 
 # It measures the static binary that the image holds.
 STATIC = $${CARGO_TARGET_DIR:-target}/$$(rustc --print host-tuple)/release/rolloutd

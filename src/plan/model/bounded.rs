@@ -49,13 +49,20 @@ fn a_podless_cancel_survives_any_one_fault() {
     assert_holds(CANCEL.podless().under(&[ANY]));
 }
 
+#[test]
+fn a_rollback_that_is_held_up_past_a_retry_needs_no_excuse() {
+    for story in [RECREATE_RETRY, DIP_RETRY] {
+        assert_holds(Scenario { excuses_late_writes: false, ..story.podless().under(&[&[Stall]]) });
+    }
+}
+
 // The two limits that docs/guarantees.md admits to. If one of these fails, its text can go.
 
 #[test]
-fn a_rollback_that_is_held_up_past_a_retry_can_overlap_it() {
-    let scenario = RECREATE_RETRY.podless().under(&[&[Stall]]);
+fn a_former_leader_that_is_held_up_past_a_rollback_can_break_the_bounds() {
+    let scenario = CANCEL.podless().under(&[&[FormerLeader]]);
     assert_holds(scenario);
-    assert_breaks(Promise::NoOverlap, Scenario { excuses_late_writes: false, ..scenario });
+    assert_breaks(Promise::RollingBounds, Scenario { excuses_late_writes: false, ..scenario });
 }
 
 #[test]

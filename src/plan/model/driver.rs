@@ -117,6 +117,7 @@ fn hash_change(change: &Change, hasher: &mut impl Hasher) {
         Change::Paused(paused) => paused.hash(hasher),
         Change::Attempt(attempt) => timeless(attempt).hash(hasher),
         Change::Progress(progress) => progress.hash(hasher),
+        Change::Fence(fence) => fence.hash(hasher),
         Change::Cancel | Change::Uncancel | Change::Deployer(_) | Change::Adopt { .. } => {}
     }
 }

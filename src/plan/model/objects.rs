@@ -114,7 +114,8 @@ fn digest(object: &Object) -> u64 {
         Object::Revision(it) => {
             let Counts { current, pods, ready, available } = it.counts;
             (it.template, it.created, it.phase, &it.reason, it.cancelled, it.paused, it.desired).hash(&mut hasher);
-            (timeless(&it.attempt), &it.progress, it.replicas, current, pods, ready, available).hash(&mut hasher);
+            (timeless(&it.attempt), &it.progress, it.fence).hash(&mut hasher);
+            (it.replicas, current, pods, ready, available).hash(&mut hasher);
         }
         Object::Pod(pod) => {
             let exit = pod.own_exit().map(|exit| (exit.code, &exit.message));

@@ -86,6 +86,7 @@ impl Server {
                 Change::Paused(paused) => new.paused = paused,
                 Change::Attempt(attempt) => new.attempt = attempt,
                 Change::Progress(progress) => new.progress = progress,
+                Change::Fence(fence) => new.fence = fence,
                 Change::Deployer(_) => {}
                 Change::Adopt { config, other_owners } => {
                     (new.controller, new.other_owners) = (Some(config.uid), other_owners)

@@ -18,13 +18,13 @@ use deployer::Deployer::*;
 use failure::Failure;
 pub use failure::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
 
-use super::{Frozen, Observed, Plan, Revision, SECOND, after};
+use super::{Frozen, Observed, Plan, Read, Revision, SECOND, after};
 use crate::api::{Phase, Time};
 
 /// Decides for each revision of one config.
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let living = seen.revisions.iter().filter(|revision| !revision.deleting);
-    living.map(|revision| Rollout { seen, revision, now }.next()).collect()
+    living.map(|revision| Rollout { seen, revision, now }.next_if_current()).collect()
 }
 
 struct Rollout<'a> {
@@ -34,6 +34,15 @@ struct Rollout<'a> {
 }
 
 impl Rollout<'_> {
+    /// Deleting a pod names no version of its revision, so a stale one would not end in a conflict.
+    fn next_if_current(&self) -> Plan {
+        let (seen, revision) = (self.seen, self.revision);
+        let pods = seen.rollout_pods(revision).map(|pod| pod.ticket);
+        let mut tickets = pods.chain(seen.jobs_of(revision).map(|job| job.ticket));
+        let is_behind = tickets.any(|ticket| ticket > revision.attempt.ticket());
+        if is_behind { seen.confirm(Read::Revision(revision.id.name.clone()), self.next()) } else { self.next() }
+    }
+
     /// The first row that matches wins, so success outranks cancellation, which outranks
     /// disruption, which outranks failure. A pod that has started outranks the deadline.
     fn next(&self) -> Plan {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::api::Progress;
+use crate::plan::{Action, Observed, Plan, Read};
 
 fn fail(world: &mut World) -> &mut World {
     world.patch(DEPLOYER, kubelet::failed("deployment", 1, "")).roll();
@@ -62,6 +63,19 @@ fn each_retry_first_voids_the_writes_of_the_rollback_before_it() {
         assert_eq!(world.requests(), expected);
         world.remove("web-2-deploy");
     }
+}
+
+#[test]
+fn a_cache_from_before_a_retry_does_not_cost_it_its_deployer() {
+    let mut world = World::running(json!({}));
+    world.cancel("web-1").roll();
+    world.remove(DEPLOYER).roll();
+    let failed = world.revision("web-1");
+    world.retry("web-1").roll();
+    world.patch(DEPLOYER, kubelet::running()).roll();
+
+    let seen = Observed { revisions: vec![failed], pods: vec![world.pod(DEPLOYER)], ..Observed::default() };
+    assert_eq!(rollout::next(&seen, at(0)), Plan::act(Action::Read(Read::Revision("web-1".to_owned()))));
 }
 
 #[test]
