@@ -120,5 +120,5 @@ pub fn unserved(kind: &str) -> Fault {
 
 pub fn template() -> Fault {
     Fault::warning(Code::Template, Field::of("kind"), "is a Template, which kubectl cannot apply until it is processed")
-        .advise("Run `oc process --local -f FILE | rolloutd check --fix -`, and apply what that prints.")
+        .advise("Run `rolloutd check --fix FILE | oc process --local -f -`, and check what that prints.")
 }
