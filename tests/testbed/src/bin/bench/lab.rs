@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Api, Binaries, Cluster, Process, audit, free_port, http_get, wait_until};
+use testbed::{Api, Binaries, Cluster, Process, audit, free_port, http_get, wait_for, wait_until};
 
 const IMAGE: &str = "localhost/rolloutd:dev";
 
@@ -77,7 +77,7 @@ impl Lab {
         command.arg("run").args(flags).args(["--listen", &address, "--kubeconfig"]);
         command.arg(self.cluster.kubeconfig_for("rolloutd-system", "rolloutd")?);
         let daemon = Daemon { process: Process::spawn(command, &self.cluster.dir().join("rolloutd.log"))?, address };
-        wait_until("the daemon to lead", || daemon.sum("rolloutd_leader", "") == 1.);
+        wait_until("the daemon to lead", || daemon.sum("rolloutd_leader", &[]) == Some(1.));
         Ok(daemon)
     }
 
@@ -93,18 +93,17 @@ impl Lab {
 }
 
 impl Daemon {
-    /// The sum of a metric's series whose labels have `part`.
-    pub fn sum(&self, metric: &str, part: &str) -> f64 {
-        let metrics = http_get(&self.address, "/metrics").unwrap_or_default();
-        let series = metrics.lines().filter(|line| line.starts_with(metric) && line.contains(part));
-        series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    /// The sum of a metric's series whose labels have none of `unwanted`, or nothing if it cannot be scraped.
+    fn sum(&self, metric: &str, unwanted: &[&str]) -> Option<f64> {
+        let metrics = http_get(&self.address, "/metrics").ok()?;
+        let is_wanted = |line: &&str| line.starts_with(metric) && !unwanted.iter().any(|part| line.contains(part));
+        metrics.lines().filter(is_wanted).map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
     }
 
     /// Requests other than watches and the Lease's.
     pub fn requests(&self) -> f64 {
-        let [all, watches, lease] =
-            ["", r#"verb="watch""#, r#"resource="leases""#].map(|part| self.sum("rolloutd_api_requests_total", part));
-        all - watches - lease
+        let unwanted = [r#"verb="watch""#, r#"resource="leases""#];
+        wait_for("the metrics", || self.sum("rolloutd_api_requests_total", &unwanted))
     }
 
     /// Returns once it has asked for nothing for a second.
