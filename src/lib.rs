@@ -4,7 +4,10 @@
 //! code, start at `plan/rollout/mod.rs`, which holds the state machine.
 
 // Nearly everything here handles data that a tenant wrote.
-#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+#![cfg_attr(
+    not(test),
+    warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
 
 mod aggregated;
 mod api;

@@ -9,7 +9,10 @@ use tokio::signal::unix::{SignalKind, signal};
 /// The pod's name, and something that differs with each call.
 pub fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "rolloutd".to_owned());
-    format!("{host}_{:016x}", RandomState::new().hash_one(std::process::id()))
+    format!(
+        "{host}_{:016x}",
+        RandomState::new().hash_one(std::process::id())
+    )
 }
 
 /// Prints a line. `println!` would panic once the reader, such as `head`, has gone.
@@ -19,7 +22,10 @@ pub fn say(line: impl Display) {
 
 /// Completes on SIGTERM or SIGINT. The handlers are in place once this returns.
 pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -8,7 +8,10 @@ pub const MESSAGE: usize = 1000;
 /// `text` on one line, without control characters, in at most `limit` bytes.
 pub fn line(text: &str, limit: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || is_unprintable(c));
-    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let mut line = words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     if line.len() > limit {
         line.truncate(line.floor_char_boundary(limit.saturating_sub('…'.len_utf8())));
         line.push('…');

@@ -38,22 +38,50 @@ pub struct Right<'a> {
 impl<'a> Right<'a> {
     pub fn to(verb: Verb, place: &'a Place) -> Right<'a> {
         let part = |part: &'a Option<String>| part.as_deref().unwrap_or_default();
-        let (namespace, name, subresource) = (part(&place.namespace), part(&place.name), part(&place.subresource));
-        Right { verb, group: place.group.name(), resource: place.group.plural(), subresource, namespace, name }
+        let (namespace, name, subresource) = (
+            part(&place.namespace),
+            part(&place.name),
+            part(&place.subresource),
+        );
+        Right {
+            verb,
+            group: place.group.name(),
+            resource: place.group.plural(),
+            subresource,
+            namespace,
+            name,
+        }
     }
 
     /// On an object of the core group.
     pub fn to_get(resource: &'a str, namespace: &'a str, name: &'a str) -> Right<'a> {
-        Right { verb: Verb::Get, group: "", resource, subresource: "", namespace, name }
+        Right {
+            verb: Verb::Get,
+            group: "",
+            resource,
+            subresource: "",
+            namespace,
+            name,
+        }
     }
 }
 
 impl fmt::Display for Right<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Right { verb, group, resource, subresource, namespace, .. } = self;
+        let Right {
+            verb,
+            group,
+            resource,
+            subresource,
+            namespace,
+            ..
+        } = self;
         let resource = format!("{resource}/{subresource}");
         let resource = resource.trim_end_matches('/');
-        write!(f, "{verb} resource {resource:?} in API group {group:?} in the namespace {namespace:?}")
+        write!(
+            f,
+            "{verb} resource {resource:?} in API group {group:?} in the namespace {namespace:?}"
+        )
     }
 }
 
@@ -63,14 +91,26 @@ impl Call {
         spec["resourceAttributes"] = json!(right);
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
         let reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        Ok(self.upstream.write(Method::POST, reviews, Format::Json, &review).await?["status"]["allowed"] == true)
+        Ok(self
+            .upstream
+            .write(Method::POST, reviews, Format::Json, &review)
+            .await?["status"]["allowed"]
+            == true)
     }
 
     pub async fn require(&self, right: Right<'_>) -> Result<(), Refusal> {
-        if self.may(right).await? { Ok(()) } else { Err(self.forbidden(right)) }
+        if self.may(right).await? {
+            Ok(())
+        } else {
+            Err(self.forbidden(right))
+        }
     }
 
     pub fn forbidden(&self, right: Right) -> Refusal {
-        Refusal::new(StatusCode::FORBIDDEN, "Forbidden", format!("User {:?} cannot {right}", self.caller.user))
+        Refusal::new(
+            StatusCode::FORBIDDEN,
+            "Forbidden",
+            format!("User {:?} cannot {right}", self.caller.user),
+        )
     }
 }

@@ -20,7 +20,10 @@ use crate::api::Time;
 const LIFE: TimeDelta = TimeDelta::days(365);
 const RENEW_BEFORE: TimeDelta = TimeDelta::days(120);
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what the Kubernetes client uses")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but is what the Kubernetes client uses"
+)]
 pub fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
@@ -37,9 +40,15 @@ impl Certificate {
     /// The one in the Secret, which is first made or renewed if need be.
     pub async fn provide(upstream: &Upstream, home: &str) -> anyhow::Result<Certificate> {
         let secrets = format!("/api/v1/namespaces/{home}/secrets");
-        let (path, host) = (format!("{secrets}/{SERVICE}"), format!("{SERVICE}.{home}.svc"));
+        let (path, host) = (
+            format!("{secrets}/{SERVICE}"),
+            format!("{SERVICE}.{home}.svc"),
+        );
         for _ in 0..MOST_CONFLICTS {
-            let found: Option<Value> = upstream.find(&path).await.context("cannot read the certificate's Secret")?;
+            let found: Option<Value> = upstream
+                .find(&path)
+                .await
+                .context("cannot read the certificate's Secret")?;
             let stored = Certificate::in_secret(found.as_ref().unwrap_or(&Value::Null));
             if stored.is_good(&host, Utc::now()) {
                 return Ok(stored);
@@ -52,51 +61,85 @@ impl Certificate {
             let written = match found {
                 Some(found) => {
                     secret["metadata"] = found["metadata"].clone();
-                    upstream.write(Method::PUT, &path, Format::Json, &secret).await
+                    upstream
+                        .write(Method::PUT, &path, Format::Json, &secret)
+                        .await
                 }
-                None => upstream.write(Method::POST, &secrets, Format::Json, &secret).await,
+                None => {
+                    upstream
+                        .write(Method::POST, &secrets, Format::Json, &secret)
+                        .await
+                }
             };
             match written {
                 // Another replica was first, and its certificate is the one to use.
                 Err(refusal) if refusal.is_conflict() => {}
-                written => return written.map(|_| issued).context("cannot store the certificate"),
+                written => {
+                    return written
+                        .map(|_| issued)
+                        .context("cannot store the certificate");
+                }
             }
         }
         bail!("the Secret {home}/{SERVICE} keeps changing")
     }
 
     fn in_secret(secret: &Value) -> Certificate {
-        let entry = |key: &str| String::from_utf8(STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok();
-        let [current, key, previous] = ["tls.crt", "tls.key", "previous.crt"].map(|key| entry(key).unwrap_or_default());
-        Certificate { current, key, previous }
+        let entry = |key: &str| {
+            String::from_utf8(STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok()
+        };
+        let [current, key, previous] =
+            ["tls.crt", "tls.key", "previous.crt"].map(|key| entry(key).unwrap_or_default());
+        Certificate {
+            current,
+            key,
+            previous,
+        }
     }
 
     fn is_good(&self, host: &str, now: Time) -> bool {
         let Ok(pair) = self.pair() else { return false };
-        let parsed = pair.cert.first().and_then(|der| x509_parser::parse_x509_certificate(der).ok());
+        let parsed = pair
+            .cert
+            .first()
+            .and_then(|der| x509_parser::parse_x509_certificate(der).ok());
         parsed.is_some_and(|(_, it)| {
             let names = it.subject_alternative_name().ok().flatten();
             names.is_some_and(|names| {
-                names.value.general_names.contains(&x509_parser::prelude::GeneralName::DNSName(host))
+                names
+                    .value
+                    .general_names
+                    .contains(&x509_parser::prelude::GeneralName::DNSName(host))
             }) && (now + RENEW_BEFORE).timestamp() < it.validity().not_after.timestamp()
         })
     }
 
     fn successor(self, host: &str, now: Time) -> anyhow::Result<Certificate> {
-        let date = |time: Time| rcgen::date_time_ymd(time.year(), time.month() as u8, time.day() as u8);
+        let date =
+            |time: Time| rcgen::date_time_ymd(time.year(), time.month() as u8, time.day() as u8);
         let mut params = CertificateParams::new([host.to_owned()])?;
         params.distinguished_name.push(DnType::CommonName, SERVICE);
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // The API server's clock may be behind ours.
         (params.not_before, params.not_after) = (date(now - TimeDelta::days(1)), date(now + LIFE));
         let key = KeyPair::generate()?;
-        let previous = if self.pair().is_ok() { self.current } else { String::new() };
-        Ok(Certificate { current: params.self_signed(&key)?.pem(), key: key.serialize_pem(), previous })
+        let previous = if self.pair().is_ok() {
+            self.current
+        } else {
+            String::new()
+        };
+        Ok(Certificate {
+            current: params.self_signed(&key)?.pem(),
+            key: key.serialize_pem(),
+            previous,
+        })
     }
 
     pub fn pair(&self) -> anyhow::Result<CertifiedKey> {
         let chain = vec![CertificateDer::from_pem_slice(self.current.as_bytes())?];
-        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).ok().context("the key cannot be read")?;
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes())
+            .ok()
+            .context("the key cannot be read")?;
         Ok(CertifiedKey::from_der(chain, key, &provider())?)
     }
 
@@ -122,7 +165,16 @@ mod tests {
 
         let (old, old_key) = (first.current.clone(), first.key.clone());
         let second = first.successor(host, now + TimeDelta::days(250)).unwrap();
-        assert_eq!(STANDARD.decode(second.bundle()).unwrap(), format!("{}{old}", second.current).into_bytes());
-        assert!(!Certificate { key: old_key, ..second }.is_good(host, now));
+        assert_eq!(
+            STANDARD.decode(second.bundle()).unwrap(),
+            format!("{}{old}", second.current).into_bytes()
+        );
+        assert!(
+            !Certificate {
+                key: old_key,
+                ..second
+            }
+            .is_good(host, now)
+        );
     }
 }

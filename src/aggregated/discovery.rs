@@ -12,13 +12,20 @@ use crate::api::DIRECT_VERSION;
 
 /// The CRD's resources, and ours.
 pub async fn resources(call: &Call, group: Group) -> Answer {
-    let found = call.upstream.get(&format!("/apis/{}", group.version(DIRECT_VERSION))).await;
+    let found = call
+        .upstream
+        .get(&format!("/apis/{}", group.version(DIRECT_VERSION)))
+        .await;
     // A 404 would tell the garbage collector that the kinds are gone.
     let mut list: APIResourceList = found.map_err(Refusal::unavailable)?;
     list.group_version = group.version("v1");
     let resource = |name: &str, kind: &str, verbs: &[&str]| APIResource {
         name: name.to_owned(),
-        singular_name: if name.contains('/') { String::new() } else { kind.to_lowercase() },
+        singular_name: if name.contains('/') {
+            String::new()
+        } else {
+            kind.to_lowercase()
+        },
         kind: kind.to_owned(),
         namespaced: true,
         verbs: verbs.iter().map(|verb| (*verb).to_owned()).collect(),
@@ -26,15 +33,27 @@ pub async fn resources(call: &Call, group: Group) -> Answer {
     };
     list.resources.extend(match group {
         Group::Apps => vec![
-            resource("deploymentconfigs/instantiate", "DeploymentRequest", &["create"]),
+            resource(
+                "deploymentconfigs/instantiate",
+                "DeploymentRequest",
+                &["create"],
+            ),
             resource("deploymentconfigs/log", "DeploymentLog", &["get"]),
-            resource("deploymentconfigs/rollback", "DeploymentConfigRollback", &["create"]),
+            resource(
+                "deploymentconfigs/rollback",
+                "DeploymentConfigRollback",
+                &["create"],
+            ),
         ],
         Group::Image => vec![
             resource("imagestreamimports", "ImageStreamImport", &["create"]),
             APIResource {
                 short_names: Some(vec!["istag".to_owned()]),
-                ..resource("imagestreamtags", "ImageStreamTag", &["create", "delete", "get", "list", "update"])
+                ..resource(
+                    "imagestreamtags",
+                    "ImageStreamTag",
+                    &["create", "delete", "get", "list", "update"],
+                )
             },
         ],
     });
@@ -44,7 +63,9 @@ pub async fn resources(call: &Call, group: Group) -> Answer {
 /// Empty, because the API server goes on publishing the CRDs' schemas for `v1`.
 pub fn open_api(version: OpenApi) -> Response<Body> {
     let document = match version {
-        OpenApi::V2 => json!({"swagger": "2.0", "info": {"title": "rolloutd", "version": "v1"}, "paths": {}}),
+        OpenApi::V2 => {
+            json!({"swagger": "2.0", "info": {"title": "rolloutd", "version": "v1"}, "paths": {}})
+        }
         OpenApi::V3 => json!({"paths": {}}),
     };
     reply(StatusCode::OK, &document)

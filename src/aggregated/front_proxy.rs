@@ -14,7 +14,8 @@ use serde::Serialize;
 use super::upstream::Upstream;
 use crate::api::Labels;
 
-const SETTINGS: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
+const SETTINGS: &str =
+    "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 
 /// Its fields are those of a SubjectAccessReview.
 #[derive(Debug, PartialEq, Serialize)]
@@ -37,19 +38,30 @@ pub struct FrontProxy {
 
 impl FrontProxy {
     pub async fn read(upstream: &Upstream) -> anyhow::Result<FrontProxy> {
-        let map: ConfigMap = upstream.get(SETTINGS).await.context("cannot read the request-header settings")?;
+        let map: ConfigMap = upstream
+            .get(SETTINGS)
+            .await
+            .context("cannot read the request-header settings")?;
         FrontProxy::of(&map.data.unwrap_or_default())
     }
 
     fn of(settings: &Labels) -> anyhow::Result<FrontProxy> {
-        let setting = |key: &str| settings.get(&format!("requestheader-{key}")).filter(|text| !text.is_empty());
+        let setting = |key: &str| {
+            settings
+                .get(&format!("requestheader-{key}"))
+                .filter(|text| !text.is_empty())
+        };
         let list = |key: &str| {
-            let list = setting(key).map_or(Ok(None), |text| serde_json::from_str::<Option<Vec<String>>>(text));
-            list.map(Option::unwrap_or_default).with_context(|| format!("requestheader-{key} cannot be read"))
+            let list = setting(key).map_or(Ok(None), |text| {
+                serde_json::from_str::<Option<Vec<String>>>(text)
+            });
+            list.map(Option::unwrap_or_default)
+                .with_context(|| format!("requestheader-{key} cannot be read"))
         };
         let mut authorities = RootCertStore::empty();
         let pem = setting("client-ca-file").map_or("", String::as_str);
-        authorities.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
+        authorities
+            .add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
         ensure!(
             !authorities.is_empty(),
             "this cluster's API server has no front proxy: install with `rolloutd manifests --no-oc-api`"
@@ -69,15 +81,26 @@ impl FrontProxy {
         if !self.names.is_empty() && !self.names.iter().any(|name| name == peer) {
             return None;
         }
-        let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        let text =
+            |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let all = |names: &[String]| -> Vec<String> {
-            names.iter().flat_map(|name| headers.get_all(name)).map(text).filter(|it| !it.is_empty()).collect()
+            names
+                .iter()
+                .flat_map(|name| headers.get_all(name))
+                .map(text)
+                .filter(|it| !it.is_empty())
+                .collect()
         };
         let mut extra = BTreeMap::<_, Vec<_>>::new();
         for (name, value) in headers {
-            let keys = self.extra_prefixes.iter().filter_map(|it| name.as_str().strip_prefix(&it.to_lowercase()));
+            let keys = self
+                .extra_prefixes
+                .iter()
+                .filter_map(|it| name.as_str().strip_prefix(&it.to_lowercase()));
             for key in keys {
-                let key = percent_encoding::percent_decode_str(key).decode_utf8_lossy().into_owned();
+                let key = percent_encoding::percent_decode_str(key)
+                    .decode_utf8_lossy()
+                    .into_owned();
                 extra.entry(key).or_default().push(text(value));
             }
         }
@@ -93,7 +116,15 @@ impl FrontProxy {
 
 pub fn common_name(certificate: &CertificateDer) -> Option<String> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
-    Some(parsed.subject().iter_common_name().last()?.as_str().ok()?.to_owned())
+    Some(
+        parsed
+            .subject()
+            .iter_common_name()
+            .last()?
+            .as_str()
+            .ok()?
+            .to_owned(),
+    )
 }
 
 #[cfg(test)]
@@ -114,12 +145,20 @@ mod tests {
 
     #[test]
     fn the_clusters_settings_say_which_peers_and_headers_count() {
-        let pairs =
-            [("x-remote-user", "root"), ("x-who", "ann"), ("x-team", "a"), ("x-team", "b"), ("x-more-a%2fb", "c")];
-        let headers: HeaderMap =
-            pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let pairs = [
+            ("x-remote-user", "root"),
+            ("x-who", "ann"),
+            ("x-team", "a"),
+            ("x-team", "b"),
+            ("x-more-a%2fb", "c"),
+        ];
+        let headers: HeaderMap = pairs
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
         let named = proxy(r#"["front"]"#).unwrap();
-        let expected = json!({"user": "ann", "uid": null, "groups": ["a", "b"], "extra": {"a/b": ["c"]}});
+        let expected =
+            json!({"user": "ann", "uid": null, "groups": ["a", "b"], "extra": {"a/b": ["c"]}});
         assert_eq!(json!(named.caller("front", &headers)), expected);
         assert_eq!(named.caller("other", &headers), None);
         assert_eq!(named.caller("front", &HeaderMap::new()), None);

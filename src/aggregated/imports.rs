@@ -48,12 +48,27 @@ pub async fn create(call: &Call, namespace: &str) -> Answer {
     if let Some(why) = objection(&spec, call.is_dry_run()) {
         return Err(Refusal::bad_request(why));
     }
-    let names =
-        spec.images.iter().map(|image| route::tag(&format!("{}:{}", metadata.name, image.to.name()), namespace));
-    let names: Vec<_> = names.collect::<Result<_, _>>().map_err(Refusal::bad_request)?;
-    let stream = StreamName { namespace: namespace.to_owned(), name: metadata.name };
+    let names = spec
+        .images
+        .iter()
+        .map(|image| route::tag(&format!("{}:{}", metadata.name, image.to.name()), namespace));
+    let names: Vec<_> = names
+        .collect::<Result<_, _>>()
+        .map_err(Refusal::bad_request)?;
+    let stream = StreamName {
+        namespace: namespace.to_owned(),
+        name: metadata.name,
+    };
     let (old, place) = (Stored::find(call, &stream).await?, tags::place(&stream));
-    call.require(Right::to(if old.is_some() { Verb::Update } else { Verb::Create }, &place)).await?;
+    call.require(Right::to(
+        if old.is_some() {
+            Verb::Update
+        } else {
+            Verb::Create
+        },
+        &place,
+    ))
+    .await?;
 
     let mut wanted = vec![];
     for (name, image) in names.iter().zip(spec.images) {
@@ -64,7 +79,11 @@ pub async fn create(call: &Call, namespace: &str) -> Answer {
             generation: Some(Utc::now().timestamp_millis()),
             import_policy: image.import_policy,
             reference_policy: image.reference_policy,
-            ..old.as_ref().and_then(|old| old.stream.tag(&name.tag).0).cloned().unwrap_or_default()
+            ..old
+                .as_ref()
+                .and_then(|old| old.stream.tag(&name.tag).0)
+                .cloned()
+                .unwrap_or_default()
         };
         crate::cluster::tags::set(&call.upstream.requests, name, &tag).await?;
         wanted.push(tag);
@@ -84,7 +103,11 @@ fn objection(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
         Some("an import cannot be a dry run, because only a stream's own tags are looked up")
     } else if !(1..=MOST_IMAGES).contains(&spec.images.len()) {
         Some("spec.images is empty, or names more tags than a stream can hold")
-    } else if spec.images.iter().any(|it| it.from.kind.as_deref() != Some("DockerImage") || it.from.name().is_empty()) {
+    } else if spec
+        .images
+        .iter()
+        .any(|it| it.from.kind.as_deref() != Some("DockerImage") || it.from.name().is_empty())
+    {
         Some("only a DockerImage can be imported")
     } else {
         None
@@ -93,12 +116,19 @@ fn objection(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
 
 fn outcome(stored: &Stored, tag: &TagSpec) -> Value {
     let failure = |reason: &str, message: &str| json!({"tag": tag.name, "status": {"status": "Failure", "reason": reason, "message": message}});
-    let status = stored.stream.tag(&tag.name).1.filter(|_| stored.answers(tag));
+    let status = stored
+        .stream
+        .tag(&tag.name)
+        .1
+        .filter(|_| stored.answers(tag));
     match status.map(|status| (status.conditions.first(), status.items.first())) {
         Some((Some(condition), _)) => failure(&condition.reason, &condition.message),
         Some((None, Some(item))) => {
             json!({"tag": tag.name, "status": {"status": "Success"}, "image": tags::image(item)})
         }
-        _ => failure("Timeout", "the tag is set, and its image has not been looked up yet"),
+        _ => failure(
+            "Timeout",
+            "the tag is set, and its image has not been looked up yet",
+        ),
     }
 }

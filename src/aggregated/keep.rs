@@ -6,14 +6,20 @@ use serde_json::{Value, json};
 use super::strategic::Key;
 use crate::api::{STEPS_PLACEHOLDER, Template};
 
-const HOOKS: [&str; 5] =
-    ["rollingParams/pre", "rollingParams/post", "recreateParams/pre", "recreateParams/mid", "recreateParams/post"];
+const HOOKS: [&str; 5] = [
+    "rollingParams/pre",
+    "rollingParams/post",
+    "recreateParams/pre",
+    "recreateParams/mid",
+    "recreateParams/post",
+];
 
 /// Such a client sends this very object back with a status, less `selector`, which only ours has.
 /// Anyone else who leaves a field out means to remove it.
 pub fn is_from_typed_client(stored: &Value, object: &Value) -> bool {
     let status = object["status"].as_object();
-    object["metadata"]["uid"] == stored["metadata"]["uid"] && status.is_some_and(|it| !it.contains_key("selector"))
+    object["metadata"]["uid"] == stored["metadata"]["uid"]
+        && status.is_some_and(|it| !it.contains_key("selector"))
 }
 
 /// Puts back what the client was given in `basis` and could not have known.
@@ -25,13 +31,18 @@ pub fn restore(basis: &Value, object: &mut Value) {
             copy(basis, object, &hook, "steps");
         }
     }
-    let (old, Some(new)) = (&basis["spec"]["template"], object.pointer_mut("/spec/template")) else { return };
+    let (old, Some(new)) = (
+        &basis["spec"]["template"],
+        object.pointer_mut("/spec/template"),
+    ) else {
+        return;
+    };
     let schema = schemars::schema_for!(PodTemplateSpec).to_value();
     restore_unknown(&schema, &schema, "", old, new);
     // Its own spelling would take the template's fields from whoever applies them.
     let meaning = |it: &Value| {
-        let metadata =
-            ["labels", "annotations"].map(|map| it["metadata"][map].as_object().cloned().unwrap_or_default());
+        let metadata = ["labels", "annotations"]
+            .map(|map| it["metadata"][map].as_object().cloned().unwrap_or_default());
         (Template::from(it.clone()).fingerprint, metadata)
     };
     if meaning(old) == meaning(new) {
@@ -43,8 +54,9 @@ pub fn restore(basis: &Value, object: &mut Value) {
 pub fn drop_replaced_steps(stored: &Value, object: &mut Value) {
     for hook in hooks() {
         let steps = stored.pointer(&hook).and_then(|it| it.get("steps"));
-        if let Some(Value::Object(new)) =
-            object.pointer_mut(&hook).filter(|it| has_command(it) && it.get("steps") == steps)
+        if let Some(Value::Object(new)) = object
+            .pointer_mut(&hook)
+            .filter(|it| has_command(it) && it.get("steps") == steps)
         {
             new.remove("steps");
         }
@@ -52,7 +64,9 @@ pub fn drop_replaced_steps(stored: &Value, object: &mut Value) {
 }
 
 fn hooks() -> impl Iterator<Item = String> {
-    HOOKS.iter().map(|hook| format!("/spec/strategy/{hook}/execNewPod"))
+    HOOKS
+        .iter()
+        .map(|hook| format!("/spec/strategy/{hook}/execNewPod"))
 }
 
 fn has_command(hook: &Value) -> bool {
@@ -60,9 +74,10 @@ fn has_command(hook: &Value) -> bool {
 }
 
 fn copy(from: &Value, to: &mut Value, parent: &str, field: &str) {
-    if let (Some(value), Some(Value::Object(fields))) =
-        (from.pointer(&format!("{parent}/{field}")), to.pointer_mut(parent))
-    {
+    if let (Some(value), Some(Value::Object(fields))) = (
+        from.pointer(&format!("{parent}/{field}")),
+        to.pointer_mut(parent),
+    ) {
         fields.entry(field).or_insert_with(|| value.clone());
     }
 }
@@ -70,9 +85,13 @@ fn copy(from: &Value, to: &mut Value, parent: &str, field: &str) {
 /// Restores the fields that `schema` lacks. It is that of the oldest Kubernetes that we support, so
 /// any recent `oc` knows the others, and has left one out on purpose.
 fn restore_unknown(root: &Value, schema: &Value, name: &str, old: &Value, new: &mut Value) {
-    let reference = schema["$ref"].as_str().and_then(|it| root.pointer(it.trim_start_matches('#')));
+    let reference = schema["$ref"]
+        .as_str()
+        .and_then(|it| root.pointer(it.trim_start_matches('#')));
     let known = reference.unwrap_or(schema)["properties"].as_object();
-    let (Some(known), Some(old), Some(new)) = (known, old.as_object(), new.as_object_mut()) else { return };
+    let (Some(known), Some(old), Some(new)) = (known, old.as_object(), new.as_object_mut()) else {
+        return;
+    };
     for (field, old) in old {
         match (known.get(field), old, new.get_mut(field)) {
             (None, _, None) => drop(new.insert(field.clone(), old.clone())),
@@ -83,7 +102,9 @@ fn restore_unknown(root: &Value, schema: &Value, name: &str, old: &Value, new: &
                         Some(key) => old.iter().find(|old| key.of(old) == key.of(item)),
                         None => old.get(index).filter(|_| is_same_length),
                     };
-                    twin.into_iter().for_each(|twin| restore_unknown(root, &schema["items"], field, twin, item));
+                    twin.into_iter().for_each(|twin| {
+                        restore_unknown(root, &schema["items"], field, twin, item)
+                    });
                 }
             }
             (Some(schema), _, Some(new)) => restore_unknown(root, schema, field, old, new),
@@ -104,13 +125,22 @@ mod tests {
 
     #[test]
     fn our_own_fields_come_back_unless_a_command_replaces_the_steps() {
-        let with = |hook: Value| json!({"strategy": {"rollingParams": {"pre": {"execNewPod": hook}}}});
-        let mut ours = with(json!({"command": [STEPS_PLACEHOLDER], "steps": [{}], "indexed": {"completions": 2}}));
+        let with =
+            |hook: Value| json!({"strategy": {"rollingParams": {"pre": {"execNewPod": hook}}}});
+        let mut ours = with(
+            json!({"command": [STEPS_PLACEHOLDER], "steps": [{}], "indexed": {"completions": 2}}),
+        );
         ours["strategy"]["executor"] = json!("Any");
-        assert_eq!(restored(ours.clone(), with(json!({"command": [STEPS_PLACEHOLDER]}))), ours);
+        assert_eq!(
+            restored(ours.clone(), with(json!({"command": [STEPS_PLACEHOLDER]}))),
+            ours
+        );
         let replaced = restored(ours, with(json!({"command": ["a"]})));
         let hook = &replaced["strategy"]["rollingParams"]["pre"]["execNewPod"];
-        assert_eq!(*hook, json!({"command": ["a"], "indexed": {"completions": 2}}));
+        assert_eq!(
+            *hook,
+            json!({"command": ["a"], "indexed": {"completions": 2}})
+        );
     }
 
     #[test]
@@ -119,17 +149,19 @@ mod tests {
         let old = pod(
             json!({"novel": 1, "nodeSelector": {"a": "b", "c": "d"}, "containers": [{"name": "a", "novel": 2, "args": ["x"]}]}),
         );
-        let new = pod(json!({"nodeSelector": {"a": "b"}, "containers": [{"name": "b"}, {"name": "a"}]}));
-        let expected =
-            json!({"novel": 1, "nodeSelector": {"a": "b"}, "containers": [{"name": "b"}, {"name": "a", "novel": 2}]});
+        let new =
+            pod(json!({"nodeSelector": {"a": "b"}, "containers": [{"name": "b"}, {"name": "a"}]}));
+        let expected = json!({"novel": 1, "nodeSelector": {"a": "b"}, "containers": [{"name": "b"}, {"name": "a", "novel": 2}]});
         assert_eq!(restored(old, new), pod(expected));
     }
 
     #[test]
     fn a_template_that_is_only_respelled_is_left_as_it_was() {
-        let with =
-            |resources: Value| json!({"template": {"spec": {"containers": [{"name": "a", "resources": resources}]}}});
+        let with = |resources: Value| json!({"template": {"spec": {"containers": [{"name": "a", "resources": resources}]}}});
         let written = with(json!({"limits": {"cpu": 0.5}}));
-        assert_eq!(restored(written.clone(), with(json!({"limits": {"cpu": "500m"}}))), written);
+        assert_eq!(
+            restored(written.clone(), with(json!({"limits": {"cpu": "500m"}}))),
+            written
+        );
     }
 }

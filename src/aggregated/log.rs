@@ -24,7 +24,14 @@ use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
 /// How long a revision and its deployer pod may take to appear.
 const PATIENCE: Duration = Duration::from_secs(50);
 const POLL: Duration = Duration::from_millis(250);
-const OPTIONS: [&str; 6] = ["follow", "sinceSeconds", "sinceTime", "timestamps", "tailLines", "limitBytes"];
+const OPTIONS: [&str; 6] = [
+    "follow",
+    "sinceSeconds",
+    "sinceTime",
+    "timestamps",
+    "tailLines",
+    "limitBytes",
+];
 
 #[derive(Clone, Copy)]
 enum Subject {
@@ -33,9 +40,18 @@ enum Subject {
 }
 
 pub async fn serve(call: &Call, config: &Family) -> Answer {
-    let version = call.parameter("version").map(|text| text.parse::<u64>()).transpose();
-    let version = version.map_err(|_| Refusal::bad_request("the version has to be a revision's number"))?;
-    let give_up_at = Instant::now() + if call.flag("nowait") { Duration::ZERO } else { PATIENCE };
+    let version = call
+        .parameter("version")
+        .map(|text| text.parse::<u64>())
+        .transpose();
+    let version =
+        version.map_err(|_| Refusal::bad_request("the version has to be a revision's number"))?;
+    let give_up_at = Instant::now()
+        + if call.flag("nowait") {
+            Duration::ZERO
+        } else {
+            PATIENCE
+        };
     loop {
         let may_wait = Instant::now() < give_up_at;
         if let Some(answer) = attempt(call, config, version, may_wait).await.transpose() {
@@ -54,18 +70,30 @@ async fn attempt(
 ) -> Result<Option<Response<Body>>, Refusal> {
     let look = Look::take(&call.upstream, config).await?;
     let request = look.request()?;
-    let (status, newest) = (&request.config.status, request.history.latest().map_or(0, |latest| latest.number));
+    let (status, newest) = (
+        &request.config.status,
+        request.history.latest().map_or(0, |latest| latest.number),
+    );
     // Right after a change, the latest revision is one that is about to be made.
     let is_due = status.observed_generation < request.config.generation
         || status.latest_version > newest && status.held_back().is_none();
     if may_wait && is_due && version.is_none_or(|number| number > newest) {
         return Ok(None);
     }
-    let number = version.unwrap_or(newest).saturating_sub(call.flag("previous").into());
-    let missing = if newest == 0 { Objection::NoRevision } else { Objection::NoSuchRevision(number) };
+    let number = version
+        .unwrap_or(newest)
+        .saturating_sub(call.flag("previous").into());
+    let missing = if newest == 0 {
+        Objection::NoRevision
+    } else {
+        Objection::NoSuchRevision(number)
+    };
     let revision = request.history.numbered(number).ok_or(missing)?;
-    let subject =
-        if number == newest && revision.phase == Phase::Complete { Subject::Application } else { Subject::Rollout };
+    let subject = if number == newest && revision.phase == Phase::Complete {
+        Subject::Application
+    } else {
+        Subject::Rollout
+    };
 
     if matches!(subject, Subject::Rollout) && revision.is_podless() {
         return story(call, config, revision).await.map(Some);
@@ -73,41 +101,92 @@ async fn attempt(
     let seen = pods(&call.upstream, revision, subject).await?;
     let (pod, container) = match (choose(&seen, revision, subject), subject) {
         (Some(pod), Subject::Application) => {
-            let first = request.spec.template.outline.as_ref().ok().and_then(|outline| outline.containers.first());
+            let first = request
+                .spec
+                .template
+                .outline
+                .as_ref()
+                .ok()
+                .and_then(|outline| outline.containers.first());
             let annotations = &look.config["spec"]["template"]["metadata"]["annotations"];
             let default = annotations["kubectl.kubernetes.io/default-container"].as_str();
-            (pod, default.or(first.map(|container| container.name.as_str())).unwrap_or_default())
+            (
+                pod,
+                default
+                    .or(first.map(|container| container.name.as_str()))
+                    .unwrap_or_default(),
+            )
         }
-        (None, Subject::Application) => return Err(Refusal::bad_request(format!("{} has no pods", revision.id.name))),
-        (pod, Subject::Rollout) if may_wait && revision.phase.is_active() && !pod.is_some_and(has_begun) => {
+        (None, Subject::Application) => {
+            return Err(Refusal::bad_request(format!(
+                "{} has no pods",
+                revision.id.name
+            )));
+        }
+        (pod, Subject::Rollout)
+            if may_wait && revision.phase.is_active() && !pod.is_some_and(has_begun) =>
+        {
             return Ok(None);
         }
         (Some(pod), Subject::Rollout) => (pod, names::DEPLOYER_CONTAINER),
         (None, Subject::Rollout) => return Err(no_logs(revision)),
     };
     let Family { namespace, .. } = config;
-    call.require(Right { subresource: "log", ..Right::to_get("pods", namespace, &pod.id.name) }).await?;
-    let container = call.parameter("container").unwrap_or_else(|| container.to_owned());
-    let query =
-        url::form_urlencoded::Serializer::new(call.query_of(&OPTIONS)).append_pair("container", &container).finish();
-    let head = Request::get(format!("/api/v1/namespaces/{namespace}/pods/{}/log?{query}", pod.id.name));
-    Ok(Some(forward::verbatim(call.upstream.send(head, vec![]).await?)))
+    call.require(Right {
+        subresource: "log",
+        ..Right::to_get("pods", namespace, &pod.id.name)
+    })
+    .await?;
+    let container = call
+        .parameter("container")
+        .unwrap_or_else(|| container.to_owned());
+    let query = url::form_urlencoded::Serializer::new(call.query_of(&OPTIONS))
+        .append_pair("container", &container)
+        .finish();
+    let head = Request::get(format!(
+        "/api/v1/namespaces/{namespace}/pods/{}/log?{query}",
+        pod.id.name
+    ));
+    Ok(Some(forward::verbatim(
+        call.upstream.send(head, vec![]).await?,
+    )))
 }
 
 fn no_logs(revision: &Revision) -> Refusal {
-    Refusal::bad_request(format!("{} has no logs: its pods never ran, or have been removed", revision.id.name))
+    Refusal::bad_request(format!(
+        "{} has no logs: its pods never ran, or have been removed",
+        revision.id.name
+    ))
 }
 
 /// The log of a rollout that has no deployer pod.
 async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
-    call.require(Right { subresource: "log", ..Right::to_get("pods", &config.namespace, "") }).await?;
-    call.require(Right { verb: Verb::List, ..Right::to_get("events", &config.namespace, "") }).await?;
+    call.require(Right {
+        subresource: "log",
+        ..Right::to_get("pods", &config.namespace, "")
+    })
+    .await?;
+    call.require(Right {
+        verb: Verb::List,
+        ..Right::to_get("events", &config.namespace, "")
+    })
+    .await?;
     let (upstream, (lines, mut received)) = (call.upstream.clone(), mpsc::channel(1));
-    let extent = if call.flag("follow") { Extent::ToTheEnd } else { Extent::SoFar };
-    let mut narrator =
-        Narrator::new(Follower::sending(upstream.requests.client.clone(), Style::Prefixed, extent, lines.clone()));
+    let extent = if call.flag("follow") {
+        Extent::ToTheEnd
+    } else {
+        Extent::SoFar
+    };
+    let mut narrator = Narrator::new(Follower::sending(
+        upstream.requests.client.clone(),
+        Style::Prefixed,
+        extent,
+        lines.clone(),
+    ));
     let seen = pods(&upstream, revision, Subject::Rollout).await?;
-    let has_ended = narrator.catch_up(&upstream.requests, &seen, revision).await?;
+    let has_ended = narrator
+        .catch_up(&upstream.requests, &seen, revision)
+        .await?;
     if has_ended && !narrator.has_told_any() {
         return Err(no_logs(revision));
     }
@@ -122,41 +201,80 @@ async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
             }
         });
     }
-    let lines = futures::stream::poll_fn(move |context| received.poll_recv(context).map(|it| it.map(Ok::<_, Refusal>)));
+    let lines = futures::stream::poll_fn(move |context| {
+        received
+            .poll_recv(context)
+            .map(|it| it.map(Ok::<_, Refusal>))
+    });
     let mut response = Response::new(Body::from_stream(lines));
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
     Ok(response)
 }
 
-async fn follow(upstream: &Upstream, config: &Family, number: u64, narrator: &mut Narrator) -> Result<(), Refusal> {
+async fn follow(
+    upstream: &Upstream,
+    config: &Family,
+    number: u64,
+    narrator: &mut Narrator,
+) -> Result<(), Refusal> {
     loop {
         tokio::time::sleep(Narrator::INTERVAL).await;
         let look = Look::take(upstream, config).await?;
-        let revision = look.request()?.history.numbered(number).ok_or(Objection::NoSuchRevision(number))?;
-        if narrator.catch_up(&upstream.requests, &pods(upstream, revision, Subject::Rollout).await?, revision).await? {
+        let revision = look
+            .request()?
+            .history
+            .numbered(number)
+            .ok_or(Objection::NoSuchRevision(number))?;
+        if narrator
+            .catch_up(
+                &upstream.requests,
+                &pods(upstream, revision, Subject::Rollout).await?,
+                revision,
+            )
+            .await?
+        {
             return Ok(());
         }
     }
 }
 
-async fn pods(upstream: &Upstream, revision: &Revision, subject: Subject) -> Result<Observed, Refusal> {
+async fn pods(
+    upstream: &Upstream,
+    revision: &Revision,
+    subject: Subject,
+) -> Result<Observed, Refusal> {
     let label = match subject {
         Subject::Application => keys::REVISION_LABEL,
         Subject::Rollout => keys::DEPLOYER_FOR,
     };
     let selection = ListParams::default().labels(&format!("{label}={}", revision.id.name));
-    let page: Page = upstream.requests.list(Resource::Pods, Some(&revision.id.namespace), &selection).await?;
+    let page: Page = upstream
+        .requests
+        .list(Resource::Pods, Some(&revision.id.namespace), &selection)
+        .await?;
     let mut seen = Observed::default();
-    page.items.iter().filter_map(|raw| raw.view(Kind::Pod)).for_each(|entry| entry.object.join(&mut seen));
+    page.items
+        .iter()
+        .filter_map(|raw| raw.view(Kind::Pod))
+        .for_each(|entry| entry.object.join(&mut seen));
     Ok(seen)
 }
 
 fn choose<'a>(seen: &'a Observed, revision: &'a Revision, subject: Subject) -> Option<&'a Pod> {
     match subject {
         Subject::Application => seen.app_pods(revision).max_by_key(|pod| {
-            (pod.deletion_deadline.is_none(), pod.ready, has_begun(pod), std::cmp::Reverse(pod.created))
+            (
+                pod.deletion_deadline.is_none(),
+                pod.ready,
+                has_begun(pod),
+                std::cmp::Reverse(pod.created),
+            )
         }),
-        Subject::Rollout => attempt_pods(seen, revision).into_iter().find(|pod| pod.role == Role::Deployer),
+        Subject::Rollout => attempt_pods(seen, revision)
+            .into_iter()
+            .find(|pod| pod.role == Role::Deployer),
     }
 }
 

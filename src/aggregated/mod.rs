@@ -51,10 +51,21 @@ pub async fn start(
     home: &str,
 ) -> anyhow::Result<impl Future<Output = ()> + use<>> {
     let (upstream, home) = (Upstream::new(requests), home.to_owned());
-    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
-    let (certificate, proxy) = (Certificate::provide(&upstream, &home).await?, FrontProxy::read(&upstream).await?);
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}"))?;
+    let (certificate, proxy) = (
+        Certificate::provide(&upstream, &home).await?,
+        FrontProxy::read(&upstream).await?,
+    );
     let (publish, trust) = watch::channel(Arc::new(Trust::new(&certificate, proxy)?));
-    registration::claim(&upstream, &home, listener.local_addr()?.port(), &certificate.bundle()).await?;
+    registration::claim(
+        &upstream,
+        &home,
+        listener.local_addr()?.port(),
+        &certificate.bundle(),
+    )
+    .await?;
     tracing::info!(%address, "serving the API for oc");
     Ok(async move {
         tokio::join!(
@@ -71,13 +82,21 @@ pub async fn stand_down(requests: &Requests, home: &str) {
     }
 }
 
-async fn maintain(upstream: &Upstream, home: &str, mut registered: Certificate, publish: watch::Sender<Arc<Trust>>) {
+async fn maintain(
+    upstream: &Upstream,
+    home: &str,
+    mut registered: Certificate,
+    publish: watch::Sender<Arc<Trust>>,
+) {
     let mut retry = Retry::after_errors();
     loop {
         match upkeep(upstream, home, &mut registered, &publish).await {
             Ok(()) => retry.reset(),
             Err(error) => {
-                tracing::warn!(error = format!("{error:#}"), "cannot keep the API for oc up to date");
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "cannot keep the API for oc up to date"
+                );
                 tokio::time::sleep(retry.delay()).await;
             }
         }
@@ -91,12 +110,19 @@ async fn upkeep(
     publish: &watch::Sender<Arc<Trust>>,
 ) -> anyhow::Result<()> {
     // No namespace can be deleted while an APIService has nothing behind it, so ours must go before the pods do.
-    if upstream.await_object("/api/v1/namespaces", home, UPKEEP, registration::is_leaving).await?.is_some() {
+    if upstream
+        .await_object("/api/v1/namespaces", home, UPKEEP, registration::is_leaving)
+        .await?
+        .is_some()
+    {
         registration::withdraw(upstream, home).await?;
         return std::future::pending().await;
     }
     // A new certificate is served one round after it is registered, when every API server trusts it.
-    publish.send_replace(Arc::new(Trust::new(registered, FrontProxy::read(upstream).await?)?));
+    publish.send_replace(Arc::new(Trust::new(
+        registered,
+        FrontProxy::read(upstream).await?,
+    )?));
     let certificate = Certificate::provide(upstream, home).await?;
     registration::refresh(upstream, home, &certificate.bundle()).await?;
     *registered = certificate;
@@ -110,16 +136,24 @@ async fn answer(call: &call::Call) -> refusal::Answer {
         (Some(Route::Discovery(group)), &Method::GET) => discovery::resources(call, group).await,
         (Some(Route::OpenApi(version)), &Method::GET) => Ok(discovery::open_api(version)),
         (Some(Route::Stored(place)), _) => forward::serve(call, &place).await,
-        (Some(Route::Config(config, Part::Instantiate)), &Method::POST) => rollouts::instantiate(call, &config).await,
-        (Some(Route::Config(config, Part::Rollback)), &Method::POST) => rollouts::rollback(call, &config).await,
+        (Some(Route::Config(config, Part::Instantiate)), &Method::POST) => {
+            rollouts::instantiate(call, &config).await
+        }
+        (Some(Route::Config(config, Part::Rollback)), &Method::POST) => {
+            rollouts::rollback(call, &config).await
+        }
         (Some(Route::Config(config, Part::Log)), &Method::GET) => log::serve(call, &config).await,
-        (Some(Route::Tags(namespace)), &Method::GET) => tags::list(call, namespace.as_deref()).await,
+        (Some(Route::Tags(namespace)), &Method::GET) => {
+            tags::list(call, namespace.as_deref()).await
+        }
         (Some(Route::Tags(Some(namespace))), &Method::POST) => tags::create(call, &namespace).await,
         (Some(Route::Tag(name)), &Method::GET) => tags::get(call, &name).await,
         (Some(Route::Tag(name)), &Method::PUT) => tags::update(call, &name).await,
         (Some(Route::Tag(name)), &Method::DELETE) => tags::delete(call, &name).await,
         (Some(Route::Imports(namespace)), &Method::POST) => imports::create(call, &namespace).await,
         (Some(_), method) => Err(refusal::Refusal::unsupported(method.as_str())),
-        (None, _) => Err(refusal::Refusal::not_found("the server could not find the requested resource")),
+        (None, _) => Err(refusal::Refusal::not_found(
+            "the server could not find the requested resource",
+        )),
     }
 }

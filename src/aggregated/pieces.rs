@@ -33,7 +33,13 @@ impl Pieces {
             Shape::Objects => 0,
             Shape::Collection => 2,
         };
-        Pieces { group, level, depth: 0, text: Text::Outside, held: vec![] }
+        Pieces {
+            group,
+            level,
+            depth: 0,
+            text: Text::Outside,
+            held: vec![],
+        }
     }
 
     /// Takes the next bytes of the reply, and returns as much as can be passed on.
@@ -48,16 +54,25 @@ impl Pieces {
                 (Text::Outside, b'{' | b'[') => {
                     if self.depth == self.level {
                         self.held.pop();
-                        ready.extend(translate::envelope(self.group, &std::mem::replace(&mut self.held, vec![byte])));
+                        ready.extend(translate::envelope(
+                            self.group,
+                            &std::mem::replace(&mut self.held, vec![byte]),
+                        ));
                     }
                     self.depth += 1;
                 }
                 (Text::Outside, b'}' | b']') => {
                     self.depth = self.depth.saturating_sub(1);
                     if self.depth == self.level {
-                        ready.extend(translate::piece(self.group, &std::mem::take(&mut self.held)));
+                        ready.extend(translate::piece(
+                            self.group,
+                            &std::mem::take(&mut self.held),
+                        ));
                     } else if self.depth == 0 {
-                        ready.extend(translate::envelope(self.group, &std::mem::take(&mut self.held)));
+                        ready.extend(translate::envelope(
+                            self.group,
+                            &std::mem::take(&mut self.held),
+                        ));
                     }
                 }
                 // A client that reads a watch by lines must not wait for the next event to end this one.
@@ -82,7 +97,14 @@ mod tests {
 
     fn through(shape: Shape, reply: &str, chunk: usize) -> String {
         let mut pieces = Pieces::new(Group::Apps, shape);
-        String::from_utf8(reply.as_bytes().chunks(chunk).flat_map(|bytes| pieces.feed(bytes)).collect()).unwrap()
+        String::from_utf8(
+            reply
+                .as_bytes()
+                .chunks(chunk)
+                .flat_map(|bytes| pieces.feed(bytes))
+                .collect(),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -91,23 +113,39 @@ mod tests {
             let items = [config(version), config(version)];
             json!({"apiVersion": format!("apps.openshift.io/{version}"), "items": items, "metadata": {}}).to_string()
         };
-        let watch = |version| format!("{}\n", json!({"type": "ADDED", "object": config(version)})).repeat(2);
+        let watch = |version| {
+            format!("{}\n", json!({"type": "ADDED", "object": config(version)})).repeat(2)
+        };
         for chunk in [1, 2, 7, 1000] {
-            assert_eq!(through(Shape::Collection, &list("v1direct"), chunk), list("v1"));
-            assert_eq!(through(Shape::Objects, &watch("v1direct"), chunk), watch("v1"));
+            assert_eq!(
+                through(Shape::Collection, &list("v1direct"), chunk),
+                list("v1")
+            );
+            assert_eq!(
+                through(Shape::Objects, &watch("v1direct"), chunk),
+                watch("v1")
+            );
         }
     }
 
     #[test]
     fn an_item_is_passed_on_before_its_list_has_ended() {
         let start = |version| format!(r#"{{"items":[{}"#, config(version));
-        assert_eq!(through(Shape::Collection, &start("v1direct"), 10), start("v1"));
+        assert_eq!(
+            through(Shape::Collection, &start("v1direct"), 10),
+            start("v1")
+        );
     }
 
     #[test]
     fn an_object_too_deep_to_parse_does_not_fail_its_list() {
         let deep = "[".repeat(500) + &"]".repeat(500);
-        let list = |version| format!(r#"{{"items":[{{"apiVersion":"apps.openshift.io/{version}","spec":{deep}}}]}}"#);
-        assert_eq!(through(Shape::Collection, &list("v1direct"), 64), list("v1"));
+        let list = |version| {
+            format!(r#"{{"items":[{{"apiVersion":"apps.openshift.io/{version}","spec":{deep}}}]}}"#)
+        };
+        assert_eq!(
+            through(Shape::Collection, &list("v1direct"), 64),
+            list("v1")
+        );
     }
 }

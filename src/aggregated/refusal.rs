@@ -19,7 +19,10 @@ pub struct Refusal {
 pub fn reply(code: StatusCode, object: &Value) -> Response<Body> {
     let mut response = Response::new(Body::from(object.to_string()));
     *response.status_mut() = code;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    );
     response
 }
 
@@ -36,7 +39,9 @@ impl Refusal {
     pub fn relayed(code: StatusCode, body: &[u8]) -> Refusal {
         match serde_json::from_slice::<Value>(body) {
             // It is the daemon's credentials that are at fault, and the caller must not log in again.
-            _ if code == StatusCode::UNAUTHORIZED => Refusal::unavailable("the API server does not accept rolloutd"),
+            _ if code == StatusCode::UNAUTHORIZED => {
+                Refusal::unavailable("the API server does not accept rolloutd")
+            }
             Ok(status) if status["kind"] == "Status" => Refusal { code, status },
             _ => Refusal::new(code, "", crate::text::quote(&String::from_utf8_lossy(body))),
         }
@@ -51,7 +56,9 @@ impl Refusal {
     }
 
     pub fn conflict(name: &str) -> Refusal {
-        let message = format!("{name:?} has been modified: apply your changes to the latest version and try again");
+        let message = format!(
+            "{name:?} has been modified: apply your changes to the latest version and try again"
+        );
         Refusal::new(StatusCode::CONFLICT, "Conflict", message)
     }
 
@@ -61,7 +68,11 @@ impl Refusal {
     }
 
     pub fn unavailable(message: impl ToString) -> Refusal {
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable", message)
+        Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "ServiceUnavailable",
+            message,
+        )
     }
 
     pub fn is_conflict(&self) -> bool {
@@ -77,7 +88,8 @@ impl From<cluster::Error> for Refusal {
     fn from(error: cluster::Error) -> Refusal {
         match error {
             cluster::Error::Refused(status) => {
-                let code = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+                let code =
+                    StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
                 let mut status = json!(status);
                 (status["apiVersion"], status["kind"]) = (json!("v1"), json!("Status"));
                 Refusal::relayed(code, status.to_string().as_bytes())

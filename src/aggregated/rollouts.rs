@@ -37,18 +37,44 @@ impl Look {
         Look::with(upstream, config, upstream.get(&place(config).path()).await?).await
     }
 
-    async fn with(upstream: &Upstream, Family { namespace, name }: &Family, config: Value) -> Result<Look, Refusal> {
-        let selection = Feed::Revisions.selection(&Scope::Config { namespace: namespace.clone(), name: name.clone() });
-        let page: Page = upstream.requests.list(Resource::ReplicationControllers, Some(namespace), &selection).await?;
+    async fn with(
+        upstream: &Upstream,
+        Family { namespace, name }: &Family,
+        config: Value,
+    ) -> Result<Look, Refusal> {
+        let selection = Feed::Revisions.selection(&Scope::Config {
+            namespace: namespace.clone(),
+            name: name.clone(),
+        });
+        let page: Page = upstream
+            .requests
+            .list(
+                Resource::ReplicationControllers,
+                Some(namespace),
+                &selection,
+            )
+            .await?;
         let raw: Raw = crate::api::parse(&config.to_string()).map_err(Refusal::bad_request)?;
         let mut seen = Observed::default();
-        let views = page.items.iter().filter_map(|raw| raw.view(Kind::Revision)).chain(raw.view(Kind::Config));
+        let views = page
+            .items
+            .iter()
+            .filter_map(|raw| raw.view(Kind::Revision))
+            .chain(raw.view(Kind::Config));
         views.for_each(|entry| entry.object.join(&mut seen));
-        Ok(Look { config, seen, revisions: page.items })
+        Ok(Look {
+            config,
+            seen,
+            revisions: page.items,
+        })
     }
 
     pub fn request(&self) -> Result<Request<'_>, Objection> {
-        let config = self.seen.config.as_ref().ok_or_else(|| Objection::Invalid("the config cannot be read".into()))?;
+        let config = self
+            .seen
+            .config
+            .as_ref()
+            .ok_or_else(|| Objection::Invalid("the config cannot be read".into()))?;
         Request::of(&self.seen, config)
     }
 }
@@ -78,25 +104,43 @@ pub async fn instantiate(call: &Call, config: &Family) -> Answer {
         DeploymentRequest { latest: true, .. } => request.latest(Utc::now()).map(Some),
         DeploymentRequest { latest: false, .. } => request.again(Utc::now()).map(Some),
     };
-    Ok(shown(StatusCode::CREATED, steer(call, config, decide).await?))
+    Ok(shown(
+        StatusCode::CREATED,
+        steer(call, config, decide).await?,
+    ))
 }
 
 /// Refuses an update that asks for a rollout, before any of it is written.
-pub async fn admit(call: &Call, config: &Family, stored: &Value, object: &Value) -> Result<(), Refusal> {
+pub async fn admit(
+    call: &Call,
+    config: &Family,
+    stored: &Value,
+    object: &Value,
+) -> Result<(), Refusal> {
     let place = place(config);
-    let to = |verb, subresource| Right { subresource, ..Right::to(verb, &place) };
+    let to = |verb, subresource| Right {
+        subresource,
+        ..Right::to(verb, &place)
+    };
     if !call.may(to(Verb::Patch, "status")).await? && !call.may(to(Verb::Update, "status")).await? {
         call.require(to(Verb::Create, "instantiate")).await?;
     }
     let mut updated = stored.clone();
     updated["spec"] = object["spec"].clone();
-    Look::with(&call.upstream, config, updated).await?.request()?.latest(Utc::now())?;
+    Look::with(&call.upstream, config, updated)
+        .await?
+        .request()?
+        .latest(Utc::now())?;
     Ok(())
 }
 
 /// Asks for the revision `number`, unless the spec that came with the request has started it already.
 pub async fn reach(call: &Call, config: &Family, number: u64) -> Result<Value, Refusal> {
-    let decide = |request: &Request| (!request.has_reached(number)).then(|| request.latest(Utc::now())).transpose();
+    let decide = |request: &Request| {
+        (!request.has_reached(number))
+            .then(|| request.latest(Utc::now()))
+            .transpose()
+    };
     steer(call, config, decide).await
 }
 
@@ -106,15 +150,29 @@ async fn steer(
     config: &Family,
     decide: impl Fn(&Request) -> Result<Option<Grant>, Objection>,
 ) -> Result<Value, Refusal> {
-    let path = format!("{}/status?{}", place(config).path(), call.query_of(&["dryRun"]));
+    let path = format!(
+        "{}/status?{}",
+        place(config).path(),
+        call.query_of(&["dryRun"])
+    );
     let mut retry = Retry::after_conflicts();
     for _ in 0..MOST_CONFLICTS {
         let look = Look::take(&call.upstream, config).await?;
-        let Some(Action::SetStatus { config, status }) = decide(&look.request()?)?.and_then(|grant| grant.action)
+        let Some(Action::SetStatus { config, status }) =
+            decide(&look.request()?)?.and_then(|grant| grant.action)
         else {
             return Ok(look.config);
         };
-        match call.upstream.write(Method::PATCH, &path, Format::MergePatch, &render::status(&config, &status)).await {
+        match call
+            .upstream
+            .write(
+                Method::PATCH,
+                &path,
+                Format::MergePatch,
+                &render::status(&config, &status),
+            )
+            .await
+        {
             Err(refusal) if refusal.is_conflict() => tokio::time::sleep(retry.delay()).await,
             written => return written,
         }
@@ -152,20 +210,36 @@ struct Mark {
 /// A digest of all that an undo depends on or could overwrite. That leaves out the counts of pods.
 fn essence(config: &Value) -> String {
     let mut metadata = config["metadata"].clone();
-    json_patch::merge(&mut metadata, &json!({"resourceVersion": null, "managedFields": null}));
+    json_patch::merge(
+        &mut metadata,
+        &json!({"resourceVersion": null, "managedFields": null}),
+    );
     let parts = json!([metadata, config["spec"], config["status"]["latestVersion"]]);
     STANDARD.encode(digest(&SHA256, parts.to_string().as_bytes()))
 }
 
 /// Writes nothing. It returns the config as an undo would leave it, for the caller to PUT.
 pub async fn rollback(call: &Call, config: &Family) -> Answer {
-    let Rollback { updated_annotations, mut spec } = call.parse()?;
+    let Rollback {
+        updated_annotations,
+        mut spec,
+    } = call.parse()?;
     call.require(Right::to(Verb::Get, &place(config))).await?;
     let look = Look::take(&call.upstream, config).await?;
     let mut restored = restore(call, &look, &mut spec).await?;
     let mut annotations = updated_annotations.unwrap_or_default();
-    annotations.insert(RESTORED.to_owned(), json!(Mark { restoration: spec, of: essence(&look.config) }).to_string());
-    json_patch::merge(&mut restored, &json!({"metadata": {"annotations": annotations}}));
+    annotations.insert(
+        RESTORED.to_owned(),
+        json!(Mark {
+            restoration: spec,
+            of: essence(&look.config)
+        })
+        .to_string(),
+    );
+    json_patch::merge(
+        &mut restored,
+        &json!({"metadata": {"annotations": annotations}}),
+    );
     Ok(shown(StatusCode::CREATED, restored))
 }
 
@@ -174,39 +248,87 @@ pub fn is_rollback(object: &Value) -> bool {
 }
 
 /// What the caller was given before it made `object`: the stored config, or a rollback of it.
-pub async fn basis(call: &Call, config: &Family, stored: &Value, object: &mut Value) -> Result<Value, Refusal> {
-    let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-    let Some(Value::String(mark)) = annotations.and_then(|all| all.remove(RESTORED)) else { return Ok(stored.clone()) };
-    let Mark { mut restoration, of } =
-        crate::api::parse(&mark).map_err(|why| Refusal::bad_request(format!("{RESTORED}: {why}")))?;
+pub async fn basis(
+    call: &Call,
+    config: &Family,
+    stored: &Value,
+    object: &mut Value,
+) -> Result<Value, Refusal> {
+    let annotations = object
+        .pointer_mut("/metadata/annotations")
+        .and_then(Value::as_object_mut);
+    let Some(Value::String(mark)) = annotations.and_then(|all| all.remove(RESTORED)) else {
+        return Ok(stored.clone());
+    };
+    let Mark {
+        mut restoration,
+        of,
+    } = crate::api::parse(&mark)
+        .map_err(|why| Refusal::bad_request(format!("{RESTORED}: {why}")))?;
     // `oc` gives up at a conflict, and the status is never busier than when a rollout needs undoing.
     if of == essence(stored) {
-        let [version, managers] = ["resourceVersion", "managedFields"].map(|field| &stored["metadata"][field]);
-        json_patch::merge(object, &json!({"metadata": {"resourceVersion": version, "managedFields": managers}}));
+        let [version, managers] =
+            ["resourceVersion", "managedFields"].map(|field| &stored["metadata"][field]);
+        json_patch::merge(
+            object,
+            &json!({"metadata": {"resourceVersion": version, "managedFields": managers}}),
+        );
     }
-    restore(call, &Look::with(&call.upstream, config, stored.clone()).await?, &mut restoration).await
+    restore(
+        call,
+        &Look::with(&call.upstream, config, stored.clone()).await?,
+        &mut restoration,
+    )
+    .await
 }
 
 /// Also settles which revision `wanted` means.
 async fn restore(call: &Call, look: &Look, wanted: &mut Restoration) -> Result<Value, Refusal> {
     let request = look.request()?;
     let named = crate::api::names::split_revision(wanted.from.name()).map(|(_, number)| number);
-    let target = request.undo_target(Some(wanted.revision).filter(|number| *number > 0).or(named))?;
+    let target =
+        request.undo_target(Some(wanted.revision).filter(|number| *number > 0).or(named))?;
     wanted.revision = target.number;
-    call.require(Right::to_get("replicationcontrollers", &target.id.namespace, &target.id.name)).await?;
-    let raw = look.revisions.iter().find(|raw| raw.metadata.name == target.id.name);
-    let frozen = raw.ok_or(Objection::NoSuchRevision(target.number))?.frozen_config().map_err(Objection::Invalid)?.spec;
+    call.require(Right::to_get(
+        "replicationcontrollers",
+        &target.id.namespace,
+        &target.id.name,
+    ))
+    .await?;
+    let raw = look
+        .revisions
+        .iter()
+        .find(|raw| raw.metadata.name == target.id.name);
+    let frozen = raw
+        .ok_or(Objection::NoSuchRevision(target.number))?
+        .frozen_config()
+        .map_err(Objection::Invalid)?
+        .spec;
 
     let mut config = look.config.clone();
     // The undo is decided on the restored triggers, so that it turns those off.
-    let triggers = if wanted.include_triggers { &frozen.triggers } else { &request.spec.triggers };
-    let spec = crate::api::Spec { triggers: triggers.clone(), ..request.spec.clone() };
+    let triggers = if wanted.include_triggers {
+        &frozen.triggers
+    } else {
+        &request.spec.triggers
+    };
+    let spec = crate::api::Spec {
+        triggers: triggers.clone(),
+        ..request.spec.clone()
+    };
     if wanted.include_triggers {
         config["spec"]["triggers"] = json!(triggers);
     }
     if wanted.include_template
-        && let Some(Action::Amend { config: old, amendments }) =
-            (Request { spec: &spec, ..request }).restore(target, &frozen)?.action
+        && let Some(Action::Amend {
+            config: old,
+            amendments,
+        }) = (Request {
+            spec: &spec,
+            ..request
+        })
+        .restore(target, &frozen)?
+        .action
     {
         json_patch::merge(&mut config, &render::amend(&old, &amendments));
     }
@@ -214,7 +336,8 @@ async fn restore(call: &Call, look: &Look, wanted: &mut Restoration) -> Result<V
         config["spec"]["strategy"] = json!(frozen.strategy);
     }
     if wanted.include_replication_meta {
-        (config["spec"]["replicas"], config["spec"]["selector"]) = (json!(frozen.replicas), json!(frozen.selector));
+        (config["spec"]["replicas"], config["spec"]["selector"]) =
+            (json!(frozen.replicas), json!(frozen.selector));
     }
     Ok(config)
 }

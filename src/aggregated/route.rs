@@ -47,20 +47,39 @@ pub struct Place {
 
 impl Place {
     pub fn collection(group: Group, namespace: Option<&str>) -> Place {
-        Place { group, namespace: namespace.map(str::to_owned), name: None, subresource: None, watch: false }
+        Place {
+            group,
+            namespace: namespace.map(str::to_owned),
+            name: None,
+            subresource: None,
+            watch: false,
+        }
     }
 
     pub fn object(group: Group, namespace: &str, name: &str) -> Place {
-        Place { name: Some(name.to_owned()), ..Place::collection(group, Some(namespace)) }
+        Place {
+            name: Some(name.to_owned()),
+            ..Place::collection(group, Some(namespace))
+        }
     }
 
     /// Its path under `v1direct`.
     pub fn path(&self) -> String {
         let root = format!("/apis/{}", self.group.version(DIRECT_VERSION));
-        let scope = self.namespace.as_ref().map(|namespace| format!("namespaces/{namespace}"));
+        let scope = self
+            .namespace
+            .as_ref()
+            .map(|namespace| format!("namespaces/{namespace}"));
         let (name, subresource) = (self.name.as_deref(), self.subresource.as_deref());
         let watch = self.watch.then_some("watch");
-        let parts = [Some(root.as_str()), watch, scope.as_deref(), Some(self.group.plural()), name, subresource];
+        let parts = [
+            Some(root.as_str()),
+            watch,
+            scope.as_deref(),
+            Some(self.group.plural()),
+            name,
+            subresource,
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("/")
     }
 }
@@ -97,28 +116,46 @@ impl Route {
         let segments: Vec<_> = path.trim_matches('/').split('/').collect();
         let (group, rest) = match segments.as_slice() {
             ["openapi", version] => return version.parse().ok().map(Route::OpenApi),
-            ["apis", name, "v1", rest @ ..] => (Group::ALL.into_iter().find(|it| it.name() == *name)?, rest),
+            ["apis", name, "v1", rest @ ..] => {
+                (Group::ALL.into_iter().find(|it| it.name() == *name)?, rest)
+            }
             _ => return None,
         };
-        let (watch, rest) = rest.strip_prefix(&["watch"]).map_or((false, rest), |rest| (true, rest));
+        let (watch, rest) = rest
+            .strip_prefix(&["watch"])
+            .map_or((false, rest), |rest| (true, rest));
         let (namespace, rest) = match rest {
             [] if !watch => return Some(Route::Discovery(group)),
             ["namespaces", namespace, rest @ ..] => (Some(dns(namespace)?), rest),
             _ => (None, rest),
         };
-        let stored = Place { watch, ..Place::collection(group, namespace.as_deref()) };
+        let stored = Place {
+            watch,
+            ..Place::collection(group, namespace.as_deref())
+        };
         let is_stored = rest.first() == Some(&group.plural());
         Some(match (group, namespace, rest) {
             (_, _, [_]) if is_stored => Route::Stored(stored),
-            (_, Some(_), [_, name]) if is_stored => Route::Stored(Place { name: Some(dns(name)?), ..stored }),
+            (_, Some(_), [_, name]) if is_stored => Route::Stored(Place {
+                name: Some(dns(name)?),
+                ..stored
+            }),
             // The API server has authorized these as watches, and as nothing else.
             _ if watch => return None,
             (_, Some(_), [_, name, part @ ("status" | "scale")]) if is_stored => {
-                Route::Stored(Place { name: Some(dns(name)?), subresource: Some((*part).to_owned()), ..stored })
+                Route::Stored(Place {
+                    name: Some(dns(name)?),
+                    subresource: Some((*part).to_owned()),
+                    ..stored
+                })
             }
-            (Group::Apps, Some(namespace), [_, name, part]) if is_stored => {
-                Route::Config(Family { namespace, name: dns(name)? }, Part::from_str(part).ok()?)
-            }
+            (Group::Apps, Some(namespace), [_, name, part]) if is_stored => Route::Config(
+                Family {
+                    namespace,
+                    name: dns(name)?,
+                },
+                Part::from_str(part).ok()?,
+            ),
             (Group::Image, namespace, ["imagestreamtags"]) => Route::Tags(namespace),
             (Group::Image, Some(namespace), ["imagestreamtags", name]) => {
                 Route::Tag(tag(&name.replace("%3A", ":").replace("%3a", ":"), &namespace).ok()?)
@@ -136,7 +173,10 @@ fn dns(name: &str) -> Option<String> {
 /// The name of an ImageStreamTag, which cannot reach into another namespace as a trigger's can.
 pub fn tag(name: &str, namespace: &str) -> Result<TagName, String> {
     if name.contains('/') || !name.contains(':') {
-        return Err(format!("{:?} is not of the form STREAM:TAG", crate::text::quote(name)));
+        return Err(format!(
+            "{:?} is not of the form STREAM:TAG",
+            crate::text::quote(name)
+        ));
     }
     TagName::parse(name, namespace)
 }
@@ -155,7 +195,9 @@ mod tests {
             "namespaces/watch/deploymentconfigs/log",
             "namespaces/shop/deploymentconfigs/web.a/scale",
         ] {
-            let Some(Route::Stored(place)) = Route::of(&format!("/apis/{GROUP}/v1/{rest}")) else { panic!("{rest}") };
+            let Some(Route::Stored(place)) = Route::of(&format!("/apis/{GROUP}/v1/{rest}")) else {
+                panic!("{rest}")
+            };
             assert_eq!(place.path(), format!("/apis/{GROUP}/v1direct/{rest}"));
         }
     }
@@ -172,7 +214,11 @@ mod tests {
             "watch/namespaces/shop/deploymentconfigs/web/log",
             "deploymentconfigs/web",
         ] {
-            assert_eq!(Route::of(&format!("/apis/{GROUP}/v1/{rest}")), None, "{rest}");
+            assert_eq!(
+                Route::of(&format!("/apis/{GROUP}/v1/{rest}")),
+                None,
+                "{rest}"
+            );
         }
         assert!(tag("other/web:latest", "shop").is_err());
     }

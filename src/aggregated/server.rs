@@ -38,14 +38,20 @@ type Current = watch::Receiver<Arc<Trust>>;
 impl Trust {
     pub fn new(certificate: &Certificate, proxy: FrontProxy) -> anyhow::Result<Trust> {
         let provider = Arc::new(provider());
-        let verifier = WebPkiClientVerifier::builder_with_provider(proxy.authorities.clone(), provider.clone());
+        let verifier = WebPkiClientVerifier::builder_with_provider(
+            proxy.authorities.clone(),
+            provider.clone(),
+        );
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier.build()?)
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.pair()?)));
         // The API server resumes no session, so keeping them would only take memory.
         config.session_storage = Arc::new(NoServerSessionStorage {});
-        Ok(Trust { tls: Arc::new(config).into(), proxy })
+        Ok(Trust {
+            tls: Arc::new(config).into(),
+            proxy,
+        })
     }
 }
 
@@ -66,27 +72,61 @@ async fn converse(stream: TcpStream, trust: &Current, upstream: &Upstream) -> an
     stream.set_nodelay(true)?;
     let handshake = trust.borrow().tls.accept(stream);
     let stream = timeout(HANDSHAKE, handshake).await??;
-    let peer = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).and_then(common_name).unwrap_or_default();
+    let peer = stream
+        .get_ref()
+        .1
+        .peer_certificates()
+        .and_then(<[_]>::first)
+        .and_then(common_name)
+        .unwrap_or_default();
     let service = service_fn(|request| async {
         // Boxed, or each open watch would keep the memory of the largest handler.
         let answer = Box::pin(respond(request, &peer, trust, upstream)).await;
         Ok::<_, Infallible>(answer.unwrap_or_else(Refusal::into_response))
     });
-    Ok(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await?)
+    Ok(hyper::server::conn::http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await?)
 }
 
-async fn respond(request: Request<Incoming>, peer: &str, trust: &Current, upstream: &Upstream) -> Answer {
+async fn respond(
+    request: Request<Incoming>,
+    peer: &str,
+    trust: &Current,
+    upstream: &Upstream,
+) -> Answer {
     let (head, body) = request.into_parts();
     let caller = trust.borrow().proxy.caller(peer, &head.headers);
-    let caller = caller.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "Unauthorized", "Unauthorized"))?;
+    let caller = caller
+        .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "Unauthorized", "Unauthorized"))?;
     let body = timeout(UPLOAD, axum::body::to_bytes(Body::new(body), LARGEST_BODY)).await;
-    let body = body.map_err(|_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "Timeout", "the body did not arrive"))?;
+    let body = body.map_err(|_| {
+        Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "Timeout",
+            "the body did not arrive",
+        )
+    })?;
     let body = body.map_err(|_| {
         let message = format!("the body is cut short, or has more than {LARGEST_BODY} bytes");
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message)
+        Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "RequestEntityTooLarge",
+            message,
+        )
     })?;
-    let (path, query) = (head.uri.path().to_owned(), head.uri.query().unwrap_or_default().to_owned());
-    let call =
-        Call { upstream: upstream.clone(), caller, method: head.method, path, query, headers: head.headers, body };
+    let (path, query) = (
+        head.uri.path().to_owned(),
+        head.uri.query().unwrap_or_default().to_owned(),
+    );
+    let call = Call {
+        upstream: upstream.clone(),
+        caller,
+        method: head.method,
+        path,
+        query,
+        headers: head.headers,
+        body,
+    };
     super::answer(&call).await
 }

@@ -29,11 +29,17 @@ pub enum Key {
 impl Key {
     /// For the list `name` inside `parent`. Any other list is replaced as a whole.
     pub fn of_list(parent: &str, name: &str) -> Option<Key> {
-        let in_container = matches!(parent, "containers" | "initContainers" | "ephemeralContainers");
+        let in_container = matches!(
+            parent,
+            "containers" | "initContainers" | "ephemeralContainers"
+        );
         Some(Key::Field(match (parent, name) {
             ("metadata", "finalizers") => return Some(Key::Itself),
             ("metadata", "ownerReferences") => "uid",
-            ("spec", "containers" | "initContainers" | "ephemeralContainers" | "volumes" | "tags") => "name",
+            (
+                "spec",
+                "containers" | "initContainers" | "ephemeralContainers" | "volumes" | "tags",
+            ) => "name",
             ("spec", "imagePullSecrets" | "schedulingGates" | "resourceClaims") => "name",
             ("spec", "hostAliases") => "ip",
             ("spec", "topologySpreadConstraints") => "topologyKey",
@@ -55,7 +61,8 @@ impl Key {
     }
 
     fn position(self, list: &[Value], item: &Value) -> Option<usize> {
-        list.iter().position(|other| self.of(other) == self.of(item))
+        list.iter()
+            .position(|other| self.of(other) == self.of(item))
     }
 }
 
@@ -90,31 +97,50 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
         _ => return Err(Malformed::Directive(PATCH.to_owned())),
     };
     let directive = |key: &str| {
-        let list = patch.get(key).map(|list| list.as_array().ok_or_else(|| Malformed::Directive(key.to_owned())));
+        let list = patch.get(key).map(|list| {
+            list.as_array()
+                .ok_or_else(|| Malformed::Directive(key.to_owned()))
+        });
         list.transpose()
     };
     if let Some(kept) = directive(RETAIN)? {
         fields.retain(|field, _| kept.iter().any(|it| it == field));
     }
-    for (field, change) in patch.iter().filter(|(field, _)| ![PATCH, RETAIN].contains(&field.as_str())) {
+    for (field, change) in patch
+        .iter()
+        .filter(|(field, _)| ![PATCH, RETAIN].contains(&field.as_str()))
+    {
         if let Some(list) = field.strip_prefix(REMOVE) {
-            if let (Some(unwanted), Some(Value::Array(items))) = (directive(field)?, fields.get_mut(list)) {
+            if let (Some(unwanted), Some(Value::Array(items))) =
+                (directive(field)?, fields.get_mut(list))
+            {
                 items.retain(|item| !unwanted.contains(item));
             }
         } else if let Some(list) = field.strip_prefix(ORDER) {
-            if let (Some(order), Some(Value::Array(items)), Some(key), false) =
-                (directive(field)?, fields.get_mut(list), Key::of_list(name, list), patch.contains_key(list))
-            {
+            if let (Some(order), Some(Value::Array(items)), Some(key), false) = (
+                directive(field)?,
+                fields.get_mut(list),
+                Key::of_list(name, list),
+                patch.contains_key(list),
+            ) {
                 *items = arrange(key, items.clone(), order, items);
             }
         } else if change.is_null() {
             fields.remove(field);
         } else if let (Some(key), Some(changes)) = (Key::of_list(name, field), change.as_array()) {
-            let old = fields.get(field).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+            let old = fields
+                .get(field)
+                .and_then(Value::as_array)
+                .map_or(&[][..], Vec::as_slice);
             let items = merge_items(field, key, old, changes)?;
             let merged = match directive(&format!("{ORDER}{field}"))? {
                 // The API server merges in place, so to it a new item that fills a deleted one's room is an old one.
-                Some(order) => arrange(key, items.clone(), order, &items[..items.len().min(old.len())]),
+                Some(order) => arrange(
+                    key,
+                    items.clone(),
+                    order,
+                    &items[..items.len().min(old.len())],
+                ),
                 None => arrange(key, items, changes, old),
             };
             fields.insert(field.clone(), merged.into());
@@ -126,18 +152,34 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
     Ok(())
 }
 
-fn merge_items(name: &str, key: Key, old: &[Value], changes: &[Value]) -> Result<Vec<Value>, Malformed> {
+fn merge_items(
+    name: &str,
+    key: Key,
+    old: &[Value],
+    changes: &[Value],
+) -> Result<Vec<Value>, Malformed> {
     let is_marker = |change: &&Value| change[PATCH] == "replace";
     if changes.iter().any(|change| is_marker(&change)) {
-        return Ok(changes.iter().filter(|change| change.get(PATCH).is_none()).cloned().collect());
+        return Ok(changes
+            .iter()
+            .filter(|change| change.get(PATCH).is_none())
+            .cloned()
+            .collect());
     }
     if let Key::Field(field) = key
         && changes.iter().any(|change| key.of(change).is_null())
     {
         return Err(Malformed::NoKey(name.to_owned(), field));
     }
-    let (deletions, changes): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|change| change[PATCH] == "delete");
-    let mut items: Vec<_> = old.iter().filter(|item| key.position(&deletions, item).is_none()).cloned().collect();
+    let (deletions, changes): (Vec<_>, Vec<_>) = changes
+        .iter()
+        .cloned()
+        .partition(|change| change[PATCH] == "delete");
+    let mut items: Vec<_> = old
+        .iter()
+        .filter(|item| key.position(&deletions, item).is_none())
+        .cloned()
+        .collect();
     for change in &changes {
         let index = key.position(&items, change).unwrap_or_else(|| {
             items.push(Value::Null);
@@ -151,13 +193,18 @@ fn merge_items(name: &str, key: Key, old: &[Value], changes: &[Value]) -> Result
 /// Items that `order` names take that order. Each of the others stays ahead of the next named item
 /// only if it was ahead of it in `old`, which is how the API server orders them.
 fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &[Value]) -> Vec<Value> {
-    let (mut named, others): (Vec<_>, Vec<_>) = items.into_iter().partition(|it| key.position(order, it).is_some());
+    let (mut named, others): (Vec<_>, Vec<_>) = items
+        .into_iter()
+        .partition(|it| key.position(order, it).is_some());
     named.sort_by_cached_key(|item| key.position(order, item));
     let (mut others, mut arranged) = (others.into_iter().peekable(), vec![]);
     for item in named {
         let place = key.position(old, &item);
-        while let Some(other) = others.next_if(|other| key.position(old, other).zip(place).is_some_and(|(a, b)| a < b))
-        {
+        while let Some(other) = others.next_if(|other| {
+            key.position(old, other)
+                .zip(place)
+                .is_some_and(|(a, b)| a < b)
+        }) {
             arranged.push(other);
         }
         arranged.push(item);
@@ -188,19 +235,46 @@ mod tests {
         for (old, change, expected) in [
             ("ab", json!({"volumes": named("c")}), "cab"),
             ("abc", json!({"volumes": named("b")}), "abc"),
-            ("ab", json!({"volumes": named("c"), "$setElementOrder/volumes": named("abc")}), "abc"),
-            ("axb", json!({"$setElementOrder/volumes": named("ba")}), "xba"),
-            ("abc", json!({"volumes": [{"name": "b", "$patch": "delete"}]}), "ac"),
-            ("ax", json!({"volumes": named("b"), "$setElementOrder/volumes": named("ab")}), "abx"),
+            (
+                "ab",
+                json!({"volumes": named("c"), "$setElementOrder/volumes": named("abc")}),
+                "abc",
+            ),
+            (
+                "axb",
+                json!({"$setElementOrder/volumes": named("ba")}),
+                "xba",
+            ),
+            (
+                "abc",
+                json!({"volumes": [{"name": "b", "$patch": "delete"}]}),
+                "ac",
+            ),
+            (
+                "ax",
+                json!({"volumes": named("b"), "$setElementOrder/volumes": named("ab")}),
+                "abx",
+            ),
             (
                 "ax",
                 json!({"volumes": [{"name": "b"}, {"name": "a", "$patch": "delete"}], "$setElementOrder/volumes": named("b")}),
                 "xb",
             ),
-            ("ab", json!({"volumes": [{"name": "c"}, {"$patch": "replace"}]}), "c"),
+            (
+                "ab",
+                json!({"volumes": [{"name": "c"}, {"$patch": "replace"}]}),
+                "c",
+            ),
         ] {
-            let result = patched(json!({"spec": {"volumes": named(old)}}), json!({"spec": change}));
-            assert_eq!(result, Ok(json!({"spec": {"volumes": named(expected)}})), "{change}");
+            let result = patched(
+                json!({"spec": {"volumes": named(old)}}),
+                json!({"spec": change}),
+            );
+            assert_eq!(
+                result,
+                Ok(json!({"spec": {"volumes": named(expected)}})),
+                "{change}"
+            );
         }
     }
 
@@ -219,7 +293,8 @@ mod tests {
             "metadata": {"$deleteFromPrimitiveList/finalizers": ["a"], "finalizers": ["c"]},
             "x": {"$retainKeys": ["b", "c"], "c": {"d": null}}, "y": {"$patch": "replace", "b": 1}, "z": null,
         });
-        let expected = json!({"metadata": {"finalizers": ["c", "b"]}, "x": {"b": 2, "c": {}}, "y": {"b": 1}});
+        let expected =
+            json!({"metadata": {"finalizers": ["c", "b"]}, "x": {"b": 2, "c": {}}, "y": {"b": 1}});
         assert_eq!(patched(object, patch), Ok(expected));
     }
 
@@ -238,19 +313,24 @@ mod tests {
 
     /// Any JSON that can be made of `keys`, and of the words that mean something in a patch.
     fn tree(keys: &'static [&'static str]) -> impl Strategy<Value = Value> {
-        let leaves =
-            json!([null, 1, true, "a", "b", "name", "delete", "replace", "merge", {"name": "a"}, {"name": "b"}]);
+        let leaves = json!([null, 1, true, "a", "b", "name", "delete", "replace", "merge", {"name": "a"}, {"name": "b"}]);
         sample::select(leaves.as_array().unwrap().clone()).prop_recursive(4, 48, 4, move |inner| {
             let fields = collection::vec((sample::select(keys), inner.clone()), 0..4);
-            prop_oneof![collection::vec(inner, 0..4).prop_map(Value::from), fields.prop_map(Value::from_iter)]
+            prop_oneof![
+                collection::vec(inner, 0..4).prop_map(Value::from),
+                fields.prop_map(Value::from_iter)
+            ]
         })
     }
 
     fn in_a_pod(keys: &'static [&'static str]) -> impl Strategy<Value = Value> {
-        (tree(keys), tree(keys), tree(keys), tree(keys)).prop_map(|(env, order, spec, finalizers)| {
-            let container = json!({"name": "a", "env": env, "$setElementOrder/env": order, "spec": spec});
-            json!({"metadata": {"finalizers": finalizers}, "spec": {"containers": [container]}})
-        })
+        (tree(keys), tree(keys), tree(keys), tree(keys)).prop_map(
+            |(env, order, spec, finalizers)| {
+                let container =
+                    json!({"name": "a", "env": env, "$setElementOrder/env": order, "spec": spec});
+                json!({"metadata": {"finalizers": finalizers}, "spec": {"containers": [container]}})
+            },
+        )
     }
 
     const KEYS: &[&str] = &[

@@ -37,12 +37,18 @@ pub fn inward(group: Group, object: &mut Value) {
 /// Takes back the defaults that [`outward`] added to `stored`. Written, they would change the
 /// list of volumes, and the next server-side apply would conflict over it.
 pub fn without_defaults(stored: &Value, object: &mut Value) {
-    if let Some(field) = absent_params(stored).filter(|field| object["spec"]["strategy"][field] == json!({})) {
+    if let Some(field) =
+        absent_params(stored).filter(|field| object["spec"]["strategy"][field] == json!({}))
+    {
         json_patch::merge(object, &json!({"spec": {"strategy": {field: null}}}));
     }
     let mut stored = stored.clone();
-    let bare: Vec<_> = tokens(&mut stored).filter(|(_, it)| !it.contains_key(EXPIRY.0)).map(|(at, _)| at).collect();
-    for (_, token) in tokens(object).filter(|(at, it)| bare.contains(at) && it.get(EXPIRY.0) == Some(&json!(EXPIRY.1)))
+    let bare: Vec<_> = tokens(&mut stored)
+        .filter(|(_, it)| !it.contains_key(EXPIRY.0))
+        .map(|(at, _)| at)
+        .collect();
+    for (_, token) in tokens(object)
+        .filter(|(at, it)| bare.contains(at) && it.get(EXPIRY.0) == Some(&json!(EXPIRY.1)))
     {
         token.remove(EXPIRY.0);
     }
@@ -50,7 +56,9 @@ pub fn without_defaults(stored: &Value, object: &mut Value) {
 
 /// The bytes of an object, a watch event, or a table's row.
 pub fn piece(group: Group, bytes: &[u8]) -> Vec<u8> {
-    let Ok(mut piece) = serde_json::from_slice::<Value>(bytes) else { return envelope(group, bytes) };
+    let Ok(mut piece) = serde_json::from_slice::<Value>(bytes) else {
+        return envelope(group, bytes);
+    };
     unwrap(group, &mut piece);
     piece.to_string().into_bytes()
 }
@@ -66,17 +74,24 @@ fn unwrap(group: Group, piece: &mut Value) {
 /// For text in which the first mention of the version is its own `apiVersion`.
 pub fn envelope(group: Group, bytes: &[u8]) -> Vec<u8> {
     let quoted = |version| format!("{:?}", group.version(version));
-    String::from_utf8_lossy(bytes).replacen(&quoted(DIRECT_VERSION), &quoted("v1"), 1).into_bytes()
+    String::from_utf8_lossy(bytes)
+        .replacen(&quoted(DIRECT_VERSION), &quoted("v1"), 1)
+        .into_bytes()
 }
 
 /// The last-applied annotation is renamed too: server-side apply takes over from client-side apply
 /// only if the annotation has the version of the request.
 fn rename(object: &mut Value, from: &str, to: &str) {
-    if let Some(version) = object.get_mut("apiVersion").filter(|version| *version == from) {
+    if let Some(version) = object
+        .get_mut("apiVersion")
+        .filter(|version| *version == from)
+    {
         *version = json!(to);
     }
     let opening = |version| format!(r#"{{"apiVersion":"{version}""#);
-    let applied = object.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(keys::LAST_APPLIED));
+    let applied = object
+        .pointer_mut("/metadata/annotations")
+        .and_then(|all| all.get_mut(keys::LAST_APPLIED));
     if let Some(Value::String(applied)) = applied
         && let Some(rest) = applied.strip_prefix(&opening(from))
     {
@@ -93,7 +108,8 @@ fn tokens(config: &mut Value) -> impl Iterator<Item = (Value, &mut Map<String, V
     items(config.pointer_mut("/spec/template/spec/volumes")).flat_map(|volume| {
         let name = volume["name"].clone();
         let sources = items(volume.pointer_mut("/projected/sources"));
-        let tokens = sources.filter_map(|source| source.get_mut("serviceAccountToken")?.as_object_mut());
+        let tokens =
+            sources.filter_map(|source| source.get_mut("serviceAccountToken")?.as_object_mut());
         tokens.map(move |token| (json!([name, token.get("path")]), token))
     })
 }

@@ -18,7 +18,11 @@ pub async fn put(call: &Call, place: &Place) -> Answer {
         let reply = forward::write(call, Method::PUT, place, Format::Json, submitted).await?;
         return Ok(forward::relay(reply, place, Shape::Objects));
     };
-    let tries = if rollouts::is_rollback(&submitted) { MOST_CONFLICTS } else { 1 };
+    let tries = if rollouts::is_rollback(&submitted) {
+        MOST_CONFLICTS
+    } else {
+        1
+    };
     past_conflicts(tries, || async {
         let (stored, mut object) = (call.upstream.get(&place.path()).await?, submitted.clone());
         let basis = rollouts::basis(call, &config, &stored, &mut object).await?;
@@ -38,20 +42,37 @@ pub async fn put(call: &Call, place: &Place) -> Answer {
 pub async fn patch(call: &Call, place: &Place) -> Answer {
     let patch = call.object()?;
     // A patch that names a version applies to that one only.
-    let tries = if patch["metadata"]["resourceVersion"].is_string() { 1 } else { MOST_CONFLICTS };
+    let tries = if patch["metadata"]["resourceVersion"].is_string() {
+        1
+    } else {
+        MOST_CONFLICTS
+    };
     past_conflicts(tries, || async {
         let stored: Value = call.upstream.get(&place.path()).await?;
         let (group, original, patch) = (place.group, stored.clone(), patch.clone());
-        replace(call, place, &stored, aside(move || patched(group, &original, &patch)).await?).await
+        replace(
+            call,
+            place,
+            &stored,
+            aside(move || patched(group, &original, &patch)).await?,
+        )
+        .await
     })
     .await
 }
 
-async fn past_conflicts<F: Future<Output = Answer>>(tries: usize, attempt: impl Fn() -> F) -> Answer {
+async fn past_conflicts<F: Future<Output = Answer>>(
+    tries: usize,
+    attempt: impl Fn() -> F,
+) -> Answer {
     let mut retry = Retry::after_conflicts();
     for _ in 1..tries {
         let answer = attempt().await;
-        if answer.as_ref().map_or_else(|refusal| refusal.code, |reply| reply.status()) != StatusCode::CONFLICT {
+        if answer
+            .as_ref()
+            .map_or_else(|refusal| refusal.code, |reply| reply.status())
+            != StatusCode::CONFLICT
+        {
             return answer;
         }
         tokio::time::sleep(retry.delay()).await;
@@ -68,18 +89,28 @@ fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, Refusal
     // Old manifests say `resourceVersion: null`, and a CRD takes no PUT without one.
     if !object["metadata"]["resourceVersion"].is_string() {
         let version = &stored["metadata"]["resourceVersion"];
-        json_patch::merge(&mut object, &json!({"metadata": {"resourceVersion": version}}));
+        json_patch::merge(
+            &mut object,
+            &json!({"metadata": {"resourceVersion": version}}),
+        );
     }
     Ok(object)
 }
 
 /// Matching the items of long lists takes time, and the controllers' deadlines run on this thread.
-async fn aside(work: impl FnOnce() -> Result<Value, Refusal> + Send + 'static) -> Result<Value, Refusal> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::unavailable)?
+async fn aside(
+    work: impl FnOnce() -> Result<Value, Refusal> + Send + 'static,
+) -> Result<Value, Refusal> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Refusal::unavailable)?
 }
 
 fn config_at(place: &Place) -> Option<Family> {
-    let config = Family { namespace: place.namespace.clone()?, name: place.name.clone()? };
+    let config = Family {
+        namespace: place.namespace.clone()?,
+        name: place.name.clone()?,
+    };
     (place.group == Group::Apps && place.subresource.is_none()).then_some(config)
 }
 
@@ -108,7 +139,9 @@ async fn replace(call: &Call, place: &Place, stored: &Value, object: Value) -> A
 fn raised_version(stored: &Value, object: &Value) -> Option<u64> {
     let version = |object: &Value| object["status"]["latestVersion"].as_u64().unwrap_or(0);
     let is_current = stored["metadata"]["resourceVersion"] == object["metadata"]["resourceVersion"];
-    version(stored).checked_add(1).filter(|next| is_current && *next == version(object))
+    version(stored)
+        .checked_add(1)
+        .filter(|next| is_current && *next == version(object))
 }
 
 #[cfg(test)]
@@ -118,16 +151,26 @@ mod tests {
     #[test]
     fn a_patch_that_drops_the_version_applies_to_the_one_that_was_read() {
         let stored = json!({"metadata": {"resourceVersion": "7"}});
-        assert_eq!(patched(Group::Apps, &stored, &json!({"metadata": {"resourceVersion": null}})).unwrap(), stored);
+        assert_eq!(
+            patched(
+                Group::Apps,
+                &stored,
+                &json!({"metadata": {"resourceVersion": null}})
+            )
+            .unwrap(),
+            stored
+        );
     }
 
     #[test]
     fn only_the_next_version_on_the_current_object_asks_for_a_rollout() {
-        let config =
-            |at: &str, latest: u64| json!({"metadata": {"resourceVersion": at}, "status": {"latestVersion": latest}});
-        let raised =
-            [("7", 2), ("7", 3), ("7", 4), ("6", 3)].map(|(at, to)| raised_version(&config("7", 2), &config(at, to)));
+        let config = |at: &str, latest: u64| json!({"metadata": {"resourceVersion": at}, "status": {"latestVersion": latest}});
+        let raised = [("7", 2), ("7", 3), ("7", 4), ("6", 3)]
+            .map(|(at, to)| raised_version(&config("7", 2), &config(at, to)));
         assert_eq!(raised, [None, Some(3), None, None]);
-        assert_eq!(raised_version(&config("7", u64::MAX), &config("7", 0)), None);
+        assert_eq!(
+            raised_version(&config("7", u64::MAX), &config("7", 0)),
+            None
+        );
     }
 }

@@ -27,11 +27,17 @@ pub struct Upstream {
 impl Upstream {
     /// Every replica serves, so the Lease has no say.
     pub fn new(requests: &Requests) -> Upstream {
-        Upstream { requests: requests.unfenced() }
+        Upstream {
+            requests: requests.unfenced(),
+        }
     }
 
     /// The reply, whatever its code, with its body unread.
-    pub async fn send(&self, head: request::Builder, body: Vec<u8>) -> Result<Response<Body>, Refusal> {
+    pub async fn send(
+        &self,
+        head: request::Builder,
+        body: Vec<u8>,
+    ) -> Result<Response<Body>, Refusal> {
         let request = head.body(body.into()).map_err(Refusal::bad_request)?;
         let reply = timeout(PATIENCE, Box::pin(self.requests.client.send(request))).await;
         let reply = reply.map_err(|_| Error::Timeout)??;
@@ -52,8 +58,17 @@ impl Upstream {
         }
     }
 
-    pub async fn write(&self, method: Method, path: &str, format: Format, body: &Value) -> Result<Value, Refusal> {
-        let head = Request::builder().method(method).uri(path).header(header::USER_AGENT, "rolloutd");
+    pub async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        format: Format,
+        body: &Value,
+    ) -> Result<Value, Refusal> {
+        let head = Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::USER_AGENT, "rolloutd");
         let head = head.header(header::CONTENT_TYPE, <&str>::from(format));
         read(self.send(head, body.to_string().into_bytes()).await?).await
     }
@@ -72,11 +87,14 @@ impl Upstream {
         if let Some(object) = list["items"].get(0).filter(|object| holds(object)) {
             return Ok(Some(object.clone()));
         }
-        let version = list["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+        let version = list["metadata"]["resourceVersion"]
+            .as_str()
+            .unwrap_or_default();
         let request = Request::get(format!("{selection}&watch=true&resourceVersion={version}"));
         let request = request.body(vec![]).map_err(Refusal::bad_request)?;
         let watch = async {
-            let mut events = Box::pin(Box::pin(self.requests.client.request_events(request)).await?);
+            let mut events =
+                Box::pin(Box::pin(self.requests.client.request_events(request)).await?);
             while let Some(event) = events.try_next().await? {
                 match event {
                     WatchEvent::Added(object) | WatchEvent::Modified(object) if holds(&object) => {
@@ -94,10 +112,13 @@ impl Upstream {
 
 pub async fn read<T: DeserializeOwned>(reply: Response<Body>) -> Result<T, Refusal> {
     let code = reply.status();
-    let body = timeout(PATIENCE, reply.into_body().collect_bytes()).await.map_err(|_| Error::Timeout)??;
+    let body = timeout(PATIENCE, reply.into_body().collect_bytes())
+        .await
+        .map_err(|_| Error::Timeout)??;
     if !code.is_success() {
         return Err(Refusal::relayed(code, &body));
     }
     // The parser's own words could quote a Secret.
-    serde_json::from_slice(&body).map_err(|_| Refusal::unavailable("the API server's reply cannot be read"))
+    serde_json::from_slice(&body)
+        .map_err(|_| Refusal::unavailable("the API server's reply cannot be read"))
 }

@@ -27,15 +27,18 @@ impl Amount {
     fn of(self, desired: u32, divide: fn(u64, u64) -> u64) -> u32 {
         match self {
             Amount::Pods(pods) => pods,
-            Amount::Percent(percent) => {
-                divide(u64::from(desired) * u64::from(percent), 100).try_into().unwrap_or(u32::MAX)
-            }
+            Amount::Percent(percent) => divide(u64::from(desired) * u64::from(percent), 100)
+                .try_into()
+                .unwrap_or(u32::MAX),
         }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a number of pods or a percentage such as 25%")]
+#[serde(
+    untagged,
+    expecting = "expected a number of pods or a percentage such as 25%"
+)]
 enum Wire {
     Number(u32),
     Text(String),
@@ -48,8 +51,12 @@ impl TryFrom<Wire> for Amount {
         match wire {
             Wire::Number(pods) => Ok(Amount::Pods(pods)),
             Wire::Text(text) => {
-                let percent = text.strip_suffix('%').and_then(|digits| digits.parse().ok());
-                percent.map(Amount::Percent).ok_or("expected a percentage such as 25%")
+                let percent = text
+                    .strip_suffix('%')
+                    .and_then(|digits| digits.parse().ok());
+                percent
+                    .map(Amount::Percent)
+                    .ok_or("expected a percentage such as 25%")
             }
         }
     }

@@ -28,9 +28,15 @@ pub struct FrozenMetadata {
     pub namespace: String,
     pub uid: String,
     pub generation: i64,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub labels: Labels,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub annotations: Labels,
 }
 
@@ -54,7 +60,11 @@ pub struct Spec {
     #[serde(default = "ten")]
     pub revision_history_limit: u32,
     /// Labels that the pods carry. Defaults to the template's labels.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub selector: Labels,
     #[serde(default)]
     pub strategy: Strategy,
@@ -68,7 +78,10 @@ pub struct Spec {
 
 impl Spec {
     pub fn image_triggers(&self) -> impl Iterator<Item = &ImageChangeParams> {
-        let triggers = self.triggers.iter().filter(|trigger| trigger.kind == TriggerKind::ImageChange);
+        let triggers = self
+            .triggers
+            .iter()
+            .filter(|trigger| trigger.kind == TriggerKind::ImageChange);
         triggers.filter_map(|trigger| trigger.image_change_params.as_ref())
     }
 
@@ -81,12 +94,17 @@ fn ten() -> u32 {
     10
 }
 
-fn null_as_config_change<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Trigger>, D::Error> {
+fn null_as_config_change<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<Trigger>, D::Error> {
     Option::deserialize(deserializer).map(|triggers| triggers.unwrap_or_else(config_change))
 }
 
 fn config_change() -> Vec<Trigger> {
-    vec![Trigger { kind: TriggerKind::ConfigChange, image_change_params: None }]
+    vec![Trigger {
+        kind: TriggerKind::ConfigChange,
+        image_change_params: None,
+    }]
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -15,7 +15,9 @@ fn schema_of<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let generator = settings.with_transform(RecursiveTransform(make_structural)).into_generator();
+    let generator = settings
+        .with_transform(RecursiveTransform(make_structural))
+        .into_generator();
     generator.into_root_schema_for::<T>().to_value()
 }
 
@@ -34,7 +36,10 @@ fn make_structural(schema: &mut Schema) {
     match schema.get("format").and_then(Value::as_str) {
         Some("uint32") => {
             schema.insert("format".into(), json!("int32"));
-            schema.ensure_object().entry("maximum").or_insert(json!(i32::MAX));
+            schema
+                .ensure_object()
+                .entry("maximum")
+                .or_insert(json!(i32::MAX));
         }
         Some("uint64") => drop(schema.insert("format".into(), json!("int64"))),
         _ => {}
@@ -42,18 +47,38 @@ fn make_structural(schema: &mut Schema) {
 }
 
 fn add_rule(schema: &mut Value, path: &str, field: Option<&str>, rule: &str, message: &str) {
-    let step = |name| if name == "[]" { "/items".to_owned() } else { format!("/properties/{name}") };
-    let pointer: String = path.split('.').filter(|name| !name.is_empty()).map(step).collect();
+    let step = |name| {
+        if name == "[]" {
+            "/items".to_owned()
+        } else {
+            format!("/properties/{name}")
+        }
+    };
+    let pointer: String = path
+        .split('.')
+        .filter(|name| !name.is_empty())
+        .map(step)
+        .collect();
     let mut entry = json!({"rule": rule, "message": message});
     if let Some(field) = field {
         entry["fieldPath"] = json!(format!(".{field}"));
     }
-    let target = schema.pointer_mut(&pointer).unwrap().as_object_mut().unwrap();
-    target.entry("x-kubernetes-validations").or_insert(json!([])).as_array_mut().unwrap().push(entry);
+    let target = schema
+        .pointer_mut(&pointer)
+        .unwrap()
+        .as_object_mut()
+        .unwrap();
+    target
+        .entry("x-kubernetes-validations")
+        .or_insert(json!([]))
+        .as_array_mut()
+        .unwrap()
+        .push(entry);
 }
 
 fn add_rules(schema: &mut Value) {
-    let mut rule = |path: &str, field, rule: &str, message: &str| add_rule(schema, path, field, rule, message);
+    let mut rule =
+        |path: &str, field, rule: &str, message: &str| add_rule(schema, path, field, rule, message);
     rule(
         "",
         None,
@@ -63,13 +88,22 @@ fn add_rules(schema: &mut Value) {
         ),
     );
     let below_timeout = |kind: &str, params: &str| {
-        let timeout = format!("self.strategy.?{params}.?timeoutSeconds.orValue({DEFAULT_TIMEOUT_SECONDS})");
-        format!("self.strategy.type != '{kind}' || {timeout} == 0 || self.minReadySeconds < {timeout}")
+        let timeout =
+            format!("self.strategy.?{params}.?timeoutSeconds.orValue({DEFAULT_TIMEOUT_SECONDS})");
+        format!(
+            "self.strategy.type != '{kind}' || {timeout} == 0 || self.minReadySeconds < {timeout}"
+        )
     };
     for (kind, params) in [("Rolling", "rollingParams"), ("Recreate", "recreateParams")] {
-        let message =
-            format!("must be less than strategy.{params}.timeoutSeconds, or no pod could become available in time");
-        rule("spec", Some("minReadySeconds"), &below_timeout(kind, params), &message);
+        let message = format!(
+            "must be less than strategy.{params}.timeoutSeconds, or no pod could become available in time"
+        );
+        rule(
+            "spec",
+            Some("minReadySeconds"),
+            &below_timeout(kind, params),
+            &message,
+        );
     }
     rule(
         "spec.strategy",
@@ -77,8 +111,11 @@ fn add_rules(schema: &mut Value) {
         "self.type != 'Custom' || has(self.customParams)",
         "is required by the Custom strategy",
     );
-    let is_zero =
-        |field| format!("has(self.rollingParams.{field}) && string(self.rollingParams.{field}).matches('^0+%?$')");
+    let is_zero = |field| {
+        format!(
+            "has(self.rollingParams.{field}) && string(self.rollingParams.{field}).matches('^0+%?$')"
+        )
+    };
     rule(
         "spec.strategy",
         Some("rollingParams.maxUnavailable"),
@@ -101,9 +138,13 @@ fn add_rules(schema: &mut Value) {
         "self.type != 'ImageChange' || has(self.imageChangeParams)",
         "is required by an ImageChange trigger",
     );
-    for hook in
-        ["rollingParams.pre", "rollingParams.post", "recreateParams.pre", "recreateParams.mid", "recreateParams.post"]
-    {
+    for hook in [
+        "rollingParams.pre",
+        "rollingParams.post",
+        "recreateParams.pre",
+        "recreateParams.mid",
+        "recreateParams.post",
+    ] {
         rule(
             &format!("spec.strategy.{hook}"),
             None,
@@ -113,7 +154,9 @@ fn add_rules(schema: &mut Value) {
         rule(
             &format!("spec.strategy.{hook}.execNewPod"),
             None,
-            &format!("has(self.steps) == (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}')"),
+            &format!(
+                "has(self.steps) == (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}')"
+            ),
             "needs exactly one of command and steps",
         );
     }
@@ -127,7 +170,8 @@ fn column(name: &str, kind: &str, path: &str) -> Value {
 fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Value {
     let named = |name: &str| {
         let mut version = version.clone();
-        (version["name"], version["served"], version["storage"]) = (json!(name), json!(true), json!(name == "v1"));
+        (version["name"], version["served"], version["storage"]) =
+            (json!(name), json!(true), json!(name == "v1"));
         version
     };
     let singular = kind.to_lowercase();
@@ -182,7 +226,8 @@ fn streams() -> Value {
         "type": "object",
         "properties": {"spec": schema_of::<StreamSpec>(), "status": schema_of::<StreamStatus>()},
     });
-    let kinds = "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']";
+    let kinds =
+        "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']";
     add_rule(
         &mut schema,
         "spec.tags.[].from",
@@ -203,13 +248,24 @@ fn streams() -> Value {
 
 #[test]
 fn the_crd_files_match_the_types() {
-    for (file, definition) in [("deploy/crd.yaml", configs()), ("deploy/stream-crd.yaml", streams())] {
+    for (file, definition) in [
+        ("deploy/crd.yaml", configs()),
+        ("deploy/stream-crd.yaml", streams()),
+    ] {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
         if std::env::var_os("WRITE_CRD").is_some() {
             let yaml = serde_saphyr::to_string(&definition).unwrap();
-            std::fs::write(&path, format!("# Generated from src/api by `make crd`.\n{yaml}")).unwrap();
+            std::fs::write(
+                &path,
+                format!("# Generated from src/api by `make crd`.\n{yaml}"),
+            )
+            .unwrap();
         }
-        let on_disk: Value = serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
-        assert!(on_disk == definition, "{file} is out of date: run `make crd`");
+        let on_disk: Value =
+            serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+        assert!(
+            on_disk == definition,
+            "{file} is out of date: run `make crd`"
+        );
     }
 }

@@ -112,11 +112,19 @@ impl ExecNewPod {
     /// The hook's containers, by name and in order. A plain command is a single step.
     pub fn containers(&self) -> Vec<(String, HookStep)> {
         if self.steps.is_empty() {
-            let step = HookStep { name: None, image: None, command: self.command.clone(), env: vec![] };
+            let step = HookStep {
+                name: None,
+                image: None,
+                command: self.command.clone(),
+                env: vec![],
+            };
             return vec![(names::HOOK_CONTAINER.to_owned(), step)];
         }
         let named = |(index, step): (usize, &HookStep)| {
-            let name = step.name.clone().unwrap_or_else(|| format!("unnamed-{index}"));
+            let name = step
+                .name
+                .clone()
+                .unwrap_or_else(|| format!("unnamed-{index}"));
             (format!("{}{name}", names::STEP_PREFIX), step.clone())
         };
         self.steps.iter().enumerate().map(named).collect()

@@ -25,7 +25,11 @@ impl Intervals {
     /// The indexes below `completions` that are not in the set.
     pub fn complement(&self, completions: u32) -> Intervals {
         let starts = [0].into_iter().chain(self.0.iter().map(|range| range.end));
-        let ends = self.0.iter().map(|range| range.start.min(completions)).chain([completions]);
+        let ends = self
+            .0
+            .iter()
+            .map(|range| range.start.min(completions))
+            .chain([completions]);
         starts.zip(ends).map(|(start, end)| start..end).collect()
     }
 
@@ -36,7 +40,10 @@ impl Intervals {
 
 impl FromIterator<Range<u32>> for Intervals {
     fn from_iter<I: IntoIterator<Item = Range<u32>>>(ranges: I) -> Self {
-        let mut ranges: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
+        let mut ranges: Vec<_> = ranges
+            .into_iter()
+            .filter(|range| !range.is_empty())
+            .collect();
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let joins = next.start <= kept.end;
@@ -89,7 +96,11 @@ mod tests {
             ("", 2, ""),
             ("7,5-3,1-2,2-4", 9, "1-4,7"),
         ] {
-            assert_eq!(Intervals::parse(text, completions).to_string(), expected, "{text} of {completions}");
+            assert_eq!(
+                Intervals::parse(text, completions).to_string(),
+                expected,
+                "{text} of {completions}"
+            );
         }
     }
 

@@ -44,9 +44,15 @@ pub fn hook_job(revision: &str, stage: Stage) -> String {
         return name;
     }
     // FNV-1a, spelled out because this hash is stored and must never change.
-    let hash = revision.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let hash = revision.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    });
     let suffix = format!("-{hash:08x}-hook-{stage}");
-    let stem: String = revision.replace('.', "-").chars().take(ROOM - suffix.len()).collect();
+    let stem: String = revision
+        .replace('.', "-")
+        .chars()
+        .take(ROOM - suffix.len())
+        .collect();
     stem + &suffix
 }
 
@@ -59,7 +65,14 @@ mod tests {
     #[test]
     fn only_names_that_we_would_print_are_revisions() {
         assert_eq!(split_revision("my-app-12"), Some(("my-app", 12)));
-        for name in ["app", "app-", "app-01", "app-+1", "app-x", "app-9223372036854775808"] {
+        for name in [
+            "app",
+            "app-",
+            "app-01",
+            "app-+1",
+            "app-x",
+            "app-9223372036854775808",
+        ] {
             assert_eq!(split_revision(name), None, "{name}");
         }
     }

@@ -41,12 +41,26 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn ticket(&self) -> Ticket {
-        Ticket { retries: self.retries, replacements: self.replacement.map_or(0, |latest| latest.number) }
+        Ticket {
+            retries: self.retries,
+            replacements: self.replacement.map_or(0, |latest| latest.number),
+        }
     }
 }
 
 /// How a rollout ended: a closed set, fit to be a metric's label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumIter)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
@@ -96,7 +110,11 @@ pub struct Diagnosis {
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;
-        if self.advice.is_empty() { Ok(()) } else { write!(f, "; {}", self.advice) }
+        if self.advice.is_empty() {
+            Ok(())
+        } else {
+            write!(f, "; {}", self.advice)
+        }
     }
 }
 
@@ -117,9 +135,14 @@ impl FromStr for Ticket {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('.').and_then(|(left, right)| left.parse().ok().zip(right.parse().ok()));
+        let numbers = text
+            .split_once('.')
+            .and_then(|(left, right)| left.parse().ok().zip(right.parse().ok()));
         let (retries, replacements) = numbers.ok_or("expected two numbers, such as 0.1")?;
-        Ok(Ticket { retries, replacements })
+        Ok(Ticket {
+            retries,
+            replacements,
+        })
     }
 }
 

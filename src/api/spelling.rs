@@ -7,10 +7,22 @@ use serde_json::{Map, Value, json};
 use super::{keys, quantity};
 
 /// Maps whose keys are the user's, and in which an empty value is still an entry.
-const STRING_MAPS: [&str; 6] = ["labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options"];
+const STRING_MAPS: [&str; 6] = [
+    "labels",
+    "annotations",
+    "nodeSelector",
+    "matchLabels",
+    "volumeAttributes",
+    "options",
+];
 /// Fields that say something by being there at all.
-const MEANINGFUL_WHEN_EMPTY: [&str; 5] =
-    ["labelSelector", "namespaceSelector", "selector", "downwardAPI", "storageClassName"];
+const MEANINGFUL_WHEN_EMPTY: [&str; 5] = [
+    "labelSelector",
+    "namespaceSelector",
+    "selector",
+    "downwardAPI",
+    "storageClassName",
+];
 
 pub fn canonical(mut template: Value) -> Value {
     // Rendering a revision overwrites these, so what the template says of them makes no difference.
@@ -43,7 +55,11 @@ fn tidy(name: &str, value: &mut Value) {
             let pull_policy = default_pull_policy(fields);
             fields.retain(|key, field| {
                 tidy(key, field);
-                let default = if key == "imagePullPolicy" { Some(json!(pull_policy)) } else { default(name, key) };
+                let default = if key == "imagePullPolicy" {
+                    Some(json!(pull_policy))
+                } else {
+                    default(name, key)
+                };
                 !says_nothing(key, field) && default.as_ref() != Some(field)
             });
         }
@@ -95,9 +111,18 @@ fn default(parent: &str, key: &str) -> Option<Value> {
 }
 
 fn default_pull_policy(container: &Map<String, Value>) -> &'static str {
-    let image = container.get("image").and_then(Value::as_str).unwrap_or_default();
-    let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
+    let image = container
+        .get("image")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    let (name, digest) = image
+        .split_once('@')
+        .map_or((image, None), |(name, digest)| (name, Some(digest)));
+    let tag = name
+        .rsplit('/')
+        .next()
+        .and_then(|last| last.split_once(':'))
+        .map(|(_, tag)| tag);
     match (tag, digest) {
         (Some("latest"), _) | (None, None) => "Always",
         _ => "IfNotPresent",
@@ -108,14 +133,18 @@ fn default_pull_policy(container: &Map<String, Value>) -> &'static str {
 fn merge_account_fields(name: &str, fields: &mut Map<String, Value>) {
     if name == "spec"
         && let Some(account) = fields.remove("serviceAccount")
-        && fields.get("serviceAccountName").is_none_or(|given| says_nothing("", given))
+        && fields
+            .get("serviceAccountName")
+            .is_none_or(|given| says_nothing("", given))
     {
         fields.insert("serviceAccountName".to_owned(), account);
     }
 }
 
 fn respell_quantity(value: &mut Value) {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
     if let Some(nanos) = quantity::nanos(&text) {
         *value = json!(format!("{nanos}n"));
     }
@@ -181,19 +210,38 @@ mod tests {
             ("web@sha256:abc", "IfNotPresent", "Always"),
         ] {
             let with = |policy| container(json!({"image": image, "imagePullPolicy": policy}));
-            assert_eq!(container(json!({ "image": image })), with(default), "{image}");
+            assert_eq!(
+                container(json!({ "image": image })),
+                with(default),
+                "{image}"
+            );
             assert_ne!(container(json!({ "image": image })), with(other), "{image}");
         }
     }
 
     #[test]
     fn what_changes_the_pod_is_a_difference() {
-        assert_ne!(container(json!({"args": ["a", "b"]})), container(json!({"args": ["b", "a"]})));
-        assert_ne!(container(json!({"args": ["a", ""]})), container(json!({"args": ["a"]})));
-        assert_ne!(container(json!({"securityContext": {"runAsUser": 0}})), container(json!({})));
-        assert_ne!(pod(json!({"automountServiceAccountToken": false})), pod(json!({})));
+        assert_ne!(
+            container(json!({"args": ["a", "b"]})),
+            container(json!({"args": ["b", "a"]}))
+        );
+        assert_ne!(
+            container(json!({"args": ["a", ""]})),
+            container(json!({"args": ["a"]}))
+        );
+        assert_ne!(
+            container(json!({"securityContext": {"runAsUser": 0}})),
+            container(json!({}))
+        );
+        assert_ne!(
+            pod(json!({"automountServiceAccountToken": false})),
+            pod(json!({}))
+        );
         assert_ne!(pod(json!({"nodeSelector": {"edge": ""}})), pod(json!({})));
-        assert_ne!(pod(json!({"initContainers": [{"restartPolicy": "Always"}]})), pod(json!({"initContainers": [{}]})));
+        assert_ne!(
+            pod(json!({"initContainers": [{"restartPolicy": "Always"}]})),
+            pod(json!({"initContainers": [{}]}))
+        );
         let spread = |constraint| pod(json!({ "topologySpreadConstraints": [constraint] }));
         assert_ne!(spread(json!({"labelSelector": {}})), spread(json!({})));
         let volume = |source: &str| pod(json!({"volumes": [{"name": "v", source: {}}]}));

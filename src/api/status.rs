@@ -46,19 +46,28 @@ impl Status {
         let is_hold = |reason: &Reason| {
             matches!(
                 reason,
-                DeploymentConfigPaused | AwaitingImage | AwaitingManualRollout | ReplicationControllerCreateError
+                DeploymentConfigPaused
+                    | AwaitingImage
+                    | AwaitingManualRollout
+                    | ReplicationControllerCreateError
             )
         };
-        let reason = self.condition(ConditionKind::Progressing)?.reason().filter(is_hold)?;
+        let reason = self
+            .condition(ConditionKind::Progressing)?
+            .reason()
+            .filter(is_hold)?;
         (reason != AwaitingImage || self.moving_tag().is_none()).then_some(reason)
     }
 
     pub fn moving_tag(&self) -> Option<&Condition> {
-        self.condition(ConditionKind::ImageTriggers).filter(|condition| condition.status == Truth::Unknown)
+        self.condition(ConditionKind::ImageTriggers)
+            .filter(|condition| condition.status == Truth::Unknown)
     }
 
     pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.kind == kind.as_ref())
+        self.conditions
+            .iter()
+            .find(|condition| condition.kind == kind.as_ref())
     }
 }
 
@@ -84,7 +93,10 @@ pub struct TriggeredImage {
 pub struct Details {
     #[serde(skip_serializing_if = "is_default")]
     pub message: String,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "super::null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "super::null_as_default"
+    )]
     pub causes: Vec<CauseEntry>,
 }
 
@@ -114,7 +126,13 @@ pub enum Cause {
 
 impl From<Cause> for Details {
     fn from(cause: Cause) -> Self {
-        Details { message: cause.to_string(), causes: vec![CauseEntry { kind: cause, image_trigger: None }] }
+        Details {
+            message: cause.to_string(),
+            causes: vec![CauseEntry {
+                kind: cause,
+                image_trigger: None,
+            }],
+        }
     }
 }
 

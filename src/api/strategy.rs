@@ -56,7 +56,16 @@ impl Default for Strategy {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::EnumIter,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::IntoStaticStr,
+    strum::EnumIter,
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum StrategyKind {
@@ -65,7 +74,9 @@ pub enum StrategyKind {
     Custom,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 pub enum Executor {
     #[default]
     Pod,
@@ -148,30 +159,54 @@ impl Strategy {
     /// The timeout of the selected type, or `None` if it is turned off.
     pub fn timeout(&self) -> Option<TimeDelta> {
         let seconds = match self.kind {
-            StrategyKind::Rolling => self.rolling_params.as_ref().and_then(|params| params.timeout_seconds),
-            StrategyKind::Recreate => self.recreate_params.as_ref().and_then(|params| params.timeout_seconds),
+            StrategyKind::Rolling => self
+                .rolling_params
+                .as_ref()
+                .and_then(|params| params.timeout_seconds),
+            StrategyKind::Recreate => self
+                .recreate_params
+                .as_ref()
+                .and_then(|params| params.timeout_seconds),
             StrategyKind::Custom => None,
         };
         // A timeout too long to represent is as good as none.
-        TimeDelta::try_seconds(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)).filter(|span| *span > TimeDelta::zero())
+        TimeDelta::try_seconds(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS))
+            .filter(|span| *span > TimeDelta::zero())
     }
 
     pub fn bounds(&self, desired: u32) -> Bounds {
         let (surge, unavailable) = match self.kind {
             StrategyKind::Rolling => self.surge_and_unavailable(),
-            StrategyKind::Recreate | StrategyKind::Custom => return Bounds { ceiling: desired, floor: desired },
+            StrategyKind::Recreate | StrategyKind::Custom => {
+                return Bounds {
+                    ceiling: desired,
+                    floor: desired,
+                };
+            }
         };
-        let (surge, unavailable) = match (surge.rounded_up(desired), unavailable.rounded_down(desired)) {
-            // No pod could ever be replaced.
-            (0, 0) => (0, 1),
-            room => room,
-        };
-        Bounds { ceiling: desired.saturating_add(surge), floor: desired.saturating_sub(unavailable) }
+        let (surge, unavailable) =
+            match (surge.rounded_up(desired), unavailable.rounded_down(desired)) {
+                // No pod could ever be replaced.
+                (0, 0) => (0, 1),
+                room => room,
+            };
+        Bounds {
+            ceiling: desired.saturating_add(surge),
+            floor: desired.saturating_sub(unavailable),
+        }
     }
 
     fn surge_and_unavailable(&self) -> (Amount, Amount) {
-        let beside = |given: Amount| if given.is_zero() { DEFAULT_BOUND } else { Amount::Pods(0) };
-        match self.rolling_params.as_ref().map_or((None, None), |params| (params.max_surge, params.max_unavailable)) {
+        let beside = |given: Amount| {
+            if given.is_zero() {
+                DEFAULT_BOUND
+            } else {
+                Amount::Pods(0)
+            }
+        };
+        match self.rolling_params.as_ref().map_or((None, None), |params| {
+            (params.max_surge, params.max_unavailable)
+        }) {
             (Some(surge), Some(unavailable)) => (surge, unavailable),
             (Some(surge), None) => (surge, beside(surge)),
             (None, Some(unavailable)) => (beside(unavailable), unavailable),
@@ -180,8 +215,14 @@ impl Strategy {
     }
 
     pub fn update_period(&self) -> Option<TimeDelta> {
-        let params = self.rolling_params.as_ref().filter(|_| self.kind == StrategyKind::Rolling)?;
-        params.update_period_seconds.filter(|seconds| *seconds > 0).map(|seconds| TimeDelta::seconds(seconds.into()))
+        let params = self
+            .rolling_params
+            .as_ref()
+            .filter(|_| self.kind == StrategyKind::Rolling)?;
+        params
+            .update_period_seconds
+            .filter(|seconds| *seconds > 0)
+            .map(|seconds| TimeDelta::seconds(seconds.into()))
     }
 
     /// The hook of the selected type at `stage`.
@@ -197,16 +238,24 @@ impl Strategy {
     }
 
     pub fn hooks(&self) -> impl Iterator<Item = (Stage, &Hook)> {
-        Stage::ALL.into_iter().filter_map(|stage| Some((stage, self.hook(stage)?)))
+        Stage::ALL
+            .into_iter()
+            .filter_map(|stage| Some((stage, self.hook(stage)?)))
     }
 
     pub fn executor_or(&self, default: Executor) -> Executor {
-        if self.custom_params.is_some() { Executor::Pod } else { self.executor.unwrap_or(default) }
+        if self.custom_params.is_some() {
+            Executor::Pod
+        } else {
+            self.executor.unwrap_or(default)
+        }
     }
 
     /// Whether the deployer is ours, and so known to be safe to run again.
     pub fn is_built_in(&self) -> bool {
-        self.custom_params.as_ref().is_none_or(|custom| custom.image.is_empty() && custom.command.is_empty())
+        self.custom_params
+            .as_ref()
+            .is_none_or(|custom| custom.image.is_empty() && custom.command.is_empty())
     }
 
     /// Fills in every default of the selected type. OpenShift's deployer crashes on a missing one.
@@ -215,7 +264,9 @@ impl Strategy {
         let hooks = match self.kind {
             StrategyKind::Rolling => {
                 let params = self.rolling_params.get_or_insert_default();
-                params.timeout_seconds.get_or_insert(DEFAULT_TIMEOUT_SECONDS);
+                params
+                    .timeout_seconds
+                    .get_or_insert(DEFAULT_TIMEOUT_SECONDS);
                 params.update_period_seconds.get_or_insert(0);
                 params.interval_seconds.get_or_insert(1);
                 (params.max_surge, params.max_unavailable) = (Some(surge), Some(unavailable));
@@ -223,12 +274,18 @@ impl Strategy {
             }
             StrategyKind::Recreate => {
                 let params = self.recreate_params.get_or_insert_default();
-                params.timeout_seconds.get_or_insert(DEFAULT_TIMEOUT_SECONDS);
+                params
+                    .timeout_seconds
+                    .get_or_insert(DEFAULT_TIMEOUT_SECONDS);
                 vec![&mut params.pre, &mut params.mid, &mut params.post]
             }
             StrategyKind::Custom => vec![],
         };
-        for exec in hooks.into_iter().flatten().filter_map(|hook| hook.exec_new_pod.as_mut()) {
+        for exec in hooks
+            .into_iter()
+            .flatten()
+            .filter_map(|hook| hook.exec_new_pod.as_mut())
+        {
             if exec.container_name.is_empty() {
                 exec.container_name = sole_container.unwrap_or_default().to_owned();
             }
@@ -257,15 +314,25 @@ mod tests {
             (json!({"maxSurge": "0%"}), 8, 8, 6),
             (json!({"maxUnavailable": 0}), 8, 10, 8),
             (json!({"maxSurge": 0, "maxUnavailable": "10%"}), 4, 4, 3),
-            (json!({"maxSurge": "4000000000%", "maxUnavailable": 99}), 1000, u32::MAX, 901),
+            (
+                json!({"maxSurge": "4000000000%", "maxUnavailable": 99}),
+                1000,
+                u32::MAX,
+                901,
+            ),
         ] {
-            assert_eq!(rolling(params.clone()).bounds(desired), Bounds { ceiling, floor }, "{params} of {desired}");
+            assert_eq!(
+                rolling(params.clone()).bounds(desired),
+                Bounds { ceiling, floor },
+                "{params} of {desired}"
+            );
         }
     }
 
     #[test]
     fn only_the_selected_type_is_spelled_out() {
-        let mut strategy = rolling(json!({"pre": {"failurePolicy": "aBORT", "execNewPod": {"command": ["x"]}}}));
+        let mut strategy =
+            rolling(json!({"pre": {"failurePolicy": "aBORT", "execNewPod": {"command": ["x"]}}}));
         strategy.spell_out(Some("main"));
         let expected = json!({
             "type": "Rolling",

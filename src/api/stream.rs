@@ -19,7 +19,10 @@ pub struct StreamSpec {
     /// A repository in which tags that have no source of their own are looked up.
     #[serde(skip_serializing_if = "is_default")]
     pub docker_image_repository: String,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(length(max = 1000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub tags: Vec<TagSpec>,
 }
@@ -36,7 +39,11 @@ pub struct TagSpec {
     /// The tag's name, such as latest.
     #[schemars(pattern(r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"))]
     pub name: String,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub annotations: Labels,
     /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same stream is followed. One of another stream is copied once, unless this tag is scheduled.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,7 +55,11 @@ pub struct TagSpec {
     /// Changing this has the image imported again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub generation: Option<i64>,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub import_policy: ImportPolicy,
     /// Has no effect: images are always pulled from their source.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -43,7 +43,9 @@ impl Outline {
     }
 
     pub fn image_of(&self, container: &str) -> Option<&str> {
-        self.all_containers().find(|it| it.name == container).map(|it| it.image.as_str())
+        self.all_containers()
+            .find(|it| it.name == container)
+            .map(|it| it.image.as_str())
     }
 
     pub fn sole_container(&self) -> Option<&str> {
@@ -71,7 +73,10 @@ impl Outline {
         }
         let wire: Wire = super::parse(json)?;
         Ok(Outline {
-            labels: wire.metadata.and_then(|metadata| metadata.labels).unwrap_or_default(),
+            labels: wire
+                .metadata
+                .and_then(|metadata| metadata.labels)
+                .unwrap_or_default(),
             containers: wire.spec.containers,
             init_containers: wire.spec.init_containers.unwrap_or_default(),
         })
@@ -86,7 +91,12 @@ impl Template {
         }
         let mut template = self.to_value();
         for list in ["/spec/initContainers", "/spec/containers"] {
-            for container in template.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            for container in template
+                .pointer_mut(list)
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+            {
                 if let Some(image) = container["name"].as_str().and_then(|name| images.get(name)) {
                     container["image"] = Value::from(image.as_str());
                 }
@@ -106,7 +116,11 @@ impl From<Value> for Template {
         let json = value.to_string().into_boxed_str();
         let mut hasher = DefaultHasher::new();
         spelling::canonical(value).hash(&mut hasher);
-        Template { outline: Outline::of(&json), json, fingerprint: Fingerprint(hasher.finish()) }
+        Template {
+            outline: Outline::of(&json),
+            json,
+            fingerprint: Fingerprint(hasher.finish()),
+        }
     }
 }
 

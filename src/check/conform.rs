@@ -13,8 +13,18 @@ use super::shape::{Schema, Shape, Type};
 
 /// Repairs `object`, and returns it as it would be stored: with defaults, and without nulls or
 /// unknown fields. A null in the result stands for a value that is faulty, or awaits a parameter.
-pub fn conform(object: &mut Value, schema: &Schema, parameters: &Parameters, faults: &mut Vec<Fault>) -> Value {
-    Walk { schema, parameters, faults }.value(object, &schema.shape, &Field::default(), Reader::Crd)
+pub fn conform(
+    object: &mut Value,
+    schema: &Schema,
+    parameters: &Parameters,
+    faults: &mut Vec<Fault>,
+) -> Value {
+    Walk {
+        schema,
+        parameters,
+        faults,
+    }
+    .value(object, &schema.shape, &Field::default(), Reader::Crd)
 }
 
 /// Who first reads a part of the object, which decides what becomes of an unknown field.
@@ -32,9 +42,17 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn value(&mut self, value: &mut Value, shape: &Shape, at: &Field, reader: Reader) -> Value {
-        if value.as_str().is_some_and(|text| self.parameters.occur_in(text)) {
-            let is_free_text = shape.kind == Type::String && shape.choices.is_empty() && shape.pattern.is_none();
-            return if is_free_text && at.names().last() != Some("kind") { value.clone() } else { Value::Null };
+        if value
+            .as_str()
+            .is_some_and(|text| self.parameters.occur_in(text))
+        {
+            let is_free_text =
+                shape.kind == Type::String && shape.choices.is_empty() && shape.pattern.is_none();
+            return if is_free_text && at.names().last() != Some("kind") {
+                value.clone()
+            } else {
+                Value::Null
+            };
         }
         if !self.has_type(value, shape, at) {
             return Value::Null;
@@ -53,31 +71,52 @@ impl Walk<'_> {
             (scalar, _) => scalar.clone(),
         };
         if let Some(why) = breach {
-            self.faults
-                .push(Fault::error(Code::Invalid, at.clone(), why).advise(unexpanded(value).unwrap_or_default()));
+            self.faults.push(
+                Fault::error(Code::Invalid, at.clone(), why)
+                    .advise(unexpanded(value).unwrap_or_default()),
+            );
             return Value::Null;
         }
         for rule in shape.rules.iter().filter(|rule| rule.refuses(&stored)) {
-            self.faults.push(Fault::error(Code::Invalid, at.keys(&rule.blames), &rule.message));
+            self.faults.push(Fault::error(
+                Code::Invalid,
+                at.keys(&rule.blames),
+                &rule.message,
+            ));
         }
         stored
     }
 
-    fn object(&mut self, fields: &mut Map<String, Value>, shape: &Shape, at: &Field, by: Reader) -> Map<String, Value> {
+    fn object(
+        &mut self,
+        fields: &mut Map<String, Value>,
+        shape: &Shape,
+        at: &Field,
+        by: Reader,
+    ) -> Map<String, Value> {
         if shape.properties.is_empty() && shape.additional_properties.is_none() {
             return fields.clone();
         }
         let is_optional_in_spec = |key: &String| {
-            matches!(by, Reader::Crd) && at.names().next() == Some("spec") && !shape.required.contains(key)
+            matches!(by, Reader::Crd)
+                && at.names().next() == Some("spec")
+                && !shape.required.contains(key)
         };
         let mut stored = Map::new();
         fields.retain(|key, field| {
-            match shape.properties.get(key).or(shape.additional_properties.as_deref()) {
+            match shape
+                .properties
+                .get(key)
+                .or(shape.additional_properties.as_deref())
+            {
                 None if self.parameters.occur_in(key) => {}
                 None => return self.keeps_unknown(key, shape, at, by),
                 // A label with no value is an empty label to a pod, and no label to a CRD.
-                Some(Shape { kind: Type::String, .. })
-                    if field.is_null() && shape.properties.is_empty() && matches!(by, Reader::Pod) =>
+                Some(Shape {
+                    kind: Type::String, ..
+                }) if field.is_null()
+                    && shape.properties.is_empty()
+                    && matches!(by, Reader::Pod) =>
                 {
                     stored.insert(key.clone(), "".into());
                 }
@@ -91,13 +130,20 @@ impl Walk<'_> {
                     return false;
                 }
                 Some(_) if field.is_null() => {}
-                Some(inner) if *field == "" && !inner.choices.is_empty() && inner.default.is_some() => {
-                    let fault =
-                        Fault::error(Code::Invalid, at.key(key), "is empty, which only OpenShift takes for unset");
+                Some(inner)
+                    if *field == "" && !inner.choices.is_empty() && inner.default.is_some() =>
+                {
+                    let fault = Fault::error(
+                        Code::Invalid,
+                        at.key(key),
+                        "is empty, which only OpenShift takes for unset",
+                    );
                     self.faults.push(fault.advise("Remove it.").repaired());
                     return false;
                 }
-                Some(inner) => drop(stored.insert(key.clone(), self.value(field, inner, &at.key(key), by))),
+                Some(inner) => {
+                    drop(stored.insert(key.clone(), self.value(field, inner, &at.key(key), by)))
+                }
             }
             true
         });
@@ -106,8 +152,14 @@ impl Walk<'_> {
                 stored.entry(key).or_insert_with(|| default.clone());
             }
         }
-        for key in shape.required.iter().filter(|key| !stored.contains_key(*key)) {
-            self.faults.push(Fault::error(Code::MissingField, at.key(key), "is required").advise("Add it."));
+        for key in shape
+            .required
+            .iter()
+            .filter(|key| !stored.contains_key(*key))
+        {
+            self.faults.push(
+                Fault::error(Code::MissingField, at.key(key), "is required").advise("Add it."),
+            );
         }
         stored
     }
@@ -120,13 +172,19 @@ impl Walk<'_> {
                 at.key(key),
                 "is an unknown field: OpenShift ignores it, kubectl refuses it",
             )
-            .advise(hint.map_or("Remove it.".into(), |hint| format!("{hint} Removing it keeps what OpenShift did.")))
+            .advise(hint.map_or("Remove it.".into(), |hint| {
+                format!("{hint} Removing it keeps what OpenShift did.")
+            }))
             .repaired(),
             // It stops nothing and may be newer than this program, so it is not for a fix to remove.
-            Reader::Pod => {
-                Fault::warning(Code::UnknownField, at.key(key), "is an unknown field, which pods will not get")
-                    .advise(hint.unwrap_or("Remove it, unless your version of Kubernetes has added it.".into()))
-            }
+            Reader::Pod => Fault::warning(
+                Code::UnknownField,
+                at.key(key),
+                "is an unknown field, which pods will not get",
+            )
+            .advise(
+                hint.unwrap_or("Remove it, unless your version of Kubernetes has added it.".into()),
+            ),
         };
         let keeps = !fault.repaired;
         self.faults.push(fault);
@@ -143,7 +201,8 @@ impl Walk<'_> {
             format!("must be {}, but is {}", name(shape.kind), describe(value)),
         );
         if let Some(unquoted) = unquoted(value).filter(|unquoted| fits(unquoted, shape.kind)) {
-            self.faults.push(fault.advise("Remove the quotes.").repaired());
+            self.faults
+                .push(fault.advise("Remove the quotes.").repaired());
             *value = unquoted;
             return true;
         }
@@ -157,7 +216,8 @@ impl Walk<'_> {
             (_, Value::Null) => "Remove it.",
             _ => "",
         };
-        self.faults.push(fault.advise(unexpanded(value).unwrap_or(advice.into())));
+        self.faults
+            .push(fault.advise(unexpanded(value).unwrap_or(advice.into())));
         false
     }
 }
@@ -187,51 +247,81 @@ fn name(kind: Type) -> &'static str {
 }
 
 fn is_quantity(text: &str) -> bool {
-    static QUANTITY: LazyLock<Result<Regex, regex::Error>> =
-        LazyLock::new(|| Regex::new(r"^[+-]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$"));
-    !text.trim().is_empty() && QUANTITY.as_ref().is_ok_and(|pattern| pattern.is_match(text.trim()))
+    static QUANTITY: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+        Regex::new(r"^[+-]?[0-9]*\.?[0-9]*([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$")
+    });
+    !text.trim().is_empty()
+        && QUANTITY
+            .as_ref()
+            .is_ok_and(|pattern| pattern.is_match(text.trim()))
 }
 
 /// The integer or boolean that a string spells in the one way, as `oc process` leaves `${REPLICAS}`.
 /// "0644" is not among them: it could be octal or decimal.
 fn unquoted(value: &Value) -> Option<Value> {
     let text = value.as_str()?;
-    let integer = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
-    integer.map(Value::from).or(text.parse::<bool>().ok().map(Value::from))
+    let integer = text
+        .parse::<i64>()
+        .ok()
+        .filter(|number| number.to_string() == text);
+    integer
+        .map(Value::from)
+        .or(text.parse::<bool>().ok().map(Value::from))
 }
 
 fn unexpanded(value: &Value) -> Option<String> {
     let name = placeholders(value.as_str()?).next()?;
-    Some(format!("No Template here has the parameter {name}: declare it, or fill it in before the check."))
+    Some(format!(
+        "No Template here has the parameter {name}: declare it, or fill it in before the check."
+    ))
 }
 
 /// The first of the shape's limits that a value of the right type is outside.
 fn breach(value: &Value, shape: &Shape) -> Option<String> {
-    let outside = |size: usize, least: Option<usize>, most: Option<usize>, unit: &str| match (least, most) {
-        (Some(least), _) if size < least => Some(format!("has {size} {unit}, and needs at least {least}")),
-        (_, Some(most)) if size > most => Some(format!("has {size} {unit}, and may have at most {most}")),
-        _ => None,
-    };
+    let outside =
+        |size: usize, least: Option<usize>, most: Option<usize>, unit: &str| match (least, most) {
+            (Some(least), _) if size < least => {
+                Some(format!("has {size} {unit}, and needs at least {least}"))
+            }
+            (_, Some(most)) if size > most => {
+                Some(format!("has {size} {unit}, and may have at most {most}"))
+            }
+            _ => None,
+        };
     match value {
         Value::Number(number) => {
             let (least, most) = match shape.format.as_str() {
                 "int32" => (i32::MIN.into(), i32::MAX.into()),
                 _ => (i64::MIN, i64::MAX),
             };
-            let (number, least, most) =
-                (number.as_i64()?, shape.minimum.unwrap_or(least), shape.maximum.unwrap_or(most));
+            let (number, least, most) = (
+                number.as_i64()?,
+                shape.minimum.unwrap_or(least),
+                shape.maximum.unwrap_or(most),
+            );
             (number < least)
                 .then(|| format!("must be at least {least}, but is {number}"))
                 .or((number > most).then(|| format!("must be at most {most}, but is {number}")))
         }
         Value::String(text) if !shape.choices.is_empty() && !shape.choices.contains(text) => {
-            Some(format!("must be one of {}, but is {}", shape.choices.join(", "), describe(value)))
+            Some(format!(
+                "must be one of {}, but is {}",
+                shape.choices.join(", "),
+                describe(value)
+            ))
         }
         Value::String(text) => match &shape.pattern {
-            Some(pattern) if !pattern.0.is_match(text) => {
-                Some(format!("must match {}, but is {}", pattern.0, describe(value)))
-            }
-            _ => outside(text.chars().count(), shape.min_length, shape.max_length, "characters"),
+            Some(pattern) if !pattern.0.is_match(text) => Some(format!(
+                "must match {}, but is {}",
+                pattern.0,
+                describe(value)
+            )),
+            _ => outside(
+                text.chars().count(),
+                shape.min_length,
+                shape.max_length,
+                "characters",
+            ),
         },
         Value::Array(items) => outside(items.len(), shape.min_items, shape.max_items, "items")
             .or_else(|| repeated(items, &shape.unique_by)),
@@ -241,8 +331,15 @@ fn breach(value: &Value, shape: &Shape) -> Option<String> {
 
 fn repeated(items: &[Value], keys: &[String]) -> Option<String> {
     let mut seen = BTreeSet::new();
-    let identity = |item: &Value| keys.iter().map(|key| Some(format!("{key} {}", item.get(key)?))).collect();
-    let mut identities = items.iter().filter_map(identity).filter(|identity: &String| !identity.is_empty());
+    let identity = |item: &Value| {
+        keys.iter()
+            .map(|key| Some(format!("{key} {}", item.get(key)?)))
+            .collect()
+    };
+    let mut identities = items
+        .iter()
+        .filter_map(identity)
+        .filter(|identity: &String| !identity.is_empty());
     identities
         .find(|identity| !seen.insert(identity.clone()))
         .map(|identity| format!("has two items with the {identity}"))

@@ -5,7 +5,9 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
 use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, Error, MergeKeyPolicy, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
+use serde_saphyr::{
+    DuplicateKeyPolicy, Error, MergeKeyPolicy, NonFiniteFloatPolicy, Spanned, UserMessageFormatter,
+};
 
 use super::field::{Field, Step};
 
@@ -30,7 +32,9 @@ impl Layout {
     pub fn line_of(&self, field: &Field) -> u64 {
         let mut layout = self;
         for step in &field.0 {
-            let Some(child) = layout.children.get(step) else { break };
+            let Some(child) = layout.children.get(step) else {
+                break;
+            };
             layout = child;
         }
         layout.line
@@ -76,7 +80,9 @@ fn explain(error: &Error) -> String {
     match error {
         // The bytes are in memory, so only decoding them can have failed.
         Error::IOError { .. } => "it is not UTF-8 text; save it as UTF-8".to_owned(),
-        Error::NonFiniteFloat { .. } => "a value reads as a number that JSON cannot hold; put it in quotes".to_owned(),
+        Error::NonFiniteFloat { .. } => {
+            "a value reads as a number that JSON cannot hold; put it in quotes".to_owned()
+        }
         _ => error.render_with_formatter(&UserMessageFormatter),
     }
 }
@@ -96,7 +102,10 @@ impl<'de> Deserialize<'de> for Document {
 struct Visitor;
 
 fn scalar<E>(value: impl Into<Value>) -> Result<Document, E> {
-    Ok(Document { value: value.into(), layout: Layout::default() })
+    Ok(Document {
+        value: value.into(),
+        layout: Layout::default(),
+    })
 }
 
 impl<'de> de::Visitor<'de> for Visitor {
@@ -125,7 +134,11 @@ impl<'de> de::Visitor<'de> for Visitor {
     /// kubectl sends `2.0` as `2`, so it serves where an integer is due.
     fn visit_f64<E>(self, value: f64) -> Result<Document, E> {
         const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-        if value.fract() == 0.0 && value.abs() < EXACT { scalar(value as i64) } else { scalar(value) }
+        if value.fract() == 0.0 && value.abs() < EXACT {
+            scalar(value as i64)
+        } else {
+            scalar(value)
+        }
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Document, E> {
@@ -135,10 +148,15 @@ impl<'de> de::Visitor<'de> for Visitor {
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Document, A::Error> {
         let (mut items, mut layout) = (vec![], Layout::default());
         while let Some(item) = access.next_element()?.map(located) {
-            layout.children.insert(Step::Index(items.len()), item.layout);
+            layout
+                .children
+                .insert(Step::Index(items.len()), item.layout);
             items.push(item.value);
         }
-        Ok(Document { value: items.into(), layout })
+        Ok(Document {
+            value: items.into(),
+            layout,
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Document, A::Error> {
@@ -147,7 +165,11 @@ impl<'de> de::Visitor<'de> for Visitor {
             let name = match key.value.value {
                 Value::String(name) => name,
                 key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
-                _ => return Err(de::Error::custom("a key must be text (render any {{ placeholders }} first)")),
+                _ => {
+                    return Err(de::Error::custom(
+                        "a key must be text (render any {{ placeholders }} first)",
+                    ));
+                }
             };
             // In quotes it is an ordinary key, and takes more room.
             if name == "<<" && key.defined.span().len() == 2 {
@@ -158,7 +180,10 @@ impl<'de> de::Visitor<'de> for Visitor {
                 entries.spelled_out.insert(name);
             }
         }
-        Ok(Document { value: entries.fields.into(), layout: entries.layout })
+        Ok(Document {
+            value: entries.fields.into(),
+            layout: entries.layout,
+        })
     }
 }
 
@@ -177,19 +202,28 @@ impl Entries {
         let step = Step::Key(name.clone());
         let earlier = self.layout.children.get(&step);
         layout.rank = earlier.map_or(self.fields.len(), |earlier| earlier.rank);
-        layout.replaced = earlier.filter(|_| self.spelled_out.remove(&name)).map(|earlier| earlier.line);
+        layout.replaced = earlier
+            .filter(|_| self.spelled_out.remove(&name))
+            .map(|earlier| earlier.line);
         self.layout.children.insert(step, layout);
         self.fields.insert(name, value);
     }
 
     fn merge(&mut self, Document { value, mut layout }: Document) -> Result<(), &'static str> {
-        let mut part = |step, value| Document { value, layout: layout.children.remove(&step).unwrap_or_default() };
+        let mut part = |step, value| Document {
+            value,
+            layout: layout.children.remove(&step).unwrap_or_default(),
+        };
         match value {
             Value::Object(fields) => {
-                let mut parts: Vec<_> =
-                    fields.into_iter().map(|(name, value)| (name.clone(), part(Step::Key(name), value))).collect();
+                let mut parts: Vec<_> = fields
+                    .into_iter()
+                    .map(|(name, value)| (name.clone(), part(Step::Key(name), value)))
+                    .collect();
                 parts.sort_by_key(|(_, part)| part.layout.rank);
-                parts.into_iter().for_each(|(name, part)| self.insert(name, part));
+                parts
+                    .into_iter()
+                    .for_each(|(name, part)| self.insert(name, part));
                 Ok(())
             }
             // Among several, the first wins.

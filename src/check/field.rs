@@ -20,7 +20,9 @@ impl Field {
     }
 
     pub fn keys(&self, keys: &str) -> Field {
-        keys.split('.').filter(|key| !key.is_empty()).fold(self.clone(), |field, key| field.key(key))
+        keys.split('.')
+            .filter(|key| !key.is_empty())
+            .fold(self.clone(), |field, key| field.key(key))
     }
 
     pub fn key(&self, key: &str) -> Field {
@@ -45,17 +47,26 @@ impl Field {
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_word = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Key(key) if !is_word(key) => write!(f, "[{key:?}]"),
-            Step::Key(key) if position == 0 => write!(f, "{key}"),
-            Step::Key(key) => write!(f, ".{key}"),
-            Step::Index(index) => write!(f, "[{index}]"),
-        })
+        let is_word = |key: &str| {
+            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        };
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, step)| match step {
+                Step::Key(key) if !is_word(key) => write!(f, "[{key:?}]"),
+                Step::Key(key) if position == 0 => write!(f, "{key}"),
+                Step::Key(key) => write!(f, ".{key}"),
+                Step::Index(index) => write!(f, "[{index}]"),
+            })
     }
 }
 
 /// The items of what should be a list at `at`, each with its own field.
 pub fn items(list: &Value, at: Field) -> impl Iterator<Item = (Field, &Value)> {
-    list.as_array().into_iter().flatten().enumerate().map(move |(index, item)| (at.index(index), item))
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(move |(index, item)| (at.index(index), item))
 }

@@ -50,7 +50,14 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(severity: Severity, code: Code, field: Field, message: impl Into<String>) -> Fault {
-        Fault { severity, code, field, message: message.into(), advice: String::new(), repaired: false }
+        Fault {
+            severity,
+            code,
+            field,
+            message: message.into(),
+            advice: String::new(),
+            repaired: false,
+        }
     }
 
     pub fn error(code: Code, field: Field, message: impl Into<String>) -> Fault {
@@ -62,12 +69,18 @@ impl Fault {
     }
 
     pub fn advise(self, advice: impl Into<String>) -> Fault {
-        Fault { advice: advice.into(), ..self }
+        Fault {
+            advice: advice.into(),
+            ..self
+        }
     }
 
     /// Says that the check which found it has also mended it.
     pub fn repaired(self) -> Fault {
-        Fault { repaired: true, ..self }
+        Fault {
+            repaired: true,
+            ..self
+        }
     }
 
     /// The only way to a finding, so that all text from a file is made safe to show here.

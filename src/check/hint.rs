@@ -24,8 +24,10 @@ impl Homes {
     fn add(&mut self, shape: &Shape, place: &[String]) {
         for (name, field) in &shape.properties {
             self.0.entry(name.clone()).or_default().push(place.to_vec());
-            let (step, inner) =
-                field.items.as_deref().map_or((name.clone(), field), |item| (format!("{name}[]"), item));
+            let (step, inner) = field
+                .items
+                .as_deref()
+                .map_or((name.clone(), field), |item| (format!("{name}[]"), item));
             self.add(inner, &[place, &[step]].concat());
         }
     }
@@ -33,7 +35,11 @@ impl Homes {
     /// For the unknown field `name` of the object `at`, whose shape is `parent`.
     pub fn hint(&self, name: &str, at: &Field, parent: &Shape) -> Option<String> {
         let like = |is_alike: &dyn Fn(&str) -> bool| {
-            parent.properties.keys().find(|known| is_alike(known)).map(|known| format!("Did you mean {known}?"))
+            parent
+                .properties
+                .keys()
+                .find(|known| is_alike(known))
+                .map(|known| format!("Did you mean {known}?"))
         };
         let within = |edits: usize| {
             like(&|known| {
@@ -53,15 +59,28 @@ impl Homes {
         let homes = self.0.get(name)?;
         let distance = |home: &[String]| {
             let steps = || home.iter().map(|step| step.trim_end_matches("[]"));
-            let shared = steps().zip(&here).take_while(|(step, here)| step == *here).count();
+            let shared = steps()
+                .zip(&here)
+                .take_while(|(step, here)| step == *here)
+                .count();
             let is_likely = !steps().skip(shared).any(|step| UNLIKELY.contains(&step));
             is_likely.then(|| here.len() + home.len() - 2 * shared)
         };
         // A name as common as `name` has some home near every place.
         let reach = if homes.len() > 20 { 1 } else { FARTHEST };
-        let least = homes.iter().filter_map(|home| distance(home)).min().filter(|least| *least <= reach)?;
+        let least = homes
+            .iter()
+            .filter_map(|home| distance(home))
+            .min()
+            .filter(|least| *least <= reach)?;
         let nearest: Vec<_> = (homes.iter().filter(|home| distance(home) == Some(least)))
-            .map(|home| if home.is_empty() { "at the top level".to_owned() } else { format!("in {}", home.join(".")) })
+            .map(|home| {
+                if home.is_empty() {
+                    "at the top level".to_owned()
+                } else {
+                    format!("in {}", home.join("."))
+                }
+            })
             .collect();
         (nearest.len() <= 2).then(|| format!("It belongs {}.", nearest.join(" or ")))
     }

@@ -8,22 +8,35 @@ use super::field::Field;
 use super::finding::{Code, Fault};
 
 /// The registry's Service on OpenShift 4 and on OpenShift 3.
-const SERVICES: [&str; 2] = ["image-registry.openshift-image-registry", "docker-registry.default"];
+const SERVICES: [&str; 2] = [
+    "image-registry.openshift-image-registry",
+    "docker-registry.default",
+];
 /// How the host names of its default routes begin.
-const ROUTES: [&str; 2] = ["default-route-openshift-image-registry.", "docker-registry-default."];
+const ROUTES: [&str; 2] = [
+    "default-route-openshift-image-registry.",
+    "docker-registry-default.",
+];
 
 pub fn check(image: &Value, at: Field) -> Option<Fault> {
     let (registry, _) = image.as_str()?.trim().split_once('/')?;
     let host = registry.split(':').next()?;
-    let service = host.trim_end_matches(".cluster.local").trim_end_matches(".svc");
+    let service = host
+        .trim_end_matches(".cluster.local")
+        .trim_end_matches(".svc");
     // Early versions wrote the Service's address, which is in OpenShift's default range.
-    let is_address =
-        registry.parse::<SocketAddrV4>().is_ok_and(|it| it.ip().octets().starts_with(&[172, 30]) && it.port() == 5000);
+    let is_address = registry
+        .parse::<SocketAddrV4>()
+        .is_ok_and(|it| it.ip().octets().starts_with(&[172, 30]) && it.port() == 5000);
     let fault = if SERVICES.contains(&service) || is_address {
-        let message = format!("is in OpenShift's internal registry, {registry}, which no other cluster can reach");
+        let message = format!(
+            "is in OpenShift's internal registry, {registry}, which no other cluster can reach"
+        );
         Fault::error(Code::InternalRegistry, at, message)
     } else if ROUTES.iter().any(|route| host.starts_with(route)) {
-        let message = format!("is in OpenShift's internal registry, {registry}, which goes when that cluster does");
+        let message = format!(
+            "is in OpenShift's internal registry, {registry}, which goes when that cluster does"
+        );
         Fault::warning(Code::InternalRegistry, at, message)
     } else {
         return None;

@@ -35,27 +35,43 @@ enum Concern {
 
 impl Inspection {
     pub fn new(shapes: &'static Shapes) -> Inspection {
-        Inspection { shapes, entries: vec![], streams: vec![], objects: 0 }
+        Inspection {
+            shapes,
+            entries: vec![],
+            streams: vec![],
+            objects: 0,
+        }
     }
 
     /// The file's manifests, repaired.
     pub fn source(&mut self, source: &Source) -> Vec<Document> {
         let file = &source.name;
-        let read = source.bytes.as_ref().map_err(|error| Malformed { line: None, why: error.to_string() });
+        let read = source.bytes.as_ref().map_err(|error| Malformed {
+            line: None,
+            why: error.to_string(),
+        });
         let mut documents = match read.and_then(|bytes| document::parse(bytes)) {
             Ok(documents) => documents,
             Err(Malformed { line, why }) => {
                 self.note(
                     file,
                     line,
-                    Fault::error(Code::Unreadable, Field::default(), format!("cannot be read: {why}")),
+                    Fault::error(
+                        Code::Unreadable,
+                        Field::default(),
+                        format!("cannot be read: {why}"),
+                    ),
                 );
                 return vec![];
             }
         };
         documents.retain_mut(|Document { value, layout }| {
             if source.origin == Origin::Found && !looks_like_manifests(value) {
-                let fault = Fault::warning(Code::NotAManifest, Field::default(), "is not a manifest, and was skipped");
+                let fault = Fault::warning(
+                    Code::NotAManifest,
+                    Field::default(),
+                    "is not a manifest, and was skipped",
+                );
                 self.note(file, Some(layout.line), fault);
                 return false;
             }
@@ -78,15 +94,31 @@ impl Inspection {
     }
 
     fn note(&mut self, file: &str, line: Option<u64>, fault: Fault) {
-        self.entries.push(Entry { file: file.to_owned(), line, object: None, concern: Concern::Fault(fault) });
+        self.entries.push(Entry {
+            file: file.to_owned(),
+            line,
+            object: None,
+            concern: Concern::Fault(fault),
+        });
     }
 
     fn object(&mut self, file: &str, object: &mut Value, layout: &Layout, parameters: &Parameters) {
-        let Some(kind) = object["kind"].as_str().filter(|kind| !kind.is_empty()).map(str::to_owned) else {
-            let what = if object.is_object() { "has no kind".to_owned() } else { format!("is {}", describe(object)) };
-            let fault = Fault::error(Code::NotAManifest, Field::default(), format!("{what}, so it is not a manifest"));
-            let advice =
-                "A manifest is a map with an apiVersion and a kind. Put several in a List, or between --- lines.";
+        let Some(kind) = object["kind"]
+            .as_str()
+            .filter(|kind| !kind.is_empty())
+            .map(str::to_owned)
+        else {
+            let what = if object.is_object() {
+                "has no kind".to_owned()
+            } else {
+                format!("is {}", describe(object))
+            };
+            let fault = Fault::error(
+                Code::NotAManifest,
+                Field::default(),
+                format!("{what}, so it is not a manifest"),
+            );
+            let advice = "A manifest is a map with an apiVersion and a kind. Put several in a List, or between --- lines.";
             return self.note(file, Some(layout.line), fault.advise(advice));
         };
         let role = kinds::role(object);
@@ -100,23 +132,49 @@ impl Inspection {
         let wanted = self.by_role(object, role, &kind, parameters, &mut faults);
         faults.extend(members.and_then(|key| check_members(object, key)));
 
-        let label = object["metadata"]["name"].as_str().map_or(kind.clone(), |name| format!("{kind}/{name}"));
-        let faults = faults.into_iter().map(|fault| (layout.line_of(&fault.field), Concern::Fault(fault)));
-        let mut concerns: Vec<_> =
-            faults.chain(wanted.into_iter().map(|it| (layout.line_of(&it.field), Concern::Wanted(it)))).collect();
+        let label = object["metadata"]["name"]
+            .as_str()
+            .map_or(kind.clone(), |name| format!("{kind}/{name}"));
+        let faults = faults
+            .into_iter()
+            .map(|fault| (layout.line_of(&fault.field), Concern::Fault(fault)));
+        let mut concerns: Vec<_> = faults
+            .chain(
+                wanted
+                    .into_iter()
+                    .map(|it| (layout.line_of(&it.field), Concern::Wanted(it))),
+            )
+            .collect();
         concerns.sort_by_key(|(line, _)| *line);
         for (line, concern) in concerns {
-            self.entries.push(Entry { file: file.to_owned(), line: Some(line), object: Some(label.clone()), concern });
+            self.entries.push(Entry {
+                file: file.to_owned(),
+                line: Some(line),
+                object: Some(label.clone()),
+                concern,
+            });
         }
 
         self.objects += usize::from(role != Role::List);
         let Some(key) = members else { return };
         let own = (role == Role::Template).then(|| Parameters::of(object));
         let version = object["apiVersion"].clone();
-        let list_layout = layout.children.get(&Step::Key(key.to_owned())).unwrap_or(layout);
-        for (index, member) in object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
+        let list_layout = layout
+            .children
+            .get(&Step::Key(key.to_owned()))
+            .unwrap_or(layout);
+        for (index, member) in object
+            .get_mut(key)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
             inherit_kind(member, &kind, &version);
-            let layout = list_layout.children.get(&Step::Index(index)).unwrap_or(list_layout);
+            let layout = list_layout
+                .children
+                .get(&Step::Index(index))
+                .unwrap_or(list_layout);
             self.object(file, member, layout, own.as_ref().unwrap_or(parameters));
         }
     }
@@ -129,8 +187,15 @@ impl Inspection {
         parameters: &Parameters,
         faults: &mut Vec<Fault>,
     ) -> Vec<Wanted> {
-        if !object["apiVersion"].as_str().is_some_and(|version| parameters.occur_in(version)) {
-            faults.extend(object.as_object_mut().and_then(|fields| kinds::regroup(fields, role)));
+        if !object["apiVersion"]
+            .as_str()
+            .is_some_and(|version| parameters.occur_in(version))
+        {
+            faults.extend(
+                object
+                    .as_object_mut()
+                    .and_then(|fields| kinds::regroup(fields, role)),
+            );
         }
         if let Some(fault) = kinds::misspelt(kind).filter(|_| !parameters.occur_in(kind)) {
             faults.push(fault);
@@ -142,7 +207,9 @@ impl Inspection {
             conform(object, schema, parameters, faults)
         };
         match role {
-            Role::Config => return config::check(&stored(object, &self.shapes.config), parameters, faults),
+            Role::Config => {
+                return config::check(&stored(object, &self.shapes.config), parameters, faults);
+            }
             Role::Stream => {
                 streams::check(&stored(object, &self.shapes.stream), faults);
                 self.streams.extend(Stream::of(object));
@@ -162,16 +229,24 @@ fn looks_like_manifests(document: &Value) -> bool {
         Some(kind) => kind != "Kustomization",
         None => it.get("apiVersion").is_some() && it.get("metadata").is_some(),
     };
-    is_manifest(document) || document.as_array().is_some_and(|items| items.iter().any(is_manifest))
+    is_manifest(document)
+        || document
+            .as_array()
+            .is_some_and(|items| items.iter().any(is_manifest))
 }
 
 fn check_members(holder: &Value, key: &str) -> Option<Fault> {
     match holder.get(key) {
         Some(Value::Array(_) | Value::Null) => None,
-        Some(other) => {
-            Some(Fault::error(Code::WrongType, Field::of(key), format!("must be a list, but is {}", describe(other))))
-        }
-        None => Some(Fault::error(Code::MissingField, Field::of(key), "is required").advise("List the objects in it.")),
+        Some(other) => Some(Fault::error(
+            Code::WrongType,
+            Field::of(key),
+            format!("must be a list, but is {}", describe(other)),
+        )),
+        None => Some(
+            Fault::error(Code::MissingField, Field::of(key), "is required")
+                .advise("List the objects in it."),
+        ),
     }
 }
 
@@ -182,7 +257,9 @@ fn inherit_kind(member: &mut Value, list: &str, version: &Value) {
         && !fields.contains_key("kind")
     {
         fields.insert("kind".to_owned(), kind.into());
-        fields.entry("apiVersion").or_insert_with(|| version.clone());
+        fields
+            .entry("apiVersion")
+            .or_insert_with(|| version.clone());
     }
 }
 
@@ -192,7 +269,11 @@ fn duplicates(layout: &Layout, at: &Field, members: Option<&str>, faults: &mut V
         let at = at.step(step.clone());
         if let Some(line) = child.replaced {
             let message = format!("is given twice, and kubectl ignores the one on line {line}");
-            faults.push(Fault::warning(Code::DuplicateKey, at.clone(), message).advise("Keep one.").repaired());
+            faults.push(
+                Fault::warning(Code::DuplicateKey, at.clone(), message)
+                    .advise("Keep one.")
+                    .repaired(),
+            );
         }
         if !matches!(step, Step::Key(key) if Some(key.as_str()) == members) {
             duplicates(child, &at, None, faults);

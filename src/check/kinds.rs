@@ -45,8 +45,10 @@ pub enum Role {
 }
 
 pub fn role(object: &Value) -> Role {
-    let (kind, version) =
-        (object["kind"].as_str().unwrap_or_default(), object["apiVersion"].as_str().unwrap_or_default());
+    let (kind, version) = (
+        object["kind"].as_str().unwrap_or_default(),
+        object["apiVersion"].as_str().unwrap_or_default(),
+    );
     let group = version.split_once('/').map_or("", |(group, _)| group);
     let is_openshifts = group.ends_with(".openshift.io");
     // Anyone may define a kind named Template, but only in a group with a dot in it.
@@ -64,37 +66,59 @@ pub fn role(object: &Value) -> Role {
 
 /// A slip in a kind would otherwise pass for some other operator's kind, and go unchecked.
 pub fn misspelt(kind: &str) -> Option<Fault> {
-    let letters = kind.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_lowercase();
+    let letters = kind
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        .to_lowercase();
     let is_near = |known: &&str| {
         let edits = usize::from(known.len() > "Template".len());
         strsim::osa_distance(&known.to_lowercase(), &letters) <= edits
     };
-    let meant = [KIND, STREAM_KIND, "Template", "List"].into_iter().find(is_near);
+    let meant = [KIND, STREAM_KIND, "Template", "List"]
+        .into_iter()
+        .find(is_near);
     let is_name = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     (meant.map_or(!is_name, |meant| meant != kind)).then(|| {
-        Fault::error(Code::Invalid, Field::of("kind"), format!("is {kind:?}, which is no kind"))
-            .advise(meant.map(|meant| format!("Did you mean {meant}?")).unwrap_or_default())
+        Fault::error(
+            Code::Invalid,
+            Field::of("kind"),
+            format!("is {kind:?}, which is no kind"),
+        )
+        .advise(
+            meant
+                .map(|meant| format!("Did you mean {meant}?"))
+                .unwrap_or_default(),
+        )
     })
 }
 
 /// Gives a kind that has moved out of `v1` its group.
 pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
     let fault = |message: &str| Fault::error(Code::ApiVersion, Field::of("apiVersion"), message);
-    let given = object.get("apiVersion").filter(|given| !given.is_null() && *given != "");
+    let given = object
+        .get("apiVersion")
+        .filter(|given| !given.is_null() && *given != "");
     let wanted = match role {
         Role::Config => API_VERSION,
         Role::Stream => STREAM_API_VERSION,
         Role::Template => TEMPLATE_API_VERSION,
         Role::List => return None,
-        Role::Unserved | Role::Other => return given.is_none().then(|| fault("is required").advise("Add it.")),
+        Role::Unserved | Role::Other => {
+            return given
+                .is_none()
+                .then(|| fault("is required").advise("Add it."));
+        }
     };
     let advice = format!("Use {wanted}.");
     let message = match given {
         None => "is required",
         Some(given) if given == "v1" => "is v1, under which only OpenShift has served this kind",
-        Some(given) if given == wanted || *given == wanted.replace("v1", DIRECT_VERSION) => return None,
+        Some(given) if given == wanted || *given == wanted.replace("v1", DIRECT_VERSION) => {
+            return None;
+        }
         // With apps/v1, it may as well be the kind that is wrong.
-        Some(given) => return Some(fault(&format!("is {given}, which has no such kind")).advise(advice)),
+        Some(given) => {
+            return Some(fault(&format!("is {given}, which has no such kind")).advise(advice));
+        }
     };
     object.insert("apiVersion".to_owned(), wanted.into());
     Some(fault(message).advise(advice).repaired())
@@ -103,7 +127,9 @@ pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
 pub fn unserved(kind: &str) -> Fault {
     let advice = match kind {
         "Route" => "Replace it with an Ingress, or a Gateway API HTTPRoute.",
-        "BuildConfig" | "Build" => "Build and push the image in your CI, then run `rolloutd tag IMAGE STREAM:TAG`.",
+        "BuildConfig" | "Build" => {
+            "Build and push the image in your CI, then run `rolloutd tag IMAGE STREAM:TAG`."
+        }
         "ImageStreamTag" | "ImageStreamImport" | "ImageStreamMapping" | "Image" => {
             "List the tag in its ImageStream's spec.tags, or run `rolloutd tag IMAGE STREAM:TAG`."
         }
@@ -114,11 +140,21 @@ pub fn unserved(kind: &str) -> Fault {
         "SecurityContextConstraints" => "Label the namespace with a Pod Security level instead.",
         _ => "Remove it, or install something that serves it.",
     };
-    Fault::error(Code::UnservedKind, Field::of("kind"), "is served by OpenShift, but not by Kubernetes or rolloutd")
-        .advise(advice)
+    Fault::error(
+        Code::UnservedKind,
+        Field::of("kind"),
+        "is served by OpenShift, but not by Kubernetes or rolloutd",
+    )
+    .advise(advice)
 }
 
 pub fn template() -> Fault {
-    Fault::warning(Code::Template, Field::of("kind"), "is a Template, which kubectl cannot apply until it is processed")
-        .advise("Run `rolloutd check --fix FILE | oc process --local -f -`, and check what that prints.")
+    Fault::warning(
+        Code::Template,
+        Field::of("kind"),
+        "is a Template, which kubectl cannot apply until it is processed",
+    )
+    .advise(
+        "Run `rolloutd check --fix FILE | oc process --local -f -`, and check what that prints.",
+    )
 }

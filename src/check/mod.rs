@@ -39,7 +39,10 @@ pub enum Mode {
 }
 
 /// The report and, for a fix, the repaired manifests as YAML.
-pub fn run(sources: impl IntoIterator<Item = Source>, mode: Mode) -> anyhow::Result<(Report, String)> {
+pub fn run(
+    sources: impl IntoIterator<Item = Source>,
+    mode: Mode,
+) -> anyhow::Result<(Report, String)> {
     let mut inspection = Inspection::new(Shapes::embedded()?);
     let mut printed = vec![];
     let mut files = 0;
@@ -54,6 +57,9 @@ pub fn run(sources: impl IntoIterator<Item = Source>, mode: Mode) -> anyhow::Res
     let (findings, objects) = inspection.finish();
     let report = Report::new(findings, files, objects, mode);
     // A wrong directory, or a pipe from a command that failed, must not pass for a clean result.
-    ensure!(objects > 0 || !report.passes(), "found no manifests in the input");
+    ensure!(
+        objects > 0 || !report.passes(),
+        "found no manifests in the input"
+    );
     Ok((report, printed.join("---\n")))
 }

@@ -11,7 +11,11 @@ pub struct Parameters(BTreeSet<String>);
 impl Parameters {
     pub fn of(template: &Value) -> Parameters {
         let declared = template["parameters"].as_array().into_iter().flatten();
-        Parameters(declared.filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned())).collect())
+        Parameters(
+            declared
+                .filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned()))
+                .collect(),
+        )
     }
 
     /// Whether `text` has a `${NAME}` or `${{NAME}}` that processing would replace.
@@ -25,7 +29,9 @@ impl Parameters {
             Value::Null => true,
             Value::String(text) => self.occur_in(text),
             Value::Array(items) => items.iter().any(|item| self.leave_open(item)),
-            Value::Object(fields) => fields.iter().any(|(key, field)| self.occur_in(key) || self.leave_open(field)),
+            Value::Object(fields) => fields
+                .iter()
+                .any(|(key, field)| self.occur_in(key) || self.leave_open(field)),
             Value::Bool(_) | Value::Number(_) => false,
         }
     }
@@ -33,5 +39,7 @@ impl Parameters {
 
 /// The names in `text` that are written as parameters, whether or not anything declares them.
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    text.split("${").skip(1).filter_map(|rest| Some(rest.strip_prefix('{').unwrap_or(rest).split_once('}')?.0))
+    text.split("${")
+        .skip(1)
+        .filter_map(|rest| Some(rest.strip_prefix('{').unwrap_or(rest).split_once('}')?.0))
 }

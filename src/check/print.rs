@@ -9,7 +9,9 @@ use super::document::{Document, Layout};
 use super::field::Step;
 use crate::text;
 
-const RESERVED: [&str; 12] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan"];
+const RESERVED: [&str; 12] = [
+    "y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan",
+];
 /// YAML looks no further than 1,024 characters for the colon after a key.
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
@@ -24,8 +26,10 @@ fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) 
     let child = |step| layout.and_then(|layout| layout.children.get(&step));
     match value {
         Value::Object(fields) if !fields.is_empty() => {
-            let mut entries: Vec<_> =
-                fields.iter().map(|(key, field)| (key, field, child(Step::Key(key.clone())))).collect();
+            let mut entries: Vec<_> = fields
+                .iter()
+                .map(|(key, field)| (key, field, child(Step::Key(key.clone()))))
+                .collect();
             // A field that a repair added has no rank and goes first, as apiVersion and kind do.
             entries.sort_by_key(|(_, _, layout)| layout.map(|layout| layout.rank));
             for (index, (key, field, layout)) in entries.into_iter().enumerate() {
@@ -81,7 +85,10 @@ fn new_line(out: &mut String, depth: usize) {
 /// Several lines, which need neither an escape nor an indicator for the space around them.
 fn suits_a_block(text: &str) -> bool {
     let body = text.strip_suffix('\n').unwrap_or(text);
-    text.contains('\n') && !body.is_empty() && body.trim() == body && !body.contains(|c| c != '\n' && needs_escape(c))
+    text.contains('\n')
+        && !body.is_empty()
+        && body.trim() == body
+        && !body.contains(|c| c != '\n' && needs_escape(c))
 }
 
 fn inline(text: &str) -> String {
@@ -89,15 +96,24 @@ fn inline(text: &str) -> String {
         return text.to_owned();
     }
     // A JSON string is a YAML string too.
-    let escape = |c: char| if needs_escape(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escape = |c: char| {
+        if needs_escape(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
     Value::from(text).to_string().chars().map(escape).collect()
 }
 
 fn is_plainly_text(text: &str) -> bool {
     // No number or date has these letters, and most quantities have one.
-    let has_unit = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['m', 'M', 'G', 'i', '%']);
+    let has_unit =
+        text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['m', 'M', 'G', 'i', '%']);
     (has_unit || text.starts_with(|c: char| c.is_ascii_alphabetic() || "/$".contains(c)))
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || " -_./:@=,%${}()".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " -_./:@=,%${}()".contains(c))
         && !text.contains(": ")
         && !text.ends_with([':', ' '])
         && !RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word))
@@ -105,5 +121,9 @@ fn is_plainly_text(text: &str) -> bool {
 
 /// What would act on a terminal, and what kubectl's parser takes for a line break or refuses.
 fn needs_escape(c: char) -> bool {
-    text::is_unprintable(c) || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    text::is_unprintable(c)
+        || matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }

@@ -26,11 +26,26 @@ pub struct Summary {
 
 impl Report {
     pub(super) fn new(all: Vec<Finding>, files: usize, objects: usize, mode: Mode) -> Report {
-        let (fixed, findings): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.fixable && mode == Mode::Fix);
-        let errors = findings.iter().filter(|it| it.severity == Severity::Error).count();
+        let (fixed, findings): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .partition(|it| it.fixable && mode == Mode::Fix);
+        let errors = findings
+            .iter()
+            .filter(|it| it.severity == Severity::Error)
+            .count();
         let fixable = findings.iter().filter(|it| it.fixable).count();
-        let summary = Summary { files, objects, errors, warnings: findings.len() - errors, fixable };
-        Report { findings, fixed, summary }
+        let summary = Summary {
+            files,
+            objects,
+            errors,
+            warnings: findings.len() - errors,
+            fixable,
+        };
+        Report {
+            findings,
+            fixed,
+            summary,
+        }
     }
 
     pub fn passes(&self) -> bool {
@@ -53,15 +68,35 @@ impl fmt::Display for Report {
                 writeln!(f, "{}", if finding.fixable { " [--fix]" } else { "" })?;
             }
         }
-        let Summary { files, objects, errors, warnings, fixable } = self.summary;
+        let Summary {
+            files,
+            objects,
+            errors,
+            warnings,
+            fixable,
+        } = self.summary;
         if !self.findings.is_empty() || self.fixed.iter().any(|it| is_loss(&it)) {
             writeln!(f)?;
         }
-        write!(f, "Checked {} in {}", count(objects, "object"), count(files, "file"))?;
+        write!(
+            f,
+            "Checked {} in {}",
+            count(objects, "object"),
+            count(files, "file")
+        )?;
         if !self.fixed.is_empty() {
-            write!(f, " and made {}, which leaves", count(self.fixed.len(), "repair"))?;
+            write!(
+                f,
+                " and made {}, which leaves",
+                count(self.fixed.len(), "repair")
+            )?;
         }
-        write!(f, ": {}, {}.", count(errors, "error"), count(warnings, "warning"))?;
+        write!(
+            f,
+            ": {}, {}.",
+            count(errors, "error"),
+            count(warnings, "warning")
+        )?;
         if fixable > 0 {
             write!(f, " --fix repairs the {fixable} marked.")?;
         }
@@ -71,10 +106,19 @@ impl fmt::Display for Report {
 
 fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Result {
     write!(f, "{label}: {}", finding.file)?;
-    finding.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
-    [&finding.object, &finding.field].into_iter().flatten().try_for_each(|part| write!(f, ": {part}"))?;
+    finding
+        .line
+        .iter()
+        .try_for_each(|line| write!(f, ":{line}"))?;
+    [&finding.object, &finding.field]
+        .into_iter()
+        .flatten()
+        .try_for_each(|part| write!(f, ": {part}"))?;
     write!(f, "\n    {}", finding.message)?;
-    finding.advice.iter().try_for_each(|advice| write!(f, "\n    {advice}"))
+    finding
+        .advice
+        .iter()
+        .try_for_each(|advice| write!(f, "\n    {advice}"))
 }
 
 fn count(number: usize, noun: &str) -> String {

@@ -101,9 +101,15 @@ impl TryFrom<String> for Pattern {
 
 impl Shapes {
     pub fn embedded() -> anyhow::Result<&'static Shapes> {
-        static SHAPES: LazyLock<anyhow::Result<Shapes>> =
-            LazyLock::new(|| Ok(Shapes { config: of_crd(CONFIG_CRD)?, stream: of_crd(STREAM_CRD)? }));
-        SHAPES.as_ref().map_err(|error| anyhow!("cannot read the built-in CRDs: {error:#}"))
+        static SHAPES: LazyLock<anyhow::Result<Shapes>> = LazyLock::new(|| {
+            Ok(Shapes {
+                config: of_crd(CONFIG_CRD)?,
+                stream: of_crd(STREAM_CRD)?,
+            })
+        });
+        SHAPES
+            .as_ref()
+            .map_err(|error| anyhow!("cannot read the built-in CRDs: {error:#}"))
     }
 }
 
@@ -119,15 +125,27 @@ fn of_crd(yaml: &str) -> anyhow::Result<Schema> {
     shape.required.push("metadata".to_owned());
     shape.properties.insert("metadata".to_owned(), metadata);
     for key in ["apiVersion", "kind"] {
-        shape.properties.insert(key.to_owned(), Shape { kind: Type::String, ..Shape::default() });
+        shape.properties.insert(
+            key.to_owned(),
+            Shape {
+                kind: Type::String,
+                ..Shape::default()
+            },
+        );
     }
-    Ok(Schema { homes: Homes::of(&shape), shape })
+    Ok(Schema {
+        homes: Homes::of(&shape),
+        shape,
+    })
 }
 
 fn fill_gaps(shape: &mut Shape) -> anyhow::Result<()> {
     for (name, field) in &mut shape.properties {
         let known = match name.as_str() {
-            "template" if field.passed_on => Shape { required: vec!["spec".into()], ..of_type::<PodTemplateSpec>()? },
+            "template" if field.passed_on => Shape {
+                required: vec!["spec".into()],
+                ..of_type::<PodTemplateSpec>()?
+            },
             "resources" if field.passed_on => of_type::<ResourceRequirements>()?,
             "valueFrom" if field.passed_on => of_type::<EnvVarSource>()?,
             _ => {
@@ -135,7 +153,10 @@ fn fill_gaps(shape: &mut Shape) -> anyhow::Result<()> {
                 continue;
             }
         };
-        *field = Shape { passed_on: true, ..known };
+        *field = Shape {
+            passed_on: true,
+            ..known
+        };
     }
     shape.items.as_deref_mut().map_or(Ok(()), fill_gaps)
 }
@@ -151,12 +172,19 @@ fn of_type<T: JsonSchema>() -> anyhow::Result<Shape> {
 fn resolve(shape: &mut Shape, definitions: &serde_json::Map<String, Value>) -> anyhow::Result<()> {
     if let Some(reference) = shape.reference.take() {
         let name = reference.rsplit('/').next().unwrap_or_default();
-        *shape = Shape::deserialize(definitions.get(name).with_context(|| format!("{name} is not defined"))?)?;
+        *shape = Shape::deserialize(
+            definitions
+                .get(name)
+                .with_context(|| format!("{name} is not defined"))?,
+        )?;
         if name == Quantity::schema_name() {
             shape.kind = Type::Quantity;
         }
         if name == ObjectMeta::schema_name()
-            && let Some(label) = shape.properties.get_mut("labels").and_then(|it| it.additional_properties.as_mut())
+            && let Some(label) = shape
+                .properties
+                .get_mut("labels")
+                .and_then(|it| it.additional_properties.as_mut())
         {
             (label.pattern, label.max_length) = (Some(Pattern(Regex::new(LABEL_VALUE)?)), Some(63));
         }

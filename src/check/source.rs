@@ -27,23 +27,35 @@ pub enum Origin {
 /// Reads one file at a time, in the order given and then by name. A file comes only once.
 pub fn sources(paths: &[PathBuf]) -> impl Iterator<Item = Source> {
     let mut seen = HashSet::new();
-    paths.iter().flat_map(|path| expand(path)).filter_map(move |entry| match entry {
-        Ok((path, _)) if is_stdin(&path) => seen.insert(path).then(|| Source {
-            name: "<stdin>".into(),
-            origin: Origin::Named,
-            bytes: read(io::stdin()),
-        }),
-        Ok((path, origin)) => seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())).then(|| Source {
-            name: path.display().to_string(),
-            origin,
-            bytes: File::open(&path).and_then(read),
-        }),
-        Err(error) => {
-            let name = error.path().map(|path| path.display().to_string()).unwrap_or_default();
-            // The only other error is a link to a directory above it, whose files come anyway.
-            Some(Source { name, origin: Origin::Found, bytes: Err(error.into_io_error()?) })
-        }
-    })
+    paths
+        .iter()
+        .flat_map(|path| expand(path))
+        .filter_map(move |entry| match entry {
+            Ok((path, _)) if is_stdin(&path) => seen.insert(path).then(|| Source {
+                name: "<stdin>".into(),
+                origin: Origin::Named,
+                bytes: read(io::stdin()),
+            }),
+            Ok((path, origin)) => seen
+                .insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
+                .then(|| Source {
+                    name: path.display().to_string(),
+                    origin,
+                    bytes: File::open(&path).and_then(read),
+                }),
+            Err(error) => {
+                let name = error
+                    .path()
+                    .map(|path| path.display().to_string())
+                    .unwrap_or_default();
+                // The only other error is a link to a directory above it, whose files come anyway.
+                Some(Source {
+                    name,
+                    origin: Origin::Found,
+                    bytes: Err(error.into_io_error()?),
+                })
+            }
+        })
 }
 
 fn is_stdin(path: &Path) -> bool {
@@ -54,12 +66,17 @@ fn expand(path: &Path) -> Vec<walkdir::Result<(PathBuf, Origin)>> {
     if is_stdin(path) || !path.is_dir() {
         return vec![Ok((path.to_owned(), Origin::Named))];
     }
-    let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let walk = WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
     walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry))
         .filter(|entry| match entry {
             Ok(entry) => entry.file_type().is_file() && has_manifest_extension(entry.path()),
             // A dangling link matters only if it has a manifest's name.
-            Err(error) => error.path().is_none_or(|path| path.is_dir() || has_manifest_extension(path)),
+            Err(error) => error
+                .path()
+                .is_none_or(|path| path.is_dir() || has_manifest_extension(path)),
         })
         .map(|entry| Ok((entry?.into_path(), Origin::Found)))
         .collect()
@@ -71,13 +88,20 @@ fn is_hidden(entry: &DirEntry) -> bool {
 }
 
 fn has_manifest_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|found| ["yaml", "yml", "json"].iter().any(|known| found.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|found| {
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    })
 }
 
 fn read(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = vec![];
     if reader.take(LIMIT + 1).read_to_end(&mut bytes)? as u64 > LIMIT {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {LIMIT_MIB} MiB")));
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is over the limit of {LIMIT_MIB} MiB"),
+        ));
     }
     Ok(bytes)
 }

@@ -26,16 +26,27 @@ pub struct Wanted {
 }
 
 fn namespace(holder: &Value) -> Option<String> {
-    holder["namespace"].as_str().filter(|name| !name.is_empty()).map(str::to_owned)
+    holder["namespace"]
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
 }
 
 impl Stream {
     /// From the object as written, since a name with a parameter in it is as good as any here.
     pub fn of(stream: &Value) -> Option<Stream> {
         let spec = &stream["spec"];
-        let has_repository = spec["dockerImageRepository"].as_str().is_some_and(|name| !name.is_empty());
-        let sourced = spec["tags"].as_array().into_iter().flatten().filter(|tag| !tag["from"].is_null());
-        let tags = sourced.filter_map(|tag| Some(tag["name"].as_str()?.to_owned())).collect();
+        let has_repository = spec["dockerImageRepository"]
+            .as_str()
+            .is_some_and(|name| !name.is_empty());
+        let sourced = spec["tags"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|tag| !tag["from"].is_null());
+        let tags = sourced
+            .filter_map(|tag| Some(tag["name"].as_str()?.to_owned()))
+            .collect();
         Some(Stream {
             namespace: namespace(&stream["metadata"]),
             name: stream["metadata"]["name"].as_str()?.to_owned(),
@@ -46,7 +57,10 @@ impl Stream {
 
 pub fn check(stored: &Value, faults: &mut Vec<Fault>) {
     let spec = &stored["spec"];
-    faults.extend(images::check(&spec["dockerImageRepository"], Field::of("spec.dockerImageRepository")));
+    faults.extend(images::check(
+        &spec["dockerImageRepository"],
+        Field::of("spec.dockerImageRepository"),
+    ));
     for (at, tag) in items(&spec["tags"], Field::of("spec.tags")) {
         faults.extend(images::check(&tag["from"]["name"], at.keys("from.name")));
     }
@@ -62,24 +76,46 @@ impl Wanted {
             None => (name, "latest"),
         };
         let namespace = namespace(from).or_else(|| namespace(&config["metadata"]));
-        Some(Wanted { field, namespace, stream: stream.to_owned(), tag: tag.to_owned() })
+        Some(Wanted {
+            field,
+            namespace,
+            stream: stream.to_owned(),
+            tag: tag.to_owned(),
+        })
     }
 
     pub fn lack(&self, streams: &[Stream]) -> Option<Fault> {
         let Wanted { stream, tag, .. } = self;
-        let mut named = streams.iter().filter(|it| may_equal(&it.name, stream) && self.may_be_in(it)).peekable();
+        let mut named = streams
+            .iter()
+            .filter(|it| may_equal(&it.name, stream) && self.may_be_in(it))
+            .peekable();
         let message = match (named.peek(), &self.namespace) {
             (None, None) => format!("follows the ImageStream {stream}, which is not in the input"),
             (None, Some(namespace)) => {
                 format!("follows the ImageStream {namespace}/{stream}, which is not in the input")
             }
-            (Some(_), _) => format!("follows the tag {tag}, for which the ImageStream {stream} names no source"),
+            (Some(_), _) => {
+                format!("follows the tag {tag}, for which the ImageStream {stream} names no source")
+            }
         };
-        if named.any(|it| it.tags.as_ref().is_none_or(|tags| tags.iter().any(|known| may_equal(known, tag)))) {
+        if named.any(|it| {
+            it.tags
+                .as_ref()
+                .is_none_or(|tags| tags.iter().any(|known| may_equal(known, tag)))
+        }) {
             return None;
         }
-        let target = if stream == tag && is_open(tag) { stream.clone() } else { format!("{stream}:{tag}") };
-        let place = self.namespace.as_ref().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+        let target = if stream == tag && is_open(tag) {
+            stream.clone()
+        } else {
+            format!("{stream}:{tag}")
+        };
+        let place = self
+            .namespace
+            .as_ref()
+            .map(|namespace| format!(" -n {namespace}"))
+            .unwrap_or_default();
         Some(Fault::warning(Code::MissingStream, self.field.clone(), message).advise(format!(
             "Run `rolloutd tag IMAGE {target}{place}`, or have the daemon look it up with --integrated-registry HOST."
         )))

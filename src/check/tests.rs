@@ -15,15 +15,28 @@ const SAMPLES: [&str; 4] = [
 ];
 
 fn attempt(bytes: &[u8], mode: Mode) -> anyhow::Result<(Report, String)> {
-    run([Source { name: "in.yaml".into(), origin: Origin::Named, bytes: Ok(bytes.to_vec()) }], mode)
+    run(
+        [Source {
+            name: "in.yaml".into(),
+            origin: Origin::Named,
+            bytes: Ok(bytes.to_vec()),
+        }],
+        mode,
+    )
 }
 
 fn findings(text: impl ToString) -> Vec<Finding> {
-    attempt(text.to_string().as_bytes(), Mode::Check).unwrap().0.findings
+    attempt(text.to_string().as_bytes(), Mode::Check)
+        .unwrap()
+        .0
+        .findings
 }
 
 fn found(text: impl ToString) -> Vec<(Code, String)> {
-    findings(text).into_iter().map(|it| (it.code, it.field.unwrap_or_default())).collect()
+    findings(text)
+        .into_iter()
+        .map(|it| (it.code, it.field.unwrap_or_default()))
+        .collect()
 }
 
 #[track_caller]
@@ -38,7 +51,11 @@ fn fixed(text: impl ToString) -> String {
 }
 
 fn values(text: &str) -> Vec<Value> {
-    document::parse(text.as_bytes()).unwrap().into_iter().map(|document| document.value).collect()
+    document::parse(text.as_bytes())
+        .unwrap()
+        .into_iter()
+        .map(|document| document.value)
+        .collect()
 }
 
 fn config(spec: Value) -> Value {
@@ -57,14 +74,16 @@ fn pod(fields: Value) -> Value {
 
 fn container(fields: Value) -> Value {
     let mut config = config(json!({}));
-    json_patch::merge(&mut config["spec"]["template"]["spec"]["containers"][0], &fields);
+    json_patch::merge(
+        &mut config["spec"]["template"]["spec"]["containers"][0],
+        &fields,
+    );
     config
 }
 
 fn following(from: Value) -> Value {
     let mut config = container(json!({"image": " "}));
-    config["spec"]["triggers"] =
-        json!([{"type": "ImageChange", "imageChangeParams": {"containerNames": ["main"], "from": from}}]);
+    config["spec"]["triggers"] = json!([{"type": "ImageChange", "imageChangeParams": {"containerNames": ["main"], "from": from}}]);
     config
 }
 
@@ -77,17 +96,25 @@ fn in_template(object: Value) -> Vec<(Code, String)> {
     let template = json!({
         "apiVersion": "template.openshift.io/v1", "kind": "Template", "parameters": [{"name": "P"}], "objects": [object],
     });
-    found(template).into_iter().filter(|(code, _)| *code != Code::Template).collect()
+    found(template)
+        .into_iter()
+        .filter(|(code, _)| *code != Code::Template)
+        .collect()
 }
 
 #[test]
 fn scalars_and_keys_are_read_as_kubectl_reads_them() {
-    let read = values("a: 0644\nb: [yes, Off, n, '0644']\non: 2.0\n80: 1e3\nc: &c {d: 1}\ne: {<<: *c, f: 2020-01-01}");
+    let read = values(
+        "a: 0644\nb: [yes, Off, n, '0644']\non: 2.0\n80: 1e3\nc: &c {d: 1}\ne: {<<: *c, f: 2020-01-01}",
+    );
     let expected = json!({
         "a": 420, "b": [true, false, false, "0644"], "true": 2, "80": 1000, "c": {"d": 1}, "e": {"d": 1, "f": "2020-01-01"},
     });
     assert_eq!(read, [expected]);
-    assert_eq!(values("{\n\t\"a\": \"\\ud83d\\ude00 \\/\"\n}"), [json!({"a": "😀 /"})]);
+    assert_eq!(
+        values("{\n\t\"a\": \"\\ud83d\\ude00 \\/\"\n}"),
+        [json!({"a": "😀 /"})]
+    );
 }
 
 #[test]
@@ -99,9 +126,10 @@ fn a_merge_overrides_the_keys_above_it_and_says_so() {
 
 #[test]
 fn what_cannot_be_read_faithfully_is_refused_with_the_remedy() {
-    for (bytes, remedy) in
-        [(&b"# caf\xe9\nkind: A\n"[..], "save it as UTF-8"), (b"commit: 1234e567", "put it in quotes")]
-    {
+    for (bytes, remedy) in [
+        (&b"# caf\xe9\nkind: A\n"[..], "save it as UTF-8"),
+        (b"commit: 1234e567", "put it in quotes"),
+    ] {
         let (report, printed) = attempt(bytes, Mode::Fix).unwrap();
         assert!(report.findings[0].message.ends_with(remedy), "{report}");
         assert_eq!(printed, "");
@@ -110,8 +138,18 @@ fn what_cannot_be_read_faithfully_is_refused_with_the_remedy() {
 
 #[test]
 fn a_misspelt_kind_does_not_pass_for_someone_elses() {
-    for kind in ["Deploymentconfig", "DeploymentConfg", "imagestream", "List.", "Ｌｉｓｔ"] {
-        assert_eq!(found(json!({"apiVersion": "v1", "kind": kind})), [(Code::Invalid, "kind".into())], "{kind}");
+    for kind in [
+        "Deploymentconfig",
+        "DeploymentConfg",
+        "imagestream",
+        "List.",
+        "Ｌｉｓｔ",
+    ] {
+        assert_eq!(
+            found(json!({"apiVersion": "v1", "kind": kind})),
+            [(Code::Invalid, "kind".into())],
+            "{kind}"
+        );
     }
 }
 
@@ -142,7 +180,11 @@ fn a_broken_file_is_named_by_line_and_none_of_it_is_printed() {
 #[test]
 fn runaway_aliases_and_nesting_are_refused() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
-    let aliases = format!("a0: &a0 {}\n{}", "x".repeat(10_000), (1..12).map(level).collect::<String>());
+    let aliases = format!(
+        "a0: &a0 {}\n{}",
+        "x".repeat(10_000),
+        (1..12).map(level).collect::<String>()
+    );
     for text in [aliases, "[".repeat(100_000)] {
         assert_eq!(only(text).code, Code::Unreadable);
     }
@@ -153,26 +195,44 @@ fn a_repeated_key_keeps_its_last_value() {
     let text = "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: first\n  b: other\n  a: last\n";
     let finding = only(text);
     assert_eq!((finding.code, finding.line), (Code::DuplicateKey, Some(6)));
-    assert_eq!(fixed(text), "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: last\n  b: other\n");
+    assert_eq!(
+        fixed(text),
+        "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: last\n  b: other\n"
+    );
 }
 
 #[test]
 fn an_unknown_field_gets_a_hint_only_where_one_is_evident() {
     for (object, advice) in [
-        (config(json!({"volumes": []})), "It belongs in spec.template.spec."),
+        (
+            config(json!({"volumes": []})),
+            "It belongs in spec.template.spec.",
+        ),
         (config(json!({"Replicas": 1})), "Did you mean replicas?"),
-        (config(json!({"strategy": {"triggers": []}})), "It belongs in spec."),
+        (
+            config(json!({"strategy": {"triggers": []}})),
+            "It belongs in spec.",
+        ),
         (
             config(json!({"strategy": {"pre": {}}})),
             "It belongs in spec.strategy.recreateParams or in spec.strategy.roll",
         ),
         (config(json!({"matchLabels": {}})), "Remove it."),
-        (pod(json!({"readinessProbe": {}})), "It belongs in spec.template.spec.containers[]."),
-        (container(json!({"resources": {"request": {}}})), "Did you mean requests?"),
+        (
+            pod(json!({"readinessProbe": {}})),
+            "It belongs in spec.template.spec.containers[].",
+        ),
+        (
+            container(json!({"resources": {"request": {}}})),
+            "Did you mean requests?",
+        ),
     ] {
         let finding = only(object);
         assert_eq!(finding.code, Code::UnknownField);
-        assert!(finding.advice.as_ref().unwrap().starts_with(advice), "{finding:?}");
+        assert!(
+            finding.advice.as_ref().unwrap().starts_with(advice),
+            "{finding:?}"
+        );
     }
 }
 
@@ -188,7 +248,12 @@ fn a_fix_drops_what_kubectl_refuses_and_leaves_the_pods_fields() {
 #[test]
 fn only_an_unambiguous_spelling_is_repaired() {
     let plain = config(json!({"replicas": 2, "paused": true, "strategy": {}}));
-    assert_eq!(values(&fixed(config(json!({"replicas": "2", "paused": "true", "strategy": {"type": ""}})))), [plain]);
+    assert_eq!(
+        values(&fixed(config(
+            json!({"replicas": "2", "paused": "true", "strategy": {"type": ""}})
+        ))),
+        [plain]
+    );
     let mut deployment = config(json!({}));
     deployment["apiVersion"] = json!("apps/v1");
     for object in [
@@ -199,7 +264,10 @@ fn only_an_unambiguous_spelling_is_repaired() {
         deployment,
     ] {
         let finding = only(&object);
-        assert_eq!((finding.severity, finding.fixable), (Severity::Error, false));
+        assert_eq!(
+            (finding.severity, finding.fixable),
+            (Severity::Error, false)
+        );
         assert_eq!(values(&fixed(&object)), [object]);
     }
 }
@@ -207,10 +275,23 @@ fn only_an_unambiguous_spelling_is_repaired() {
 #[test]
 fn the_daemons_faults_are_found_beside_the_schemas() {
     let hook = json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "other"}});
-    let finding = only(config(json!({"strategy": {"rollingParams": {"pre": hook}}})));
-    assert_eq!(finding.message, "the pre hook names the container \"other\", but the template has only: main");
-    let both = found(config(json!({"selector": {"app": "other"}, "replicas": -1})));
-    assert_eq!(both, [(Code::Invalid, "spec.replicas".into()), (Code::Invalid, "spec.selector".into())]);
+    let finding = only(config(
+        json!({"strategy": {"rollingParams": {"pre": hook}}}),
+    ));
+    assert_eq!(
+        finding.message,
+        "the pre hook names the container \"other\", but the template has only: main"
+    );
+    let both = found(config(
+        json!({"selector": {"app": "other"}, "replicas": -1}),
+    ));
+    assert_eq!(
+        both,
+        [
+            (Code::Invalid, "spec.replicas".into()),
+            (Code::Invalid, "spec.selector".into())
+        ]
+    );
 }
 
 #[test]
@@ -225,51 +306,107 @@ fn a_parameter_may_stand_for_any_part_of_a_config() {
     for pointer in pointers(&whole["spec"], "/spec") {
         let mut object = whole.clone();
         *object.pointer_mut(&pointer).unwrap() = json!("${{P}}");
-        let found: Vec<_> = in_template(object).into_iter().filter(|(code, _)| *code != Code::MissingStream).collect();
+        let found: Vec<_> = in_template(object)
+            .into_iter()
+            .filter(|(code, _)| *code != Code::MissingStream)
+            .collect();
         assert_eq!(found, [], "{pointer}");
     }
 }
 
 #[test]
 fn a_parameter_hides_no_other_fault_and_must_be_declared() {
-    let object = config(json!({"replicas": "${P}", "minReadySeconds": 600, "selector": {"app": "other"}}));
-    let expected = [(Code::Invalid, "spec.minReadySeconds".into()), (Code::Invalid, "spec.selector".into())];
+    let object =
+        config(json!({"replicas": "${P}", "minReadySeconds": 600, "selector": {"app": "other"}}));
+    let expected = [
+        (Code::Invalid, "spec.minReadySeconds".into()),
+        (Code::Invalid, "spec.selector".into()),
+    ];
     assert_eq!(in_template(object), expected);
-    assert_eq!(in_template(config(json!({"replicas": "${Q}"}))), [(Code::WrongType, "spec.replicas".into())]);
+    assert_eq!(
+        in_template(config(json!({"replicas": "${Q}"}))),
+        [(Code::WrongType, "spec.replicas".into())]
+    );
 }
 
 #[test]
 fn a_trigger_needs_its_tag_somewhere_in_the_input() {
-    let latest = || json!({"tags": [{"name": "latest", "from": {"kind": "DockerImage", "name": "app:1"}}]});
-    let (web, in_tools) = (|| json!({"name": "web"}), || json!({"name": "web", "namespace": "tools"}));
+    let latest =
+        || json!({"tags": [{"name": "latest", "from": {"kind": "DockerImage", "name": "app:1"}}]});
+    let (web, in_tools) = (
+        || json!({"name": "web"}),
+        || json!({"name": "web", "namespace": "tools"}),
+    );
     for (from, stream, is_there) in [
         (web(), stream(web(), latest()), true),
         (json!({"name": "web:2"}), stream(web(), latest()), false),
-        (json!({"name": "web:2"}), stream(web(), json!({"dockerImageRepository": "example.com/web"})), true),
-        (web(), stream(web(), json!({"tags": [{"name": "latest"}]})), false),
+        (
+            json!({"name": "web:2"}),
+            stream(web(), json!({"dockerImageRepository": "example.com/web"})),
+            true,
+        ),
+        (
+            web(),
+            stream(web(), json!({"tags": [{"name": "latest"}]})),
+            false,
+        ),
         (web(), stream(json!({"name": "other"}), latest()), false),
         (in_tools(), stream(in_tools(), latest()), true),
-        (json!({"name": "web", "namespace": "prod"}), stream(in_tools(), latest()), false),
-        (json!({"name": "web", "namespace": "openshift"}), stream(web(), latest()), false),
+        (
+            json!({"name": "web", "namespace": "prod"}),
+            stream(in_tools(), latest()),
+            false,
+        ),
+        (
+            json!({"name": "web", "namespace": "openshift"}),
+            stream(web(), latest()),
+            false,
+        ),
     ] {
         let found = findings(format!("{}\n---\n{stream}", following(from.clone())));
-        let expected = if is_there { vec![] } else { vec![(Severity::Warning, Code::MissingStream)] };
-        assert_eq!(found.iter().map(|it| (it.severity, it.code)).collect::<Vec<_>>(), expected, "{from} and {stream}");
+        let expected = if is_there {
+            vec![]
+        } else {
+            vec![(Severity::Warning, Code::MissingStream)]
+        };
+        assert_eq!(
+            found
+                .iter()
+                .map(|it| (it.severity, it.code))
+                .collect::<Vec<_>>(),
+            expected,
+            "{from} and {stream}"
+        );
     }
 }
 
 #[test]
 fn an_image_matters_only_if_no_trigger_replaces_it() {
-    assert_eq!(only(container(json!({"image": " "}))).code, Code::BlankImage);
+    assert_eq!(
+        only(container(json!({"image": " "}))).code,
+        Code::BlankImage
+    );
     for (image, severity) in [
-        ("docker-registry.default.svc.cluster.local:5000/a/b", Severity::Error),
+        (
+            "docker-registry.default.svc.cluster.local:5000/a/b",
+            Severity::Error,
+        ),
         ("172.30.1.1:5000/a/b@sha256:0", Severity::Error),
-        ("default-route-openshift-image-registry.apps.example.com/a/b", Severity::Warning),
+        (
+            "default-route-openshift-image-registry.apps.example.com/a/b",
+            Severity::Warning,
+        ),
     ] {
         let tags = json!({"tags": [{"name": "a", "from": {"kind": "DockerImage", "name": image}}]});
-        for object in [container(json!({ "image": image })), stream(json!({"name": "web"}), tags)] {
+        for object in [
+            container(json!({ "image": image })),
+            stream(json!({"name": "web"}), tags),
+        ] {
             let finding = only(object);
-            assert_eq!((finding.code, finding.severity), (Code::InternalRegistry, severity));
+            assert_eq!(
+                (finding.code, finding.severity),
+                (Code::InternalRegistry, severity)
+            );
         }
         let mut triggered = following(json!({"name": "web"}));
         triggered["spec"]["template"]["spec"]["containers"][0]["image"] = json!(image);
@@ -279,10 +416,17 @@ fn an_image_matters_only_if_no_trigger_replaces_it() {
 
 #[test]
 fn a_volume_that_is_written_needs_a_group() {
-    let claim =
-        |read_only| json!([{"name": "data", "persistentVolumeClaim": {"claimName": "a", "readOnly": read_only}}]);
-    assert_eq!(only(pod(json!({"volumes": claim(false), "securityContext": {}}))).code, Code::NoFsGroup);
-    assert_eq!(found(pod(json!({"volumes": claim(false), "securityContext": {"fsGroup": 0}}))), []);
+    let claim = |read_only| json!([{"name": "data", "persistentVolumeClaim": {"claimName": "a", "readOnly": read_only}}]);
+    assert_eq!(
+        only(pod(json!({"volumes": claim(false), "securityContext": {}}))).code,
+        Code::NoFsGroup
+    );
+    assert_eq!(
+        found(pod(
+            json!({"volumes": claim(false), "securityContext": {"fsGroup": 0}})
+        )),
+        []
+    );
     assert_eq!(found(pod(json!({"volumes": claim(true)}))), []);
 }
 
@@ -291,21 +435,33 @@ fn only_openshifts_own_kinds_are_unserved() {
     for (version, kind, codes) in [
         ("v1", "BuildConfig", &[Code::UnservedKind][..]),
         ("v1", "RoleBinding", &[Code::UnservedKind]),
-        ("image.openshift.io/v1", "ImageStreamTag", &[Code::UnservedKind]),
+        (
+            "image.openshift.io/v1",
+            "ImageStreamTag",
+            &[Code::UnservedKind],
+        ),
         ("rbac.authorization.k8s.io/v1", "RoleBinding", &[]),
         ("serving.knative.dev/v1", "Route", &[]),
         ("example.com/v1", "Template", &[]),
     ] {
         let found = findings(json!({"apiVersion": version, "kind": kind}));
-        assert_eq!(found.iter().map(|it| it.code).collect::<Vec<_>>(), codes, "{version} {kind}");
+        assert_eq!(
+            found.iter().map(|it| it.code).collect::<Vec<_>>(),
+            codes,
+            "{version} {kind}"
+        );
     }
 }
 
 #[test]
 fn the_items_of_a_typed_list_take_its_kind() {
     let mut item = config(json!({"replicas": -1}));
-    item.as_object_mut().unwrap().retain(|key, _| key == "metadata" || key == "spec");
-    let finding = only(json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfigList", "items": [item]}));
+    item.as_object_mut()
+        .unwrap()
+        .retain(|key, _| key == "metadata" || key == "spec");
+    let finding = only(
+        json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfigList", "items": [item]}),
+    );
     assert_eq!(finding.object.as_deref(), Some("DeploymentConfig/web"));
 }
 
@@ -335,7 +491,10 @@ fn any_value() -> impl Strategy<Value = Value> {
 }
 
 fn yaml(value: &Value) -> String {
-    print::yaml(&document::Document { value: value.clone(), layout: Default::default() })
+    print::yaml(&document::Document {
+        value: value.clone(),
+        layout: Default::default(),
+    })
 }
 
 fn is_safe_to_show(text: &str) -> bool {

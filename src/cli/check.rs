@@ -41,12 +41,19 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Mode::Fix => {
             // Manifests that a full disk has cut short must not pass for the whole.
             let mut stdout = std::io::stdout();
-            match stdout.write_all(manifests.as_bytes()).and_then(|()| stdout.flush()) {
+            match stdout
+                .write_all(manifests.as_bytes())
+                .and_then(|()| stdout.flush())
+            {
                 Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {}
                 written => written.context("cannot print the manifests")?,
             }
             let _ = writeln!(std::io::stderr(), "{findings}");
         }
     }
-    Ok(if report.passes() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.passes() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

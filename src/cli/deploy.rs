@@ -39,10 +39,17 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     let terminated = process::termination()?;
     let deploy = async {
         let client = connect(connection).await?;
-        let namespace = args.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+        let namespace = args
+            .namespace
+            .unwrap_or_else(|| client.default_namespace().to_owned());
         deployer::deploy(
             client,
-            deployer::Settings { namespace, revision: args.deployment, ticket: args.ticket, until: args.until },
+            deployer::Settings {
+                namespace,
+                revision: args.deployment,
+                ticket: args.ticket,
+                until: args.until,
+            },
         )
         .await
     };
@@ -64,7 +71,10 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     } else {
         eprintln!("error: {words}");
         // The kubelet provides the file. Outside a pod there is none, and nobody to read it.
-        let log = std::fs::OpenOptions::new().write(true).truncate(true).open(&args.termination_log);
+        let log = std::fs::OpenOptions::new()
+            .write(true)
+            .truncate(true)
+            .open(&args.termination_log);
         let _ = log.and_then(|mut log| log.write_all(words.as_bytes()));
     }
     Ok(code.into())

@@ -51,8 +51,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
     let spec = |revision: &Revision| Some(&frozen.get(&revision.number)?.as_ref().ok()?.spec);
     let active = history.active().map(|active| active.number);
-    let entry =
-        |revision: &Revision| Entry { active: active == Some(revision.number), ..Entry::of(revision, spec(revision)) };
+    let entry = |revision: &Revision| Entry {
+        active: active == Some(revision.number),
+        ..Entry::of(revision, spec(revision))
+    };
 
     let Some(number) = args.revision.filter(|number| *number > 0) else {
         let entries: Vec<_> = history.iter().map(entry).collect();
@@ -63,15 +65,24 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         }
         return Ok(ExitCode::SUCCESS);
     };
-    let revision = history.numbered(number).ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
+    let revision = history
+        .numbered(number)
+        .ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
     let before = history.iter().rfind(|earlier| earlier.number < number);
-    let shown =
-        |spec: Option<&Spec>| spec.map_or(json!({}), |it| json!({"strategy": it.strategy, "template": it.template}));
+    let shown = |spec: Option<&Spec>| {
+        spec.map_or(
+            json!({}),
+            |it| json!({"strategy": it.strategy, "template": it.template}),
+        )
+    };
     let changes = match frozen.get(&number) {
         Some(Err(why)) => why.clone(),
         _ => difference(&shown(before.and_then(spec)), &shown(spec(revision)))?,
     };
-    let entry = Entry { changes: Some(changes), ..entry(revision) };
+    let entry = Entry {
+        changes: Some(changes),
+        ..entry(revision)
+    };
     match args.common.output {
         Output::Json => say_json(&entry)?,
         Output::Text => describe(&entry, before),
@@ -82,15 +93,23 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
 impl Entry {
     fn of(revision: &Revision, spec: Option<&Spec>) -> Entry {
         let outline = spec.and_then(|spec| spec.template.outline.as_ref().ok());
-        let containers = outline.into_iter().flat_map(|outline| outline.all_containers());
+        let containers = outline
+            .into_iter()
+            .flat_map(|outline| outline.all_containers());
         let failed = revision.phase == Phase::Failed;
         Entry {
             revision: revision.number,
-            outcome: if failed && revision.cancelled { "Cancelled".to_owned() } else { revision.phase.to_string() },
+            outcome: if failed && revision.cancelled {
+                "Cancelled".to_owned()
+            } else {
+                revision.phase.to_string()
+            },
             active: false,
             cause: revision.cause().to_owned(),
             reason: failed.then(|| revision.why_it_failed()),
-            images: containers.map(|container| (container.name.clone(), container.image.clone())).collect(),
+            images: containers
+                .map(|container| (container.name.clone(), container.image.clone()))
+                .collect(),
             created: revision.created,
             seconds: revision.duration(Utc::now()).map(|span| span.num_seconds()),
             changes: None,
@@ -101,7 +120,11 @@ impl Entry {
         let images: Vec<_> = self.images.values().map(String::as_str).collect();
         [
             self.revision.to_string(),
-            format!("{}{}", self.outcome, if self.active { " (active)" } else { "" }),
+            format!(
+                "{}{}",
+                self.outcome,
+                if self.active { " (active)" } else { "" }
+            ),
             text::quote(&self.cause),
             seconds((Utc::now() - self.created).num_seconds()),
             self.seconds.map(seconds).unwrap_or_default(),
@@ -112,27 +135,57 @@ impl Entry {
 
 fn table(entries: &[Entry]) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(["REVISION", "OUTCOME", "CAUSE", "AGE", "TOOK", "IMAGES"]);
+    table
+        .load_style(presets::NOTHING)
+        .set_header(["REVISION", "OUTCOME", "CAUSE", "AGE", "TOOK", "IMAGES"]);
     table
         .add_rows(entries.iter().map(Entry::cells))
         .column_iter_mut()
         .for_each(|column| _ = column.set_padding((0, 3)));
     let failures = entries.iter().filter(|entry| entry.outcome == "Failed");
-    let reasons = failures
-        .filter_map(|entry| Some(format!("\n{} failed: {}", entry.revision, text::quote(entry.reason.as_ref()?))));
-    format!("{}\n{}", table.trim_fmt(), reasons.collect::<String>()).trim_end().to_owned()
+    let reasons = failures.filter_map(|entry| {
+        Some(format!(
+            "\n{} failed: {}",
+            entry.revision,
+            text::quote(entry.reason.as_ref()?)
+        ))
+    });
+    format!("{}\n{}", table.trim_fmt(), reasons.collect::<String>())
+        .trim_end()
+        .to_owned()
 }
 
 fn describe(entry: &Entry, before: Option<&Revision>) {
-    let reason = entry.reason.as_ref().map(|reason| ("Reason:", text::line(reason, 2 * text::MESSAGE)));
-    for (label, value) in
-        ["Revision:", "Outcome:", "Cause:", "Age:", "Took:", "Images:"].into_iter().zip(entry.cells()).chain(reason)
+    let reason = entry
+        .reason
+        .as_ref()
+        .map(|reason| ("Reason:", text::line(reason, 2 * text::MESSAGE)));
+    for (label, value) in [
+        "Revision:",
+        "Outcome:",
+        "Cause:",
+        "Age:",
+        "Took:",
+        "Images:",
+    ]
+    .into_iter()
+    .zip(entry.cells())
+    .chain(reason)
     {
         say(format_args!("{label:<10}{value}"));
     }
-    match (before, entry.changes.as_deref().unwrap_or_default().trim_end()) {
-        (Some(before), "") => say(format_args!("\nIts template and strategy are those of revision {}.", before.number)),
-        (Some(before), changes) => say(format_args!("\nChanges since revision {}:\n{changes}", before.number)),
+    match (
+        before,
+        entry.changes.as_deref().unwrap_or_default().trim_end(),
+    ) {
+        (Some(before), "") => say(format_args!(
+            "\nIts template and strategy are those of revision {}.",
+            before.number
+        )),
+        (Some(before), changes) => say(format_args!(
+            "\nChanges since revision {}:\n{changes}",
+            before.number
+        )),
         (None, changes) => say(format_args!("\nIt is the oldest revision kept:\n{changes}")),
     }
 }
@@ -140,6 +193,8 @@ fn describe(entry: &Entry, before: Option<&Revision>) {
 /// A unified diff of both as YAML.
 pub fn difference(old: &Value, new: &Value) -> anyhow::Result<String> {
     let (old, new) = (serde_saphyr::to_string(old)?, serde_saphyr::to_string(new)?);
-    let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().to_string();
+    let diff = similar::TextDiff::from_lines(&old, &new)
+        .unified_diff()
+        .to_string();
     Ok(diff.replace(|c| text::is_unprintable(c) && c != '\n', " "))
 }

@@ -32,14 +32,23 @@ pub struct Args {
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
-    let watches = session.watch(&[Feed::Configs, Feed::Revisions, Feed::RolloutPods]).await?;
+    let watches = session
+        .watch(&[Feed::Configs, Feed::Revisions, Feed::RolloutPods])
+        .await?;
     let number = match args.revision.filter(|number| *number > 0) {
         Some(number) => number,
         None => latest(&session, &watches.changed).await?,
     };
-    let is_podless = session.request(&session.seen())?.history.numbered(number).is_some_and(Revision::is_podless);
-    let told =
-        if is_podless { tell_story(&session, number).await? } else { copy_logs(&session, number, &watches).await? };
+    let is_podless = session
+        .request(&session.seen())?
+        .history
+        .numbered(number)
+        .is_some_and(Revision::is_podless);
+    let told = if is_podless {
+        tell_story(&session, number).await?
+    } else {
+        copy_logs(&session, number, &watches).await?
+    };
     if !told {
         let history = session.command("history");
         bail!(
@@ -50,7 +59,11 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
 }
 
 /// The revision, and the pods of its latest attempt, oldest first.
-fn attempt<'a>(session: &Session, seen: &'a Observed, number: u64) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
+fn attempt<'a>(
+    session: &Session,
+    seen: &'a Observed,
+    number: u64,
+) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
     let revision = session.request(seen)?.history.numbered(number);
     let revision = revision.ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
     Ok((revision, attempt_pods(seen, revision)))
@@ -59,20 +72,30 @@ fn attempt<'a>(session: &Session, seen: &'a Observed, number: u64) -> anyhow::Re
 /// Returns whether there was anything to copy.
 async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow::Result<bool> {
     let client = &session.cluster.requests.client;
-    let (mut deployer, mut hooks) =
-        (Follower::new(client.clone(), Style::Plain), Follower::new(client.clone(), Style::Prefixed));
+    let (mut deployer, mut hooks) = (
+        Follower::new(client.clone(), Style::Plain),
+        Follower::new(client.clone(), Style::Prefixed),
+    );
     let mut has_ended = false;
     loop {
         // The pods' watch may be behind the revision's, so the last round takes a live look.
-        let seen = if has_ended { session.look(&[Feed::RolloutPods]).await? } else { session.seen() };
+        let seen = if has_ended {
+            session.look(&[Feed::RolloutPods]).await?
+        } else {
+            session.seen()
+        };
         let (revision, pods) = attempt(session, &seen, number)?;
-        pods.iter().filter(|pod| pod.role == Role::Deployer).for_each(|pod| deployer.follow(pod));
+        pods.iter()
+            .filter(|pod| pod.role == Role::Deployer)
+            .for_each(|pod| deployer.follow(pod));
         // A deployer copies its hooks' logs into its own, except those of an indexed hook.
         let is_untold = |pod: &&&Pod| match pod.role {
             Role::Hook(_) => has_ended && !deployer.has_followed_any(),
             role => matches!(role, Role::HookIndex(..)),
         };
-        pods.iter().filter(is_untold).for_each(|pod| hooks.follow(pod));
+        pods.iter()
+            .filter(is_untold)
+            .for_each(|pod| hooks.follow(pod));
 
         if has_ended {
             break;
@@ -83,7 +106,10 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
         }
     }
     let told = deployer.has_followed_any() || hooks.has_followed_any();
-    ensure!(tokio::join!(deployer.finish(DRAIN), hooks.finish(DRAIN)) == (true, true), CUT_SHORT);
+    ensure!(
+        tokio::join!(deployer.finish(DRAIN), hooks.finish(DRAIN)) == (true, true),
+        CUT_SHORT
+    );
     Ok(told)
 }
 
@@ -94,7 +120,11 @@ async fn tell_story(session: &Session, number: u64) -> anyhow::Result<bool> {
     loop {
         let seen = session.seen();
         let (revision, _) = attempt(session, &seen, number)?;
-        if narrator.catch_up(requests, &seen, revision).await.map_err(explain)? {
+        if narrator
+            .catch_up(requests, &seen, revision)
+            .await
+            .map_err(explain)?
+        {
             break;
         }
         tokio::time::sleep(Narrator::INTERVAL).await;
@@ -111,7 +141,11 @@ async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Res
         let seen = session.seen();
         let request = session.request(&seen)?;
         let is_due = report::of(&seen, &request, None, Utc::now())?.standing == Standing::Waiting;
-        if !is_due || tokio::time::timeout_at(give_up_at, changed.notified()).await.is_err() {
+        if !is_due
+            || tokio::time::timeout_at(give_up_at, changed.notified())
+                .await
+                .is_err()
+        {
             return request
                 .history
                 .latest()

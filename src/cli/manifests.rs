@@ -34,17 +34,39 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     // Substituting text keeps the files' comments. The quotes keep a name such as 123 a string.
-    let plain: String = DAEMON.split_inclusive('\n').filter(|line| !line.contains(OC_API_MARK)).collect();
-    let (plain, full) = (plain.replace("args: [run, --oc-api]", "args: [run]"), DAEMON.replace(OC_API_MARK, ""));
+    let plain: String = DAEMON
+        .split_inclusive('\n')
+        .filter(|line| !line.contains(OC_API_MARK))
+        .collect();
+    let (plain, full) = (
+        plain.replace("args: [run, --oc-api]", "args: [run]"),
+        DAEMON.replace(OC_API_MARK, ""),
+    );
     let yaml = match &args.namespace {
-        None if args.no_oc_api => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, &plain].join("---\n"),
-        None => [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, OC_API, &full].join("---\n"),
+        None if args.no_oc_api => {
+            [NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, &plain].join("---\n")
+        }
+        None => [
+            NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING, OC_API, &full,
+        ]
+        .join("---\n"),
         Some(namespace) => [CRD, STREAM_CRD, ROLES, ACCOUNT, CONFINED_BINDING, &plain]
             .join("---\n")
-            .replace("args: [run]", &format!("args: [run, --namespace, {namespace:?}]"))
-            .replace(&format!("namespace: {HOME}"), &format!("namespace: {namespace:?}"))
-            .replace(&format!("preflight:{HOME}"), &format!("preflight:{namespace}")),
+            .replace(
+                "args: [run]",
+                &format!("args: [run, --namespace, {namespace:?}]"),
+            )
+            .replace(
+                &format!("namespace: {HOME}"),
+                &format!("namespace: {namespace:?}"),
+            )
+            .replace(
+                &format!("preflight:{HOME}"),
+                &format!("preflight:{namespace}"),
+            ),
     };
-    say(yaml.replace(PLACEHOLDER_IMAGE, &format!("{:?}", args.image)).trim_end());
+    say(yaml
+        .replace(PLACEHOLDER_IMAGE, &format!("{:?}", args.image))
+        .trim_end());
     Ok(ExitCode::SUCCESS)
 }

@@ -79,23 +79,34 @@ enum Command {
 
 /// Runs the `rolloutd` command with this process's arguments.
 pub fn main() -> ExitCode {
-    let matches = Cli::command().bin_name(program()).get_matches_from(arguments());
+    let matches = Cli::command()
+        .bin_name(program())
+        .get_matches_from(arguments());
     match dispatch(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("error: {}", text::line(&format!("{error:#}"), 2 * text::MESSAGE));
+            eprintln!(
+                "error: {}",
+                text::line(&format!("{error:#}"), 2 * text::MESSAGE)
+            );
             ExitCode::FAILURE
         }
     }
 }
 
 fn is_run_as(name: &str) -> bool {
-    std::env::args_os().next().is_some_and(|program| Path::new(&program).ends_with(name))
+    std::env::args_os()
+        .next()
+        .is_some_and(|program| Path::new(&program).ends_with(name))
 }
 
 /// What the user typed to run this, for the commands that messages suggest.
 fn program() -> &'static str {
-    if is_run_as("kubectl-dc") { "kubectl dc" } else { "rolloutd" }
+    if is_run_as("kubectl-dc") {
+        "kubectl dc"
+    } else {
+        "rolloutd"
+    }
 }
 
 /// Custom deployers call `openshift-deploy`, which is a link to this binary.
@@ -109,12 +120,16 @@ fn arguments() -> Vec<OsString> {
 
 fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
     // The work is all waiting on the API server, so one thread does, and takes the least memory.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     runtime.block_on(async {
         match command {
             Command::Status(args) => status::run(args, place).await,
             Command::History(args) => history::run(args, place).await,
-            Command::Latest(args) => steer::run(args, place, |request| request.latest(chrono::Utc::now())).await,
+            Command::Latest(args) => {
+                steer::run(args, place, |request| request.latest(chrono::Utc::now())).await
+            }
             Command::Cancel(args) => steer::run(args, place, |request| request.cancel()).await,
             Command::Retry(args) => steer::run(args, place, |request| request.retry()).await,
             Command::Undo(args) => undo::run(args, place).await,

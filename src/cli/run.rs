@@ -45,12 +45,16 @@ enum LogFormat {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(span(text)?).filter(|span| span.as_secs() >= 1).ok_or("expected at least 1s")
+    Some(span(text)?)
+        .filter(|span| span.as_secs() >= 1)
+        .ok_or("expected at least 1s")
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {
-    let logs =
-        tracing_subscriber::fmt().with_env_filter(log_filter("info")).with_target(false).with_writer(std::io::stderr);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(log_filter("info"))
+        .with_target(false)
+        .with_writer(std::io::stderr);
     match args.log_format {
         LogFormat::Json => logs.json().flatten_event(true).init(),
         LogFormat::Text => logs.with_ansi(false).init(),
@@ -65,7 +69,9 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         oc_api: args.oc_api,
         registries: args.registries,
         import_interval: args.import_interval,
-        lease_namespace: args.lease_namespace.unwrap_or_else(|| client.default_namespace().to_owned()),
+        lease_namespace: args
+            .lease_namespace
+            .unwrap_or_else(|| client.default_namespace().to_owned()),
     };
     daemon::run(client, settings, shutdown).await?;
     Ok(ExitCode::SUCCESS)

@@ -32,7 +32,10 @@ pub struct Watches {
 impl Session {
     pub async fn open(place: &Place, name: String) -> anyhow::Result<Session> {
         let client = connect(&place.connection).await?;
-        let namespace = place.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let namespace = place
+            .namespace
+            .clone()
+            .unwrap_or_else(|| client.default_namespace().to_owned());
         Ok(Session {
             cluster: Cluster::new(client, Arc::new(Unobserved), None),
             streams: namespace.clone(),
@@ -44,13 +47,19 @@ impl Session {
         if feed == Feed::Streams {
             return Scope::Namespace(self.streams.clone());
         }
-        Scope::Config { namespace: self.family.namespace.clone(), name: self.family.name.clone() }
+        Scope::Config {
+            namespace: self.family.namespace.clone(),
+            name: self.family.name.clone(),
+        }
     }
 
     /// Lists `feeds` in order. What was written before this call is in what it returns.
     pub async fn look(&self, feeds: &[Feed]) -> anyhow::Result<Observed> {
         for feed in feeds {
-            self.cluster.sync(*feed, &self.scope(*feed), drop).await.map_err(explain)?;
+            self.cluster
+                .sync(*feed, &self.scope(*feed), drop)
+                .await
+                .map_err(explain)?;
         }
         Ok(self.seen())
     }
@@ -65,9 +74,16 @@ impl Session {
         let (changed, mut tasks) = (Arc::new(Notify::new()), JoinSet::new());
         for feed in feeds {
             let changed = changed.clone();
-            tasks.spawn(self.cluster.clone().watch(*feed, self.scope(*feed), move |_| changed.notify_one()));
+            tasks.spawn(
+                self.cluster
+                    .clone()
+                    .watch(*feed, self.scope(*feed), move |_| changed.notify_one()),
+            );
         }
-        Ok(Watches { changed, _tasks: tasks })
+        Ok(Watches {
+            changed,
+            _tasks: tasks,
+        })
     }
 
     pub fn request<'a>(&self, seen: &'a Observed) -> anyhow::Result<Request<'a>> {
@@ -79,24 +95,33 @@ impl Session {
     }
 
     /// Decides on a live look, and after a conflict looks and decides again.
-    pub async fn steer(&self, decide: impl AsyncFn(&Request) -> anyhow::Result<Grant>) -> anyhow::Result<Grant> {
+    pub async fn steer(
+        &self,
+        decide: impl AsyncFn(&Request) -> anyhow::Result<Grant>,
+    ) -> anyhow::Result<Grant> {
         let mut retry = Retry::after_conflicts();
         for _ in 0..MOST_CONFLICTS {
             let mut seen = self.look(&[Feed::Configs, Feed::Revisions]).await?;
             let grant = decide(&self.request(&seen)?).await?;
-            let Some(action) = &grant.action else { return Ok(grant) };
+            let Some(action) = &grant.action else {
+                return Ok(grant);
+            };
             match self.cluster.perform(action, &self.family, &mut seen).await {
                 Err(error) if error.code() == Some(409) => tokio::time::sleep(retry.delay()).await,
                 result => return result.map(|()| grant).map_err(explain),
             }
         }
-        Err(anyhow!("the config keeps changing, and nothing was written: try again"))
+        Err(anyhow!(
+            "the config keeps changing, and nothing was written: try again"
+        ))
     }
 
     /// The frozen config of each revision, by number. The cache keeps only those of running rollouts.
     pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<FrozenConfig, String>)>> {
-        let (namespace, selection) =
-            (Some(self.family.namespace.as_str()), Feed::Revisions.selection(&self.scope(Feed::Revisions)));
+        let (namespace, selection) = (
+            Some(self.family.namespace.as_str()),
+            Feed::Revisions.selection(&self.scope(Feed::Revisions)),
+        );
         let page: Page = self
             .cluster
             .requests
@@ -106,13 +131,23 @@ impl Session {
         Ok(page
             .items
             .iter()
-            .filter_map(|raw| Some((names::split_revision(&raw.metadata.name)?.1, raw.frozen_config())))
+            .filter_map(|raw| {
+                Some((
+                    names::split_revision(&raw.metadata.name)?.1,
+                    raw.frozen_config(),
+                ))
+            })
             .collect())
     }
 
     /// Such as `rolloutd -n shop status web`.
     pub fn command(&self, verb: &str) -> String {
-        format!("{} -n {} {verb} {}", program(), self.family.namespace, self.family.name)
+        format!(
+            "{} -n {} {verb} {}",
+            program(),
+            self.family.namespace,
+            self.family.name
+        )
     }
 
     pub fn explain(&self, objection: Objection) -> anyhow::Error {
@@ -120,7 +155,9 @@ impl Session {
             Objection::Paused => ("end the pause", "resume"),
             Objection::UnderWay(_) => ("stop it", "cancel"),
             Objection::NotFailed(..) | Objection::NoRevision => ("start a new rollout", "latest"),
-            Objection::NoSuchRevision(_) | Objection::NothingToUndo => ("list the revisions", "history"),
+            Objection::NoSuchRevision(_) | Objection::NothingToUndo => {
+                ("list the revisions", "history")
+            }
             Objection::Invalid(_) => return objection.into(),
         };
         anyhow!("{objection}; to {purpose} run: {}", self.command(verb))
@@ -133,9 +170,13 @@ pub fn explain(error: Error) -> anyhow::Error {
         Some(404) => anyhow!(
             "this cluster does not have rolloutd's CRDs; to install them run: rolloutd manifests --image IMAGE | kubectl apply -f -"
         ),
-        Some(403) => anyhow!("{error}; ask for the role `view` in this namespace to look, or `edit` to make changes"),
+        Some(403) => anyhow!(
+            "{error}; ask for the role `view` in this namespace to look, or `edit` to make changes"
+        ),
         Some(401) => anyhow!("the API server does not accept your credentials: log in again"),
         Some(_) => error.into(),
-        None => anyhow!("{error}; to see which cluster is meant run: kubectl config current-context"),
+        None => {
+            anyhow!("{error}; to see which cluster is meant run: kubectl config current-context")
+        }
     }
 }

@@ -27,7 +27,9 @@ pub async fn run(
     decide: fn(&Request) -> Result<Grant, Objection>,
 ) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
-    let grant = session.steer(async |request| decide(request).map_err(|objection| session.explain(objection))).await?;
+    let grant = session
+        .steer(async |request| decide(request).map_err(|objection| session.explain(objection)))
+        .await?;
     announce(&session, &grant, args.output)
 }
 
@@ -37,9 +39,11 @@ pub fn announce(session: &Session, grant: &Grant, output: Output) -> anyhow::Res
             "namespace": session.family.namespace, "name": session.family.name,
             "changed": grant.action.is_some(), "revision": revision, "message": grant.message,
         }))?,
-        (Output::Text, Some(_)) => {
-            say(format_args!("{}; to follow it run: {}", grant.message, session.command("status")))
-        }
+        (Output::Text, Some(_)) => say(format_args!(
+            "{}; to follow it run: {}",
+            grant.message,
+            session.command("status")
+        )),
         (Output::Text, None) => say(&grant.message),
     }
     Ok(ExitCode::SUCCESS)

@@ -18,7 +18,9 @@ use crate::process::say;
 use crate::text;
 
 #[derive(clap::Args)]
-#[command(after_help = "With --wait, the exit codes are those of `status`, and a failed import is 3.")]
+#[command(
+    after_help = "With --wait, the exit codes are those of `status`, and a failed import is 3."
+)]
 pub struct Args {
     /// An image, or a [NAMESPACE/]STREAM:TAG whose image is copied
     #[arg(value_name = "SOURCE", value_parser = values::image_name)]
@@ -54,7 +56,9 @@ enum SourceKind {
 }
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
-    let deadline = Instant::now().checked_add(args.timeout).filter(|_| !args.timeout.is_zero());
+    let deadline = Instant::now()
+        .checked_add(args.timeout)
+        .filter(|_| !args.timeout.is_zero());
     let mut session = Session::open(&place, String::new()).await?;
     let home = session.family.namespace.clone();
     let name = TagName::parse(&args.to, &home).map_err(anyhow::Error::msg)?;
@@ -69,15 +73,23 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         reference,
         // A name such as `web:latest` may stand for a new image, so even the same one is looked up again.
         generation: Some(Utc::now().timestamp_millis()),
-        import_policy: ImportPolicy { scheduled: args.scheduled, ..ImportPolicy::default() },
+        import_policy: ImportPolicy {
+            scheduled: args.scheduled,
+            ..ImportPolicy::default()
+        },
         ..TagSpec::default()
     };
-    tags::set(&session.cluster.requests, &name, &tag).await.map_err(explain)?;
+    tags::set(&session.cluster.requests, &name, &tag)
+        .await
+        .map_err(explain)?;
 
     let shown = name.relative_to(&home);
-    let tell = |line: String| (args.output == Output::Text).then(|| say(text::line(&line, 2 * text::MESSAGE)));
+    let tell = |line: String| {
+        (args.output == Output::Text).then(|| say(text::line(&line, 2 * text::MESSAGE)))
+    };
     tell(format!("Set {shown} to {image}"));
-    let mut result = json!({"tag": shown, "source": image, "image": null, "error": null, "rollouts": []});
+    let mut result =
+        json!({"tag": shown, "source": image, "image": null, "error": null, "rollouts": []});
     let mut code = 0;
     if args.wait {
         match imported(&session, &tag, deadline).await? {
@@ -99,7 +111,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
                 if reports.is_empty() {
                     tell("No config has an automatic trigger on it".to_owned());
                 }
-                code = reports.iter().map(status::exit_code).filter(|code| *code > 0).min().unwrap_or(0);
+                code = reports
+                    .iter()
+                    .map(status::exit_code)
+                    .filter(|code| *code > 0)
+                    .min()
+                    .unwrap_or(0);
                 (result["image"], result["rollouts"]) = (json!(image), json!(reports));
             }
         }
@@ -111,22 +128,38 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
 }
 
 /// If SOURCE is a tag: its image now, so that the copy stays put, and whether that needs no lookup.
-async fn copied_image(session: &Session, args: &Args, home: &str) -> anyhow::Result<Option<(String, bool)>> {
+async fn copied_image(
+    session: &Session,
+    args: &Args,
+    home: &str,
+) -> anyhow::Result<Option<(String, bool)>> {
     let is_certain = args.source == Some(SourceKind::Istag);
     let name = match TagName::parse(&args.from, home) {
         Err(why) if is_certain => bail!(why),
-        Ok(name) if args.source != Some(SourceKind::Docker) && !name.stream.namespace.contains('.') => name,
+        Ok(name)
+            if args.source != Some(SourceKind::Docker) && !name.stream.namespace.contains('.') =>
+        {
+            name
+        }
         _ => return Ok(None),
     };
     let found = session
         .cluster
         .requests
-        .get::<Raw>(Resource::ImageStreams, Some(&name.stream.namespace), &name.stream.name)
+        .get::<Raw>(
+            Resource::ImageStreams,
+            Some(&name.stream.namespace),
+            &name.stream.name,
+        )
         .await;
     let stream = match found {
         Ok(Some(raw)) => raw.stream(),
         Ok(None) if is_certain => {
-            bail!("there is no stream {:?} in the namespace {:?}", name.stream.name, name.stream.namespace)
+            bail!(
+                "there is no stream {:?} in the namespace {:?}",
+                name.stream.name,
+                name.stream.namespace
+            )
         }
         Ok(None) => return Ok(None),
         Err(error) if error.code() == Some(403) && !is_certain => {
@@ -137,16 +170,27 @@ async fn copied_image(session: &Session, args: &Args, home: &str) -> anyhow::Res
         }
         Err(error) => return Err(explain(error)),
     };
-    let repositories = [&stream.spec.docker_image_repository, &stream.status.docker_image_repository];
+    let repositories = [
+        &stream.spec.docker_image_repository,
+        &stream.status.docker_image_repository,
+    ];
     let image = match stream.tag(&name.tag) {
-        _ if stream.is_resolving(&name.tag) => bail!("{} is still being imported: set it with --wait", args.from),
-        (Some(_), status) => {
-            status.and_then(|status| status.items.first()).map(|item| (item.docker_image_reference.clone(), true))
+        _ if stream.is_resolving(&name.tag) => {
+            bail!("{} is still being imported: set it with --wait", args.from)
         }
-        (None, _) => repositories.iter().find(|it| !it.is_empty()).map(|it| (format!("{it}:{}", name.tag), false)),
+        (Some(_), status) => status
+            .and_then(|status| status.items.first())
+            .map(|item| (item.docker_image_reference.clone(), true)),
+        (None, _) => repositories
+            .iter()
+            .find(|it| !it.is_empty())
+            .map(|it| (format!("{it}:{}", name.tag), false)),
     };
     image.map(Some).ok_or_else(|| {
-        anyhow!("the tag {} has no image; if a registry's image is meant add --source docker", args.from)
+        anyhow!(
+            "the tag {} has no image; if a registry's image is meant add --source docker",
+            args.from
+        )
     })
 }
 
@@ -159,19 +203,37 @@ async fn imported(
     let watches = session.watch(&[Feed::Streams]).await?;
     let give_up_at = deadline.unwrap_or(Instant::now() + 2 * status::PATIENCE);
     loop {
-        let stream = session.seen().stream.ok_or_else(|| anyhow!("the stream has been deleted"))?;
+        let stream = session
+            .seen()
+            .stream
+            .ok_or_else(|| anyhow!("the stream has been deleted"))?;
         match stream.tag(&tag.name) {
             (spec, _) if spec.map(signature) != Some(signature(tag)) => {
                 bail!("someone else has changed the tag meanwhile")
             }
             (_, Some(status)) if status.observed_source == signature(tag) => {
                 return Ok(match (status.conditions.first(), status.items.first()) {
-                    (None, Some(item)) => Ok(((*stream).clone(), item.docker_image_reference.clone())),
-                    (failure, _) => Err((3, format!("The import failed: {}", failure.map_or("", |it| &it.message)))),
+                    (None, Some(item)) => {
+                        Ok(((*stream).clone(), item.docker_image_reference.clone()))
+                    }
+                    (failure, _) => Err((
+                        3,
+                        format!(
+                            "The import failed: {}",
+                            failure.map_or("", |it| &it.message)
+                        ),
+                    )),
                 });
             }
-            _ if timeout_at(give_up_at, watches.changed.notified()).await.is_ok() => {}
-            _ if deadline.is_some() => return Ok(Err((6, "timed out: the tag has not been imported".to_owned()))),
+            _ if timeout_at(give_up_at, watches.changed.notified())
+                .await
+                .is_ok() => {}
+            _ if deadline.is_some() => {
+                return Ok(Err((
+                    6,
+                    "timed out: the tag has not been imported".to_owned(),
+                )));
+            }
             _ => bail!(status::NO_DAEMON),
         }
     }
@@ -179,25 +241,55 @@ async fn imported(
 
 /// The configs with an automatic trigger on this tag, or on one that follows it.
 async fn triggered(session: &Session, stream: &Stream, tag: &str) -> anyhow::Result<Vec<Family>> {
-    let (cluster, own) = (&session.cluster, Scope::Namespace(stream.id.namespace.clone()));
+    let (cluster, own) = (
+        &session.cluster,
+        Scope::Namespace(stream.id.namespace.clone()),
+    );
     let is_shared = !stream.readers.is_empty() || stream.id.namespace == SHARED_NAMESPACE;
-    match cluster.sync(Feed::Configs, if is_shared { &Scope::Cluster } else { &own }, drop).await {
+    match cluster
+        .sync(
+            Feed::Configs,
+            if is_shared { &Scope::Cluster } else { &own },
+            drop,
+        )
+        .await
+    {
         Err(error) if is_shared && error.code() == Some(403) => {
-            eprintln!("warning: you may not list other namespaces' configs, so their rollouts are not followed");
-            cluster.sync(Feed::Configs, &own, drop).await.map_err(explain)?
+            eprintln!(
+                "warning: you may not list other namespaces' configs, so their rollouts are not followed"
+            );
+            cluster
+                .sync(Feed::Configs, &own, drop)
+                .await
+                .map_err(explain)?
         }
         result => result.map_err(explain)?,
     };
-    let is_moved =
-        |name: &TagName| name.stream == stream.name() && stream.chain(&name.tag).any(|link| link.name == tag);
+    let is_moved = |name: &TagName| {
+        name.stream == stream.name() && stream.chain(&name.tag).any(|link| link.name == tag)
+    };
     let fires = |family: &Family| {
         let config = cluster.observe(family).config;
-        let mut triggers = config.iter().flat_map(|config| &config.spec).flat_map(|spec| spec.image_triggers());
+        let mut triggers = config
+            .iter()
+            .flat_map(|config| &config.spec)
+            .flat_map(|spec| spec.image_triggers());
         stream.admits(&family.namespace)
-            && triggers.any(|it| it.automatic && it.from.tag(&family.namespace).is_ok_and(|name| is_moved(&name)))
+            && triggers.any(|it| {
+                it.automatic
+                    && it
+                        .from
+                        .tag(&family.namespace)
+                        .is_ok_and(|name| is_moved(&name))
+            })
     };
-    let mut families: Vec<_> =
-        cluster.cache.readers_of(&session.family).iter().map(|it| (**it).clone()).filter(fires).collect();
+    let mut families: Vec<_> = cluster
+        .cache
+        .readers_of(&session.family)
+        .iter()
+        .map(|it| (**it).clone())
+        .filter(fires)
+        .collect();
     families.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
     families.dedup();
     Ok(families)

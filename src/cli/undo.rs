@@ -29,14 +29,19 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     // For kubectl, revision 0 is the default.
     let number = args.to_revision.filter(|number| *number > 0);
     if !args.dry_run {
-        let grant = session.steer(async |request| Ok(decide(&session, request, number).await?.0)).await?;
+        let grant = session
+            .steer(async |request| Ok(decide(&session, request, number).await?.0))
+            .await?;
         return steer::announce(&session, &grant, args.common.output);
     }
 
     let seen = session.look(&[Feed::Configs, Feed::Revisions]).await?;
     let request = session.request(&seen)?;
     let (grant, frozen) = decide(&session, &request, number).await?;
-    let changes = difference(&json!({"template": request.spec.template}), &json!({"template": frozen.template}))?;
+    let changes = difference(
+        &json!({"template": request.spec.template}),
+        &json!({"template": frozen.template}),
+    )?;
     match args.common.output {
         Output::Json => say_json(&json!({
             "namespace": session.family.namespace, "name": session.family.name,
@@ -47,11 +52,30 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn decide(session: &Session, request: &Request<'_>, number: Option<u64>) -> anyhow::Result<(Grant, Spec)> {
-    let target = request.undo_target(number).map_err(|objection| session.explain(objection))?;
-    let found = session.frozen().await?.into_iter().find(|(number, _)| *number == target.number);
-    let frozen = found.map_or(Err("it has just been deleted".to_owned()), |(_, frozen)| frozen);
-    let spec =
-        frozen.map_err(anyhow::Error::msg).with_context(|| format!("cannot go back to {}", target.id.name))?.spec;
-    Ok((request.undo(target, &spec).map_err(|objection| session.explain(objection))?, spec))
+async fn decide(
+    session: &Session,
+    request: &Request<'_>,
+    number: Option<u64>,
+) -> anyhow::Result<(Grant, Spec)> {
+    let target = request
+        .undo_target(number)
+        .map_err(|objection| session.explain(objection))?;
+    let found = session
+        .frozen()
+        .await?
+        .into_iter()
+        .find(|(number, _)| *number == target.number);
+    let frozen = found.map_or(Err("it has just been deleted".to_owned()), |(_, frozen)| {
+        frozen
+    });
+    let spec = frozen
+        .map_err(anyhow::Error::msg)
+        .with_context(|| format!("cannot go back to {}", target.id.name))?
+        .spec;
+    Ok((
+        request
+            .undo(target, &spec)
+            .map_err(|objection| session.explain(objection))?,
+        spec,
+    ))
 }

@@ -22,8 +22,13 @@ pub fn config_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn image_name(text: &str) -> Result<String, &'static str> {
-    let is_valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
-    is_valid.then(|| text.to_owned()).ok_or("expected an image such as registry.example.com/rolloutd:0.1.0")
+    let is_valid = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
+    is_valid
+        .then(|| text.to_owned())
+        .ok_or("expected an image such as registry.example.com/rolloutd:0.1.0")
 }
 
 pub fn span(text: &str) -> Result<Duration, &'static str> {
@@ -32,7 +37,8 @@ pub fn span(text: &str) -> Result<Duration, &'static str> {
 
 /// Such as `3m 20s`: the two largest units, which is as much as anyone reads.
 pub fn seconds(seconds: i64) -> String {
-    let full = humantime::format_duration(Duration::from_secs(seconds.try_into().unwrap_or(0))).to_string();
+    let full = humantime::format_duration(Duration::from_secs(seconds.try_into().unwrap_or(0)))
+        .to_string();
     full.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 

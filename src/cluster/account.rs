@@ -19,7 +19,9 @@ pub struct Accounts(Mutex<HashMap<String, Instant>>);
 
 impl Accounts {
     pub async fn provide(&self, requests: &Requests, namespace: &str) -> Result<(), Error> {
-        self.0.lock().retain(|_, seen_at| seen_at.elapsed() < TRUSTED_FOR);
+        self.0
+            .lock()
+            .retain(|_, seen_at| seen_at.elapsed() < TRUSTED_FOR);
         if !self.0.lock().contains_key(namespace) {
             complete(requests, namespace).await?;
             self.0.lock().insert(namespace.to_owned(), Instant::now());
@@ -30,7 +32,8 @@ impl Accounts {
 
 /// Creates what is missing. What exists is used as it is, whoever made it.
 async fn complete(requests: &Requests, namespace: &str) -> Result<(), Error> {
-    let metadata = |name| json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "rolloutd"}});
+    let metadata =
+        |name| json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "rolloutd"}});
     let account = json!({"metadata": metadata(DEPLOYER_ACCOUNT)});
     let binding = json!({
         "metadata": metadata(DEPLOYER_ROLE),
@@ -38,8 +41,20 @@ async fn complete(requests: &Requests, namespace: &str) -> Result<(), Error> {
         "subjects": [{"kind": "ServiceAccount", "name": DEPLOYER_ACCOUNT, "namespace": namespace}],
     });
     tokio::try_join!(
-        ensure(requests, Resource::ServiceAccounts, namespace, DEPLOYER_ACCOUNT, &account),
-        ensure(requests, Resource::RoleBindings, namespace, DEPLOYER_ROLE, &binding),
+        ensure(
+            requests,
+            Resource::ServiceAccounts,
+            namespace,
+            DEPLOYER_ACCOUNT,
+            &account
+        ),
+        ensure(
+            requests,
+            Resource::RoleBindings,
+            namespace,
+            DEPLOYER_ROLE,
+            &binding
+        ),
     )?;
     Ok(())
 }
@@ -51,10 +66,17 @@ async fn ensure(
     name: &str,
     object: &Value,
 ) -> Result<(), Error> {
-    if requests.get::<IgnoredAny>(resource, Some(namespace), name).await?.is_some() {
+    if requests
+        .get::<IgnoredAny>(resource, Some(namespace), name)
+        .await?
+        .is_some()
+    {
         return Ok(());
     }
-    match requests.create::<IgnoredAny>(resource, namespace, object).await {
+    match requests
+        .create::<IgnoredAny>(resource, namespace, object)
+        .await
+    {
         // Another rollout in the namespace got there first.
         Err(Error::Refused(status)) if status.is_already_exists() => Ok(()),
         result => result.map(drop),

@@ -16,13 +16,21 @@ pub struct Connection {
 }
 
 pub async fn connect(connection: &Connection) -> anyhow::Result<kube::Client> {
-    let options = KubeConfigOptions { context: connection.context.clone(), ..Default::default() };
+    let options = KubeConfigOptions {
+        context: connection.context.clone(),
+        ..Default::default()
+    };
     let mut config = match connection {
-        Connection { kubeconfig: Some(path), .. } => {
-            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-        }
-        Connection { context: Some(_), .. } => kube::Config::from_kubeconfig(&options).await?,
-        _ => kube::Config::infer().await.context("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")?,
+        Connection {
+            kubeconfig: Some(path),
+            ..
+        } => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+        Connection {
+            context: Some(_), ..
+        } => kube::Config::from_kubeconfig(&options).await?,
+        _ => kube::Config::infer()
+            .await
+            .context("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")?,
     };
     // kube would replay a write for minutes, long after the decision behind it has gone stale.
     config.default_retry = false;

@@ -69,7 +69,8 @@ impl Driver {
             self.tried = seen.tried.clone();
             let now = Utc::now();
             let mut plan = self.pace.apply(decide(&seen, now), &seen, now);
-            plan.steps.retain(|step| !settled.contains(&step.action.target()));
+            plan.steps
+                .retain(|step| !settled.contains(&step.action.target()));
             wake_at = plan.wake_at;
             if plan.steps.is_empty() || round == MOST_ROUNDS {
                 failed |= !plan.steps.is_empty();
@@ -80,7 +81,12 @@ impl Driver {
                 let (result, is_void) = match self.take(step, &mut seen).await {
                     Ok(Then::Reread) => {
                         tokio::time::sleep(conflicts.delay()).await;
-                        (self.reread(&target, &mut seen).await.map(|()| Then::DecideAgain), true)
+                        (
+                            self.reread(&target, &mut seen)
+                                .await
+                                .map(|()| Then::DecideAgain),
+                            true,
+                        )
                     }
                     result => (result, false),
                 };
@@ -105,7 +111,10 @@ impl Driver {
         }
 
         if failed {
-            wake_at = wake_at.into_iter().chain([Utc::now() + self.errors.delay()]).min();
+            wake_at = wake_at
+                .into_iter()
+                .chain([Utc::now() + self.errors.delay()])
+                .min();
         } else {
             self.errors.reset();
         }
@@ -125,7 +134,11 @@ impl Driver {
             (Action::Read(_), Err(error)) => Err(error),
             (action, Err(error)) => match (error.code(), action.object()) {
                 (Some(409), Some(object)) => {
-                    tracing::debug!(namespace = object.namespace, name = object.name, "conflict; deciding again");
+                    tracing::debug!(
+                        namespace = object.namespace,
+                        name = object.name,
+                        "conflict; deciding again"
+                    );
                     self.cluster.observer.conflicted(object.kind);
                     Ok(Then::Reread)
                 }
@@ -136,30 +149,58 @@ impl Driver {
     }
 
     /// A refusal is an observation like any other: the plan decides when to try again.
-    fn note_creation(&mut self, creation: &Creation, result: Result<(), Error>, seen: &mut Observed) -> Then {
-        let exists =
-            result.as_ref().is_err_and(|error| matches!(error, Error::Refused(status) if status.is_already_exists()));
+    fn note_creation(
+        &mut self,
+        creation: &Creation,
+        result: Result<(), Error>,
+        seen: &mut Observed,
+    ) -> Then {
+        let exists = result.as_ref().is_err_and(
+            |error| matches!(error, Error::Refused(status) if status.is_already_exists()),
+        );
         if exists && !matches!(creation, Creation::Revision { .. }) {
             return Then::Reread;
         }
-        if result.is_ok() || !self.tried.as_ref().is_some_and(|tried| tried.creation.is_same(creation)) {
+        if result.is_ok()
+            || !self
+                .tried
+                .as_ref()
+                .is_some_and(|tried| tried.creation.is_same(creation))
+        {
             self.refusals.reset();
         }
         let result = result.map_err(|error| {
             let (message, at) = (text::line(&error.to_string(), 2 * text::QUOTE), Utc::now());
-            creation.refusal_notice(&message).inspect(|notice| self.publish(notice));
+            creation
+                .refusal_notice(&message)
+                .inspect(|notice| self.publish(notice));
             // Only the reply may have been lost, so what was absent a moment ago may not be now.
             seen.confirmed.clear();
-            Refusal { message, at, retry_at: at + self.refusals.delay(), invalid: error.is_invalid() }
+            Refusal {
+                message,
+                at,
+                retry_at: at + self.refusals.delay(),
+                invalid: error.is_invalid(),
+            }
         });
-        self.tried = Some(Tried { creation: creation.clone(), result });
-        if exists { Then::Reread } else { Then::DecideAgain }
+        self.tried = Some(Tried {
+            creation: creation.clone(),
+            result,
+        });
+        if exists {
+            Then::Reread
+        } else {
+            Then::DecideAgain
+        }
     }
 
     /// After a conflict nothing that was assumed holds, and the old write is never sent again.
     async fn reread(&self, target: &Read, seen: &mut Observed) -> Result<(), Error> {
         *seen = self.cluster.observe(&self.family);
-        for read in [target].into_iter().chain(self.anchor.as_ref().filter(|anchor| *anchor != target)) {
+        for read in [target]
+            .into_iter()
+            .chain(self.anchor.as_ref().filter(|anchor| *anchor != target))
+        {
             self.cluster.read(read, &self.family, seen).await?;
         }
         Ok(())

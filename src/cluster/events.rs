@@ -28,7 +28,10 @@ pub struct Recorder(mpsc::Sender<Message>);
 impl Recorder {
     pub(super) fn start(requests: Requests) -> Recorder {
         let (sender, mut receiver) = mpsc::channel(QUEUE_LENGTH);
-        let mut writer = Writer { requests, written: HashMap::new() };
+        let mut writer = Writer {
+            requests,
+            written: HashMap::new(),
+        };
         tokio::spawn(async move {
             while let Some(message) = receiver.recv().await {
                 match message {
@@ -45,7 +48,11 @@ impl Recorder {
     }
 
     pub(super) fn record(&self, event: Event) {
-        if self.0.try_send(Message::Write(Box::new(event), Utc::now())).is_err() {
+        if self
+            .0
+            .try_send(Message::Write(Box::new(event), Utc::now()))
+            .is_err()
+        {
             tracing::warn!("dropped an event: too many are waiting to be written");
         }
     }
@@ -53,7 +60,8 @@ impl Recorder {
     /// Waits, for at most `limit`, until what has been recorded is written.
     pub async fn flush(&self, limit: Duration) {
         let (done, flushed) = oneshot::channel();
-        let flush = async { self.0.send(Message::Flush(done)).await.is_ok() && flushed.await.is_ok() };
+        let flush =
+            async { self.0.send(Message::Flush(done)).await.is_ok() && flushed.await.is_ok() };
         if tokio::time::timeout(limit, flush).await.is_err() {
             tracing::warn!("some events were not written");
         }
@@ -77,14 +85,22 @@ impl Writer {
         if let Some(written) = self.written.get_mut(event) {
             (written.count, written.at) = (written.count.saturating_add(1), at);
             let patch = json!({"count": written.count, "lastTimestamp": timestamp, "metadata": {"annotations": {keys::OCCURRED_AT: at}}});
-            match self.requests.patch::<IgnoredAny>(Resource::Events, &about.namespace, &written.name, &patch).await {
+            match self
+                .requests
+                .patch::<IgnoredAny>(Resource::Events, &about.namespace, &written.name, &patch)
+                .await
+            {
                 // Events expire.
                 Err(error) if error.code() == Some(404) => {}
                 result => return result.map(drop),
             }
         }
         // Within one second, `kubectl describe` lists events in the order of their names.
-        let name = format!("{}.{:x}", about.name, at.timestamp_nanos_opt().unwrap_or_default());
+        let name = format!(
+            "{}.{:x}",
+            about.name,
+            at.timestamp_nanos_opt().unwrap_or_default()
+        );
         let (api_version, kind) = match about.kind {
             Kind::Config => (api::API_VERSION, api::KIND),
             Kind::Revision => ("v1", "ReplicationController"),
@@ -103,9 +119,12 @@ impl Writer {
             "firstTimestamp": timestamp,
             "lastTimestamp": timestamp,
         });
-        self.requests.create::<IgnoredAny>(Resource::Events, &about.namespace, &object).await?;
+        self.requests
+            .create::<IgnoredAny>(Resource::Events, &about.namespace, &object)
+            .await?;
         self.make_room();
-        self.written.insert(event.clone(), Written { name, count: 1, at });
+        self.written
+            .insert(event.clone(), Written { name, count: 1, at });
         Ok(())
     }
 
@@ -119,5 +138,11 @@ impl Writer {
 }
 
 pub(super) fn time_of(event: &k8s_openapi::api::core::v1::Event) -> Option<Time> {
-    event.metadata.annotations.as_ref()?.get(keys::OCCURRED_AT)?.parse().ok()
+    event
+        .metadata
+        .annotations
+        .as_ref()?
+        .get(keys::OCCURRED_AT)?
+        .parse()
+        .ok()
 }

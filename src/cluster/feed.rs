@@ -42,9 +42,9 @@ impl Scope {
     pub fn namespace(&self) -> Option<&str> {
         match self {
             Scope::Cluster => None,
-            Scope::Namespace(namespace) | Scope::Config { namespace, .. } | Scope::Revision { namespace, .. } => {
-                Some(namespace)
-            }
+            Scope::Namespace(namespace)
+            | Scope::Config { namespace, .. }
+            | Scope::Revision { namespace, .. } => Some(namespace),
         }
     }
 
@@ -58,8 +58,14 @@ impl Scope {
 }
 
 impl Feed {
-    pub const ALL: [Feed; 6] =
-        [Feed::Configs, Feed::Revisions, Feed::AppPods, Feed::RolloutPods, Feed::Jobs, Feed::Streams];
+    pub const ALL: [Feed; 6] = [
+        Feed::Configs,
+        Feed::Revisions,
+        Feed::AppPods,
+        Feed::RolloutPods,
+        Feed::Jobs,
+        Feed::Streams,
+    ];
 
     pub fn of(object: &Object) -> Feed {
         match object {
@@ -85,7 +91,8 @@ impl Feed {
     /// Selects by label, so that pods which have nothing to do with a config cost nothing.
     pub fn selection(self, scope: &Scope) -> ListParams {
         let label = |key: &str, value: Option<&str>| {
-            ListParams::default().labels(&value.map_or(key.to_owned(), |value| format!("{key}={value}")))
+            ListParams::default()
+                .labels(&value.map_or(key.to_owned(), |value| format!("{key}={value}")))
         };
         match (self, scope) {
             (Feed::Configs, _) => ListParams {
@@ -95,7 +102,9 @@ impl Feed {
             (Feed::Streams, _) => ListParams::default(),
             (Feed::Revisions, _) => label(keys::CONFIG_NAME, scope.config()),
             (Feed::AppPods, _) => label(keys::CONFIG_LABEL, scope.config()),
-            (Feed::RolloutPods | Feed::Jobs, Scope::Revision { name, .. }) => label(keys::DEPLOYER_FOR, Some(name)),
+            (Feed::RolloutPods | Feed::Jobs, Scope::Revision { name, .. }) => {
+                label(keys::DEPLOYER_FOR, Some(name))
+            }
             (Feed::RolloutPods | Feed::Jobs, _) => label(keys::DEPLOYER_FOR, None),
         }
     }
@@ -109,12 +118,17 @@ impl Feed {
         let mut params = self.selection(scope).limit(PAGE_SIZE);
         let mut entries = vec![];
         loop {
-            let page: Page = requests.list(self.kind().into(), scope.namespace(), &params).await?;
+            let page: Page = requests
+                .list(self.kind().into(), scope.namespace(), &params)
+                .await?;
             let views = page.items.iter().filter_map(|raw| raw.view(self.kind()));
             entries.extend(views.filter(|entry| Feed::of(&entry.object) == self));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
-                return Ok((entries, Version(page.metadata.resource_version.unwrap_or_default())));
+                return Ok((
+                    entries,
+                    Version(page.metadata.resource_version.unwrap_or_default()),
+                ));
             }
         }
     }

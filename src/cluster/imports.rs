@@ -48,19 +48,35 @@ impl Imports {
     ) -> anyhow::Result<(Arc<Imports>, mpsc::UnboundedReceiver<Arc<Family>>)> {
         let (answered, answers) = mpsc::unbounded_channel();
         let integrated = options.integrated_registry.as_deref().map(Arc::from);
-        let settings = Registries { integrated, poll_interval: TimeDelta::from_std(poll_interval)?, answers: vec![] };
+        let settings = Registries {
+            integrated,
+            poll_interval: TimeDelta::from_std(poll_interval)?,
+            answers: vec![],
+        };
         let client = registry::Client::new(options)?;
         Ok((
-            Arc::new(Imports { client, settings, ledger: Mutex::default(), places: Semaphore::new(LOOKUPS), answered }),
+            Arc::new(Imports {
+                client,
+                settings,
+                ledger: Mutex::default(),
+                places: Semaphore::new(LOOKUPS),
+                answered,
+            }),
             answers,
         ))
     }
 
     pub(super) fn known_to(&self, family: &Family) -> Registries {
         let ledger = self.ledger.lock();
-        let questions = ledger.questions.get(family).into_iter().flat_map(HashMap::values);
+        let questions = ledger
+            .questions
+            .get(family)
+            .into_iter()
+            .flat_map(HashMap::values);
         Registries {
-            answers: questions.filter_map(|question| question.answer.clone()).collect(),
+            answers: questions
+                .filter_map(|question| question.answer.clone())
+                .collect(),
             ..self.settings.clone()
         }
     }
@@ -73,8 +89,12 @@ impl Imports {
     pub(super) fn ask(self: &Arc<Self>, requests: &Requests, family: &Family, lookup: &Lookup) {
         let Ledger { questions, lanes } = &mut *self.ledger.lock();
         let questions = questions.entry(family.clone()).or_default();
-        let is_recent = |answer: &Answer| after(after(answer.at, self.settings.poll_interval), FORGET) > Utc::now();
-        questions.retain(|_, question| question.is_open || question.answer.as_ref().is_some_and(is_recent));
+        let is_recent = |answer: &Answer| {
+            after(after(answer.at, self.settings.poll_interval), FORGET) > Utc::now()
+        };
+        questions.retain(|_, question| {
+            question.is_open || question.answer.as_ref().is_some_and(is_recent)
+        });
         let question = questions.entry(lookup.clone()).or_insert(Question {
             is_open: false,
             answer: None,
@@ -90,7 +110,12 @@ impl Imports {
             .unwrap_or_else(|| Arc::new(Semaphore::new(LOOKUPS_PER_NAMESPACE)));
         lanes.insert(family.namespace.clone(), Arc::downgrade(&lane));
 
-        let (imports, requests, family, lookup) = (self.clone(), requests.clone(), family.clone(), lookup.clone());
+        let (imports, requests, family, lookup) = (
+            self.clone(),
+            requests.clone(),
+            family.clone(),
+            lookup.clone(),
+        );
         tokio::spawn(async move {
             let _places = (lane.acquire().await, imports.places.acquire().await);
             let result = match keyring(&requests, &family.namespace).await {
@@ -99,7 +124,10 @@ impl Imports {
                     .resolve(&lookup.image, &keys)
                     .await
                     .map_err(|error| (error.reason(), error.to_string())),
-                Err(error) => Err(("SecretsUnavailable", format!("cannot read the pull secrets: {error}"))),
+                Err(error) => Err((
+                    "SecretsUnavailable",
+                    format!("cannot read the pull secrets: {error}"),
+                )),
             };
             imports.note(family, lookup, result.map(|resolved| resolved.reference));
         });
@@ -107,20 +135,44 @@ impl Imports {
 
     fn note(&self, family: Family, lookup: Lookup, result: Result<String, (&'static str, String)>) {
         let mut ledger = self.ledger.lock();
-        let Some(question) = ledger.questions.get_mut(&family).and_then(|questions| questions.get_mut(&lookup)) else {
+        let Some(question) = ledger
+            .questions
+            .get_mut(&family)
+            .and_then(|questions| questions.get_mut(&lookup))
+        else {
             return;
         };
-        let (at, last) = (Utc::now(), question.answer.take().and_then(|answer| answer.found));
+        let (at, last) = (
+            Utc::now(),
+            question.answer.take().and_then(|answer| answer.found),
+        );
         let (found, failure) = match result {
             Ok(image) => {
                 question.failures.reset();
-                (last.filter(|last| last.image == image).or(Some(Found { image, since: at })), None)
+                (
+                    last.filter(|last| last.image == image)
+                        .or(Some(Found { image, since: at })),
+                    None,
+                )
             }
-            Err((reason, message)) => {
-                (last, Some(LookupFailure { reason, message, retry_at: at + question.failures.delay() }))
-            }
+            Err((reason, message)) => (
+                last,
+                Some(LookupFailure {
+                    reason,
+                    message,
+                    retry_at: at + question.failures.delay(),
+                }),
+            ),
         };
-        (question.is_open, question.answer) = (false, Some(Answer { lookup, at, found, failure }));
+        (question.is_open, question.answer) = (
+            false,
+            Some(Answer {
+                lookup,
+                at,
+                found,
+                failure,
+            }),
+        );
         // Nobody listens once the daemon is stopping.
         let _ = self.answered.send(Arc::new(family));
     }
@@ -131,7 +183,10 @@ async fn keyring(requests: &Requests, namespace: &str) -> Result<Keyring, Error>
     let mut secrets = vec![];
     for kind in ["kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"] {
         let selection = ListParams::default().fields(&format!("type={kind}"));
-        match requests.list::<List<Secret>>(Resource::Secrets, Some(namespace), &selection).await {
+        match requests
+            .list::<List<Secret>>(Resource::Secrets, Some(namespace), &selection)
+            .await
+        {
             Ok(list) => secrets.extend(list.items),
             // The operator has withheld this right.
             Err(error) if error.code() == Some(403) => break,

@@ -34,7 +34,13 @@ pub struct Candidate {
 impl Candidate {
     pub fn new(fenced: &Requests, namespace: String, identity: String) -> Candidate {
         fenced.allow_writes_until(Instant::now());
-        Candidate { fenced: fenced.clone(), requests: fenced.unfenced(), namespace, identity, held: None }
+        Candidate {
+            fenced: fenced.clone(),
+            requests: fenced.unfenced(),
+            namespace,
+            identity,
+            held: None,
+        }
     }
 
     /// Returns once this replica leads.
@@ -81,7 +87,12 @@ impl Candidate {
 
     async fn catch_up(&self, known: &mut Option<Lease>, free_at: &mut Instant) {
         if let Ok(live) = self.get().await {
-            if live != *known && live.as_ref().and_then(holder).is_some_and(|holder| holder != self.identity) {
+            if live != *known
+                && live
+                    .as_ref()
+                    .and_then(holder)
+                    .is_some_and(|holder| holder != self.identity)
+            {
                 *free_at = Instant::now() + DURATION;
             }
             *known = live;
@@ -120,7 +131,12 @@ impl Candidate {
         let held = self.held.is_some();
         self.step_down();
         // A renewal may have been cut off half-way, so the version that we hold can be stale.
-        if held && let Some(lease) = self.get().await?.filter(|lease| holder(lease) == Some(&self.identity)) {
+        if held
+            && let Some(lease) = self
+                .get()
+                .await?
+                .filter(|lease| holder(lease) == Some(&self.identity))
+        {
             self.swap(&lease, json!({"holderIdentity": null})).await?;
         }
         Ok(())
@@ -135,18 +151,22 @@ impl Candidate {
         // Counted from before the request: a standby starts counting no earlier than the write.
         let until = Instant::now() + TENURE;
         let now = Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true);
-        let mut spec =
-            json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now});
+        let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now});
         if lease.and_then(holder) != Some(&self.identity) {
             let transitions = lease.and_then(|lease| lease.spec.as_ref()?.lease_transitions);
             spec["acquireTime"] = json!(now);
-            spec["leaseTransitions"] = json!(transitions.map_or(0, |count| count.saturating_add(1)));
+            spec["leaseTransitions"] =
+                json!(transitions.map_or(0, |count| count.saturating_add(1)));
         }
         let written = match lease {
             Some(lease) => self.swap(lease, spec).await?,
             None => {
                 self.requests
-                    .create(Resource::Leases, &self.namespace, &json!({"metadata": {"name": NAME}, "spec": spec}))
+                    .create(
+                        Resource::Leases,
+                        &self.namespace,
+                        &json!({"metadata": {"name": NAME}, "spec": spec}),
+                    )
                     .await?
             }
         };
@@ -156,15 +176,25 @@ impl Candidate {
     }
 
     async fn swap(&self, lease: &Lease, spec: Value) -> Result<Lease, Error> {
-        let patch = json!({"metadata": {"resourceVersion": lease.metadata.resource_version}, "spec": spec});
-        self.requests.patch(Resource::Leases, &self.namespace, NAME, &patch).await
+        let patch =
+            json!({"metadata": {"resourceVersion": lease.metadata.resource_version}, "spec": spec});
+        self.requests
+            .patch(Resource::Leases, &self.namespace, NAME, &patch)
+            .await
     }
 
     async fn get(&self) -> Result<Option<Lease>, Error> {
-        self.requests.get(Resource::Leases, Some(&self.namespace), NAME).await
+        self.requests
+            .get(Resource::Leases, Some(&self.namespace), NAME)
+            .await
     }
 }
 
 fn holder(lease: &Lease) -> Option<&str> {
-    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+    lease
+        .spec
+        .as_ref()?
+        .holder_identity
+        .as_deref()
+        .filter(|holder| !holder.is_empty())
 }

@@ -78,7 +78,12 @@ impl Follower {
     }
 
     /// Copies to `lines`, for as long as they are received.
-    pub fn sending(client: kube::Client, style: Style, extent: Extent, lines: mpsc::Sender<String>) -> Follower {
+    pub fn sending(
+        client: kube::Client,
+        style: Style,
+        extent: Extent,
+        lines: mpsc::Sender<String>,
+    ) -> Follower {
         Follower::start(client, style, extent, Reader::Remote(lines))
     }
 
@@ -91,9 +96,15 @@ impl Follower {
                     match item {
                         Item::Line(line) => reader.give(line).await,
                         Item::Log(source) => {
-                            if let Err(error) = copy(&client, &source, style, extent, &reader).await {
+                            if let Err(error) = copy(&client, &source, style, extent, &reader).await
+                            {
                                 let why = text::quote(&error.to_string());
-                                reader.give(format!("--> Cannot read the log of {}: {why}", source.pod)).await;
+                                reader
+                                    .give(format!(
+                                        "--> Cannot read the log of {}: {why}",
+                                        source.pod
+                                    ))
+                                    .await;
                                 whole = false;
                             }
                         }
@@ -106,15 +117,29 @@ impl Follower {
                 () = reader.has_left() => false,
             }
         });
-        Follower { begun: HashSet::new(), queue, copier }
+        Follower {
+            begun: HashSet::new(),
+            queue,
+            copier,
+        }
     }
 
     /// Queues each run of the pod's own containers that has a log by now.
     pub fn follow(&mut self, pod: &Pod) {
-        for container in pod.containers().iter().filter(|container| container.is_ours()) {
-            let has_log =
-                matches!(container.state, State::Running { .. } | State::Exited(_)) || container.previous.is_some();
-            if has_log && self.begun.insert((pod.id.uid.clone(), container.name.clone(), container.restart_count)) {
+        for container in pod
+            .containers()
+            .iter()
+            .filter(|container| container.is_ours())
+        {
+            let has_log = matches!(container.state, State::Running { .. } | State::Exited(_))
+                || container.previous.is_some();
+            if has_log
+                && self.begun.insert((
+                    pod.id.uid.clone(),
+                    container.name.clone(),
+                    container.restart_count,
+                ))
+            {
                 let source = Source {
                     namespace: pod.id.namespace.clone(),
                     pod: pod.id.name.clone(),
@@ -138,7 +163,9 @@ impl Follower {
     /// Waits for the logs to end, but no longer than `limit`. Returns whether all were copied.
     pub async fn finish(self, limit: Duration) -> bool {
         drop(self.queue);
-        tokio::time::timeout(limit, self.copier).await.is_ok_and(|whole| whole.unwrap_or(false))
+        tokio::time::timeout(limit, self.copier)
+            .await
+            .is_ok_and(|whole| whole.unwrap_or(false))
     }
 }
 
@@ -150,12 +177,26 @@ async fn copy(
     reader: &Reader,
 ) -> anyhow::Result<()> {
     let follow = extent == Extent::ToTheEnd;
-    let params = LogParams { container: Some(source.container.clone()), follow, ..LogParams::default() };
+    let params = LogParams {
+        container: Some(source.container.clone()),
+        follow,
+        ..LogParams::default()
+    };
     let pods = kube::Api::<core::Pod>::namespaced(client.clone(), &source.namespace);
-    let mut log = Box::pin(pods.log_stream(&source.pod, &params).await.map_err(Error::from)?);
+    let mut log = Box::pin(
+        pods.log_stream(&source.pod, &params)
+            .await
+            .map_err(Error::from)?,
+    );
     let mut line = vec![];
-    while (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut line).await? > 0 {
-        let text = String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', "");
+    while (&mut log)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .await?
+        > 0
+    {
+        let text =
+            String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', "");
         match style {
             Style::Plain => reader.give(text).await,
             Style::Prefixed => reader.give(format!("[{}] {text}", source.pod)).await,
@@ -167,7 +208,8 @@ async fn copy(
 
 /// The deployer and hook pods of a revision's latest attempt, oldest first.
 pub fn attempt_pods<'a>(seen: &'a Observed, revision: &'a Revision) -> Vec<&'a Pod> {
-    let is_current = |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
+    let is_current =
+        |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
     let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
     pods.sort_by_key(|pod| (pod.created, &pod.id.name));
     pods
@@ -183,14 +225,27 @@ pub struct Happening {
 
 /// The story of a rollout's latest attempt, oldest first, for one that has no deployer pod to tell it.
 pub async fn story(requests: &Requests, revision: &Revision) -> Result<Vec<Happening>, Error> {
-    let selection = ListParams::default().fields(&format!("involvedObject.uid={},source=rolloutd", revision.id.uid.0));
-    let events: List<core::Event> = requests.list(Resource::Events, Some(&revision.id.namespace), &selection).await?;
-    let endings =
-        [EventReason::RolloutComplete, EventReason::RolloutFailed, EventReason::RolloutCancelled].map(<&str>::from);
+    let selection = ListParams::default().fields(&format!(
+        "involvedObject.uid={},source=rolloutd",
+        revision.id.uid.0
+    ));
+    let events: List<core::Event> = requests
+        .list(Resource::Events, Some(&revision.id.namespace), &selection)
+        .await?;
+    let endings = [
+        EventReason::RolloutComplete,
+        EventReason::RolloutFailed,
+        EventReason::RolloutCancelled,
+    ]
+    .map(<&str>::from);
     let happening = |event: &core::Event| {
         let at = events::time_of(event).filter(|at| *at >= revision.attempt_started())?;
         let line = format!("--> {}", text::line(event.message.as_ref()?, text::MESSAGE));
-        Some(Happening { at, line, is_last: endings.contains(&event.reason.as_deref()?) })
+        Some(Happening {
+            at,
+            line,
+            is_last: endings.contains(&event.reason.as_deref()?),
+        })
     };
     let mut story: Vec<_> = events.items.iter().filter_map(happening).collect();
     story.sort_by_key(|happening| happening.at);

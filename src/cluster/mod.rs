@@ -52,19 +52,34 @@ pub struct DaemonParts {
 }
 
 impl Cluster {
-    pub fn new(client: kube::Client, observer: Arc<dyn Observer>, daemon: Option<DaemonParts>) -> Arc<Cluster> {
+    pub fn new(
+        client: kube::Client,
+        observer: Arc<dyn Observer>,
+        daemon: Option<DaemonParts>,
+    ) -> Arc<Cluster> {
         let requests = Requests::new(client, observer.clone());
         let events = events::Recorder::start(requests.clone());
         let (cache, accounts, listed) = Default::default();
-        Arc::new(Cluster { requests, cache, events, accounts, observer, listed, daemon })
+        Arc::new(Cluster {
+            requests,
+            cache,
+            events,
+            accounts,
+            observer,
+            listed,
+            daemon,
+        })
     }
 
     pub fn observe(&self, family: &Family) -> Observed {
         let mut seen = self.cache.observe(family);
         match &self.daemon {
-            Some(daemon) if seen.config.is_none() && seen.stream.is_none() => daemon.imports.forget(family),
+            Some(daemon) if seen.config.is_none() && seen.stream.is_none() => {
+                daemon.imports.forget(family)
+            }
             Some(daemon) => {
-                (seen.registries, seen.default_executor) = (daemon.imports.known_to(family), daemon.default_executor)
+                (seen.registries, seen.default_executor) =
+                    (daemon.imports.known_to(family), daemon.default_executor)
             }
             None => {}
         }

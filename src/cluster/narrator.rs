@@ -22,13 +22,25 @@ impl Narrator {
     pub const INTERVAL: Duration = Duration::from_millis(500);
 
     pub fn new(follower: Follower) -> Narrator {
-        Narrator { follower, told_until: None }
+        Narrator {
+            follower,
+            told_until: None,
+        }
     }
 
     /// Queues what has happened since the last call. Returns whether that is the end.
-    pub async fn catch_up(&mut self, requests: &Requests, seen: &Observed, revision: &Revision) -> Result<bool, Error> {
+    pub async fn catch_up(
+        &mut self,
+        requests: &Requests,
+        seen: &Observed,
+        revision: &Revision,
+    ) -> Result<bool, Error> {
         let pods = attempt_pods(seen, revision);
-        let story = if revision.is_reopening() { vec![] } else { story(requests, revision).await? };
+        let story = if revision.is_reopening() {
+            vec![]
+        } else {
+            story(requests, revision).await?
+        };
         let ended_at = |pod: &Pod| match pod.role {
             Role::Hook(stage) | Role::HookIndex(stage, _) => {
                 Some(revision.progress.hooks.get(&stage)?.outcome.as_ref()?.at)
@@ -36,7 +48,10 @@ impl Narrator {
             _ => None,
         };
         let told_until = self.told_until;
-        for happening in story.iter().skip_while(|happening| Some(happening.at) <= told_until) {
+        for happening in story
+            .iter()
+            .skip_while(|happening| Some(happening.at) <= told_until)
+        {
             pods.iter()
                 .filter(|pod| ended_at(pod).is_some_and(|at| at <= happening.at))
                 .for_each(|pod| self.follower.follow(pod));
@@ -44,8 +59,12 @@ impl Narrator {
             self.told_until = Some(happening.at);
         }
         pods.iter().for_each(|pod| self.follower.follow(pod));
-        let is_overdue = revision.attempt.phase_since.is_none_or(|ended| Utc::now() > after(ended, EVENT_DELAY));
-        Ok(!revision.phase.is_active() && (is_overdue || story.last().is_some_and(|last| last.is_last)))
+        let is_overdue = revision
+            .attempt
+            .phase_since
+            .is_none_or(|ended| Utc::now() > after(ended, EVENT_DELAY));
+        Ok(!revision.phase.is_active()
+            && (is_overdue || story.last().is_some_and(|last| last.is_last)))
     }
 
     pub fn has_told_any(&self) -> bool {

@@ -8,12 +8,19 @@ use super::{Cluster, Error, Family, Feed, Scope, render, tags};
 use crate::plan::{Action, Creation, Grace, Identity, Kind, Observed, Read, Role, rollout};
 
 impl Cluster {
-    pub async fn perform(&self, action: &Action, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+    pub async fn perform(
+        &self,
+        action: &Action,
+        family: &Family,
+        seen: &mut Observed,
+    ) -> Result<(), Error> {
         let (requests, namespace) = (&self.requests, &family.namespace);
         let (kind, reply): (Kind, Raw) = match action {
             Action::Read(read) => return self.read(read, family, seen).await,
             Action::Delete { object, grace } => return self.delete(object, *grace).await,
-            Action::Create(Creation::Hook(revision, stage)) if let Some(wanted) = tags::of_hook(revision, *stage) => {
+            Action::Create(Creation::Hook(revision, stage))
+                if let Some(wanted) = tags::of_hook(revision, *stage) =>
+            {
                 for (name, tag) in wanted? {
                     tags::set(requests, &name, &tag).await?;
                 }
@@ -22,23 +29,49 @@ impl Cluster {
             Action::Create(creation) => self.create(creation, namespace).await?,
             Action::SetTags { stream, status } => {
                 let patch = render::guarded(stream, serde_json::json!({ "status": status }));
-                (stream.kind, requests.patch_status(stream.kind.into(), namespace, &stream.name, &patch).await?)
+                (
+                    stream.kind,
+                    requests
+                        .patch_status(stream.kind.into(), namespace, &stream.name, &patch)
+                        .await?,
+                )
             }
             Action::Edit { revision, changes } => {
                 let patch = render::edit(revision, changes);
-                (revision.kind, requests.patch(revision.kind.into(), namespace, &revision.name, &patch).await?)
+                (
+                    revision.kind,
+                    requests
+                        .patch(revision.kind.into(), namespace, &revision.name, &patch)
+                        .await?,
+                )
             }
             Action::SetSelector { config, selector } => {
-                let patch = render::guarded(config, serde_json::json!({"spec": {"selector": selector}}));
-                (config.kind, requests.patch(config.kind.into(), namespace, &config.name, &patch).await?)
+                let patch =
+                    render::guarded(config, serde_json::json!({"spec": {"selector": selector}}));
+                (
+                    config.kind,
+                    requests
+                        .patch(config.kind.into(), namespace, &config.name, &patch)
+                        .await?,
+                )
             }
             Action::Amend { config, amendments } => {
                 let patch = render::amend(config, amendments);
-                (config.id.kind, requests.patch(config.id.kind.into(), namespace, &config.id.name, &patch).await?)
+                (
+                    config.id.kind,
+                    requests
+                        .patch(config.id.kind.into(), namespace, &config.id.name, &patch)
+                        .await?,
+                )
             }
             Action::SetStatus { config, status } => {
                 let patch = render::status(config, status);
-                (config.kind, requests.patch_status(config.kind.into(), namespace, &config.name, &patch).await?)
+                (
+                    config.kind,
+                    requests
+                        .patch_status(config.kind.into(), namespace, &config.name, &patch)
+                        .await?,
+                )
             }
         };
         self.take_in(kind, &action.target(), Some(&reply), seen);
@@ -47,53 +80,91 @@ impl Cluster {
 
     async fn create(&self, creation: &Creation, namespace: &str) -> Result<(Kind, Raw), Error> {
         let (kind, object) = match creation {
-            Creation::Revision { config, number, cause, images, default_executor } => {
-                (Kind::Revision, render::revision(config, *number, *cause, images, *default_executor)?)
-            }
+            Creation::Revision {
+                config,
+                number,
+                cause,
+                images,
+                default_executor,
+            } => (
+                Kind::Revision,
+                render::revision(config, *number, *cause, images, *default_executor)?,
+            ),
             Creation::Hook(revision, stage) => render::hook(revision, *stage)?,
             Creation::Deployer(revision) => {
-                let image = self.daemon.as_ref().map_or("", |daemon| &daemon.deployer_image);
+                let image = self
+                    .daemon
+                    .as_ref()
+                    .map_or("", |daemon| &daemon.deployer_image);
                 let pod = render::deployer(revision, image)?;
                 let create = async {
                     self.accounts.provide(&self.requests, namespace).await?;
-                    Ok((Kind::Pod, self.requests.create(Kind::Pod.into(), namespace, &pod).await?))
+                    Ok((
+                        Kind::Pod,
+                        self.requests
+                            .create(Kind::Pod.into(), namespace, &pod)
+                            .await?,
+                    ))
                 };
                 // A slow admission webhook must not make the timeout late.
                 return match rollout::deadline(revision) {
                     Some(deadline) => {
                         let left = (deadline - Utc::now()).to_std().unwrap_or_default();
-                        tokio::time::timeout(left, create).await.unwrap_or(Err(Error::Timeout))
+                        tokio::time::timeout(left, create)
+                            .await
+                            .unwrap_or(Err(Error::Timeout))
                     }
                     None => create.await,
                 };
             }
         };
-        Ok((kind, self.requests.create(kind.into(), namespace, &object).await?))
+        Ok((
+            kind,
+            self.requests
+                .create(kind.into(), namespace, &object)
+                .await?,
+        ))
     }
 
     /// With the version as a precondition, a pod that has just succeeded is not deleted unseen.
     async fn delete(&self, object: &Identity, grace: Grace) -> Result<(), Error> {
-        let preconditions =
-            Preconditions { uid: Some(object.uid.0.clone()), resource_version: Some(object.version.0.clone()) };
+        let preconditions = Preconditions {
+            uid: Some(object.uid.0.clone()),
+            resource_version: Some(object.version.0.clone()),
+        };
         // ReplicationControllers and Jobs would leave their pods behind by default.
         let mut params = DeleteParams::background().preconditions(preconditions);
         params.grace_period_seconds = (grace == Grace::None).then_some(0);
-        self.requests.delete(object.kind.into(), &object.namespace, &object.name, &params).await
+        self.requests
+            .delete(object.kind.into(), &object.namespace, &object.name, &params)
+            .await
     }
 
-    pub async fn read(&self, read: &Read, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+    pub async fn read(
+        &self,
+        read: &Read,
+        family: &Family,
+        seen: &mut Observed,
+    ) -> Result<(), Error> {
         let home = &family.namespace;
         match read {
-            Read::Config => self.get(Kind::Config, home, &family.name, read, seen).await?,
+            Read::Config => {
+                self.get(Kind::Config, home, &family.name, read, seen)
+                    .await?
+            }
             Read::Revision(name) => self.get(Kind::Revision, home, name, read, seen).await?,
             Read::Pod(name) => self.get(Kind::Pod, home, name, read, seen).await?,
             Read::Job(name) => self.get(Kind::Job, home, name, read, seen).await?,
-            Read::Stream(stream) => self.get(Kind::Stream, &stream.namespace, &stream.name, read, seen).await?,
+            Read::Stream(stream) => {
+                self.get(Kind::Stream, &stream.namespace, &stream.name, read, seen)
+                    .await?
+            }
             Read::Revisions => self.list(Feed::Revisions, family, seen).await?,
             Read::AppPods => self.list(Feed::AppPods, family, seen).await?,
-            Read::Image(lookup) => {
-                self.daemon.iter().for_each(|daemon| daemon.imports.ask(&self.requests, family, lookup))
-            }
+            Read::Image(lookup) => self
+                .daemon
+                .iter()
+                .for_each(|daemon| daemon.imports.ask(&self.requests, family, lookup)),
         }
         seen.confirmed.push(read.clone());
         Ok(())
@@ -107,19 +178,27 @@ impl Cluster {
         read: &Read,
         seen: &mut Observed,
     ) -> Result<(), Error> {
-        let found: Option<Raw> = self.requests.get(kind.into(), Some(namespace), name).await?;
+        let found: Option<Raw> = self
+            .requests
+            .get(kind.into(), Some(namespace), name)
+            .await?;
         self.take_in(kind, read, found.as_ref(), seen);
         Ok(())
     }
 
     async fn list(&self, feed: Feed, family: &Family, seen: &mut Observed) -> Result<(), Error> {
-        let scope = Scope::Config { namespace: family.namespace.clone(), name: family.name.clone() };
+        let scope = Scope::Config {
+            namespace: family.namespace.clone(),
+            name: family.name.clone(),
+        };
         let (entries, _) = feed.list(&self.requests, &scope).await?;
         match feed {
             Feed::Revisions => seen.revisions.clear(),
             _ => seen.pods.retain(|pod| pod.role != Role::App),
         }
-        entries.into_iter().for_each(|entry| entry.object.join(seen));
+        entries
+            .into_iter()
+            .for_each(|entry| entry.object.join(seen));
         Ok(())
     }
 

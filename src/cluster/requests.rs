@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::Stream;
-use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams};
+use kube::api::{
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams,
+};
 use kube::core::{Request, Status};
 use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -62,7 +64,9 @@ impl Resource {
             Resource::Leases => "apis/coordination.k8s.io/v1",
             Resource::ApiServices => "apis/apiregistration.k8s.io/v1",
         };
-        let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+        let scope = namespace
+            .map(|namespace| format!("/namespaces/{namespace}"))
+            .unwrap_or_default();
         Request::new(format!("/{group}{scope}/{self}"))
     }
 }
@@ -86,7 +90,10 @@ impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Error::Refused(status),
-            other => Error::Transport(anyhow::anyhow!("{}", anyhow::Error::new(other).root_cause())),
+            other => Error::Transport(anyhow::anyhow!(
+                "{}",
+                anyhow::Error::new(other).root_cause()
+            )),
         }
     }
 }
@@ -117,7 +124,11 @@ pub struct Requests {
 
 impl Requests {
     pub fn new(client: kube::Client, observer: Arc<dyn Observer>) -> Requests {
-        Requests { client, observer, fence: Arc::default() }
+        Requests {
+            client,
+            observer,
+            fence: Arc::default(),
+        }
     }
 
     pub fn allow_writes_until(&self, instant: Instant) {
@@ -135,7 +146,14 @@ impl Requests {
         namespace: Option<&str>,
         name: &str,
     ) -> Result<Option<T>, Error> {
-        match self.read("get", resource, resource.at(namespace).get(name, &GetParams::default())).await {
+        match self
+            .read(
+                "get",
+                resource,
+                resource.at(namespace).get(name, &GetParams::default()),
+            )
+            .await
+        {
             Err(error) if error.code() == Some(404) => Ok(None),
             found => found.map(Some),
         }
@@ -147,7 +165,8 @@ impl Requests {
         namespace: Option<&str>,
         params: &ListParams,
     ) -> Result<T, Error> {
-        self.read("list", resource, resource.at(namespace).list(params)).await
+        self.read("list", resource, resource.at(namespace).list(params))
+            .await
     }
 
     pub async fn watch<T: Clone + DeserializeOwned>(
@@ -157,8 +176,17 @@ impl Requests {
         params: &WatchParams,
         version: &str,
     ) -> Result<impl Stream<Item = kube::Result<WatchEvent<T>>> + use<T>, Error> {
-        let request = resource.at(namespace).watch(params, version).map_err(invalid)?;
-        self.send("watch", resource, Instant::now() + READ_TIMEOUT, self.client.request_events(request)).await
+        let request = resource
+            .at(namespace)
+            .watch(params, version)
+            .map_err(invalid)?;
+        self.send(
+            "watch",
+            resource,
+            Instant::now() + READ_TIMEOUT,
+            self.client.request_events(request),
+        )
+        .await
     }
 
     pub async fn create<T: DeserializeOwned>(
@@ -167,9 +195,18 @@ impl Requests {
         namespace: &str,
         object: &Value,
     ) -> Result<T, Error> {
-        let params = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() };
-        self.write("create", resource, resource.at(Some(namespace)).create(&params, object.to_string().into_bytes()))
-            .await
+        let params = PostParams {
+            field_manager: Some(FIELD_MANAGER.to_owned()),
+            ..Default::default()
+        };
+        self.write(
+            "create",
+            resource,
+            resource
+                .at(Some(namespace))
+                .create(&params, object.to_string().into_bytes()),
+        )
+        .await
     }
 
     /// A JSON merge patch. One that names a resourceVersion applies to that version only.
@@ -180,8 +217,14 @@ impl Requests {
         name: &str,
         patch: &Value,
     ) -> Result<T, Error> {
-        self.write("patch", resource, resource.at(Some(namespace)).patch(name, &patch_params(), &Patch::Merge(patch)))
-            .await
+        self.write(
+            "patch",
+            resource,
+            resource
+                .at(Some(namespace))
+                .patch(name, &patch_params(), &Patch::Merge(patch)),
+        )
+        .await
     }
 
     /// A server-side apply, which creates the object if need be and takes over the fields that it names.
@@ -193,8 +236,11 @@ impl Requests {
         manager: &str,
         object: &Value,
     ) -> Result<T, Error> {
-        let request =
-            resource.at(Some(namespace)).patch(name, &PatchParams::apply(manager).force(), &Patch::Apply(object));
+        let request = resource.at(Some(namespace)).patch(
+            name,
+            &PatchParams::apply(manager).force(),
+            &Patch::Apply(object),
+        );
         self.write("apply", resource, request).await
     }
 
@@ -205,8 +251,12 @@ impl Requests {
         name: &str,
         patch: &Value,
     ) -> Result<T, Error> {
-        let request =
-            resource.at(Some(namespace)).patch_subresource("status", name, &patch_params(), &Patch::Merge(patch));
+        let request = resource.at(Some(namespace)).patch_subresource(
+            "status",
+            name,
+            &patch_params(),
+            &Patch::Merge(patch),
+        );
         self.write("patch", resource, request).await
     }
 
@@ -217,7 +267,13 @@ impl Requests {
         name: &str,
         params: &DeleteParams,
     ) -> Result<(), Error> {
-        self.write::<IgnoredAny>("delete", resource, resource.at(Some(namespace)).delete(name, params)).await.map(drop)
+        self.write::<IgnoredAny>(
+            "delete",
+            resource,
+            resource.at(Some(namespace)).delete(name, params),
+        )
+        .await
+        .map(drop)
     }
 
     async fn read<T: DeserializeOwned>(
@@ -226,7 +282,13 @@ impl Requests {
         resource: Resource,
         request: Built,
     ) -> Result<T, Error> {
-        self.send(verb, resource, Instant::now() + READ_TIMEOUT, self.client.request(request.map_err(invalid)?)).await
+        self.send(
+            verb,
+            resource,
+            Instant::now() + READ_TIMEOUT,
+            self.client.request(request.map_err(invalid)?),
+        )
+        .await
     }
 
     async fn write<T: DeserializeOwned>(
@@ -236,11 +298,20 @@ impl Requests {
         request: Built,
     ) -> Result<T, Error> {
         let now = Instant::now();
-        let limit = self.fence.lock().map_or(now + WRITE_TIMEOUT, |fence| fence.min(now + WRITE_TIMEOUT));
+        let limit = self
+            .fence
+            .lock()
+            .map_or(now + WRITE_TIMEOUT, |fence| fence.min(now + WRITE_TIMEOUT));
         if limit <= now {
             return Err(Error::NotLeader);
         }
-        self.send(verb, resource, limit, self.client.request(request.map_err(invalid)?)).await
+        self.send(
+            verb,
+            resource,
+            limit,
+            self.client.request(request.map_err(invalid)?),
+        )
+        .await
     }
 
     async fn send<T>(
@@ -252,14 +323,23 @@ impl Requests {
     ) -> Result<T, Error> {
         // Boxed, or every caller's future would be as large as the HTTP stack's.
         let reply = tokio::time::timeout_at(limit, Box::pin(request)).await;
-        let result = reply.map_err(|_| Error::Timeout).and_then(|reply| Ok(reply?));
-        self.observer.requested(verb, resource, result.as_ref().map_or_else(Error::code, |_| Some(200)));
+        let result = reply
+            .map_err(|_| Error::Timeout)
+            .and_then(|reply| Ok(reply?));
+        self.observer.requested(
+            verb,
+            resource,
+            result.as_ref().map_or_else(Error::code, |_| Some(200)),
+        );
         result
     }
 }
 
 fn patch_params() -> PatchParams {
-    PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..Default::default() }
+    PatchParams {
+        field_manager: Some(FIELD_MANAGER.to_owned()),
+        ..Default::default()
+    }
 }
 
 fn invalid(error: kube::core::request::Error) -> Error {

@@ -30,8 +30,16 @@ impl Retry {
 
     fn between(first: Duration, longest: Duration) -> Retry {
         let mut builder = ExponentialBackoffBuilder::new();
-        builder.with_initial_interval(first).with_max_interval(longest).with_multiplier(2.0);
-        Retry(builder.with_randomization_factor(0.2).with_max_elapsed_time(None).build())
+        builder
+            .with_initial_interval(first)
+            .with_max_interval(longest)
+            .with_multiplier(2.0);
+        Retry(
+            builder
+                .with_randomization_factor(0.2)
+                .with_max_elapsed_time(None)
+                .build(),
+        )
     }
 
     pub fn delay(&mut self) -> Duration {

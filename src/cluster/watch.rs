@@ -25,7 +25,10 @@ impl Cluster {
         let mut version = None;
         loop {
             let result = match &mut version {
-                None => self.sync(feed, &scope, &changed).await.map(|listed| version = Some(listed)),
+                None => self
+                    .sync(feed, &scope, &changed)
+                    .await
+                    .map(|listed| version = Some(listed)),
                 Some(version) => self.follow(feed, &scope, version, &changed).await,
             };
             match result {
@@ -45,9 +48,17 @@ impl Cluster {
     }
 
     /// Fills the cache from one list.
-    pub async fn sync(&self, feed: Feed, scope: &Scope, changed: impl Fn(Arc<Family>)) -> Result<Version, Error> {
+    pub async fn sync(
+        &self,
+        feed: Feed,
+        scope: &Scope,
+        changed: impl Fn(Arc<Family>),
+    ) -> Result<Version, Error> {
         let (entries, version) = feed.list(&self.requests, scope).await?;
-        self.cache.replace(feed, entries, version.clone()).into_iter().for_each(changed);
+        self.cache
+            .replace(feed, entries, version.clone())
+            .into_iter()
+            .for_each(changed);
         self.listed.notify_waiters();
         Ok(version)
     }
@@ -77,9 +88,15 @@ impl Cluster {
             ..WatchParams::default().timeout(WATCH_SECONDS)
         };
         let began = tokio::time::Instant::now();
-        let stream = self.requests.watch::<Raw>(feed.kind().into(), scope.namespace(), &params, &version.0).await?;
+        let stream = self
+            .requests
+            .watch::<Raw>(feed.kind().into(), scope.namespace(), &params, &version.0)
+            .await?;
         let mut stream = std::pin::pin!(stream);
-        while let Some(event) = tokio::time::timeout(SILENCE_LIMIT, stream.next()).await.map_err(|_| Error::Timeout)? {
+        while let Some(event) = tokio::time::timeout(SILENCE_LIMIT, stream.next())
+            .await
+            .map_err(|_| Error::Timeout)?
+        {
             let (raw, deleted) = match event? {
                 WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
                 WatchEvent::Deleted(raw) => (raw, true),
@@ -89,13 +106,23 @@ impl Cluster {
                 }
                 WatchEvent::Error(status) => return Err(Error::Refused(status)),
             };
-            let entry = raw.view(feed.kind()).filter(|entry| Feed::of(&entry.object) == feed);
+            let entry = raw
+                .view(feed.kind())
+                .filter(|entry| Feed::of(&entry.object) == feed);
             let meta = raw.metadata;
             *version = Version(meta.resource_version);
-            let update =
-                Update { namespace: meta.namespace, name: meta.name, version: version.clone(), entry, deleted };
+            let update = Update {
+                namespace: meta.namespace,
+                name: meta.name,
+                version: version.clone(),
+                entry,
+                deleted,
+            };
             self.cache.heard_from(feed);
-            self.cache.update(feed, update).into_iter().for_each(&changed);
+            self.cache
+                .update(feed, update)
+                .into_iter()
+                .for_each(&changed);
         }
         // Something that closes each watch at once proves nothing, and must not make this loop spin.
         match Duration::from_millis(500).checked_sub(began.elapsed()) {

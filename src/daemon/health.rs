@@ -22,10 +22,15 @@ pub async fn serve(listener: TcpListener, cluster: Arc<Cluster>, metrics: Arc<Me
     };
     let routes = Router::new()
         .route("/metrics", get(exposition))
-        .route("/healthz", get(async move || answer(stalled(&for_health.cache))))
+        .route(
+            "/healthz",
+            get(async move || answer(stalled(&for_health.cache))),
+        )
         .route(
             "/readyz",
-            get(async move || answer(unlisted(&for_readiness.cache).or_else(|| stalled(&for_readiness.cache)))),
+            get(async move || {
+                answer(unlisted(&for_readiness.cache).or_else(|| stalled(&for_readiness.cache)))
+            }),
         );
     if let Err(error) = axum::serve(listener, routes).await {
         tracing::error!(%error, "cannot serve metrics and health");
@@ -33,18 +38,25 @@ pub async fn serve(listener: TcpListener, cluster: Arc<Cluster>, metrics: Arc<Me
 }
 
 fn answer(problem: Option<String>) -> (StatusCode, String) {
-    problem.map_or((StatusCode::OK, "ok\n".to_owned()), |problem| (StatusCode::SERVICE_UNAVAILABLE, problem + "\n"))
+    problem.map_or((StatusCode::OK, "ok\n".to_owned()), |problem| {
+        (StatusCode::SERVICE_UNAVAILABLE, problem + "\n")
+    })
 }
 
 fn unlisted(cache: &Cache) -> Option<String> {
-    let feed = Feed::ALL.into_iter().find(|feed| cache.silence(*feed).is_none())?;
+    let feed = Feed::ALL
+        .into_iter()
+        .find(|feed| cache.silence(*feed).is_none())?;
     Some(format!("{feed} have not been listed yet"))
 }
 
 fn stalled(cache: &Cache) -> Option<String> {
     Feed::ALL.into_iter().find_map(|feed| {
         let silence = cache.silence(feed).filter(|silence| *silence > STALLED)?;
-        Some(format!("the watch on {feed} has shown no sign of life for {}s", silence.as_secs()))
+        Some(format!(
+            "the watch on {feed} has shown no sign of life for {}s",
+            silence.as_secs()
+        ))
     })
 }
 
@@ -55,16 +67,27 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_idle_watch_is_healthy_and_a_silent_one_is_not() {
         let cache = Cache::default();
-        assert_eq!(unlisted(&cache).unwrap(), "configs have not been listed yet");
-        Feed::ALL.into_iter().for_each(|feed| cache.heard_from(feed));
+        assert_eq!(
+            unlisted(&cache).unwrap(),
+            "configs have not been listed yet"
+        );
+        Feed::ALL
+            .into_iter()
+            .for_each(|feed| cache.heard_from(feed));
         assert_eq!(unlisted(&cache), None);
 
         // No object changes, but every watch except the one on Jobs is ended and renewed on time.
         for minute in 1..=3 {
             assert_eq!(stalled(&cache), None, "before minute {minute}");
             tokio::time::advance(Duration::from_secs(60)).await;
-            Feed::ALL.into_iter().filter(|feed| *feed != Feed::Jobs).for_each(|feed| cache.heard_from(feed));
+            Feed::ALL
+                .into_iter()
+                .filter(|feed| *feed != Feed::Jobs)
+                .for_each(|feed| cache.heard_from(feed));
         }
-        assert_eq!(stalled(&cache).unwrap(), "the watch on jobs has shown no sign of life for 180s");
+        assert_eq!(
+            stalled(&cache).unwrap(),
+            "the watch on jobs has shown no sign of life for 180s"
+        );
     }
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder};
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
+};
 use strum::IntoEnumIterator;
 
 use super::{Controller, gauges};
@@ -13,8 +15,12 @@ use crate::cluster::{Cache, Observer, Resource};
 use crate::plan::{Kind, Notice};
 
 const UNKNOWN_STRATEGY: &str = "unknown";
-const ROLLOUT_BUCKETS: [f64; 15] = [0.25, 0.5, 1., 2.5, 5., 10., 20., 40., 60., 120., 300., 600., 1200., 3600., 21600.];
-const QUICK_BUCKETS: [f64; 12] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 10., 60.];
+const ROLLOUT_BUCKETS: [f64; 15] = [
+    0.25, 0.5, 1., 2.5, 5., 10., 20., 40., 60., 120., 300., 600., 1200., 3600., 21600.,
+];
+const QUICK_BUCKETS: [f64; 12] = [
+    0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 10., 60.,
+];
 
 pub struct Metrics {
     registry: Registry,
@@ -45,28 +51,49 @@ pub(super) fn register<M: Collector + Clone + 'static>(
 impl Metrics {
     pub fn new() -> prometheus::Result<Metrics> {
         let registry = Registry::new();
-        let counter =
-            |name, help, labels: &[&str]| register(&registry, IntCounterVec::new(Opts::new(name, help), labels));
-        let options = |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
-        let histogram =
-            |name, help, label, buckets| register(&registry, HistogramVec::new(options(name, help, buckets), &[label]));
+        let counter = |name, help, labels: &[&str]| {
+            register(&registry, IntCounterVec::new(Opts::new(name, help), labels))
+        };
+        let options =
+            |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
+        let histogram = |name, help, label, buckets| {
+            register(
+                &registry,
+                HistogramVec::new(options(name, help, buckets), &[label]),
+            )
+        };
 
-        let build = Opts::new("rolloutd_build_info", "Always 1, with the version as a label.");
-        register(&registry, IntGauge::with_opts(build.const_label("version", env!("CARGO_PKG_VERSION"))))?.set(1);
+        let build = Opts::new(
+            "rolloutd_build_info",
+            "Always 1, with the version as a label.",
+        );
+        register(
+            &registry,
+            IntGauge::with_opts(build.const_label("version", env!("CARGO_PKG_VERSION"))),
+        )?
+        .set(1);
         let lateness = options(
             "rolloutd_timeout_lateness_seconds",
             "How long after its deadline a timeout was decided.",
             &QUICK_BUCKETS,
         );
         let metrics = Metrics {
-            transitions: counter("rolloutd_phase_transitions_total", "Changes of a rollout's phase.", &["from", "to"])?,
+            transitions: counter(
+                "rolloutd_phase_transitions_total",
+                "Changes of a rollout's phase.",
+                &["from", "to"],
+            )?,
             phase_duration: histogram(
                 "rolloutd_phase_duration_seconds",
                 "Time that rollouts spent in a phase.",
                 "phase",
                 &ROLLOUT_BUCKETS,
             )?,
-            rollouts: counter("rolloutd_rollouts_total", "Rollouts that ended, by how.", &["strategy", "reason"])?,
+            rollouts: counter(
+                "rolloutd_rollouts_total",
+                "Rollouts that ended, by how.",
+                &["strategy", "reason"],
+            )?,
             rollout_duration: histogram(
                 "rolloutd_rollout_duration_seconds",
                 "Time that completed rollouts took.",
@@ -113,7 +140,10 @@ impl Metrics {
             )?,
             leader: register(
                 &registry,
-                IntGauge::new("rolloutd_leader", "1 on the replica that holds the lease, else 0."),
+                IntGauge::new(
+                    "rolloutd_leader",
+                    "1 on the replica that holds the lease, else 0.",
+                ),
             )?,
             registry,
         };
@@ -124,14 +154,20 @@ impl Metrics {
     /// `increase()` cannot see the first count of a series that did not exist before it.
     fn start_at_zero(&self) {
         for strategy in StrategyKind::iter().map(<&str>::from) {
-            Outcome::iter().for_each(|outcome| drop(self.rollouts.with_label_values(&[strategy, outcome.into()])));
+            Outcome::iter().for_each(|outcome| {
+                drop(self.rollouts.with_label_values(&[strategy, outcome.into()]))
+            });
             self.rollout_duration.with_label_values(&[strategy]);
         }
-        self.rollouts.with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
+        self.rollouts
+            .with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
         for stage in Stage::ALL.map(<&str>::from) {
-            [true, false]
-                .into_iter()
-                .for_each(|succeeded| drop(self.hooks.with_label_values(&[stage, hook_result(succeeded)])));
+            [true, false].into_iter().for_each(|succeeded| {
+                drop(
+                    self.hooks
+                        .with_label_values(&[stage, hook_result(succeeded)]),
+                )
+            });
             self.hook_duration.with_label_values(&[stage]);
         }
         for phase in Phase::ACTIVE.map(<&str>::from) {
@@ -139,8 +175,12 @@ impl Metrics {
             self.phase_duration.with_label_values(&[phase]);
         }
         Kind::iter().for_each(|kind| drop(self.conflicts.with_label_values(&[<&str>::from(kind)])));
-        Controller::iter()
-            .for_each(|controller| drop(self.reconcile_errors.with_label_values(&[<&str>::from(controller)])));
+        Controller::iter().for_each(|controller| {
+            drop(
+                self.reconcile_errors
+                    .with_label_values(&[<&str>::from(controller)]),
+            )
+        });
     }
 
     pub fn set_leader(&self, leads: bool) {
@@ -149,8 +189,12 @@ impl Metrics {
 
     pub fn reconciled(&self, controller: Controller, took: Duration, failed: bool) {
         let labels = [<&str>::from(controller)];
-        self.reconcile_duration.with_label_values(&labels).observe(took.as_secs_f64());
-        self.reconcile_errors.with_label_values(&labels).inc_by(failed.into());
+        self.reconcile_duration
+            .with_label_values(&labels)
+            .observe(took.as_secs_f64());
+        self.reconcile_errors
+            .with_label_values(&labels)
+            .inc_by(failed.into());
     }
 
     pub fn exposition(&self, cache: &Cache) -> prometheus::Result<String> {
@@ -158,7 +202,10 @@ impl Metrics {
         families.extend(gauges::of_watches(cache)?.gather());
         // Only the leader describes the cluster, so that a sum over replicas is right.
         if self.leader.get() == 1 {
-            let observations = cache.families().into_iter().map(|family| cache.observe(&family));
+            let observations = cache
+                .families()
+                .into_iter()
+                .map(|family| cache.observe(&family));
             families.extend(gauges::of_rollouts(observations, Utc::now())?.gather());
         }
         TextEncoder::new().encode_to_string(&families)
@@ -179,38 +226,71 @@ impl Observer for Metrics {
             Notice::Event(ref event) => {
                 let (about, reason) = (&event.about, <&str>::from(event.reason));
                 let kind = <&str>::from(about.kind);
-                tracing::info!(namespace = about.namespace, kind, name = about.name, reason, "{}", event.message);
+                tracing::info!(
+                    namespace = about.namespace,
+                    kind,
+                    name = about.name,
+                    reason,
+                    "{}",
+                    event.message
+                );
             }
             Notice::Moved { from, to, after } => {
-                self.transitions.with_label_values(&[<&str>::from(from), to.into()]).inc();
+                self.transitions
+                    .with_label_values(&[<&str>::from(from), to.into()])
+                    .inc();
                 if from.is_active() {
-                    self.phase_duration.with_label_values(&[<&str>::from(from)]).observe(seconds(after));
+                    self.phase_duration
+                        .with_label_values(&[<&str>::from(from)])
+                        .observe(seconds(after));
                 }
             }
-            Notice::Ended { strategy, outcome, after } => {
+            Notice::Ended {
+                strategy,
+                outcome,
+                after,
+            } => {
                 let strategy = strategy.map_or(UNKNOWN_STRATEGY, <&str>::from);
-                self.rollouts.with_label_values(&[strategy, outcome.into()]).inc();
+                self.rollouts
+                    .with_label_values(&[strategy, outcome.into()])
+                    .inc();
                 if outcome == Outcome::Complete {
-                    self.rollout_duration.with_label_values(&[strategy]).observe(seconds(after));
+                    self.rollout_duration
+                        .with_label_values(&[strategy])
+                        .observe(seconds(after));
                 }
             }
-            Notice::HookEnded { stage, succeeded, after } => {
-                self.hooks.with_label_values(&[stage.into(), hook_result(succeeded)]).inc();
-                self.hook_duration.with_label_values(&[<&str>::from(stage)]).observe(seconds(after));
+            Notice::HookEnded {
+                stage,
+                succeeded,
+                after,
+            } => {
+                self.hooks
+                    .with_label_values(&[stage.into(), hook_result(succeeded)])
+                    .inc();
+                self.hook_duration
+                    .with_label_values(&[<&str>::from(stage)])
+                    .observe(seconds(after));
             }
             Notice::TimedOut { waiting_in, late } => {
-                self.timeouts.with_label_values(&[<&str>::from(waiting_in)]).inc();
+                self.timeouts
+                    .with_label_values(&[<&str>::from(waiting_in)])
+                    .inc();
                 self.lateness.observe(seconds(late));
             }
         }
     }
 
     fn conflicted(&self, kind: Kind) {
-        self.conflicts.with_label_values(&[<&str>::from(kind)]).inc();
+        self.conflicts
+            .with_label_values(&[<&str>::from(kind)])
+            .inc();
     }
 
     fn requested(&self, verb: &'static str, resource: Resource, code: Option<u16>) {
         let code = code.map_or("none".to_owned(), |code| code.to_string());
-        self.requests.with_label_values(&[verb, resource.into(), &code]).inc();
+        self.requests
+            .with_label_values(&[verb, resource.into(), &code])
+            .inc();
     }
 }

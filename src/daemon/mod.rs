@@ -31,7 +31,11 @@ pub struct Settings {
     pub import_interval: Duration,
 }
 
-pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
+pub async fn run(
+    client: kube::Client,
+    settings: Settings,
+    shutdown: impl Future<Output = ()>,
+) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new()?);
     let (imports, mut answered) = Imports::new(&settings.registries, settings.import_interval)?;
     let cluster = Cluster::new(
@@ -44,7 +48,11 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         }),
     );
     let identity = crate::process::identity();
-    let mut candidate = Candidate::new(&cluster.requests, settings.lease_namespace.clone(), identity.clone());
+    let mut candidate = Candidate::new(
+        &cluster.requests,
+        settings.lease_namespace.clone(),
+        identity.clone(),
+    );
     let controllers = [Controller::Rollout, Controller::Config, Controller::Stream]
         .map(|it| Workers::new(it, cluster.clone(), metrics.clone()));
     let listener = tokio::net::TcpListener::bind(settings.listen)
@@ -57,13 +65,19 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
         let mut background = JoinSet::new();
         let home = &settings.lease_namespace;
         match (settings.oc_api, &settings.scope) {
-            (Some(address), _) => drop(background.spawn(aggregated::start(&cluster.requests, address, home).await?)),
+            (Some(address), _) => {
+                drop(background.spawn(aggregated::start(&cluster.requests, address, home).await?))
+            }
             (None, Scope::Cluster) => aggregated::stand_down(&cluster.requests, home).await,
             (None, _) => {}
         }
         background.spawn(health::serve(listener, cluster.clone(), metrics.clone()));
         for feed in Feed::ALL {
-            background.spawn(cluster.clone().watch(feed, settings.scope.clone(), waker(&cluster, &controllers, feed)));
+            background.spawn(cluster.clone().watch(
+                feed,
+                settings.scope.clone(),
+                waker(&cluster, &controllers, feed),
+            ));
         }
         let wake = waker(&cluster, &controllers, Feed::Streams);
         background.spawn(async move {
@@ -84,18 +98,33 @@ pub async fn run(client: kube::Client, settings: Settings, shutdown: impl Future
     tracing::info!("stopping");
     controllers.iter().for_each(|workers| workers.stop());
     cluster.events.flush(Duration::from_millis(500)).await;
-    if let Err(error) = tokio::time::timeout(Duration::from_secs(3), candidate.release()).await.unwrap_or(Ok(())) {
+    if let Err(error) = tokio::time::timeout(Duration::from_secs(3), candidate.release())
+        .await
+        .unwrap_or(Ok(()))
+    {
         tracing::warn!(%error, "cannot release the lease; it will run out instead");
     }
     result
 }
 
 /// Tells the controllers that a change in `feed` concerns.
-fn waker(cluster: &Arc<Cluster>, controllers: &[Arc<Workers>], feed: Feed) -> impl Fn(Arc<Family>) + use<> {
-    let concerned: Vec<_> = controllers.iter().filter(|workers| workers.controller.reads(feed)).cloned().collect();
+fn waker(
+    cluster: &Arc<Cluster>,
+    controllers: &[Arc<Workers>],
+    feed: Feed,
+) -> impl Fn(Arc<Family>) + use<> {
+    let concerned: Vec<_> = controllers
+        .iter()
+        .filter(|workers| workers.controller.reads(feed))
+        .cloned()
+        .collect();
     let cluster = cluster.clone();
     move |family| {
-        let readers = if feed == Feed::Streams { cluster.cache.readers_of(&family) } else { vec![] };
+        let readers = if feed == Feed::Streams {
+            cluster.cache.readers_of(&family)
+        } else {
+            vec![]
+        };
         for family in readers.iter().chain([&family]) {
             concerned.iter().for_each(|workers| workers.wake(family));
         }
@@ -103,7 +132,12 @@ fn waker(cluster: &Arc<Cluster>, controllers: &[Arc<Workers>], feed: Feed) -> im
 }
 
 /// Leads whenever it can. A standby's caches are as warm as the leader's, so it starts at once.
-async fn take_turns(cluster: &Cluster, candidate: &mut Candidate, controllers: &[Arc<Workers>], metrics: &Metrics) {
+async fn take_turns(
+    cluster: &Cluster,
+    candidate: &mut Candidate,
+    controllers: &[Arc<Workers>],
+    metrics: &Metrics,
+) {
     cluster.listed(&Feed::ALL).await;
     loop {
         candidate.acquire().await;

@@ -56,24 +56,43 @@ struct Tasks {
 }
 
 impl Workers {
-    pub fn new(controller: Controller, cluster: Arc<Cluster>, metrics: Arc<Metrics>) -> Arc<Workers> {
-        Arc::new(Workers { controller, cluster, metrics, places: Semaphore::new(PASSES), tasks: Mutex::new(None) })
+    pub fn new(
+        controller: Controller,
+        cluster: Arc<Cluster>,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Workers> {
+        Arc::new(Workers {
+            controller,
+            cluster,
+            metrics,
+            places: Semaphore::new(PASSES),
+            tasks: Mutex::new(None),
+        })
     }
 
     pub fn start(self: &Arc<Self>) {
         *self.tasks.lock() = Some(Tasks::default());
-        self.cluster.cache.families().iter().for_each(|family| self.wake(family));
+        self.cluster
+            .cache
+            .families()
+            .iter()
+            .for_each(|family| self.wake(family));
     }
 
     pub fn stop(&self) {
         let tasks = self.tasks.lock().take();
-        tasks.into_iter().flat_map(|tasks| tasks.running.into_values()).for_each(|(_, task)| task.abort());
+        tasks
+            .into_iter()
+            .flat_map(|tasks| tasks.running.into_values())
+            .for_each(|(_, task)| task.abort());
     }
 
     /// Makes sure that a pass over `family` starts after this call.
     pub fn wake(self: &Arc<Self>, family: &Arc<Family>) {
         let mut tasks = self.tasks.lock();
-        let Some(Tasks { running, lanes }) = tasks.as_mut() else { return };
+        let Some(Tasks { running, lanes }) = tasks.as_mut() else {
+            return;
+        };
         if let Some((changed, _)) = running.get(family) {
             return changed.notify_one();
         }
@@ -87,13 +106,19 @@ impl Workers {
         running.insert(family.clone(), (changed, task.abort_handle()));
     }
 
-    async fn work(self: Arc<Self>, family: Arc<Family>, changed: Arc<Notify>, lane: Arc<Semaphore>) {
+    async fn work(
+        self: Arc<Self>,
+        family: Arc<Family>,
+        changed: Arc<Notify>,
+        lane: Arc<Semaphore>,
+    ) {
         let mut driver = None;
         loop {
             let wake_at = {
                 let _places = (lane.acquire().await, self.places.acquire().await);
-                let driver =
-                    driver.get_or_insert_with(|| Box::new(Driver::new(self.cluster.clone(), family.clone(), None)));
+                let driver = driver.get_or_insert_with(|| {
+                    Box::new(Driver::new(self.cluster.clone(), family.clone(), None))
+                });
                 Box::pin(self.pass(driver)).await
             };
             match wake_at {
@@ -115,8 +140,15 @@ impl Workers {
         };
         let began = Instant::now();
         // A bug that one config meets must not leave it without a worker, nor stop the others.
-        let pass = AssertUnwindSafe(driver.pass(decide)).catch_unwind().await.ok();
-        self.metrics.reconciled(self.controller, began.elapsed(), pass.as_ref().is_none_or(|pass| pass.failed));
+        let pass = AssertUnwindSafe(driver.pass(decide))
+            .catch_unwind()
+            .await
+            .ok();
+        self.metrics.reconciled(
+            self.controller,
+            began.elapsed(),
+            pass.as_ref().is_none_or(|pass| pass.failed),
+        );
         pass.map_or(Some(Utc::now() + LONGEST_SLEEP), |pass| pass.wake_at)
     }
 

@@ -8,10 +8,14 @@ pub struct Story;
 
 impl Observer for Story {
     fn performed(&self, step: &Step) {
-        let Action::Edit { revision, changes } = &step.action else { return };
+        let Action::Edit { revision, changes } = &step.action else {
+            return;
+        };
         for change in changes {
             match change {
-                Change::Replicas(size) => say(format_args!("--> Scaling {} to {size}", revision.name)),
+                Change::Replicas(size) => {
+                    say(format_args!("--> Scaling {} to {size}", revision.name))
+                }
                 Change::Progress(progress) if progress.paused_at.is_some() => say("--> Paused"),
                 _ => {}
             }

@@ -4,20 +4,38 @@ use std::sync::Arc;
 
 use super::{Config, Identity, Lookup, Owner, Revision, Uid};
 use crate::api::{
-    Attempt, Cause, Executor, Fence, Labels, Phase, Progress, Stage, Status, StreamName, StreamStatus, Template, Time,
-    Trigger, names,
+    Attempt, Cause, Executor, Fence, Labels, Phase, Progress, Stage, Status, StreamName,
+    StreamStatus, Template, Time, Trigger, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Read(Read),
     Create(Creation),
-    Edit { revision: Identity, changes: Vec<Change> },
-    SetSelector { config: Identity, selector: Labels },
-    SetStatus { config: Identity, status: Box<Status> },
-    Amend { config: Arc<Config>, amendments: Vec<Amendment> },
-    SetTags { stream: Identity, status: StreamStatus },
-    Delete { object: Identity, grace: Grace },
+    Edit {
+        revision: Identity,
+        changes: Vec<Change>,
+    },
+    SetSelector {
+        config: Identity,
+        selector: Labels,
+    },
+    SetStatus {
+        config: Identity,
+        status: Box<Status>,
+    },
+    Amend {
+        config: Arc<Config>,
+        amendments: Vec<Amendment>,
+    },
+    SetTags {
+        stream: Identity,
+        status: StreamStatus,
+    },
+    Delete {
+        object: Identity,
+        grace: Grace,
+    },
 }
 
 impl Action {
@@ -29,9 +47,15 @@ impl Action {
             Action::Create(Creation::Revision { config, number, .. }) => {
                 Read::Revision(names::revision(&config.id.name, *number))
             }
-            Action::Create(Creation::Deployer(revision)) => Read::Pod(names::deployer(&revision.id.name)),
-            Action::Create(Creation::Hook(revision, stage)) => super::hook::target(revision, *stage),
-            Action::Edit { revision: object, .. }
+            Action::Create(Creation::Deployer(revision)) => {
+                Read::Pod(names::deployer(&revision.id.name))
+            }
+            Action::Create(Creation::Hook(revision, stage)) => {
+                super::hook::target(revision, *stage)
+            }
+            Action::Edit {
+                revision: object, ..
+            }
             | Action::SetSelector { config: object, .. }
             | Action::SetStatus { config: object, .. }
             | Action::SetTags { stream: object, .. }
@@ -44,7 +68,9 @@ impl Action {
         match self {
             Action::Read(_) | Action::Create(_) => None,
             Action::Amend { config, .. } => Some(&config.id),
-            Action::Edit { revision: object, .. }
+            Action::Edit {
+                revision: object, ..
+            }
             | Action::SetSelector { config: object, .. }
             | Action::SetStatus { config: object, .. }
             | Action::SetTags { stream: object, .. }
@@ -84,11 +110,21 @@ pub enum Creation {
 impl Creation {
     /// Whether both would send the same object, so that a refusal of one holds for the other.
     pub fn is_same(&self, other: &Creation) -> bool {
-        let same_try = |a: &Revision, b: &Revision| a.id.uid == b.id.uid && a.attempt.ticket() == b.attempt.ticket();
+        let same_try = |a: &Revision, b: &Revision| {
+            a.id.uid == b.id.uid && a.attempt.ticket() == b.attempt.ticket()
+        };
         match (self, other) {
             (
-                Creation::Revision { config: a, images: left, .. },
-                Creation::Revision { config: b, images: right, .. },
+                Creation::Revision {
+                    config: a,
+                    images: left,
+                    ..
+                },
+                Creation::Revision {
+                    config: b,
+                    images: right,
+                    ..
+                },
             ) => a.id.uid == b.id.uid && a.generation == b.generation && left == right,
             (Creation::Deployer(a), Creation::Deployer(b)) => same_try(a, b),
             (Creation::Hook(a, left), Creation::Hook(b, right)) => same_try(a, b) && left == right,

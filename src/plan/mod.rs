@@ -48,7 +48,10 @@ impl Plan {
     }
 
     pub fn step(action: Action, notices: Vec<Notice>) -> Plan {
-        Plan { steps: vec![Step { action, notices }], wake_at: None }
+        Plan {
+            steps: vec![Step { action, notices }],
+            wake_at: None,
+        }
     }
 
     pub fn act(action: Action) -> Plan {
@@ -56,7 +59,10 @@ impl Plan {
     }
 
     pub fn wake(at: impl Into<Option<Time>>) -> Plan {
-        Plan { steps: vec![], wake_at: at.into() }
+        Plan {
+            steps: vec![],
+            wake_at: at.into(),
+        }
     }
 
     /// The steps of both, and the earlier wake-up.

@@ -9,10 +9,25 @@ use crate::text;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
     Event(Event),
-    Moved { from: Phase, to: Phase, after: TimeDelta },
-    Ended { strategy: Option<StrategyKind>, outcome: Outcome, after: TimeDelta },
-    HookEnded { stage: Stage, succeeded: bool, after: TimeDelta },
-    TimedOut { waiting_in: Phase, late: TimeDelta },
+    Moved {
+        from: Phase,
+        to: Phase,
+        after: TimeDelta,
+    },
+    Ended {
+        strategy: Option<StrategyKind>,
+        outcome: Outcome,
+        after: TimeDelta,
+    },
+    HookEnded {
+        stage: Stage,
+        succeeded: bool,
+        after: TimeDelta,
+    },
+    TimedOut {
+        waiting_in: Phase,
+        late: TimeDelta,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +88,11 @@ impl EventReason {
 }
 
 fn event(about: Subject, reason: EventReason, message: &str) -> Notice {
-    Notice::Event(Event { about, reason, message: text::line(message, text::MESSAGE) })
+    Notice::Event(Event {
+        about,
+        reason,
+        message: text::line(message, text::MESSAGE),
+    })
 }
 
 impl Config {
@@ -91,19 +110,30 @@ impl Stream {
 impl Revision {
     /// An event for the config, or for the revision itself if it has none.
     pub fn event(&self, reason: EventReason, message: &str) -> Notice {
-        event(self.config_subject().unwrap_or_else(|| self.id.subject()), reason, message)
+        event(
+            self.config_subject().unwrap_or_else(|| self.id.subject()),
+            reason,
+            message,
+        )
     }
 
     /// An event for both the config and the revision.
     pub fn events(&self, reason: EventReason, message: &str) -> Vec<Notice> {
         let subjects = self.config_subject().into_iter().chain([self.id.subject()]);
-        subjects.map(|about| event(about, reason, message)).collect()
+        subjects
+            .map(|about| event(about, reason, message))
+            .collect()
     }
 
     // The namespace is the revision's own: a tenant can write any other into the frozen config.
     fn config_subject(&self) -> Option<Subject> {
         let uid = self.controller.clone()?;
-        Some(Subject { kind: Kind::Config, namespace: self.id.namespace.clone(), name: self.config.clone(), uid })
+        Some(Subject {
+            kind: Kind::Config,
+            namespace: self.id.namespace.clone(),
+            name: self.config.clone(),
+            uid,
+        })
     }
 }
 
@@ -115,11 +145,12 @@ impl Creation {
             Creation::Deployer(revision) => (revision, "deployer pod".to_owned()),
             Creation::Hook(revision, stage) => (revision, format!("{stage} hook")),
         };
-        Some(
-            revision.event(
-                EventReason::FailedCreate,
-                &format!("Error creating the {what} of {:?}: {words}", revision.id.name),
+        Some(revision.event(
+            EventReason::FailedCreate,
+            &format!(
+                "Error creating the {what} of {:?}: {words}",
+                revision.id.name
             ),
-        )
+        ))
     }
 }

@@ -40,8 +40,15 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Objection> {
-        let spec = config.spec.as_ref().map_err(|why| Objection::Invalid(format!("the spec cannot be read: {why}")))?;
-        Ok(Request { config, spec, history: History::of(seen, config) })
+        let spec = config
+            .spec
+            .as_ref()
+            .map_err(|why| Objection::Invalid(format!("the spec cannot be read: {why}")))?;
+        Ok(Request {
+            config,
+            spec,
+            history: History::of(seen, config),
+        })
     }
 
     fn newest(&self) -> u64 {
@@ -50,35 +57,73 @@ impl<'a> Request<'a> {
 
     /// The template that the spec asks for, with the images that its triggers have resolved.
     pub fn wanted(&self) -> Fingerprint {
-        let images =
-            self.config.status.images.iter().filter_map(|entry| Some((entry.container.clone(), entry.image.clone()?)));
-        self.spec.template.with_images(&images.collect()).fingerprint
+        let images = self
+            .config
+            .status
+            .images
+            .iter()
+            .filter_map(|entry| Some((entry.container.clone(), entry.image.clone()?)));
+        self.spec
+            .template
+            .with_images(&images.collect())
+            .fingerprint
     }
 
     fn unless_paused(&self) -> Result<(), Objection> {
-        if self.spec.paused { Err(Objection::Paused) } else { Ok(()) }
+        if self.spec.paused {
+            Err(Objection::Paused)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn latest(&self, now: Time) -> Result<Grant, Objection> {
         self.unless_paused()?;
-        if let Some(running) = self.history.latest().filter(|latest| latest.phase.is_active() && !latest.cancelled) {
+        if let Some(running) = self
+            .history
+            .latest()
+            .filter(|latest| latest.phase.is_active() && !latest.cancelled)
+        {
             return Err(Objection::UnderWay(running.number));
         }
         config::check(&self.config.id.name, self.spec).map_err(Objection::Invalid)?;
         // A request that is still waiting for its revision is not made a second time.
         let number = self.config.status.latest_version.max(self.newest() + 1);
         let status = Box::new(config::requesting(self.config, number, now));
-        let action = Action::SetStatus { config: self.config.id.clone(), status };
-        Ok(grant(action, number, format!("Rolling out {}", names::revision(&self.config.id.name, number))))
+        let action = Action::SetStatus {
+            config: self.config.id.clone(),
+            status,
+        };
+        Ok(grant(
+            action,
+            number,
+            format!(
+                "Rolling out {}",
+                names::revision(&self.config.id.name, number)
+            ),
+        ))
     }
 
     /// As [`Request::latest`], for a user who wants no image to change.
     pub fn again(&self, now: Time) -> Result<Grant, Objection> {
         let running = |container: &str| {
-            Some(&self.history.latest()?.images.iter().find(|image| image.container == container)?.image)
+            Some(
+                &self
+                    .history
+                    .latest()?
+                    .images
+                    .iter()
+                    .find(|image| image.container == container)?
+                    .image,
+            )
         };
         let mut images = self.config.status.images.iter();
-        match images.find(|it| it.tag_image.as_ref().zip(running(&it.container)).is_some_and(|(new, old)| new != old)) {
+        match images.find(|it| {
+            it.tag_image
+                .as_ref()
+                .zip(running(&it.container))
+                .is_some_and(|(new, old)| new != old)
+        }) {
             Some(moved) => Err(Objection::Invalid(format!(
                 "the tag {} has moved, and a manual rollout would take its new image",
                 moved.tag
@@ -93,7 +138,11 @@ impl<'a> Request<'a> {
     }
 
     pub fn cancel(&self) -> Result<Grant, Objection> {
-        let Some(running) = self.history.iter().rfind(|revision| revision.phase.is_active()) else {
+        let Some(running) = self
+            .history
+            .iter()
+            .rfind(|revision| revision.phase.is_active())
+        else {
             return Ok(unchanged("No rollout is running"));
         };
         let changes = vec![Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())];
@@ -117,31 +166,60 @@ impl<'a> Request<'a> {
             Change::Phase(Phase::New),
             Change::Uncancel,
             Change::Reason(latest.cause().to_owned()),
-            Change::Attempt(Attempt { closed: true, ..latest.attempt.clone() }),
+            Change::Attempt(Attempt {
+                closed: true,
+                ..latest.attempt.clone()
+            }),
         ];
-        Ok(grant(latest.edit(changes), latest.number, format!("Retrying the rollout of {}", latest.id.name)))
+        Ok(grant(
+            latest.edit(changes),
+            latest.number,
+            format!("Retrying the rollout of {}", latest.id.name),
+        ))
     }
 
     pub fn pause(&self) -> Result<Grant, Objection> {
-        Ok(if self.spec.paused { unchanged("Already paused") } else { self.amend(Amendment::Paused(true), "Paused") })
+        Ok(if self.spec.paused {
+            unchanged("Already paused")
+        } else {
+            self.amend(Amendment::Paused(true), "Paused")
+        })
     }
 
     pub fn resume(&self) -> Result<Grant, Objection> {
-        Ok(if self.spec.paused { self.amend(Amendment::Paused(false), "Resumed") } else { unchanged("Not paused") })
+        Ok(if self.spec.paused {
+            self.amend(Amendment::Paused(false), "Resumed")
+        } else {
+            unchanged("Not paused")
+        })
     }
 
     fn amend(&self, amendment: Amendment, message: &str) -> Grant {
-        let action = Action::Amend { config: self.config.clone(), amendments: vec![amendment] };
-        Grant { action: Some(action), ..unchanged(message) }
+        let action = Action::Amend {
+            config: self.config.clone(),
+            amendments: vec![amendment],
+        };
+        Grant {
+            action: Some(action),
+            ..unchanged(message)
+        }
     }
 
     /// The revision that an undo goes back to: `number`, or the last Complete one before the latest.
     pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Objection> {
-        let is_earlier_success =
-            |revision: &&Revision| revision.phase == Phase::Complete && revision.number < self.newest();
+        let is_earlier_success = |revision: &&Revision| {
+            revision.phase == Phase::Complete && revision.number < self.newest()
+        };
         match number {
-            Some(number) => self.history.numbered(number).ok_or(Objection::NoSuchRevision(number)),
-            None => self.history.iter().rfind(is_earlier_success).ok_or(Objection::NothingToUndo),
+            Some(number) => self
+                .history
+                .numbered(number)
+                .ok_or(Objection::NoSuchRevision(number)),
+            None => self
+                .history
+                .iter()
+                .rfind(is_earlier_success)
+                .ok_or(Objection::NothingToUndo),
         }
     }
 
@@ -164,22 +242,44 @@ impl<'a> Request<'a> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Objection::NoRevision)?;
         let name = &self.config.id.name;
-        let mut amendments =
-            vec![Amendment::Template(frozen.template.clone()), Amendment::Undone(latest.id.uid.clone())];
-        let restored = Spec { template: frozen.template.clone(), ..self.spec.clone() };
+        let mut amendments = vec![
+            Amendment::Template(frozen.template.clone()),
+            Amendment::Undone(latest.id.uid.clone()),
+        ];
+        let restored = Spec {
+            template: frozen.template.clone(),
+            ..self.spec.clone()
+        };
         if config::check(name, &restored).is_err() {
             let selector = config::selector(name, frozen);
-            config::check(name, &Spec { selector: selector.clone(), ..restored }).map_err(Objection::Invalid)?;
+            config::check(
+                name,
+                &Spec {
+                    selector: selector.clone(),
+                    ..restored
+                },
+            )
+            .map_err(Objection::Invalid)?;
             amendments.push(Amendment::Selector(selector));
         }
         let number = self.config.status.latest_version.max(latest.number + 1);
-        let mut message = format!("Rolling back to revision {} as {}", target.number, names::revision(name, number));
+        let mut message = format!(
+            "Rolling back to revision {} as {}",
+            target.number,
+            names::revision(name, number)
+        );
         // The tag still points to the image that is being undone, and would bring it straight back.
         let mut triggers = self.spec.triggers.clone();
-        for params in triggers.iter_mut().filter_map(|it| it.image_change_params.as_mut()) {
-            let image =
-                params.container_names.iter().find_map(|name| frozen.template.outline.as_ref().ok()?.image_of(name));
-            (params.automatic, params.last_triggered_image) = (false, image.unwrap_or_default().to_owned());
+        for params in triggers
+            .iter_mut()
+            .filter_map(|it| it.image_change_params.as_mut())
+        {
+            let image = params
+                .container_names
+                .iter()
+                .find_map(|name| frozen.template.outline.as_ref().ok()?.image_of(name));
+            (params.automatic, params.last_triggered_image) =
+                (false, image.unwrap_or_default().to_owned());
         }
         if self.spec.image_triggers().any(|trigger| trigger.automatic) {
             message += ", with its automatic image triggers turned off";
@@ -187,16 +287,31 @@ impl<'a> Request<'a> {
         if triggers != self.spec.triggers {
             amendments.push(Amendment::Triggers(triggers));
         }
-        Ok(grant(Action::Amend { config: self.config.clone(), amendments }, number, message))
+        Ok(grant(
+            Action::Amend {
+                config: self.config.clone(),
+                amendments,
+            },
+            number,
+            message,
+        ))
     }
 }
 
 fn grant(action: Action, revision: u64, message: String) -> Grant {
-    Grant { action: Some(action), revision: Some(revision), message }
+    Grant {
+        action: Some(action),
+        revision: Some(revision),
+        message,
+    }
 }
 
 fn unchanged(message: &str) -> Grant {
-    Grant { action: None, revision: None, message: message.to_owned() }
+    Grant {
+        action: None,
+        revision: None,
+        message: message.to_owned(),
+    }
 }
 
 #[cfg(test)]

@@ -25,7 +25,9 @@ impl<'a> Shift<'a> {
 
     /// Counts from before a revision's last resize could hide pods, or promise ones that are gone.
     fn can_count(&self) -> bool {
-        self.others().chain([self.target]).all(|revision| revision.counts.current)
+        self.others()
+            .chain([self.target])
+            .all(|revision| revision.counts.current)
     }
 
     /// The sizes to set now. Each keeps the bounds whether or not the others are set.
@@ -34,7 +36,10 @@ impl<'a> Shift<'a> {
         if !alone && !self.can_count() {
             return vec![];
         }
-        let room = self.bounds.ceiling.saturating_sub(total(self.others().map(Revision::size)));
+        let room = self
+            .bounds
+            .ceiling
+            .saturating_sub(total(self.others().map(Revision::size)));
         let size = self.size.min(room.max(self.target.replicas));
         let grown = (size != self.target.replicas).then_some((self.target, size));
         grown.into_iter().chain(self.shrunk()).collect()
@@ -45,18 +50,29 @@ impl<'a> Shift<'a> {
         if self.strays.iter().all(|stray| stray.replicas == 0) {
             return Some(vec![]);
         }
-        self.can_count()
-            .then(|| self.shrunk().into_iter().filter(|(revision, _)| !self.is_fallback(revision)).collect())
+        self.can_count().then(|| {
+            self.shrunk()
+                .into_iter()
+                .filter(|(revision, _)| !self.is_fallback(revision))
+                .collect()
+        })
     }
 
     // A ReplicationController deletes its unready pods first.
     fn shrunk(&self) -> Vec<Resize<'a>> {
-        let mut needed = self.bounds.floor.saturating_sub(self.target.available().min(self.size));
+        let mut needed = self
+            .bounds
+            .floor
+            .saturating_sub(self.target.available().min(self.size));
         // Unready pods kept for a need that strays already meet could fill the ceiling for good.
         let unmet = needed.saturating_sub(total(self.strays.iter().map(|stray| stray.available())));
         let mut resizes = vec![];
         for revision in self.fallback.into_iter().chain(self.strays.iter().copied()) {
-            let may_recover = if self.is_fallback(revision) { revision.replicas.min(unmet) } else { 0 };
+            let may_recover = if self.is_fallback(revision) {
+                revision.replicas.min(unmet)
+            } else {
+                0
+            };
             let size = revision.available().max(may_recover).min(needed);
             needed -= size.min(revision.available());
             if size < revision.replicas {
@@ -67,7 +83,8 @@ impl<'a> Shift<'a> {
     }
 
     fn is_fallback(&self, revision: &Revision) -> bool {
-        self.fallback.is_some_and(|fallback| fallback.number == revision.number)
+        self.fallback
+            .is_some_and(|fallback| fallback.number == revision.number)
     }
 }
 

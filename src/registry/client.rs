@@ -35,18 +35,27 @@ impl Client {
     }
 
     pub(super) fn on(network: Network, options: &Options) -> anyhow::Result<Client> {
-        Ok(Client { transport: Transport::new(options, network)? })
+        Ok(Client {
+            transport: Transport::new(options, network)?,
+        })
     }
 
     /// What `image` stands for now. A multi-platform image gives its index's digest, and a name that
     /// has a digest already is checked to exist.
     pub async fn resolve(&self, image: &str, keys: &Keyring) -> Result<Resolved, Error> {
         let image = Image::parse(image)?;
-        let at = self.transport.policy.start(&image.registry, &image.manifest_path())?;
+        let at = self
+            .transport
+            .policy
+            .start(&image.registry, &image.manifest_path())?;
         // Boxed, or every caller's future would be as large as the HTTP stack's.
-        let found = tokio::time::timeout(IMPORT_TIMEOUT, Box::pin(self.find(&image, &at, keys))).await;
+        let found =
+            tokio::time::timeout(IMPORT_TIMEOUT, Box::pin(self.find(&image, &at, keys))).await;
         let digest = found.map_err(|_| Error::Timeout(at.url().into()))??;
-        Ok(Resolved { reference: format!("{}@{digest}", image.name()), digest: digest.to_string() })
+        Ok(Resolved {
+            reference: format!("{}@{digest}", image.name()),
+            digest: digest.to_string(),
+        })
     }
 
     async fn find(&self, image: &Image, at: &Approved, keys: &Keyring) -> Result<Digest, Error> {
@@ -66,11 +75,15 @@ impl Client {
         }
         // A stale secret, which the pods may not even use, should not block a public image.
         let anonymous = self.attempt(image, at, &challenge, None).await;
-        anonymous.map_err(|error| match (refusals.into_iter().max_by_key(progress), error) {
-            (Some(furthest), _) => furthest,
-            (None, Error::WrongPassword(_) | Error::Denied(_)) => Error::NoPullSecret(image.name()),
-            (None, error) => error,
-        })
+        anonymous.map_err(
+            |error| match (refusals.into_iter().max_by_key(progress), error) {
+                (Some(furthest), _) => furthest,
+                (None, Error::WrongPassword(_) | Error::Denied(_)) => {
+                    Error::NoPullSecret(image.name())
+                }
+                (None, error) => error,
+            },
+        )
     }
 
     async fn attempt(
@@ -87,7 +100,9 @@ impl Client {
                 self.find_elsewhere(image, &reply).await
             }
             Answer::Refused(reply) => Err(match (challenge, reply.status()) {
-                (Challenge::Basic, StatusCode::UNAUTHORIZED) => Error::WrongPassword(image.registry.clone()),
+                (Challenge::Basic, StatusCode::UNAUTHORIZED) => {
+                    Error::WrongPassword(image.registry.clone())
+                }
                 _ => Error::Denied(image.name()),
             }),
         }
@@ -95,13 +110,18 @@ impl Client {
 
     /// After a redirect to another server, which gets an anonymous token of its own or nothing.
     async fn find_elsewhere(&self, image: &Image, refusal: &Reply) -> Result<Digest, Error> {
-        let answer = match self.challenge(image, refusal)?.answer(&self.transport, image, None).await {
+        let answer = match self
+            .challenge(image, refusal)?
+            .answer(&self.transport, image, None)
+            .await
+        {
             Ok(token) => manifest::ask(&self.transport, image, &refusal.from, Some(&token)).await,
             Err(error) => Err(error),
         };
         match answer {
             Ok(Answer::Found(digest)) => Ok(digest),
-            Ok(Answer::Refused(_)) | Err(Error::NoPullSecret(_) | Error::WrongPassword(_) | Error::Denied(_)) => {
+            Ok(Answer::Refused(_))
+            | Err(Error::NoPullSecret(_) | Error::WrongPassword(_) | Error::Denied(_)) => {
                 Err(Error::LoginElsewhere(refusal.server()))
             }
             Err(error) => Err(error),

@@ -35,7 +35,11 @@ impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
         let (policy, found) = (self.policy.clone(), (self.lookup)(name.as_str().to_owned()));
         Box::pin(async move {
-            let mut addresses = found.await.ok().filter(|found| !found.is_empty()).ok_or(Failure::Unknown)?;
+            let mut addresses = found
+                .await
+                .ok()
+                .filter(|found| !found.is_empty())
+                .ok_or(Failure::Unknown)?;
             addresses.retain(|address| policy.may_connect(address.ip()));
             if addresses.is_empty() {
                 return Err(Failure::LinkLocal.into());
@@ -58,9 +62,17 @@ mod tests {
                 "mixed.test" => &["169.254.169.254:0", "192.0.2.1:0"],
                 _ => &[],
             };
-            Box::pin(async { Ok(found.iter().map(|address| address.parse().unwrap()).collect()) })
+            Box::pin(async {
+                Ok(found
+                    .iter()
+                    .map(|address| address.parse().unwrap())
+                    .collect())
+            })
         };
-        let resolver = Resolver { policy: Arc::new(Policy::new(&Options::default()).unwrap()), lookup };
+        let resolver = Resolver {
+            policy: Arc::new(Policy::new(&Options::default()).unwrap()),
+            lookup,
+        };
         match resolver.resolve(name.parse().unwrap()).await {
             Ok(addresses) => Ok(addresses.map(|address| address.ip().to_string()).collect()),
             Err(error) => Err(*error.downcast().unwrap()),
@@ -70,7 +82,10 @@ mod tests {
     #[tokio::test]
     async fn link_local_addresses_are_withheld() {
         assert_eq!(resolve("metadata.test").await, Err(Failure::LinkLocal));
-        assert_eq!(resolve("mixed.test").await, Ok(vec!["192.0.2.1".to_owned()]));
+        assert_eq!(
+            resolve("mixed.test").await,
+            Ok(vec!["192.0.2.1".to_owned()])
+        );
         assert_eq!(resolve("nowhere.test").await, Err(Failure::Unknown));
     }
 }

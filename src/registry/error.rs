@@ -14,11 +14,17 @@ pub enum Error {
     /// Leaves the name out, since people paste passwords into it.
     #[error("the image name is not valid: {0}")]
     BadName(&'static str),
-    #[error("{0} is not an allowed registry: rolloutd's operator can allow it with --allow-registry {0}")]
+    #[error(
+        "{0} is not an allowed registry: rolloutd's operator can allow it with --allow-registry {0}"
+    )]
     NotAllowed(Server),
-    #[error("{from} refers to {to}, which is not allowed: rolloutd's operator can allow it with --allow-registry {to}")]
+    #[error(
+        "{from} refers to {to}, which is not allowed: rolloutd's operator can allow it with --allow-registry {to}"
+    )]
     ReferralNotAllowed { from: Server, to: Server },
-    #[error("{0} would be reached without TLS: rolloutd's operator can consent with --plain-http-registry {0}")]
+    #[error(
+        "{0} would be reached without TLS: rolloutd's operator can consent with --plain-http-registry {0}"
+    )]
     PlainHttp(Server),
     #[error("{from} refers from HTTPS to plain HTTP at {to}, which is never followed")]
     Downgrade { from: Server, to: Server },
@@ -26,13 +32,17 @@ pub enum Error {
         "{0} is at a link-local or cloud metadata address: rolloutd's operator can allow those with --allow-link-local"
     )]
     LinkLocal(Server),
-    #[error("{0} needs a login, or does not exist, and no pull secret in this namespace matches it")]
+    #[error(
+        "{0} needs a login, or does not exist, and no pull secret in this namespace matches it"
+    )]
     NoPullSecret(String),
     #[error("{0} rejected the user name or password in this namespace's pull secrets")]
     WrongPassword(String),
     #[error("{0} does not exist, or this namespace's pull secrets give no access to it")]
     Denied(String),
-    #[error("the registry redirects to {0}, which wants a login of its own: name the image at that host instead")]
+    #[error(
+        "the registry redirects to {0}, which wants a login of its own: name the image at that host instead"
+    )]
     LoginElsewhere(Server),
     #[error("{repository} has no {missing}, or there is no such repository")]
     NotFound { repository: String, missing: String },
@@ -46,9 +56,13 @@ pub enum Error {
     Timeout(Server),
     #[error("{0} is failing: it answers with a server error")]
     Failing(Server),
-    #[error("{0} presents a certificate from an unknown authority: rolloutd's operator can add it with --registry-ca")]
+    #[error(
+        "{0} presents a certificate from an unknown authority: rolloutd's operator can add it with --registry-ca"
+    )]
     UnknownAuthority(Server),
-    #[error("{0} does not speak TLS: rolloutd's operator can consent to plain HTTP with --plain-http-registry {0}")]
+    #[error(
+        "{0} does not speak TLS: rolloutd's operator can consent to plain HTTP with --plain-http-registry {0}"
+    )]
     NoTls(Server),
     #[error("TLS with {0} failed: {1}")]
     Tls(Server, &'static str),
@@ -73,9 +87,10 @@ impl Error {
             Error::Denied(_) | Error::LoginElsewhere(_) => "AccessDenied",
             Error::NotFound { .. } => "NotFound",
             Error::RateLimited(_) => "RateLimited",
-            Error::UnknownHost(_) | Error::Unreachable(_) | Error::Timeout(_) | Error::Failing(_) => {
-                "RegistryUnavailable"
-            }
+            Error::UnknownHost(_)
+            | Error::Unreachable(_)
+            | Error::Timeout(_)
+            | Error::Failing(_) => "RegistryUnavailable",
             Error::UnknownAuthority(_) | Error::NoTls(_) | Error::Tls(..) => "TLSFailure",
             Error::Status(..) | Error::BadReply(..) => "InvalidReply",
         }

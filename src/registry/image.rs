@@ -30,9 +30,9 @@ impl Image {
         let name: Reference = text.parse().map_err(|error| {
             Error::BadName(match error {
                 ParseError::NameTooLong => "its repository is longer than 255 characters",
-                ParseError::DigestInvalidFormat | ParseError::DigestInvalidLength | ParseError::DigestUnsupported => {
-                    DIGEST
-                }
+                ParseError::DigestInvalidFormat
+                | ParseError::DigestInvalidLength
+                | ParseError::DigestUnsupported => DIGEST,
                 _ => SHAPE,
             })
         })?;
@@ -45,7 +45,11 @@ impl Image {
             Some(text) => Version::Digest(parse_digest(text).ok_or(Error::BadName(DIGEST))?),
             None => Version::Tag(name.tag().unwrap_or("latest").to_owned()),
         };
-        Ok(Image { registry: name.registry().to_owned(), repository: name.repository().to_owned(), version })
+        Ok(Image {
+            registry: name.registry().to_owned(),
+            repository: name.repository().to_owned(),
+            version,
+        })
     }
 
     pub(super) fn name(&self) -> String {
@@ -65,18 +69,27 @@ impl Image {
             Version::Tag(tag) => format!("tag {tag}"),
             Version::Digest(digest) => format!("digest {digest}"),
         };
-        Error::NotFound { repository: self.name(), missing }
+        Error::NotFound {
+            repository: self.name(),
+            missing,
+        }
     }
 }
 
 /// Where the registry that image names call `registry` answers.
 pub(super) fn api_host(registry: &str) -> &str {
-    if matches!(registry, DOCKER_HUB | DOCKER_HUB_INDEX) { DOCKER_HUB_API } else { registry }
+    if matches!(registry, DOCKER_HUB | DOCKER_HUB_INDEX) {
+        DOCKER_HUB_API
+    } else {
+        registry
+    }
 }
 
 /// The crate checks the length and the digits only for algorithms that it knows.
 pub(super) fn parse_digest(text: &str) -> Option<Digest> {
-    text.parse().ok().filter(|digest: &Digest| !matches!(digest.algorithm(), DigestAlgorithm::Other(_)))
+    text.parse()
+        .ok()
+        .filter(|digest: &Digest| !matches!(digest.algorithm(), DigestAlgorithm::Other(_)))
 }
 
 #[cfg(test)]
@@ -89,23 +102,54 @@ mod tests {
     fn short_names_are_completed_as_container_runtimes_do() {
         let digest = format!("sha256:{}", "a".repeat(64));
         for (text, location) in [
-            ("nginx", "registry-1.docker.io/v2/library/nginx/manifests/latest"),
-            ("team/app:1.2", "registry-1.docker.io/v2/team/app/manifests/1.2"),
-            ("index.docker.io/nginx:1", "registry-1.docker.io/v2/library/nginx/manifests/1"),
+            (
+                "nginx",
+                "registry-1.docker.io/v2/library/nginx/manifests/latest",
+            ),
+            (
+                "team/app:1.2",
+                "registry-1.docker.io/v2/team/app/manifests/1.2",
+            ),
+            (
+                "index.docker.io/nginx:1",
+                "registry-1.docker.io/v2/library/nginx/manifests/1",
+            ),
             ("localhost/app", "localhost/v2/app/manifests/latest"),
-            ("registry:5000/a/b/c:V1", "registry:5000/v2/a/b/c/manifests/V1"),
-            (&format!("quay.io/a/b:old@{digest}"), &format!("quay.io/v2/a/b/manifests/{digest}")),
+            (
+                "registry:5000/a/b/c:V1",
+                "registry:5000/v2/a/b/c/manifests/V1",
+            ),
+            (
+                &format!("quay.io/a/b:old@{digest}"),
+                &format!("quay.io/v2/a/b/manifests/{digest}"),
+            ),
         ] {
             let image = Image::parse(text).unwrap();
-            assert_eq!(format!("{}{}", api_host(&image.registry), image.manifest_path()), location);
+            assert_eq!(
+                format!("{}{}", api_host(&image.registry), image.manifest_path()),
+                location
+            );
         }
     }
 
     #[test]
     fn a_bad_name_is_refused_without_being_repeated() {
         let capitals = format!("app@sha256:{}", "A".repeat(64));
-        let names = ["", " ", "Team/app", "app:é", "a.io/../b", "a.io/b?c", "app@sha256:12", "${IMAGE}", &capitals];
-        for text in names.into_iter().chain(["me:hunter2@quay.io/app", "https://quay.io/app"]) {
+        let names = [
+            "",
+            " ",
+            "Team/app",
+            "app:é",
+            "a.io/../b",
+            "a.io/b?c",
+            "app@sha256:12",
+            "${IMAGE}",
+            &capitals,
+        ];
+        for text in names
+            .into_iter()
+            .chain(["me:hunter2@quay.io/app", "https://quay.io/app"])
+        {
             let error = Image::parse(text).unwrap_err();
             assert_eq!(error.reason(), "InvalidImageName", "{text}");
             assert!(!error.to_string().contains("hunter2"));

@@ -26,8 +26,9 @@ impl Keyring {
     /// Skips whatever cannot be read, be it a whole Secret or one entry.
     pub fn of(secrets: &[Secret]) -> Keyring {
         let entries = secrets.iter().filter_map(auths).flatten();
-        let mut entries: Vec<_> =
-            entries.filter_map(|(key, entry)| Some((Location::of(&key), Login::of(&entry)?))).collect();
+        let mut entries: Vec<_> = entries
+            .filter_map(|(key, entry)| Some((Location::of(&key), Login::of(&entry)?)))
+            .collect();
         // Backwards, a path comes before its prefixes and a name before a wildcard.
         entries.sort_by_cached_key(|(location, _)| Reverse(location.clone()));
         Keyring { entries }
@@ -44,7 +45,11 @@ impl Keyring {
 
     fn matching(&self, applies: impl Fn(&Location) -> bool) -> Vec<&Login> {
         let mut logins = Vec::new();
-        for (_, login) in self.entries.iter().filter(|(location, _)| applies(location)) {
+        for (_, login) in self
+            .entries
+            .iter()
+            .filter(|(location, _)| applies(location))
+        {
             // Repeating a wrong password brings an account's lockout closer.
             if logins.len() < MAX_LOGINS && !logins.contains(&login) {
                 logins.push(login);
@@ -66,7 +71,11 @@ fn auths(secret: &Secret) -> Option<Map<String, Value>> {
 
 /// Go reads JSON keys in any case, so secrets that say `Username` work for the kubelet.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    object.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    object
+        .as_object()?
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value)
 }
 
 /// The images that an entry is for.
@@ -78,18 +87,31 @@ struct Location {
 
 impl Location {
     fn of(key: &str) -> Location {
-        let key = key.strip_prefix("https://").or_else(|| key.strip_prefix("http://")).unwrap_or(key);
+        let key = key
+            .strip_prefix("https://")
+            .or_else(|| key.strip_prefix("http://"))
+            .unwrap_or(key);
         let (host, path) = key.split_once('/').unwrap_or((key, ""));
-        let path = path.strip_prefix("v1/").or_else(|| path.strip_prefix("v2/")).unwrap_or(path);
-        Location { host: host.to_owned(), path: path.to_owned() }
+        let path = path
+            .strip_prefix("v1/")
+            .or_else(|| path.strip_prefix("v2/"))
+            .unwrap_or(path);
+        Location {
+            host: host.to_owned(),
+            path: path.to_owned(),
+        }
     }
 
     fn covers(&self, registry: &str, repository: &str) -> bool {
-        let ((patterns, own_port), (labels, port)) = (labels_and_port(&self.host), labels_and_port(registry));
+        let ((patterns, own_port), (labels, port)) =
+            (labels_and_port(&self.host), labels_and_port(registry));
         own_port == port
             && repository.starts_with(&self.path)
             && patterns.len() == labels.len()
-            && patterns.iter().zip(labels).all(|(pattern, label)| WildMatch::new(pattern).matches(label))
+            && patterns
+                .iter()
+                .zip(labels)
+                .all(|(pattern, label)| WildMatch::new(pattern).matches(label))
     }
 }
 
@@ -104,11 +126,17 @@ pub(super) struct Login(HeaderValue);
 
 impl Login {
     fn of(entry: &Value) -> Option<Login> {
-        let text = |name| field(entry, name).and_then(Value::as_str).unwrap_or_default();
+        let text = |name| {
+            field(entry, name)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
         let pair = match text("auth") {
             "" => format!("{}:{}", text("username"), text("password")).into_bytes(),
             // The `base64` command wraps long lines, and some tools leave the padding out.
-            auth => STANDARD_NO_PAD.decode(auth.replace(['\r', '\n'], "").trim_end_matches('=')).ok()?,
+            auth => STANDARD_NO_PAD
+                .decode(auth.replace(['\r', '\n'], "").trim_end_matches('='))
+                .ok()?,
         };
         if pair == b":" || !pair.contains(&b':') {
             return None;

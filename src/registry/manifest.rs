@@ -30,19 +30,27 @@ pub(super) async fn ask(
     authorization: Option<&HeaderValue>,
 ) -> Result<Answer, Error> {
     // HEAD comes first because Docker Hub counts each GET as a pull.
-    let mut reply = transport.send(Method::HEAD, at, MEDIA_TYPES, authorization).await?;
+    let mut reply = transport
+        .send(Method::HEAD, at, MEDIA_TYPES, authorization)
+        .await?;
     let needs_get = match reply.status() {
-        StatusCode::OK => match claimed(&reply).filter(|digest| pinned(image).is_none_or(|pin| pin == digest)) {
-            Some(digest) => return Ok(Answer::Found(digest)),
-            None => true,
-        },
+        StatusCode::OK => {
+            match claimed(&reply).filter(|digest| pinned(image).is_none_or(|pin| pin == digest)) {
+                Some(digest) => return Ok(Answer::Found(digest)),
+                None => true,
+            }
+        }
         // The 403 is a storage service's answer to a HEAD of a URL that was signed for GET.
         StatusCode::FORBIDDEN => !at.shares_credentials_with(&reply.from),
-        StatusCode::BAD_REQUEST | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => true,
+        StatusCode::BAD_REQUEST | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => {
+            true
+        }
         _ => false,
     };
     if needs_get {
-        reply = transport.send(Method::GET, at, MEDIA_TYPES, authorization).await?;
+        reply = transport
+            .send(Method::GET, at, MEDIA_TYPES, authorization)
+            .await?;
     }
     match reply.status() {
         StatusCode::OK => measure(image, reply).await.map(Answer::Found),
@@ -71,11 +79,19 @@ async fn measure(image: &Image, mut reply: Reply) -> Result<Digest, Error> {
     }
     let body = reply.body(MAX_MANIFEST).await?;
     // Any web page has a hash, and a signed schema 1 manifest's digest is not its hash.
-    if !matches!(serde_json::from_slice(&body), Ok(Manifest { schema_version: 2 })) {
+    if !matches!(
+        serde_json::from_slice(&body),
+        Ok(Manifest { schema_version: 2 })
+    ) {
         return Err(reply.bad("it is not an OCI or Docker schema 2 manifest"));
     }
     let expected = pinned(image).cloned().or_else(|| claimed(&reply));
-    let digest = hash(expected.as_ref().map_or(&DigestAlgorithm::Sha256, Digest::algorithm), &body);
+    let digest = hash(
+        expected
+            .as_ref()
+            .map_or(&DigestAlgorithm::Sha256, Digest::algorithm),
+        &body,
+    );
     digest
         .filter(|digest| expected.is_none_or(|expected| expected == *digest))
         .ok_or_else(|| reply.bad("the manifest does not match its digest"))
@@ -88,5 +104,8 @@ fn hash(algorithm: &DigestAlgorithm, bytes: &[u8]) -> Option<Digest> {
         DigestAlgorithm::Sha512 => &ring::digest::SHA512,
         _ => return None,
     };
-    parse_digest(&format!("{algorithm}:{}", hex::encode(ring::digest::digest(function, bytes))))
+    parse_digest(&format!(
+        "{algorithm}:{}",
+        hex::encode(ring::digest::digest(function, bytes))
+    ))
 }

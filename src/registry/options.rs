@@ -29,15 +29,21 @@ pub struct Options {
 fn image_host(text: &str) -> Result<String, &'static str> {
     Pattern::exact(text)?;
     // Otherwise the images under it would be looked up on Docker Hub, as those of a user of that name.
-    let reads_as_host = (text.contains(['.', ':']) || text == "localhost") && !text.starts_with('[');
-    reads_as_host.then(|| text.to_owned()).ok_or("expected a host name with a dot or a port, or an IPv4 address")
+    let reads_as_host =
+        (text.contains(['.', ':']) || text == "localhost") && !text.starts_with('[');
+    reads_as_host
+        .then(|| text.to_owned())
+        .ok_or("expected a host name with a dot or a port, or an IPv4 address")
 }
 
 #[cfg(test)]
 impl Options {
     pub(super) fn parse(flags: &str) -> Result<Options, clap::Error> {
-        let command = <Options as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true));
-        clap::FromArgMatches::from_arg_matches(&command.try_get_matches_from(flags.split_whitespace())?)
+        let command =
+            <Options as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true));
+        clap::FromArgMatches::from_arg_matches(
+            &command.try_get_matches_from(flags.split_whitespace())?,
+        )
     }
 }
 
@@ -64,7 +70,11 @@ mod tests {
             "--integrated-registry *.example.com",
         ] {
             let kind = Options::parse(flags).err().map(|error| error.kind());
-            assert_eq!(kind, Some(clap::error::ErrorKind::ValueValidation), "{flags}");
+            assert_eq!(
+                kind,
+                Some(clap::error::ErrorKind::ValueValidation),
+                "{flags}"
+            );
         }
     }
 }

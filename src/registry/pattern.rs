@@ -29,8 +29,12 @@ impl Pattern {
         };
         match self {
             Pattern::Any => true,
-            Pattern::Under { suffix, port } => url.domain().is_some_and(|name| name.ends_with(suffix)) && is_at(port),
-            Pattern::Exact { host, port } => url.host().is_some_and(|other| other == *host) && is_at(port),
+            Pattern::Under { suffix, port } => {
+                url.domain().is_some_and(|name| name.ends_with(suffix)) && is_at(port)
+            }
+            Pattern::Exact { host, port } => {
+                url.host().is_some_and(|other| other == *host) && is_at(port)
+            }
         }
     }
 }
@@ -40,7 +44,10 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Pattern, Self::Err> {
         match text.strip_prefix("*.").map(host_and_port).transpose()? {
-            Some((Host::Domain(domain), port)) => Ok(Pattern::Under { suffix: format!(".{domain}"), port }),
+            Some((Host::Domain(domain), port)) => Ok(Pattern::Under {
+                suffix: format!(".{domain}"),
+                port,
+            }),
             Some(_) => Err("a wildcard needs a domain name after it"),
             None if text == "*" => Ok(Pattern::Any),
             None => Pattern::exact(text),
@@ -49,7 +56,10 @@ impl FromStr for Pattern {
 }
 
 fn host_and_port(text: &str) -> Result<(Host, Option<u16>), &'static str> {
-    if !text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
+    if !text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c))
+    {
         return Err(EXPECTED);
     }
     let (host, port) = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {

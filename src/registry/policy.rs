@@ -30,12 +30,12 @@ const COMPANIONS: [(&str, Referral, &str); 3] = [
 
 /// Metadata services outside the link-local ranges.
 const METADATA: [IpAddr; 6] = [
-    IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)),                  // Alibaba
-    IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16)),                    // Azure's WireServer
-    IpAddr::V4(Ipv4Addr::new(192, 0, 0, 192)),                      // Oracle
+    IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)), // Alibaba
+    IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16)),   // Azure's WireServer
+    IpAddr::V4(Ipv4Addr::new(192, 0, 0, 192)),     // Oracle
     IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)), // AWS
-    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x23)),  // EKS Pod Identity
-    IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),  // Google
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x23)), // EKS Pod Identity
+    IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)), // Google
 ];
 
 /// How one server sends the client to another.
@@ -69,23 +69,37 @@ pub(super) struct Policy {
 impl Policy {
     pub(super) fn new(options: &Options) -> anyhow::Result<Policy> {
         let mut allowed = options.allow_registry.clone();
-        let defaults = PUBLIC_REGISTRIES.into_iter().filter(|_| options.allow_registry.is_empty());
+        let defaults = PUBLIC_REGISTRIES
+            .into_iter()
+            .filter(|_| options.allow_registry.is_empty());
         for host in defaults.chain(options.integrated_registry.as_deref()) {
-            allowed.push(Pattern::exact(host).map_err(|problem| anyhow::anyhow!("the registry {host}: {problem}"))?);
+            allowed.push(
+                Pattern::exact(host)
+                    .map_err(|problem| anyhow::anyhow!("the registry {host}: {problem}"))?,
+            );
         }
         allowed.extend(options.plain_http_registry.iter().cloned());
         let plain_http = options.plain_http_registry.clone();
-        Ok(Policy { allowed, plain_http, allows_link_local: options.allow_link_local })
+        Ok(Policy {
+            allowed,
+            plain_http,
+            allows_link_local: options.allow_link_local,
+        })
     }
 
     /// The first request of an import, to the registry that an image's name gives.
     pub(super) fn start(&self, registry: &str, path: &str) -> Result<Approved, Error> {
         let at = |scheme| {
-            Url::parse(&format!("{scheme}://{}{path}", api_host(registry)))
-                .map_err(|_| Error::BadName("its registry is not a host name or address with a valid port"))
+            Url::parse(&format!("{scheme}://{}{path}", api_host(registry))).map_err(|_| {
+                Error::BadName("its registry is not a host name or address with a valid port")
+            })
         };
         let plain = at("http")?;
-        let url = if any_matches(&self.plain_http, &plain) { plain } else { at("https")? };
+        let url = if any_matches(&self.plain_http, &plain) {
+            plain
+        } else {
+            at("https")?
+        };
         self.check_literal(&url)?;
         if !any_matches(&self.allowed, &url) {
             return Err(Error::NotAllowed((&url).into()));
@@ -93,18 +107,39 @@ impl Policy {
         Ok(Approved(url))
     }
 
-    pub(super) fn follow(&self, from: &Approved, referral: Referral, to: Url) -> Result<Approved, Error> {
+    pub(super) fn follow(
+        &self,
+        from: &Approved,
+        referral: Referral,
+        to: Url,
+    ) -> Result<Approved, Error> {
         let from = from.url();
         // The HTTP client would turn a login in the URL into an Authorization header.
-        if !matches!(to.scheme(), "http" | "https") || !to.username().is_empty() || to.password().is_some() {
-            return Err(Error::BadReply(from.into(), "it refers to a URL that is not HTTP, or that holds a login"));
+        if !matches!(to.scheme(), "http" | "https")
+            || !to.username().is_empty()
+            || to.password().is_some()
+        {
+            return Err(Error::BadReply(
+                from.into(),
+                "it refers to a URL that is not HTTP, or that holds a login",
+            ));
         }
         self.check_literal(&to)?;
         match (from.scheme(), to.scheme()) {
-            ("https", "http") => Err(Error::Downgrade { from: from.into(), to: (&to).into() }),
-            (_, "http") if !any_matches(&self.plain_http, &to) => Err(Error::PlainHttp((&to).into())),
-            _ if any_matches(&self.allowed, &to) || belongs_to(from, referral, &to) => Ok(Approved(to)),
-            _ => Err(Error::ReferralNotAllowed { from: from.into(), to: (&to).into() }),
+            ("https", "http") => Err(Error::Downgrade {
+                from: from.into(),
+                to: (&to).into(),
+            }),
+            (_, "http") if !any_matches(&self.plain_http, &to) => {
+                Err(Error::PlainHttp((&to).into()))
+            }
+            _ if any_matches(&self.allowed, &to) || belongs_to(from, referral, &to) => {
+                Ok(Approved(to))
+            }
+            _ => Err(Error::ReferralNotAllowed {
+                from: from.into(),
+                to: (&to).into(),
+            }),
         }
     }
 
@@ -119,7 +154,11 @@ impl Policy {
             Some(Host::Ipv6(address)) => address.into(),
             Some(Host::Domain(_)) | None => return Ok(()),
         };
-        if self.may_connect(address) { Ok(()) } else { Err(Error::LinkLocal(url.into())) }
+        if self.may_connect(address) {
+            Ok(())
+        } else {
+            Err(Error::LinkLocal(url.into()))
+        }
     }
 }
 
@@ -130,11 +169,14 @@ fn any_matches(patterns: &[Pattern], url: &Url) -> bool {
 /// A shared parent domain counts for nothing: under a hosting provider's, neighbours are strangers.
 fn belongs_to(from: &Url, referral: Referral, to: &Url) -> bool {
     // A self-managed GitLab has its registry on a port of its own, and issues tokens on 443.
-    let is_own_site = referral == Referral::TokenServer && to.host() == from.host() && to.port().is_none();
+    let is_own_site =
+        referral == Referral::TokenServer && to.host() == from.host() && to.port().is_none();
     let is_companion = COMPANIONS.iter().any(|(registry, kind, companion)| {
         from.domain() == Some(registry)
             && *kind == referral
-            && companion.parse().is_ok_and(|pattern: Pattern| pattern.matches(to))
+            && companion
+                .parse()
+                .is_ok_and(|pattern: Pattern| pattern.matches(to))
     });
     from.origin() == to.origin() || is_own_site || is_companion
 }
@@ -143,14 +185,19 @@ fn is_link_local(address: IpAddr) -> bool {
     METADATA.contains(&address)
         || match address {
             IpAddr::V4(v4) => v4.is_link_local(),
-            IpAddr::V6(v6) => v6.is_unicast_link_local() || embedded(v6).is_some_and(|v4| is_link_local(v4.into())),
+            IpAddr::V6(v6) => {
+                v6.is_unicast_link_local()
+                    || embedded(v6).is_some_and(|v4| is_link_local(v4.into()))
+            }
         }
 }
 
 /// The IPv4 address that a mapped, compatible or NAT64 address leads to.
 fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
     match address.octets() {
-        [0, 0x64, 0xff, 0x9b, 0, 0, 0, 0, 0, 0, 0, 0, a, b, c, d] => Some(Ipv4Addr::new(a, b, c, d)),
+        [0, 0x64, 0xff, 0x9b, 0, 0, 0, 0, 0, 0, 0, 0, a, b, c, d] => {
+            Some(Ipv4Addr::new(a, b, c, d))
+        }
         _ => address.to_ipv4(),
     }
 }

@@ -12,13 +12,23 @@ use super::error::{Error, Server};
 
 /// The public roots are compiled in because the daemon's image has no files but the binary.
 pub(super) fn config(authorities: &[PathBuf]) -> Result<ClientConfig> {
-    let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
+    let mut roots = RootCertStore {
+        roots: webpki_roots::TLS_SERVER_ROOTS.to_vec(),
+    };
     for file in authorities {
-        trust(&mut roots, file).with_context(|| format!("cannot use --registry-ca {}", file.display()))?;
+        trust(&mut roots, file)
+            .with_context(|| format!("cannot use --registry-ca {}", file.display()))?;
     }
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what the Kubernetes client uses")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    Ok(builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but is what the Kubernetes client uses"
+    )]
+    let builder =
+        ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    Ok(builder
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth())
 }
 
 fn trust(roots: &mut RootCertStore, file: &Path) -> Result<()> {
@@ -34,12 +44,16 @@ fn trust(roots: &mut RootCertStore, file: &Path) -> Result<()> {
 pub(super) fn explain(server: Server, error: &rustls::Error) -> Error {
     use CertificateError::*;
     let problem = match error {
-        rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType) => return Error::NoTls(server),
+        rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType) => {
+            return Error::NoTls(server);
+        }
         rustls::Error::InvalidCertificate(problem) => match problem {
             UnknownIssuer => return Error::UnknownAuthority(server),
             Expired | ExpiredContext { .. } => "its certificate has expired",
             NotValidYet | NotValidYetContext { .. } => "its certificate is not valid yet",
-            NotValidForName | NotValidForNameContext { .. } => "its certificate is for another name",
+            NotValidForName | NotValidForNameContext { .. } => {
+                "its certificate is for another name"
+            }
             _ => "its certificate is not a valid server certificate",
         },
         _ => "the handshake was refused or the stream is corrupt",

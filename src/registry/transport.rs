@@ -30,13 +30,25 @@ impl Network {
     pub(super) fn of_process() -> anyhow::Result<Network> {
         let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
         // HTTPS only: a proxy would read the passwords in plain HTTP.
-        let proxy = set("HTTPS_PROXY").or_else(|| set("https_proxy")).map(Proxy::https).transpose();
+        let proxy = set("HTTPS_PROXY")
+            .or_else(|| set("https_proxy"))
+            .map(Proxy::https)
+            .transpose();
         // The cause is dropped because it may repeat the proxy's password.
-        let proxy = proxy.ok().context("HTTPS_PROXY is not a URL")?.map(|proxy| proxy.no_proxy(NoProxy::from_env()));
+        let proxy = proxy
+            .ok()
+            .context("HTTPS_PROXY is not a URL")?
+            .map(|proxy| proxy.no_proxy(NoProxy::from_env()));
         if proxy.is_some() {
-            tracing::info!("imports use HTTPS_PROXY, which must itself refuse names with link-local addresses");
+            tracing::info!(
+                "imports use HTTPS_PROXY, which must itself refuse names with link-local addresses"
+            );
         }
-        Ok(Network { lookup: dns::system_lookup, proxy, request_timeout: REQUEST_TIMEOUT })
+        Ok(Network {
+            lookup: dns::system_lookup,
+            proxy,
+            request_timeout: REQUEST_TIMEOUT,
+        })
     }
 }
 
@@ -52,7 +64,10 @@ impl Transport {
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("rolloutd/", env!("CARGO_PKG_VERSION")))
             .tls_backend_preconfigured(tls::config(&options.registry_ca)?)
-            .dns_resolver(Resolver { policy: policy.clone(), lookup: network.lookup })
+            .dns_resolver(Resolver {
+                policy: policy.clone(),
+                lookup: network.lookup,
+            })
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(network.request_timeout)
@@ -61,7 +76,12 @@ impl Transport {
         if let Some(proxy) = network.proxy {
             builder = builder.proxy(proxy);
         }
-        Ok(Transport { policy, http: builder.build().context("cannot set up the registry client")? })
+        Ok(Transport {
+            policy,
+            http: builder
+                .build()
+                .context("cannot set up the registry client")?,
+        })
     }
 
     /// Follows the redirects that the policy allows. `authorization` goes to `start`'s origin only.
@@ -76,19 +96,33 @@ impl Transport {
         for _ in 0..=MAX_REDIRECTS {
             // Once dropped it stays so, or a third party could aim an authorized request.
             authorization = authorization.filter(|_| start.shares_credentials_with(&at));
-            let mut request = self.http.request(method.clone(), at.url().clone()).header(ACCEPT, accept);
+            let mut request = self
+                .http
+                .request(method.clone(), at.url().clone())
+                .header(ACCEPT, accept);
             if let Some(value) = authorization {
                 request = request.header(AUTHORIZATION, value);
             }
-            let response = request.send().await.map_err(|error| explain(at.url().into(), error))?;
+            let response = request
+                .send()
+                .await
+                .map_err(|error| explain(at.url().into(), error))?;
             if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
                 return Ok(Reply { from: at, response });
             }
-            let location = response.headers().get(LOCATION).and_then(|to| at.url().join(to.to_str().ok()?).ok());
-            let to = location.ok_or_else(|| Error::BadReply(at.url().into(), "a redirect has no valid location"))?;
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|to| at.url().join(to.to_str().ok()?).ok());
+            let to = location.ok_or_else(|| {
+                Error::BadReply(at.url().into(), "a redirect has no valid location")
+            })?;
             at = self.policy.follow(&at, Referral::Redirect, to)?;
         }
-        Err(Error::BadReply(start.url().into(), "it redirects too many times"))
+        Err(Error::BadReply(
+            start.url().into(),
+            "it redirects too many times",
+        ))
     }
 }
 
@@ -126,7 +160,12 @@ impl Reply {
 
     pub(super) async fn body(&mut self, limit: usize) -> Result<Vec<u8>, Error> {
         let mut body = Vec::new();
-        while let Some(chunk) = self.response.chunk().await.map_err(|error| explain(self.server(), error))? {
+        while let Some(chunk) = self
+            .response
+            .chunk()
+            .await
+            .map_err(|error| explain(self.server(), error))?
+        {
             if body.len() + chunk.len() > limit {
                 return Err(self.bad("it is too large"));
             }
@@ -148,15 +187,21 @@ fn explain(server: Server, error: reqwest::Error) -> Error {
             (None, None) => {}
         }
     }
-    if error.is_timeout() { Error::Timeout(server) } else { Error::Unreachable(server) }
+    if error.is_timeout() {
+        Error::Timeout(server)
+    } else {
+        Error::Unreachable(server)
+    }
 }
 
 type Cause = dyn std::error::Error + 'static;
 
 /// `io::Error::source` skips the error that it wraps, which is where TLS failures are.
 fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
-    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        Some(wrapper) => wrapper.get_ref().map(|inner| inner as &Cause),
-        None => error.source(),
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>() {
+            Some(wrapper) => wrapper.get_ref().map(|inner| inner as &Cause),
+            None => error.source(),
+        }
     })
 }

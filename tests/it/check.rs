@@ -8,7 +8,9 @@ use crate::kit::*;
 /// Runs among the fixtures, with no cluster to find.
 fn check(words: &str) -> Command {
     let mut command = rolloutd();
-    command.current_dir(repository("tests/fixtures/check")).env("KUBECONFIG", "/nonexistent");
+    command
+        .current_dir(repository("tests/fixtures/check"))
+        .env("KUBECONFIG", "/nonexistent");
     command.arg("check").args(words.split(' '));
     command
 }
@@ -17,16 +19,23 @@ fn check(words: &str) -> Command {
 fn findings(command: &mut Command) -> Vec<String> {
     let report: Value = serde_json::from_str(&command.args(["-o", "json"]).outcome().1).unwrap();
     let brief = |it: &Value| {
-        let [severity, code, file, field] = ["/severity", "/code", "/file", "/field"].map(|key| it.text(key));
-        format!("{severity} {code} {file}:{} {field}", it["line"]).trim_end().to_owned()
+        let [severity, code, file, field] =
+            ["/severity", "/code", "/file", "/field"].map(|key| it.text(key));
+        format!("{severity} {code} {file}:{} {field}", it["line"])
+            .trim_end()
+            .to_owned()
     };
     report.list("/findings").iter().map(brief).collect()
 }
 
 fn project_with_streams() -> Project {
     let project = Project::without_daemon();
-    project.site.apply(&fs::read_to_string(repository("deploy/stream-crd.yaml")).unwrap());
-    wait_until("streams to be served", || project.kubectl("get imagestreams").outcome().0 == 0);
+    project
+        .site
+        .apply(&fs::read_to_string(repository("deploy/stream-crd.yaml")).unwrap());
+    wait_until("streams to be served", || {
+        project.kubectl("get imagestreams").outcome().0 == 0
+    });
     project
 }
 
@@ -57,12 +66,24 @@ fn each_finding_has_its_file_line_and_field() {
 #[test]
 fn the_guide_shows_what_is_printed() {
     let guide = fs::read_to_string(repository("docs/check.md")).unwrap();
-    assert_has(&guide, &format!("$ rolloutd check shop.yaml\n{}```", check("shop.yaml").exits(1)));
+    assert_has(
+        &guide,
+        &format!(
+            "$ rolloutd check shop.yaml\n{}```",
+            check("shop.yaml").exits(1)
+        ),
+    );
 }
 
 #[test]
 fn the_examples_have_no_findings() {
-    assert_has(&rolloutd().arg("check").arg(repository("examples")).succeeds(), ": 0 errors, 0 warnings.");
+    assert_has(
+        &rolloutd()
+            .arg("check")
+            .arg(repository("examples"))
+            .succeeds(),
+        ": 0 errors, 0 warnings.",
+    );
 }
 
 #[test]
@@ -74,14 +95,20 @@ fn a_file_that_cannot_be_read_hides_no_other() {
     }
     for (name, text) in [
         (".github/ci.yml", "{"),
-        ("broken\u{1b}[2J.yaml", "kind: Service\nmetadata:\n\tname: a\n"),
+        (
+            "broken\u{1b}[2J.yaml",
+            "kind: Service\nmetadata:\n\tname: a\n",
+        ),
         ("deep/er/route.YML", "apiVersion: v1\nkind: Route\n"),
         ("notes.txt", "{"),
         ("package.json", "{}"),
     ] {
         fs::write(path(name), text).unwrap();
     }
-    fs::File::create(path("huge.yaml")).unwrap().set_len(1 << 33).unwrap();
+    fs::File::create(path("huge.yaml"))
+        .unwrap()
+        .set_len(1 << 33)
+        .unwrap();
     std::os::unix::fs::symlink("..", path("deep/loop")).unwrap();
 
     let expected = [
@@ -91,23 +118,41 @@ fn a_file_that_cannot_be_read_hides_no_other() {
         "error unreadable ./huge.yaml:null",
         "warning not-a-manifest ./package.json:1",
     ];
-    assert_eq!(findings(check("absent.yaml .").current_dir(&folder)), expected);
-    assert_has(&check("huge.yaml").current_dir(&folder).exits(1), "over the limit of 8 MiB");
+    assert_eq!(
+        findings(check("absent.yaml .").current_dir(&folder)),
+        expected
+    );
+    assert_has(
+        &check("huge.yaml").current_dir(&folder).exits(1),
+        "over the limit of 8 MiB",
+    );
 }
 
 #[test]
 fn no_input_is_no_success() {
-    assert_has(&check("-").input("# nothing\n---\n").exits(1), "found no manifests");
+    assert_has(
+        &check("-").input("# nothing\n---\n").exits(1),
+        "found no manifests",
+    );
 }
 
 #[test]
 fn a_fix_keeps_the_order_and_says_what_it_dropped_and_what_remains() {
     let (code, fixed, remarks) = check("--fix shop.yaml template.yml").outcome();
     assert_eq!(code, 0, "{remarks}");
-    assert_has(&fixed, "---\nkind: DeploymentConfig\napiVersion: apps.openshift.io/v1\nmetadata:\n  name: shop\n");
+    assert_has(
+        &fixed,
+        "---\nkind: DeploymentConfig\napiVersion: apps.openshift.io/v1\nmetadata:\n  name: shop\n",
+    );
     assert_has(&fixed, "${{PORT}}");
-    assert_has(&remarks, "dropped: shop.yaml:19: DeploymentConfig/shop: spec.serviceAccountName");
-    assert_has(&remarks, "and made 6 repairs, which leaves: 0 errors, 2 warnings.");
+    assert_has(
+        &remarks,
+        "dropped: shop.yaml:19: DeploymentConfig/shop: spec.serviceAccountName",
+    );
+    assert_has(
+        &remarks,
+        "and made 6 repairs, which leaves: 0 errors, 2 warnings.",
+    );
     assert_eq!(check("--fix -").input(&fixed).succeeds(), fixed);
 
     let (code, fixed, remarks) = check("--fix stuck.yaml").outcome();
@@ -119,10 +164,19 @@ fn a_fix_keeps_the_order_and_says_what_it_dropped_and_what_remains() {
 #[test]
 fn fixed_manifests_pass_strict_apply() {
     let project = project_with_streams();
-    let apply = |yaml: &str| project.kubectl("apply --validate=strict -f -").input(yaml).outcome();
+    let apply = |yaml: &str| {
+        project
+            .kubectl("apply --validate=strict -f -")
+            .input(yaml)
+            .outcome()
+    };
     let template = check("--fix template.yml").succeeds();
-    let processed = project.oc("process --local -f -").input(&template).succeeds();
-    let read = |name: &str| fs::read_to_string(repository("tests/fixtures/check").join(name)).unwrap();
+    let processed = project
+        .oc("process --local -f -")
+        .input(&template)
+        .succeeds();
+    let read =
+        |name: &str| fs::read_to_string(repository("tests/fixtures/check").join(name)).unwrap();
     for original in [read("shop.yaml"), read("export.json"), processed] {
         assert_eq!(apply(&original).0, 1, "{original}");
         let (code, _, errors) = apply(&check("--fix -").input(&original).succeeds());
@@ -138,30 +192,59 @@ fn kubectl_reads_the_same_values_before_and_after_a_fix() {
                  ---| a|a |a: b|a #b|*a|!a|%a|@a|a\nb|a\n\n| a\nb|\n|a\n \n|a\n---\nb|a\r\nb|\ta|\u{1b}[2J|a\u{85}b|a\u{2028}b|é😀";
     let long = "word  ".repeat(40);
     let strings: Vec<_> = words.split('|').chain([long.as_str()]).collect();
-    let quoted = json!({"list": strings, "keys": strings.iter().map(|it| (*it, *it)).collect::<Value>()});
-    let quoted = quoted.to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028");
-    let plain =
-        "[on, Off, y, NO, 0644, 089, 0o17, 0x1F, 1e3, 1_000, 1.50, .5, -0, +1, 1:30, 2020-01-01, ~, {on: 1, 80: 2}]";
+    let quoted =
+        json!({"list": strings, "keys": strings.iter().map(|it| (*it, *it)).collect::<Value>()});
+    let quoted = quoted
+        .to_string()
+        .replace('\u{85}', "\\u0085")
+        .replace('\u{2028}', "\\u2028");
+    let plain = "[on, Off, y, NO, 0644, 089, 0o17, 0x1F, 1e3, 1_000, 1.50, .5, -0, +1, 1:30, 2020-01-01, ~, {on: 1, 80: 2}]";
     let original = format!(
         "apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: a}}\nquoted: {quoted}\nplain: {plain}\n\
          base: &base {{a: 1, b: 2}}\nmerged: {{a: 0, <<: *base, b: 3}}\nboth: {{<<: [*base, {{b: 4, c: 5}}]}}\n\
          folded: >\n  a\n  b\n\n  c\n"
     );
-    let read = |yaml: &str| project.kubectl("label --local -o json -f - a=b").input(yaml).succeeds();
-    assert_eq!(read(&check("--fix -").input(&original).succeeds()), read(&original));
+    let read = |yaml: &str| {
+        project
+            .kubectl("label --local -o json -f - a=b")
+            .input(yaml)
+            .succeeds()
+    };
+    assert_eq!(
+        read(&check("--fix -").input(&original).succeeds()),
+        read(&original)
+    );
 }
 
 /// Asserts that the check refuses each object exactly when the API server does, and for the same field.
 fn assert_agreement(objects: &[(Value, bool)], refusal: impl Fn(&Value) -> Option<String>) {
-    let input: String = objects.iter().map(|(object, _)| format!("--- {object}\n")).collect();
-    let report: Value = serde_json::from_str(&check("- -o json").input(&input).outcome().1).unwrap();
+    let input: String = objects
+        .iter()
+        .map(|(object, _)| format!("--- {object}\n"))
+        .collect();
+    let report: Value =
+        serde_json::from_str(&check("- -o json").input(&input).outcome().1).unwrap();
     for ((object, is_good), line) in objects.iter().zip(1..) {
-        let errors: Vec<_> =
-            report.list("/findings").iter().filter(|it| it["line"] == line && it["severity"] == "error").collect();
+        let errors: Vec<_> = report
+            .list("/findings")
+            .iter()
+            .filter(|it| it["line"] == line && it["severity"] == "error")
+            .collect();
         let refusal = refusal(object);
-        assert_eq!((errors.is_empty(), refusal.is_none()), (*is_good, *is_good), "{object}\n{errors:?}\n{refusal:?}");
+        assert_eq!(
+            (errors.is_empty(), refusal.is_none()),
+            (*is_good, *is_good),
+            "{object}\n{errors:?}\n{refusal:?}"
+        );
         for error in errors {
-            let last_key = error.text("/field").rsplit('.').next().unwrap().split('[').next().unwrap();
+            let last_key = error
+                .text("/field")
+                .rsplit('.')
+                .next()
+                .unwrap()
+                .split('[')
+                .next()
+                .unwrap();
             assert_has(refusal.as_ref().unwrap(), last_key);
         }
     }
@@ -184,7 +267,9 @@ fn the_check_and_the_crds_agree() {
         ready(600).strategy(json!({"type": "Custom", "customParams": {}})),
         web().rolling(json!({"maxSurge": 0})),
         web().rolling(json!({"maxSurge": "200%", "maxUnavailable": "0100%"})),
-        web().rolling(json!({"maxSurge": 0, "maxUnavailable": 0})).recreate(json!({})),
+        web()
+            .rolling(json!({"maxSurge": 0, "maxUnavailable": 0}))
+            .recreate(json!({})),
         pre(hook("iGNORE", &["a"])),
         pre(json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"]}, "tagImages": []})),
         exec(json!({"steps": [{"command": ["a"]}]})),
@@ -221,11 +306,21 @@ fn the_check_and_the_crds_agree() {
         exec(json!({"steps": [{"name": "A", "command": ["b"]}]})),
         exec(json!({"command": ["a"], "env": [{"name": "A", "value": 1}]})),
     ];
-    let mut objects: Vec<_> = good.map(|it| (it.0, true)).into_iter().chain(bad.map(|it| (it.0, false))).collect();
+    let mut objects: Vec<_> = good
+        .map(|it| (it.0, true))
+        .into_iter()
+        .chain(bad.map(|it| (it.0, false)))
+        .collect();
     for (tags, is_good) in [
         (json!(null), true),
-        (json!([{"name": "a", "annotations": null, "from": {"name": "b"}}]), true),
-        (json!([{"name": "a", "from": {"kind": "Image", "name": "b"}}]), false),
+        (
+            json!([{"name": "a", "annotations": null, "from": {"name": "b"}}]),
+            true,
+        ),
+        (
+            json!([{"name": "a", "from": {"kind": "Image", "name": "b"}}]),
+            false,
+        ),
         (json!([{"name": "a"}, {"name": "a"}]), false),
         (json!([{"name": "-a"}]), false),
         (json!([{"name": 1.0}]), false),
@@ -235,10 +330,19 @@ fn the_check_and_the_crds_agree() {
         objects.push((stream, is_good));
     }
     assert_agreement(&objects, |object| {
-        let (version, plural) = (object.text("/apiVersion"), object.text("/kind").to_lowercase() + "s");
-        let path =
-            format!("/apis/{version}/namespaces/{}/{plural}?dryRun=All&fieldValidation=Strict", project.namespace);
-        project.api.post(&path, object).err().map(|refusal| refusal.message)
+        let (version, plural) = (
+            object.text("/apiVersion"),
+            object.text("/kind").to_lowercase() + "s",
+        );
+        let path = format!(
+            "/apis/{version}/namespaces/{}/{plural}?dryRun=All&fieldValidation=Strict",
+            project.namespace
+        );
+        project
+            .api
+            .post(&path, object)
+            .err()
+            .map(|refusal| refusal.message)
     });
 }
 
@@ -250,7 +354,12 @@ fn the_check_and_the_api_server_agree_on_a_templates_types() {
     let objects = [
         (with(json!({"unheardOf": 1})), true),
         (with(json!({"args": ["a", null]})), true),
-        (with(json!({"livenessProbe": {"httpGet": {"port": "http", "httpHeaders": [{"name": "A"}]}}})), true),
+        (
+            with(
+                json!({"livenessProbe": {"httpGet": {"port": "http", "httpHeaders": [{"name": "A"}]}}}),
+            ),
+            true,
+        ),
         (limit(json!(0.5)), true),
         (limit(json!("1.5Gi")), true),
         (limit(json!("1e3")), true),
@@ -258,10 +367,18 @@ fn the_check_and_the_api_server_agree_on_a_templates_types() {
         (with(json!({"command": "run"})), false),
         (with(json!({"env": [{"name": "A", "value": true}]})), false),
         (with(json!({"ports": [{"containerPort": "80"}]})), false),
-        (with(json!({"ports": [{"containerPort": 1_u64 << 31}]})), false),
+        (
+            with(json!({"ports": [{"containerPort": 1_u64 << 31}]})),
+            false,
+        ),
         (with(json!({"ports": [{"name": "http"}]})), false),
         (config("web").pod(json!({"containers": []})).0, false),
-        (config("web").spec(json!({"template": {"metadata": {"labels": {"labels": "a b"}}}})).0, false),
+        (
+            config("web")
+                .spec(json!({"template": {"metadata": {"labels": {"labels": "a b"}}}}))
+                .0,
+            false,
+        ),
         (limit(json!("1GB")), false),
         (limit(json!("1K")), false),
         (limit(json!("")), false),
@@ -269,7 +386,10 @@ fn the_check_and_the_api_server_agree_on_a_templates_types() {
     assert_agreement(&objects, |config| {
         let revision = json!({"metadata": {"name": "web-1"}, "spec": {"template": config["spec"]["template"]}});
         // The API server does not say which quantity it could not read.
-        let refusal = project.api.post(&project.path("rc?dryRun=All"), &revision).err()?;
+        let refusal = project
+            .api
+            .post(&project.path("rc?dryRun=All"), &revision)
+            .err()?;
         Some(refusal.message.replace("quantit", "memory"))
     });
 }

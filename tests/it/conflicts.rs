@@ -12,15 +12,24 @@ const TIMEOUTS: &str = r#"rolloutd_timeouts_total{phase="New"}"#;
 
 /// Holds the timeout's write until `annotations` are on the revision, so that it meets a real 409.
 fn race_the_timeout(project: &Project, annotations: Value) -> (Daemon, Proxy) {
-    let (api, path, raced) = (project.api.clone(), project.path("rc/web-1"), AtomicBool::new(false));
+    let (api, path, raced) = (
+        project.api.clone(),
+        project.path("rc/web-1"),
+        AtomicBool::new(false),
+    );
     let running = project.start_daemon_behind(move |call| {
         if call.body.contains(r#"phase":"Failed""#) && !raced.swap(true, Ordering::SeqCst) {
-            api.patch(&path, &json!({"metadata": {"annotations": annotations}})).unwrap();
+            api.patch(&path, &json!({"metadata": {"annotations": annotations}}))
+                .unwrap();
         }
         Verdict::Forward
     });
     project.limit_pods(0);
-    project.apply(&config("web").replicas(0).rolling(json!({"timeoutSeconds": 2})));
+    project.apply(
+        &config("web")
+            .replicas(0)
+            .rolling(json!({"timeoutSeconds": 2})),
+    );
     running
 }
 
@@ -35,7 +44,10 @@ fn a_rollout_that_completed_meanwhile_is_not_failed() {
     // It writes the events that it has queued before it exits.
     daemon.stop();
     assert_eq!(project.get("rc/web-1").phase(), "Complete");
-    assert_eq!(project.list("events?fieldSelector=reason=RolloutTimeout"), [] as [Value; 0]);
+    assert_eq!(
+        project.list("events?fieldSelector=reason=RolloutTimeout"),
+        [] as [Value; 0]
+    );
 }
 
 #[test]
@@ -43,7 +55,10 @@ fn an_annotation_added_meanwhile_is_kept_and_the_rollout_fails() {
     let project = Project::without_daemon();
     let (daemon, _proxy) = race_the_timeout(&project, json!({"example.com/note": "kept"}));
     assert_eq!(project.fails("web-1"), "unable to create deployer pod");
-    assert_eq!(project.get("rc/web-1").annotation("example.com/note"), Some("kept"));
+    assert_eq!(
+        project.get("rc/web-1").annotation("example.com/note"),
+        Some("kept")
+    );
     assert!(daemon.metric(CONFLICTS) >= Some(1.));
     daemon.await_metric(TIMEOUTS, 1.);
     project.await_event("web", "RolloutTimeout");
@@ -53,10 +68,18 @@ fn an_annotation_added_meanwhile_is_kept_and_the_rollout_fails() {
 fn lost_replies_make_nothing_twice() {
     let project = Project::without_daemon();
     let lose = |call: &Call| {
-        call.method == "POST" && ["/pods", "/replicationcontrollers"].iter().any(|it| call.path.contains(it))
+        call.method == "POST"
+            && ["/pods", "/replicationcontrollers"]
+                .iter()
+                .any(|it| call.path.contains(it))
     };
-    let _running =
-        project.start_daemon_behind(move |call| if lose(call) { Verdict::LoseReply } else { Verdict::Forward });
+    let _running = project.start_daemon_behind(move |call| {
+        if lose(call) {
+            Verdict::LoseReply
+        } else {
+            Verdict::Forward
+        }
+    });
     let history = PodHistory::start(&project);
     project.deploy(&config("web"));
     project.reconciled("web");
@@ -68,10 +91,17 @@ fn lost_replies_make_nothing_twice() {
 fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
     let project = Project::without_daemon();
     let is_blind = |call: &Call| {
-        call.path.contains("watch=true") && call.path.contains("/pods?") && call.path.contains("deployer-pod-for")
+        call.path.contains("watch=true")
+            && call.path.contains("/pods?")
+            && call.path.contains("deployer-pod-for")
     };
-    let (daemon, _proxy) =
-        project.start_daemon_behind(move |call| if is_blind(call) { Verdict::Refuse(410) } else { Verdict::Forward });
+    let (daemon, _proxy) = project.start_daemon_behind(move |call| {
+        if is_blind(call) {
+            Verdict::Refuse(410)
+        } else {
+            Verdict::Forward
+        }
+    });
     let history = PodHistory::start(&project);
     project.deploy(&config("web").replicas(3));
     assert_eq!(history.runs_of("web-1-deploy"), 1);
@@ -82,15 +112,15 @@ fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
 #[test]
 fn a_deployer_that_is_collected_as_it_succeeds_has_still_succeeded() {
     let project = Project::new();
-    project.apply(
-        &config("web")
-            .replicas(0)
-            .strategy(json!({"type": "Custom", "customParams": {"image": "mine", "command": ["hold"]}})),
-    );
+    project.apply(&config("web").replicas(0).strategy(
+        json!({"type": "Custom", "customParams": {"image": "mine", "command": ["hold"]}}),
+    ));
     project.await_phase("web-1", "Running");
     project.daemon().process.signal("STOP");
     project.finish("web-1-deploy", 0);
-    project.await_that("pods/web-1-deploy", "to succeed", |pod| pod["status"]["phase"] == "Succeeded");
+    project.await_that("pods/web-1-deploy", "to succeed", |pod| {
+        pod["status"]["phase"] == "Succeeded"
+    });
     project.delete("pods/web-1-deploy");
     project.await_gone("pods/web-1-deploy");
     project.daemon().process.signal("CONT");
@@ -103,20 +133,34 @@ fn a_rollback_that_is_still_on_its_way_cannot_land_on_a_retry() {
     let (old, held) = (project.path("rc/web-1"), Arc::new(Mutex::new(None)));
     let (path, holder, was_stopped) = (old.clone(), held.clone(), AtomicBool::new(false));
     let _running = project.start_daemon_behind(move |call| {
-        let scales_to = |size| call.path.starts_with(&path) && call.body.contains(&format!(r#""replicas":{size}"#));
+        let scales_to = |size| {
+            call.path.starts_with(&path) && call.body.contains(&format!(r#""replicas":{size}"#))
+        };
         if was_stopped.fetch_or(scales_to(0), Ordering::SeqCst) && scales_to(2) {
             *holder.lock().unwrap() = serde_json::from_str::<Value>(&call.body).ok();
             return Verdict::Refuse(504);
         }
         Verdict::Forward
     });
-    let web = config("web").replicas(2).recreate(json!({})).strategy(json!({"executor": "Controller"}));
+    let web = config("web")
+        .replicas(2)
+        .recreate(json!({}))
+        .strategy(json!({"executor": "Controller"}));
     project.deploy(&web);
     project.apply(&web.image("2").holding("ready"));
     project.await_that("rc/web-2", "to grow", |rc| rc["status"]["replicas"] == 1);
     project.rolloutd("cancel web").succeeds();
     let rollback = wait_for("the rollback", || held.lock().unwrap().clone());
     project.rolloutd("retry web").succeeds();
-    project.await_that("rc/web-2", "to grow again", |rc| rc["status"]["replicas"] == 1);
-    assert_eq!(project.api.patch(&old, &rollback).map(drop).map_err(|refusal| refusal.code), Err(409));
+    project.await_that("rc/web-2", "to grow again", |rc| {
+        rc["status"]["replicas"] == 1
+    });
+    assert_eq!(
+        project
+            .api
+            .patch(&old, &rollback)
+            .map(drop)
+            .map_err(|refusal| refusal.code),
+        Err(409)
+    );
 }

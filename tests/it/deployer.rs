@@ -6,24 +6,45 @@ use crate::kit::*;
 fn deployers_and_hooks_tolerate_what_the_application_does() {
     let project = Project::new();
     let placement = json!({"nodeSelector": {"simulated/pool": "tainted"}, "tolerations": [{"key": "dedicated", "operator": "Exists"}]});
-    project.deploy(&config("web").pod(placement).rolling(json!({"pre": hook("Abort", &["true"])})));
+    project.deploy(
+        &config("web")
+            .pod(placement)
+            .rolling(json!({"pre": hook("Abort", &["true"])})),
+    );
     for pod in ["pods/web-1-deploy", "pods/web-1-hook-pre"] {
-        assert_eq!(project.get(pod)["spec"]["nodeSelector"]["simulated/pool"], "tainted", "{pod}");
+        assert_eq!(
+            project.get(pod)["spec"]["nodeSelector"]["simulated/pool"],
+            "tainted",
+            "{pod}"
+        );
     }
 
-    project.deploy(&config("windows").pod(json!({"nodeSelector": {"kubernetes.io/os": "windows"}})));
-    assert_eq!(project.get("pods/windows-1-deploy")["spec"]["nodeSelector"], json!({"kubernetes.io/os": "linux"}));
+    project
+        .deploy(&config("windows").pod(json!({"nodeSelector": {"kubernetes.io/os": "windows"}})));
+    assert_eq!(
+        project.get("pods/windows-1-deploy")["spec"]["nodeSelector"],
+        json!({"kubernetes.io/os": "linux"})
+    );
 }
 
 #[test]
 fn the_deployer_passes_restricted_pod_security_and_a_quota_on_resources() {
     let project = Project::new();
-    let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
-    project.api.patch(&format!("/api/v1/namespaces/{}", project.namespace), &labels).unwrap();
+    let labels =
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    project
+        .api
+        .patch(
+            &format!("/api/v1/namespaces/{}", project.namespace),
+            &labels,
+        )
+        .unwrap();
     project
         .kubectl("create quota sized --hard limits.cpu=1,limits.memory=1Gi,requests.cpu=1,requests.memory=1Gi")
         .succeeds();
-    project.await_that("resourcequotas/sized", "to bite", |quota| quota["status"]["hard"].is_object());
+    project.await_that("resourcequotas/sized", "to bite", |quota| {
+        quota["status"]["hard"].is_object()
+    });
     project.deploy(&config("web").replicas(0));
 
     // The application's own pods show that the policy is in force.
@@ -34,14 +55,18 @@ fn the_deployer_passes_restricted_pod_security_and_a_quota_on_resources() {
 #[test]
 fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
     let project = Project::new();
-    let account = project
-        .post("serviceaccounts", json!({"metadata": {"name": "deployer"}, "automountServiceAccountToken": false}));
+    let account = project.post(
+        "serviceaccounts",
+        json!({"metadata": {"name": "deployer"}, "automountServiceAccountToken": false}),
+    );
     project.deploy(&config("web"));
     assert_eq!(project.get("serviceaccounts/deployer"), account);
 
     for account in ["deployer", "rolloutd"] {
         let user = format!("--as system:serviceaccount:{}:{account}", project.namespace);
-        project.kubectl(&format!("auth can-i patch rc {user}")).succeeds();
+        project
+            .kubectl(&format!("auth can-i patch rc {user}"))
+            .succeeds();
         for right in [
             "get secrets",
             "create pods --subresource exec",
@@ -50,7 +75,12 @@ fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
             "list rc -n default",
             "update is --subresource status",
         ] {
-            assert_has(&project.kubectl(&format!("auth can-i {right} {user}")).exits(1), "no");
+            assert_has(
+                &project
+                    .kubectl(&format!("auth can-i {right} {user}"))
+                    .exits(1),
+                "no",
+            );
         }
     }
 }
@@ -65,7 +95,8 @@ fn a_lost_deployer_is_replaced_three_times() {
             pod["status"]["phase"] == "Running" && !lost.iter().any(|uid| uid == pod.uid())
         });
         project.await_that("rc/web-1", "to know its deployer", |rc| {
-            rc.phase() == "Running" && rc.record("rolloutd.dev/attempt")["replacement"]["created"] != false
+            rc.phase() == "Running"
+                && rc.record("rolloutd.dev/attempt")["replacement"]["created"] != false
         });
         lost.push(pod.uid().to_owned());
         match round {
@@ -80,9 +111,9 @@ fn a_lost_deployer_is_replaced_three_times() {
 #[test]
 fn a_custom_deployer_is_never_run_twice() {
     let project = Project::new();
-    project.apply(
-        &config("web").strategy(json!({"type": "Custom", "customParams": {"image": "mine", "command": ["hold"]}})),
-    );
+    project.apply(&config("web").strategy(
+        json!({"type": "Custom", "customParams": {"image": "mine", "command": ["hold"]}}),
+    ));
     project.await_phase("web-1", "Running");
     project.evict("web-1-deploy");
     assert_eq!(project.fails("web-1"), "deployer pod no longer exists");
@@ -96,6 +127,9 @@ fn an_unrelated_pod_of_the_deployers_name_is_left_alone() {
         json!({"metadata": {"name": "web-1-deploy"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}),
     );
     project.apply(&config("web"));
-    assert_eq!(project.fails("web-1"), "unrelated pod with the same name as this deployment is already running");
+    assert_eq!(
+        project.fails("web-1"),
+        "unrelated pod with the same name as this deployment is already running"
+    );
     assert_eq!(project.get("pods/web-1-deploy").uid(), pod.uid());
 }

@@ -18,8 +18,14 @@ fn a_standby_takes_over_at_once_after_sigterm_and_within_twenty_seconds_of_sigki
     project.deploy(&config("web"));
     let completed = r#"rolloutd_rollouts_total{reason="complete",strategy="rolling"}"#;
     let configs = r#"openshift_apps_deploymentconfigs_strategy_total{type="rolling"}"#;
-    assert_eq!([LEADER, completed, configs].map(|series| first.metric(series)), [Some(1.); 3]);
-    assert_eq!([LEADER, completed, configs].map(|series| second.metric(series)), [Some(0.), Some(0.), None]);
+    assert_eq!(
+        [LEADER, completed, configs].map(|series| first.metric(series)),
+        [Some(1.); 3]
+    );
+    assert_eq!(
+        [LEADER, completed, configs].map(|series| second.metric(series)),
+        [Some(0.), Some(0.), None]
+    );
 
     let hand_over = |from: &Daemon, signal, to: &Daemon| {
         let began = Instant::now();
@@ -41,16 +47,23 @@ fn killing_both_replicas_during_a_hook_loses_nothing() {
     let history = PodHistory::start(&project);
     let replicas = [project.start_daemon(), project.start_daemon()];
     project.apply(
-        &config("web").replicas(3).rolling(json!({"pre": hook("Abort", &["hold"]), "post": hook("Abort", &["true"])})),
+        &config("web")
+            .replicas(3)
+            .rolling(json!({"pre": hook("Abort", &["hold"]), "post": hook("Abort", &["true"])})),
     );
     project.await_running("web-1-hook-pre");
-    replicas.iter().for_each(|daemon| daemon.process.signal("KILL"));
+    replicas
+        .iter()
+        .for_each(|daemon| daemon.process.signal("KILL"));
     project.evict("web-1-deploy");
     project.finish("web-1-hook-pre", 0);
 
     let _replicas = [project.start_daemon(), project.start_daemon()];
     assert_eq!(project.completes("web-1")["status"]["availableReplicas"], 3);
-    assert_eq!(["pre", "post"].map(|stage| history.runs_of(&format!("web-1-hook-{stage}"))), [1, 1]);
+    assert_eq!(
+        ["pre", "post"].map(|stage| history.runs_of(&format!("web-1-hook-{stage}"))),
+        [1, 1]
+    );
 }
 
 #[test]
@@ -58,14 +71,15 @@ fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
     let project = Project::without_daemon();
     let (is_cut_off, last_write) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));
     let (cut, written) = (is_cut_off.clone(), last_write.clone());
-    let (leader, _proxy) = project.start_daemon_behind(move |call| match call.path.contains("/leases") {
-        true if cut.load(Ordering::SeqCst) => Verdict::Refuse(500),
-        false if call.method != "GET" => {
-            *written.lock().unwrap() = Some(chrono::Utc::now());
-            Verdict::Forward
-        }
-        _ => Verdict::Forward,
-    });
+    let (leader, _proxy) =
+        project.start_daemon_behind(move |call| match call.path.contains("/leases") {
+            true if cut.load(Ordering::SeqCst) => Verdict::Refuse(500),
+            false if call.method != "GET" => {
+                *written.lock().unwrap() = Some(chrono::Utc::now());
+                Verdict::Forward
+            }
+            _ => Verdict::Forward,
+        });
     leader.await_metric(LEADER, 1.);
     let standby = project.start_daemon();
     project.deploy(&config("web").replicas(0));
@@ -80,17 +94,28 @@ fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
     });
     project.reconciled("web");
     assert_eq!(leader.metric(LEADER), Some(0.));
-    let acquired: chrono::DateTime<chrono::Utc> =
-        project.get("leases/rolloutd").text("/spec/acquireTime").parse().unwrap();
+    let acquired: chrono::DateTime<chrono::Utc> = project
+        .get("leases/rolloutd")
+        .text("/spec/acquireTime")
+        .parse()
+        .unwrap();
     assert!(last_write.lock().unwrap().unwrap() < acquired);
 }
 
 #[test]
 fn a_rollout_and_its_status_outlast_a_restart_of_the_api_server() {
     let project = Project::on(Site::installed).with_daemon();
-    project.apply(&config("web").replicas(2).rolling(json!({"pre": hook("Abort", &["hold"])})));
+    project.apply(
+        &config("web")
+            .replicas(2)
+            .rolling(json!({"pre": hook("Abort", &["hold"])})),
+    );
     let hook = project.await_running("web-1-hook-pre");
-    let mut status = project.rolloutd("status web").stdout(Stdio::piped()).spawn().unwrap();
+    let mut status = project
+        .rolloutd("status web")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     std::io::Read::read_exact(status.stdout.as_mut().unwrap(), &mut [0]).unwrap();
 
     project.site.cluster.restart_api_server().unwrap();
@@ -114,8 +139,15 @@ fn a_namespace_whose_requests_hang_delays_no_other_deadline() {
         }
         Verdict::Forward
     };
-    let proxy = testbed::Proxy::start(&busy.site.cluster.kubeconfig_for("rolloutd-system", "rolloutd").unwrap(), judge)
-        .unwrap();
+    let proxy = testbed::Proxy::start(
+        &busy
+            .site
+            .cluster
+            .kubeconfig_for("rolloutd-system", "rolloutd")
+            .unwrap(),
+        judge,
+    )
+    .unwrap();
     let daemon = Daemon::start(proxy.kubeconfig(), &[]);
     quiet.limit_pods(0);
     (0..200).for_each(|number| busy.apply(&config(&format!("web{number}")).replicas(0)));

@@ -24,16 +24,28 @@ fn hooks_run_in_order_and_ignore_goes_on(project: Project) {
     let hooks = json!({"pre": hook("abort", &["true"]), "mid": hook("IGNORE", &["exit", "3"]), "post": hook("Abort", &["true"])});
     project.apply(&config("web").image("2").recreate(hooks));
     project.completes("web-2");
-    let beside = ["pre", "mid", "post"].map(|stage| history.most_beside(&format!("web-2-hook-{stage}")));
+    let beside =
+        ["pre", "mid", "post"].map(|stage| history.most_beside(&format!("web-2-hook-{stage}")));
     assert_eq!(beside, [Some(1), Some(0), Some(1)]);
     assert_has(
         &project.await_event("web", "Failed"),
         r#"Ignoring a failure of the mid hook: "lifecycle" exited with code 3"#,
     );
     project.await_event("web-2", "RolloutComplete");
-    assert_eq!((project.events("web", "Started").len(), project.events("web", "Completed").len()), (3, 2));
-    assert_has(&project.rolloutd("logs web").succeeds(), "simulating localhost/app:2 exit 3");
-    project.daemon().await_metric(r#"rolloutd_hooks_total{result="failed",stage="mid"}"#, 1.);
+    assert_eq!(
+        (
+            project.events("web", "Started").len(),
+            project.events("web", "Completed").len()
+        ),
+        (3, 2)
+    );
+    assert_has(
+        &project.rolloutd("logs web").succeeds(),
+        "simulating localhost/app:2 exit 3",
+    );
+    project
+        .daemon()
+        .await_metric(r#"rolloutd_hooks_total{result="failed",stage="mid"}"#, 1.);
 }
 
 fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project: Project) {
@@ -41,7 +53,11 @@ fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project
     for mesh in ["off", "on"] {
         let pre = exec("Abort", json!({ "steps": steps }));
         // The deployer is given the sidecar too.
-        project.apply(&config(mesh).rolling(json!({ "pre": pre })).strategy(json!({"labels": {"mesh": mesh}})));
+        project.apply(
+            &config(mesh)
+                .rolling(json!({ "pre": pre }))
+                .strategy(json!({"labels": {"mesh": mesh}})),
+        );
         let blame = format!(
             r#"pre hook: "step-unnamed-1" exited with code 7 (image: localhost/app:1); for logs run: kubectl -n {} logs {mesh}-1-hook-pre -c step-unnamed-1"#,
             project.namespace
@@ -49,15 +65,25 @@ fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project
         assert_eq!(project.fails(&format!("{mesh}-1")), blame);
         project.await_message(mesh, &blame);
         assert_has(&project.await_event(mesh, "RolloutFailed"), &blame);
-        assert_has(&project.kubectl(&format!("logs {mesh}-1-hook-pre -c step-unnamed-1")).succeeds(), "exit 7");
+        assert_has(
+            &project
+                .kubectl(&format!("logs {mesh}-1-hook-pre -c step-unnamed-1"))
+                .succeeds(),
+            "exit 7",
+        );
         project.oc(&format!("describe dc {mesh}")).succeeds();
     }
-    assert_eq!(project.get("pods/on-1-hook-pre").names("/spec/containers"), ["mesh", "step-unnamed-3"]);
+    assert_eq!(
+        project.get("pods/on-1-hook-pre").names("/spec/containers"),
+        ["mesh", "step-unnamed-3"]
+    );
 }
 
 fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over(project: Project) {
-    let pre =
-        exec("Abort", json!({"command": ["fail-indexes", "2,3,5"], "indexed": {"completions": 6, "parallelism": 3}}));
+    let pre = exec(
+        "Abort",
+        json!({"command": ["fail-indexes", "2,3,5"], "indexed": {"completions": 6, "parallelism": 3}}),
+    );
     project.apply(&config("web").rolling(json!({ "pre": pre })));
     assert_has(
         &project.fails("web-1"),
@@ -67,29 +93,45 @@ fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over(project
 
     let first = project.get("jobs/web-1-hook-pre");
     project.oc("rollout retry dc/web").succeeds();
-    project.await_that("jobs/web-1-hook-pre", "to be new", |job| job.uid() != first.uid());
+    project.await_that("jobs/web-1-hook-pre", "to be new", |job| {
+        job.uid() != first.uid()
+    });
     assert_has(&project.fails("web-1"), "2-3,5");
 }
 
 fn a_cancel_removes_an_indexed_hooks_job(project: Project) {
-    project.apply(
-        &config("web")
-            .rolling(json!({"pre": exec("Abort", json!({"command": ["hold"], "indexed": {"completions": 3}}))})),
-    );
-    let pod =
-        wait_for("index 0", || project.names("pods").into_iter().find(|name| name.starts_with("web-1-hook-pre-0")));
+    project.apply(&config("web").rolling(
+        json!({"pre": exec("Abort", json!({"command": ["hold"], "indexed": {"completions": 3}}))}),
+    ));
+    let pod = wait_for("index 0", || {
+        project
+            .names("pods")
+            .into_iter()
+            .find(|name| name.starts_with("web-1-hook-pre-0"))
+    });
     project.finish(&pod, 0);
-    project.await_message("web", "running the pre hook (completed indexes: 0; pending: 1-2)");
+    project.await_message(
+        "web",
+        "running the pre hook (completed indexes: 0; pending: 1-2)",
+    );
     project.oc("rollout cancel dc/web").succeeds();
     assert_eq!(project.fails("web-1"), "cancelled by the user");
     assert_eq!(project.names("jobs").len(), 0);
-    assert!(project.list("pods").iter().all(|pod| pod["status"]["phase"] != "Running"));
+    assert!(
+        project
+            .list("pods")
+            .iter()
+            .all(|pod| pod["status"]["phase"] != "Running")
+    );
 }
 
 fn a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success(project: Project) {
     let history = PodHistory::start(&project);
     project.deploy(&config("web").rolling(json!({"pre": hook("Retry", &["fail-times", "2"])})));
-    assert_eq!(project.get("pods/web-1-hook-pre")["status"]["containerStatuses"][0]["restartCount"], 2);
+    assert_eq!(
+        project.get("pods/web-1-hook-pre")["status"]["containerStatuses"][0]["restartCount"],
+        2
+    );
     assert_eq!(history.most_beside("web-1-hook-pre"), Some(0));
     assert_eq!(history.runs_of("web-1-hook-pre"), 1);
     project.await_event("web", "RolloutComplete");
@@ -99,9 +141,14 @@ fn a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success(project: Proj
 fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings(project: Project) {
     let own = json!({"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "migration", "key": "token"}}});
     let container = json!({"envFrom": [{"configMapRef": {"name": "settings"}}], "securityContext": {"readOnlyRootFilesystem": true}});
-    let web = config("web").pod(json!({"securityContext": {"runAsUser": 1234}})).container(container.clone());
+    let web = config("web")
+        .pod(json!({"securityContext": {"runAsUser": 1234}}))
+        .container(container.clone());
     let pre = exec("Abort", json!({"command": ["true"], "env": [own]}));
-    project.deploy(&web.rolling(json!({ "pre": pre })).strategy(json!({"labels": {"may-reach": "database"}})));
+    project.deploy(
+        &web.rolling(json!({ "pre": pre }))
+            .strategy(json!({"labels": {"may-reach": "database"}})),
+    );
 
     let [pod] = &project
         .list("pods?labelSelector=may-reach=database,openshift.io/deployer-pod.type=hook-pre,!app,!deployment")[..]
@@ -119,10 +166,15 @@ fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings(pr
 
 fn a_hook_is_done_when_its_own_container_is(project: Project) {
     project.deploy(
-        &config("web").rolling(json!({"pre": hook("Abort", &["true"])})).strategy(json!({"labels": {"mesh": "on"}})),
+        &config("web")
+            .rolling(json!({"pre": hook("Abort", &["true"])}))
+            .strategy(json!({"labels": {"mesh": "on"}})),
     );
     let pod = project.get("pods/web-1-hook-pre");
-    assert_eq!((pod.names("/spec/containers"), pod.text("/status/phase")), (vec!["mesh", "lifecycle"], "Running"));
+    assert_eq!(
+        (pod.names("/spec/containers"), pod.text("/status/phase")),
+        (vec!["mesh", "lifecycle"], "Running")
+    );
 }
 
 #[test]
@@ -133,7 +185,9 @@ fn a_replaced_deployer_follows_the_hook_that_is_running() {
     project.await_running("web-1-hook-pre");
     let first = project.await_running("web-1-deploy");
     project.evict("web-1-deploy");
-    project.await_that("pods/web-1-deploy", "to be replaced", |pod| pod.uid() != first.uid());
+    project.await_that("pods/web-1-deploy", "to be replaced", |pod| {
+        pod.uid() != first.uid()
+    });
     project.finish("web-1-hook-pre", 0);
     project.completes("web-1");
     assert_eq!(history.runs_of("web-1-hook-pre"), 1);
@@ -148,16 +202,34 @@ fn a_hook_whose_pod_is_lost_runs_again_only_under_retry(project: Project) {
         project.delete(&format!("pods/{name}-1-hook-pre"));
     }
     assert_has(&project.fails("abort-1"), "pre hook: its pod");
-    project.await_that("pods/retry-1-hook-pre", "to be made again", |pod| pod.uid() != lost.uid());
+    project.await_that("pods/retry-1-hook-pre", "to be made again", |pod| {
+        pod.uid() != lost.uid()
+    });
     project.finish("retry-1-hook-pre", 0);
     project.completes("retry-1");
-    assert_eq!((history.runs_of("abort-1-hook-pre"), history.runs_of("retry-1-hook-pre")), (1, 2));
+    assert_eq!(
+        (
+            history.runs_of("abort-1-hook-pre"),
+            history.runs_of("retry-1-hook-pre")
+        ),
+        (1, 2)
+    );
 }
 
 fn every_example_rolls_out(project: Project) {
-    project.kubectl("apply -f").arg(repository("examples")).succeeds();
-    project.rolloutd("tag localhost/app:1 site:live --reference").succeeds();
+    project
+        .kubectl("apply -f")
+        .arg(repository("examples"))
+        .succeeds();
+    project
+        .rolloutd("tag localhost/app:1 site:live --reference")
+        .succeeds();
     let configs = project.names("dc");
-    assert_eq!(configs.len(), std::fs::read_dir(repository("examples")).unwrap().count());
-    configs.iter().for_each(|name| drop(project.completes(&format!("{name}-1"))));
+    assert_eq!(
+        configs.len(),
+        std::fs::read_dir(repository("examples")).unwrap().count()
+    );
+    configs
+        .iter()
+        .for_each(|name| drop(project.completes(&format!("{name}-1"))));
 }

@@ -12,43 +12,68 @@ fn log_in(project: &Project, registry: &Registry, password: &str) {
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},
         "type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": auths.to_string()},
     });
-    project.api.apply(&project.path("secrets/login"), &secret).unwrap();
+    project
+        .api
+        .apply(&project.path("secrets/login"), &secret)
+        .unwrap();
 }
 
 /// Returns the message, once the condition and an event have it.
 #[track_caller]
 fn await_failure(project: &Project, reason: &str) -> String {
-    let stream =
-        project.await_that("is/app", reason, |stream| stream.text("/status/tags/0/conditions/0/reason") == reason);
+    let stream = project.await_that("is/app", reason, |stream| {
+        stream.text("/status/tags/0/conditions/0/reason") == reason
+    });
     let message = stream.text("/status/tags/0/conditions/0/message");
     wait_until("the event", || {
-        project.events("app", "ImportFailed").iter().any(|event| event.text("/message").contains(message))
+        project
+            .events("app", "ImportFailed")
+            .iter()
+            .any(|event| event.text("/message").contains(message))
     });
     message.to_owned()
 }
 
 #[test]
 fn a_scheduled_tag_rolls_out_by_digest_and_each_failure_is_named() {
-    let (project, registry) = (Project::without_daemon(), Registry::start("builder", PASSWORD).unwrap());
+    let (project, registry) = (
+        Project::without_daemon(),
+        Registry::start("builder", PASSWORD).unwrap(),
+    );
     let host = registry.host();
-    let daemon = project.start_daemon_with(&["--plain-http-registry", &host, "--import-interval", "1s"]);
+    let daemon =
+        project.start_daemon_with(&["--plain-http-registry", &host, "--import-interval", "1s"]);
     project.apply(&config("web").triggered());
     log_in(&project, &registry, "wrong-horse");
-    let tagged = project.rolloutd(&format!("tag {host}/shop/app:stable app --scheduled --wait")).exits(3);
+    let tagged = project
+        .rolloutd(&format!(
+            "tag {host}/shop/app:stable app --scheduled --wait"
+        ))
+        .exits(3);
     assert_has(&tagged, &await_failure(&project, "Unauthorized"));
     log_in(&project, &registry, PASSWORD);
     project.await_message("web", &await_failure(&project, "NotFound"));
 
     let mut image = String::new();
     for number in ["1", "2"] {
-        image = format!("{host}/shop/app@{}", registry.push("shop/app", "stable", number).unwrap());
+        image = format!(
+            "{host}/shop/app@{}",
+            registry.push("shop/app", "stable", number).unwrap()
+        );
         assert_eq!(project.completes(&format!("web-{number}")).image(), image);
     }
     registry.stop();
     assert_has(&await_failure(&project, "RegistryUnavailable"), &host);
-    assert_eq!(project.get("is/app").text("/status/tags/0/items/0/dockerImageReference"), image);
+    assert_eq!(
+        project
+            .get("is/app")
+            .text("/status/tags/0/items/0/dockerImageReference"),
+        image
+    );
     registry.start_again().unwrap();
-    project.await_that("is/app", "to recover", |stream| stream.list("/status/tags/0/conditions").is_empty());
+    project.await_that("is/app", "to recover", |stream| {
+        stream.list("/status/tags/0/conditions").is_empty()
+    });
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 2);
 
     let told = daemon.log() + &project.kubectl("get events,is,dc -o json").succeeds();
@@ -57,19 +82,33 @@ fn a_scheduled_tag_rolls_out_by_digest_and_each_failure_is_named() {
 
 #[test]
 fn the_integrated_registry_serves_a_trigger_that_has_no_stream() {
-    let (project, registry) = (Project::without_daemon(), Registry::start("builder", PASSWORD).unwrap());
+    let (project, registry) = (
+        Project::without_daemon(),
+        Registry::start("builder", PASSWORD).unwrap(),
+    );
     let (host, repository) = (registry.host(), format!("{}/app", project.namespace));
     log_in(&project, &registry, PASSWORD);
-    let _daemon = project.start_daemon_with(&["--plain-http-registry", &host, "--integrated-registry", &host]);
+    let _daemon = project.start_daemon_with(&[
+        "--plain-http-registry",
+        &host,
+        "--integrated-registry",
+        &host,
+    ]);
     let first = registry.push(&repository, "latest", "1").unwrap();
     project.apply(&config("web").triggered());
     project.rolloutd("status web").succeeds();
-    assert_eq!(project.get("rc/web-1").image(), format!("{host}/{repository}@{first}"));
+    assert_eq!(
+        project.get("rc/web-1").image(),
+        format!("{host}/{repository}@{first}")
+    );
 
     // The next poll is a minute away, and a manual rollout does not wait for it.
     let second = registry.push(&repository, "latest", "2").unwrap();
     project.rolloutd("latest web").succeeds();
-    assert_eq!(project.completes("web-2").image(), format!("{host}/{repository}@{second}"));
+    assert_eq!(
+        project.completes("web-2").image(),
+        format!("{host}/{repository}@{second}")
+    );
 }
 
 #[test]
@@ -77,7 +116,15 @@ fn a_registry_that_the_operator_has_not_allowed_is_not_contacted() {
     let project = Project::new();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
-    let told = project.rolloutd(&format!("tag {}/app:1 app --wait", listener.local_addr().unwrap())).exits(3);
+    let told = project
+        .rolloutd(&format!(
+            "tag {}/app:1 app --wait",
+            listener.local_addr().unwrap()
+        ))
+        .exits(3);
     assert_has(&told, "--allow-registry");
-    assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    assert_eq!(
+        listener.accept().unwrap_err().kind(),
+        std::io::ErrorKind::WouldBlock
+    );
 }

@@ -26,12 +26,22 @@ fn rolling_keeps_its_bounds() {
     project.deploy(&web);
     let history = PodHistory::start(&project);
     project.apply(&web.image("2"));
-    project.await_that("dc/web", "to be observed", |dc| dc["status"]["latestVersion"] == 2);
+    project.await_that("dc/web", "to be observed", |dc| {
+        dc["status"]["latestVersion"] == 2
+    });
     project.oc("rollout status dc/web").succeeds();
     assert_eq!(project.get("rc/web-2")["status"]["availableReplicas"], 4);
     assert_eq!(history.extremes(), (3, 5));
-    project.await_that("dc/web", "to have only new pods", |_| project.pods_of("web-1").is_empty());
-    assert_eq!(project.oc("exec dc/web -- sh -c").arg("echo $APP_VERSION").succeeds(), "2\n");
+    project.await_that("dc/web", "to have only new pods", |_| {
+        project.pods_of("web-1").is_empty()
+    });
+    assert_eq!(
+        project
+            .oc("exec dc/web -- sh -c")
+            .arg("echo $APP_VERSION")
+            .succeeds(),
+        "2\n"
+    );
 }
 
 #[test]
@@ -40,7 +50,10 @@ fn the_default_install_serves_oc() {
     let project = project();
     project.deploy(&app(READY));
     project.oc("rollout latest dc/web").succeeds();
-    assert_eq!(project.completes("web-2").annotation(REASON), Some("manual change"));
+    assert_eq!(
+        project.completes("web-2").annotation(REASON),
+        Some("manual change")
+    );
 }
 
 #[test]
@@ -48,11 +61,19 @@ fn the_default_install_serves_oc() {
 fn recreate_waits_for_slow_pods_and_runs_its_mid_hook_alone() {
     let project = project();
     project.deploy(
-        &app("touch /tmp/ready; trap 'sleep 20; exit 0' TERM; sleep 9999 & wait").replicas(4).recreate(json!({})),
+        &app("touch /tmp/ready; trap 'sleep 20; exit 0' TERM; sleep 9999 & wait")
+            .replicas(4)
+            .recreate(json!({})),
     );
     let history = PodHistory::start(&project);
-    project.apply(&app(READY).replicas(4).recreate(json!({"mid": shell("Abort", "echo migrated")})));
-    project.await_that("dc/web", "to be observed", |dc| dc["status"]["latestVersion"] == 2);
+    project.apply(
+        &app(READY)
+            .replicas(4)
+            .recreate(json!({"mid": shell("Abort", "echo migrated")})),
+    );
+    project.await_that("dc/web", "to be observed", |dc| {
+        dc["status"]["latestVersion"] == 2
+    });
     project.oc("rollout status dc/web").succeeds();
     assert_eq!((history.most_revisions(), history.extremes().1), (1, 4));
     assert_eq!(history.most_beside("web-2-hook-mid"), Some(0));
@@ -64,9 +85,16 @@ fn recreate_waits_for_slow_pods_and_runs_its_mid_hook_alone() {
 fn a_revision_that_is_never_ready_fails_and_the_last_good_one_returns() {
     let project = project();
     project.deploy(&app(READY).replicas(4));
-    project.apply(&app("trap 'exit 0' TERM; sleep 9999 & wait").replicas(4).rolling(json!({"timeoutSeconds": 20})));
+    project.apply(
+        &app("trap 'exit 0' TERM; sleep 9999 & wait")
+            .replicas(4)
+            .rolling(json!({"timeoutSeconds": 20})),
+    );
     project.await_message("web", "has not passed its readiness probe");
-    assert_has(&project.oc("rollout status dc/web").exits(1), "no progress for 20s");
+    assert_has(
+        &project.oc("rollout status dc/web").exits(1),
+        "no progress for 20s",
+    );
     project.await_size("web-1", 4);
     project.await_size("web-2", 0);
 }
@@ -91,7 +119,10 @@ fn a_real_kubelets_words_are_understood() {
     ];
     faults.iter().for_each(|(config, _)| project.apply(config));
     for (config, cause) in faults {
-        assert_eq!(project.await_message(config.0.name(), cause)["reason"], "ReplicationControllerUpdated");
+        assert_eq!(
+            project.await_message(config.0.name(), cause)["reason"],
+            "ReplicationControllerUpdated"
+        );
     }
 }
 
@@ -108,7 +139,10 @@ fn a_pre_hook_that_fails_leaves_the_old_revision_untouched() {
             .image("2")
             .rolling(json!({"pre": {"failurePolicy": "Abort", "execNewPod": {"steps": steps}}})),
     );
-    assert_has(&project.fails("web-2"), r#""step-unnamed-1" exited with code 7"#);
+    assert_has(
+        &project.fails("web-2"),
+        r#""step-unnamed-1" exited with code 7"#,
+    );
     assert_eq!((history.extremes(), history.most_revisions()), ((2, 2), 1));
 }
 
@@ -116,8 +150,14 @@ fn a_pre_hook_that_fails_leaves_the_old_revision_untouched() {
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn variables_reach_a_hook_from_every_source_and_in_order() {
     let project = project();
-    project.post("configmaps", json!({"metadata": {"name": "settings"}, "data": {"HOST": "db"}}));
-    project.post("secrets", json!({"metadata": {"name": "migration"}, "stringData": {"user": "admin"}}));
+    project.post(
+        "configmaps",
+        json!({"metadata": {"name": "settings"}, "data": {"HOST": "db"}}),
+    );
+    project.post(
+        "secrets",
+        json!({"metadata": {"name": "migration"}, "stringData": {"user": "admin"}}),
+    );
     let container = json!({
         "envFrom": [{"configMapRef": {"name": "settings"}}],
         "env": [{"name": "PORT", "value": "1"}, {"name": "ADDRESS", "value": "$(HOST):$(PORT)"}],
@@ -128,8 +168,15 @@ fn variables_reach_a_hook_from_every_source_and_in_order() {
         {"name": "USER", "valueFrom": {"secretKeyRef": {"name": "migration", "key": "user"}}},
         {"name": "URL", "value": "$(USER)@$(ADDRESS)"},
     ]);
-    project.deploy(&app(READY).container(container).rolling(json!({ "pre": pre })));
-    assert_eq!(project.kubectl("logs web-1-hook-pre").succeeds(), "admin@db:5432 web-1\n");
+    project.deploy(
+        &app(READY)
+            .container(container)
+            .rolling(json!({ "pre": pre })),
+    );
+    assert_eq!(
+        project.kubectl("logs web-1-hook-pre").succeeds(),
+        "admin@db:5432 web-1\n"
+    );
 }
 
 #[test]
@@ -137,13 +184,20 @@ fn variables_reach_a_hook_from_every_source_and_in_order() {
 fn an_evicted_deployer_resumes_with_the_same_hook_pod() {
     let project = project();
     let history = PodHistory::start(&project);
-    project.apply(&app(READY).rolling(json!({"pre": shell("Abort", "until test -e /tmp/go; do sleep 0.1; done")})));
+    project.apply(
+        &app(READY)
+            .rolling(json!({"pre": shell("Abort", "until test -e /tmp/go; do sleep 0.1; done")})),
+    );
     project.await_running("web-1-hook-pre");
     let first = project.await_running("web-1-deploy");
     project.evict("web-1-deploy");
-    project.await_that("pods/web-1-deploy", "to be replaced", |pod| pod.uid() != first.uid());
+    project.await_that("pods/web-1-deploy", "to be replaced", |pod| {
+        pod.uid() != first.uid()
+    });
     // The container may end before the command that ends it has been answered.
-    project.kubectl("exec web-1-hook-pre -- touch /tmp/go").outcome();
+    project
+        .kubectl("exec web-1-hook-pre -- touch /tmp/go")
+        .outcome();
     project.completes("web-1");
     assert_eq!(history.runs_of("web-1-hook-pre"), 1);
 }
@@ -152,9 +206,17 @@ fn an_evicted_deployer_resumes_with_the_same_hook_pod() {
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn openshifts_own_deployer_completes_our_rollouts() {
     let project = project();
-    let web = app(READY).replicas(2).strategy(json!({"customParams": {"image": "localhost/openshift-deployer:1"}}));
+    let web = app(READY)
+        .replicas(2)
+        .strategy(json!({"customParams": {"image": "localhost/openshift-deployer:1"}}));
     project.deploy(&web);
-    project.apply(&web.image("2").rolling(json!({"pre": shell("Abort", "echo migrated")})));
+    project.apply(
+        &web.image("2")
+            .rolling(json!({"pre": shell("Abort", "echo migrated")})),
+    );
     assert_eq!(project.completes("web-2")["spec"]["replicas"], 2);
-    assert_has(&project.kubectl("logs web-2-deploy").succeeds(), "Scaling up web-2 from 0 to 2");
+    assert_has(
+        &project.kubectl("logs web-2-deploy").succeeds(),
+        "Scaling up web-2 from 0 to 2",
+    );
 }

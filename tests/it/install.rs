@@ -8,59 +8,128 @@ use crate::kit::*;
 fn the_kustomization_and_the_command_give_the_same_objects() {
     let project = Project::without_daemon();
     let overlay = tempfile::tempdir().unwrap();
-    std::process::Command::new("cp").arg("-r").arg(repository("deploy")).arg(overlay.path()).succeeds();
+    std::process::Command::new("cp")
+        .arg("-r")
+        .arg(repository("deploy"))
+        .arg(overlay.path())
+        .succeeds();
     let image = json!({"name": "localhost/rolloutd", "newName": "registry.example.com/rolloutd", "newTag": "1.0"});
     let kustomization = json!({"resources": ["deploy"], "images": [image]});
-    std::fs::write(overlay.path().join("kustomization.yaml"), kustomization.to_string()).unwrap();
+    std::fs::write(
+        overlay.path().join("kustomization.yaml"),
+        kustomization.to_string(),
+    )
+    .unwrap();
 
     let objects = |yaml: String| {
         let mut objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
         objects.sort_by_key(|object| format!("{}/{}", object["kind"], object.name()));
         objects
     };
-    let printed = objects(rolloutd().args(["manifests", "--image", "registry.example.com/rolloutd:1.0"]).succeeds());
+    let printed = objects(
+        rolloutd()
+            .args(["manifests", "--image", "registry.example.com/rolloutd:1.0"])
+            .succeeds(),
+    );
     assert!(objects(project.kubectl("kustomize").arg(overlay.path()).succeeds()) == printed);
-    let daemon = printed.iter().find(|object| object["kind"] == "Deployment").unwrap();
-    assert_eq!(daemon.text("/spec/template/spec/containers/0/env/0/value"), "registry.example.com/rolloutd:1.0");
+    let daemon = printed
+        .iter()
+        .find(|object| object["kind"] == "Deployment")
+        .unwrap();
+    assert_eq!(
+        daemon.text("/spec/template/spec/containers/0/env/0/value"),
+        "registry.example.com/rolloutd:1.0"
+    );
 }
 
 #[test]
 fn the_api_for_oc_is_in_the_default_install_only() {
     let manifests = |flags: &[&str]| {
-        let yaml = rolloutd().args(["manifests", "--image", "a:1"]).args(flags).succeeds();
+        let yaml = rolloutd()
+            .args(["manifests", "--image", "a:1"])
+            .args(flags)
+            .succeeds();
         let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
-        let daemon = objects.iter().find(|object| object["kind"] == "Deployment").unwrap();
+        let daemon = objects
+            .iter()
+            .find(|object| object["kind"] == "Deployment")
+            .unwrap();
         let container = &daemon["spec"]["template"]["spec"]["containers"][0];
-        let has_objects = objects.iter().any(|object| object.name().starts_with("rolloutd-api"));
+        let has_objects = objects
+            .iter()
+            .any(|object| object.name().starts_with("rolloutd-api"));
         json!([container["args"], container.names("/ports"), has_objects])
     };
-    assert_eq!(manifests(&[]), json!([["run", "--oc-api"], ["metrics", "api"], true]));
-    assert_eq!(manifests(&["--no-oc-api"]), json!([["run"], ["metrics"], false]));
-    assert_eq!(manifests(&["--namespace", "shop"]), json!([["run", "--namespace", "shop"], ["metrics"], false]));
+    assert_eq!(
+        manifests(&[]),
+        json!([["run", "--oc-api"], ["metrics", "api"], true])
+    );
+    assert_eq!(
+        manifests(&["--no-oc-api"]),
+        json!([["run"], ["metrics"], false])
+    );
+    assert_eq!(
+        manifests(&["--namespace", "shop"]),
+        json!([["run", "--namespace", "shop"], ["metrics"], false])
+    );
 }
 
 #[test]
 fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift() {
     let project = Project::on(|| Arc::new(Site::bare()));
     let site = &project.site;
-    let refusal = || project.rolloutd("run --deployer-image a --listen 127.0.0.1:0").exits(1);
+    let refusal = || {
+        project
+            .rolloutd("run --deployer-image a --listen 127.0.0.1:0")
+            .exits(1)
+    };
     assert_has(&refusal(), "CRD is not installed");
-    assert_has(&project.rolloutd("status web").exits(1), "to install them run: rolloutd manifests");
+    assert_has(
+        &project.rolloutd("status web").exits(1),
+        "to install them run: rolloutd manifests",
+    );
 
-    site.cluster.kubectl().args(["apply", "-k"]).arg(repository("deploy")).succeeds();
+    site.cluster
+        .kubectl()
+        .args(["apply", "-k"])
+        .arg(repository("deploy"))
+        .succeeds();
     site.await_crds();
-    let daemon = Daemon::start(&site.cluster.kubeconfig_for("rolloutd-system", "rolloutd").unwrap(), &[]);
+    let daemon = Daemon::start(
+        &site
+            .cluster
+            .kubeconfig_for("rolloutd-system", "rolloutd")
+            .unwrap(),
+        &[],
+    );
     project.deploy(&config("web"));
     project.neighbour().deploy(&config("web"));
-    assert_eq!(testbed::http_get(&daemon.address, "/healthz").unwrap(), "ok\n");
-    let lines: Vec<Value> = daemon.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.iter().any(|line| line["reason"] == "RolloutComplete" && line["namespace"] == project.namespace));
+    assert_eq!(
+        testbed::http_get(&daemon.address, "/healthz").unwrap(),
+        "ok\n"
+    );
+    let lines: Vec<Value> = daemon
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        lines
+            .iter()
+            .any(|line| line["reason"] == "RolloutComplete"
+                && line["namespace"] == project.namespace)
+    );
     daemon.stop();
 
     let labels = json!({"kube-aggregator.kubernetes.io/automanaged": "false"});
     let service = json!({"namespace": "openshift-apiserver", "name": "api", "port": 443});
     let patch = json!({"metadata": {"labels": labels}, "spec": {"service": service}});
-    site.api.patch("/apis/apiregistration.k8s.io/v1/apiservices/v1.apps.openshift.io", &patch).unwrap();
+    site.api
+        .patch(
+            "/apis/apiregistration.k8s.io/v1/apiservices/v1.apps.openshift.io",
+            &patch,
+        )
+        .unwrap();
     assert_has(&refusal(), "served by openshift-apiserver/api");
 }
 
@@ -72,14 +141,25 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     site.await_garbage_collector();
     let daemon = project.start_daemon();
     project.deploy(&config("web").replicas(2));
-    let (pods, saved) = (project.pods_of("web-1"), project.kubectl("get dc,is --all-namespaces -o yaml").succeeds());
+    let (pods, saved) = (
+        project.pods_of("web-1"),
+        project
+            .kubectl("get dc,is --all-namespaces -o yaml")
+            .succeeds(),
+    );
 
     let kubectl = |words: &str| site.cluster.kubectl().args(words.split(' ')).succeeds();
     kubectl("delete dc --all --all-namespaces --cascade=orphan");
     daemon.stop();
     let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
-    site.cluster.kubectl().args("delete --ignore-not-found -f -".split(' ')).input(&manifests).succeeds();
-    kubectl("delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd");
+    site.cluster
+        .kubectl()
+        .args("delete --ignore-not-found -f -".split(' '))
+        .input(&manifests)
+        .succeeds();
+    kubectl(
+        "delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd",
+    );
     assert!(project.find("serviceaccounts/deployer").is_none());
 
     site.install();

@@ -22,35 +22,55 @@ struct Prometheus {
 
 impl Prometheus {
     fn scraping(daemon: &Daemon, folder: &Path) -> Prometheus {
-        let job =
-            json!({"job_name": "rolloutd", "honor_labels": true, "static_configs": [{"targets": [daemon.address]}]});
+        let job = json!({"job_name": "rolloutd", "honor_labels": true, "static_configs": [{"targets": [daemon.address]}]});
         let settings = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]});
         std::fs::write(folder.join("prometheus.yml"), settings.to_string()).unwrap();
         let address = format!("127.0.0.1:{}", free_port().unwrap());
         let mut command = program(Tool::Prometheus);
         command
-            .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address", &address])
+            .args([
+                "--config.file=prometheus.yml",
+                "--storage.tsdb.path=data",
+                "--web.listen-address",
+                &address,
+            ])
             .current_dir(folder);
-        Prometheus { _process: Process::spawn(command, &folder.join("log")).unwrap(), address }
+        Prometheus {
+            _process: Process::spawn(command, &folder.join("log")).unwrap(),
+            address,
+        }
     }
 
     #[track_caller]
     fn await_data(&self, query: &str) {
         let path = format!(
             "/api/v1/query?{}",
-            form_urlencoded::Serializer::new(String::new()).append_pair("query", query).finish()
+            form_urlencoded::Serializer::new(String::new())
+                .append_pair("query", query)
+                .finish()
         );
         wait_until(&format!("data for {query}"), || {
-            let reply: Value =
-                http_get(&self.address, &path).map_or(Value::Null, |body| serde_json::from_str(&body).unwrap());
-            reply.list("/data/result").iter().any(|series| series["value"][1] != "NaN")
+            let reply: Value = http_get(&self.address, &path)
+                .map_or(Value::Null, |body| serde_json::from_str(&body).unwrap());
+            reply
+                .list("/data/result")
+                .iter()
+                .any(|series| series["value"][1] != "NaN")
         });
     }
 }
 
 fn queries(panels: &[Value]) -> Vec<&str> {
-    let own = panels.iter().flat_map(|panel| panel.list("/targets")).map(|target| target.text("/expr"));
-    own.chain(panels.iter().flat_map(|panel| queries(panel.list("/panels")))).collect()
+    let own = panels
+        .iter()
+        .flat_map(|panel| panel.list("/targets"))
+        .map(|target| target.text("/expr"));
+    own.chain(
+        panels
+            .iter()
+            .flat_map(|panel| queries(panel.list("/panels"))),
+    )
+    .collect()
 }
 
 #[test]
@@ -70,13 +90,19 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
     project.apply(&config("late").rolling(json!({"timeoutSeconds": 1})));
     project.fails("late-1");
 
-    let dashboard: Value =
-        serde_json::from_str(&std::fs::read_to_string(repository("dashboards/rolloutd.json")).unwrap()).unwrap();
+    let dashboard: Value = serde_json::from_str(
+        &std::fs::read_to_string(repository("dashboards/rolloutd.json")).unwrap(),
+    )
+    .unwrap();
     let queries = queries(dashboard.list("/panels"));
     assert!(!queries.is_empty());
     for query in queries {
-        prometheus
-            .await_data(&query.replace("$__rate_interval", "5m").replace("$__range", "5m").replace("$namespace", ".*"));
+        prometheus.await_data(
+            &query
+                .replace("$__rate_interval", "5m")
+                .replace("$__range", "5m")
+                .replace("$namespace", ".*"),
+        );
     }
     for query in [
         r#"complete_rollouts_total{phase="failed"} == 2"#,
@@ -89,39 +115,81 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
 
     // OpenShift's four keep their names, two of which break Prometheus's rules for gauges.
     let metrics = project.daemon().metrics();
-    let ours: String =
-        metrics.lines().filter(|line| !line.contains("openshift_apps_")).flat_map(|line| [line, "\n"]).collect();
-    program(Tool::Promtool).args(["check", "metrics"]).input(&ours).succeeds();
+    let ours: String = metrics
+        .lines()
+        .filter(|line| !line.contains("openshift_apps_"))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    program(Tool::Promtool)
+        .args(["check", "metrics"])
+        .input(&ours)
+        .succeeds();
     let documented = std::fs::read_to_string(repository("docs/metrics.md")).unwrap();
-    let names: Vec<_> = ours.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()).collect();
+    let names: Vec<_> = ours
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
+        .collect();
     names.iter().for_each(|name| assert_has(&documented, name));
     let rules = yaml("deploy/monitoring/alerts.yaml");
-    for rule in rules.list("/spec/groups").iter().flat_map(|group| group.list("/rules")) {
-        let words = rule.text("/expr").split(|c: char| !c.is_alphanumeric() && c != '_');
-        words.filter(|word| word.starts_with("rolloutd_")).for_each(|series| assert_has(&ours, &format!("\n{series}")));
+    for rule in rules
+        .list("/spec/groups")
+        .iter()
+        .flat_map(|group| group.list("/rules"))
+    {
+        let words = rule
+            .text("/expr")
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        words
+            .filter(|word| word.starts_with("rolloutd_"))
+            .for_each(|series| assert_has(&ours, &format!("\n{series}")));
     }
 
     assert_has(&metrics, r#"name="stalled""#);
     project.delete("dc/stalled");
-    wait_until("the deleted config's series to go", || !project.daemon().metrics().contains(r#"name="stalled""#));
+    wait_until("the deleted config's series to go", || {
+        !project.daemon().metrics().contains(r#"name="stalled""#)
+    });
 }
 
 #[test]
 fn every_alert_is_seen_to_fire_and_to_stay_quiet_and_has_a_runbook() {
-    let (rules, cases) = (yaml("deploy/monitoring/alerts.yaml"), yaml("tests/monitoring/alerts-test.yaml"));
+    let (rules, cases) = (
+        yaml("deploy/monitoring/alerts.yaml"),
+        yaml("tests/monitoring/alerts-test.yaml"),
+    );
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.yaml"), rules["spec"].to_string()).unwrap();
-    std::fs::copy(repository("tests/monitoring/alerts-test.yaml"), folder.path().join("cases.yaml")).unwrap();
-    program(Tool::Promtool).args(["test", "rules", "cases.yaml"]).current_dir(folder.path()).succeeds();
+    std::fs::copy(
+        repository("tests/monitoring/alerts-test.yaml"),
+        folder.path().join("cases.yaml"),
+    )
+    .unwrap();
+    program(Tool::Promtool)
+        .args(["test", "rules", "cases.yaml"])
+        .current_dir(folder.path())
+        .succeeds();
 
     let runbook = std::fs::read_to_string(repository("docs/alerts.md")).unwrap();
-    let checks: Vec<_> = cases.list("/tests").iter().flat_map(|test| test.list("/alert_rule_test")).collect();
-    let alerts: Vec<_> = rules.list("/spec/groups").iter().flat_map(|group| group.list("/rules")).collect();
+    let checks: Vec<_> = cases
+        .list("/tests")
+        .iter()
+        .flat_map(|test| test.list("/alert_rule_test"))
+        .collect();
+    let alerts: Vec<_> = rules
+        .list("/spec/groups")
+        .iter()
+        .flat_map(|group| group.list("/rules"))
+        .collect();
     assert!(!alerts.is_empty());
     for name in alerts.iter().map(|rule| rule.text("/alert")) {
         for fires in [true, false] {
-            let is_case = |check: &&Value| check["alertname"] == name && check.list("/exp_alerts").is_empty() != fires;
-            assert!(checks.iter().any(is_case), "{name} has no case in which firing is {fires}");
+            let is_case = |check: &&Value| {
+                check["alertname"] == name && check.list("/exp_alerts").is_empty() != fires
+            };
+            assert!(
+                checks.iter().any(is_case),
+                "{name} has no case in which firing is {fires}"
+            );
         }
         assert_has(&runbook, &format!("## {name}\n"));
     }

@@ -21,8 +21,12 @@ fn install(source: &[&str], folder: &Path) {
         .current_dir(root.path())
         .succeeds();
     std::fs::remove_dir_all(folder).unwrap();
-    let manifests =
-        |mut command: Command| command.args(["manifests", "--image", "a:1"]).current_dir(root.path()).succeeds();
+    let manifests = |mut command: Command| {
+        command
+            .args(["manifests", "--image", "a:1"])
+            .current_dir(root.path())
+            .succeeds()
+    };
     assert!(manifests(Command::new(root.path().join("bin/rolloutd"))) == manifests(rolloutd()));
 }
 
@@ -30,13 +34,30 @@ fn install(source: &[&str], folder: &Path) {
 #[ignore = "run by `make test-packaging`"]
 fn it_installs_from_its_package() {
     cargo()
-        .args(["package", "--locked", "--no-verify", "--allow-dirty", "-p", "rolloutd"])
+        .args([
+            "package",
+            "--locked",
+            "--no-verify",
+            "--allow-dirty",
+            "-p",
+            "rolloutd",
+        ])
         .current_dir(repository(""))
         .succeeds();
-    let (folder, name) = (tempfile::tempdir().unwrap(), concat!("rolloutd-", env!("CARGO_PKG_VERSION")));
+    let (folder, name) = (
+        tempfile::tempdir().unwrap(),
+        concat!("rolloutd-", env!("CARGO_PKG_VERSION")),
+    );
     let package = repository(&format!("target/packaging/package/{name}.crate"));
-    Command::new("tar").arg("-xzf").arg(package).current_dir(folder.path()).succeeds();
-    install(&["--path", folder.path().join(name).to_str().unwrap()], folder.path());
+    Command::new("tar")
+        .arg("-xzf")
+        .arg(package)
+        .current_dir(folder.path())
+        .succeeds();
+    install(
+        &["--path", folder.path().join(name).to_str().unwrap()],
+        folder.path(),
+    );
 }
 
 #[test]
@@ -52,10 +73,23 @@ fn it_installs_from_git() {
             "-c",
             "user.email=test@example.com",
         ]);
-        git.args(words.split(' ')).current_dir(repository("")).succeeds()
+        git.args(words.split(' '))
+            .current_dir(repository(""))
+            .succeeds()
     };
-    for words in ["init", "--work-tree=. add --all", "--work-tree=. commit --no-gpg-sign --message=test"] {
+    for words in [
+        "init",
+        "--work-tree=. add --all",
+        "--work-tree=. commit --no-gpg-sign --message=test",
+    ] {
         git(words);
     }
-    install(&["--git", &format!("file://{}", folder.path().display()), "rolloutd"], folder.path());
+    install(
+        &[
+            "--git",
+            &format!("file://{}", folder.path().display()),
+            "rolloutd",
+        ],
+        folder.path(),
+    );
 }

@@ -3,7 +3,9 @@
 use crate::kit::*;
 
 fn podless() -> Config {
-    config("web").replicas(3).strategy(json!({"executor": "Controller"}))
+    config("web")
+        .replicas(3)
+        .strategy(json!({"executor": "Controller"}))
 }
 
 #[test]
@@ -15,7 +17,12 @@ fn it_needs_room_for_the_applications_pods_only() {
     project.deploy(&web);
     project.apply(&web.image("2"));
     project.completes("web-2");
-    assert!(phases.changes().iter().all(|change| change.object.phase() != "Pending"));
+    assert!(
+        phases
+            .changes()
+            .iter()
+            .all(|change| change.object.phase() != "Pending")
+    );
     assert!(project.find("serviceaccounts/deployer").is_none());
 }
 
@@ -26,7 +33,8 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
     let first = project.start_daemon();
     project.deploy(&podless());
     let second = project.start_daemon();
-    let params = json!({"maxSurge": 1, "pre": hook("Abort", &["hold"]), "post": hook("Abort", &["notify"])});
+    let params =
+        json!({"maxSurge": 1, "pre": hook("Abort", &["hold"]), "post": hook("Abort", &["notify"])});
     project.apply(&podless().image("2").holding("ready").rolling(params));
     project.await_running("web-2-hook-pre");
     first.stop();
@@ -38,7 +46,10 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
     project.release_pods("web-2", 2);
     project.release_pods("web-2", 3);
     project.completes("web-2");
-    assert_eq!(["pre", "post"].map(|stage| history.runs_of(&format!("web-2-hook-{stage}"))), [1, 1]);
+    assert_eq!(
+        ["pre", "post"].map(|stage| history.runs_of(&format!("web-2-hook-{stage}"))),
+        [1, 1]
+    );
 
     let story = project.rolloutd("logs web").succeeds();
     let beginnings = [
@@ -51,7 +62,12 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
         "--> Rollout of \"web-2\" completed",
     ];
     let mut lines = story.lines();
-    assert!(beginnings.iter().all(|beginning| lines.any(|line| line.starts_with(beginning))), "{story}");
+    assert!(
+        beginnings
+            .iter()
+            .all(|beginning| lines.any(|line| line.starts_with(beginning))),
+        "{story}"
+    );
 }
 
 #[test]
@@ -65,16 +81,31 @@ fn a_frozen_config_that_names_another_namespace_has_no_effect_there() {
     frozen["metadata"]["namespace"] = json!(victim.namespace);
     frozen["spec"]["template"]["metadata"]["namespace"] = json!(victim.namespace);
     let annotations = json!({PHASE: "New", FROZEN: frozen.to_string()});
-    let metadata =
-        json!({"name": "web-1", "labels": {"openshift.io/deployment-config.name": "web"}, "annotations": annotations});
+    let metadata = json!({"name": "web-1", "labels": {"openshift.io/deployment-config.name": "web"}, "annotations": annotations});
     tenant.post(
         "rc",
         json!({"metadata": metadata, "spec": {"replicas": 0, "template": podless().0["spec"]["template"]}}),
     );
 
-    let daemon = Daemon::start(&tenant.site.cluster.kubeconfig_for("rolloutd-system", "rolloutd").unwrap(), &[]);
-    assert_has(tenant.await_phase("web-1", "Failed").annotation(REASON).unwrap(), "only in its own namespace");
+    let daemon = Daemon::start(
+        &tenant
+            .site
+            .cluster
+            .kubeconfig_for("rolloutd-system", "rolloutd")
+            .unwrap(),
+        &[],
+    );
+    assert_has(
+        tenant
+            .await_phase("web-1", "Failed")
+            .annotation(REASON)
+            .unwrap(),
+        "only in its own namespace",
+    );
     daemon.stop();
     assert!(tenant.find("pods/web-1-hook-pre").is_some());
-    assert_eq!(["pods", "is", "events", "rc"].map(|collection| victim.list(collection).len()), [0; 4]);
+    assert_eq!(
+        ["pods", "is", "events", "rc"].map(|collection| victim.list(collection).len()),
+        [0; 4]
+    );
 }

@@ -12,7 +12,10 @@ fn oc_cancels_a_rollout_and_retries_it() {
 
     project.oc("rollout cancel dc/web").succeeds();
     assert_eq!(project.fails("web-2"), "cancelled by the user");
-    assert_eq!(project.get("dc/web").condition("Progressing")["reason"], "RolloutCancelled");
+    assert_eq!(
+        project.get("dc/web").condition("Progressing")["reason"],
+        "RolloutCancelled"
+    );
     project.await_event("web", "RolloutCancelled");
     wait_until("the rollback", || project.pods_of("web-2").is_empty());
     project.await_size("web-1", 1);
@@ -32,7 +35,10 @@ fn a_retry_after_a_timeout_has_a_deadline_of_its_own() {
     project.fails("web-1");
     project.limit_pods(5);
     project.oc("rollout retry dc/web").succeeds();
-    assert_eq!(project.completes("web-1").record("rolloutd.dev/attempt")["retries"], 1);
+    assert_eq!(
+        project.completes("web-1").record("rolloutd.dev/attempt")["retries"],
+        1
+    );
 }
 
 #[test]
@@ -50,11 +56,17 @@ fn a_deployer_that_cannot_start_is_cancelled_and_makes_way() {
 #[test]
 fn a_newer_revision_waits_until_the_older_deployer_has_stopped() {
     let project = Project::new();
-    project.apply(&config("web").strategy(json!({"customParams": {"command": ["hold"]}})).deployer_holding("stop"));
+    project.apply(
+        &config("web")
+            .strategy(json!({"customParams": {"command": ["hold"]}}))
+            .deployer_holding("stop"),
+    );
     project.await_phase("web-1", "Running");
     project.apply(&config("web").image("2"));
     project.await_event("web", "DeploymentAwaitingCancellation");
-    project.await_that("pods/web-1-deploy", "to be deleted", |pod| pod["metadata"]["deletionTimestamp"].is_string());
+    project.await_that("pods/web-1-deploy", "to be deleted", |pod| {
+        pod["metadata"]["deletionTimestamp"].is_string()
+    });
     project.reconciled("web");
     assert_eq!(project.names("rc"), ["web-1"]);
     project.release("web-1-deploy");
@@ -81,11 +93,19 @@ fn after_a_burst_of_changes_and_a_restart_the_last_template_wins() {
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 6);
     assert_eq!(history.most_deployers(), 1);
     for revision in (1..=6).map(|number| format!("web-{number}")) {
-        assert_eq!(history.runs_of(&format!("{revision}-deploy")), 1, "{revision}");
+        assert_eq!(
+            history.runs_of(&format!("{revision}-deploy")),
+            1,
+            "{revision}"
+        );
         let changes = revisions.changes();
-        let phases =
-            changes.iter().filter(|change| change.object.name() == revision).map(|change| change.object.phase());
-        let mut ended: Vec<_> = phases.skip_while(|phase| !matches!(*phase, "Complete" | "Failed")).collect();
+        let phases = changes
+            .iter()
+            .filter(|change| change.object.name() == revision)
+            .map(|change| change.object.phase());
+        let mut ended: Vec<_> = phases
+            .skip_while(|phase| !matches!(*phase, "Complete" | "Failed"))
+            .collect();
         ended.dedup();
         assert_eq!(ended.len(), 1, "{revision} went through {ended:?}");
     }
@@ -95,9 +115,15 @@ fn after_a_burst_of_changes_and_a_restart_the_last_template_wins() {
 fn a_config_without_triggers_rolls_out_only_when_asked() {
     let project = Project::new();
     project.apply(&config("web").spec(json!({"triggers": []})));
-    assert_eq!(project.reconciled("web").condition("Progressing")["reason"], "AwaitingManualRollout");
+    assert_eq!(
+        project.reconciled("web").condition("Progressing")["reason"],
+        "AwaitingManualRollout"
+    );
     assert_eq!(project.names("rc").len(), 0);
     project.patch("dc/web/status", json!({"status": {"latestVersion": 1}}));
     project.completes("web-1");
-    assert_eq!(project.get("dc/web")["status"]["details"]["message"], "manual change");
+    assert_eq!(
+        project.get("dc/web")["status"]["details"]["message"],
+        "manual change"
+    );
 }

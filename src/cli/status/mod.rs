@@ -20,10 +20,18 @@ const SUSPICION: Duration = Duration::from_secs(5);
 pub const PATIENCE: Duration = Duration::from_secs(60);
 pub const NO_DAEMON: &str =
     "rolloutd is not acting; to see whether it is running run: kubectl -n rolloutd-system get pods";
-const FEEDS: [Feed; 5] = [Feed::Streams, Feed::Configs, Feed::Revisions, Feed::RolloutPods, Feed::Jobs];
+const FEEDS: [Feed; 5] = [
+    Feed::Streams,
+    Feed::Configs,
+    Feed::Revisions,
+    Feed::RolloutPods,
+    Feed::Jobs,
+];
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, 5 held back, 6 timed out")]
+#[command(
+    after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, 5 held back, 6 timed out"
+)]
 pub struct Args {
     #[command(flatten)]
     common: steer::Args,
@@ -36,9 +44,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
-    let deadline = Instant::now().checked_add(args.timeout).filter(|_| !args.timeout.is_zero());
+    let deadline = Instant::now()
+        .checked_add(args.timeout)
+        .filter(|_| !args.timeout.is_zero());
     let session = Session::open(&place, args.common.name).await?;
-    let report = follow(&session, args.revision.filter(|number| *number > 0), deadline, args.common.output).await?;
+    let report = follow(
+        &session,
+        args.revision.filter(|number| *number > 0),
+        deadline,
+        args.common.output,
+    )
+    .await?;
     if args.common.output == Output::Json {
         values::say_json(&report)?;
     }
@@ -64,11 +80,17 @@ pub async fn follow(
 ) -> anyhow::Result<Report> {
     let watches = match deadline {
         Some(deadline) => {
-            tokio::time::timeout_at(deadline.max(Instant::now() + SUSPICION), session.watch(&FEEDS)).await
+            tokio::time::timeout_at(
+                deadline.max(Instant::now() + SUSPICION),
+                session.watch(&FEEDS),
+            )
+            .await
         }
         None => Ok(session.watch(&FEEDS).await),
     };
-    let Ok(watches) = watches else { bail!("the API server did not answer in time") };
+    let Ok(watches) = watches else {
+        bail!("the API server did not answer in time")
+    };
     let (watches, mut view) = (watches?, View::new(output));
     let mut attended_at = Instant::now();
     loop {
@@ -85,11 +107,15 @@ pub async fn follow(
             session.look(&FEEDS).await?;
             bail!(NO_DAEMON);
         }
-        if !report.standing.is_final() && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if !report.standing.is_final()
+            && deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        {
             report.message = format!("timed out: {}", report.message);
         } else if !report.standing.is_final() {
             view.update(&report);
-            if tokio::time::timeout(Duration::from_millis(100), watches.changed.notified()).await.is_ok()
+            if tokio::time::timeout(Duration::from_millis(100), watches.changed.notified())
+                .await
+                .is_ok()
                 && report.rollout.is_some()
             {
                 attended_at = Instant::now();
@@ -102,13 +128,21 @@ pub async fn follow(
 }
 
 fn advice(session: &Session, report: &Report) -> Option<String> {
-    let is_paused = session.seen().config.is_some_and(|config| config.spec.as_ref().is_ok_and(|spec| spec.paused));
+    let is_paused = session
+        .seen()
+        .config
+        .is_some_and(|config| config.spec.as_ref().is_ok_and(|spec| spec.paused));
     match report.standing {
-        Standing::Failed | Standing::Cancelled => Some(format!("To try it again run: {}", session.command("retry"))),
-        Standing::HeldBack if is_paused => Some(format!("To go on run: {}", session.command("resume"))),
-        Standing::HeldBack if report.message.contains("trigger") => {
-            Some(format!("To start a rollout run: {}", session.command("latest")))
+        Standing::Failed | Standing::Cancelled => {
+            Some(format!("To try it again run: {}", session.command("retry")))
         }
+        Standing::HeldBack if is_paused => {
+            Some(format!("To go on run: {}", session.command("resume")))
+        }
+        Standing::HeldBack if report.message.contains("trigger") => Some(format!(
+            "To start a rollout run: {}",
+            session.command("latest")
+        )),
         _ => None,
     }
 }

@@ -30,7 +30,9 @@ impl View {
             Output::Text if std::io::stdout().is_terminal() && !screen.is_hidden() => {
                 let style = ProgressStyle::default_spinner().tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ ");
                 View::Live(
-                    ProgressBar::with_draw_target(None, screen).with_style(style).with_finish(ProgressFinish::AndClear),
+                    ProgressBar::with_draw_target(None, screen)
+                        .with_style(style)
+                        .with_finish(ProgressFinish::AndClear),
                 )
             }
             Output::Text => View::Lines(HashMap::new()),
@@ -43,9 +45,12 @@ impl View {
                 spinner.set_message(frame(report));
                 spinner.tick();
             }
-            View::Lines(said) => {
-                tell(said, [("summary".to_owned(), report.message.clone())].into_iter().chain(facts(report)))
-            }
+            View::Lines(said) => tell(
+                said,
+                [("summary".to_owned(), report.message.clone())]
+                    .into_iter()
+                    .chain(facts(report)),
+            ),
             View::Silent => {}
         }
     }
@@ -81,23 +86,52 @@ fn tell(said: &mut HashMap<String, String>, facts: impl IntoIterator<Item = (Str
 
 /// Each line under its topic.
 fn facts(report: &Report) -> Vec<(String, String)> {
-    let Some(rollout) = &report.rollout else { return vec![] };
-    let Pods { desired, new_available, old, .. } = rollout.pods;
-    let begun = rollout.hooks.iter().filter(|hook| hook.state != HookState::Waiting);
-    let hooks = begun.map(|hook| (hook.stage.to_string(), format!("{} hook {}", hook.stage, state_of(hook))));
+    let Some(rollout) = &report.rollout else {
+        return vec![];
+    };
+    let Pods {
+        desired,
+        new_available,
+        old,
+        ..
+    } = rollout.pods;
+    let begun = rollout
+        .hooks
+        .iter()
+        .filter(|hook| hook.state != HookState::Waiting);
+    let hooks = begun.map(|hook| {
+        (
+            hook.stage.to_string(),
+            format!("{} hook {}", hook.stage, state_of(hook)),
+        )
+    });
     let counted = matches!(rollout.phase, Phase::Running | Phase::Complete);
-    let pods =
-        counted.then(|| ("pods".to_owned(), format!("{new_available} of {desired} new pods available, {old} old")));
+    let pods = counted.then(|| {
+        (
+            "pods".to_owned(),
+            format!("{new_available} of {desired} new pods available, {old} old"),
+        )
+    });
     let held = rollout.diagnosis.iter().map(|cause| {
-        let found = rollout.advice.iter().fold(cause.clone(), |cause, advice| format!("{cause}; {advice}"));
-        ("diagnosis".to_owned(), format!("held up: {}", clean(&found)))
+        let found = rollout
+            .advice
+            .iter()
+            .fold(cause.clone(), |cause, advice| format!("{cause}; {advice}"));
+        (
+            "diagnosis".to_owned(),
+            format!("held up: {}", clean(&found)),
+        )
     });
     let topical = |(topic, line)| (format!("{}/{topic}", rollout.revision), format!("  {line}"));
     hooks.chain(pods).chain(held).map(topical).collect()
 }
 
 fn state_of(hook: &HookReport) -> String {
-    hook.detail.iter().fold(hook.state.to_string(), |state, detail| format!("{state} ({detail})"))
+    hook.detail
+        .iter()
+        .fold(hook.state.to_string(), |state, detail| {
+            format!("{state} ({detail})")
+        })
 }
 
 fn frame(report: &Report) -> String {
@@ -106,13 +140,28 @@ fn frame(report: &Report) -> String {
         .iter()
         .flat_map(rows)
         .map(|(label, value)| format!("\n  {} {value}", style(format!("{label:<9}")).dim()));
-    format!("{}{}", style(&report.message).bold(), rows.collect::<String>())
+    format!(
+        "{}{}",
+        style(&report.message).bold(),
+        rows.collect::<String>()
+    )
 }
 
 fn rows(rollout: &Rollout) -> Vec<(String, String)> {
-    let Pods { desired, new, new_available, old } = rollout.pods;
-    let took = rollout.seconds.map(|took| format!(", {}", seconds(took))).unwrap_or_default();
-    let mut rows = vec![("phase".to_owned(), format!("{} ({}{took})", rollout.phase, clean(&rollout.cause)))];
+    let Pods {
+        desired,
+        new,
+        new_available,
+        old,
+    } = rollout.pods;
+    let took = rollout
+        .seconds
+        .map(|took| format!(", {}", seconds(took)))
+        .unwrap_or_default();
+    let mut rows = vec![(
+        "phase".to_owned(),
+        format!("{} ({}{took})", rollout.phase, clean(&rollout.cause)),
+    )];
     for hook in &rollout.hooks {
         let state = match hook.state {
             HookState::Waiting => style(state_of(hook)).dim(),
@@ -124,24 +173,49 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
     }
     rows.push((
         "new pods".to_owned(),
-        format!("{} {new_available} of {desired} available", bar(new_available, new, desired)),
+        format!(
+            "{} {new_available} of {desired} available",
+            bar(new_available, new, desired)
+        ),
     ));
-    rows.push(("old pods".to_owned(), format!("{} {old}", bar(old, old, desired))));
-    let left = rollout.times_out_at.map(|at| seconds((at - Utc::now()).num_seconds()));
+    rows.push((
+        "old pods".to_owned(),
+        format!("{} {old}", bar(old, old, desired)),
+    ));
+    let left = rollout
+        .times_out_at
+        .map(|at| seconds((at - Utc::now()).num_seconds()));
     rows.extend(left.map(|left| ("time left".to_owned(), format!("{left} to get further"))));
+    rows.extend(rollout.diagnosis.as_ref().map(|found| {
+        (
+            "held up".to_owned(),
+            style(clean(found)).yellow().to_string(),
+        )
+    }));
     rows.extend(
-        rollout.diagnosis.as_ref().map(|found| ("held up".to_owned(), style(clean(found)).yellow().to_string())),
+        rollout
+            .advice
+            .as_ref()
+            .map(|advice| (String::new(), clean(advice))),
     );
-    rows.extend(rollout.advice.as_ref().map(|advice| (String::new(), clean(advice))));
     rows
 }
 
 /// Solid for pods that serve, and shaded for those that do not yet.
 fn bar(serving: u32, existing: u32, desired: u32) -> String {
-    let cells = |pods: u32| (u64::from(pods) * BAR_WIDTH).div_ceil(desired.max(1).into()).min(BAR_WIDTH) as usize;
+    let cells = |pods: u32| {
+        (u64::from(pods) * BAR_WIDTH)
+            .div_ceil(desired.max(1).into())
+            .min(BAR_WIDTH) as usize
+    };
     let (solid, filled) = (cells(serving), cells(existing.max(serving)));
     let rest = "·".repeat(BAR_WIDTH as usize - filled);
-    format!("{}{}{}", style("█".repeat(solid)).green(), style("▒".repeat(filled - solid)).yellow(), style(rest).dim())
+    format!(
+        "{}{}{}",
+        style("█".repeat(solid)).green(),
+        style("▒".repeat(filled - solid)).yellow(),
+        style(rest).dim()
+    )
 }
 
 // A tenant can write anything into a revision's records.

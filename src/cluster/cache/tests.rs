@@ -15,38 +15,74 @@ struct Watched {
 }
 
 fn family(name: &str) -> Family {
-    Family { namespace: "shop".into(), name: name.into() }
+    Family {
+        namespace: "shop".into(),
+        name: name.into(),
+    }
 }
 
 impl Watched {
     fn new() -> Watched {
-        let watched = Watched { cache: Cache::default(), world: World::running(json!({})) };
+        let watched = Watched {
+            cache: Cache::default(),
+            world: World::running(json!({})),
+        };
         for feed in [Feed::Revisions, PODS] {
-            watched.cache.replace(feed, vec![watched.entry(feed, 100, json!({}))], Version("100".into()));
+            watched.cache.replace(
+                feed,
+                vec![watched.entry(feed, 100, json!({}))],
+                Version("100".into()),
+            );
         }
         watched
     }
 
     /// The feed's one object, patched and at this version.
     fn entry(&self, feed: Feed, version: u32, patch: Value) -> Entry {
-        let object = self.world.json(if feed == PODS { "web-1-deploy" } else { "web-1" }).clone();
-        let versioned = merged(object, json!({"metadata": {"resourceVersion": version.to_string()}}));
+        let object = self
+            .world
+            .json(if feed == PODS {
+                "web-1-deploy"
+            } else {
+                "web-1"
+            })
+            .clone();
+        let versioned = merged(
+            object,
+            json!({"metadata": {"resourceVersion": version.to_string()}}),
+        );
         entry(feed.kind(), &merged(versioned, patch)).unwrap()
     }
 
     fn event(&self, feed: Feed, version: u32, patch: Value) -> Update {
         let entry = self.entry(feed, version, patch);
         let id = entry.object.id().clone();
-        Update { namespace: id.namespace, name: id.name, version: id.version, entry: Some(entry), deleted: false }
+        Update {
+            namespace: id.namespace,
+            name: id.name,
+            version: id.version,
+            entry: Some(entry),
+            deleted: false,
+        }
     }
 
     /// Returns the names of the families that are touched.
     fn modified(&self, feed: Feed, version: u32, patch: Value) -> Vec<String> {
-        self.cache.update(feed, self.event(feed, version, patch)).iter().map(|family| family.name.clone()).collect()
+        self.cache
+            .update(feed, self.event(feed, version, patch))
+            .iter()
+            .map(|family| family.name.clone())
+            .collect()
     }
 
     fn deleted(&self, version: u32, patch: Value) {
-        self.cache.update(PODS, Update { deleted: true, ..self.event(PODS, version, patch) });
+        self.cache.update(
+            PODS,
+            Update {
+                deleted: true,
+                ..self.event(PODS, version, patch)
+            },
+        );
     }
 
     fn learned(&self, version: u32, patch: Value) {
@@ -114,29 +150,58 @@ fn a_relabelled_pod_changes_family_and_touches_both() {
     let watched = Watched::new();
     let relabelled = json!({"metadata": {"labels": {keys::DEPLOYER_FOR: "api-1"}}});
     assert_eq!(watched.modified(PODS, 101, relabelled), ["web", "api"]);
-    assert_eq!((watched.pods().len(), watched.cache.observe(&family("api")).pods.len()), (0, 1));
+    assert_eq!(
+        (
+            watched.pods().len(),
+            watched.cache.observe(&family("api")).pods.len()
+        ),
+        (0, 1)
+    );
 }
 
 #[test]
 fn the_same_name_in_another_namespace_is_another_object() {
     let watched = Watched::new();
-    watched.modified(PODS, 101, merged(kubelet::succeeded(), json!({"metadata": {"namespace": "other"}})));
+    watched.modified(
+        PODS,
+        101,
+        merged(
+            kubelet::succeeded(),
+            json!({"metadata": {"namespace": "other"}}),
+        ),
+    );
     assert_eq!(watched.pods(), [PodPhase::Running]);
 }
 
 #[test]
 fn revisions_are_seen_oldest_first() {
     let watched = Watched::new();
-    watched.modified(Feed::Revisions, 101, json!({"metadata": {"name": "web-10"}}));
+    watched.modified(
+        Feed::Revisions,
+        101,
+        json!({"metadata": {"name": "web-10"}}),
+    );
     watched.modified(Feed::Revisions, 102, json!({"metadata": {"name": "web-9"}}));
-    assert_eq!(watched.seen().revisions.iter().map(|revision| revision.number).collect::<Vec<_>>(), [1, 9, 10]);
+    assert_eq!(
+        watched
+            .seen()
+            .revisions
+            .iter()
+            .map(|revision| revision.number)
+            .collect::<Vec<_>>(),
+        [1, 9, 10]
+    );
 }
 
 #[test]
 fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_family() {
     let Watched { cache, .. } = Watched::new();
     assert!(cache.families().contains(&family("web")));
-    assert!(cache.replace(Feed::Revisions, vec![], Version("200".into())).contains(&family("web")));
+    assert!(
+        cache
+            .replace(Feed::Revisions, vec![], Version("200".into()))
+            .contains(&family("web"))
+    );
     assert!(cache.families().is_empty());
 }
 
@@ -177,6 +242,7 @@ async fn silence_counts_from_the_last_sign_of_life() {
     let Watched { cache, .. } = Watched::new();
     tokio::time::advance(std::time::Duration::from_secs(7)).await;
     cache.heard_from(Feed::Revisions);
-    let silences = [Feed::Jobs, PODS, Feed::Revisions].map(|feed| cache.silence(feed).map(|span| span.as_secs()));
+    let silences = [Feed::Jobs, PODS, Feed::Revisions]
+        .map(|feed| cache.silence(feed).map(|span| span.as_secs()));
     assert_eq!(silences, [None, Some(7), Some(0)]);
 }

@@ -19,7 +19,11 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Error> {
 
     let mut ours = rollout_env(revision);
     ours.push(json!({"name": keys::ENV_TICKET, "value": revision.attempt.ticket().to_string()}));
-    let theirs: Vec<_> = custom.environment.iter().map(|variable| json!(variable)).collect();
+    let theirs: Vec<_> = custom
+        .environment
+        .iter()
+        .map(|variable| json!(variable))
+        .collect();
     let mut container = json!({
         "name": names::DEPLOYER_CONTAINER,
         "image": if custom.image.is_empty() { own_image } else { &custom.image },
@@ -42,21 +46,34 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Error> {
     inherit(
         &mut pod,
         &template["spec"],
-        &["nodeSelector", "tolerations", "dnsPolicy", "dnsConfig", "imagePullSecrets"],
+        &[
+            "nodeSelector",
+            "tolerations",
+            "dnsPolicy",
+            "dnsConfig",
+            "imagePullSecrets",
+        ],
     );
 
     if custom.image.is_empty() {
         pod["nodeSelector"] = linux_nodes(&template["spec"]);
         pod["enableServiceLinks"] = json!(false);
-        pod["securityContext"] =
-            json!({"runAsNonRoot": true, "runAsUser": USER, "seccompProfile": {"type": "RuntimeDefault"}});
+        pod["securityContext"] = json!({"runAsNonRoot": true, "runAsUser": USER, "seccompProfile": {"type": "RuntimeDefault"}});
         container["securityContext"] = json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
         container["resources"] = resources(strategy);
         // A sidecar would outlive the deployer, and might not be up when it calls the API server.
-        labels.entry("sidecar.istio.io/inject".to_owned()).or_insert("false".to_owned());
-        annotations.entry("linkerd.io/inject".to_owned()).or_insert("disabled".to_owned());
-        annotations.entry("consul.hashicorp.com/connect-inject".to_owned()).or_insert("false".to_owned());
-        labels.entry("kuma.io/sidecar-injection".to_owned()).or_insert("disabled".to_owned());
+        labels
+            .entry("sidecar.istio.io/inject".to_owned())
+            .or_insert("false".to_owned());
+        annotations
+            .entry("linkerd.io/inject".to_owned())
+            .or_insert("disabled".to_owned());
+        annotations
+            .entry("consul.hashicorp.com/connect-inject".to_owned())
+            .or_insert("false".to_owned());
+        labels
+            .entry("kuma.io/sidecar-injection".to_owned())
+            .or_insert("disabled".to_owned());
     }
     pod["containers"] = json!([container]);
     Ok(json!({
@@ -74,11 +91,22 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Error> {
 
 /// The rest of a Windows application's selector names Windows nodes too, so none of it is kept.
 fn linux_nodes(template: &Value) -> Value {
-    let selector = template["nodeSelector"].as_object().cloned().unwrap_or_default();
-    let os =
-        [&template["nodeSelector"][OS], &template["nodeSelector"]["beta.kubernetes.io/os"], &template["os"]["name"]];
-    let is_windows = os.iter().any(|os| *os == "windows") || selector.contains_key("node.kubernetes.io/windows-build");
-    selector.into_iter().filter(|_| !is_windows).chain([(OS.to_owned(), json!("linux"))]).collect()
+    let selector = template["nodeSelector"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    let os = [
+        &template["nodeSelector"][OS],
+        &template["nodeSelector"]["beta.kubernetes.io/os"],
+        &template["os"]["name"],
+    ];
+    let is_windows = os.iter().any(|os| *os == "windows")
+        || selector.contains_key("node.kubernetes.io/windows-build");
+    selector
+        .into_iter()
+        .filter(|_| !is_windows)
+        .chain([(OS.to_owned(), json!("linux"))])
+        .collect()
 }
 
 /// A quota on a resource refuses pods that do not state it. A default is used only for a resource

@@ -2,12 +2,21 @@
 
 use serde_json::{Value, json};
 
-use super::{Error, GRACE_SECONDS, frozen_spec, inherit, items, marks, owner_reference, rollout_env};
+use super::{
+    Error, GRACE_SECONDS, frozen_spec, inherit, items, marks, owner_reference, rollout_env,
+};
 use crate::api::{EnvVar, ExecNewPod, FailurePolicy, HookStep, Stage, keys, names};
 use crate::plan::hook::merge_by;
 use crate::plan::{Kind, Revision};
 
-const FROM_CONTAINER: [&str; 6] = ["image", "imagePullPolicy", "workingDir", "resources", "securityContext", "envFrom"];
+const FROM_CONTAINER: [&str; 6] = [
+    "image",
+    "imagePullPolicy",
+    "workingDir",
+    "resources",
+    "securityContext",
+    "envFrom",
+];
 const FROM_POD: [&str; 14] = [
     "securityContext",
     "nodeSelector",
@@ -27,7 +36,10 @@ const FROM_POD: [&str; 14] = [
 
 pub fn hook(revision: &Revision, stage: Stage) -> Result<(Kind, Value), Error> {
     let spec = frozen_spec(revision)?;
-    let hook = spec.strategy.hook(stage).and_then(|hook| Some((hook.failure_policy, hook.exec_new_pod.as_ref()?)));
+    let hook = spec
+        .strategy
+        .hook(stage)
+        .and_then(|hook| Some((hook.failure_policy, hook.exec_new_pod.as_ref()?)));
     let (policy, exec) = hook.ok_or_else(|| Error::Invalid("it has no execNewPod".to_owned()))?;
     let mut pod = pod_spec(revision, exec, &spec.template.to_value()["spec"])?;
 
@@ -38,13 +50,24 @@ pub fn hook(revision: &Revision, stage: Stage) -> Result<(Kind, Value), Error> {
     let deadline = spec.strategy.active_deadline_seconds;
 
     let Some(indexed) = exec.indexed else {
-        pod["restartPolicy"] = json!(if policy == FailurePolicy::Retry { "OnFailure" } else { "Never" });
+        pod["restartPolicy"] = json!(if policy == FailurePolicy::Retry {
+            "OnFailure"
+        } else {
+            "Never"
+        });
         pod["activeDeadlineSeconds"] = json!(deadline);
         let metadata = metadata(names::hook_pod(&revision.id.name, stage));
-        return Ok((Kind::Pod, json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod})));
+        return Ok((
+            Kind::Pod,
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod}),
+        ));
     };
     pod["restartPolicy"] = json!("Never");
-    let budget = if policy == FailurePolicy::Retry { i32::MAX.unsigned_abs() } else { 0 };
+    let budget = if policy == FailurePolicy::Retry {
+        i32::MAX.unsigned_abs()
+    } else {
+        0
+    };
     let job = json!({
         "completionMode": "Indexed",
         "completions": indexed.completions,
@@ -56,18 +79,31 @@ pub fn hook(revision: &Revision, stage: Stage) -> Result<(Kind, Value), Error> {
         "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod},
     });
     let metadata = metadata(names::hook_job(&revision.id.name, stage));
-    Ok((Kind::Job, json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": job})))
+    Ok((
+        Kind::Job,
+        json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": job}),
+    ))
 }
 
 fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<Value, Error> {
     let model = match (items(&template["containers"]), exec.container_name.as_str()) {
         ([sole], "") => Some(sole),
-        (containers, name) => containers.iter().find(|container| container["name"] == name),
+        (containers, name) => containers
+            .iter()
+            .find(|container| container["name"] == name),
     };
-    let model =
-        model.ok_or_else(|| Error::Invalid(format!("the template has no container {:?}", exec.container_name)))?;
+    let model = model.ok_or_else(|| {
+        Error::Invalid(format!(
+            "the template has no container {:?}",
+            exec.container_name
+        ))
+    })?;
     let listed = |list: &Value| -> Value {
-        items(list).iter().filter(|item| exec.volumes.iter().any(|name| item["name"] == **name)).cloned().collect()
+        items(list)
+            .iter()
+            .filter(|item| exec.volumes.iter().any(|name| item["name"] == **name))
+            .cloned()
+            .collect()
     };
 
     let container = |(name, step): (String, HookStep)| {
@@ -103,22 +139,36 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
     Ok(pod)
 }
 
-fn environment(revision: &Revision, exec: &ExecNewPod, step: &HookStep, model: &Value) -> Vec<Value> {
+fn environment(
+    revision: &Revision,
+    exec: &ExecNewPod,
+    step: &HookStep,
+    model: &Value,
+) -> Vec<Value> {
     let values = |variables: &[EnvVar]| variables.iter().map(|variable| json!(variable)).collect();
     // The Job controller would add the index last, where no $(JOB_COMPLETION_INDEX) could see it.
     let field = format!("metadata.annotations['{}']", keys::JOB_INDEX);
     let index =
         exec.indexed.map(|_| json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": {"fieldRef": {"fieldPath": field}}}));
-    let layers: [Vec<Value>; 4] =
-        [items(&model["env"]).to_vec(), values(&exec.env), values(&step.env), rollout_env(revision)];
+    let layers: [Vec<Value>; 4] = [
+        items(&model["env"]).to_vec(),
+        values(&exec.env),
+        values(&step.env),
+        rollout_env(revision),
+    ];
     let merge = |base: Vec<Value>, layer: Vec<Value>| {
-        merge_by(&base, &layer, |it| it["name"].as_str()).into_iter().cloned().collect()
+        merge_by(&base, &layer, |it| it["name"].as_str())
+            .into_iter()
+            .cloned()
+            .collect()
     };
     let mut merged: Vec<Value> = layers.into_iter().fold(index.into_iter().collect(), merge);
     // The model's name means nothing in the hook's pod, whose own container has the same resources.
-    for reference in
-        merged.iter_mut().filter_map(|variable| variable.pointer_mut("/valueFrom/resourceFieldRef")?.as_object_mut())
-    {
+    for reference in merged.iter_mut().filter_map(|variable| {
+        variable
+            .pointer_mut("/valueFrom/resourceFieldRef")?
+            .as_object_mut()
+    }) {
         reference.remove("containerName");
     }
     merged

@@ -21,7 +21,9 @@ use crate::plan::{Identity, Revision};
 const GRACE_SECONDS: u32 = 10;
 
 fn frozen_spec(revision: &Revision) -> Result<&Spec, Error> {
-    revision.spec().ok_or_else(|| Error::Invalid("the frozen config cannot be read".to_owned()))
+    revision
+        .spec()
+        .ok_or_else(|| Error::Invalid("the frozen config cannot be read".to_owned()))
 }
 
 fn controller_reference(config: &Identity) -> Value {
@@ -52,7 +54,10 @@ fn marks(revision: &Revision, spec: &Spec) -> (Labels, Labels) {
 }
 
 fn with<const N: usize>(base: &Labels, entries: [(&str, String); N]) -> Labels {
-    base.clone().into_iter().chain(entries.map(|(key, value)| (key.to_owned(), value))).collect()
+    base.clone()
+        .into_iter()
+        .chain(entries.map(|(key, value)| (key.to_owned(), value)))
+        .collect()
 }
 
 fn rollout_env(revision: &Revision) -> Vec<Value> {

@@ -52,28 +52,46 @@ fn replacing(old: &Value, mut new: Value) -> Value {
 pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
     let mut patch = json!({});
     for change in changes {
-        let mut annotate = |key: &str, value: Option<String>| patch["metadata"]["annotations"][key] = json!(value);
+        let mut annotate =
+            |key: &str, value: Option<String>| patch["metadata"]["annotations"][key] = json!(value);
         match change {
             Change::Phase(phase) => annotate(keys::PHASE, Some(phase.to_string())),
-            Change::Reason(reason) => {
-                annotate(keys::STATUS_REASON, Some(reason.clone()).filter(|reason| !reason.is_empty()))
-            }
+            Change::Reason(reason) => annotate(
+                keys::STATUS_REASON,
+                Some(reason.clone()).filter(|reason| !reason.is_empty()),
+            ),
             Change::Cancel => annotate(keys::CANCELLED, Some("true".to_owned())),
             Change::Uncancel => annotate(keys::CANCELLED, None),
-            Change::Desired(desired) => annotate(keys::DESIRED_REPLICAS, desired.map(|desired| desired.to_string())),
+            Change::Desired(desired) => annotate(
+                keys::DESIRED_REPLICAS,
+                desired.map(|desired| desired.to_string()),
+            ),
             Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
             Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
             Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
             Change::Fence(fence) => annotate(keys::FENCE, record(fence)),
-            Change::Deployer(DeployerTimes { created, started, completed }) => {
-                annotate(keys::DEPLOYER_NAME, created.map(|_| names::deployer(&revision.name)));
+            Change::Deployer(DeployerTimes {
+                created,
+                started,
+                completed,
+            }) => {
+                annotate(
+                    keys::DEPLOYER_NAME,
+                    created.map(|_| names::deployer(&revision.name)),
+                );
                 annotate(keys::DEPLOYER_CREATED, created.map(as_go_prints));
                 annotate(keys::DEPLOYER_STARTED, started.map(as_go_prints));
                 annotate(keys::DEPLOYER_COMPLETED, completed.map(as_go_prints));
             }
             Change::Replicas(replicas) => patch["spec"]["replicas"] = json!(replicas),
-            Change::Adopt { config, other_owners } => {
-                let owners = other_owners.iter().map(|owner| json!(owner)).chain([controller_reference(config)]);
+            Change::Adopt {
+                config,
+                other_owners,
+            } => {
+                let owners = other_owners
+                    .iter()
+                    .map(|owner| json!(owner))
+                    .chain([controller_reference(config)]);
                 patch["metadata"]["ownerReferences"] = owners.collect();
             }
         }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Error, controller_reference, with};
 use crate::api::{
-    self, Cause, CauseEntry, Details, Executor, FrozenConfig, FrozenMetadata, ImageTrigger, Labels, Outline, Phase,
-    Reference, Spec, Status, Strategy, keys, names,
+    self, Cause, CauseEntry, Details, Executor, FrozenConfig, FrozenMetadata, ImageTrigger, Labels,
+    Outline, Phase, Reference, Spec, Status, Strategy, keys, names,
 };
 use crate::plan::{Config, config};
 
@@ -19,21 +19,47 @@ pub fn revision(
     images: &Labels,
     default_executor: Executor,
 ) -> Result<Value, Error> {
-    let asked = config.spec.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
-    let strategy = Strategy { executor: Some(asked.strategy.executor_or(default_executor)), ..asked.strategy.clone() };
-    let spec = &Spec { template: asked.template.with_images(images).into_owned(), strategy, ..asked.clone() };
-    let outline = spec.template.outline.as_ref().map_err(|why| Error::Invalid(why.clone()))?;
+    let asked = config
+        .spec
+        .as_ref()
+        .map_err(|why| Error::Invalid(why.clone()))?;
+    let strategy = Strategy {
+        executor: Some(asked.strategy.executor_or(default_executor)),
+        ..asked.strategy.clone()
+    };
+    let spec = &Spec {
+        template: asked.template.with_images(images).into_owned(),
+        strategy,
+        ..asked.clone()
+    };
+    let outline = spec
+        .template
+        .outline
+        .as_ref()
+        .map_err(|why| Error::Invalid(why.clone()))?;
     let (config_name, name) = (&config.id.name, names::revision(&config.id.name, number));
 
-    let frozen = json!(freeze(config, spec, outline, number, details(cause, images))).to_string();
+    let frozen = json!(freeze(
+        config,
+        spec,
+        outline,
+        number,
+        details(cause, images)
+    ))
+    .to_string();
     if frozen.len() > FROZEN_LIMIT {
         let (size, limit) = (frozen.len().div_ceil(1024), FROZEN_LIMIT / 1024);
         return Err(Error::Invalid(format!(
             "the config {config_name:?} takes {size} KiB as JSON, and the limit is {limit} KiB"
         )));
     }
-    let numbered =
-        with(&Labels::new(), [(keys::CONFIG_NAME, config_name.clone()), (keys::LATEST_VERSION, number.to_string())]);
+    let numbered = with(
+        &Labels::new(),
+        [
+            (keys::CONFIG_NAME, config_name.clone()),
+            (keys::LATEST_VERSION, number.to_string()),
+        ],
+    );
     let mut annotations = with(
         &numbered,
         [
@@ -43,21 +69,46 @@ pub fn revision(
             (keys::FROZEN_CONFIG, frozen),
         ],
     );
-    annotations
-        .extend(config.annotations.get_key_value(keys::NO_DEPLOYER).map(|(key, value)| (key.clone(), value.clone())));
+    annotations.extend(
+        config
+            .annotations
+            .get_key_value(keys::NO_DEPLOYER)
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
 
     if !images.is_empty() {
         let own = |container: &String| {
-            Some((container.clone(), asked.template.outline.as_ref().ok()?.image_of(container)?.to_owned()))
+            Some((
+                container.clone(),
+                asked
+                    .template
+                    .outline
+                    .as_ref()
+                    .ok()?
+                    .image_of(container)?
+                    .to_owned(),
+            ))
         };
         let replaced: Labels = images.keys().filter_map(own).collect();
-        annotations.insert(keys::REPLACED_IMAGES.to_owned(), json!(replaced).to_string());
+        annotations.insert(
+            keys::REPLACED_IMAGES.to_owned(),
+            json!(replaced).to_string(),
+        );
     }
 
-    let own_labels = || [(keys::CONFIG_LABEL, config_name.clone()), (keys::REVISION_LABEL, name.clone())];
+    let own_labels = || {
+        [
+            (keys::CONFIG_LABEL, config_name.clone()),
+            (keys::REVISION_LABEL, name.clone()),
+        ]
+    };
     let template = spec.template.to_value();
-    let pod_annotations: Option<Labels> = api::parse(&template["metadata"]["annotations"].to_string())
-        .map_err(|why| Error::Invalid(format!("spec.template.metadata.annotations is invalid: {why}")))?;
+    let pod_annotations: Option<Labels> =
+        api::parse(&template["metadata"]["annotations"].to_string()).map_err(|why| {
+            Error::Invalid(format!(
+                "spec.template.metadata.annotations is invalid: {why}"
+            ))
+        })?;
     let mut pod_metadata = json!({
         "labels": with(&outline.labels, own_labels()),
         "annotations": with(&pod_annotations.unwrap_or_default().into_iter().chain(numbered).collect(), [(keys::REVISION_NAME, name.clone())]),
@@ -85,15 +136,26 @@ pub fn revision(
 fn details(cause: Cause, images: &Labels) -> Details {
     let entry = |image: &String| CauseEntry {
         kind: cause,
-        image_trigger: Some(ImageTrigger { from: Reference::image(image) }),
+        image_trigger: Some(ImageTrigger {
+            from: Reference::image(image),
+        }),
     };
     match cause {
-        Cause::ImageChange => Details { message: cause.to_string(), causes: images.values().map(entry).collect() },
+        Cause::ImageChange => Details {
+            message: cause.to_string(),
+            causes: images.values().map(entry).collect(),
+        },
         Cause::ConfigChange | Cause::Manual => cause.into(),
     }
 }
 
-fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, details: Details) -> FrozenConfig {
+fn freeze(
+    config: &Config,
+    spec: &Spec,
+    outline: &Outline,
+    number: u64,
+    details: Details,
+) -> FrozenConfig {
     let mut spec = spec.clone();
     spec.strategy.spell_out(outline.sole_container());
     FrozenConfig {
@@ -108,6 +170,10 @@ fn freeze(config: &Config, spec: &Spec, outline: &Outline, number: u64, details:
             annotations: config.annotations.clone(),
         },
         spec,
-        status: Status { latest_version: number, details: Some(details), ..Status::default() },
+        status: Status {
+            latest_version: number,
+            details: Some(details),
+            ..Status::default()
+        },
     }
 }

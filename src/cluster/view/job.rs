@@ -13,8 +13,15 @@ struct Size {
 pub fn view(raw: &Raw) -> Job {
     let (meta, status) = (&raw.metadata, validated::<JobStatus>(&raw.status));
     let completions = validated::<Size>(&raw.spec).completions;
-    let condition = |kind| status.conditions.iter().flatten().find(|it| it.type_ == kind && it.status == "True");
-    let indexes = |text: &Option<String>| Intervals::parse(text.as_deref().unwrap_or_default(), completions);
+    let condition = |kind| {
+        status
+            .conditions
+            .iter()
+            .flatten()
+            .find(|it| it.type_ == kind && it.status == "True")
+    };
+    let indexes =
+        |text: &Option<String>| Intervals::parse(text.as_deref().unwrap_or_default(), completions);
     Job {
         id: meta.identity(Kind::Job),
         maker: meta.maker(),

@@ -15,7 +15,9 @@ use serde_json::value::RawValue;
 
 use super::Family;
 use crate::api::{self, Labels, StreamName, Ticket, Time, keys, names};
-use crate::plan::{Config, Identity, Job, Kind, Maker, Observed, Pod, Read, Revision, Stream, Uid, Version};
+use crate::plan::{
+    Config, Identity, Job, Kind, Maker, Observed, Pod, Read, Revision, Stream, Uid, Version,
+};
 
 /// Any object, with the parts that a tenant shapes left unparsed. No object can therefore fail the
 /// list or the watch that it is in, however ill-typed or deeply nested it is.
@@ -69,21 +71,40 @@ impl Raw {
         let meta = &self.metadata;
         let deployed = || Some(names::split_revision(meta.label(keys::DEPLOYER_FOR)?)?.0);
         let (object, family) = match kind {
-            Kind::Config => (Object::Config(Arc::new(self.config())), Some(meta.name.as_str())),
-            Kind::Stream => (Object::Stream(Arc::new(self.stream())), Some(meta.name.as_str())),
-            Kind::Revision => (Object::Revision(Arc::new(revision::view(self)?)), meta.label(keys::CONFIG_NAME)),
+            Kind::Config => (
+                Object::Config(Arc::new(self.config())),
+                Some(meta.name.as_str()),
+            ),
+            Kind::Stream => (
+                Object::Stream(Arc::new(self.stream())),
+                Some(meta.name.as_str()),
+            ),
+            Kind::Revision => (
+                Object::Revision(Arc::new(revision::view(self)?)),
+                meta.label(keys::CONFIG_NAME),
+            ),
             Kind::Job => (Object::Job(Arc::new(job::view(self))), deployed()),
-            Kind::Pod if pod::is_app(meta) => (Object::Pod(Arc::new(pod::view(self))), meta.label(keys::CONFIG_LABEL)),
+            Kind::Pod if pod::is_app(meta) => (
+                Object::Pod(Arc::new(pod::view(self))),
+                meta.label(keys::CONFIG_LABEL),
+            ),
             Kind::Pod => (Object::Pod(Arc::new(pod::view(self))), deployed()),
         };
         Some(Entry {
-            family: family.map(|name| Family { namespace: meta.namespace.clone(), name: name.to_owned() }),
+            family: family.map(|name| Family {
+                namespace: meta.namespace.clone(),
+                name: name.to_owned(),
+            }),
             object,
         })
     }
 
     pub fn stream(&self) -> Stream {
-        let readers = self.metadata.annotation(keys::READABLE_FROM).into_iter().flat_map(|list| list.split(','));
+        let readers = self
+            .metadata
+            .annotation(keys::READABLE_FROM)
+            .into_iter()
+            .flat_map(|list| list.split(','));
         Stream {
             id: self.metadata.identity(Kind::Stream),
             generation: self.metadata.generation,
@@ -95,13 +116,18 @@ impl Raw {
 
     fn config(&self) -> Config {
         let meta = &self.metadata;
-        let kept = meta.annotations.iter().filter(|(key, _)| *key != keys::LAST_APPLIED);
+        let kept = meta
+            .annotations
+            .iter()
+            .filter(|(key, _)| *key != keys::LAST_APPLIED);
         Config {
             id: meta.identity(Kind::Config),
             generation: meta.generation,
             deleting: meta.deletion_timestamp.is_some(),
             labels: meta.labels.clone(),
-            annotations: kept.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            annotations: kept
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
             spec: api::parse(self.spec.as_ref().map_or("{}", |spec| spec.get())),
             status: validated(&self.status),
         }
@@ -110,7 +136,9 @@ impl Raw {
 
 /// Parses a part that the API server has already checked against its schema.
 fn validated<T: DeserializeOwned + Default>(part: &Option<Box<RawValue>>) -> T {
-    part.as_ref().and_then(|part| serde_json::from_str(part.get()).ok()).unwrap_or_default()
+    part.as_ref()
+        .and_then(|part| serde_json::from_str(part.get()).ok())
+        .unwrap_or_default()
 }
 
 /// k8s-openapi keeps time in jiff, and the deciding code in chrono.
@@ -138,21 +166,36 @@ impl Metadata {
     }
 
     fn controller(&self) -> Option<&OwnerReference> {
-        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+        self.owner_references
+            .iter()
+            .find(|owner| owner.controller == Some(true))
     }
 
     fn maker(&self) -> Maker {
-        let owner = self.owner_references.iter().find(|owner| owner.kind == "ReplicationController");
-        let named = self.label(keys::DEPLOYER_FOR).zip(self.annotation(keys::REVISION_UID));
-        match owner.map(|owner| (owner.name.as_str(), owner.uid.as_str())).or(named) {
-            Some((name, uid)) => Maker::Revision { name: name.to_owned(), uid: Uid(uid.to_owned()) },
+        let owner = self
+            .owner_references
+            .iter()
+            .find(|owner| owner.kind == "ReplicationController");
+        let named = self
+            .label(keys::DEPLOYER_FOR)
+            .zip(self.annotation(keys::REVISION_UID));
+        match owner
+            .map(|owner| (owner.name.as_str(), owner.uid.as_str()))
+            .or(named)
+        {
+            Some((name, uid)) => Maker::Revision {
+                name: name.to_owned(),
+                uid: Uid(uid.to_owned()),
+            },
             None => Maker::Other,
         }
     }
 
     /// A pod that OpenShift made has none, and belongs to the first attempt.
     fn ticket(&self) -> Ticket {
-        self.annotation(keys::TICKET).and_then(|ticket| ticket.parse().ok()).unwrap_or_default()
+        self.annotation(keys::TICKET)
+            .and_then(|ticket| ticket.parse().ok())
+            .unwrap_or_default()
     }
 }
 
@@ -180,12 +223,19 @@ impl Object {
         match self {
             Object::Config(config) => seen.config = Some(config),
             Object::Revision(revision) => {
-                let position = seen.revisions.partition_point(|older| older.number < revision.number);
+                let position = seen
+                    .revisions
+                    .partition_point(|older| older.number < revision.number);
                 seen.revisions.insert(position, revision);
             }
             Object::Pod(pod) => seen.pods.push(pod),
             Object::Job(job) => seen.jobs.push(job),
-            Object::Stream(stream) if seen.stream.as_ref().is_some_and(|own| own.id.uid == stream.id.uid) => {
+            Object::Stream(stream)
+                if seen
+                    .stream
+                    .as_ref()
+                    .is_some_and(|own| own.id.uid == stream.id.uid) =>
+            {
                 seen.stream = Some(stream)
             }
             Object::Stream(stream) => seen.sources.push(stream),
@@ -202,8 +252,9 @@ pub fn replace(seen: &mut Observed, read: &Read, object: Option<Object>) {
         Read::Job(name) => seen.jobs.retain(|job| job.id.name != *name),
         Read::Stream(name) => {
             seen.sources.retain(|stream| stream.name() != *name);
-            seen.stream
-                .take_if(|own| own.name() == *name && object.as_ref().is_none_or(|new| new.id().uid != own.id.uid));
+            seen.stream.take_if(|own| {
+                own.name() == *name && object.as_ref().is_none_or(|new| new.id().uid != own.id.uid)
+            });
         }
         Read::Revisions | Read::AppPods | Read::Image(_) => {}
     }

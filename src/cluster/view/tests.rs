@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use crate::api::{
-    self, Attempt, Diagnosis, FrozenConfig, HookOutcome, HookRun, Mark, Outcome, Phase, Progress, Replacement, Stage,
-    Ticket, Time, keys,
+    self, Attempt, Diagnosis, FrozenConfig, HookOutcome, HookRun, Mark, Outcome, Phase, Progress,
+    Replacement, Stage, Ticket, Time, keys,
 };
 use crate::cluster::render;
 use crate::plan::fixtures::{World, at, hook, merged, pointers, recreate, rolling, seeded};
@@ -35,7 +35,8 @@ fn count() -> impl Strategy<Value = u32> {
 
 fn time() -> impl Strategy<Value = Time> {
     let near = (-700..700_i64, 0..1_000_000_000_i64);
-    let near = near.prop_map(|(seconds, nanos)| at(seconds) + chrono::TimeDelta::nanoseconds(nanos));
+    let near =
+        near.prop_map(|(seconds, nanos)| at(seconds) + chrono::TimeDelta::nanoseconds(nanos));
     prop_oneof![4 => near, 1 => Just(Time::MIN_UTC), 1 => Just(Time::MAX_UTC)]
 }
 
@@ -83,8 +84,17 @@ fn scene() -> impl Strategy<Value = (Value, Phase)> {
         rolling(hooks.clone()),
         recreate(merged(hooks, json!({"mid": hook("Ignore")}))),
     ];
-    (select(strategies), select(&["Pod", "Controller"][..]), select(&Phase::ACTIVE[..]))
-        .prop_map(|(spec, executor, phase)| (merged(spec, json!({"strategy": {"executor": executor}})), phase))
+    (
+        select(strategies),
+        select(&["Pod", "Controller"][..]),
+        select(&Phase::ACTIVE[..]),
+    )
+        .prop_map(|(spec, executor, phase)| {
+            (
+                merged(spec, json!({"strategy": {"executor": executor}})),
+                phase,
+            )
+        })
 }
 
 fn world((spec, phase): (Value, Phase)) -> World {
@@ -94,8 +104,23 @@ fn world((spec, phase): (Value, Phase)) -> World {
 }
 
 fn odd_value() -> impl Strategy<Value = Value> {
-    let odd =
-        json!([null, true, 0, -1, 0.5, u32::MAX, i64::MAX, i64::MIN, "", "é", "4294967295%", "Custom", [], [0], {}]);
+    let odd = json!([
+        null,
+        true,
+        0,
+        -1,
+        0.5,
+        u32::MAX,
+        i64::MAX,
+        i64::MIN,
+        "",
+        "é",
+        "4294967295%",
+        "Custom",
+        [],
+        [0],
+        {}
+    ]);
     select(odd.as_array().unwrap().clone())
 }
 

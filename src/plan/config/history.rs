@@ -11,7 +11,13 @@ pub struct History<'a>(pub Vec<&'a Revision>);
 impl<'a> History<'a> {
     pub fn of(seen: &'a Observed, config: &Config) -> History<'a> {
         let is_ours = |revision: &&Revision| revision.controller.as_ref() == Some(&config.id.uid);
-        History(seen.revisions.iter().map(Arc::as_ref).filter(is_ours).collect())
+        History(
+            seen.revisions
+                .iter()
+                .map(Arc::as_ref)
+                .filter(is_ours)
+                .collect(),
+        )
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &'a Revision> {
@@ -28,7 +34,8 @@ impl<'a> History<'a> {
 
     /// The revision that serves between rollouts.
     pub fn active(&self) -> Option<&'a Revision> {
-        self.iter().rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)
+        self.iter()
+            .rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)
     }
 
     /// Deletes the oldest spare revisions. The latest failure goes last, as its pods go with it.
@@ -47,10 +54,19 @@ impl<'a> History<'a> {
         };
         let mut spare: Vec<_> = self.iter().filter(is_spare).collect();
         spare.sort_by_key(|revision| Some(revision.number) == latest_failure);
-        spare.truncate(spare.len().saturating_sub(spec.revision_history_limit as usize));
+        spare.truncate(
+            spare
+                .len()
+                .saturating_sub(spec.revision_history_limit as usize),
+        );
         spare
             .into_iter()
-            .map(|revision| Plan::act(Action::Delete { object: revision.id.clone(), grace: Grace::Usual }))
+            .map(|revision| {
+                Plan::act(Action::Delete {
+                    object: revision.id.clone(),
+                    grace: Grace::Usual,
+                })
+            })
             .collect()
     }
 }

@@ -40,33 +40,60 @@ enum Choice<'a> {
 }
 
 impl<'a> Images<'a> {
-    pub fn of(seen: &Observed, config: &Config, spec: &'a Spec, latest: Option<&'a Revision>, now: Time) -> Images<'a> {
+    pub fn of(
+        seen: &Observed,
+        config: &Config,
+        spec: &'a Spec,
+        latest: Option<&'a Revision>,
+        now: Time,
+    ) -> Images<'a> {
         let home = &config.id.namespace;
         let newest = latest.map_or(0, |latest| latest.number);
         let is_manual = config.status.latest_version > newest;
         // A manual rollout usually follows a push, so it takes no answer that was sought before it.
-        let purpose = format!("{} revision {}", config.id.uid.0, config.status.latest_version.max(newest));
+        let purpose = format!(
+            "{} revision {}",
+            config.id.uid.0,
+            config.status.latest_version.max(newest)
+        );
         let is_undo = latest.is_some_and(|latest| config.has_undone(latest));
         let mut slots: Vec<Slot> = vec![];
         for trigger in spec.image_triggers() {
             let (tag, reading) = match trigger.from.tag(home) {
-                Ok(name) => (name.relative_to(home), reading::of_tag(seen, &name, home, &purpose, now)),
-                Err(why) => (trigger.from.name().to_owned(), Reading::failed("InvalidSource", why)),
+                Ok(name) => (
+                    name.relative_to(home),
+                    reading::of_tag(seen, &name, home, &purpose, now),
+                ),
+                Err(why) => (
+                    trigger.from.name().to_owned(),
+                    Reading::failed("InvalidSource", why),
+                ),
             };
             for container in &trigger.container_names {
                 // As on OpenShift, a name that is no container's is passed over.
-                let Some(own) = spec.template.outline.as_ref().ok().and_then(|outline| outline.image_of(container))
+                let Some(own) = spec
+                    .template
+                    .outline
+                    .as_ref()
+                    .ok()
+                    .and_then(|outline| outline.image_of(container))
                 else {
                     continue;
                 };
-                let last = latest.and_then(|latest| latest.images.iter().find(|it| it.container == *container));
+                let last = latest
+                    .and_then(|latest| latest.images.iter().find(|it| it.container == *container));
                 let is_blank = own.trim().is_empty();
-                let kept = last.filter(|last| !is_undo && last.image != own && (is_blank || last.replaced == own));
+                let kept = last.filter(|last| {
+                    !is_undo && last.image != own && (is_blank || last.replaced == own)
+                });
                 // Most manifests hold a placeholder, such as the stream's name, which must not be rolled out.
-                let is_real =
-                    own.contains('@') || own == trigger.last_triggered_image || !trigger.automatic && latest.is_some();
+                let is_real = own.contains('@')
+                    || own == trigger.last_triggered_image
+                    || !trigger.automatic && latest.is_some();
                 let choice = match (&reading.image, kept) {
-                    (Some(image), _) if trigger.automatic || is_manual && !is_undo => Choice::Tag(image.clone()),
+                    (Some(image), _) if trigger.automatic || is_manual && !is_undo => {
+                        Choice::Tag(image.clone())
+                    }
                     (_, Some(kept)) => Choice::Kept(&kept.image),
                     _ if is_real && !is_blank => Choice::Spec(own),
                     _ => Choice::Awaited,
@@ -74,17 +101,31 @@ impl<'a> Images<'a> {
                 let running = last.map(|last| last.image.as_str());
                 // Of two triggers on one container the later one counts, or they would take turns for ever.
                 slots.retain(|slot| slot.container != container);
-                slots.push(Slot { container, trigger, tag: tag.clone(), reading: reading.clone(), choice, running });
+                slots.push(Slot {
+                    container,
+                    trigger,
+                    tag: tag.clone(),
+                    reading: reading.clone(),
+                    choice,
+                    running,
+                });
             }
         }
-        let mut images = Images { slots, is_manual, fingerprint: Fingerprint::default() };
+        let mut images = Images {
+            slots,
+            is_manual,
+            fingerprint: Fingerprint::default(),
+        };
         images.fingerprint = spec.template.with_images(&images.chosen()).fingerprint;
         images
     }
 
     /// The images that replace the spec's, by container.
     pub fn chosen(&self) -> Labels {
-        self.slots.iter().filter_map(|slot| Some((slot.container.to_owned(), slot.replacement()?.to_owned()))).collect()
+        self.slots
+            .iter()
+            .filter_map(|slot| Some((slot.container.to_owned(), slot.replacement()?.to_owned())))
+            .collect()
     }
 
     pub fn has_automatic(&self) -> bool {
@@ -94,18 +135,27 @@ impl<'a> Images<'a> {
     /// Whether an automatic trigger's tag points to something that the latest revision does not run.
     pub fn have_moved(&self) -> bool {
         self.slots.iter().any(|slot| {
-            slot.trigger.automatic && slot.reading.image.is_some() && slot.reading.image.as_deref() != slot.running
+            slot.trigger.automatic
+                && slot.reading.image.is_some()
+                && slot.reading.image.as_deref() != slot.running
         })
     }
 
     /// Why a container has no image.
     pub fn awaited(&self) -> Option<String> {
-        self.slots.iter().find(|slot| slot.choice == Choice::Awaited).and_then(Slot::note)
+        self.slots
+            .iter()
+            .find(|slot| slot.choice == Choice::Awaited)
+            .and_then(Slot::note)
     }
 
     /// The tag that a revision should wait a moment for, so that one change is one rollout.
     pub fn moving(&self, now: Time) -> Option<(String, Plan)> {
-        let taken = || self.slots.iter().filter(|slot| slot.trigger.automatic || self.is_manual);
+        let taken = || {
+            self.slots
+                .iter()
+                .filter(|slot| slot.trigger.automatic || self.is_manual)
+        };
         let are_several = taken().any(|slot| taken().any(|other| other.tag != slot.tag));
         taken().find_map(|slot| {
             let settled_at = slot
@@ -124,18 +174,26 @@ impl<'a> Images<'a> {
 
     /// Keeps asking the registries that the triggers read directly.
     pub fn poll(&self) -> Plan {
-        self.slots.iter().map(|slot| slot.reading.plan.clone()).collect()
+        self.slots
+            .iter()
+            .map(|slot| slot.reading.plan.clone())
+            .collect()
     }
 
     /// `then`, after a live read of each stream: a stale one would roll an older image out again.
     pub fn confirmed(&self, seen: &Observed, config: &Config, then: Plan) -> Plan {
-        let read = config.sources().into_iter().filter(|name| seen.source(name).is_some());
+        let read = config
+            .sources()
+            .into_iter()
+            .filter(|name| seen.source(name).is_some());
         read.fold(then, |then, name| seen.confirm(Read::Stream(name), then))
     }
 
     /// Whether a tag has no image, as opposed to one that has not been taken.
     pub fn lack_one(&self) -> bool {
-        self.slots.iter().any(|slot| slot.reading.image.is_none() || slot.reading.problem.is_some())
+        self.slots
+            .iter()
+            .any(|slot| slot.reading.image.is_none() || slot.reading.problem.is_some())
     }
 
     pub fn report(&self) -> Vec<TriggeredImage> {
@@ -161,16 +219,24 @@ impl Slot<'_> {
 
     fn note(&self) -> Option<String> {
         let (tag, container) = (&self.tag, self.container);
-        let in_use = if let Choice::Spec(own) = self.choice { Some(own) } else { self.replacement() };
+        let in_use = if let Choice::Spec(own) = self.choice {
+            Some(own)
+        } else {
+            self.replacement()
+        };
         match (&self.reading.image, &self.reading.problem) {
             (None, None) => Some(format!("the container {container:?} awaits the tag {tag}")),
-            (None, Some(problem)) => {
-                Some(format!("the container {container:?} awaits the tag {tag}: {}", problem.message))
-            }
+            (None, Some(problem)) => Some(format!(
+                "the container {container:?} awaits the tag {tag}: {}",
+                problem.message
+            )),
             (Some(image), _) if in_use != Some(image) => Some(format!(
                 "the tag {tag} points to {image}, but its trigger is off: a manual rollout takes that image, and `automatic: true` turns the trigger on"
             )),
-            (Some(_), Some(problem)) => Some(format!("the tag {tag} keeps its last image: {}", problem.message)),
+            (Some(_), Some(problem)) => Some(format!(
+                "the tag {tag} keeps its last image: {}",
+                problem.message
+            )),
             (Some(_), None) => None,
         }
     }

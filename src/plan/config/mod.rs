@@ -30,7 +30,15 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
     match &config.spec {
         Ok(spec) => {
             let images = Images::of(seen, config, spec, history.latest(), now);
-            Reconcile { seen, config, spec, history, images, now }.next()
+            Reconcile {
+                seen,
+                config,
+                spec,
+                history,
+                images,
+                now,
+            }
+            .next()
         }
         Err(why) => status::unreadable(config, why, now),
     }
@@ -55,11 +63,18 @@ impl Reconcile<'_> {
             // Status waits for the revision, so that it never describes the one before as current.
             Some(Upcoming::Create(plan)) => return plan.clone(),
             // Mirroring would resize the rollout that this cancels, or conflict with the cancel.
-            Some(Upcoming::Held { reason: Reason::AwaitingCancellation, plan, .. }) => plan.clone(),
+            Some(Upcoming::Held {
+                reason: Reason::AwaitingCancellation,
+                plan,
+                ..
+            }) => plan.clone(),
             Some(Upcoming::Held { plan, .. }) => plan.clone().and(self.mirror()),
             None => self.mirror(),
         };
-        let upkeep = self.settle().and(self.history.prune(self.seen, self.spec)).and(self.images.poll());
+        let upkeep = self
+            .settle()
+            .and(self.history.prune(self.seen, self.spec))
+            .and(self.images.poll());
         plan.and(upkeep).and(self.report(upcoming.as_ref()))
     }
 
@@ -67,27 +82,46 @@ impl Reconcile<'_> {
     fn default_selector(&self) -> Option<Plan> {
         let missing = self.spec.selector.is_empty() && self.spec.template.outline.is_ok();
         let selector = missing.then(|| selector(&self.config.id.name, self.spec))?;
-        Some(Plan::act(Action::SetSelector { config: self.config.id.clone(), selector }))
+        Some(Plan::act(Action::SetSelector {
+            config: self.config.id.clone(),
+            selector,
+        }))
     }
 
     /// A config that is deleted with `--cascade=orphan` must not take its revisions back, hence the read.
     fn adopt(&self) -> Option<Plan> {
-        let orphans = self.seen.revisions.iter().filter(|revision| revision.controller.is_none() && !revision.deleting);
+        let orphans = self
+            .seen
+            .revisions
+            .iter()
+            .filter(|revision| revision.controller.is_none() && !revision.deleting);
         let adoptions = orphans.map(|revision| {
-            revision
-                .change(Change::Adopt { config: self.config.id.clone(), other_owners: revision.other_owners.clone() })
+            revision.change(Change::Adopt {
+                config: self.config.id.clone(),
+                other_owners: revision.other_owners.clone(),
+            })
         });
-        Some(self.seen.confirm(Read::Config, adoptions.reduce(Plan::and)?))
+        Some(
+            self.seen
+                .confirm(Read::Config, adoptions.reduce(Plan::and)?),
+        )
     }
 
     /// The deployer reads the size and the pause from its revision, and needs no access to configs.
     fn mirror(&self) -> Plan {
-        let Some(latest) = self.history.latest().filter(|latest| latest.phase.is_active() && !latest.cancelled) else {
+        let Some(latest) = self
+            .history
+            .latest()
+            .filter(|latest| latest.phase.is_active() && !latest.cancelled)
+        else {
             return Plan::idle();
         };
         if (latest.desired, latest.paused) == (Some(self.spec.replicas), self.spec.paused) {
             return Plan::idle();
         }
-        Plan::act(latest.edit(vec![Change::Desired(Some(self.spec.replicas)), Change::Paused(self.spec.paused)]))
+        Plan::act(latest.edit(vec![
+            Change::Desired(Some(self.spec.replicas)),
+            Change::Paused(self.spec.paused),
+        ]))
     }
 }

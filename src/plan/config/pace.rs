@@ -17,11 +17,21 @@ pub struct Pace {
 impl Pace {
     pub fn apply(&mut self, mut plan: Plan, seen: &Observed, now: Time) -> Plan {
         let can_wait = |step: &Step| match (&step.action, &seen.config) {
-            (Action::SetStatus { status, .. }, Some(config)) => is_on_the_way(&config.status, status),
+            (Action::SetStatus { status, .. }, Some(config)) => {
+                is_on_the_way(&config.status, status)
+            }
             _ => false,
         };
-        self.held_since = plan.steps.iter().any(can_wait).then(|| self.held_since.unwrap_or(now));
-        let Some(due) = self.held_since.map(|since| after(since, LONGEST_HOLD)).filter(|due| now < *due) else {
+        self.held_since = plan
+            .steps
+            .iter()
+            .any(can_wait)
+            .then(|| self.held_since.unwrap_or(now));
+        let Some(due) = self
+            .held_since
+            .map(|since| after(since, LONGEST_HOLD))
+            .filter(|due| now < *due)
+        else {
             return plan;
         };
         plan.steps.retain(|step| !can_wait(step));
@@ -34,10 +44,18 @@ fn is_on_the_way(old: &Status, new: &Status) -> bool {
     let is_rolling = |status: &Status| status.phase.is_some_and(Phase::is_active);
     let rolls_on = is_rolling(old) && is_rolling(new);
     let news = |status: &Status| {
-        let conditions =
-            status.conditions.iter().filter(|it| !(rolls_on && it.kind == ConditionKind::Progressing.as_ref()));
+        let conditions = status
+            .conditions
+            .iter()
+            .filter(|it| !(rolls_on && it.kind == ConditionKind::Progressing.as_ref()));
         let conditions: Vec<_> = conditions.cloned().collect();
-        (status.latest_version, status.observed_generation, status.images.clone(), status.held_back(), conditions)
+        (
+            status.latest_version,
+            status.observed_generation,
+            status.images.clone(),
+            status.held_back(),
+            conditions,
+        )
     };
     (rolls_on || new.unavailable_replicas > 0) && news(old) == news(new)
 }

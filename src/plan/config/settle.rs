@@ -10,22 +10,41 @@ use crate::api::{Phase, StrategyKind};
 impl Reconcile<'_> {
     pub(super) fn settle(&self) -> Plan {
         let plan = self.sizes();
-        let is_rollback = self.history.latest().is_some_and(|latest| latest.phase == Phase::Failed);
+        let is_rollback = self
+            .history
+            .latest()
+            .is_some_and(|latest| latest.phase == Phase::Failed);
         // A reply can put the failure in the cache ahead of what its deployer did to the other revisions.
-        if is_rollback && !plan.steps.is_empty() { self.seen.confirm(Read::Revisions, plan) } else { plan }
+        if is_rollback && !plan.steps.is_empty() {
+            self.seen.confirm(Read::Revisions, plan)
+        } else {
+            plan
+        }
     }
 
     fn sizes(&self) -> Plan {
-        if self.history.iter().any(|revision| revision.phase.is_active()) {
+        if self
+            .history
+            .iter()
+            .any(|revision| revision.phase.is_active())
+        {
             return Plan::idle();
         }
-        if let Some(waiting) = self.history.iter().find_map(|revision| self.seen.still_acting(revision, self.now)) {
+        if let Some(waiting) = self
+            .history
+            .iter()
+            .find_map(|revision| self.seen.still_acting(revision, self.now))
+        {
             return waiting;
         }
         let active = self.history.active().filter(|_| !self.spec.test);
-        let is_active = |revision: &Revision| active.is_some_and(|active| active.number == revision.number);
-        let others: Vec<_> =
-            self.history.iter().filter(|revision| !is_active(revision) && !revision.deleting).collect();
+        let is_active =
+            |revision: &Revision| active.is_some_and(|active| active.number == revision.number);
+        let others: Vec<_> = self
+            .history
+            .iter()
+            .filter(|revision| !is_active(revision) && !revision.deleting)
+            .collect();
         let stop_others = self.resize(others.iter().map(|revision| (*revision, 0)));
         let Some(active) = active else {
             return stop_others;
@@ -35,13 +54,25 @@ impl Reconcile<'_> {
         let to_size = self.resize([(active, size)]);
         match strategy.kind {
             StrategyKind::Rolling => self.resize(
-                Shift { target: active, size, bounds: strategy.bounds(size), fallback: None, strays: others }.next(),
+                Shift {
+                    target: active,
+                    size,
+                    bounds: strategy.bounds(size),
+                    fallback: None,
+                    strays: others,
+                }
+                .next(),
             ),
             StrategyKind::Recreate if size > active.replicas => {
                 let runs = |revision: &&Revision| {
-                    !revision.is_empty() || self.seen.app_pods(revision).any(|pod| !pod.is_terminal())
+                    !revision.is_empty()
+                        || self.seen.app_pods(revision).any(|pod| !pod.is_terminal())
                 };
-                if others.iter().any(runs) { stop_others } else { self.seen.confirm(Read::AppPods, to_size) }
+                if others.iter().any(runs) {
+                    stop_others
+                } else {
+                    self.seen.confirm(Read::AppPods, to_size)
+                }
             }
             StrategyKind::Recreate | StrategyKind::Custom => to_size.and(stop_others),
         }
@@ -49,11 +80,19 @@ impl Reconcile<'_> {
 
     fn resize<'a>(&self, resizes: impl IntoIterator<Item = Resize<'a>>) -> Plan {
         let step = |(revision, size): Resize| {
-            let message =
-                format!("Scaled replication controller {:?} from {} to {size}", revision.id.name, revision.replicas);
-            let event = self.config.event(EventReason::ReplicationControllerScaled, &message);
+            let message = format!(
+                "Scaled replication controller {:?} from {} to {size}",
+                revision.id.name, revision.replicas
+            );
+            let event = self
+                .config
+                .event(EventReason::ReplicationControllerScaled, &message);
             Plan::step(revision.edit(vec![Change::Replicas(size)]), vec![event])
         };
-        resizes.into_iter().filter(|(revision, size)| revision.replicas != *size).map(step).collect()
+        resizes
+            .into_iter()
+            .filter(|(revision, size)| revision.replicas != *size)
+            .map(step)
+            .collect()
     }
 }

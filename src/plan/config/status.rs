@@ -5,7 +5,9 @@ use chrono::SubsecRound;
 use super::super::shift::total;
 use super::super::{Action, Config, EventReason, Plan, Revision};
 use super::{Reconcile, Upcoming, selector};
-use crate::api::{Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggeredImage, Truth, names};
+use crate::api::{
+    Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggeredImage, Truth, names,
+};
 use crate::text;
 
 /// A condition, less its type and times.
@@ -16,7 +18,9 @@ impl Reconcile<'_> {
         let (config, latest) = (self.config, self.history.latest());
         let sum = |count: fn(&Revision) -> u32| total(self.history.iter().map(count));
         let available = sum(|revision| revision.counts.available);
-        let pairs = selector(&config.id.name, self.spec).into_iter().map(|(key, value)| format!("{key}={value}"));
+        let pairs = selector(&config.id.name, self.spec)
+            .into_iter()
+            .map(|(key, value)| format!("{key}={value}"));
         // During a manual rollout's first moments, the newest revision is not the one asked for.
         let current = latest.filter(|latest| latest.number >= config.status.latest_version);
         let mut status = Status {
@@ -29,65 +33,130 @@ impl Reconcile<'_> {
             ready_replicas: sum(|revision| revision.counts.ready),
             available_replicas: available,
             unavailable_replicas: sum(|revision| revision.replicas).saturating_sub(available),
-            details: current.and_then(|current| current.details.clone()).or_else(|| config.status.details.clone()),
+            details: current
+                .and_then(|current| current.details.clone())
+                .or_else(|| config.status.details.clone()),
             images: self.images.report(),
             conditions: config.status.conditions.clone(),
         };
         let progressing = match (upcoming, latest) {
-            (Some(Upcoming::Held { reason, message, .. }), _) => held(*reason, message.clone()),
+            (
+                Some(Upcoming::Held {
+                    reason, message, ..
+                }),
+                _,
+            ) => held(*reason, message.clone()),
             (_, Some(latest)) => self.progress_of(latest),
             (_, None) => self.never_started(),
         };
-        set(&mut status, ConditionKind::Available, Some(self.availability(available)), self.now);
-        set(&mut status, ConditionKind::Progressing, Some(progressing), self.now);
+        set(
+            &mut status,
+            ConditionKind::Available,
+            Some(self.availability(available)),
+            self.now,
+        );
+        set(
+            &mut status,
+            ConditionKind::Progressing,
+            Some(progressing),
+            self.now,
+        );
         let triggers = self.image_triggers(&status.images);
-        set(&mut status, ConditionKind::ImageTriggers, triggers, self.now);
+        set(
+            &mut status,
+            ConditionKind::ImageTriggers,
+            triggers,
+            self.now,
+        );
         write(config, status)
     }
 
     fn availability(&self, available: u32) -> Claim {
         if available > 0 && available >= self.spec.strategy.bounds(self.spec.replicas).floor {
-            Claim(Truth::True, None, "Deployment config has minimum availability.".into())
+            Claim(
+                Truth::True,
+                None,
+                "Deployment config has minimum availability.".into(),
+            )
         } else {
-            Claim(Truth::False, None, "Deployment config does not have minimum availability.".into())
+            Claim(
+                Truth::False,
+                None,
+                "Deployment config does not have minimum availability.".into(),
+            )
         }
     }
 
     fn progress_of(&self, latest: &Revision) -> Claim {
         let subject = format!("replication controller {:?}", latest.id.name);
-        let trouble = latest.attempt.trouble.as_ref().map(|found| format!(": {found}"));
-        let note = trouble.or_else(|| self.running_hook(latest)).unwrap_or_default();
+        let trouble = latest
+            .attempt
+            .trouble
+            .as_ref()
+            .map(|found| format!(": {found}"));
+        let note = trouble
+            .or_else(|| self.running_hook(latest))
+            .unwrap_or_default();
         let (truth, reason, message) = match latest.phase {
-            Phase::Complete => {
-                (Truth::True, Reason::NewReplicationControllerAvailable, format!("{subject} successfully rolled out"))
-            }
-            Phase::Failed if latest.cancelled => {
-                (Truth::False, Reason::RolloutCancelled, format!("rollout of {subject} was cancelled"))
-            }
+            Phase::Complete => (
+                Truth::True,
+                Reason::NewReplicationControllerAvailable,
+                format!("{subject} successfully rolled out"),
+            ),
+            Phase::Failed if latest.cancelled => (
+                Truth::False,
+                Reason::RolloutCancelled,
+                format!("rollout of {subject} was cancelled"),
+            ),
             Phase::Failed => {
                 let why = latest.why_it_failed();
-                (Truth::False, Reason::ProgressDeadlineExceeded, format!("{subject} has failed progressing: {why}"))
+                (
+                    Truth::False,
+                    Reason::ProgressDeadlineExceeded,
+                    format!("{subject} has failed progressing: {why}"),
+                )
             }
-            _ if self.spec.paused => {
-                (Truth::Unknown, Reason::DeploymentConfigPaused, format!("rollout of {subject} is paused"))
-            }
-            Phase::New => {
-                (Truth::True, Reason::NewReplicationControllerCreated, format!("created new {subject}{note}"))
-            }
+            _ if self.spec.paused => (
+                Truth::Unknown,
+                Reason::DeploymentConfigPaused,
+                format!("rollout of {subject} is paused"),
+            ),
+            Phase::New => (
+                Truth::True,
+                Reason::NewReplicationControllerCreated,
+                format!("created new {subject}{note}"),
+            ),
             Phase::Pending => {
-                return Claim(Truth::Unknown, None, format!("{subject} is waiting for its deployer pod to run{note}"));
+                return Claim(
+                    Truth::Unknown,
+                    None,
+                    format!("{subject} is waiting for its deployer pod to run{note}"),
+                );
             }
-            Phase::Running => {
-                (Truth::True, Reason::ReplicationControllerUpdated, format!("{subject} is progressing{note}"))
-            }
+            Phase::Running => (
+                Truth::True,
+                Reason::ReplicationControllerUpdated,
+                format!("{subject} is progressing{note}"),
+            ),
         };
         Claim(truth, Some(reason), message)
     }
 
     fn running_hook(&self, latest: &Revision) -> Option<String> {
-        let (stage, _) = latest.progress.hooks.iter().find(|(_, run)| run.outcome.is_none())?;
-        let job = self.seen.job(&names::hook_job(&latest.id.name, *stage)).filter(|job| job.maker.is(latest));
-        Some(format!(": running the {stage} hook{}", job.map(|job| format!(" ({})", job.tally())).unwrap_or_default()))
+        let (stage, _) = latest
+            .progress
+            .hooks
+            .iter()
+            .find(|(_, run)| run.outcome.is_none())?;
+        let job = self
+            .seen
+            .job(&names::hook_job(&latest.id.name, *stage))
+            .filter(|job| job.maker.is(latest));
+        Some(format!(
+            ": running the {stage} hook{}",
+            job.map(|job| format!(" ({})", job.tally()))
+                .unwrap_or_default()
+        ))
     }
 
     fn never_started(&self) -> Claim {
@@ -98,13 +167,26 @@ impl Reconcile<'_> {
     }
 
     fn image_triggers(&self, images: &[TriggeredImage]) -> Option<Claim> {
-        let note = images.iter().map(|entry| &entry.message).find(|message| !message.is_empty());
+        let note = images
+            .iter()
+            .map(|entry| &entry.message)
+            .find(|message| !message.is_empty());
         Some(match (self.images.moving(self.now), note) {
             _ if images.is_empty() => return None,
             (Some((message, _)), _) if !self.spec.paused => held(Reason::TagMoving, message),
-            (_, Some(note)) if self.images.lack_one() => Claim(Truth::False, Some(Reason::AwaitingImage), note.clone()),
-            (_, Some(note)) => Claim(Truth::False, Some(Reason::AwaitingManualRollout), note.clone()),
-            (_, None) => Claim(Truth::True, None, "Each container has its tag's image.".into()),
+            (_, Some(note)) if self.images.lack_one() => {
+                Claim(Truth::False, Some(Reason::AwaitingImage), note.clone())
+            }
+            (_, Some(note)) => Claim(
+                Truth::False,
+                Some(Reason::AwaitingManualRollout),
+                note.clone(),
+            ),
+            (_, None) => Claim(
+                Truth::True,
+                None,
+                "Each container has its tag's image.".into(),
+            ),
         })
     }
 }
@@ -113,43 +195,73 @@ impl Reconcile<'_> {
 /// would take the last revision's success for this one's.
 pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
     let details = Some(Cause::Manual.into());
-    let mut status = Status { latest_version: number, phase: None, details, ..config.status.clone() };
-    let claim = Claim(Truth::Unknown, None, format!("a manual rollout has asked for revision {number}"));
+    let mut status = Status {
+        latest_version: number,
+        phase: None,
+        details,
+        ..config.status.clone()
+    };
+    let claim = Claim(
+        Truth::Unknown,
+        None,
+        format!("a manual rollout has asked for revision {number}"),
+    );
     set(&mut status, ConditionKind::Progressing, Some(claim), now);
     status
 }
 
 pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {
-    let mut status = Status { observed_generation: config.generation, ..config.status.clone() };
-    let claim = held(Reason::ReplicationControllerCreateError, format!("the spec cannot be read: {why}"));
+    let mut status = Status {
+        observed_generation: config.generation,
+        ..config.status.clone()
+    };
+    let claim = held(
+        Reason::ReplicationControllerCreateError,
+        format!("the spec cannot be read: {why}"),
+    );
     set(&mut status, ConditionKind::Progressing, Some(claim), now);
     write(config, status)
 }
 
 fn held(reason: Reason, message: String) -> Claim {
-    let truth = if reason == Reason::ReplicationControllerCreateError { Truth::False } else { Truth::Unknown };
+    let truth = if reason == Reason::ReplicationControllerCreateError {
+        Truth::False
+    } else {
+        Truth::Unknown
+    };
     Claim(truth, Some(reason), message)
 }
 
 /// Times move only when something else does, or every pass would be a write.
 fn set(status: &mut Status, kind: ConditionKind, claim: Option<Claim>, now: Time) {
     let Some(Claim(truth, reason, message)) = claim else {
-        return status.conditions.retain(|condition| condition.kind != kind.as_ref());
+        return status
+            .conditions
+            .retain(|condition| condition.kind != kind.as_ref());
     };
     let now = Some(now.trunc_subsecs(0));
     let new = Condition {
         kind: kind.as_ref().to_owned(),
         status: truth,
-        reason: reason.map(|reason| reason.as_ref().to_owned()).unwrap_or_default(),
+        reason: reason
+            .map(|reason| reason.as_ref().to_owned())
+            .unwrap_or_default(),
         message: text::line(&message, text::MESSAGE),
         last_update_time: now,
         last_transition_time: now,
     };
-    match status.conditions.iter_mut().find(|old| old.kind == new.kind) {
+    match status
+        .conditions
+        .iter_mut()
+        .find(|old| old.kind == new.kind)
+    {
         None => status.conditions.push(new),
         Some(old) if old.status != new.status => *old = new,
         Some(old) if (&old.reason, &old.message) != (&new.reason, &new.message) => {
-            *old = Condition { last_transition_time: old.last_transition_time, ..new };
+            *old = Condition {
+                last_transition_time: old.last_transition_time,
+                ..new
+            };
         }
         Some(_) => {}
     }
@@ -160,8 +272,13 @@ fn write(config: &Config, status: Status) -> Plan {
     if status == config.status {
         return Plan::idle();
     }
-    let before = config.status.condition(ConditionKind::Progressing).map(|condition| &condition.message);
-    let news = status.condition(ConditionKind::Progressing).filter(|condition| Some(&condition.message) != before);
+    let before = config
+        .status
+        .condition(ConditionKind::Progressing)
+        .map(|condition| &condition.message);
+    let news = status
+        .condition(ConditionKind::Progressing)
+        .filter(|condition| Some(&condition.message) != before);
     let event = news.and_then(|condition| {
         let reason = match condition.reason()? {
             Reason::ReplicationControllerCreateError => EventReason::DeploymentCreationFailed,
@@ -170,5 +287,11 @@ fn write(config: &Config, status: Status) -> Plan {
         };
         Some(config.event(reason, &condition.message))
     });
-    Plan::step(Action::SetStatus { config: config.id.clone(), status: Box::new(status) }, event.into_iter().collect())
+    Plan::step(
+        Action::SetStatus {
+            config: config.id.clone(),
+            status: Box::new(status),
+        },
+        event.into_iter().collect(),
+    )
 }

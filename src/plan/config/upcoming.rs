@@ -11,14 +11,24 @@ const RETRY_INVALID: TimeDelta = TimeDelta::minutes(5);
 
 pub enum Upcoming {
     Create(Plan),
-    Held { reason: Reason, message: String, plan: Plan },
+    Held {
+        reason: Reason,
+        message: String,
+        plan: Plan,
+    },
 }
 
 impl Reconcile<'_> {
     pub(super) fn upcoming(&self) -> Option<Upcoming> {
         let (number, cause) = self.due()?;
         let name = names::revision(&self.config.id.name, number);
-        let held = |reason, message, plan| Some(Upcoming::Held { reason, message, plan });
+        let held = |reason, message, plan| {
+            Some(Upcoming::Held {
+                reason,
+                message,
+                plan,
+            })
+        };
         let refused = |why: &str, plan| {
             held(
                 Reason::ReplicationControllerCreateError,
@@ -45,37 +55,69 @@ impl Reconcile<'_> {
             return held(Reason::AwaitingImage, message, Plan::idle());
         }
         let images = self.images.chosen();
-        if let Some(blank) =
-            outline.all_containers().find(|c| c.image.trim().is_empty() && !images.contains_key(&c.name))
+        if let Some(blank) = outline
+            .all_containers()
+            .find(|c| c.image.trim().is_empty() && !images.contains_key(&c.name))
         {
-            return held(Reason::AwaitingImage, format!("the container {:?} has no image", blank.name), Plan::idle());
+            return held(
+                Reason::AwaitingImage,
+                format!("the container {:?} has no image", blank.name),
+                Plan::idle(),
+            );
         }
         if self.seen.revision(&name).is_some() {
-            return refused("one of that name exists, and belongs to something else", Plan::idle());
+            return refused(
+                "one of that name exists, and belongs to something else",
+                Plan::idle(),
+            );
         }
-        if let Some((revision, plan)) = self.history.iter().find_map(|revision| Some((revision, self.stop(revision)?)))
+        if let Some((revision, plan)) = self
+            .history
+            .iter()
+            .find_map(|revision| Some((revision, self.stop(revision)?)))
         {
-            let message = format!("waiting for the rollout of {:?} to stop before starting {name:?}", revision.id.name);
+            let message = format!(
+                "waiting for the rollout of {:?} to stop before starting {name:?}",
+                revision.id.name
+            );
             return held(Reason::AwaitingCancellation, message, plan);
         }
 
         let default_executor = self.seen.default_executor;
-        let creation = Creation::Revision { config: self.config.clone(), number, cause, images, default_executor };
+        let creation = Creation::Revision {
+            config: self.config.clone(),
+            number,
+            cause,
+            images,
+            default_executor,
+        };
         if let Some(refusal) = self.seen.refusal_of(&creation) {
-            let retry_at = if refusal.invalid { after(refusal.at, RETRY_INVALID) } else { refusal.retry_at };
+            let retry_at = if refusal.invalid {
+                after(refusal.at, RETRY_INVALID)
+            } else {
+                refusal.retry_at
+            };
             if self.now < retry_at {
                 return refused(&refusal.message, Plan::wake(retry_at));
             }
         }
-        let message = format!("Created new replication controller {name:?} for version {number} ({cause})");
-        let create =
-            Plan::step(Action::Create(creation), vec![self.config.event(EventReason::DeploymentCreated, &message)]);
+        let message =
+            format!("Created new replication controller {name:?} for version {number} ({cause})");
+        let create = Plan::step(
+            Action::Create(creation),
+            vec![self.config.event(EventReason::DeploymentCreated, &message)],
+        );
         // A stale config would roll an old template out again, and a stale list would miss a restored revision.
-        Some(Upcoming::Create(self.confirmed(self.seen.confirm(Read::Revisions, create))))
+        Some(Upcoming::Create(
+            self.confirmed(self.seen.confirm(Read::Revisions, create)),
+        ))
     }
 
     fn confirmed(&self, then: Plan) -> Plan {
-        self.seen.confirm(Read::Config, self.images.confirmed(self.seen, self.config, then))
+        self.seen.confirm(
+            Read::Config,
+            self.images.confirmed(self.seen, self.config, then),
+        )
     }
 
     /// The number and cause of the revision that should exist and does not.
@@ -93,7 +135,9 @@ impl Reconcile<'_> {
             _ if differs && follows_changes => Cause::ConfigChange,
             None if self.images.has_automatic() => Cause::ImageChange,
             // A rollout that gave way to a change which was then undone is owed its successor all the same.
-            Some(latest) if latest.is_superseded() && (follows_changes || self.images.has_automatic()) => {
+            Some(latest)
+                if latest.is_superseded() && (follows_changes || self.images.has_automatic()) =>
+            {
                 Cause::ConfigChange
             }
             _ => return None,

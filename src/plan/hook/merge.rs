@@ -7,17 +7,26 @@ use std::hash::Hash;
 ///
 /// Both orders are kept wherever they agree. Where they conflict, that of `overrides` wins, and
 /// where either list may go next, `base` does.
-pub fn merge_by<'a, T, K: Eq + Hash>(base: &'a [T], overrides: &'a [T], key: impl Fn(&'a T) -> K) -> Vec<&'a T> {
+pub fn merge_by<'a, T, K: Eq + Hash>(
+    base: &'a [T],
+    overrides: &'a [T],
+    key: impl Fn(&'a T) -> K,
+) -> Vec<&'a T> {
     // With a repeated key the last position wins, as the last value does.
-    let positions: HashMap<K, usize> =
-        overrides.iter().enumerate().map(|(position, item)| (key(item), position)).collect();
+    let positions: HashMap<K, usize> = overrides
+        .iter()
+        .enumerate()
+        .map(|(position, item)| (key(item), position))
+        .collect();
     let mut merged = vec![];
     let mut pending = overrides.iter().enumerate().peekable();
     for item in base {
         match positions.get(&key(item)) {
             None => merged.push(item),
-            Some(last) => merged
-                .extend(std::iter::from_fn(|| pending.next_if(|(position, _)| position <= last)).map(|(_, item)| item)),
+            Some(last) => merged.extend(
+                std::iter::from_fn(|| pending.next_if(|(position, _)| position <= last))
+                    .map(|(_, item)| item),
+            ),
         }
     }
     merged.extend(pending.map(|(_, item)| item));
@@ -42,18 +51,32 @@ mod tests {
             ("path x path", "y", "path x path y"),
         ] {
             let words = |text: &'static str| text.split(' ').collect::<Vec<_>>();
-            let merged: Vec<_> = merge_by(&words(container), &words(hook), |word| *word).into_iter().copied().collect();
+            let merged: Vec<_> = merge_by(&words(container), &words(hook), |word| *word)
+                .into_iter()
+                .copied()
+                .collect();
             assert_eq!(merged, words(expected));
         }
     }
 
     fn merge(base: &[u8], overrides: &[u8]) -> Vec<(u8, &'static str)> {
         let tag = |keys: &[u8], side| keys.iter().map(|key| (*key, side)).collect::<Vec<_>>();
-        merge_by(&tag(base, "base"), &tag(overrides, "override"), |(key, _)| *key).into_iter().copied().collect()
+        merge_by(
+            &tag(base, "base"),
+            &tag(overrides, "override"),
+            |(key, _)| *key,
+        )
+        .into_iter()
+        .copied()
+        .collect()
     }
 
     fn order_of(keys: &[u8], merged: &[(u8, &str)]) -> Vec<u8> {
-        merged.iter().map(|(key, _)| *key).filter(|key| keys.contains(key)).collect()
+        merged
+            .iter()
+            .map(|(key, _)| *key)
+            .filter(|key| keys.contains(key))
+            .collect()
     }
 
     fn ascending() -> impl Strategy<Value = Vec<u8>> {

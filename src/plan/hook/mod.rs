@@ -28,8 +28,19 @@ pub(super) fn is_due(deployment: &Deployment, stage: Stage) -> bool {
 
 /// Starts the hook at `stage`, if there is one and it has not been started.
 pub(super) fn run(deployment: &Deployment, stage: Stage) -> Flow {
-    match deployment.strategy.hook(stage).filter(|_| is_due(deployment, stage)) {
-        Some(hook) => Break(Next::Do(Running { deployment, stage, hook }.start())),
+    match deployment
+        .strategy
+        .hook(stage)
+        .filter(|_| is_due(deployment, stage))
+    {
+        Some(hook) => Break(Next::Do(
+            Running {
+                deployment,
+                stage,
+                hook,
+            }
+            .start(),
+        )),
         None => Continue(()),
     }
 }
@@ -37,10 +48,23 @@ pub(super) fn run(deployment: &Deployment, stage: Stage) -> Flow {
 /// Follows a started hook to its outcome, and ends the rollout if that is what the outcome means.
 pub(super) fn follow(deployment: &Deployment) -> Flow {
     for (stage, hook) in deployment.strategy.hooks() {
-        let Some(run) = deployment.new.progress.hooks.get(&stage) else { continue };
+        let Some(run) = deployment.new.progress.hooks.get(&stage) else {
+            continue;
+        };
         match &run.outcome {
-            None => return Break(Next::Do(Running { deployment, stage, hook }.follow(run))),
-            Some(HookOutcome { failure: Some(why), .. }) if hook.failure_policy != FailurePolicy::Ignore => {
+            None => {
+                return Break(Next::Do(
+                    Running {
+                        deployment,
+                        stage,
+                        hook,
+                    }
+                    .follow(run),
+                ));
+            }
+            Some(HookOutcome {
+                failure: Some(why), ..
+            }) if hook.failure_policy != FailurePolicy::Ignore => {
                 return Break(Next::Exit(Exit::HookFailed(why.clone())));
             }
             Some(_) => {}
@@ -58,12 +82,19 @@ struct Running<'a> {
 impl Running<'_> {
     fn start(&self) -> Plan {
         let Deployment { seen, now, .. } = self.deployment;
-        let run = HookRun { started_at: *now, started_by: seen.actor.clone(), refusal: None, outcome: None };
+        let run = HookRun {
+            started_at: *now,
+            started_by: seen.actor.clone(),
+            refusal: None,
+            outcome: None,
+        };
         match self.work() {
             // Otherwise it would be taken for the pod of the run that is about to be recorded.
-            Work::Running | Work::Succeeded | Work::Failed(_) | Work::Interrupted(_) | Work::Obsolete => {
-                self.clear_away()
-            }
+            Work::Running
+            | Work::Succeeded
+            | Work::Failed(_)
+            | Work::Interrupted(_)
+            | Work::Obsolete => self.clear_away(),
 
             Work::Absent | Work::Leaving | Work::Unrelated => self.record(run, vec![]),
         }
@@ -74,11 +105,21 @@ impl Running<'_> {
         let creation = Creation::Hook(self.deployment.new.clone(), self.stage);
         // Setting a tag twice does no harm, so whoever finds it unfinished does it.
         if self.hook.exec_new_pod.is_none() {
-            return if self.was_made(&creation, run) { self.end(run, None) } else { self.create(creation, run) };
+            return if self.was_made(&creation, run) {
+                self.end(run, None)
+            } else {
+                self.create(creation, run)
+            };
         }
         let is_unmade = run.started_by == seen.actor && !self.was_made(&creation, run);
         match self.work() {
-            Work::Running if run.refusal.is_some() => self.record(HookRun { refusal: None, ..run.clone() }, vec![]),
+            Work::Running if run.refusal.is_some() => self.record(
+                HookRun {
+                    refusal: None,
+                    ..run.clone()
+                },
+                vec![],
+            ),
             Work::Running => Plan::wake(self.written_off_at()),
             Work::Succeeded => self.end(run, None),
             Work::Failed(why) => self.end(run, Some(why)),
@@ -87,40 +128,75 @@ impl Running<'_> {
             Work::Obsolete if is_unmade => self.clear_away(),
             // Such an object need not carry our labels, so no watch reports when it goes.
             Work::Leaving if is_unmade => Plan::wake(after(*now, SECOND)),
-            Work::Unrelated if is_unmade => {
-                self.end(run, Some(format!("an unrelated {} already exists", self.describe())))
-            }
-            Work::Absent | Work::Obsolete | Work::Leaving | Work::Unrelated => seen
-                .confirm(self.read(), self.lost(run, format!("its {} is gone, and left no outcome", self.describe()))),
+            Work::Unrelated if is_unmade => self.end(
+                run,
+                Some(format!("an unrelated {} already exists", self.describe())),
+            ),
+            Work::Absent | Work::Obsolete | Work::Leaving | Work::Unrelated => seen.confirm(
+                self.read(),
+                self.lost(
+                    run,
+                    format!("its {} is gone, and left no outcome", self.describe()),
+                ),
+            ),
         }
     }
 
     /// Whether this process has made the pod of this very run.
     fn was_made(&self, creation: &Creation, run: &HookRun) -> bool {
         let made_for = |earlier: &Creation| match earlier {
-            Creation::Hook(revision, stage) => revision.progress.hooks.get(stage).map(|run| run.started_at),
+            Creation::Hook(revision, stage) => {
+                revision.progress.hooks.get(stage).map(|run| run.started_at)
+            }
             _ => None,
         };
-        let tried = self.deployment.seen.tried.as_ref().filter(|tried| tried.creation.is_same(creation));
-        tried.is_some_and(|tried| tried.result.is_ok() && made_for(&tried.creation) == Some(run.started_at))
+        let tried = self
+            .deployment
+            .seen
+            .tried
+            .as_ref()
+            .filter(|tried| tried.creation.is_same(creation));
+        tried.is_some_and(|tried| {
+            tried.result.is_ok() && made_for(&tried.creation) == Some(run.started_at)
+        })
     }
 
     fn create(&self, creation: Creation, run: &HookRun) -> Plan {
-        let Deployment { seen, new, strategy, now, .. } = self.deployment;
-        let give_up_at = strategy.timeout().map(|timeout| after(run.started_at, timeout));
+        let Deployment {
+            seen,
+            new,
+            strategy,
+            now,
+            ..
+        } = self.deployment;
+        let give_up_at = strategy
+            .timeout()
+            .map(|timeout| after(run.started_at, timeout));
         let refused = match seen.refusal_of(&creation) {
             Some(refusal) if refusal.invalid || give_up_at.is_some_and(|at| *now >= at) => {
                 self.end(run, Some(format!("cannot be created: {}", refusal.message)))
             }
-            Some(refusal) if run.refusal.is_none() => {
-                self.record(HookRun { refusal: Some(refusal.message.clone()), ..run.clone() }, vec![])
+            Some(refusal) if run.refusal.is_none() => self.record(
+                HookRun {
+                    refusal: Some(refusal.message.clone()),
+                    ..run.clone()
+                },
+                vec![],
+            ),
+            Some(refusal) if *now < refusal.retry_at => {
+                Plan::wake(refusal.retry_at).and(Plan::wake(give_up_at))
             }
-            Some(refusal) if *now < refusal.retry_at => Plan::wake(refusal.retry_at).and(Plan::wake(give_up_at)),
             _ => {
-                let how =
-                    if self.hook.exec_new_pod.is_some() { format!(" as {}", self.describe()) } else { String::new() };
+                let how = if self.hook.exec_new_pod.is_some() {
+                    format!(" as {}", self.describe())
+                } else {
+                    String::new()
+                };
                 let message = format!("Started the {} hook of {:?}{how}", self.stage, new.id.name);
-                return Plan::step(Action::Create(creation), vec![new.event(EventReason::Started, &message)]);
+                return Plan::step(
+                    Action::Create(creation),
+                    vec![new.event(EventReason::Started, &message)],
+                );
             }
         };
         // Only the reply may have been lost. By the next try, the pod could have run and been deleted.
@@ -139,22 +215,41 @@ impl Running<'_> {
 
     fn end(&self, run: &HookRun, failure: Option<String>) -> Plan {
         let (new, stage) = (self.deployment.new, self.stage);
-        let failure = failure.map(|why| crate::text::line(&format!("{stage} hook: {why}"), crate::text::MESSAGE));
+        let failure = failure
+            .map(|why| crate::text::line(&format!("{stage} hook: {why}"), crate::text::MESSAGE));
         let event = match (&failure, self.hook.failure_policy) {
-            (None, _) => new.event(EventReason::Completed, &format!("The {stage} hook of {:?} succeeded", new.id.name)),
-            (Some(why), FailurePolicy::Ignore) => {
-                new.event(EventReason::Failed, &format!("Ignoring a failure of the {why}"))
-            }
+            (None, _) => new.event(
+                EventReason::Completed,
+                &format!("The {stage} hook of {:?} succeeded", new.id.name),
+            ),
+            (Some(why), FailurePolicy::Ignore) => new.event(
+                EventReason::Failed,
+                &format!("Ignoring a failure of the {why}"),
+            ),
             (Some(why), _) => new.event(EventReason::Failed, why),
         };
-        let outcome = Some(HookOutcome { at: self.deployment.now, failure });
-        self.record(HookRun { refusal: None, outcome, ..run.clone() }, vec![event])
+        let outcome = Some(HookOutcome {
+            at: self.deployment.now,
+            failure,
+        });
+        self.record(
+            HookRun {
+                refusal: None,
+                outcome,
+                ..run.clone()
+            },
+            vec![event],
+        )
     }
 
     /// Restarts the progress clock too, as time in a hook does not count.
     fn record(&self, run: HookRun, notices: Vec<Notice>) -> Plan {
         let new = self.deployment.new;
-        let mut progress = Progress { at: Some(self.deployment.now), paused_at: None, ..new.progress.clone() };
+        let mut progress = Progress {
+            at: Some(self.deployment.now),
+            paused_at: None,
+            ..new.progress.clone()
+        };
         progress.hooks.insert(self.stage, run);
         Plan::step(new.edit(vec![Change::Progress(progress)]), notices)
     }

@@ -1,6 +1,8 @@
 //! What the pod or Job of a hook's name is to the hook.
 
-use super::super::{Ending, Job, JobState, Maker, Plan, Pod, PodPhase, Read, Revision, Role, diagnosis};
+use super::super::{
+    Ending, Job, JobState, Maker, Plan, Pod, PodPhase, Read, Revision, Role, diagnosis,
+};
 use super::Running;
 use crate::api::{Stage, Ticket, Time, names};
 use crate::text;
@@ -21,7 +23,9 @@ pub enum Work {
 
 /// The pod or Job that runs a revision's hook.
 pub fn target(revision: &Revision, stage: Stage) -> Read {
-    let exec = revision.spec().and_then(|spec| spec.strategy.hook(stage)?.exec_new_pod.as_ref());
+    let exec = revision
+        .spec()
+        .and_then(|spec| spec.strategy.hook(stage)?.exec_new_pod.as_ref());
     match exec.and_then(|exec| exec.indexed) {
         Some(_) => Read::Job(names::hook_job(&revision.id.name, stage)),
         None => Read::Pod(names::hook_pod(&revision.id.name, stage)),
@@ -34,12 +38,20 @@ impl Running<'_> {
     }
 
     fn name(&self) -> String {
-        let name = if self.is_indexed() { names::hook_job } else { names::hook_pod };
+        let name = if self.is_indexed() {
+            names::hook_job
+        } else {
+            names::hook_pod
+        };
         name(&self.deployment.new.id.name, self.stage)
     }
 
     pub(super) fn describe(&self) -> String {
-        format!("{} {:?}", if self.is_indexed() { "Job" } else { "pod" }, self.name())
+        format!(
+            "{} {:?}",
+            if self.is_indexed() { "Job" } else { "pod" },
+            self.name()
+        )
     }
 
     pub(super) fn read(&self) -> Read {
@@ -47,28 +59,44 @@ impl Running<'_> {
     }
 
     fn pod(&self) -> Option<&Pod> {
-        self.deployment.seen.pod(&self.name()).filter(|_| !self.is_indexed())
+        self.deployment
+            .seen
+            .pod(&self.name())
+            .filter(|_| !self.is_indexed())
     }
 
     fn job(&self) -> Option<&Job> {
-        self.deployment.seen.job(&self.name()).filter(|_| self.is_indexed())
+        self.deployment
+            .seen
+            .job(&self.name())
+            .filter(|_| self.is_indexed())
     }
 
     fn index_pods(&self) -> impl Iterator<Item = (u32, &Pod)> {
-        self.deployment.seen.rollout_pods(self.deployment.new).filter_map(|pod| match pod.role {
-            Role::HookIndex(stage, index) if stage == self.stage => Some((index, pod)),
-            _ => None,
-        })
+        self.deployment
+            .seen
+            .rollout_pods(self.deployment.new)
+            .filter_map(|pod| match pod.role {
+                Role::HookIndex(stage, index) if stage == self.stage => Some((index, pod)),
+                _ => None,
+            })
     }
 
     pub(super) fn written_off_at(&self) -> Option<Time> {
-        let pods = self.pod().into_iter().chain(self.index_pods().map(|(_, pod)| pod));
-        pods.filter_map(Pod::written_off_at).filter(|at| *at > self.deployment.now).min()
+        let pods = self
+            .pod()
+            .into_iter()
+            .chain(self.index_pods().map(|(_, pod)| pod));
+        pods.filter_map(Pod::written_off_at)
+            .filter(|at| *at > self.deployment.now)
+            .min()
     }
 
     pub(super) fn clear_away(&self) -> Plan {
         let pod = self.pod().map(|pod| pod.clear_away(self.deployment.now));
-        pod.or(self.job().map(Job::delete)).unwrap_or_default().and(Plan::wake(self.written_off_at()))
+        pod.or(self.job().map(Job::delete))
+            .unwrap_or_default()
+            .and(Plan::wake(self.written_off_at()))
     }
 
     pub(super) fn work(&self) -> Work {
@@ -76,9 +104,16 @@ impl Running<'_> {
             (Some(pod), _) => self
                 .foreign(&pod.maker, pod.ticket, pod.deletion_deadline.is_some())
                 .unwrap_or_else(|| self.of_pod(pod)),
-            (_, Some(job)) => self.foreign(&job.maker, job.ticket, job.deleting).unwrap_or_else(|| self.of_job(job)),
+            (_, Some(job)) => self
+                .foreign(&job.maker, job.ticket, job.deleting)
+                .unwrap_or_else(|| self.of_job(job)),
             // A deleted Job's pods outlive it.
-            _ if self.index_pods().any(|(_, pod)| !pod.has_stopped(self.deployment.now)) => Work::Running,
+            _ if self
+                .index_pods()
+                .any(|(_, pod)| !pod.has_stopped(self.deployment.now)) =>
+            {
+                Work::Running
+            }
             _ => Work::Absent,
         }
     }
@@ -95,13 +130,18 @@ impl Running<'_> {
     fn of_pod(&self, pod: &Pod) -> Work {
         let now = self.deployment.now;
         let why = || {
-            diagnosis::blame(pod, now).map_or_else(|| format!("{} failed", self.describe()), |found| found.to_string())
+            diagnosis::blame(pod, now).map_or_else(
+                || format!("{} failed", self.describe()),
+                |found| found.to_string(),
+            )
         };
         match (pod.own_phase(), pod.ending()) {
             (PodPhase::Succeeded, _) => Work::Succeeded,
             _ if !pod.has_stopped(now) => Work::Running,
             (_, Some(Ending::Disrupted(_))) => Work::Interrupted(why()),
-            _ if pod.deletion_deadline.is_some() => Work::Interrupted(format!("its {} was deleted", self.describe())),
+            _ if pod.deletion_deadline.is_some() => {
+                Work::Interrupted(format!("its {} was deleted", self.describe()))
+            }
             _ => Work::Failed(why()),
         }
     }
@@ -111,11 +151,23 @@ impl Running<'_> {
             JobState::Running => Work::Running,
             JobState::Complete => Work::Succeeded,
             JobState::Failed(words) => {
-                let of_first = self.index_pods().filter(|(index, _)| Some(*index) == job.failed.first());
-                let example = of_first.max_by_key(|(_, pod)| pod.created).and_then(|(index, pod)| {
-                    Some(format!("index {index}: {}", diagnosis::blame(pod, self.deployment.now)?))
-                });
-                Work::Failed(format!("{}; {}", job.tally(), example.unwrap_or_else(|| text::quote(words))))
+                let of_first = self
+                    .index_pods()
+                    .filter(|(index, _)| Some(*index) == job.failed.first());
+                let example =
+                    of_first
+                        .max_by_key(|(_, pod)| pod.created)
+                        .and_then(|(index, pod)| {
+                            Some(format!(
+                                "index {index}: {}",
+                                diagnosis::blame(pod, self.deployment.now)?
+                            ))
+                        });
+                Work::Failed(format!(
+                    "{}; {}",
+                    job.tally(),
+                    example.unwrap_or_else(|| text::quote(words))
+                ))
             }
         }
     }

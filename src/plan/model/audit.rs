@@ -43,7 +43,11 @@ pub struct Turn {
 impl Turn {
     pub fn of(objects: &Objects) -> Turn {
         let latest = objects.latest();
-        Turn { revision: latest.number, ticket: latest.attempt.ticket(), ended: !latest.phase.is_active() }
+        Turn {
+            revision: latest.number,
+            ticket: latest.attempt.ticket(),
+            ended: !latest.phase.is_active(),
+        }
     }
 }
 
@@ -70,7 +74,10 @@ pub struct Audit {
 
 impl World {
     fn require(&mut self, promise: Promise, holds: bool) {
-        let spans_objects = matches!(promise, Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap);
+        let spans_objects = matches!(
+            promise,
+            Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap
+        );
         let is_excused = spans_objects && self.audit.overtaken && self.scenario.excuses_late_writes;
         if !holds && !is_excused {
             self.audit.broken.get_or_insert(promise);
@@ -84,8 +91,15 @@ impl World {
             self.audit.progress = (self.server.now, size, latest.available());
         }
         if self.server.spec().strategy.kind == StrategyKind::Recreate {
-            let versions: Vec<_> = objects.pods().filter(|it| it.role == Role::App).map(|it| &it.maker).collect();
-            self.require(Promise::NoOverlap, versions.windows(2).all(|pair| pair[0] == pair[1]));
+            let versions: Vec<_> = objects
+                .pods()
+                .filter(|it| it.role == Role::App)
+                .map(|it| &it.maker)
+                .collect();
+            self.require(
+                Promise::NoOverlap,
+                versions.windows(2).all(|pair| pair[0] == pair[1]),
+            );
         }
     }
 
@@ -93,7 +107,9 @@ impl World {
         let turn = self.turn_of(process);
         match exit {
             Exit::Done => self.audit.succeeded = turn,
-            Exit::NoProgress(_) if turn == Some(Turn::of(&self.server.objects)) => self.audit_progress_timeout(),
+            Exit::NoProgress(_) if turn == Some(Turn::of(&self.server.objects)) => {
+                self.audit_progress_timeout()
+            }
             _ => {}
         }
     }
@@ -101,7 +117,8 @@ impl World {
     pub fn audit_write(&mut self, seat: Seat, pass: &Pass, action: &Action, before: &Objects) {
         let is_resize = match action {
             Action::Edit { revision, .. } => {
-                before.revision(&revision.name).replicas != self.server.objects.revision(&revision.name).replicas
+                before.revision(&revision.name).replicas
+                    != self.server.objects.revision(&revision.name).replicas
             }
             _ => false,
         };
@@ -117,9 +134,15 @@ impl World {
             }
             Action::Create(Creation::Revision { .. }) => {
                 let now = self.server.now;
-                (self.audit.wanted_at, self.audit.progress, self.audit.held_at) = (now, (now, 0, 0), None);
+                (
+                    self.audit.wanted_at,
+                    self.audit.progress,
+                    self.audit.held_at,
+                ) = (now, (now, 0, 0), None);
             }
-            Action::Create(Creation::Hook(revision, stage)) if self.scenario.policy != FailurePolicy::Retry => {
+            Action::Create(Creation::Hook(revision, stage))
+                if self.scenario.policy != FailurePolicy::Retry =>
+            {
                 let run = (revision.number, revision.attempt.retries, *stage);
                 self.require(Promise::HooksRunOnce, !self.audit.hooks_run.contains(&run));
                 self.audit.hooks_run.push(run);
@@ -129,24 +152,36 @@ impl World {
     }
 
     pub fn audit_new_turn(&mut self) {
-        let held_up: Vec<_> = self.seats().filter(|seat| self.running != Some(*seat)).collect();
+        let held_up: Vec<_> = self
+            .seats()
+            .filter(|seat| self.running != Some(*seat))
+            .collect();
         for seat in held_up {
-            self.driver_mut(seat).pass.iter_mut().for_each(|pass| pass.overtaken = true);
+            self.driver_mut(seat)
+                .pass
+                .iter_mut()
+                .for_each(|pass| pass.overtaken = true);
         }
     }
 
     /// Whether it is a deployer whose pod shows that it may still act, so that nobody need overtake it.
     fn is_awaited(&self, process: usize) -> bool {
-        self.processes[process].pod(&self.server.objects).is_some_and(|pod| self.may_act(pod))
+        self.processes[process]
+            .pod(&self.server.objects)
+            .is_some_and(|pod| self.may_act(pod))
     }
 
     fn may_act(&self, pod: &Pod) -> bool {
-        !pod.is_terminal() && pod.deletion_deadline.is_none_or(|at| self.server.now < at + WRITE_OFF)
+        !pod.is_terminal()
+            && pod
+                .deletion_deadline
+                .is_none_or(|at| self.server.now < at + WRITE_OFF)
     }
 
     fn audit_edit(&mut self, old: &Revision, new: &Revision, decided_at: Time) {
         let is_retry = old.attempt.closed && new.attempt.retries == old.attempt.retries + 1;
-        let advances = new.phase == old.phase || old.phase.is_active() && (new.phase > old.phase || is_retry);
+        let advances =
+            new.phase == old.phase || old.phase.is_active() && (new.phase > old.phase || is_retry);
         self.require(Promise::PhasesAdvance, advances);
         if new.number != self.server.objects.latest().number {
             return;
@@ -157,7 +192,9 @@ impl World {
         let (at, size, available) = self.audit.progress;
         if is_retry {
             self.audit.progress = (decided_at, new.replicas, new.available());
-        } else if new.phase.is_active() && (new.replicas > size || new.progress.hooks != old.progress.hooks) {
+        } else if new.phase.is_active()
+            && (new.replicas > size || new.progress.hooks != old.progress.hooks)
+        {
             self.audit.progress = (at.max(decided_at), size.max(new.replicas), available);
         }
         if new.progress.paused_at.is_some() {
@@ -166,11 +203,25 @@ impl World {
             let at = &mut self.audit.progress.0;
             *at = (*at + (decided_at - since)).min(decided_at).max(*at);
         }
-        match new.attempt.outcome.filter(|_| old.phase.is_active() && new.phase == Phase::Failed) {
+        match new
+            .attempt
+            .outcome
+            .filter(|_| old.phase.is_active() && new.phase == Phase::Failed)
+        {
             Some(Outcome::DeployerNotCreated | Outcome::DeployerNotStarted) => {
-                self.require(Promise::NoEarlyTimeout, self.server.now >= self.audit.wanted_at + TIMEOUT);
-                let turn = Turn { revision: new.number, ticket: old.attempt.ticket(), ended: false };
-                self.require(Promise::NoTimeoutAfterSuccess, self.audit.succeeded != Some(turn));
+                self.require(
+                    Promise::NoEarlyTimeout,
+                    self.server.now >= self.audit.wanted_at + TIMEOUT,
+                );
+                let turn = Turn {
+                    revision: new.number,
+                    ticket: old.attempt.ticket(),
+                    ended: false,
+                };
+                self.require(
+                    Promise::NoTimeoutAfterSuccess,
+                    self.audit.succeeded != Some(turn),
+                );
             }
             Some(Outcome::NoProgress) if new.is_podless() => self.audit_progress_timeout(),
             _ => {}
@@ -179,13 +230,21 @@ impl World {
 
     fn audit_progress_timeout(&mut self) {
         // A pod that came and went between two looks is progress that nobody could have seen.
-        let is_due = self.server.now >= self.audit.progress.0 + TIMEOUT || self.audit.replicas_lost > 0;
-        self.require(Promise::NoEarlyTimeout, is_due && !self.server.objects.latest().paused);
+        let is_due =
+            self.server.now >= self.audit.progress.0 + TIMEOUT || self.audit.replicas_lost > 0;
+        self.require(
+            Promise::NoEarlyTimeout,
+            is_due && !self.server.objects.latest().paused,
+        );
     }
 
     fn turn_of(&self, process: usize) -> Option<Turn> {
         let assignment = self.processes[process].assignment()?;
-        Some(Turn { revision: names::split_revision(&assignment.revision)?.1, ticket: assignment.ticket, ended: false })
+        Some(Turn {
+            revision: names::split_revision(&assignment.revision)?.1,
+            ticket: assignment.ticket,
+            ended: false,
+        })
     }
 
     /// Whoever scales, or starts a hook, does so after no successor and beside no predecessor.
@@ -196,34 +255,57 @@ impl World {
             Job::Deploy(_) => self.turn_of(seat.process).unwrap(),
         };
         let objects = &self.server.objects;
-        let mut others = self.processes.iter().enumerate().filter(|(index, _)| *index != seat.process);
+        let mut others = self
+            .processes
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != seat.process);
         let has_rival = others.any(|(index, other)| other.has_written && self.is_awaited(index));
-        let has_stray_hook =
-            objects.pods().filter(|pod| matches!(pod.role, Role::Hook(_)) && self.may_act(pod)).any(|pod| {
-                (objects.revision(pods::revision_of(pod)).number, pod.ticket.retries)
-                    != (turn.revision, turn.ticket.retries)
+        let has_stray_hook = objects
+            .pods()
+            .filter(|pod| matches!(pod.role, Role::Hook(_)) && self.may_act(pod))
+            .any(|pod| {
+                (
+                    objects.revision(pods::revision_of(pod)).number,
+                    pod.ticket.retries,
+                ) != (turn.revision, turn.ticket.retries)
             });
-        self.require(Promise::OneDeployer, turn >= self.audit.last_deployer && !has_rival && !has_stray_hook);
+        self.require(
+            Promise::OneDeployer,
+            turn >= self.audit.last_deployer && !has_rival && !has_stray_hook,
+        );
         self.audit.last_deployer = turn;
         self.processes[seat.process].has_written |= self.turn_of(seat.process).is_some();
     }
 
     /// Every scenario has a surge of one pod and none unavailable, or the reverse.
     fn audit_bounds(&mut self, old: &Revision, new: &Revision) {
-        let Some((surge, unavailable)) = self.scenario.rolling_bounds() else { return };
+        let Some((surge, unavailable)) = self.scenario.rolling_bounds() else {
+            return;
+        };
         // A new size takes a while to reach whoever scales, so each one asked for so far is allowed.
-        let asked = self.scenario.script[..self.asked].iter().filter_map(|request| match request {
-            user::Request::Scale(size) => Some(*size),
-            _ => None,
-        });
+        let asked = self.scenario.script[..self.asked]
+            .iter()
+            .filter_map(|request| match request {
+                user::Request::Scale(size) => Some(*size),
+                _ => None,
+            });
         let sizes = asked.chain([self.scenario.replicas]);
         let (least, most) = (sizes.clone().min().unwrap(), sizes.max().unwrap());
-        let ready = |it: &Revision| self.replicas_of(it).iter().filter(|pod| pod.ready).count() as u32;
+        let ready =
+            |it: &Revision| self.replicas_of(it).iter().filter(|pod| pod.ready).count() as u32;
         let revisions = || self.server.objects.revisions();
         let holds = if new.replicas > old.replicas {
-            revisions().map(|it| it.replicas.max(self.replicas_of(it).len() as u32)).sum::<u32>() <= most + surge
+            revisions()
+                .map(|it| it.replicas.max(self.replicas_of(it).len() as u32))
+                .sum::<u32>()
+                <= most + surge
         } else if new.replicas < old.replicas.min(ready(new)) {
-            revisions().map(|it| it.replicas.min(ready(it))).sum::<u32>() + self.audit.replicas_lost + unavailable
+            revisions()
+                .map(|it| it.replicas.min(ready(it)))
+                .sum::<u32>()
+                + self.audit.replicas_lost
+                + unavailable
                 >= least
         } else {
             true

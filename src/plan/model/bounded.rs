@@ -15,7 +15,15 @@ fn assert_both_hold(scenario: Scenario) {
 
 #[test]
 fn rolling_survives_any_one_fault() {
-    let troubles = &[NotCreated, NotStarted, NoProgress, Replaced, FormerLeaderActs, Conflict, DeadlineMeetsSuccess];
+    let troubles = &[
+        NotCreated,
+        NotStarted,
+        NoProgress,
+        Replaced,
+        FormerLeaderActs,
+        Conflict,
+        DeadlineMeetsSuccess,
+    ];
     assert_both_hold(SURGE.under(&[ANY]).reaching(troubles));
     assert_both_hold(DIP.under(&[ANY]));
 }
@@ -33,9 +41,18 @@ fn a_rollback_survives_any_one_fault() {
 
 #[test]
 fn hooks_survive_any_one_fault() {
-    assert_both_hold(PRE_HOOK.under(&[ANY]).reaching(&[HookRan, HookFailed, Replaced]));
+    assert_both_hold(
+        PRE_HOOK
+            .under(&[ANY])
+            .reaching(&[HookRan, HookFailed, Replaced]),
+    );
     assert_both_hold(MID_HOOK.under(&[ANY]));
-    assert_holds(POST_HOOK.podless().under(&[ANY]).reaching(&[HookRan, HookIgnored]));
+    assert_holds(
+        POST_HOOK
+            .podless()
+            .under(&[ANY])
+            .reaching(&[HookRan, HookIgnored]),
+    );
 }
 
 #[test]
@@ -52,7 +69,10 @@ fn a_podless_cancel_survives_any_one_fault() {
 #[test]
 fn a_rollback_that_is_held_up_past_a_retry_needs_no_excuse() {
     for story in [RECREATE_RETRY, DIP_RETRY] {
-        assert_holds(Scenario { excuses_late_writes: false, ..story.podless().under(&[&[Stall]]) });
+        assert_holds(Scenario {
+            excuses_late_writes: false,
+            ..story.podless().under(&[&[Stall]])
+        });
     }
 }
 
@@ -62,11 +82,22 @@ fn a_rollback_that_is_held_up_past_a_retry_needs_no_excuse() {
 fn a_former_leader_that_is_held_up_past_a_rollback_can_break_the_bounds() {
     let scenario = CANCEL.podless().under(&[&[FormerLeader]]);
     assert_holds(scenario);
-    assert_breaks(Promise::RollingBounds, Scenario { excuses_late_writes: false, ..scenario });
+    assert_breaks(
+        Promise::RollingBounds,
+        Scenario {
+            excuses_late_writes: false,
+            ..scenario
+        },
+    );
 }
 
 #[test]
 fn a_hook_can_run_twice_if_its_reply_is_lost_and_its_pod_comes_and_goes_unseen() {
     assert_holds(PRE_HOOK.podless().under(&[&[LostReply], &[Eviction]]));
-    assert_breaks(Promise::HooksRunOnce, PRE_HOOK.podless().under(&[&[LostReply], &[Stall], &[Eviction]]));
+    assert_breaks(
+        Promise::HooksRunOnce,
+        PRE_HOOK
+            .podless()
+            .under(&[&[LostReply], &[Stall], &[Eviction]]),
+    );
 }

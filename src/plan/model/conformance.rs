@@ -17,7 +17,13 @@ fn an_edit_has_the_effect_of_its_patch() {
     let mut wire = World::new(PRE_HOOK.spec());
     let mut model = Server::new((*wire.config()).clone(), wire.now);
     let (config, (images, default_executor)) = (wire.config(), Default::default());
-    let creation = Creation::Revision { config, number: 1, cause: Cause::ConfigChange, images, default_executor };
+    let creation = Creation::Revision {
+        config,
+        number: 1,
+        cause: Cause::ConfigChange,
+        images,
+        default_executor,
+    };
     model.create(&creation);
     wire.make(creation);
 
@@ -26,11 +32,20 @@ fn an_edit_has_the_effect_of_its_patch() {
         Change::Replicas(2),
         Change::Desired(Some(3)),
         Change::Paused(true),
-        Change::Progress(Progress { at: Some(at(1)), ..Progress::default() }),
-        Change::Deployer(DeployerTimes { created: Some(at(0)), ..DeployerTimes::default() }),
+        Change::Progress(Progress {
+            at: Some(at(1)),
+            ..Progress::default()
+        }),
+        Change::Deployer(DeployerTimes {
+            created: Some(at(0)),
+            ..DeployerTimes::default()
+        }),
         Change::Cancel,
         Change::Reason("why".to_owned()),
-        Change::Attempt(Attempt { closed: true, ..Attempt::default() }),
+        Change::Attempt(Attempt {
+            closed: true,
+            ..Attempt::default()
+        }),
         Change::Phase(Phase::Failed),
         Change::Uncancel,
         Change::Phase(Phase::New),
@@ -40,7 +55,10 @@ fn an_edit_has_the_effect_of_its_patch() {
         let patch = render::edit(&wire.revision("web-1").id, change);
         let expected = wire.patch("web-1", patch).revision("web-1");
         model.edit("web-1", change);
-        let actual = Revision { id: expected.id.clone(), ..Arc::unwrap_or_clone(model.objects.latest().clone()) };
+        let actual = Revision {
+            id: expected.id.clone(),
+            ..Arc::unwrap_or_clone(model.objects.latest().clone())
+        };
         assert_eq!(actual, *expected, "after {change:?}");
     }
 }
@@ -49,21 +67,40 @@ fn an_edit_has_the_effect_of_its_patch() {
 fn a_pod_looks_as_a_rendered_one_does() {
     let gist = |pod: &Pod| {
         let exit = pod.own_exit().map(|exit| exit.code);
-        (pod.id.name.clone(), pod.role, pod.maker.clone(), pod.ticket, pod.own_phase(), exit, pod.ending().is_some())
+        (
+            pod.id.name.clone(),
+            pod.role,
+            pod.maker.clone(),
+            pod.ticket,
+            pod.own_phase(),
+            exit,
+            pod.ending().is_some(),
+        )
     };
     let mut wire = World::first_rollout(PRE_HOOK.spec());
-    wire.annotate("web-1", crate::api::keys::ATTEMPT, json!({"retries": 1}).to_string());
+    wire.annotate(
+        "web-1",
+        crate::api::keys::ATTEMPT,
+        json!({"retries": 1}).to_string(),
+    );
     let revision = wire.revision("web-1");
-    wire.make(Creation::Deployer(revision.clone())).make(Creation::Hook(revision.clone(), Stage::Pre));
+    wire.make(Creation::Deployer(revision.clone()))
+        .make(Creation::Hook(revision.clone(), Stage::Pre));
     let (deployer, hook) = (pods::deployer(&revision), pods::hook(&revision, Stage::Pre));
     let lives = [
         (deployer.clone(), json!({})),
         (pods::running(&deployer), kubelet::running()),
-        (pods::exited(&deployer, 143, ""), kubelet::failed("deployment", 143, "")),
+        (
+            pods::exited(&deployer, 143, ""),
+            kubelet::failed("deployment", 143, ""),
+        ),
         (hook.clone(), json!({})),
         (pods::evicted(&hook), kubelet::evicted()),
     ];
     for (pod, status) in lives {
-        assert_eq!(gist(&pod), gist(&wire.patch(&pod.id.name, status).pod(&pod.id.name)));
+        assert_eq!(
+            gist(&pod),
+            gist(&wire.patch(&pod.id.name, status).pod(&pod.id.name))
+        );
     }
 }

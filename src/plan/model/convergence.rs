@@ -26,7 +26,10 @@ impl Convergence {
         let mut path = vec![];
         let mut world = start.after(|world| {
             world.standby = None;
-            world.processes.iter_mut().for_each(|process| process.lagging.clear());
+            world
+                .processes
+                .iter_mut()
+                .for_each(|process| process.lagging.clear());
             // A pause is meant to hold a rollout for good.
             if world.server.spec().paused {
                 world.ask(Request::Resume);
@@ -39,7 +42,8 @@ impl Convergence {
                 Some(Some(next)) => world = next,
                 Some(None) if !world.writes_every_status => world.writes_every_status = true,
                 end => {
-                    end.map_or(Ok(()), |_| judge(&world)).map_err(|promise| (promise, Box::new(world)))?;
+                    end.map_or(Ok(()), |_| judge(&world))
+                        .map_err(|promise| (promise, Box::new(world)))?;
                     self.0.lock().extend(path);
                     return Ok(());
                 }
@@ -55,14 +59,29 @@ fn step(world: &World) -> Option<World> {
 
 fn judge(world: &World) -> Result<(), Promise> {
     let (objects, spec) = (&world.server.objects, world.server.spec());
-    let serving = objects.revisions().rfind(|revision| revision.phase == Phase::Complete).map(|it| it.number);
-    let size = |number| if Some(number) == serving { spec.replicas } else { 0 };
+    let serving = objects
+        .revisions()
+        .rfind(|revision| revision.phase == Phase::Complete)
+        .map(|it| it.number);
+    let size = |number| {
+        if Some(number) == serving {
+            spec.replicas
+        } else {
+            0
+        }
+    };
     let (latest, status) = (objects.latest(), &objects.config().status);
-    if objects.revisions().any(|revision| revision.phase.is_active()) {
+    if objects
+        .revisions()
+        .any(|revision| revision.phase.is_active())
+    {
         Err(Promise::RolloutsEnd)
     } else if latest.template != spec.template.fingerprint {
         Err(Promise::LastTemplateIsTried)
-    } else if objects.revisions().any(|revision| revision.replicas != size(revision.number)) {
+    } else if objects
+        .revisions()
+        .any(|revision| revision.replicas != size(revision.number))
+    {
         Err(Promise::SizesSettle)
     } else if (status.latest_version, status.phase) != (latest.number, Some(latest.phase)) {
         Err(Promise::StatusCatchesUp)

@@ -49,23 +49,53 @@ pub enum Request {
 
 impl Driver {
     pub fn new(job: Job, actor: u8) -> Driver {
-        Driver { job, actor, tried: None, pass: None, unrecorded: None }
+        Driver {
+            job,
+            actor,
+            tried: None,
+            pass: None,
+            unrecorded: None,
+        }
     }
 
     pub fn hash(&self, server: &Objects, hasher: &mut impl Hasher) {
-        (discriminant(&self.job), self.actor, &self.unrecorded, self.tried.is_some(), self.pass.is_some()).hash(hasher);
+        (
+            discriminant(&self.job),
+            self.actor,
+            &self.unrecorded,
+            self.tried.is_some(),
+            self.pass.is_some(),
+        )
+            .hash(hasher);
         if let Job::Deploy(assignment) = &self.job {
             (&assignment.revision, assignment.ticket).hash(hasher);
         }
         if let Some(Tried { creation, result }) = &self.tried {
             hash_creation(creation, hasher);
-            result.as_ref().map_err(|refusal| (refusal.at, &refusal.message)).hash(hasher);
+            result
+                .as_ref()
+                .map_err(|refusal| (refusal.at, &refusal.message))
+                .hash(hasher);
         }
         let Some(pass) = &self.pass else { return };
         pass.seen.hash_as_copy(server, hasher);
-        (pass.departed.is_some(), pass.failed, pass.decided_at, pass.overtaken).hash(hasher);
-        (pass.confirmed.len(), pass.settled.len(), pass.requests.len()).hash(hasher);
-        pass.confirmed.iter().chain(&pass.settled).for_each(|read| hash_read(read, hasher));
+        (
+            pass.departed.is_some(),
+            pass.failed,
+            pass.decided_at,
+            pass.overtaken,
+        )
+            .hash(hasher);
+        (
+            pass.confirmed.len(),
+            pass.settled.len(),
+            pass.requests.len(),
+        )
+            .hash(hasher);
+        pass.confirmed
+            .iter()
+            .chain(&pass.settled)
+            .for_each(|read| hash_read(read, hasher));
         for request in &pass.requests {
             discriminant(request).hash(hasher);
             match request {
@@ -96,13 +126,21 @@ fn hash_creation(creation: &Creation, hasher: &mut impl Hasher) {
 }
 
 fn hash_action(action: &Action, server: &Objects, hasher: &mut impl Hasher) {
-    (discriminant(action), action.object().map(|object| (&object.name, server.holds(object)))).hash(hasher);
+    (
+        discriminant(action),
+        action
+            .object()
+            .map(|object| (&object.name, server.holds(object))),
+    )
+        .hash(hasher);
     match action {
         Action::Read(read) => hash_read(read, hasher),
         Action::Create(creation) => hash_creation(creation, hasher),
         Action::Delete { grace, .. } => discriminant(grace).hash(hasher),
         Action::SetStatus { status, .. } => status.latest_version.hash(hasher),
-        Action::Edit { changes, .. } => changes.iter().for_each(|change| hash_change(change, hasher)),
+        Action::Edit { changes, .. } => changes
+            .iter()
+            .for_each(|change| hash_change(change, hasher)),
         other => unreachable!("no scenario leads to {other:?}"),
     }
 }

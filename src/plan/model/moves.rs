@@ -12,7 +12,10 @@ use crate::cluster::Feed;
 use crate::plan::{Action, Grace, Role};
 
 /// To a moment before a timeout may fire, and to when it is due. Both outlast a deleted pod's write-off.
-const LEAPS: [i64; 2] = [TIMEOUT.num_milliseconds() - 1, TIMEOUT.num_milliseconds() + 1000];
+const LEAPS: [i64; 2] = [
+    TIMEOUT.num_milliseconds() - 1,
+    TIMEOUT.num_milliseconds() + 1000,
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Move {
@@ -61,7 +64,11 @@ impl World {
     pub fn moves(&self) -> Vec<Move> {
         let mut moves = self.work();
         if self.running.is_none() {
-            let next = self.scenario.script.get(self.asked).filter(|request| self.allows(**request));
+            let next = self
+                .scenario
+                .script
+                .get(self.asked)
+                .filter(|request| self.allows(**request));
             moves.extend(next.copied().map(Move::Ask).into_iter().chain([Move::Tick]));
             moves.extend(self.standby.is_some().then_some(Move::HandOver));
         }
@@ -79,23 +86,47 @@ impl World {
         }
         let (objects, mut moves) = (&self.server.objects, vec![]);
         for (index, process) in self.processes.iter().enumerate() {
-            moves.extend(process.lagging.iter().map(|(feed, _)| Move::CatchUp(index, *feed)));
-            if process.assignment().is_some() && process.pod(objects).is_none_or(|it| it.deletion_deadline.is_some()) {
+            moves.extend(
+                process
+                    .lagging
+                    .iter()
+                    .map(|(feed, _)| Move::CatchUp(index, *feed)),
+            );
+            if process.assignment().is_some()
+                && process
+                    .pod(objects)
+                    .is_none_or(|it| it.deletion_deadline.is_some())
+            {
                 moves.push(Move::Terminate(index));
             }
         }
-        moves.extend(objects.revisions().filter(|it| !self.is_synced(it)).map(|it| Move::Sync(it.id.name.clone())));
-        moves.extend(objects.pods().filter(|pod| self.can_advance(pod)).map(|pod| Move::Advance(pod.id.name.clone())));
-        moves.extend(self.seats().filter_map(|seat| match self.driver(seat).pass {
-            Some(_) => Some(Move::Send(seat, Fate::Answered)),
-            None => (!self.processes[seat.process].deposed).then_some(Move::Begin(seat)),
-        }));
+        moves.extend(
+            objects
+                .revisions()
+                .filter(|it| !self.is_synced(it))
+                .map(|it| Move::Sync(it.id.name.clone())),
+        );
+        moves.extend(
+            objects
+                .pods()
+                .filter(|pod| self.can_advance(pod))
+                .map(|pod| Move::Advance(pod.id.name.clone())),
+        );
+        moves.extend(
+            self.seats()
+                .filter_map(|seat| match self.driver(seat).pass {
+                    Some(_) => Some(Move::Send(seat, Fate::Answered)),
+                    None => (!self.processes[seat.process].deposed).then_some(Move::Begin(seat)),
+                }),
+        );
         moves
     }
 
     /// The first piece of work that gets anywhere. A pass that would only read does not.
     pub fn next_work(&self) -> Option<Move> {
-        self.work().into_iter().find(|work| !matches!(work, Move::Begin(seat) if self.is_at_rest(*seat)))
+        self.work()
+            .into_iter()
+            .find(|work| !matches!(work, Move::Begin(seat) if self.is_at_rest(*seat)))
     }
 
     fn faults(&self) -> Vec<Move> {
@@ -106,7 +137,10 @@ impl World {
                 moves.push(Move::Send(seat, Fate::ReplyLost));
             }
             match self.processes[seat.process].pod(&self.server.objects) {
-                Some(pod) => moves.extend([Move::Fail(pod.id.name.clone()), Move::Evict(pod.id.name.clone())]),
+                Some(pod) => moves.extend([
+                    Move::Fail(pod.id.name.clone()),
+                    Move::Evict(pod.id.name.clone()),
+                ]),
                 None if seat.process == 0 => moves.extend([Move::Crash, Move::Depose]),
                 None => {}
             }
@@ -117,16 +151,33 @@ impl World {
             moves.extend(LEAPS.map(|span| Move::Leap(TimeDelta::milliseconds(span))));
         }
         for (index, process) in self.processes.iter().enumerate() {
-            let current = process.feeds.iter().filter(|feed| !process.is_lagging(**feed));
+            let current = process
+                .feeds
+                .iter()
+                .filter(|feed| !process.is_lagging(**feed));
             moves.extend(current.map(|feed| Move::Lag(index, *feed)));
         }
         if self.standby.is_none() {
-            moves.extend(self.processes[0].feeds.iter().copied().map(Move::LagAtStandby));
+            moves.extend(
+                self.processes[0]
+                    .feeds
+                    .iter()
+                    .copied()
+                    .map(Move::LagAtStandby),
+            );
         }
-        for pod in self.server.objects.pods().filter(|pod| pod.deletion_deadline.is_none()) {
+        for pod in self
+            .server
+            .objects
+            .pods()
+            .filter(|pod| pod.deletion_deadline.is_none())
+        {
             moves.push(Move::Delete(pod.id.name.clone()));
             if pod.role != Role::App && !pod.is_terminal() {
-                moves.extend([Move::Fail(pod.id.name.clone()), Move::Evict(pod.id.name.clone())]);
+                moves.extend([
+                    Move::Fail(pod.id.name.clone()),
+                    Move::Evict(pod.id.name.clone()),
+                ]);
             }
         }
         moves
@@ -154,7 +205,9 @@ impl World {
         match next {
             Move::Begin(_) | Move::Tick => unreachable!("these may do nothing, so `make` has them"),
             Move::Send(seat, fate) => self.send(*seat, *fate),
-            Move::CatchUp(process, feed) => self.processes[*process].lagging.retain(|(stalled, _)| stalled != feed),
+            Move::CatchUp(process, feed) => self.processes[*process]
+                .lagging
+                .retain(|(stalled, _)| stalled != feed),
             Move::Sync(revision) => self.sync(revision),
             Move::Advance(name) => self.advance(name),
             Move::Terminate(process) => self.terminate(*process),
@@ -163,12 +216,21 @@ impl World {
                 self.ask(*request);
             }
             Move::Stall => {}
-            Move::Lag(process, feed) => self.processes[*process].lagging.push((*feed, self.server.objects.only(*feed))),
-            Move::LagAtStandby(feed) => self.standby = Some((*feed, self.server.objects.only(*feed))),
+            Move::Lag(process, feed) => self.processes[*process]
+                .lagging
+                .push((*feed, self.server.objects.only(*feed))),
+            Move::LagAtStandby(feed) => {
+                self.standby = Some((*feed, self.server.objects.only(*feed)))
+            }
             Move::Crash | Move::Depose | Move::HandOver => {
                 let former = self.processes.remove(0);
-                self.processes.extend((*next == Move::Depose).then_some(Process { deposed: true, ..former }));
-                self.processes.insert(0, Process::daemon(|taken| self.unused_actor(taken)));
+                self.processes
+                    .extend((*next == Move::Depose).then_some(Process {
+                        deposed: true,
+                        ..former
+                    }));
+                self.processes
+                    .insert(0, Process::daemon(|taken| self.unused_actor(taken)));
                 self.processes[0].lagging.extend(self.standby.take());
             }
             Move::Leap(span) => self.server.now += *span,

@@ -17,7 +17,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(object: Object) -> Arc<Entry> {
-        Arc::new(Entry { feed: Feed::of(&object), digest: digest(&object), object })
+        Arc::new(Entry {
+            feed: Feed::of(&object),
+            digest: digest(&object),
+            object,
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -35,7 +39,10 @@ impl Objects {
     }
 
     pub fn put(&mut self, entry: Arc<Entry>) {
-        match self.0.binary_search_by(|other| other.name().cmp(entry.name())) {
+        match self
+            .0
+            .binary_search_by(|other| other.name().cmp(entry.name()))
+        {
             Ok(at) => self.0[at] = entry,
             Err(at) => self.0.insert(at, entry),
         }
@@ -46,38 +53,67 @@ impl Objects {
     }
 
     pub fn only(&self, feed: Feed) -> Objects {
-        Objects(self.0.iter().filter(|entry| entry.feed == feed).cloned().collect())
+        Objects(
+            self.0
+                .iter()
+                .filter(|entry| entry.feed == feed)
+                .cloned()
+                .collect(),
+        )
     }
 
     /// Takes everything of one feed from `source`.
     pub fn relist(&mut self, feed: Feed, source: &Objects) {
         self.0.retain(|entry| entry.feed != feed);
-        source.only(feed).0.into_iter().for_each(|entry| self.put(entry));
+        source
+            .only(feed)
+            .0
+            .into_iter()
+            .for_each(|entry| self.put(entry));
     }
 
     pub fn holds(&self, id: &Identity) -> bool {
-        self.get(&id.name).is_some_and(|entry| entry.object.id().version == id.version)
+        self.get(&id.name)
+            .is_some_and(|entry| entry.object.id().version == id.version)
     }
 
     pub fn config(&self) -> &Arc<Config> {
-        let Object::Config(config) = &self.0[0].object else { panic!("the config's name sorts first") };
+        let Object::Config(config) = &self.0[0].object else {
+            panic!("the config's name sorts first")
+        };
         config
     }
 
     pub fn revisions(&self) -> impl DoubleEndedIterator<Item = &Arc<Revision>> {
-        self.0.iter().filter_map(|entry| if let Object::Revision(it) = &entry.object { Some(it) } else { None })
+        self.0.iter().filter_map(|entry| {
+            if let Object::Revision(it) = &entry.object {
+                Some(it)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn revision(&self, name: &str) -> &Arc<Revision> {
-        self.revisions().find(|revision| revision.id.name == name).expect("no revision is ever pruned")
+        self.revisions()
+            .find(|revision| revision.id.name == name)
+            .expect("no revision is ever pruned")
     }
 
     pub fn latest(&self) -> &Arc<Revision> {
-        self.revisions().next_back().expect("every scenario starts with a revision")
+        self.revisions()
+            .next_back()
+            .expect("every scenario starts with a revision")
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.0.iter().filter_map(|entry| if let Object::Pod(it) = &entry.object { Some(it) } else { None })
+        self.0.iter().filter_map(|entry| {
+            if let Object::Pod(it) = &entry.object {
+                Some(it)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn pod(&self, name: &str) -> Option<&Arc<Pod>> {
@@ -86,19 +122,25 @@ impl Objects {
 
     pub fn observed(&self) -> Observed {
         let mut seen = Observed::default();
-        self.0.iter().for_each(|entry| entry.object.clone().join(&mut seen));
+        self.0
+            .iter()
+            .for_each(|entry| entry.object.clone().join(&mut seen));
         seen
     }
 
     pub fn hash_contents(&self, hasher: &mut impl Hasher) {
         hasher.write_usize(self.0.len());
-        self.0.iter().for_each(|entry| hasher.write_u64(entry.digest));
+        self.0
+            .iter()
+            .for_each(|entry| hasher.write_u64(entry.digest));
     }
 
     /// All that matters of a copy's version is whether it is still the server's.
     pub fn hash_as_copy(&self, server: &Objects, hasher: &mut impl Hasher) {
         self.hash_contents(hasher);
-        self.0.iter().for_each(|entry| hasher.write_u8(server.0.iter().any(|live| Arc::ptr_eq(live, entry)).into()));
+        self.0.iter().for_each(|entry| {
+            hasher.write_u8(server.0.iter().any(|live| Arc::ptr_eq(live, entry)).into())
+        });
     }
 }
 
@@ -108,18 +150,42 @@ fn digest(object: &Object) -> u64 {
     object.id().name.hash(&mut hasher);
     match object {
         Object::Config(config) => {
-            let spec = config.spec.as_ref().map(|spec| (spec.replicas, spec.paused, spec.template.fingerprint));
+            let spec = config
+                .spec
+                .as_ref()
+                .map(|spec| (spec.replicas, spec.paused, spec.template.fingerprint));
             (spec, config.generation, config.status.latest_version).hash(&mut hasher);
         }
         Object::Revision(it) => {
-            let Counts { current, pods, ready, available } = it.counts;
-            (it.template, it.created, it.phase, &it.reason, it.cancelled, it.paused, it.desired).hash(&mut hasher);
+            let Counts {
+                current,
+                pods,
+                ready,
+                available,
+            } = it.counts;
+            (
+                it.template,
+                it.created,
+                it.phase,
+                &it.reason,
+                it.cancelled,
+                it.paused,
+                it.desired,
+            )
+                .hash(&mut hasher);
             (timeless(&it.attempt), &it.progress, it.fence).hash(&mut hasher);
             (it.replicas, current, pods, ready, available).hash(&mut hasher);
         }
         Object::Pod(pod) => {
             let exit = pod.own_exit().map(|exit| (exit.code, &exit.message));
-            (pod.ticket, pod.deletion_deadline, pod.phase as u8, pod.ready, exit, pod.ending().is_some())
+            (
+                pod.ticket,
+                pod.deletion_deadline,
+                pod.phase as u8,
+                pod.ready,
+                exit,
+                pod.ending().is_some(),
+            )
                 .hash(&mut hasher);
         }
         Object::Job(_) | Object::Stream(_) => unreachable!("no scenario has one"),
@@ -129,5 +195,8 @@ fn digest(object: &Object) -> u64 {
 
 /// The start of a phase feeds only metrics.
 pub fn timeless(attempt: &Attempt) -> Attempt {
-    Attempt { phase_since: None, ..attempt.clone() }
+    Attempt {
+        phase_since: None,
+        ..attempt.clone()
+    }
 }

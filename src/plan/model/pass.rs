@@ -34,7 +34,8 @@ impl World {
     pub fn begin(&self, seat: Seat) -> Option<World> {
         let pass = self.observe(seat, Pass::default());
         let decision = self.decide(seat, &pass);
-        (!self.is_idle(seat, &decision)).then(|| self.after(|world| world.adopt(seat, pass, decision)))
+        (!self.is_idle(seat, &decision))
+            .then(|| self.after(|world| world.adopt(seat, pass, decision)))
     }
 
     pub fn is_at_rest(&self, seat: Seat) -> bool {
@@ -59,7 +60,9 @@ impl World {
         loop {
             let decision = self.decide(seat, &pass);
             match decision.plan.steps.first().map(|step| &step.action) {
-                Some(Action::Read(read)) if !pass.confirmed.contains(read) => pass.confirmed.push(read.clone()),
+                Some(Action::Read(read)) if !pass.confirmed.contains(read) => {
+                    pass.confirmed.push(read.clone())
+                }
                 _ => return decision,
             }
         }
@@ -67,8 +70,17 @@ impl World {
 
     fn observe(&self, seat: Seat, pass: Pass) -> Pass {
         let process = &self.processes[seat.process];
-        let departed = process.departed.clone().filter(|_| !process.is_lagging(Feed::RolloutPods));
-        Pass { seen: process.cache(&self.server.objects), departed, confirmed: vec![], overtaken: false, ..pass }
+        let departed = process
+            .departed
+            .clone()
+            .filter(|_| !process.is_lagging(Feed::RolloutPods));
+        Pass {
+            seen: process.cache(&self.server.objects),
+            departed,
+            confirmed: vec![],
+            overtaken: false,
+            ..pass
+        }
     }
 
     fn decide(&self, seat: Seat, pass: &Pass) -> Decision {
@@ -77,7 +89,9 @@ impl World {
         (seen.departed, seen.confirmed) = (pass.departed.clone(), pass.confirmed.clone());
         (seen.actor, seen.tried) = (driver.actor.to_string(), driver.tried.clone());
         seen.credit_lost_reply();
-        self.scenario.bug.inspect(|bug| bug.distort(&mut seen, &mut now, driver));
+        self.scenario
+            .bug
+            .inspect(|bug| bug.distort(&mut seen, &mut now, driver));
         let (mut plan, exit) = match &driver.job {
             Job::Config => (config::next(&seen, now), None),
             Job::Rollout => (rollout::next(&seen, now), None),
@@ -86,21 +100,33 @@ impl World {
                 Next::Exit(exit) => (Plan::idle(), Some(exit)),
             },
         };
-        self.scenario.bug.inspect(|bug| bug.mutate(&mut plan, driver));
+        self.scenario
+            .bug
+            .inspect(|bug| bug.mutate(&mut plan, driver));
         // No decision reads any other part of a status, and each one would multiply the states.
         let is_only_news = |action: &Action| {
             matches!(action, Action::SetStatus { status, .. }
                 if status.latest_version == pass.seen.config().status.latest_version)
         };
-        plan.steps.retain(|step| !pass.settled.contains(&step.action.target()));
-        plan.steps.retain(|step| self.writes_every_status || !is_only_news(&step.action));
-        Decision { plan, exit, tried: seen.tried }
+        plan.steps
+            .retain(|step| !pass.settled.contains(&step.action.target()));
+        plan.steps
+            .retain(|step| self.writes_every_status || !is_only_news(&step.action));
+        Decision {
+            plan,
+            exit,
+            tried: seen.tried,
+        }
     }
 
     fn adopt(&mut self, seat: Seat, mut pass: Pass, Decision { plan, exit, tried }: Decision) {
         self.driver_mut(seat).tried = tried;
         if !plan.steps.is_empty() {
-            pass.requests = plan.steps.into_iter().map(|step| Request::Step(step.action)).collect();
+            pass.requests = plan
+                .steps
+                .into_iter()
+                .map(|step| Request::Step(step.action))
+                .collect();
             pass.decided_at = self.server.now;
             self.driver_mut(seat).pass = Some(pass);
             self.running = Some(seat);
@@ -111,10 +137,15 @@ impl World {
         match (exit, job) {
             (Some(exit), _) => self.deployer_exits(seat.process, &exit),
             // With no timer to keep, the daemon drops a driver and its memory.
-            (None, job @ (Job::Config | Job::Rollout)) if plan.wake_at.is_none() && !pass.failed => {
+            (None, job @ (Job::Config | Job::Rollout))
+                if plan.wake_at.is_none() && !pass.failed =>
+            {
                 let unrecorded = self.driver_mut(seat).unrecorded.take();
                 self.driver_mut(seat).actor = u8::MAX;
-                *self.driver_mut(seat) = Driver { unrecorded, ..Driver::new(job, self.unused_actor(&[])) };
+                *self.driver_mut(seat) = Driver {
+                    unrecorded,
+                    ..Driver::new(job, self.unused_actor(&[]))
+                };
             }
             _ => {}
         }
@@ -129,9 +160,14 @@ impl World {
             Request::Step(action) => self.write(seat, &mut pass, action, fate),
             Request::Reread(target) => {
                 pass = self.observe(seat, pass);
-                let own = self.processes[seat.process].assignment().map(|it| Read::Revision(it.revision.clone()));
+                let own = self.processes[seat.process]
+                    .assignment()
+                    .map(|it| Read::Revision(it.revision.clone()));
                 let anchor = own.filter(|anchor| *anchor != target && fate == Fate::Answered);
-                [target].into_iter().chain(anchor).for_each(|read| self.read(seat, &mut pass, read, fate));
+                [target]
+                    .into_iter()
+                    .chain(anchor)
+                    .for_each(|read| self.read(seat, &mut pass, read, fate));
             }
         }
         if pass.requests.is_empty() {
@@ -181,15 +217,22 @@ impl World {
             (Some(Ok(())), action) => {
                 self.take_in(seat, pass, name_of(&target));
                 if let Action::Create(creation) = action {
-                    self.driver_mut(seat).tried = Some(Tried { creation, result: Ok(()) });
+                    self.driver_mut(seat).tried = Some(Tried {
+                        creation,
+                        result: Ok(()),
+                    });
                 }
             }
             (Some(Err(Conflict)), Action::Create(creation @ Creation::Revision { .. })) => {
                 self.note_refusal(seat, pass, creation);
                 reread(pass);
             }
-            (Some(Err(Conflict)), Action::Edit { revision, changes }) if self.has(Bug::ReplaysAfterConflict) => {
-                pass.requests.push_front(Request::Step(self.server.objects.revision(&revision.name).edit(changes)))
+            (Some(Err(Conflict)), Action::Edit { revision, changes })
+                if self.has(Bug::ReplaysAfterConflict) =>
+            {
+                pass.requests.push_front(Request::Step(
+                    self.server.objects.revision(&revision.name).edit(changes),
+                ))
             }
             (Some(Err(Conflict)), _) => reread(pass),
             (None, Action::Create(creation)) => self.note_refusal(seat, pass, creation),
@@ -202,8 +245,16 @@ impl World {
 
     fn note_refusal(&mut self, seat: Seat, pass: &mut Pass, creation: Creation) {
         let at = self.server.now;
-        let refusal = Refusal { message: "refused".to_owned(), at, retry_at: at + RETRY_DELAY, invalid: false };
+        let refusal = Refusal {
+            message: "refused".to_owned(),
+            at,
+            retry_at: at + RETRY_DELAY,
+            invalid: false,
+        };
         pass.confirmed.clear();
-        self.driver_mut(seat).tried = Some(Tried { creation, result: Err(refusal) });
+        self.driver_mut(seat).tried = Some(Tried {
+            creation,
+            result: Err(refusal),
+        });
     }
 }

@@ -63,7 +63,10 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn podless(self) -> Scenario {
-        Scenario { executor: Executor::Controller, ..self }
+        Scenario {
+            executor: Executor::Controller,
+            ..self
+        }
     }
 
     pub fn under(self, faults: &'static [&'static [Fault]]) -> Scenario {
@@ -75,7 +78,10 @@ impl Scenario {
     }
 
     pub fn witnesses(&self) -> impl Iterator<Item = Witness> {
-        self.reaches.iter().copied().filter(|witness| self.executor == Executor::Pod || !witness.needs_deployer_pod())
+        self.reaches
+            .iter()
+            .copied()
+            .filter(|witness| self.executor == Executor::Pod || !witness.needs_deployer_pod())
     }
 
     /// The surge, and the pods that may be unavailable.
@@ -89,11 +95,19 @@ impl Scenario {
 
     pub fn spec(&self) -> Value {
         let mut params = json!({"timeoutSeconds": TIMEOUT.num_seconds()});
-        self.hooks.iter().for_each(|stage| params[stage.to_string()] = hook(&format!("{:?}", self.policy)));
+        self.hooks
+            .iter()
+            .for_each(|stage| params[stage.to_string()] = hook(&format!("{:?}", self.policy)));
         let strategy = match self.rolling_bounds() {
-            Some((surge, dip)) => rolling(merged(params, json!({"maxSurge": surge, "maxUnavailable": dip}))),
+            Some((surge, dip)) => rolling(merged(
+                params,
+                json!({"maxSurge": surge, "maxUnavailable": dip}),
+            )),
             None => recreate(params),
         };
-        merged(strategy, json!({"replicas": self.replicas, "strategy": {"executor": self.executor}}))
+        merged(
+            strategy,
+            json!({"replicas": self.replicas, "strategy": {"executor": self.executor}}),
+        )
     }
 }

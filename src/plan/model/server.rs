@@ -11,7 +11,9 @@ use crate::api::{Spec, Time, names};
 use crate::cluster::render;
 use crate::cluster::view::Object;
 use crate::plan::fixtures::{entry, merged};
-use crate::plan::{Action, Change, Config, Creation, Frozen, Grace, Kind, Pod, Read, Revision, Role, Version};
+use crate::plan::{
+    Action, Change, Config, Creation, Frozen, Grace, Kind, Pod, Read, Revision, Role, Version,
+};
 
 const GRACE: TimeDelta = TimeDelta::seconds(10);
 
@@ -29,7 +31,12 @@ pub struct Conflict;
 
 impl Server {
     pub fn new(config: Config, now: Time) -> Server {
-        let mut server = Server { objects: Objects::default(), now, version: 0, frozen: vec![] };
+        let mut server = Server {
+            objects: Objects::default(),
+            now,
+            version: 0,
+            frozen: vec![],
+        };
         server.put_config(config);
         server
     }
@@ -45,9 +52,10 @@ impl Server {
         match action {
             Action::Create(creation) => self.create(creation),
             Action::Edit { revision, changes } => self.edit(&revision.name, changes),
-            Action::SetStatus { status, .. } => {
-                self.put_config(Config { status: (**status).clone(), ..(**self.objects.config()).clone() })
-            }
+            Action::SetStatus { status, .. } => self.put_config(Config {
+                status: (**status).clone(),
+                ..(**self.objects.config()).clone()
+            }),
             Action::Delete { object, grace } => self.delete(&object.name, *grace),
             other => unreachable!("no scenario leads to {other:?}"),
         }
@@ -58,14 +66,25 @@ impl Server {
         match creation {
             Creation::Deployer(revision) => self.put_pod(pods::deployer(revision)),
             Creation::Hook(revision, stage) => self.put_pod(pods::hook(revision, *stage)),
-            Creation::Revision { config, number, cause, images, default_executor } => {
-                let object = render::revision(config, *number, *cause, images, *default_executor).unwrap();
+            Creation::Revision {
+                config,
+                number,
+                cause,
+                images,
+                default_executor,
+            } => {
+                let object =
+                    render::revision(config, *number, *cause, images, *default_executor).unwrap();
                 let assigned = json!({"metadata": {
                     "namespace": config.id.namespace, "uid": names::revision("uid", *number),
                     "generation": 1, "creationTimestamp": self.now.trunc_subsecs(0),
                 }});
-                let viewed = entry(Kind::Revision, &merged(object, assigned)).unwrap().object;
-                let Object::Revision(revision) = viewed else { unreachable!() };
+                let viewed = entry(Kind::Revision, &merged(object, assigned))
+                    .unwrap()
+                    .object;
+                let Object::Revision(revision) = viewed else {
+                    unreachable!()
+                };
                 self.frozen.push(Arc::new(revision.spec().unwrap().clone()));
                 self.put_revision(Arc::unwrap_or_clone(revision));
             }
@@ -88,14 +107,23 @@ impl Server {
                 Change::Progress(progress) => new.progress = progress,
                 Change::Fence(fence) => new.fence = fence,
                 Change::Deployer(_) => {}
-                Change::Adopt { config, other_owners } => {
-                    (new.controller, new.other_owners) = (Some(config.uid), other_owners)
-                }
+                Change::Adopt {
+                    config,
+                    other_owners,
+                } => (new.controller, new.other_owners) = (Some(config.uid), other_owners),
             }
         }
         new.counts.current &= new.replicas == old.replicas;
-        let spec = &self.frozen[self.objects.revisions().position(|it| it.number == new.number).unwrap()];
-        new.frozen = if new.phase.is_active() { Frozen::Spec(spec.clone()) } else { Frozen::Shed };
+        let spec = &self.frozen[self
+            .objects
+            .revisions()
+            .position(|it| it.number == new.number)
+            .unwrap()];
+        new.frozen = if new.phase.is_active() {
+            Frozen::Spec(spec.clone())
+        } else {
+            Frozen::Shed
+        };
         // A patch that changes nothing makes no new version.
         if new != **old {
             self.put_revision(new);
@@ -108,19 +136,28 @@ impl Server {
             self.objects.remove(name);
         } else if pod.deletion_deadline.is_none() {
             // No decision reads an application pod's deadline.
-            let deadline = if pod.role == Role::App { Time::default() } else { self.now + GRACE };
-            self.put_pod(Pod { deletion_deadline: Some(deadline), ..(**pod).clone() });
+            let deadline = if pod.role == Role::App {
+                Time::default()
+            } else {
+                self.now + GRACE
+            };
+            self.put_pod(Pod {
+                deletion_deadline: Some(deadline),
+                ..(**pod).clone()
+            });
         }
     }
 
     pub fn put_config(&mut self, mut config: Config) {
         config.id.version = self.next_version();
-        self.objects.put(Entry::new(Object::Config(Arc::new(config))));
+        self.objects
+            .put(Entry::new(Object::Config(Arc::new(config))));
     }
 
     pub fn put_revision(&mut self, mut revision: Revision) {
         revision.id.version = self.next_version();
-        self.objects.put(Entry::new(Object::Revision(Arc::new(revision))));
+        self.objects
+            .put(Entry::new(Object::Revision(Arc::new(revision))));
     }
 
     pub fn put_pod(&mut self, mut pod: Pod) {

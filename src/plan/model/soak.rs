@@ -10,7 +10,12 @@ fn every_promise_holds_in_over_a_million_states() {
     let unattended = UNATTENDED.map(|story| story.under(&[ANY, ANY]));
     let steered = STEERED.map(|story| story.under(&[ANY]));
     let with_pod = unattended.into_iter().chain(steered).chain([REVERT]);
-    let states: usize = with_pod.clone().map(Scenario::podless).chain(with_pod).map(assert_holds).sum();
+    let states: usize = with_pod
+        .clone()
+        .map(Scenario::podless)
+        .chain(with_pod)
+        .map(assert_holds)
+        .sum();
     println!("{states:>9} states in all");
     assert!(states >= 1_000_000);
 }

@@ -31,7 +31,10 @@ impl World {
         let latest = self.server.objects.latest().clone();
         match request {
             Request::Image(tag) => self.amend(|spec| {
-                spec.template = spec.template.with_images(&[("main".into(), format!("shop:{tag}"))].into()).into_owned()
+                spec.template = spec
+                    .template
+                    .with_images(&[("main".into(), format!("shop:{tag}"))].into())
+                    .into_owned()
             }),
             Request::Scale(replicas) => self.amend(|spec| spec.replicas = replicas),
             Request::Pause => self.amend(|spec| spec.paused = true),
@@ -39,17 +42,27 @@ impl World {
             Request::Latest => {
                 let config = self.server.objects.config();
                 let status = config::requesting(config, latest.number + 1, self.server.now);
-                self.server.put_config(Config { status, ..(**config).clone() });
+                self.server.put_config(Config {
+                    status,
+                    ..(**config).clone()
+                });
             }
-            Request::Cancel => {
-                self.server.edit(&latest.id.name, &[Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())])
-            }
+            Request::Cancel => self.server.edit(
+                &latest.id.name,
+                &[Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())],
+            ),
             Request::Retry => {
                 let pods = self.server.objects.pods();
-                let own = pods.filter(|pod| pod.role != Role::App && pods::revision_of(pod) == latest.id.name);
+                let own = pods.filter(|pod| {
+                    pod.role != Role::App && pods::revision_of(pod) == latest.id.name
+                });
                 let names: Vec<_> = own.map(|pod| pod.id.name.clone()).collect();
                 names.iter().for_each(|name| self.remove_pod(name));
-                let changes = [Change::Phase(Phase::New), Change::Uncancel, Change::Reason(String::new())];
+                let changes = [
+                    Change::Phase(Phase::New),
+                    Change::Uncancel,
+                    Change::Reason(String::new()),
+                ];
                 self.server.edit(&latest.id.name, &changes);
             }
         }

@@ -50,7 +50,10 @@ impl World {
     pub fn new(scenario: Arc<Scenario>) -> World {
         let config = fixtures::World::new(scenario.spec()).config();
         // Part-way through a second, so that stored times are cut short.
-        let server = Server::new((*config).clone(), fixtures::at(0) + TimeDelta::milliseconds(900));
+        let server = Server::new(
+            (*config).clone(),
+            fixtures::at(0) + TimeDelta::milliseconds(900),
+        );
         let mut world = World {
             server,
             processes: vec![],
@@ -64,16 +67,32 @@ impl World {
             scenario,
         };
         let (images, default_executor) = Default::default();
-        let first = Creation::Revision { config, number: 1, cause: Cause::ConfigChange, images, default_executor };
+        let first = Creation::Revision {
+            config,
+            number: 1,
+            cause: Cause::ConfigChange,
+            images,
+            default_executor,
+        };
         world.server.create(&first);
         world.after(|world| {
             let size = Change::Replicas(world.scenario.replicas);
-            world.server.edit("web-1", &[Change::Phase(Phase::Complete), Change::Desired(None), size]);
+            world.server.edit(
+                "web-1",
+                &[Change::Phase(Phase::Complete), Change::Desired(None), size],
+            );
             world.sync("web-1");
-            let pods: Vec<_> = world.server.objects.pods().map(|pod| pod.id.name.clone()).collect();
+            let pods: Vec<_> = world
+                .server
+                .objects
+                .pods()
+                .map(|pod| pod.id.name.clone())
+                .collect();
             pods.iter().for_each(|pod| world.advance(pod));
             world.ask(Request::Image(2));
-            world.processes.push(Process::daemon(|taken| world.unused_actor(taken)));
+            world
+                .processes
+                .push(Process::daemon(|taken| world.unused_actor(taken)));
         })
     }
 
@@ -92,22 +111,34 @@ impl World {
 
     /// Drops what can make no further difference, so that equal states look equal.
     fn forget(&mut self) {
-        self.processes.retain(|process| !process.deposed || process.drivers.iter().any(|it| it.pass.is_some()));
+        self.processes.retain(|process| {
+            !process.deposed || process.drivers.iter().any(|it| it.pass.is_some())
+        });
         let objects = &self.server.objects;
-        self.processes[0]
-            .departed
-            .take_if(|pod| !objects.revisions().any(|it| pod.maker.is(it) && it.phase.is_active()));
+        self.processes[0].departed.take_if(|pod| {
+            !objects
+                .revisions()
+                .any(|it| pod.maker.is(it) && it.phase.is_active())
+        });
     }
 
     fn compute_digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.server.now, self.running, &self.audit, self.processes.len()).hash(&mut hasher);
+        (
+            self.server.now,
+            self.running,
+            &self.audit,
+            self.processes.len(),
+        )
+            .hash(&mut hasher);
         self.server.objects.hash_contents(&mut hasher);
         if let Some((feed, stale)) = &self.standby {
             feed.hash(&mut hasher);
             stale.hash_as_copy(&self.server.objects, &mut hasher);
         }
-        self.processes.iter().for_each(|process| process.hash(&self.server.objects, &mut hasher));
+        self.processes
+            .iter()
+            .for_each(|process| process.hash(&self.server.objects, &mut hasher));
         hasher.finish()
     }
 
@@ -118,7 +149,9 @@ impl World {
 
     pub fn seats(&self) -> impl Iterator<Item = Seat> {
         let processes = self.processes.iter().enumerate();
-        processes.flat_map(|(process, it)| (0..it.drivers.len()).map(move |driver| Seat { process, driver }))
+        processes.flat_map(|(process, it)| {
+            (0..it.drivers.len()).map(move |driver| Seat { process, driver })
+        })
     }
 
     pub fn driver(&self, seat: Seat) -> &Driver {
@@ -131,14 +164,29 @@ impl World {
 
     /// As good as a random name: no driver has it, and no copy of a record.
     pub fn unused_actor(&self, taken: &[u8]) -> u8 {
-        let stale = || self.processes.iter().flat_map(|process| &process.lagging).chain(&self.standby);
-        let copies = || stale().map(|(_, objects)| objects).chain([&self.server.objects]);
-        let runs = || copies().flat_map(Objects::revisions).flat_map(|revision| revision.progress.hooks.values());
+        let stale = || {
+            self.processes
+                .iter()
+                .flat_map(|process| &process.lagging)
+                .chain(&self.standby)
+        };
+        let copies = || {
+            stale()
+                .map(|(_, objects)| objects)
+                .chain([&self.server.objects])
+        };
+        let runs = || {
+            copies()
+                .flat_map(Objects::revisions)
+                .flat_map(|revision| revision.progress.hooks.values())
+        };
         let is_used = |actor: &u8| {
             self.seats().any(|seat| self.driver(seat).actor == *actor)
                 || runs().any(|run| run.started_by.parse() == Ok(*actor))
         };
-        (0..u8::MAX).find(|actor| !taken.contains(actor) && !is_used(actor)).unwrap()
+        (0..u8::MAX)
+            .find(|actor| !taken.contains(actor) && !is_used(actor))
+            .unwrap()
     }
 
     pub fn has(&self, bug: Bug) -> bool {
@@ -161,13 +209,25 @@ impl PartialEq for World {
 /// One line of a trace.
 impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.1}s", (self.server.now - fixtures::at(0)).as_seconds_f32())?;
+        write!(
+            f,
+            "{:.1}s",
+            (self.server.now - fixtures::at(0)).as_seconds_f32()
+        )?;
         for it in self.server.objects.revisions() {
             let mark = if it.cancelled { " cancelled" } else { "" };
-            write!(f, " | {} {}{mark} {}/{}", it.id.name, it.phase, it.counts.available, it.replicas)?;
+            write!(
+                f,
+                " | {} {}{mark} {}/{}",
+                it.id.name, it.phase, it.counts.available, it.replicas
+            )?;
         }
         for pod in self.server.objects.pods() {
-            let mark = if pod.deletion_deadline.is_some() { " deleted" } else { "" };
+            let mark = if pod.deletion_deadline.is_some() {
+                " deleted"
+            } else {
+                ""
+            };
             write!(f, " | {} {:?}{mark}", pod.id.name, pod.phase)?;
         }
         Ok(())

@@ -26,7 +26,12 @@ pub enum Kind {
 
 impl Identity {
     pub fn subject(&self) -> Subject {
-        Subject { kind: self.kind, namespace: self.namespace.clone(), name: self.name.clone(), uid: self.uid.clone() }
+        Subject {
+            kind: self.kind,
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+        }
     }
 
     pub fn read(&self) -> Read {
@@ -35,7 +40,10 @@ impl Identity {
             Kind::Revision => Read::Revision(self.name.clone()),
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),
-            Kind::Stream => Read::Stream(StreamName { namespace: self.namespace.clone(), name: self.name.clone() }),
+            Kind::Stream => Read::Stream(StreamName {
+                namespace: self.namespace.clone(),
+                name: self.name.clone(),
+            }),
         }
     }
 }

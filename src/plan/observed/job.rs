@@ -33,18 +33,34 @@ impl Job {
         if self.deleting {
             Plan::idle()
         } else {
-            Plan::act(Action::Delete { object: self.id.clone(), grace: Grace::Usual })
+            Plan::act(Action::Delete {
+                object: self.id.clone(),
+                grace: Grace::Usual,
+            })
         }
     }
 
     /// Such as `failed indexes: 2-3,5; completed: 0-1,4`.
     pub fn tally(&self) -> String {
-        let pending = self.completed.union(&self.failed).complement(self.completions);
-        let sets = [("failed", &self.failed), ("completed", &self.completed), ("pending", &pending)];
-        let named =
-            sets.into_iter().filter(|(_, set)| set.first().is_some()).enumerate().map(|(position, (label, set))| {
+        let pending = self
+            .completed
+            .union(&self.failed)
+            .complement(self.completions);
+        let sets = [
+            ("failed", &self.failed),
+            ("completed", &self.completed),
+            ("pending", &pending),
+        ];
+        let named = sets
+            .into_iter()
+            .filter(|(_, set)| set.first().is_some())
+            .enumerate()
+            .map(|(position, (label, set))| {
                 let noun = if position == 0 { " indexes" } else { "" };
-                format!("{label}{noun}: {}", crate::text::line(&set.to_string(), 120))
+                format!(
+                    "{label}{noun}: {}",
+                    crate::text::line(&set.to_string(), 120)
+                )
             });
         named.collect::<Vec<_>>().join("; ")
     }

@@ -71,7 +71,9 @@ impl Config {
     /// The streams that its triggers read.
     pub fn sources(&self) -> Vec<StreamName> {
         let triggers = self.spec.iter().flat_map(Spec::image_triggers);
-        triggers.filter_map(|trigger| Some(trigger.from.tag(&self.id.namespace).ok()?.stream)).collect()
+        triggers
+            .filter_map(|trigger| Some(trigger.from.tag(&self.id.namespace).ok()?.stream))
+            .collect()
     }
 
     pub fn has_undone(&self, revision: &Revision) -> bool {
@@ -81,29 +83,45 @@ impl Config {
 
 impl Observed {
     pub fn revision(&self, name: &str) -> Option<&Arc<Revision>> {
-        self.revisions.iter().find(|revision| revision.id.name == name)
+        self.revisions
+            .iter()
+            .find(|revision| revision.id.name == name)
     }
 
     pub fn pod(&self, name: &str) -> Option<&Pod> {
-        self.pods.iter().find(|pod| pod.id.name == name).map(Arc::as_ref)
+        self.pods
+            .iter()
+            .find(|pod| pod.id.name == name)
+            .map(Arc::as_ref)
     }
 
     pub fn source(&self, name: &StreamName) -> Option<&Stream> {
         let mut streams = self.stream.iter().chain(&self.sources);
-        streams.find(|it| it.id.name == name.name && it.id.namespace == name.namespace).map(Arc::as_ref)
+        streams
+            .find(|it| it.id.name == name.name && it.id.namespace == name.namespace)
+            .map(Arc::as_ref)
     }
 
     pub fn job(&self, name: &str) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.id.name == name).map(Arc::as_ref)
+        self.jobs
+            .iter()
+            .find(|job| job.id.name == name)
+            .map(Arc::as_ref)
     }
 
     /// The other revisions of the same config, oldest first. One with no controller yet counts.
-    pub fn siblings<'a>(&'a self, of: &'a Revision) -> impl DoubleEndedIterator<Item = &'a Revision> + Clone {
+    pub fn siblings<'a>(
+        &'a self,
+        of: &'a Revision,
+    ) -> impl DoubleEndedIterator<Item = &'a Revision> + Clone {
         let related = |other: &Revision| match (&other.controller, &of.controller) {
             (Some(theirs), Some(ours)) => theirs == ours,
             _ => true,
         };
-        self.revisions.iter().map(Arc::as_ref).filter(move |other| other.id.name != of.id.name && related(other))
+        self.revisions
+            .iter()
+            .map(Arc::as_ref)
+            .filter(move |other| other.id.name != of.id.name && related(other))
     }
 
     /// The application's pods of one revision.
@@ -117,38 +135,69 @@ impl Observed {
     }
 
     fn pods_of<'a>(&'a self, of: &'a Revision) -> impl Iterator<Item = &'a Pod> {
-        self.pods.iter().map(Arc::as_ref).filter(|pod| pod.maker.is(of))
+        self.pods
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|pod| pod.maker.is(of))
     }
 
     pub fn jobs_of<'a>(&'a self, of: &'a Revision) -> impl Iterator<Item = &'a Job> {
-        self.jobs.iter().map(Arc::as_ref).filter(|job| job.maker.is(of))
+        self.jobs
+            .iter()
+            .map(Arc::as_ref)
+            .filter(|job| job.maker.is(of))
     }
 
     /// If a deployer or hook of the revision may still be acting, the plan that waits for it.
     pub fn still_acting(&self, revision: &Revision, now: Time) -> Option<Plan> {
-        let pods =
-            self.rollout_pods(revision).filter(|pod| !pod.has_stopped(now)).map(|pod| Plan::wake(pod.written_off_at()));
-        let jobs = self.jobs_of(revision).filter(|job| job.is_running()).map(|_| Plan::idle());
+        let pods = self
+            .rollout_pods(revision)
+            .filter(|pod| !pod.has_stopped(now))
+            .map(|pod| Plan::wake(pod.written_off_at()));
+        let jobs = self
+            .jobs_of(revision)
+            .filter(|job| job.is_running())
+            .map(|_| Plan::idle());
         pods.chain(jobs).reduce(Plan::and)
     }
 
     /// `then`, but only after a live read: the cache may be behind.
     pub fn confirm(&self, read: Read, then: Plan) -> Plan {
-        if self.confirmed.contains(&read) { then } else { Plan::act(Action::Read(read)) }
+        if self.confirmed.contains(&read) {
+            then
+        } else {
+            Plan::act(Action::Read(read))
+        }
     }
 
     pub fn refusal_of(&self, creation: &Creation) -> Option<&Refusal> {
-        self.tried.as_ref().filter(|tried| tried.creation.is_same(creation))?.result.as_ref().err()
+        self.tried
+            .as_ref()
+            .filter(|tried| tried.creation.is_same(creation))?
+            .result
+            .as_ref()
+            .err()
     }
 
     /// Counts a hook as made once it is seen, though the reply to its creation was lost. Otherwise
     /// it would be made a second time if it were then deleted.
     pub fn credit_lost_reply(&mut self) {
-        let Some(Tried { creation: Creation::Hook(revision, stage), .. }) = &self.tried else { return };
-        let pod = self.pod(&names::hook_pod(&revision.id.name, *stage)).map(|pod| (&pod.maker, pod.ticket));
-        let job = self.job(&names::hook_job(&revision.id.name, *stage)).map(|job| (&job.maker, job.ticket));
-        let exists =
-            pod.or(job).is_some_and(|(maker, ticket)| maker.is(revision) && ticket.retries == revision.attempt.retries);
+        let Some(Tried {
+            creation: Creation::Hook(revision, stage),
+            ..
+        }) = &self.tried
+        else {
+            return;
+        };
+        let pod = self
+            .pod(&names::hook_pod(&revision.id.name, *stage))
+            .map(|pod| (&pod.maker, pod.ticket));
+        let job = self
+            .job(&names::hook_job(&revision.id.name, *stage))
+            .map(|job| (&job.maker, job.ticket));
+        let exists = pod.or(job).is_some_and(|(maker, ticket)| {
+            maker.is(revision) && ticket.retries == revision.attempt.retries
+        });
         if let Some(tried) = self.tried.as_mut().filter(|_| exists) {
             tried.result = Ok(());
         }

@@ -118,7 +118,9 @@ impl Container {
 
 impl Pod {
     pub fn containers(&self) -> &[Container] {
-        self.detail.as_ref().map_or(&[], |detail| &detail.containers)
+        self.detail
+            .as_ref()
+            .map_or(&[], |detail| &detail.containers)
     }
 
     pub fn ending(&self) -> Option<&Ending> {
@@ -134,7 +136,12 @@ impl Pod {
         if self.containers().iter().all(Container::is_ours) {
             return self.phase;
         }
-        let codes = || self.containers().iter().filter(|c| c.is_ours()).map(|c| c.exit().map(|exit| exit.code));
+        let codes = || {
+            self.containers()
+                .iter()
+                .filter(|c| c.is_ours())
+                .map(|c| c.exit().map(|exit| exit.code))
+        };
         let restarts = self.detail.as_ref().is_some_and(|detail| detail.restarts);
         if codes().next().is_some() && codes().all(|code| code == Some(0)) {
             PodPhase::Succeeded
@@ -147,11 +154,16 @@ impl Pod {
 
     /// How the last of our containers to run ended.
     pub fn own_exit(&self) -> Option<&Exit> {
-        self.containers().iter().rev().filter(|container| container.is_ours()).find_map(Container::exit)
+        self.containers()
+            .iter()
+            .rev()
+            .filter(|container| container.is_ours())
+            .find_map(Container::exit)
     }
 
     pub fn written_off_at(&self) -> Option<Time> {
-        self.deletion_deadline.map(|deadline| after(deadline, WRITE_OFF))
+        self.deletion_deadline
+            .map(|deadline| after(deadline, WRITE_OFF))
     }
 
     /// Whether a deployer or hook pod is past acting.
@@ -163,7 +175,10 @@ impl Pod {
     /// Asks the pod to stop, and wakes when waiting for that is over.
     pub fn stop(&self) -> Plan {
         match self.written_off_at() {
-            None => Plan::act(Action::Delete { object: self.id.clone(), grace: Grace::Usual }),
+            None => Plan::act(Action::Delete {
+                object: self.id.clone(),
+                grace: Grace::Usual,
+            }),
             Some(at) => Plan::wake(at),
         }
     }
@@ -171,7 +186,10 @@ impl Pod {
     /// Frees the pod's name, but not before it has stopped.
     pub fn clear_away(&self, now: Time) -> Plan {
         if self.has_stopped(now) {
-            Plan::act(Action::Delete { object: self.id.clone(), grace: Grace::None })
+            Plan::act(Action::Delete {
+                object: self.id.clone(),
+                grace: Grace::None,
+            })
         } else {
             self.stop()
         }

@@ -104,12 +104,19 @@ impl Revision {
 
     /// The reason of a failure, with the refusal behind it if there was one.
     pub fn why_it_failed(&self) -> String {
-        self.attempt.trouble.iter().fold(self.reason.clone(), |why, found| format!("{why}: {found}"))
+        self.attempt
+            .trouble
+            .iter()
+            .fold(self.reason.clone(), |why, found| format!("{why}: {found}"))
     }
 
     /// How long its latest attempt took, or has taken. Unknown if something else ended it.
     pub fn duration(&self, now: Time) -> Option<TimeDelta> {
-        let end = if self.phase.is_active() { now } else { self.attempt.outcome.and(self.attempt.phase_since)? };
+        let end = if self.phase.is_active() {
+            now
+        } else {
+            self.attempt.outcome.and(self.attempt.phase_since)?
+        };
         Some(end - self.attempt_started())
     }
 
@@ -137,7 +144,10 @@ impl Revision {
     }
 
     pub fn edit(&self, changes: Vec<Change>) -> Action {
-        Action::Edit { revision: self.id.clone(), changes }
+        Action::Edit {
+            revision: self.id.clone(),
+            changes,
+        }
     }
 
     pub fn change(&self, change: Change) -> Plan {

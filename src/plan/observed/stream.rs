@@ -20,7 +20,10 @@ pub struct Stream {
 
 impl Stream {
     pub fn name(&self) -> StreamName {
-        StreamName { namespace: self.id.namespace.clone(), name: self.id.name.clone() }
+        StreamName {
+            namespace: self.id.namespace.clone(),
+            name: self.id.name.clone(),
+        }
     }
 
     pub fn admits(&self, namespace: &str) -> bool {
@@ -29,7 +32,10 @@ impl Stream {
     }
 
     pub fn tag(&self, name: &str) -> (Option<&TagSpec>, Option<&TagStatus>) {
-        (self.spec.tags.iter().find(|tag| tag.name == name), self.status.tags.iter().find(|tag| tag.tag == name))
+        (
+            self.spec.tags.iter().find(|tag| tag.name == name),
+            self.status.tags.iter().find(|tag| tag.tag == name),
+        )
     }
 }
 
@@ -77,6 +83,11 @@ impl Registries {
     }
 
     pub fn repository_of(&self, stream: &StreamName) -> Option<String> {
-        Some(format!("{}/{}/{}", self.integrated.as_ref()?, stream.namespace, stream.name))
+        Some(format!(
+            "{}/{}/{}",
+            self.integrated.as_ref()?,
+            stream.namespace,
+            stream.name
+        ))
     }
 }

@@ -22,7 +22,13 @@ fn the_last_success_is_not_taken_for_that_of_a_new_spec() {
     world.set_image("shop:2");
     let unseen = report(&world, None);
     assert_eq!((unseen.standing, unseen.awaits_daemon), (Waiting, true));
-    assert_eq!((report(&world, Some(1)).standing, report(&world, Some(2)).standing), (Complete, Waiting));
+    assert_eq!(
+        (
+            report(&world, Some(1)).standing,
+            report(&world, Some(2)).standing
+        ),
+        (Complete, Waiting)
+    );
 
     world.reconcile();
     assert_eq!(report(&world, None).standing, Progressing);
@@ -35,9 +41,21 @@ fn the_last_success_is_not_taken_for_that_of_a_new_spec() {
 fn a_rollout_that_gives_way_to_a_newer_one_is_not_the_answer() {
     let mut world = World::first_rollout(json!({}));
     world.reconcile();
-    world.lag("web").annotate("web-1", crate::api::keys::STATUS_REASON, crate::plan::SUPERSEDED);
-    world.annotate("web-1", crate::api::keys::CANCELLED, "true").set_phase("web-1", Phase::Failed);
-    assert_eq!((report(&world, None).standing, report(&world, Some(1)).standing), (Waiting, Cancelled));
+    world.lag("web").annotate(
+        "web-1",
+        crate::api::keys::STATUS_REASON,
+        crate::plan::SUPERSEDED,
+    );
+    world
+        .annotate("web-1", crate::api::keys::CANCELLED, "true")
+        .set_phase("web-1", Phase::Failed);
+    assert_eq!(
+        (
+            report(&world, None).standing,
+            report(&world, Some(1)).standing
+        ),
+        (Waiting, Cancelled)
+    );
 }
 
 #[test]
@@ -57,11 +75,17 @@ fn a_refused_deployer_is_not_blamed_on_the_daemon_but_an_unnoticed_success_is() 
 
 #[test]
 fn no_clock_runs_during_a_hook() {
-    let mut world = World::running(rolling(json!({"pre": hook("Abort"), "post": hook("Abort")})));
+    let mut world = World::running(rolling(
+        json!({"pre": hook("Abort"), "post": hook("Abort")}),
+    ));
     world.deploy();
     let rollout = report(&world, Some(1)).rollout.unwrap();
     assert_eq!(
-        rollout.hooks.iter().map(|hook| hook.state).collect::<Vec<_>>(),
+        rollout
+            .hooks
+            .iter()
+            .map(|hook| hook.state)
+            .collect::<Vec<_>>(),
         [HookState::Running, HookState::Waiting]
     );
     assert_eq!(rollout.times_out_at, None);

@@ -24,7 +24,16 @@ use crate::api::{Phase, Time};
 /// Decides for each revision of one config.
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let living = seen.revisions.iter().filter(|revision| !revision.deleting);
-    living.map(|revision| Rollout { seen, revision, now }.next_if_current()).collect()
+    living
+        .map(|revision| {
+            Rollout {
+                seen,
+                revision,
+                now,
+            }
+            .next_if_current()
+        })
+        .collect()
 }
 
 struct Rollout<'a> {
@@ -40,7 +49,11 @@ impl Rollout<'_> {
         let pods = seen.rollout_pods(revision).map(|pod| pod.ticket);
         let mut tickets = pods.chain(seen.jobs_of(revision).map(|job| job.ticket));
         let is_behind = tickets.any(|ticket| ticket > revision.attempt.ticket());
-        if is_behind { seen.confirm(Read::Revision(revision.id.name.clone()), self.next()) } else { self.next() }
+        if is_behind {
+            seen.confirm(Read::Revision(revision.id.name.clone()), self.next())
+        } else {
+            self.next()
+        }
     }
 
     /// The first row that matches wins, so success outranks cancellation, which outranks
@@ -61,9 +74,9 @@ impl Rollout<'_> {
             _ if self.has_newer_sibling() => revision.supersede(),
 
             (_, Daemon | Lost(_), Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
-            (Phase::New, Daemon, _) => {
-                self.wait_for_predecessors().unwrap_or_else(|| self.advance(Phase::Running, None))
-            }
+            (Phase::New, Daemon, _) => self
+                .wait_for_predecessors()
+                .unwrap_or_else(|| self.advance(Phase::Running, None)),
             (_, Daemon, _) => self.execute(),
 
             (_, Stopping(pod), _) => Plan::wake(pod.written_off_at()),
@@ -89,6 +102,8 @@ impl Rollout<'_> {
     }
 
     fn newer_siblings(&self) -> impl Iterator<Item = &Revision> {
-        self.seen.siblings(self.revision).filter(|sibling| sibling.number > self.revision.number)
+        self.seen
+            .siblings(self.revision)
+            .filter(|sibling| sibling.number > self.revision.number)
     }
 }

@@ -7,12 +7,22 @@ use crate::api::Phase;
 
 impl Rollout<'_> {
     pub(super) fn execute(&self) -> Plan {
-        let assignment =
-            Assignment { revision: self.revision.id.name.clone(), ticket: self.revision.attempt.ticket(), until: None };
+        let assignment = Assignment {
+            revision: self.revision.id.name.clone(),
+            ticket: self.revision.attempt.ticket(),
+            until: None,
+        };
         match strategy::next(self.seen, &assignment, self.now) {
             // A diagnosis has its turn only now, as two edits of one version would conflict.
             Next::Do(plan) if plan.steps.is_empty() => plan.and(self.advance(Phase::Running, None)),
-            Next::Do(plan) => Plan { steps: plan.steps.into_iter().map(|step| self.narrated(step)).collect(), ..plan },
+            Next::Do(plan) => Plan {
+                steps: plan
+                    .steps
+                    .into_iter()
+                    .map(|step| self.narrated(step))
+                    .collect(),
+                ..plan
+            },
             Next::Exit(Exit::Done | Exit::Reached(_)) => self.complete(None),
             Next::Exit(Exit::NoProgress(why)) => self.fail(Failure::NoProgress(&why)),
             Next::Exit(Exit::HookFailed(why)) => self.fail(Failure::Hook(&why)),
@@ -25,21 +35,29 @@ impl Rollout<'_> {
     fn narrated(&self, mut step: Step) -> Step {
         let about = self.revision.id.subject();
         let copies = step.notices.iter().filter_map(|notice| match notice {
-            Notice::Event(event) if event.about != about => Some((event.reason, event.message.clone())),
+            Notice::Event(event) if event.about != about => {
+                Some((event.reason, event.message.clone()))
+            }
             _ => None,
         });
         let mut told: Vec<_> = copies.collect();
         if let Action::Edit { revision, changes } = &step.action {
             told.extend(changes.iter().filter_map(|change| match change {
-                Change::Replicas(size) => {
-                    Some((EventReason::ReplicationControllerScaled, format!("Scaling {} to {size}", revision.name)))
-                }
+                Change::Replicas(size) => Some((
+                    EventReason::ReplicationControllerScaled,
+                    format!("Scaling {} to {size}", revision.name),
+                )),
                 _ => None,
             }));
         }
-        step.notices.extend(
-            told.into_iter().map(|(reason, message)| Notice::Event(Event { about: about.clone(), reason, message })),
-        );
+        step.notices
+            .extend(told.into_iter().map(|(reason, message)| {
+                Notice::Event(Event {
+                    about: about.clone(),
+                    reason,
+                    message,
+                })
+            }));
         step
     }
 }

@@ -8,7 +8,12 @@ use crate::plan::fixtures::World;
 fn scene(revisions: [(u32, usize); 3]) -> World {
     let mut world = World::new(json!({}));
     for (name, (size, ready)) in ["web-1", "web-2", "web-3"].into_iter().zip(revisions) {
-        for pod in world.add_revision(Phase::Complete, size).replicas(name).iter().skip(ready) {
+        for pod in world
+            .add_revision(Phase::Complete, size)
+            .replicas(name)
+            .iter()
+            .skip(ready)
+        {
             world.set_ready(&pod.id.name, false);
         }
     }
@@ -20,9 +25,21 @@ fn scene(revisions: [(u32, usize); 3]) -> World {
 fn moved(world: &World) -> Vec<u32> {
     let revisions = world.revisions();
     let (fallback, strays) = (Some(revisions[0].as_ref()), vec![revisions[1].as_ref()]);
-    let shift = Shift { target: &revisions[2], size: 4, bounds: Bounds { ceiling: 5, floor: 3 }, fallback, strays };
+    let shift = Shift {
+        target: &revisions[2],
+        size: 4,
+        bounds: Bounds {
+            ceiling: 5,
+            floor: 3,
+        },
+        fallback,
+        strays,
+    };
     let mut sizes = world.sizes();
-    shift.next().into_iter().for_each(|(revision, size)| sizes[revision.number as usize - 1] = size);
+    shift
+        .next()
+        .into_iter()
+        .for_each(|(revision, size)| sizes[revision.number as usize - 1] = size);
     sizes
 }
 
@@ -67,5 +84,8 @@ fn nothing_moves_on_counts_from_before_a_resize() {
 
 #[test]
 fn a_target_that_is_alone_needs_no_counts() {
-    assert_eq!(moved(scene([(0, 0), (0, 0), (1, 1)]).scale("web-3", 2)), [0, 0, 4]);
+    assert_eq!(
+        moved(scene([(0, 0), (0, 0), (1, 1)]).scale("web-3", 2)),
+        [0, 0, 4]
+    );
 }

@@ -10,8 +10,11 @@ use crate::api::{Mark, Progress};
 impl Deployment<'_> {
     /// Sets each size that is not already so.
     pub(super) fn resize<'r>(&self, resizes: impl IntoIterator<Item = Resize<'r>>) -> Flow {
-        let changed = resizes.into_iter().filter(|(revision, size)| revision.replicas != *size);
-        let (own, others): (Vec<_>, Vec<_>) = changed.partition(|(revision, _)| revision.number == self.new.number);
+        let changed = resizes
+            .into_iter()
+            .filter(|(revision, size)| revision.replicas != *size);
+        let (own, others): (Vec<_>, Vec<_>) =
+            changed.partition(|(revision, _)| revision.number == self.new.number);
         let size = own.first().map(|(_, size)| *size);
         if size.is_none() && others.is_empty() {
             return Continue(());
@@ -19,12 +22,23 @@ impl Deployment<'_> {
         let stepped_at = self.strategy.update_period().map(|_| self.now);
         let mut plan = Plan::idle();
         if size.is_some() || stepped_at.is_some() {
-            let progress = Progress { stepped_at, ..self.progress(size.unwrap_or(self.new.replicas)) };
+            let progress = Progress {
+                stepped_at,
+                ..self.progress(size.unwrap_or(self.new.replicas))
+            };
             plan = Plan::act(
-                self.new.edit(size.map(Change::Replicas).into_iter().chain([Change::Progress(progress)]).collect()),
+                self.new.edit(
+                    size.map(Change::Replicas)
+                        .into_iter()
+                        .chain([Change::Progress(progress)])
+                        .collect(),
+                ),
             );
         }
-        plan = others.iter().map(|(revision, size)| revision.change(Change::Replicas(*size))).fold(plan, Plan::and);
+        plan = others
+            .iter()
+            .map(|(revision, size)| revision.change(Change::Replicas(*size)))
+            .fold(plan, Plan::and);
         // A write to another revision meets no conflict when this rollout is cancelled or taken over.
         if !others.is_empty() {
             plan = self.seen.confirm(self.new.id.read(), plan);
@@ -33,7 +47,10 @@ impl Deployment<'_> {
         if self.new.is_podless() && self.new.number > 1 {
             // Whatever came before a Complete revision has no pods.
             let predecessor = self.old.filter(|old| old.number == self.new.number - 1);
-            plan = self.seen.confirm(predecessor.map_or(Read::Revisions, |old| old.id.read()), plan);
+            plan = self.seen.confirm(
+                predecessor.map_or(Read::Revisions, |old| old.id.read()),
+                plan,
+            );
         }
         Break(Next::Do(plan))
     }
@@ -44,7 +61,9 @@ impl Deployment<'_> {
         let plan = match (stored.at, self.strategy.timeout()) {
             (_, None) => Plan::idle(),
             // Fifty pods that become ready together are worth one write, not fifty.
-            (Some(at), _) if current != *stored && self.now < after(at, SECOND) => Plan::wake(after(at, SECOND)),
+            (Some(at), _) if current != *stored && self.now < after(at, SECOND) => {
+                Plan::wake(after(at, SECOND))
+            }
             (Some(at), Some(timeout)) if current == *stored => {
                 if self.now < after(at, timeout) {
                     Plan::wake(after(at, timeout))
@@ -66,16 +85,37 @@ impl Deployment<'_> {
     /// flaps between ready and not therefore cannot keep a rollout alive.
     fn progress(&self, size: u32) -> Progress {
         let stored = &self.new.progress;
-        let left = |revision| u32::try_from(self.seen.app_pods(revision).filter(|pod| !pod.is_terminal()).count());
-        let old = total(self.others().flat_map(|revision| [revision.size(), left(revision).unwrap_or(u32::MAX)]));
-        let here = Mark { size, available: self.new.available(), old };
+        let left = |revision| {
+            u32::try_from(
+                self.seen
+                    .app_pods(revision)
+                    .filter(|pod| !pod.is_terminal())
+                    .count(),
+            )
+        };
+        let old = total(
+            self.others()
+                .flat_map(|revision| [revision.size(), left(revision).unwrap_or(u32::MAX)]),
+        );
+        let here = Mark {
+            size,
+            available: self.new.available(),
+            old,
+        };
         let best = stored.best.map_or(here, |best| Mark {
             size: best.size.max(here.size),
             available: best.available.max(here.available),
             old: best.old.min(here.old),
         });
-        let at = stored.at.filter(|_| stored.best == Some(best)).unwrap_or(self.now);
-        Progress { at: Some(at), best: Some(best), ..stored.clone() }
+        let at = stored
+            .at
+            .filter(|_| stored.best == Some(best))
+            .unwrap_or(self.now);
+        Progress {
+            at: Some(at),
+            best: Some(best),
+            ..stored.clone()
+        }
     }
 
     pub(super) fn hold_while_paused(&self) -> Flow {
@@ -83,7 +123,10 @@ impl Deployment<'_> {
         match (self.new.paused, stored.paused_at) {
             (false, None) => Continue(()),
             (true, Some(_)) => Break(Next::Do(Plan::idle())),
-            (true, None) => self.save(Progress { paused_at: Some(self.now), ..stored.clone() }),
+            (true, None) => self.save(Progress {
+                paused_at: Some(self.now),
+                ..stored.clone()
+            }),
             (false, Some(since)) => self.save(Progress {
                 at: stored.at.map(|at| after(at, self.now - since)),
                 paused_at: None,
@@ -95,7 +138,11 @@ impl Deployment<'_> {
     /// Even a rollout with nothing to do writes once. A timeout that was decided before its deployer
     /// started then meets a conflict, instead of failing a rollout that has succeeded.
     pub(super) fn leave_a_mark(&self) -> Flow {
-        if self.new.progress.at.is_some() { Continue(()) } else { self.save(self.progress(self.new.replicas)) }
+        if self.new.progress.at.is_some() {
+            Continue(())
+        } else {
+            self.save(self.progress(self.new.replicas))
+        }
     }
 
     fn save(&self, progress: Progress) -> Flow {

@@ -44,7 +44,10 @@ pub(super) type Flow = ControlFlow<Next>;
 
 pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
     match Deployment::of(seen, assignment, now) {
-        Ok(deployment) => deployment.run().break_value().unwrap_or(Next::Exit(Exit::Done)),
+        Ok(deployment) => deployment
+            .run()
+            .break_value()
+            .unwrap_or(Next::Exit(Exit::Done)),
         Err(exit) => Next::Exit(exit),
     }
 }
@@ -66,12 +69,19 @@ impl<'a> Deployment<'a> {
     fn of(seen: &'a Observed, assignment: &'a Assignment, now: Time) -> Result<Self, Exit> {
         let name = &assignment.revision;
         let stand_down = |why: &str| Exit::StoodDown(format!("the rollout of {name:?} {why}"));
-        let new = seen.revision(name).filter(|new| !new.deleting).ok_or_else(|| stand_down("does not exist"))?;
+        let new = seen
+            .revision(name)
+            .filter(|new| !new.deleting)
+            .ok_or_else(|| stand_down("does not exist"))?;
         let spec = match &new.frozen {
             _ if new.phase == Phase::Complete => return Err(Exit::Done),
             _ if new.cancelled => return Err(stand_down("was cancelled")),
-            _ if new.phase == Phase::Failed || new.attempt.closed => return Err(stand_down("has failed")),
-            _ if new.attempt.ticket() != assignment.ticket => return Err(stand_down("has another deployer")),
+            _ if new.phase == Phase::Failed || new.attempt.closed => {
+                return Err(stand_down("has failed"));
+            }
+            _ if new.attempt.ticket() != assignment.ticket => {
+                return Err(stand_down("has another deployer"));
+            }
             _ if seen.siblings(new).any(|other| other.number > new.number) => {
                 return Err(stand_down("has a newer revision"));
             }
@@ -81,9 +91,20 @@ impl<'a> Deployment<'a> {
         };
         let others = seen.siblings(new).filter(|other| !other.deleting);
         let old = others.clone().rfind(|other| other.phase == Phase::Complete);
-        let strays = others.filter(|other| old.is_none_or(|old| old.number != other.number)).collect();
+        let strays = others
+            .filter(|other| old.is_none_or(|old| old.number != other.number))
+            .collect();
         let desired = new.desired.unwrap_or(spec.replicas);
-        Ok(Deployment { seen, assignment, new, strategy: &spec.strategy, desired, old, strays, now })
+        Ok(Deployment {
+            seen,
+            assignment,
+            new,
+            strategy: &spec.strategy,
+            desired,
+            old,
+            strays,
+            now,
+        })
     }
 
     fn run(&self) -> Flow {
@@ -119,6 +140,10 @@ impl<'a> Deployment<'a> {
         if self.new.counts.current && self.new.available() >= size {
             return Continue(());
         }
-        self.wait(&format!("{} of {} new pods are available", self.new.available(), self.desired))
+        self.wait(&format!(
+            "{} of {} new pods are available",
+            self.new.available(),
+            self.desired
+        ))
     }
 }

@@ -15,11 +15,17 @@ impl Deployment<'_> {
 
         // A retry may find new pods running, and the mid hook is promised that none do.
         let mid_is_due = hook::is_due(self, Stage::Mid);
-        let unwanted: Vec<_> = self.others().chain(mid_is_due.then_some(self.new.as_ref())).collect();
+        let unwanted: Vec<_> = self
+            .others()
+            .chain(mid_is_due.then_some(self.new.as_ref()))
+            .collect();
         self.resize(unwanted.iter().map(|revision| (*revision, 0)))?;
         self.await_stopped(&unwanted)?;
         // The pod cache can lag behind the revisions' counts.
-        if self.new.replicas == 0 && !unwanted.is_empty() && !self.seen.confirmed.contains(&Read::AppPods) {
+        if self.new.replicas == 0
+            && !unwanted.is_empty()
+            && !self.seen.confirmed.contains(&Read::AppPods)
+        {
             return Break(Next::Do(Plan::act(Action::Read(Read::AppPods))));
         }
         self.checkpoint(Until::Percent(0))?;
@@ -41,14 +47,20 @@ impl Deployment<'_> {
     /// Terminating pods count, however long they take. Finished ones, such as evicted ones, do not.
     fn await_stopped(&self, revisions: &[&Revision]) -> Flow {
         let is_old = |pod: &Pod| match &pod.maker {
-            _ if pod.maker.is(self.new) => revisions.iter().any(|revision| revision.number == self.new.number),
+            _ if pod.maker.is(self.new) => revisions
+                .iter()
+                .any(|revision| revision.number == self.new.number),
             // Its revision may have been deleted.
             Maker::Revision { name, .. } => {
                 names::split_revision(name).is_some_and(|(config, _)| config == self.new.config)
             }
             Maker::Other => false,
         };
-        let running = self.seen.pods.iter().find(|pod| pod.role == Role::App && !pod.is_terminal() && is_old(pod));
+        let running = self
+            .seen
+            .pods
+            .iter()
+            .find(|pod| pod.role == Role::App && !pod.is_terminal() && is_old(pod));
         match running {
             Some(pod) => self.wait(&format!("the old pod {:?} has not stopped", pod.id.name)),
             None if revisions.iter().all(|revision| revision.is_empty()) => Continue(()),

@@ -25,7 +25,11 @@ impl Deployment<'_> {
         }
         self.roll_to(self.desired)?;
         self.await_available(self.desired)?;
-        if self.others().all(Revision::is_empty) { Continue(()) } else { self.wait("old pods have not been removed") }
+        if self.others().all(Revision::is_empty) {
+            Continue(())
+        } else {
+            self.wait("old pods have not been removed")
+        }
     }
 
     fn shift(&self, size: u32) -> Shift<'_> {
@@ -40,8 +44,12 @@ impl Deployment<'_> {
 
     fn roll_to(&self, size: u32) -> Flow {
         let resizes = self.shift(size).next();
-        let resume_at =
-            self.new.progress.stepped_at.zip(self.strategy.update_period()).map(|(at, period)| after(at, period));
+        let resume_at = self
+            .new
+            .progress
+            .stepped_at
+            .zip(self.strategy.update_period())
+            .map(|(at, period)| after(at, period));
         match resume_at {
             Some(at) if self.now < at && !resizes.is_empty() => Break(Next::Do(Plan::wake(at))),
             _ => self.resize(resizes),

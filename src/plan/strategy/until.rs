@@ -33,9 +33,13 @@ impl FromStr for Until {
             "pre" => Ok(Until::Pre),
             "mid" => Ok(Until::Mid),
             _ => {
-                let percent =
-                    text.strip_suffix('%').and_then(|digits| digits.parse().ok()).filter(|percent| *percent <= 100);
-                percent.map(Until::Percent).ok_or("expected start, pre, mid, or a percentage from 0% to 100%")
+                let percent = text
+                    .strip_suffix('%')
+                    .and_then(|digits| digits.parse().ok())
+                    .filter(|percent| *percent <= 100);
+                percent
+                    .map(Until::Percent)
+                    .ok_or("expected start, pre, mid, or a percentage from 0% to 100%")
             }
         }
     }

@@ -20,17 +20,20 @@ pub enum Source {
 
 impl Source {
     pub fn of(tag: &TagSpec, stream: &Stream) -> Source {
-        let Some(from) = tag.from.as_ref().filter(|from| !from.name().is_empty()) else { return Source::Pushed };
+        let Some(from) = tag.from.as_ref().filter(|from| !from.name().is_empty()) else {
+            return Source::Pushed;
+        };
         let (name, namespace) = (from.name(), from.namespace_or(&stream.id.namespace));
         let own = |rest: &str| TagName::parse(&format!("{}{rest}", stream.id.name), namespace);
         let source = match (from.kind.as_deref(), name.split_once('@')) {
             (Some("DockerImage"), _) if tag.reference => Ok(Source::Reference(name.to_owned())),
             (Some("DockerImage"), _) => Ok(Source::Image(name.to_owned())),
-            (Some("ImageStreamImage"), Some((other, digest))) => {
-                TagName::parse(other, namespace).map(|other| Source::Digest(other, digest.to_owned()))
-            }
+            (Some("ImageStreamImage"), Some((other, digest))) => TagName::parse(other, namespace)
+                .map(|other| Source::Digest(other, digest.to_owned())),
             // Without a stream's name, both mean this stream.
-            (Some("ImageStreamImage"), None) => own("").map(|own| Source::Digest(own, name.to_owned())),
+            (Some("ImageStreamImage"), None) => {
+                own("").map(|own| Source::Digest(own, name.to_owned()))
+            }
             _ if !name.contains(':') => own(&format!(":{name}")).map(Source::Tag),
             _ => TagName::parse(name, namespace).map(Source::Tag),
         };
@@ -48,7 +51,11 @@ impl Source {
 impl Stream {
     /// The streams that its tags read.
     pub fn sources(&self) -> Vec<StreamName> {
-        self.spec.tags.iter().filter_map(|tag| Source::of(tag, self).stream()).collect()
+        self.spec
+            .tags
+            .iter()
+            .filter_map(|tag| Source::of(tag, self).stream())
+            .collect()
     }
 
     /// The tag of this name, and then each tag of this stream that it follows.
@@ -62,16 +69,37 @@ impl Stream {
 
     /// Whether the status has yet to answer what the spec says of this tag, or of one that it follows.
     pub fn is_resolving(&self, name: &str) -> bool {
-        self.chain(name).any(|tag| self.tag(&tag.name).1.is_none_or(|status| status.observed_source != signature(tag)))
+        self.chain(name).any(|tag| {
+            self.tag(&tag.name)
+                .1
+                .is_none_or(|status| status.observed_source != signature(tag))
+        })
     }
 }
 
 /// Changes whenever the tag has to be resolved anew. It is stored, so its form must not change.
 pub fn signature(tag: &TagSpec) -> String {
-    let source = tag.from.as_ref().filter(|from| !from.name().is_empty()).map_or("a push".to_owned(), |from| {
-        let kind = from.kind.as_deref().filter(|kind| !kind.is_empty()).unwrap_or("ImageStreamTag");
-        format!("{kind} {}", format!("{}/{}", from.namespace_or(""), from.name()).trim_start_matches('/'))
-    });
-    let generation = tag.generation.map(|generation| format!(", generation {generation}")).unwrap_or_default();
-    format!("{source}{}{generation}", if tag.reference { ", by reference" } else { "" })
+    let source = tag
+        .from
+        .as_ref()
+        .filter(|from| !from.name().is_empty())
+        .map_or("a push".to_owned(), |from| {
+            let kind = from
+                .kind
+                .as_deref()
+                .filter(|kind| !kind.is_empty())
+                .unwrap_or("ImageStreamTag");
+            format!(
+                "{kind} {}",
+                format!("{}/{}", from.namespace_or(""), from.name()).trim_start_matches('/')
+            )
+        });
+    let generation = tag
+        .generation
+        .map(|generation| format!(", generation {generation}"))
+        .unwrap_or_default();
+    format!(
+        "{source}{}{generation}",
+        if tag.reference { ", by reference" } else { "" }
+    )
 }

@@ -14,26 +14,46 @@ fn with_tags(tags: Value) -> World {
 }
 
 fn history<'a>(world: &'a World, stream: &str, tag: usize) -> Vec<&'a str> {
-    let items = world.json(stream)["status"]["tags"][tag]["items"].as_array().unwrap();
-    items.iter().map(|item| item["dockerImageReference"].as_str().unwrap()).collect()
+    let items = world.json(stream)["status"]["tags"][tag]["items"]
+        .as_array()
+        .unwrap();
+    items
+        .iter()
+        .map(|item| item["dockerImageReference"].as_str().unwrap())
+        .collect()
 }
 
 fn problem<'a>(world: &'a World, stream: &str, tag: usize) -> &'a str {
-    world.json(stream)["status"]["tags"][tag]["conditions"][0]["message"].as_str().unwrap_or_default()
+    world.json(stream)["status"]["tags"][tag]["conditions"][0]["message"]
+        .as_str()
+        .unwrap_or_default()
 }
 
 #[test]
 fn an_image_is_looked_up_once_and_again_when_its_generation_changes() {
     let mut world = with_tags(json!([from("1", "DockerImage", "shop:1")]));
     assert_eq!(world.answer("app", Ok("shop@sha256:a")).import("app"), None);
-    assert_eq!(world.json("app")["status"]["tags"][0]["items"][0]["image"], "sha256:a");
+    assert_eq!(
+        world.json("app")["status"]["tags"][0]["items"][0]["image"],
+        "sha256:a"
+    );
 
-    world.process_forgets_answers().clear_record().at(9999).import("app");
+    world
+        .process_forgets_answers()
+        .clear_record()
+        .at(9999)
+        .import("app");
     assert_eq!(world.requests(), [""; 0]);
     let mut again = from("1", "DockerImage", "shop:1");
     again["generation"] = json!(2);
-    world.set_tags("app", json!([again])).answer("app", Ok("shop@sha256:b")).import("app");
-    assert_eq!(history(&world, "app", 0), ["shop@sha256:b", "shop@sha256:a"]);
+    world
+        .set_tags("app", json!([again]))
+        .answer("app", Ok("shop@sha256:b"))
+        .import("app");
+    assert_eq!(
+        history(&world, "app", 0),
+        ["shop@sha256:b", "shop@sha256:a"]
+    );
 }
 
 #[test]
@@ -41,15 +61,36 @@ fn a_scheduled_tag_keeps_its_last_image_through_a_failure_that_is_reported_once(
     let mut tag = from("1", "DockerImage", "shop:1");
     tag["importPolicy"] = json!({"scheduled": true});
     let mut world = with_tags(json!([tag]));
-    assert_eq!(world.answer("app", Ok("shop@sha256:a")).import("app"), Some(at(60)));
+    assert_eq!(
+        world.answer("app", Ok("shop@sha256:a")).import("app"),
+        Some(at(60))
+    );
     for second in [60, 70] {
-        assert_eq!(world.at(second).answer("app", Err("it is down")).import("app"), Some(at(second + 10)));
+        assert_eq!(
+            world
+                .at(second)
+                .answer("app", Err("it is down"))
+                .import("app"),
+            Some(at(second + 10))
+        );
     }
-    assert_eq!((history(&world, "app", 0), problem(&world, "app", 0)), (vec!["shop@sha256:a"], "it is down"));
-    assert_eq!(world.events_on(Kind::Stream, EventReason::ImportFailed), ["Cannot import app:1: it is down"]);
+    assert_eq!(
+        (history(&world, "app", 0), problem(&world, "app", 0)),
+        (vec!["shop@sha256:a"], "it is down")
+    );
+    assert_eq!(
+        world.events_on(Kind::Stream, EventReason::ImportFailed),
+        ["Cannot import app:1: it is down"]
+    );
 
-    world.at(80).answer("app", Ok("shop@sha256:a")).import("app");
-    assert_eq!((history(&world, "app", 0).len(), problem(&world, "app", 0)), (1, ""));
+    world
+        .at(80)
+        .answer("app", Ok("shop@sha256:a"))
+        .import("app");
+    assert_eq!(
+        (history(&world, "app", 0).len(), problem(&world, "app", 0)),
+        (1, "")
+    );
 }
 
 #[test]
@@ -58,7 +99,10 @@ fn a_reference_asks_nobody_and_its_history_is_bounded() {
     (1..=12).for_each(|number| _ = world.tag("app", &format!("shop:{number}")));
     assert!(world.requests().iter().all(|request| request == "set tags"));
     let history = history(&world, "app", 0);
-    assert_eq!((history.len(), history[0], history[9]), (10, "shop:12", "shop:3"));
+    assert_eq!(
+        (history.len(), history[0], history[9]),
+        (10, "shop:12", "shop:3")
+    );
 }
 
 #[test]
@@ -68,7 +112,10 @@ fn a_tag_follows_one_of_its_own_stream_in_the_same_write() {
         from("b", "ImageStreamTag", "app:c"),
         from("c", "DockerImage", "shop:1")
     ]));
-    world.answer("app", Ok("shop@sha256:a")).clear_record().import("app");
+    world
+        .answer("app", Ok("shop@sha256:a"))
+        .clear_record()
+        .import("app");
     assert_eq!(world.requests(), ["set tags"]);
     assert_eq!(history(&world, "app", 0), ["shop@sha256:a"]);
 }
@@ -88,7 +135,11 @@ fn another_streams_tag_is_copied_once_unless_scheduled() {
     let mut scheduled = from("follows", "ImageStreamTag", "base:latest");
     scheduled["importPolicy"] = json!({"scheduled": true});
     let pinned = from("pinned", "ImageStreamImage", "base@sha256:a");
-    let mut world = with_tags(json!([from("copy", "ImageStreamTag", "base:latest"), scheduled, pinned]));
+    let mut world = with_tags(json!([
+        from("copy", "ImageStreamTag", "base:latest"),
+        scheduled,
+        pinned
+    ]));
     assert_says(problem(&world, "app", 0), "there is no such stream");
     for image in ["shop@sha256:a", "shop@sha256:b"] {
         world.tag("base", image).import("app");
@@ -104,18 +155,25 @@ fn another_namespaces_stream_is_read_only_if_it_admits_the_reader() {
     let words_for = |namespace: &str, readers: Option<&str>| {
         let mut world = World::new(json!({}));
         world.with_integrated_registry().tag("base", "shop:1");
-        world.patch("base", json!({"metadata": {"namespace": namespace}})).annotate(
-            "base",
-            "rolloutd.dev/readable-from",
-            readers,
-        );
+        world
+            .patch("base", json!({"metadata": {"namespace": namespace}}))
+            .annotate("base", "rolloutd.dev/readable-from", readers);
         let source = json!({"kind": "ImageStreamTag", "namespace": if namespace == "elsewhere" { "other" } else { namespace }, "name": "base:latest"});
-        world.set_tags("app", json!([{"name": "a", "from": source}])).import("app");
-        assert_eq!(history(&world, "app", 0).is_empty(), !problem(&world, "app", 0).is_empty());
+        world
+            .set_tags("app", json!([{"name": "a", "from": source}]))
+            .import("app");
+        assert_eq!(
+            history(&world, "app", 0).is_empty(),
+            !problem(&world, "app", 0).is_empty()
+        );
         problem(&world, "app", 0).to_owned()
     };
     assert_eq!(
-        [words_for("openshift", None), words_for("other", Some("a, shop")), words_for("other", Some("*"))],
+        [
+            words_for("openshift", None),
+            words_for("other", Some("a, shop")),
+            words_for("other", Some("*"))
+        ],
         [""; 3]
     );
     assert_says(&words_for("other", Some("shopping")), "admits \"shop\"");
@@ -126,7 +184,13 @@ fn another_namespaces_stream_is_read_only_if_it_admits_the_reader() {
 fn a_tag_with_no_source_is_polled_in_the_integrated_registry() {
     let mut world = with_tags(json!([{"name": "latest"}]));
     assert_says(problem(&world, "app", 0), "the tag has no source");
-    world.with_integrated_registry().clear_record().import("app");
+    world
+        .with_integrated_registry()
+        .clear_record()
+        .import("app");
     assert_eq!(world.requests()[0], "read registry.test/shop/app:latest");
-    assert_eq!(world.answer("app", Ok("shop@sha256:a")).import("app"), Some(at(60)));
+    assert_eq!(
+        world.answer("app", Ok("shop@sha256:a")).import("app"),
+        Some(at(60))
+    );
 }

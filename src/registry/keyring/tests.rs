@@ -4,9 +4,16 @@ use super::*;
 use crate::registry::tests::{keyring, secret};
 
 fn logins(keys: &Keyring, image: &str) -> Vec<String> {
-    let pair = |login: &Login| STANDARD.decode(&login.header().as_bytes()["Basic ".len()..]).unwrap();
+    let pair = |login: &Login| {
+        STANDARD
+            .decode(&login.header().as_bytes()["Basic ".len()..])
+            .unwrap()
+    };
     let logins = keys.logins_for(&Image::parse(image).unwrap());
-    logins.into_iter().map(|login| String::from_utf8(pair(login)).unwrap()).collect()
+    logins
+        .into_iter()
+        .map(|login| String::from_utf8(pair(login)).unwrap())
+        .collect()
 }
 
 #[test]
@@ -34,20 +41,34 @@ fn keys_match_as_they_do_for_the_kubelet() {
         ("*.*.io", "nginx", false),
         ("", "quay.io/app", false),
     ] {
-        assert_eq!(logins(&keyring(&[(key, "me:pw")]), image).len(), usize::from(matches), "{key} for {image}");
+        assert_eq!(
+            logins(&keyring(&[(key, "me:pw")]), image).len(),
+            usize::from(matches),
+            "{key} for {image}"
+        );
     }
 }
 
 #[test]
 fn the_most_specific_login_comes_first_and_none_comes_twice() {
-    let keys = keyring(&[("*.io", "c:3"), ("quay.io", "b:2"), ("quay.io/team", "a:1"), ("https://quay.io", "b:2")]);
+    let keys = keyring(&[
+        ("*.io", "c:3"),
+        ("quay.io", "b:2"),
+        ("quay.io/team", "a:1"),
+        ("https://quay.io", "b:2"),
+    ]);
     assert_eq!(logins(&keys, "quay.io/team/app"), ["a:1", "b:2", "c:3"]);
 }
 
 #[test]
 fn the_number_of_logins_tried_is_bounded() {
     let pairs: Vec<_> = (0..100).map(|n| format!("me:{n}")).collect();
-    let keys = keyring(&pairs.iter().map(|pair| ("quay.io", pair.as_str())).collect::<Vec<_>>());
+    let keys = keyring(
+        &pairs
+            .iter()
+            .map(|pair| ("quay.io", pair.as_str()))
+            .collect::<Vec<_>>(),
+    );
     assert_eq!(logins(&keys, "quay.io/app"), pairs[..MAX_LOGINS]);
 }
 
@@ -65,9 +86,17 @@ fn what_is_malformed_hides_nothing_else() {
         Secret::default(),
         modern("{"),
         modern(r#"{"auths": []}"#),
-        secret("Opaque", ".dockercfg", r#"{"quay.io": {"username": "not", "password": "this"}}"#),
+        secret(
+            "Opaque",
+            ".dockercfg",
+            r#"{"quay.io": {"username": "not", "password": "this"}}"#,
+        ),
         modern(&mixed.to_string()),
-        secret("kubernetes.io/dockercfg", ".dockercfg", r#"{"quay.io": {"Username": "old", "Password": "style"}}"#),
+        secret(
+            "kubernetes.io/dockercfg",
+            ".dockercfg",
+            r#"{"quay.io": {"Username": "old", "Password": "style"}}"#,
+        ),
     ]);
     assert_eq!(logins(&keys, "quay.io/app"), ["a:b:c", "old:style"]);
 }

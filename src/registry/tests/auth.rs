@@ -6,18 +6,25 @@ use super::*;
 fn grant(asked: &Asked) -> Response {
     match asked.header("authorization") {
         "" => r#"{"access_token": "anonymous"}"#.into_response(),
-        login if login == basic("owner:SECRET") => r#"{"token": "SECRET", "access_token": "SECRET"}"#.into_response(),
+        login if login == basic("owner:SECRET") => {
+            r#"{"token": "SECRET", "access_token": "SECRET"}"#.into_response()
+        }
         login if login == basic("guest:SECRET") => r#"{"token": "guest"}"#.into_response(),
         _ => status(401),
     }
 }
 
 async fn registry_admitting(token: &'static str, tokens: &Server) -> Server {
-    let demand = format!(r#"Basic realm="x", bearer Realm="http://{}/token?a=b",service="a, b""#, tokens.host);
-    Server::start(move |asked| match asked.header("authorization").strip_prefix("Bearer ") {
-        Some(shown) if shown == token => manifest(),
-        _ => challenge(&demand),
-    })
+    let demand = format!(
+        r#"Basic realm="x", bearer Realm="http://{}/token?a=b",service="a, b""#,
+        tokens.host
+    );
+    Server::start(
+        move |asked| match asked.header("authorization").strip_prefix("Bearer ") {
+            Some(shown) if shown == token => manifest(),
+            _ => challenge(&demand),
+        },
+    )
     .await
 }
 
@@ -27,9 +34,15 @@ async fn logins_are_tried_in_turn_and_the_registry_sees_only_tokens() {
     let registry = registry_admitting("SECRET", &tokens).await;
     let logins = ["owner:stale", "guest:SECRET", "owner:SECRET", "never:tried"];
     assert_eq!(resolve(&registry, &[&tokens], &logins).await, Ok(digest()));
-    assert_eq!(registry.authorizations(), ["", "Bearer guest", "Bearer SECRET"]);
+    assert_eq!(
+        registry.authorizations(),
+        ["", "Bearer guest", "Bearer SECRET"]
+    );
     assert_eq!(tokens.asked().len(), 3);
-    assert_eq!(tokens.asked()[0].uri, "/token?a=b&service=a%2C+b&scope=repository%3Ateam%2Fapp%3Apull");
+    assert_eq!(
+        tokens.asked()[0].uri,
+        "/token?a=b&service=a%2C+b&scope=repository%3Ateam%2Fapp%3Apull"
+    );
 }
 
 #[tokio::test]
@@ -39,7 +52,11 @@ async fn each_way_of_lacking_access_is_named() {
     for (logins, reason, words) in [
         (&[][..], "NoPullSecret", "no pull secret"),
         (&["owner:SECRET-stale"], "Unauthorized", "password"),
-        (&["guest:SECRET", "owner:stale"], "AccessDenied", "no access"),
+        (
+            &["guest:SECRET", "owner:stale"],
+            "AccessDenied",
+            "no access",
+        ),
     ] {
         assert_fails(resolve(&registry, &[&tokens], logins).await, reason, words);
     }
@@ -50,33 +67,56 @@ async fn a_public_image_needs_no_secret_and_survives_a_stale_one() {
     let tokens = Server::start(grant).await;
     let registry = registry_admitting("anonymous", &tokens).await;
     assert_eq!(resolve(&registry, &[&tokens], &[]).await, Ok(digest()));
-    assert_eq!(resolve(&registry, &[&tokens], &["owner:stale"]).await, Ok(digest()));
+    assert_eq!(
+        resolve(&registry, &[&tokens], &["owner:stale"]).await,
+        Ok(digest())
+    );
 }
 
 #[tokio::test]
 async fn a_token_server_that_is_not_allowed_is_not_contacted() {
     let tokens = Server::start(grant).await;
     let registry = registry_admitting("SECRET", &tokens).await;
-    assert_fails(resolve(&registry, &[], &["owner:SECRET"]).await, "RegistryNotAllowed", &tokens.host);
+    assert_fails(
+        resolve(&registry, &[], &["owner:SECRET"]).await,
+        "RegistryNotAllowed",
+        &tokens.host,
+    );
     assert!(tokens.asked().is_empty());
 }
 
 #[tokio::test]
 async fn a_grant_without_a_usable_token_is_refused() {
     let huge = format!(r#"{{"token": "{}"}}"#, "SECRET".repeat(30_000));
-    for (body, words) in [("SECRET", "no token"), (r#"{"token": "SECRET\n"}"#, "no token"), (&huge, "too large")] {
+    for (body, words) in [
+        ("SECRET", "no token"),
+        (r#"{"token": "SECRET\n"}"#, "no token"),
+        (&huge, "too large"),
+    ] {
         let body = body.to_owned();
         let tokens = Server::start(move |_| body.clone().into_response()).await;
         let registry = registry_admitting("SECRET", &tokens).await;
-        assert_fails(resolve(&registry, &[&tokens], &[]).await, "InvalidReply", words);
+        assert_fails(
+            resolve(&registry, &[&tokens], &[]).await,
+            "InvalidReply",
+            words,
+        );
     }
 }
 
 #[tokio::test]
 async fn a_challenge_that_cannot_be_met_is_named() {
-    for (demand, words) in [("Negotiate", "neither"), (r#"Bearer realm="#, "neither"), ("Bearer a=b", "token server")] {
+    for (demand, words) in [
+        ("Negotiate", "neither"),
+        (r#"Bearer realm="#, "neither"),
+        ("Bearer a=b", "token server"),
+    ] {
         let registry = Server::start(move |_| challenge(demand)).await;
-        assert_fails(resolve(&registry, &[], &["owner:SECRET"]).await, "InvalidReply", words);
+        assert_fails(
+            resolve(&registry, &[], &["owner:SECRET"]).await,
+            "InvalidReply",
+            words,
+        );
         assert_eq!(registry.authorizations(), [""]);
     }
 }

@@ -19,7 +19,9 @@ pub struct Asked {
 
 impl Asked {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 }
 
@@ -30,15 +32,25 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(answer: impl Fn(&Asked) -> Response + Clone + Send + Sync + 'static) -> Server {
+    pub async fn start(
+        answer: impl Fn(&Asked) -> Response + Clone + Send + Sync + 'static,
+    ) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let server = Server { host: listener.local_addr().unwrap().to_string(), asked: Arc::default() };
+        let server = Server {
+            host: listener.local_addr().unwrap().to_string(),
+            asked: Arc::default(),
+        };
         let log = server.asked.clone();
-        let routes = Router::new().fallback(async move |method: Method, uri: Uri, headers: HeaderMap| {
-            let asked = Asked { method, uri, headers };
-            log.lock().push(asked.clone());
-            answer(&asked)
-        });
+        let routes =
+            Router::new().fallback(async move |method: Method, uri: Uri, headers: HeaderMap| {
+                let asked = Asked {
+                    method,
+                    uri,
+                    headers,
+                };
+                log.lock().push(asked.clone());
+                answer(&asked)
+            });
         tokio::spawn(axum::serve(listener, routes).into_future());
         server
     }
@@ -48,7 +60,10 @@ impl Server {
     }
 
     pub fn authorizations(&self) -> Vec<String> {
-        self.asked().iter().map(|asked| asked.header("authorization").to_owned()).collect()
+        self.asked()
+            .iter()
+            .map(|asked| asked.header("authorization").to_owned())
+            .collect()
     }
 }
 

@@ -188,11 +188,17 @@ impl Revision {
     }
 
     pub fn ticket(&self) -> Ticket {
-        Ticket { retries: self.attempt.retries, replacements: self.attempt.replacement.map_or(0, |it| it.number) }
+        Ticket {
+            retries: self.attempt.retries,
+            replacements: self.attempt.replacement.map_or(0, |it| it.number),
+        }
     }
 
     pub fn has_outcome_of(&self, stage: Stage) -> bool {
-        self.progress.hooks.get(&stage).is_some_and(|run| run.outcome.is_some())
+        self.progress
+            .hooks
+            .get(&stage)
+            .is_some_and(|run| run.outcome.is_some())
     }
 }
 
@@ -207,7 +213,9 @@ impl State {
     pub fn apply(&mut self, event: &Event) {
         match (event.subject.clone(), event.deleted) {
             (Subject::Config(config), _) => self.config = config,
-            (Subject::Revision(revision), false) => drop(self.revisions.insert(revision.number, revision)),
+            (Subject::Revision(revision), false) => {
+                drop(self.revisions.insert(revision.number, revision))
+            }
             (Subject::Revision(revision), true) => drop(self.revisions.remove(&revision.number)),
             (Subject::Pod(pod), false) => drop(self.pods.insert(pod.uid.clone(), pod)),
             (Subject::Pod(pod), true) => drop(self.pods.remove(&pod.uid)),
@@ -220,13 +228,20 @@ impl State {
 
     /// Terminating pods are among them.
     pub fn live_pods(&self) -> impl Iterator<Item = &Pod> {
-        self.pods.values().filter(|pod| pod.phase == PodPhase::Pending || pod.phase == PodPhase::Running)
+        self.pods
+            .values()
+            .filter(|pod| pod.phase == PodPhase::Pending || pod.phase == PodPhase::Running)
     }
 
     /// How many of the application's pods the revision has, and how many are ready. Terminating ones do not count.
     pub fn pods_of(&self, revision: &Revision) -> (u32, u32) {
-        let pods = self.live_pods().filter(|it| it.role == Role::App && it.revision == revision.number);
-        pods.filter(|it| !it.terminating).fold((0, 0), |(all, ready), pod| (all + 1, ready + u32::from(pod.ready)))
+        let pods = self
+            .live_pods()
+            .filter(|it| it.role == Role::App && it.revision == revision.number);
+        pods.filter(|it| !it.terminating)
+            .fold((0, 0), |(all, ready), pod| {
+                (all + 1, ready + u32::from(pod.ready))
+            })
     }
 }
 
@@ -240,12 +255,16 @@ pub struct Step<'a> {
 impl Step<'_> {
     /// The revision as it was and as it is, if the write changed one.
     pub fn revised(&self) -> Option<(&Revision, &Revision)> {
-        let Subject::Revision(new) = &self.event.subject else { return None };
+        let Subject::Revision(new) = &self.event.subject else {
+            return None;
+        };
         Some((self.before.revisions.get(&new.number)?, new))
     }
 
     pub fn new_pod(&self) -> Option<&Pod> {
-        let Subject::Pod(pod) = &self.event.subject else { return None };
+        let Subject::Pod(pod) = &self.event.subject else {
+            return None;
+        };
         (!self.before.pods.contains_key(&pod.uid)).then_some(pod)
     }
 }
@@ -255,7 +274,11 @@ impl History {
         self.events.iter().scan(State::default(), |state, event| {
             let before = state.clone();
             state.apply(event);
-            Some(Step { before, event, after: state.clone() })
+            Some(Step {
+                before,
+                event,
+                after: state.clone(),
+            })
         })
     }
 

@@ -17,7 +17,9 @@ use tally::Tally;
 const SEED: &str = "ROLLOUTD_FAULT_SEED";
 
 fn given_seed() -> Option<u64> {
-    std::env::var(SEED).ok().map(|seed| seed.parse().expect("a seed is a number"))
+    std::env::var(SEED)
+        .ok()
+        .map(|seed| seed.parse().expect("a seed is a number"))
 }
 
 #[test]
@@ -41,9 +43,16 @@ fn soak() {
         failed.extend((!broken.is_empty()).then_some(seed));
         assert!(tally.rollouts() > 0, "no rollout ended");
         total.add(tally);
-        println!("{} rollouts after {:.0?}", total.rollouts(), began.elapsed());
+        println!(
+            "{} rollouts after {:.0?}",
+            total.rollouts(),
+            began.elapsed()
+        );
         seed += 1;
     }
     println!("{total}");
-    assert!(failed.is_empty(), "the runs with these seeds failed: {failed:?}");
+    assert!(
+        failed.is_empty(),
+        "the runs with these seeds failed: {failed:?}"
+    );
 }

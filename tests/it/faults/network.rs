@@ -50,14 +50,27 @@ struct Shared {
 
 impl Network {
     pub fn start(project: &Project, rng: Rng) -> Network {
-        let shared = Arc::new(Mutex::new(Shared { rng: Some(rng), writes: vec![] }));
+        let shared = Arc::new(Mutex::new(Shared {
+            rng: Some(rng),
+            writes: vec![],
+        }));
         let proxy = |kubeconfig: &Path| {
             let shared = shared.clone();
             Proxy::start(kubeconfig, move |call| shared.lock().judge(call)).unwrap()
         };
         project.post("serviceaccounts", json!({"metadata": {"name": "deployer"}}));
-        let deployer = proxy(&project.site.cluster.kubeconfig_for(&project.namespace, "deployer").unwrap());
-        Network { daemon: proxy(&project.daemon_kubeconfig()), deployer, shared }
+        let deployer = proxy(
+            &project
+                .site
+                .cluster
+                .kubeconfig_for(&project.namespace, "deployer")
+                .unwrap(),
+        );
+        Network {
+            daemon: proxy(&project.daemon_kubeconfig()),
+            deployer,
+            shared,
+        }
     }
 
     fn proxy(&self, client: Client) -> &Proxy {
@@ -87,7 +100,9 @@ impl Network {
     /// What the proxy really did to `client`.
     pub fn injected(&self, client: Client) -> Vec<Fault> {
         let faults = self.proxy(client).faults();
-        let lags = faults.iter().filter(|it| matches!(it, Verdict::Spoil { lag, .. } if !lag.is_zero()));
+        let lags = faults
+            .iter()
+            .filter(|it| matches!(it, Verdict::Spoil { lag, .. } if !lag.is_zero()));
         let kinds = faults.iter().map(|verdict| match verdict {
             Verdict::Refuse(409) => Fault::Conflict,
             Verdict::Refuse(429) => Fault::TooManyRequests,
@@ -95,8 +110,12 @@ impl Network {
             Verdict::DelayRequest(_) => Fault::DelayedRequest,
             Verdict::DelayReply(_) => Fault::DelayedReply,
             Verdict::LoseReply => Fault::LostReply,
-            Verdict::Spoil { end: Break::Cut, .. } => Fault::CutWatch,
-            Verdict::Spoil { end: Break::Gone, .. } => Fault::Gone,
+            Verdict::Spoil {
+                end: Break::Cut, ..
+            } => Fault::CutWatch,
+            Verdict::Spoil {
+                end: Break::Gone, ..
+            } => Fault::Gone,
             Verdict::Forward | Verdict::Refuse(_) => unreachable!("{verdict:?} is never injected"),
         });
         kinds.chain(lags.map(|_| Fault::LaggingWatch)).collect()
@@ -108,10 +127,17 @@ impl Shared {
         let is_write = call.method != "GET";
         if is_write && !call.path.contains("/leases") {
             let request = format!("{} {} {:.300}", call.method, call.path, call.body);
-            self.writes.push(Write { at: Instant::now(), request });
+            self.writes.push(Write {
+                at: Instant::now(),
+                request,
+            });
         }
         // A daemon that cannot read these as it starts exits, and leaves the next try to Kubernetes.
-        let Some(rng) = self.rng.as_mut().filter(|_| !call.path.contains("/apiservices/")) else {
+        let Some(rng) = self
+            .rng
+            .as_mut()
+            .filter(|_| !call.path.contains("/apiservices/"))
+        else {
             return Verdict::Forward;
         };
         let (roll, span) = (rng.u32(..100), Duration::from_millis(rng.u64(1..800)));

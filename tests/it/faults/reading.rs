@@ -21,13 +21,24 @@ pub fn event(change: &Change) -> (String, Event) {
         "ReplicationController" => (split(object.name()).0, Subject::Revision(revision(object))),
         _ => (split(object.name()).0, Subject::Pod(pod(object))),
     };
-    (config.to_owned(), Event { version: version(object), seen_at: change.seen_at, deleted: change.deleted, subject })
+    (
+        config.to_owned(),
+        Event {
+            version: version(object),
+            seen_at: change.seen_at,
+            deleted: change.deleted,
+            subject,
+        },
+    )
 }
 
 /// Every name is `CONFIG-NUMBER`, or begins so, and no config's name has a hyphen.
 fn split(name: &str) -> (&str, u64) {
     let mut parts = name.split('-');
-    (parts.next().unwrap(), parts.next().unwrap().parse().unwrap())
+    (
+        parts.next().unwrap(),
+        parts.next().unwrap().parse().unwrap(),
+    )
 }
 
 #[track_caller]
@@ -47,8 +58,14 @@ fn config(object: &Value) -> Config {
 fn revision(object: &Value) -> Revision {
     let frozen = object.record(FROZEN);
     let strategy = &frozen["spec"]["strategy"];
-    let params = &strategy[if strategy["type"] == "Rolling" { "rollingParams" } else { "recreateParams" }];
-    let hooks = ["pre", "mid", "post"].into_iter().filter(|stage| params[stage].is_object());
+    let params = &strategy[if strategy["type"] == "Rolling" {
+        "rollingParams"
+    } else {
+        "recreateParams"
+    }];
+    let hooks = ["pre", "mid", "post"]
+        .into_iter()
+        .filter(|stage| params[stage].is_object());
     Revision {
         number: split(object.name()).1,
         phase: typed(&json!(object.phase())),
@@ -63,13 +80,19 @@ fn revision(object: &Value) -> Revision {
             image: object.image().to_owned(),
             executor: typed(&strategy["executor"]),
             timeout_seconds: typed(&params["timeoutSeconds"]),
-            hooks: hooks.map(|stage| (typed(&json!(stage)), typed(&params[stage]["failurePolicy"]))).collect(),
+            hooks: hooks
+                .map(|stage| (typed(&json!(stage)), typed(&params[stage]["failurePolicy"])))
+                .collect(),
         },
     }
 }
 
 fn pod(object: &Value) -> Pod {
-    let (retries, replacements) = object.annotation("rolloutd.dev/ticket").unwrap_or("0.0").split_once('.').unwrap();
+    let (retries, replacements) = object
+        .annotation("rolloutd.dev/ticket")
+        .unwrap_or("0.0")
+        .split_once('.')
+        .unwrap();
     Pod {
         uid: object.uid().to_owned(),
         revision: split(object.name()).1,
@@ -78,7 +101,10 @@ fn pod(object: &Value) -> Pod {
             None if object.name().ends_with("-deploy") => Role::Deployer,
             None => Role::App,
         },
-        ticket: Ticket { retries: retries.parse().unwrap(), replacements: replacements.parse().unwrap() },
+        ticket: Ticket {
+            retries: retries.parse().unwrap(),
+            replacements: replacements.parse().unwrap(),
+        },
         phase: typed(&object["status"]["phase"]),
         ready: object.condition("Ready")["status"] == "True",
         terminating: !object["metadata"]["deletionTimestamp"].is_null(),

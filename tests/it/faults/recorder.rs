@@ -27,7 +27,10 @@ struct Seen {
 
 impl Recorder {
     pub fn start(project: &Project) -> Recorder {
-        Recorder { recordings: ["dc", "rc", "pods"].map(|it| project.record(it)), seen: Mutex::default() }
+        Recorder {
+            recordings: ["dc", "rc", "pods"].map(|it| project.record(it)),
+            seen: Mutex::default(),
+        }
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -55,7 +58,9 @@ impl Recorder {
     }
 
     pub fn await_version(&self, version: u64) {
-        wait_until("the recorder to catch up", || self.seen().versions.contains(&version));
+        wait_until("the recorder to catch up", || {
+            self.seen().versions.contains(&version)
+        });
     }
 
     /// Each config's events up to now, with none missing. The watches run apart, but their objects
@@ -65,10 +70,18 @@ impl Recorder {
         let (metadata, template) = (&marker["metadata"], &marker["spec"]["template"]);
         let markers = [
             project.post("dc", marker.clone()),
-            project.post("rc", json!({"metadata": metadata, "spec": {"replicas": 0, "template": template}})),
-            project.post("pods", json!({"metadata": metadata, "spec": template["spec"]})),
+            project.post(
+                "rc",
+                json!({"metadata": metadata, "spec": {"replicas": 0, "template": template}}),
+            ),
+            project.post(
+                "pods",
+                json!({"metadata": metadata, "spec": template["spec"]}),
+            ),
         ];
-        markers.iter().for_each(|marker| self.await_version(reading::version(marker)));
+        markers
+            .iter()
+            .for_each(|marker| self.await_version(reading::version(marker)));
         let mut events = self.seen.into_inner().events;
         for events in events.values_mut() {
             events.retain(|event| event.version < reading::version(&markers[0]));

@@ -19,9 +19,18 @@ use crate::kit::Project;
 
 const CONFIGS: usize = 15;
 const STRATEGIES: [Strategy; 5] = [
-    Strategy::Rolling { surge: 25, unavailable: 25 },
-    Strategy::Rolling { surge: 0, unavailable: 50 },
-    Strategy::Rolling { surge: 100, unavailable: 0 },
+    Strategy::Rolling {
+        surge: 25,
+        unavailable: 25,
+    },
+    Strategy::Rolling {
+        surge: 0,
+        unavailable: 50,
+    },
+    Strategy::Rolling {
+        surge: 100,
+        unavailable: 0,
+    },
     Strategy::Recreate,
     Strategy::Recreate,
 ];
@@ -37,26 +46,60 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
     println!("{SEED}={seed} replays this run");
     let mut rng = Rng::with_seed(seed);
     let project = Project::without_daemon();
-    let (recorder, network) = (Recorder::start(&project), Network::start(&project, rng.fork()));
+    let (recorder, network) = (
+        Recorder::start(&project),
+        Network::start(&project, rng.fork()),
+    );
     let supervisor = Supervisor::start(&project, network.kubeconfig(Client::Daemon));
-    let paths = Paths { configs: project.path("dc"), revisions: project.path("rc"), pods: project.path("pods") };
+    let paths = Paths {
+        configs: project.path("dc"),
+        revisions: project.path("rc"),
+        pods: project.path("pods"),
+    };
     let deployer_kubeconfig = network.kubeconfig(Client::Deployer);
-    let desk = Desk { api: project.api.clone(), paths, recorder: &recorder, deployer_kubeconfig };
-    let user = |(number, strategy)| User::new(format!("web{number}"), strategy, desk.clone(), rng.fork());
-    let mut users: Vec<_> = STRATEGIES.into_iter().cycle().take(CONFIGS).enumerate().map(user).collect();
+    let desk = Desk {
+        api: project.api.clone(),
+        paths,
+        recorder: &recorder,
+        deployer_kubeconfig,
+    };
+    let user =
+        |(number, strategy)| User::new(format!("web{number}"), strategy, desk.clone(), rng.fork());
+    let mut users: Vec<_> = STRATEGIES
+        .into_iter()
+        .cycle()
+        .take(CONFIGS)
+        .enumerate()
+        .map(user)
+        .collect();
 
     let deeds = Mutex::default();
-    let mut run = Run { recorder: &recorder, network: &network, supervisor, deeds: &deeds };
+    let mut run = Run {
+        recorder: &recorder,
+        network: &network,
+        supervisor,
+        deeds: &deeds,
+    };
     run.storm(&mut users, rollouts, &mut rng);
     let silent_since = run.calm(&users);
     let (tally, writes) = (run.tally(), network.writes());
 
-    let users: Vec<_> = users.into_iter().map(|user| (user.name, user.strategy, user.retries)).collect();
+    let users: Vec<_> = users
+        .into_iter()
+        .map(|user| (user.name, user.strategy, user.retries))
+        .collect();
     let mut events = recorder.finish(&project);
     let mut broken = vec![];
     for (name, strategy, retries) in users {
-        let history = History { strategy, events: events.remove(&name).unwrap(), retries };
-        broken.extend(properties::check(&history).map(|it| format!("{name}, {strategy:?}: {}", it.report(&history))));
+        let history = History {
+            strategy,
+            events: events.remove(&name).unwrap(),
+            retries,
+        };
+        broken.extend(
+            properties::check(&history)
+                .map(|it| format!("{name}, {strategy:?}: {}", it.report(&history))),
+        );
     }
     broken.extend(properties::no_further_writes(&writes, silent_since).err());
     if tally.rollouts() < rollouts || !tally.missing().is_empty() {
@@ -66,7 +109,13 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
             tally.missing()
         ));
     }
-    (tally, broken.into_iter().map(|account| format!("{account}\n{SEED}={seed} replays this run")).collect())
+    (
+        tally,
+        broken
+            .into_iter()
+            .map(|account| format!("{account}\n{SEED}={seed} replays this run"))
+            .collect(),
+    )
 }
 
 struct Run<'a> {
@@ -107,7 +156,12 @@ impl Run<'_> {
                 if tally.rollouts() >= rollouts && tally.missing().is_empty() {
                     break;
                 }
-                self.supervisor.kill_for(Duration::from_millis(if rng.u32(..4) == 0 { rng.u64(..3000) } else { 0 }));
+                self.supervisor
+                    .kill_for(Duration::from_millis(if rng.u32(..4) == 0 {
+                        rng.u64(..3000)
+                    } else {
+                        0
+                    }));
                 deeds.lock().count(Item::Kill);
             }
             self.network.heal();
@@ -118,7 +172,11 @@ impl Run<'_> {
     /// that lived through the faults nor by a new one. Returns when that began, or else when the wait did.
     fn calm(&mut self, users: &[User]) -> Instant {
         let (began, recorder, network) = (Instant::now(), self.recorder, self.network);
-        let is_settled = || users.iter().all(|user| properties::is_settled(&recorder.state(&user.name)));
+        let is_settled = || {
+            users
+                .iter()
+                .all(|user| properties::is_settled(&recorder.state(&user.name)))
+        };
         while began.elapsed() < LONGEST_CALM {
             let since = Instant::now();
             let stays_calm = || {
@@ -147,7 +205,10 @@ impl Run<'_> {
         let mut tally = self.recorder.tally();
         tally.add(self.deeds.lock().clone());
         for client in Client::iter() {
-            self.network.injected(client).into_iter().for_each(|fault| tally.count(Item::Fault(client, fault)));
+            self.network
+                .injected(client)
+                .into_iter()
+                .for_each(|fault| tally.count(Item::Fault(client, fault)));
         }
         tally
     }

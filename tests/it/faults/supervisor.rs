@@ -16,26 +16,44 @@ impl<'a> Supervisor<'a> {
     pub fn start(project: &'a Project, kubeconfig: &'a Path) -> Supervisor<'a> {
         let daemon = Daemon::start(kubeconfig, &["--namespace", &project.namespace]);
         daemon.await_metric("rolloutd_leader", 1.);
-        Supervisor { project, kubeconfig, daemon }
+        Supervisor {
+            project,
+            kubeconfig,
+            daemon,
+        }
     }
 
     pub fn kill_for(&mut self, outage: Duration) {
-        assert_eq!(self.daemon.process.exited(), None, "the daemon ended by itself");
+        assert_eq!(
+            self.daemon.process.exited(),
+            None,
+            "the daemon ended by itself"
+        );
         // The daemon survives a panic in a pass, so only its log tells of one.
-        assert!(!self.daemon.log().contains("panicked"), "the daemon panicked");
+        assert!(
+            !self.daemon.log().contains("panicked"),
+            "the daemon panicked"
+        );
         self.daemon.process.signal("KILL");
-        wait_until("the daemon to die", || self.daemon.process.exited().is_some());
+        wait_until("the daemon to die", || {
+            self.daemon.process.exited().is_some()
+        });
         std::thread::sleep(outage);
         // Otherwise most of a run would go by in waiting for dead leaders' Leases to run out.
-        self.project.patch("leases/rolloutd", json!({"spec": {"holderIdentity": null}}));
+        self.project
+            .patch("leases/rolloutd", json!({"spec": {"holderIdentity": null}}));
         *self = Supervisor::start(self.project, self.kubeconfig);
     }
 
     /// Waits until each controller has made `count` passes.
     pub fn await_passes(&self, count: usize) {
         for controller in ["config", "rollout"] {
-            let series = format!(r#"rolloutd_reconcile_duration_seconds_count{{controller="{controller}"}}"#);
-            wait_until(&series, || self.daemon.metric(&series) >= Some(count as f64));
+            let series = format!(
+                r#"rolloutd_reconcile_duration_seconds_count{{controller="{controller}"}}"#
+            );
+            wait_until(&series, || {
+                self.daemon.metric(&series) >= Some(count as f64)
+            });
         }
     }
 }

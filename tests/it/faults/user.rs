@@ -60,7 +60,16 @@ impl<'a> User<'a> {
     /// Creates the config.
     pub fn new(name: String, strategy: Strategy, desk: Desk<'a>, rng: Rng) -> User<'a> {
         let spec = config(&name);
-        let mut user = User { name, strategy, retries: BTreeSet::new(), desk, rng, edits: 0, spec, previous: None };
+        let mut user = User {
+            name,
+            strategy,
+            retries: BTreeSet::new(),
+            desk,
+            rng,
+            edits: 0,
+            spec,
+            previous: None,
+        };
         user.spec = user.invent();
         user.apply(2, false);
         user
@@ -68,7 +77,11 @@ impl<'a> User<'a> {
 
     /// Lets the rollout get somewhere, and then does something to it.
     pub fn meddle(&mut self) -> Act {
-        let patience = if self.rng.u32(..100) < 45 { 15_000 } else { self.rng.u64(..1500) };
+        let patience = if self.rng.u32(..100) < 45 {
+            15_000
+        } else {
+            self.rng.u64(..1500)
+        };
         let until = Instant::now() + Duration::from_millis(patience);
         wait_until("the user's turn", || {
             let state = self.state();
@@ -100,12 +113,24 @@ impl<'a> User<'a> {
             (Act::Scale, 3, true),
             (Act::Pause, 2, !paused),
             (Act::Resume, 20, paused),
-            (Act::Cancel, 5, state.latest().is_some_and(|it| it.is_active() && !it.cancelled)),
+            (
+                Act::Cancel,
+                5,
+                state
+                    .latest()
+                    .is_some_and(|it| it.is_active() && !it.cancelled),
+            ),
             (Act::Retry, 8, !paused && phase == Some(Phase::Failed)),
-            (Act::DeleteDeployer, 6, state.live_pods().any(|pod| pod.role == Role::Deployer)),
+            (
+                Act::DeleteDeployer,
+                6,
+                state.live_pods().any(|pod| pod.role == Role::Deployer),
+            ),
         ];
         let open = odds.into_iter().filter(|(.., is_open)| *is_open);
-        let lots: Vec<_> = open.flat_map(|(act, weight, _)| vec![act; weight]).collect();
+        let lots: Vec<_> = open
+            .flat_map(|(act, weight, _)| vec![act; weight])
+            .collect();
         self.rng.choice(lots).unwrap()
     }
 
@@ -115,20 +140,33 @@ impl<'a> User<'a> {
         let Desk { api, paths, .. } = self.desk.clone();
         match act {
             Act::Edit | Act::Revert => {
-                let next = self.previous.take().filter(|_| act == Act::Revert).unwrap_or_else(|| self.invent());
+                let next = self
+                    .previous
+                    .take()
+                    .filter(|_| act == Act::Revert)
+                    .unwrap_or_else(|| self.invent());
                 self.previous = Some(std::mem::replace(&mut self.spec, next));
             }
             Act::Scale => replicas = (replicas + self.rng.u32(1..5)) % 5,
             Act::Pause | Act::Resume => paused = act == Act::Pause,
             // Like `oc`, these two name no version, so a cancel can land on a rollout that has just ended.
             Act::Cancel => {
-                self.annotate(&revision, json!({CANCELLED: "true", REASON: "cancelled by the user"}));
+                self.annotate(
+                    &revision,
+                    json!({CANCELLED: "true", REASON: "cancelled by the user"}),
+                );
                 return;
             }
             Act::Retry => {
-                let selected = format!("{}?labelSelector={DEPLOYER_FOR}={revision}&gracePeriodSeconds=0", paths.pods);
+                let selected = format!(
+                    "{}?labelSelector={DEPLOYER_FOR}={revision}&gracePeriodSeconds=0",
+                    paths.pods
+                );
                 api.delete(&selected).unwrap();
-                let written = self.annotate(&revision, json!({PHASE: "New", CANCELLED: null, REASON: null}));
+                let written = self.annotate(
+                    &revision,
+                    json!({PHASE: "New", CANCELLED: null, REASON: null}),
+                );
                 return self.retries.extend(written);
             }
             Act::DeleteDeployer => {
@@ -140,14 +178,29 @@ impl<'a> User<'a> {
     }
 
     fn apply(&self, replicas: u32, paused: bool) {
-        let config = self.spec.clone().replicas(replicas).spec(json!({"paused": paused}));
-        let written = self.desk.api.apply(&format!("{}/{}", self.desk.paths.configs, self.name), &config.0).unwrap();
+        let config = self
+            .spec
+            .clone()
+            .replicas(replicas)
+            .spec(json!({"paused": paused}));
+        let written = self
+            .desk
+            .api
+            .apply(
+                &format!("{}/{}", self.desk.paths.configs, self.name),
+                &config.0,
+            )
+            .unwrap();
         self.desk.recorder.await_version(version(&written));
     }
 
     fn annotate(&self, revision: &str, annotations: Value) -> Option<u64> {
         let path = format!("{}/{revision}", self.desk.paths.revisions);
-        let written = unless_gone(self.desk.api.patch(&path, &json!({"metadata": {"annotations": annotations}})))?;
+        let written = unless_gone(
+            self.desk
+                .api
+                .patch(&path, &json!({"metadata": {"annotations": annotations}})),
+        )?;
         self.desk.recorder.await_version(version(&written));
         Some(version(&written))
     }
@@ -171,7 +224,8 @@ impl<'a> User<'a> {
             22..26 => hook("Retry", &["fail-times", "1"]),
             _ => Value::Null,
         };
-        let mut params = json!({"timeoutSeconds": timeout, "pre": some_hook(), "post": some_hook()});
+        let mut params =
+            json!({"timeoutSeconds": timeout, "pre": some_hook(), "post": some_hook()});
         let config = match self.strategy {
             Strategy::Rolling { surge, unavailable } => {
                 params["maxSurge"] = json!(format!("{surge}%"));
@@ -184,8 +238,7 @@ impl<'a> User<'a> {
             }
         };
         let mut slowness = |most| if rng.bool() { 0 } else { rng.u32(..most) }.to_string();
-        let annotations =
-            json!({HOLD: held, SLOW: slowness(1500), "simulated/kubeconfig": self.desk.deployer_kubeconfig});
+        let annotations = json!({HOLD: held, SLOW: slowness(1500), "simulated/kubeconfig": self.desk.deployer_kubeconfig});
         config
             .strategy(json!({"executor": executor, "annotations": annotations}))
             .spec(json!({"revisionHistoryLimit": 2, "template": {"metadata": {"annotations": {SLOW: slowness(500)}}}}))

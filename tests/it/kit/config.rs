@@ -53,7 +53,10 @@ impl Config {
     }
 
     pub fn container(mut self, fields: Value) -> Config {
-        json_patch::merge(&mut self.0["spec"]["template"]["spec"]["containers"][0], &fields);
+        json_patch::merge(
+            &mut self.0["spec"]["template"]["spec"]["containers"][0],
+            &fields,
+        );
         self
     }
 
@@ -65,8 +68,10 @@ impl Config {
     pub fn trigger(mut self, tag: &str, container: &str, automatic: bool) -> Config {
         let from = json!({"kind": "ImageStreamTag", "name": tag});
         let params = json!({"automatic": automatic, "containerNames": [container], "from": from});
-        let mut triggers =
-            self.0["spec"]["triggers"].as_array().cloned().unwrap_or(vec![json!({"type": "ConfigChange"})]);
+        let mut triggers = self.0["spec"]["triggers"]
+            .as_array()
+            .cloned()
+            .unwrap_or(vec![json!({"type": "ConfigChange"})]);
         triggers.push(json!({"type": "ImageChange", "imageChangeParams": params}));
         self.0["spec"]["triggers"] = json!(triggers);
         self
@@ -74,7 +79,8 @@ impl Config {
 
     /// Takes its image from `app:latest`, in place of a blank one.
     pub fn triggered(self) -> Config {
-        self.container(json!({"image": " "})).trigger("app:latest", "main", true)
+        self.container(json!({"image": " "}))
+            .trigger("app:latest", "main", true)
     }
 
     /// Has the simulated node hold the application's pods at `gate`.

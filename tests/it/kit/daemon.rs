@@ -17,15 +17,31 @@ impl Daemon {
     /// Returns once it is ready.
     pub fn start(kubeconfig: &Path, flags: &[&str]) -> Daemon {
         let port = free_port().unwrap();
-        let (address, log) = (format!("127.0.0.1:{port}"), kubeconfig.with_file_name(format!("rolloutd-{port}.log")));
+        let (address, log) = (
+            format!("127.0.0.1:{port}"),
+            kubeconfig.with_file_name(format!("rolloutd-{port}.log")),
+        );
         let mut command = rolloutd();
         command
-            .args(["run", "--deployer-image", IMAGE, "--listen", &address, "--kubeconfig"])
+            .args([
+                "run",
+                "--deployer-image",
+                IMAGE,
+                "--listen",
+                &address,
+                "--kubeconfig",
+            ])
             .arg(kubeconfig)
             .args(flags);
         // This replaces the default list, so that no test reaches a public registry.
-        command.args(["--allow-registry", "none.invalid"]).env_remove("RUST_LOG");
-        let daemon = Daemon { process: Process::spawn(command, &log).unwrap(), address, log };
+        command
+            .args(["--allow-registry", "none.invalid"])
+            .env_remove("RUST_LOG");
+        let daemon = Daemon {
+            process: Process::spawn(command, &log).unwrap(),
+            address,
+            log,
+        };
         wait_until("the daemon to be ready", || {
             assert_eq!(daemon.process.exited(), None);
             http_get(&daemon.address, "/readyz").is_ok()
@@ -45,12 +61,16 @@ impl Daemon {
 
     /// The value of a series, which is spelled as `/metrics` spells it.
     pub fn metric(&self, series: &str) -> Option<f64> {
-        self.metrics().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+        self.metrics()
+            .lines()
+            .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
     #[track_caller]
     pub fn await_metric(&self, series: &str, value: f64) {
-        wait_until(&format!("{series} to be {value}"), || self.metric(series) == Some(value));
+        wait_until(&format!("{series} to be {value}"), || {
+            self.metric(series) == Some(value)
+        });
     }
 
     pub fn log(&self) -> String {

@@ -34,26 +34,37 @@ pub trait Object {
 
     /// An annotation that holds JSON, or null.
     fn record(&self, key: &str) -> Value {
-        self.annotation(key).map_or(Value::Null, |json| serde_json::from_str(json).unwrap())
+        self.annotation(key)
+            .map_or(Value::Null, |json| serde_json::from_str(json).unwrap())
     }
 
     fn condition(&self, kind: &str) -> &Value {
-        self.list("/status/conditions").iter().find(|it| it["type"] == kind).unwrap_or(&Value::Null)
+        self.list("/status/conditions")
+            .iter()
+            .find(|it| it["type"] == kind)
+            .unwrap_or(&Value::Null)
     }
 
     /// The names in the list at `pointer`.
     fn names(&self, pointer: &str) -> Vec<&str> {
-        self.list(pointer).iter().map(|item| item.text("/name")).collect()
+        self.list(pointer)
+            .iter()
+            .map(|item| item.text("/name"))
+            .collect()
     }
 }
 
 impl Object for Value {
     fn text(&self, pointer: &str) -> &str {
-        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        self.pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
     }
 
     fn list(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        self.pointer(pointer)
+            .and_then(Value::as_array)
+            .map_or(&[], Vec::as_slice)
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {

@@ -20,20 +20,34 @@ fn revision_of(pod: &Value) -> Option<&str> {
 impl PodHistory<'_> {
     pub fn start(project: &Project) -> PodHistory<'_> {
         let initial = project.list("pods").len();
-        PodHistory { project, recording: project.record("pods"), initial }
+        PodHistory {
+            project,
+            recording: project.record("pods"),
+            initial,
+        }
     }
 
     /// The pods that had not finished, after each change so far.
     fn states(&self) -> Vec<Vec<Value>> {
         // Changes arrive in order, so once this one has, all that came before it have.
         let spec = json!({"nodeSelector": {"simulated/pool": "none"}, "containers": [{"name": "a", "image": "a"}]});
-        let marker = self.project.post("pods", json!({"metadata": {"generateName": "marker-"}, "spec": spec}));
-        wait_until("the recording", || self.recording.changes().iter().any(|it| it.object.uid() == marker.uid()));
+        let marker = self.project.post(
+            "pods",
+            json!({"metadata": {"generateName": "marker-"}, "spec": spec}),
+        );
+        wait_until("the recording", || {
+            self.recording
+                .changes()
+                .iter()
+                .any(|it| it.object.uid() == marker.uid())
+        });
 
         let mut pods = BTreeMap::new();
         let states = self.recording.changes().into_iter().map(|change| {
             let uid = change.object.uid().to_owned();
-            if change.deleted || matches!(change.object.text("/status/phase"), "Succeeded" | "Failed") {
+            if change.deleted
+                || matches!(change.object.text("/status/phase"), "Succeeded" | "Failed")
+            {
                 pods.remove(&uid);
             } else {
                 pods.insert(uid, change.object);
@@ -46,18 +60,32 @@ impl PodHistory<'_> {
     /// The fewest of the application's pods that were ready, and the most that existed.
     pub fn extremes(&self) -> (usize, usize) {
         let counts = self.states().into_iter().map(|pods| {
-            let counted =
-                pods.iter().filter(|pod| revision_of(pod).is_some() && pod["metadata"]["deletionTimestamp"].is_null());
-            (counted.clone().filter(|pod| pod.condition("Ready")["status"] == "True").count(), counted.count())
+            let counted = pods.iter().filter(|pod| {
+                revision_of(pod).is_some() && pod["metadata"]["deletionTimestamp"].is_null()
+            });
+            (
+                counted
+                    .clone()
+                    .filter(|pod| pod.condition("Ready")["status"] == "True")
+                    .count(),
+                counted.count(),
+            )
         });
-        counts.reduce(|(fewest, most), (ready, all)| (fewest.min(ready), most.max(all))).unwrap()
+        counts
+            .reduce(|(fewest, most), (ready, all)| (fewest.min(ready), most.max(all)))
+            .unwrap()
     }
 
     /// The most revisions that had pods at once, terminating ones included.
     pub fn most_revisions(&self) -> usize {
         self.states()
             .iter()
-            .map(|pods| pods.iter().filter_map(revision_of).collect::<BTreeSet<_>>().len())
+            .map(|pods| {
+                pods.iter()
+                    .filter_map(revision_of)
+                    .collect::<BTreeSet<_>>()
+                    .len()
+            })
             .max()
             .unwrap()
     }
@@ -65,19 +93,34 @@ impl PodHistory<'_> {
     pub fn most_deployers(&self) -> usize {
         self.states()
             .iter()
-            .map(|pods| pods.iter().filter(|pod| pod.name().ends_with("-deploy")).count())
+            .map(|pods| {
+                pods.iter()
+                    .filter(|pod| pod.name().ends_with("-deploy"))
+                    .count()
+            })
             .max()
             .unwrap()
     }
 
     /// How many pods have had this name.
     pub fn runs_of(&self, name: &str) -> usize {
-        self.states().iter().flatten().filter(|pod| pod.name() == name).map(Object::uid).collect::<BTreeSet<_>>().len()
+        self.states()
+            .iter()
+            .flatten()
+            .filter(|pod| pod.name() == name)
+            .map(Object::uid)
+            .collect::<BTreeSet<_>>()
+            .len()
     }
 
     /// The most of the application's pods that ran beside the pod `name`. `None` if it never ran.
     pub fn most_beside(&self, name: &str) -> Option<usize> {
-        let states = self.states().into_iter().filter(|pods| pods.iter().any(|pod| pod.name() == name));
-        states.map(|pods| pods.iter().filter_map(revision_of).count()).max()
+        let states = self
+            .states()
+            .into_iter()
+            .filter(|pods| pods.iter().any(|pod| pod.name() == name));
+        states
+            .map(|pods| pods.iter().filter_map(revision_of).count())
+            .max()
     }
 }

@@ -46,9 +46,14 @@ impl Run for Command {
 
     #[track_caller]
     fn outcome(&mut self) -> (i32, String, String) {
-        let output =
-            self.output().unwrap_or_else(|error| panic!("cannot run {}: {error}", self.get_program().display()));
+        let output = self
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {}: {error}", self.get_program().display()));
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        (output.status.code().unwrap_or(-1), text(output.stdout), text(output.stderr))
+        (
+            output.status.code().unwrap_or(-1),
+            text(output.stdout),
+            text(output.stderr),
+        )
     }
 }

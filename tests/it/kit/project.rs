@@ -62,8 +62,19 @@ impl Project {
     fn create(site: Arc<Site>, turn: Box<dyn Any>) -> Project {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let namespace = format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed));
-        site.api.post("/api/v1/namespaces", &json!({"metadata": {"name": namespace}})).unwrap();
-        let project = Project { namespace, api: site.api.clone(), daemon: None, site, _turn: turn };
+        site.api
+            .post(
+                "/api/v1/namespaces",
+                &json!({"metadata": {"name": namespace}}),
+            )
+            .unwrap();
+        let project = Project {
+            namespace,
+            api: site.api.clone(),
+            daemon: None,
+            site,
+            _turn: turn,
+        };
         project.await_object("serviceaccounts/default");
         project
     }
@@ -82,19 +93,30 @@ impl Project {
     }
 
     pub fn start_daemon_with(&self, flags: &[&str]) -> Daemon {
-        Daemon::start(&self.daemon_kubeconfig(), &[&["--namespace", &self.namespace], flags].concat())
+        Daemon::start(
+            &self.daemon_kubeconfig(),
+            &[&["--namespace", &self.namespace], flags].concat(),
+        )
     }
 
     /// A daemon whose every request goes past `judge`.
-    pub fn start_daemon_behind(&self, judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static) -> (Daemon, Proxy) {
+    pub fn start_daemon_behind(
+        &self,
+        judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static,
+    ) -> (Daemon, Proxy) {
         let proxy = Proxy::start(&self.daemon_kubeconfig(), judge).unwrap();
-        (Daemon::start(proxy.kubeconfig(), &["--namespace", &self.namespace]), proxy)
+        (
+            Daemon::start(proxy.kubeconfig(), &["--namespace", &self.namespace]),
+            proxy,
+        )
     }
 
     /// The account and the rights that `rolloutd manifests --namespace` gives, and no others.
     pub fn daemon_kubeconfig(&self) -> PathBuf {
         static MANIFESTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
-            let yaml = rolloutd().args(["manifests", "--image", IMAGE, "--namespace", "placeholder"]).succeeds();
+            let yaml = rolloutd()
+                .args(["manifests", "--image", IMAGE, "--namespace", "placeholder"])
+                .succeeds();
             serde_saphyr::from_multiple(&yaml).unwrap()
         });
         for object in MANIFESTS.iter() {
@@ -102,14 +124,22 @@ impl Project {
                 "ServiceAccount" => self.path("serviceaccounts"),
                 "Role" => self.path("roles"),
                 "RoleBinding" => self.path("rolebindings"),
-                "ClusterRoleBinding" => "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings".to_owned(),
+                "ClusterRoleBinding" => {
+                    "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings".to_owned()
+                }
                 _ => continue,
             };
             let object: Value =
-                serde_json::from_str(&object.to_string().replace("placeholder", &self.namespace)).unwrap();
-            self.api.apply(&format!("{collection}/{}", object.name()), &object).unwrap();
+                serde_json::from_str(&object.to_string().replace("placeholder", &self.namespace))
+                    .unwrap();
+            self.api
+                .apply(&format!("{collection}/{}", object.name()), &object)
+                .unwrap();
         }
-        self.site.cluster.kubeconfig_for(&self.namespace, "rolloutd").unwrap()
+        self.site
+            .cluster
+            .kubeconfig_for(&self.namespace, "rolloutd")
+            .unwrap()
     }
 
     /// The URL path of `object`, such as `dc/web`, `rc/web-1/scale` or `pods`.
@@ -128,7 +158,8 @@ impl Project {
     }
 
     pub fn try_apply(&self, config: &Config) -> Reply {
-        self.api.apply(&self.path(&format!("dc/{}", config.0.name())), &config.0)
+        self.api
+            .apply(&self.path(&format!("dc/{}", config.0.name())), &config.0)
     }
 
     #[track_caller]
@@ -154,7 +185,10 @@ impl Project {
     }
 
     pub fn names(&self, collection: &str) -> Vec<String> {
-        self.list(collection).iter().map(|object| object.name().to_owned()).collect()
+        self.list(collection)
+            .iter()
+            .map(|object| object.name().to_owned())
+            .collect()
     }
 
     pub fn pods_of(&self, revision: &str) -> Vec<Value> {
@@ -188,8 +222,12 @@ impl Project {
     /// Sets a quota on pods, and returns once it bites.
     pub fn limit_pods(&self, pods: u32) {
         let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "pods"}, "spec": {"hard": {"pods": pods.to_string()}}});
-        self.api.apply(&self.path("resourcequotas/pods"), &quota).unwrap();
-        wait_until("the quota", || self.get("resourcequotas/pods").text("/status/hard/pods") == pods.to_string());
+        self.api
+            .apply(&self.path("resourcequotas/pods"), &quota)
+            .unwrap();
+        wait_until("the quota", || {
+            self.get("resourcequotas/pods").text("/status/hard/pods") == pods.to_string()
+        });
     }
 
     /// `words` are split at spaces.
@@ -203,13 +241,17 @@ impl Project {
 
     pub fn rolloutd(&self, words: &str) -> Command {
         let mut command = rolloutd();
-        command.env("KUBECONFIG", self.site.cluster.admin_kubeconfig()).args(words.split(' '));
+        command
+            .env("KUBECONFIG", self.site.cluster.admin_kubeconfig())
+            .args(words.split(' '));
         command.args(["--namespace", &self.namespace]);
         command
     }
 
     fn command(&self, mut command: Command, words: &str) -> Command {
-        command.args(["--namespace", &self.namespace]).args(words.split(' '));
+        command
+            .args(["--namespace", &self.namespace])
+            .args(words.split(' '));
         command
     }
 }
@@ -224,7 +266,9 @@ impl Drop for Project {
         // Deleting the namespace would cost far more, and only running pods weigh on other tests.
         self.daemon = None;
         for collection in ["dc", "is", "jobs", "rc", "pods"] {
-            let _ = self.api.delete(&self.path(&format!("{collection}?propagationPolicy=Background")));
+            let _ = self
+                .api
+                .delete(&self.path(&format!("{collection}?propagationPolicy=Background")));
         }
     }
 }

@@ -17,7 +17,10 @@ pub struct Site {
 impl Site {
     /// A simulated node, and nothing installed. It is for tests that change the cluster as a whole.
     pub fn bare() -> Site {
-        Site::of(Cluster::with_simulated_node(&Binaries::locate().unwrap(), Path::new(ROLLOUTD)).unwrap())
+        Site::of(
+            Cluster::with_simulated_node(&Binaries::locate().unwrap(), Path::new(ROLLOUTD))
+                .unwrap(),
+        )
     }
 
     pub fn installed() -> Arc<Site> {
@@ -40,7 +43,9 @@ impl Site {
     pub fn real() -> Arc<Site> {
         static SITE: LazyLock<Arc<Site>> = LazyLock::new(|| {
             let site = Site::of(Cluster::with_real_node(&Binaries::locate().unwrap()).unwrap());
-            site.cluster.import_image(&repository("target/image/rolloutd.tar")).unwrap();
+            site.cluster
+                .import_image(&repository("target/image/rolloutd.tar"))
+                .unwrap();
             site.install();
             let status = "-n rolloutd-system rollout status deployment/rolloutd --timeout 90s";
             site.cluster.kubectl().args(status.split(' ')).succeeds();
@@ -51,7 +56,10 @@ impl Site {
     }
 
     fn of(cluster: Cluster) -> Site {
-        Site { api: Api::new(&cluster.admin_kubeconfig()).unwrap(), cluster }
+        Site {
+            api: Api::new(&cluster.admin_kubeconfig()).unwrap(),
+            cluster,
+        }
     }
 
     pub fn install(&self) {
@@ -60,48 +68,79 @@ impl Site {
     }
 
     pub fn apply(&self, manifests: &str) {
-        self.cluster.kubectl().args(["apply", "-f", "-"]).input(manifests).succeeds();
+        self.cluster
+            .kubectl()
+            .args(["apply", "-f", "-"])
+            .input(manifests)
+            .succeeds();
     }
 
     pub fn await_crds(&self) {
-        self.cluster.kubectl().args("wait --for condition=Established crd --all".split(' ')).succeeds();
+        self.cluster
+            .kubectl()
+            .args("wait --for condition=Established crd --all".split(' '))
+            .succeeds();
         let registered = "/apis/apiregistration.k8s.io/v1/apiservices/v1direct.apps.openshift.io";
-        wait_until("the API to be registered", || self.api.get(registered).is_ok());
-        self.await_discovery(&["deploymentconfigs.apps.openshift.io", "imagestreams.image.openshift.io"]);
+        wait_until("the API to be registered", || {
+            self.api.get(registered).is_ok()
+        });
+        self.await_discovery(&[
+            "deploymentconfigs.apps.openshift.io",
+            "imagestreams.image.openshift.io",
+        ]);
     }
 
     /// Returns once a daemon serves `v1` of both groups.
     pub fn await_oc_api(&self) {
-        for (group, resource) in [("apps", "deploymentconfigs/instantiate"), ("image", "imagestreamtags")] {
+        for (group, resource) in [
+            ("apps", "deploymentconfigs/instantiate"),
+            ("image", "imagestreamtags"),
+        ] {
             wait_until("the API for oc", || {
                 let found = self.api.get(&format!("/apis/{group}.openshift.io/v1"));
                 found.is_ok_and(|found| found.names("/resources").contains(&resource))
             });
         }
-        self.await_discovery(&["deploymentconfigs.apps.openshift.io", "imagestreamtags.image.openshift.io"]);
+        self.await_discovery(&[
+            "deploymentconfigs.apps.openshift.io",
+            "imagestreamtags.image.openshift.io",
+        ]);
     }
 
     /// This also renews kubectl's cache of what `all` stands for.
     fn await_discovery(&self, resources: &[&str]) {
         wait_until("discovery", || {
-            let (_, known, _) = self.cluster.kubectl().args(["api-resources", "-o", "name"]).outcome();
-            resources.iter().all(|resource| known.lines().any(|line| line == *resource))
+            let (_, known, _) = self
+                .cluster
+                .kubectl()
+                .args(["api-resources", "-o", "name"])
+                .outcome();
+            resources
+                .iter()
+                .all(|resource| known.lines().any(|line| line == *resource))
         });
     }
 
     /// It finds a new kind only every 30 s, and until then collects nothing that one owns.
     pub fn await_garbage_collector(&self) {
-        let owner =
-            json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
+        let owner = json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
         let maps = "/api/v1/namespaces/default/configmaps";
-        self.api.post(maps, &json!({"metadata": {"name": "orphan", "ownerReferences": [owner]}})).unwrap();
-        wait_until("the garbage collector", || self.api.get(&format!("{maps}/orphan")).is_err());
+        self.api
+            .post(
+                maps,
+                &json!({"metadata": {"name": "orphan", "ownerReferences": [owner]}}),
+            )
+            .unwrap();
+        wait_until("the garbage collector", || {
+            self.api.get(&format!("{maps}/orphan")).is_err()
+        });
     }
 
     /// Injects a container that never exits into pods labelled `mesh: on`, ahead of their own.
     fn add_mesh(&self) {
         let sidecar = r#"Object.spec.containers{name: "mesh", image: "localhost/mesh:1", command: ["forever"]}"#;
-        let patch = format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
+        let patch =
+            format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
         let policy = json!({
             "matchConstraints": {
                 "objectSelector": {"matchLabels": {"mesh": "on"}},
@@ -112,13 +151,20 @@ impl Site {
         });
         let create = |plural: &str, spec: Value| {
             let path = format!("/apis/admissionregistration.k8s.io/v1beta1/{plural}");
-            self.api.post(&path, &json!({"metadata": {"name": "mesh"}, "spec": spec})).unwrap();
+            self.api
+                .post(&path, &json!({"metadata": {"name": "mesh"}, "spec": spec}))
+                .unwrap();
         };
         create("mutatingadmissionpolicies", policy);
-        create("mutatingadmissionpolicybindings", json!({"policyName": "mesh"}));
+        create(
+            "mutatingadmissionpolicybindings",
+            json!({"policyName": "mesh"}),
+        );
         let pod = json!({"metadata": {"name": "probe", "labels": {"mesh": "on"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
         wait_until("the mesh to inject", || {
-            let tried = self.api.post("/api/v1/namespaces/default/pods?dryRun=All", &pod);
+            let tried = self
+                .api
+                .post("/api/v1/namespaces/default/pods?dryRun=All", &pod);
             tried.is_ok_and(|pod| pod.names("/spec/containers") == ["mesh", "a"])
         });
     }

@@ -10,7 +10,9 @@ impl Project {
 
     #[track_caller]
     pub fn await_that(&self, object: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        wait_for(&format!("{object} {what}"), || self.find(object).filter(&holds))
+        wait_for(&format!("{object} {what}"), || {
+            self.find(object).filter(&holds)
+        })
     }
 
     #[track_caller]
@@ -20,27 +22,43 @@ impl Project {
 
     #[track_caller]
     pub fn await_running(&self, pod: &str) -> Value {
-        self.await_that(&format!("pods/{pod}"), "to run", |pod| pod["status"]["phase"] == "Running")
+        self.await_that(&format!("pods/{pod}"), "to run", |pod| {
+            pod["status"]["phase"] == "Running"
+        })
     }
 
     #[track_caller]
     pub fn await_phase(&self, revision: &str, phase: &str) -> Value {
-        self.await_that(&format!("rc/{revision}"), &format!("to be {phase}"), |rc| rc.phase() == phase)
+        self.await_that(&format!("rc/{revision}"), &format!("to be {phase}"), |rc| {
+            rc.phase() == phase
+        })
     }
 
     /// Waits until the revision has `size` pods, all of them ready.
     #[track_caller]
     pub fn await_size(&self, revision: &str, size: u64) {
-        self.await_that(&format!("rc/{revision}"), &format!("to have {size} pods"), |rc| {
-            let counts = [&rc["spec"]["replicas"], &rc["status"]["replicas"], &rc["status"]["readyReplicas"]];
-            counts.iter().all(|count| count.as_u64().unwrap_or(0) == size)
-        });
+        self.await_that(
+            &format!("rc/{revision}"),
+            &format!("to have {size} pods"),
+            |rc| {
+                let counts = [
+                    &rc["spec"]["replicas"],
+                    &rc["status"]["replicas"],
+                    &rc["status"]["readyReplicas"],
+                ];
+                counts
+                    .iter()
+                    .all(|count| count.as_u64().unwrap_or(0) == size)
+            },
+        );
     }
 
     /// Waits for the rollout to end, and for its config to say so.
     #[track_caller]
     fn ends(&self, revision: &str, phase: &str) -> Value {
-        let rc = self.await_that(&format!("rc/{revision}"), "to end", |rc| matches!(rc.phase(), "Complete" | "Failed"));
+        let rc = self.await_that(&format!("rc/{revision}"), "to end", |rc| {
+            matches!(rc.phase(), "Complete" | "Failed")
+        });
         assert_eq!(rc.phase(), phase, "{revision}: {:?}", rc.annotation(REASON));
         let (config, number) = revision.rsplit_once('-').unwrap();
         self.await_that(&format!("dc/{config}"), "to catch up", |dc| {
@@ -58,7 +76,10 @@ impl Project {
     /// Returns the reason.
     #[track_caller]
     pub fn fails(&self, revision: &str) -> String {
-        self.ends(revision, "Failed").annotation(REASON).unwrap_or_default().to_owned()
+        self.ends(revision, "Failed")
+            .annotation(REASON)
+            .unwrap_or_default()
+            .to_owned()
     }
 
     /// Applies a new config, and sees its first revision through.
@@ -73,26 +94,39 @@ impl Project {
     #[track_caller]
     pub fn reconciled(&self, config: &str) -> Value {
         let dc = format!("dc/{config}");
-        let limit = self.get(&dc)["spec"]["revisionHistoryLimit"].as_u64().unwrap() + 1;
+        let limit = self.get(&dc)["spec"]["revisionHistoryLimit"]
+            .as_u64()
+            .unwrap()
+            + 1;
         self.patch(&dc, json!({"spec": {"revisionHistoryLimit": limit}}));
-        self.await_that(&dc, "to be observed", |dc| dc["status"]["observedGeneration"] == dc["metadata"]["generation"])
+        self.await_that(&dc, "to be observed", |dc| {
+            dc["status"]["observedGeneration"] == dc["metadata"]["generation"]
+        })
     }
 
     /// Returns the Progressing condition once its message has `part`.
     #[track_caller]
     pub fn await_message(&self, config: &str, part: &str) -> Value {
         let says = |dc: &Value| dc.condition("Progressing").text("/message").contains(part);
-        self.await_that(&format!("dc/{config}"), &format!("to say {part:?}"), says).condition("Progressing").clone()
+        self.await_that(&format!("dc/{config}"), &format!("to say {part:?}"), says)
+            .condition("Progressing")
+            .clone()
     }
 
     pub fn events(&self, about: &str, reason: &str) -> Vec<Value> {
-        self.list(&format!("events?fieldSelector=involvedObject.name={about},reason={reason}"))
+        self.list(&format!(
+            "events?fieldSelector=involvedObject.name={about},reason={reason}"
+        ))
     }
 
     /// Returns the message.
     #[track_caller]
     pub fn await_event(&self, about: &str, reason: &str) -> String {
-        wait_for(&format!("{reason} on {about}"), || self.events(about, reason).pop()).text("/message").to_owned()
+        wait_for(&format!("{reason} on {about}"), || {
+            self.events(about, reason).pop()
+        })
+        .text("/message")
+        .to_owned()
     }
 
     /// Lets a pod on the simulated node past its gate.
@@ -105,7 +139,9 @@ impl Project {
     /// Waits for `count` pods of the revision, and releases them.
     #[track_caller]
     pub fn release_pods(&self, revision: &str, count: usize) {
-        let pods = wait_for("the pods", || Some(self.pods_of(revision)).filter(|pods| pods.len() == count));
+        let pods = wait_for("the pods", || {
+            Some(self.pods_of(revision)).filter(|pods| pods.len() == count)
+        });
         pods.iter().for_each(|pod| self.release(pod.name()));
     }
 

@@ -15,11 +15,24 @@ fn account(project: &Project, kind: &str, role: &str) -> PathBuf {
     project.post("serviceaccounts", json!({"metadata": {"name": role}}));
     let subject = json!({"kind": "ServiceAccount", "name": role, "namespace": project.namespace});
     let reference = json!({"apiGroup": RBAC, "kind": kind, "name": role});
-    project.post("rolebindings", json!({"metadata": {"name": role}, "roleRef": reference, "subjects": [subject]}));
-    let kubeconfig = project.site.cluster.kubeconfig_for(&project.namespace, role).unwrap();
-    let (api, review) = (Api::new(&kubeconfig).unwrap(), json!({"spec": {"namespace": project.namespace}}));
+    project.post(
+        "rolebindings",
+        json!({"metadata": {"name": role}, "roleRef": reference, "subjects": [subject]}),
+    );
+    let kubeconfig = project
+        .site
+        .cluster
+        .kubeconfig_for(&project.namespace, role)
+        .unwrap();
+    let (api, review) = (
+        Api::new(&kubeconfig).unwrap(),
+        json!({"spec": {"namespace": project.namespace}}),
+    );
     wait_until("the binding", || {
-        let rules = api.post("/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", &review);
+        let rules = api.post(
+            "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews",
+            &review,
+        );
         rules.is_ok_and(|rules| rules["status"].to_string().contains("openshift.io"))
     });
     kubeconfig
@@ -27,14 +40,19 @@ fn account(project: &Project, kind: &str, role: &str) -> PathBuf {
 
 /// A user who may do `verb` to these resources, in either group, and nothing else.
 fn user_who_may(project: &Project, verb: &str, resources: &[&str]) -> Api {
-    let rule =
-        json!({"apiGroups": ["apps.openshift.io", "image.openshift.io"], "resources": resources, "verbs": [verb]});
-    project.post("roles", json!({"metadata": {"name": verb}, "rules": [rule]}));
+    let rule = json!({"apiGroups": ["apps.openshift.io", "image.openshift.io"], "resources": resources, "verbs": [verb]});
+    project.post(
+        "roles",
+        json!({"metadata": {"name": verb}, "rules": [rule]}),
+    );
     Api::new(&account(project, "Role", verb)).unwrap()
 }
 
 fn images(project: &Project, rest: &str) -> String {
-    format!("/apis/image.openshift.io/v1/namespaces/{}/{rest}", project.namespace)
+    format!(
+        "/apis/image.openshift.io/v1/namespaces/{}/{rest}",
+        project.namespace
+    )
 }
 
 #[track_caller]
@@ -52,22 +70,45 @@ fn the_daemons_port_believes_only_the_front_proxy() {
     let curl = |identity: Option<&str>| {
         let mut curl = Command::new("curl");
         curl.args(["-q", "--silent", "--fail", "--insecure", "--noproxy", "*"]);
-        curl.args(["-H", "X-Remote-User: admin", "-H", "X-Remote-Group: system:masters"]);
+        curl.args([
+            "-H",
+            "X-Remote-User: admin",
+            "-H",
+            "X-Remote-Group: system:masters",
+        ]);
         if let Some(name) = identity {
-            curl.arg("--cert").arg(pki.join(format!("{name}.crt"))).arg("--key").arg(pki.join(format!("{name}.key")));
+            curl.arg("--cert")
+                .arg(pki.join(format!("{name}.crt")))
+                .arg("--key")
+                .arg(pki.join(format!("{name}.key")));
         }
-        curl.arg(format!("https://{}{}", SHARED.address, project.path("dc/web")));
+        curl.arg(format!(
+            "https://{}{}",
+            SHARED.address,
+            project.path("dc/web")
+        ));
         curl
     };
     // The administrator's certificate is from the cluster's other authority.
     for identity in [None, Some("admin")] {
-        assert_ne!(curl(identity).args(["-X", "DELETE"]).outcome().0, 0, "{identity:?}");
+        assert_ne!(
+            curl(identity).args(["-X", "DELETE"]).outcome().0,
+            0,
+            "{identity:?}"
+        );
     }
-    assert_has(&curl(Some("front-proxy-client")).succeeds(), stored(&project, "web").uid());
+    assert_has(
+        &curl(Some("front-proxy-client")).succeeds(),
+        stored(&project, "web").uid(),
+    );
 
-    let large = json!({"metadata": {"annotations": {"a": "a".repeat(3 * 1024 * 1024)}}}).to_string();
+    let large =
+        json!({"metadata": {"annotations": {"a": "a".repeat(3 * 1024 * 1024)}}}).to_string();
     let mut put = curl(Some("front-proxy-client"));
-    let (_, reply, _) = put.args(["--no-fail", "-X", "PUT", "--data-binary", "@-"]).input(&large).outcome();
+    let (_, reply, _) = put
+        .args(["--no-fail", "-X", "PUT", "--data-binary", "@-"])
+        .input(&large)
+        .outcome();
     assert_has(&reply, "has more than 3145728 bytes");
 }
 
@@ -79,29 +120,60 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
         project.deploy(&config("web"));
     }
     let image = format!("localhost/app@sha256:{}", "a".repeat(64));
-    other.rolloutd(&format!("tag {image} app:secret --reference --wait")).succeeds();
-    project.rolloutd(&format!("tag {image} app:latest --reference --wait")).succeeds();
+    other
+        .rolloutd(&format!("tag {image} app:secret --reference --wait"))
+        .succeeds();
+    project
+        .rolloutd(&format!("tag {image} app:latest --reference --wait"))
+        .succeeds();
     project.apply(&config("web").image("2"));
     settles_at(&project, 2);
-    let (viewer, editor) = (account(&project, "ClusterRole", "view"), account(&project, "ClusterRole", "edit"));
-    let oc =
-        |user: &PathBuf, project: &Project, words: &str, code| project.oc(words).env("KUBECONFIG", user).exits(code);
+    let (viewer, editor) = (
+        account(&project, "ClusterRole", "view"),
+        account(&project, "ClusterRole", "edit"),
+    );
+    let oc = |user: &PathBuf, project: &Project, words: &str, code| {
+        project.oc(words).env("KUBECONFIG", user).exits(code)
+    };
 
     assert_has(&oc(&viewer, &project, "logs dc/web", 0), "localhost/app:2");
     assert_has(&oc(&viewer, &project, "get istag", 0), "app:latest");
     let before = project.get("is/app")["spec"].take();
-    for words in ["rollout latest dc/web", "rollout undo dc/web", "tag app:latest app:new", "tag -d app:latest"] {
+    for words in [
+        "rollout latest dc/web",
+        "rollout undo dc/web",
+        "tag app:latest app:new",
+        "tag -d app:latest",
+    ] {
         assert_has(&oc(&viewer, &project, words, 1), "forbidden");
     }
-    assert_has(&oc(&viewer, &project, "import-image new --from localhost/app:1 --confirm", 1), "forbidden");
-    assert_eq!((project.names("is"), project.get("is/app")["spec"].take()), (vec!["app".to_owned()], before));
+    assert_has(
+        &oc(
+            &viewer,
+            &project,
+            "import-image new --from localhost/app:1 --confirm",
+            1,
+        ),
+        "forbidden",
+    );
+    assert_eq!(
+        (project.names("is"), project.get("is/app")["spec"].take()),
+        (vec!["app".to_owned()], before)
+    );
     settles_at(&project, 2);
 
     let api = Api::new(&editor).unwrap();
-    for path in [other.path("dc/web/log"), other.path("is/app"), images(&other, "imagestreamtags/app:secret")] {
+    for path in [
+        other.path("dc/web/log"),
+        other.path("is/app"),
+        images(&other, "imagestreamtags/app:secret"),
+    ] {
         assert_forbidden(api.get(&path), &other.namespace);
     }
-    assert_forbidden(api.get("/apis/image.openshift.io/v1/imagestreamtags"), "at the cluster scope");
+    assert_forbidden(
+        api.get("/apis/image.openshift.io/v1/imagestreamtags"),
+        "at the cluster scope",
+    );
     let copy = |kind: &str, name: &str| {
         let tag = json!({"name": kind, "from": {"kind": kind, "namespace": other.namespace, "name": name}});
         api.post(
@@ -109,11 +181,20 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
             &json!({"metadata": {"name": format!("app:{kind}")}, "tag": tag}),
         )
     };
-    assert_forbidden(copy("ImageStreamImage", &image.replace("localhost/", "")), &other.namespace);
-    assert_eq!(copy("ImageStreamTag", "app:secret").unwrap()["image"], Value::Null);
+    assert_forbidden(
+        copy("ImageStreamImage", &image.replace("localhost/", "")),
+        &other.namespace,
+    );
+    assert_eq!(
+        copy("ImageStreamTag", "app:secret").unwrap()["image"],
+        Value::Null
+    );
 
     oc(&editor, &project, "tag app:latest app:new", 0);
-    assert_eq!(project.get("is/app").names("/spec/tags").last(), Some(&"new"));
+    assert_eq!(
+        project.get("is/app").names("/spec/tags").last(),
+        Some(&"new")
+    );
     oc(&editor, &project, "rollout undo dc/web", 0);
     settles_at(&project, 3);
     oc(&editor, &project, "rollout latest dc/web", 0);
@@ -127,29 +208,63 @@ fn what_goes_beyond_the_requests_own_verb_needs_its_own_right() {
     settles_at(&project, 1);
 
     let patcher = user_who_may(&project, "patch", &["deploymentconfigs"]);
-    assert_forbidden(patcher.apply(&project.path("dc/new"), &idle("new").0), "cannot create");
-    patcher.apply(&project.path("dc/web"), &config("web").spec(json!({"minReadySeconds": 1})).0).unwrap();
+    assert_forbidden(
+        patcher.apply(&project.path("dc/new"), &idle("new").0),
+        "cannot create",
+    );
+    patcher
+        .apply(
+            &project.path("dc/web"),
+            &config("web").spec(json!({"minReadySeconds": 1})).0,
+        )
+        .unwrap();
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "1"});
     let adoption = json!({"metadata": {"ownerReferences": [owner]}});
-    assert_forbidden(patcher.patch(&project.path("dc/web"), &adoption), "cannot delete");
+    assert_forbidden(
+        patcher.patch(&project.path("dc/web"), &adoption),
+        "cannot delete",
+    );
 
     let updater = user_who_may(&project, "update", &["deploymentconfigs"]);
     let mut raised = project.reconciled("web");
     raised["status"]["latestVersion"] = json!(2);
-    assert_forbidden(updater.put(&project.path("dc/web"), &raised), "deploymentconfigs/instantiate");
+    assert_forbidden(
+        updater.put(&project.path("dc/web"), &raised),
+        "deploymentconfigs/instantiate",
+    );
 
     let reader = user_who_may(&project, "get", &["deploymentconfigs/log"]);
     assert_forbidden(reader.get(&project.path("dc/web/log")), "pods/log");
 
-    let creator =
-        user_who_may(&project, "create", &["deploymentconfigs/rollback", "imagestreamtags", "imagestreamimports"]);
-    assert_forbidden(creator.post(&project.path("dc/web/rollback"), &json!({})), "cannot get");
+    let creator = user_who_may(
+        &project,
+        "create",
+        &[
+            "deploymentconfigs/rollback",
+            "imagestreamtags",
+            "imagestreamimports",
+        ],
+    );
+    assert_forbidden(
+        creator.post(&project.path("dc/web/rollback"), &json!({})),
+        "cannot get",
+    );
     let tag = json!({"metadata": {"name": "app:1"}});
-    assert_forbidden(creator.post(&images(&project, "imagestreamtags"), &tag), r#""imagestreams""#);
-    let image = json!({"from": {"kind": "DockerImage", "name": "localhost/app:1"}, "to": {"name": "1"}});
+    assert_forbidden(
+        creator.post(&images(&project, "imagestreamtags"), &tag),
+        r#""imagestreams""#,
+    );
+    let image =
+        json!({"from": {"kind": "DockerImage", "name": "localhost/app:1"}, "to": {"name": "1"}});
     let import = json!({"metadata": {"name": "app"}, "spec": {"import": true, "images": [image]}});
-    assert_forbidden(creator.post(&images(&project, "imagestreamimports"), &import), r#""imagestreams""#);
+    assert_forbidden(
+        creator.post(&images(&project, "imagestreamimports"), &import),
+        r#""imagestreams""#,
+    );
 
-    assert_eq!((project.names("dc"), project.names("is")), (vec!["web".to_owned()], vec![]));
+    assert_eq!(
+        (project.names("dc"), project.names("is")),
+        (vec!["web".to_owned()], vec![])
+    );
     settles_at(&project, 1);
 }

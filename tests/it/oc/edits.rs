@@ -12,7 +12,12 @@ fn env(names: &str) -> Value {
 #[test]
 fn apply_adds_removes_and_orders_and_leaves_what_others_added() {
     let project = project();
-    let apply = |config: Config| project.oc("apply -f -").input(&config.0.to_string()).succeeds();
+    let apply = |config: Config| {
+        project
+            .oc("apply -f -")
+            .input(&config.0.to_string())
+            .succeeds()
+    };
     apply(config("web").container(env("ABC")));
     project.completes("web-1");
     assert_has(&apply(config("web").container(env("ABC"))), "unchanged");
@@ -32,9 +37,15 @@ fn a_processed_template_is_applied_and_applied_again() {
         "parameters": [{"name": "TAG"}], "objects": [config("web").image("${TAG}").0],
     });
     for tag in [1, 2] {
-        let objects = project.oc(&format!("process --local -f - -p TAG={tag}")).input(&template.to_string()).succeeds();
+        let objects = project
+            .oc(&format!("process --local -f - -p TAG={tag}"))
+            .input(&template.to_string())
+            .succeeds();
         project.oc("apply -f -").input(&objects).succeeds();
-        assert_eq!(settles_at(&project, tag).image(), format!("localhost/app:{tag}"));
+        assert_eq!(
+            settles_at(&project, tag).image(),
+            format!("localhost/app:{tag}")
+        );
     }
 }
 
@@ -42,33 +53,82 @@ fn a_processed_template_is_applied_and_applied_again() {
 fn each_set_command_changes_its_field() {
     let project = project();
     project.apply(&idle("web"));
-    let (hook, volumes) = ("/spec/strategy/rollingParams/pre", "/spec/template/spec/volumes");
+    let (hook, volumes) = (
+        "/spec/strategy/rollingParams/pre",
+        "/spec/template/spec/volumes",
+    );
     let main = |field: &str| format!("{MAIN}/{field}");
     for (command, pointer, expected) in [
-        (r#"patch dc/web -p {"spec":{"minReadySeconds":3}}"#, "/spec/minReadySeconds".into(), json!(3)),
-        ("set image dc/web main=localhost/app:2", main("image"), json!("localhost/app:2")),
-        ("set env dc/web A=1 B=1", main("env"), env("AB")["env"].take()),
+        (
+            r#"patch dc/web -p {"spec":{"minReadySeconds":3}}"#,
+            "/spec/minReadySeconds".into(),
+            json!(3),
+        ),
+        (
+            "set image dc/web main=localhost/app:2",
+            main("image"),
+            json!("localhost/app:2"),
+        ),
+        (
+            "set env dc/web A=1 B=1",
+            main("env"),
+            env("AB")["env"].take(),
+        ),
         ("set env dc/web A-", main("env"), env("B")["env"].take()),
-        ("set resources dc/web --limits cpu=200m", main("resources/limits"), json!({"cpu": "200m"})),
-        ("set probe dc/web --readiness --open-tcp 80", main("readinessProbe/tcpSocket/port"), json!(80)),
-        ("set volume dc/web --add --name a -m /a", main("volumeMounts"), json!([{"name": "a", "mountPath": "/a"}])),
+        (
+            "set resources dc/web --limits cpu=200m",
+            main("resources/limits"),
+            json!({"cpu": "200m"}),
+        ),
+        (
+            "set probe dc/web --readiness --open-tcp 80",
+            main("readinessProbe/tcpSocket/port"),
+            json!(80),
+        ),
+        (
+            "set volume dc/web --add --name a -m /a",
+            main("volumeMounts"),
+            json!([{"name": "a", "mountPath": "/a"}]),
+        ),
         (
             "set volume dc/web --add --overwrite --name a --secret-name keys",
             volumes.into(),
             json!([{"name": "a", "secret": {"secretName": "keys", "defaultMode": 420}}]),
         ),
-        ("set volume dc/web --remove --name a", volumes.into(), Value::Null),
-        ("set deployment-hook dc/web --pre -- migrate", format!("{hook}/execNewPod/command"), json!(["migrate"])),
-        ("set deployment-hook dc/web --pre --remove", hook.into(), Value::Null),
+        (
+            "set volume dc/web --remove --name a",
+            volumes.into(),
+            Value::Null,
+        ),
+        (
+            "set deployment-hook dc/web --pre -- migrate",
+            format!("{hook}/execNewPod/command"),
+            json!(["migrate"]),
+        ),
+        (
+            "set deployment-hook dc/web --pre --remove",
+            hook.into(),
+            Value::Null,
+        ),
         (
             "set triggers dc/web --from-image app:1 -c main",
             "/spec/triggers/0/imageChangeParams/from/name".into(),
             json!("app:1"),
         ),
-        ("set triggers dc/web --remove-all", "/spec/triggers".into(), json!([])),
+        (
+            "set triggers dc/web --remove-all",
+            "/spec/triggers".into(),
+            json!([]),
+        ),
     ] {
         project.oc(command).succeeds();
-        assert_eq!(*stored(&project, "web").pointer(&pointer).unwrap_or(&Value::Null), expected, "{command}");
+        assert_eq!(
+            *stored(&project, "web")
+                .pointer(&pointer)
+                .unwrap_or(&Value::Null),
+            expected,
+            "{command}"
+        );
     }
 }
 
@@ -80,7 +140,12 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
     project.apply(&web);
     let spec = json!({"replicas": 0, "template": web.0["spec"]["template"]});
     project.post("rc", json!({"metadata": {"name": "twin"}, "spec": spec}));
-    let order = |names: &str| names.chars().map(|name| json!({ "name": name })).collect::<Vec<_>>();
+    let order = |names: &str| {
+        names
+            .chars()
+            .map(|name| json!({ "name": name }))
+            .collect::<Vec<_>>()
+    };
     for mut change in [
         env("EB"),
         json!({"$setElementOrder/env": order("DA")}),
@@ -93,14 +158,24 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
     ] {
         change["name"] = json!("main");
         let patch = json!({"spec": {"template": {"spec": {"containers": [change]}}}}).to_string();
-        let printed = project.kubectl("patch dc/web rc/twin --dry-run=server -o json -p").arg(&patch).succeeds();
-        let objects = serde_json::Deserializer::from_str(&printed).into_iter::<Value>().map(Result::unwrap);
-        let lists: Vec<_> =
-            objects.map(|it| ["env", "ports"].map(|list| it.list(&format!("{MAIN}/{list}")).to_vec())).collect();
+        let printed = project
+            .kubectl("patch dc/web rc/twin --dry-run=server -o json -p")
+            .arg(&patch)
+            .succeeds();
+        let objects = serde_json::Deserializer::from_str(&printed)
+            .into_iter::<Value>()
+            .map(Result::unwrap);
+        let lists: Vec<_> = objects
+            .map(|it| ["env", "ports"].map(|list| it.list(&format!("{MAIN}/{list}")).to_vec()))
+            .collect();
         assert_eq!(lists[0], lists[1], "{patch}");
     }
-    assert_eq!(stored(&project, "web")["spec"]["template"], web.0["spec"]["template"]);
-    let keyless = r#"patch dc/web -p {"spec":{"template":{"spec":{"containers":[{"image":"a"}]}}}}"#;
+    assert_eq!(
+        stored(&project, "web")["spec"]["template"],
+        web.0["spec"]["template"]
+    );
+    let keyless =
+        r#"patch dc/web -p {"spec":{"template":{"spec":{"containers":[{"image":"a"}]}}}}"#;
     assert_has(&project.oc(keyless).exits(1), "lacks its merge key");
 }
 
@@ -109,8 +184,19 @@ fn describe_gets_the_defaults_that_it_needs_and_they_are_not_stored() {
     let project = project();
     let volumes = json!([{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}]);
     project.deploy(&config("web").pod(json!({ "volumes": volumes })));
-    assert_has(&project.oc("describe dc/web").succeeds(), "TokenExpirationSeconds:\t3600");
-    project.oc("set image dc/web main=localhost/app:2").succeeds();
+    assert_has(
+        &project.oc("describe dc/web").succeeds(),
+        "TokenExpirationSeconds:\t3600",
+    );
+    project
+        .oc("set image dc/web main=localhost/app:2")
+        .succeeds();
     let spec = &stored(&project, "web")["spec"];
-    assert_eq!((&spec["template"]["spec"]["volumes"], &spec["strategy"]["rollingParams"]), (&volumes, &Value::Null));
+    assert_eq!(
+        (
+            &spec["template"]["spec"]["volumes"],
+            &spec["strategy"]["rollingParams"]
+        ),
+        (&volumes, &Value::Null)
+    );
 }

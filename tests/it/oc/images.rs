@@ -11,35 +11,53 @@ fn push(project: &Project, tag: &str, content: &str) -> (String, String) {
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},
         "type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": auths.to_string()},
     });
-    project.api.apply(&project.path("secrets/login"), &secret).unwrap();
+    project
+        .api
+        .apply(&project.path("secrets/login"), &secret)
+        .unwrap();
     let digest = SHARED.registry.push(repository, tag, content).unwrap();
-    (format!("{host}/{repository}:{tag}"), format!("{host}/{repository}@{digest}"))
+    (
+        format!("{host}/{repository}:{tag}"),
+        format!("{host}/{repository}@{digest}"),
+    )
 }
 
 fn image_of(project: &Project, tag: &str) -> Option<String> {
     let stream = project.get("is/app");
-    let status = stream.list("/status/tags").iter().find(|status| status["tag"] == tag)?;
+    let status = stream
+        .list("/status/tags")
+        .iter()
+        .find(|status| status["tag"] == tag)?;
     Some(status.text("/items/0/dockerImageReference").to_owned())
 }
 
 #[test]
 fn tag_sets_copies_promotes_and_deletes() {
     let project = project();
-    let [(first, first_digest), (second, second_digest)] = ["1", "2"].map(|tag| push(&project, tag, tag));
+    let [(first, first_digest), (second, second_digest)] =
+        ["1", "2"].map(|tag| push(&project, tag, tag));
     project.apply(&config("web").triggered());
     project.oc(&format!("tag {first} app:latest")).succeeds();
     assert_eq!(settles_at(&project, 1).image(), first_digest);
 
-    project.oc(&format!("tag {second} app:candidate")).succeeds();
-    wait_until("the import", || image_of(&project, "candidate").as_ref() == Some(&second_digest));
+    project
+        .oc(&format!("tag {second} app:candidate"))
+        .succeeds();
+    wait_until("the import", || {
+        image_of(&project, "candidate").as_ref() == Some(&second_digest)
+    });
     project.oc("tag app:candidate app:latest").succeeds();
     assert_eq!(settles_at(&project, 2).image(), second_digest);
     let table = project.oc("get istag").succeeds();
     assert_eq!(table.matches(&second_digest).count(), 2, "{table}");
 
     let production = project.neighbour();
-    project.oc(&format!("tag app:latest {}/app:live", production.namespace)).succeeds();
-    wait_until("the promotion", || image_of(&production, "live").as_ref() == Some(&second_digest));
+    project
+        .oc(&format!("tag app:latest {}/app:live", production.namespace))
+        .succeeds();
+    wait_until("the promotion", || {
+        image_of(&production, "live").as_ref() == Some(&second_digest)
+    });
 
     project.oc("tag -d app:candidate").succeeds();
     assert_eq!(project.get("is/app").names("/spec/tags"), ["latest"]);
@@ -54,7 +72,12 @@ fn tag_sets_copies_promotes_and_deletes() {
 fn import_image_makes_a_stream_looks_again_and_names_a_failure() {
     let project = project();
     let (name, digest) = push(&project, "stable", "1");
-    assert_has(&project.oc(&format!("import-image app:stable --from {name} --confirm")).succeeds(), &digest);
+    assert_has(
+        &project
+            .oc(&format!("import-image app:stable --from {name} --confirm"))
+            .succeeds(),
+        &digest,
+    );
     assert_eq!(image_of(&project, "stable"), Some(digest));
 
     let (_, digest) = push(&project, "stable", "2");
@@ -62,9 +85,19 @@ fn import_image_makes_a_stream_looks_again_and_names_a_failure() {
     assert_eq!(image_of(&project, "stable").as_ref(), Some(&digest));
     assert_has(&project.oc("describe istag/app:stable").succeeds(), &digest);
 
-    assert_has(&project.oc(&format!("import-image app:gone --from {name}-gone")).exits(1), "stable-gone");
     assert_has(
-        &project.oc(&format!("import-image all --from {}/a --all --confirm", SHARED.registry.host())).exits(1),
+        &project
+            .oc(&format!("import-image app:gone --from {name}-gone"))
+            .exits(1),
+        "stable-gone",
+    );
+    assert_has(
+        &project
+            .oc(&format!(
+                "import-image all --from {}/a --all --confirm",
+                SHARED.registry.host()
+            ))
+            .exits(1),
         "by its name",
     );
     assert!(!SHARED.daemon.log().contains(PASSWORD));

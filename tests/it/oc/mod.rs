@@ -25,11 +25,27 @@ struct Shared {
 }
 
 static SHARED: LazyLock<Shared> = LazyLock::new(|| {
-    let (site, registry) = (Site::installed(), Registry::start("builder", PASSWORD).unwrap());
+    let (site, registry) = (
+        Site::installed(),
+        Registry::start("builder", PASSWORD).unwrap(),
+    );
     let address = route_to_loopback(&site);
-    let daemon = start_daemon(&site, &["--oc-api", &address, "--plain-http-registry", &registry.host()]);
+    let daemon = start_daemon(
+        &site,
+        &[
+            "--oc-api",
+            &address,
+            "--plain-http-registry",
+            &registry.host(),
+        ],
+    );
     site.await_oc_api();
-    Shared { site, registry, address, daemon }
+    Shared {
+        site,
+        registry,
+        address,
+        daemon,
+    }
 });
 
 fn project() -> Project {
@@ -39,12 +55,20 @@ fn project() -> Project {
 /// The simulated node runs no daemon, so the Service has to lead to one beside it. Returns its address.
 fn route_to_loopback(site: &Site) -> String {
     let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
-    site.api.patch(&format!("/api/v1/namespaces/{HOME}/services/rolloutd-api"), &json!({ "spec": spec })).unwrap();
+    site.api
+        .patch(
+            &format!("/api/v1/namespaces/{HOME}/services/rolloutd-api"),
+            &json!({ "spec": spec }),
+        )
+        .unwrap();
     format!("127.0.0.1:{}", free_port().unwrap())
 }
 
 fn start_daemon(site: &Site, flags: &[&str]) -> Daemon {
-    Daemon::start(&site.cluster.kubeconfig_for(HOME, "rolloutd").unwrap(), flags)
+    Daemon::start(
+        &site.cluster.kubeconfig_for(HOME, "rolloutd").unwrap(),
+        flags,
+    )
 }
 
 /// Edits to it start no rollout.
@@ -54,7 +78,14 @@ fn idle(name: &str) -> Config {
 
 /// The config as the CRD has it.
 fn stored(project: &Project, name: &str) -> Value {
-    project.api.get(&project.path(&format!("dc/{name}")).replace("/v1/", "/v1direct/")).unwrap()
+    project
+        .api
+        .get(
+            &project
+                .path(&format!("dc/{name}"))
+                .replace("/v1/", "/v1direct/"),
+        )
+        .unwrap()
 }
 
 /// Returns once `latest` is Complete, and the daemon has nothing more to write. There is no later revision.
@@ -63,7 +94,9 @@ fn settles_at(project: &Project, latest: u64) -> Value {
     let revision = project.completes(&format!("web-{latest}"));
     let replicas = project.get("dc/web")["spec"]["replicas"].clone();
     project.await_that("dc/web", "to count only new pods", |dc| {
-        ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| dc["status"][count] == replicas)
+        ["replicas", "updatedReplicas", "availableReplicas"]
+            .iter()
+            .all(|count| dc["status"][count] == replicas)
     });
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], latest);
     assert_eq!(project.names("rc").len() as u64, latest);

@@ -16,8 +16,16 @@ fn latest_undo_and_rollback_each_make_one_revision() {
     assert_eq!(project.get("rc/web-1").phase(), "Complete");
     settles_at(&project, 1);
 
-    project.oc("set image dc/web main=localhost/app:2").succeeds();
-    assert_eq!(project.oc("rollout latest dc/web -o revision").succeeds().trim(), "2");
+    project
+        .oc("set image dc/web main=localhost/app:2")
+        .succeeds();
+    assert_eq!(
+        project
+            .oc("rollout latest dc/web -o revision")
+            .succeeds()
+            .trim(),
+        "2"
+    );
     assert_eq!(settles_at(&project, 2).image(), "localhost/app:2");
     project.oc("rollout undo dc/web").succeeds();
     assert_eq!(settles_at(&project, 3).image(), "localhost/app:1");
@@ -28,8 +36,18 @@ fn latest_undo_and_rollback_each_make_one_revision() {
     assert_eq!(settles_at(&project, 5).image(), "localhost/app:2");
 
     let history = project.oc("rollout history dc/web").succeeds();
-    assert_eq!((history.matches("Complete").count(), history.matches("manual change").count()), (5, 2), "{history}");
-    assert_has(&project.oc("rollout undo dc/web --to-revision 9").exits(1), "there is no revision 9");
+    assert_eq!(
+        (
+            history.matches("Complete").count(),
+            history.matches("manual change").count()
+        ),
+        (5, 2),
+        "{history}"
+    );
+    assert_has(
+        &project.oc("rollout undo dc/web --to-revision 9").exits(1),
+        "there is no revision 9",
+    );
 }
 
 #[test]
@@ -38,12 +56,26 @@ fn an_undo_outlasts_a_change_of_the_status_and_overwrites_no_other() {
     project.deploy(&config("web"));
     project.apply(&config("web").image("2").holding("ready"));
     project.await_phase("web-2", "Running");
-    project.await_that("dc/web", "to be observed", |dc| dc["status"]["latestVersion"] == 2);
+    project.await_that("dc/web", "to be observed", |dc| {
+        dc["status"]["latestVersion"] == 2
+    });
     // These are the two requests of `oc rollout undo`.
-    let ask = || project.post("dc/web/rollback", json!({"spec": {"includeTemplate": true}}));
+    let ask = || {
+        project.post(
+            "dc/web/rollback",
+            json!({"spec": {"includeTemplate": true}}),
+        )
+    };
     let stale = ask();
     project.annotate("dc/web", "note", "kept");
-    assert_eq!(project.api.put(&project.path("dc/web"), &stale).unwrap_err().code, 409);
+    assert_eq!(
+        project
+            .api
+            .put(&project.path("dc/web"), &stale)
+            .unwrap_err()
+            .code,
+        409
+    );
 
     let undone = ask();
     project.release_pods("web-2", 1);
@@ -61,7 +93,9 @@ fn an_undo_keeps_the_fields_that_oc_does_not_know() {
         "pre": exec(json!({"steps": [{"command": ["a"]}, {"command": ["b"]}]})),
         "post": exec(json!({"command": ["c"], "indexed": {"completions": 1}})),
     });
-    let web = config("web").rolling(hooks).strategy(json!({"executor": "Controller"}));
+    let web = config("web")
+        .rolling(hooks)
+        .strategy(json!({"executor": "Controller"}));
     project.deploy(&web);
     project.apply(&web.image("2"));
     settles_at(&project, 2);
@@ -70,16 +104,26 @@ fn an_undo_keeps_the_fields_that_oc_does_not_know() {
     assert_eq!(settles_at(&project, 3).image(), "localhost/app:1");
 
     let after = stored(&project, "web");
-    for field in ["executor", "rollingParams/pre/execNewPod/steps", "rollingParams/post/execNewPod/indexed"] {
-        let [before, after] = [&before, &after].map(|it| it["spec"]["strategy"].pointer(&format!("/{field}")));
+    for field in [
+        "executor",
+        "rollingParams/pre/execNewPod/steps",
+        "rollingParams/post/execNewPod/indexed",
+    ] {
+        let [before, after] =
+            [&before, &after].map(|it| it["spec"]["strategy"].pointer(&format!("/{field}")));
         assert_eq!(after, Some(before.unwrap()), "{field}");
     }
     assert_eq!(after.annotation("rolloutd.dev/restored"), None);
 
     project.oc("rollout pause dc/web").succeeds();
-    project.oc("set deployment-hook dc/web --pre -- migrate").succeeds();
+    project
+        .oc("set deployment-hook dc/web --pre -- migrate")
+        .succeeds();
     let pre = &stored(&project, "web")["spec"]["strategy"]["rollingParams"]["pre"]["execNewPod"];
-    assert_eq!((&pre["command"], &pre["steps"]), (&json!(["migrate"]), &Value::Null));
+    assert_eq!(
+        (&pre["command"], &pre["steps"]),
+        (&json!(["migrate"]), &Value::Null)
+    );
 }
 
 #[test]
@@ -88,9 +132,19 @@ fn a_rollout_is_paused_resumed_cancelled_and_retried() {
     project.deploy(&config("web"));
     project.oc("rollout pause dc/web").succeeds();
     project.apply(&config("web").image("2").holding("ready"));
-    assert_eq!(project.reconciled("web").condition("Progressing")["reason"], "DeploymentConfigPaused");
-    let request = json!({"kind": "DeploymentRequest", "name": "web", "latest": true, "force": true});
-    let instantiate = || project.api.post(&project.path("dc/web/instantiate"), &request).unwrap_err().message;
+    assert_eq!(
+        project.reconciled("web").condition("Progressing")["reason"],
+        "DeploymentConfigPaused"
+    );
+    let request =
+        json!({"kind": "DeploymentRequest", "name": "web", "latest": true, "force": true});
+    let instantiate = || {
+        project
+            .api
+            .post(&project.path("dc/web/instantiate"), &request)
+            .unwrap_err()
+            .message
+    };
     assert_has(&instantiate(), "paused");
 
     project.oc("rollout resume dc/web").succeeds();
@@ -110,24 +164,36 @@ fn a_put_that_raises_the_version_by_one_is_a_manual_rollout() {
     project.deploy(&config("web"));
     let put = |version: u64, config: Config| {
         let mut object = project.get("dc/web");
-        (object["status"]["latestVersion"], object["spec"]["template"]) =
-            (json!(version), config.0["spec"]["template"].clone());
+        (
+            object["status"]["latestVersion"],
+            object["spec"]["template"],
+        ) = (json!(version), config.0["spec"]["template"].clone());
         project.api.put(&project.path("dc/web"), &object).unwrap();
     };
     settles_at(&project, 1);
     put(7, config("web"));
     settles_at(&project, 1);
     put(2, config("web"));
-    assert_eq!(settles_at(&project, 2).annotation(REASON), Some("manual change"));
+    assert_eq!(
+        settles_at(&project, 2).annotation(REASON),
+        Some("manual change")
+    );
     put(3, config("web").image("2"));
     assert_eq!(settles_at(&project, 3).image(), "localhost/app:2");
 }
 
 /// Follows the log of a rollout whose pre hook holds, ends the hook once the log shows it, and returns all of it.
 fn follow_past_the_hook(project: &Project) -> String {
-    let mut oc = project.oc("logs -f dc/web").stdout(Stdio::piped()).spawn().unwrap();
+    let mut oc = project
+        .oc("logs -f dc/web")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut log = String::new();
-    for line in BufReader::new(oc.stdout.take().unwrap()).lines().map(Result::unwrap) {
+    for line in BufReader::new(oc.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+    {
         if line.ends_with("simulating localhost/app:1 hold") {
             assert_has(&project.oc("logs dc/web").succeeds(), &line);
             project.finish("web-1-hook-pre", 0);
@@ -142,13 +208,21 @@ fn follow_past_the_hook(project: &Project) -> String {
 fn the_log_is_the_rollouts_until_it_is_complete_and_then_the_applications() {
     let project = project();
     project.apply(
-        &config("web").container(json!({"command": ["serve"]})).rolling(json!({"pre": hook("Abort", &["hold"])})),
+        &config("web")
+            .container(json!({"command": ["serve"]}))
+            .rolling(json!({"pre": hook("Abort", &["hold"])})),
     );
     let log = follow_past_the_hook(&project);
     project.completes("web-1");
     assert_eq!(log, project.kubectl("logs web-1-deploy").succeeds());
-    assert_eq!(project.oc("logs dc/web").succeeds(), "simulating localhost/app:1 serve\n");
-    assert_has(&project.oc("logs dc/web --version 4").exits(1), "there is no revision 4");
+    assert_eq!(
+        project.oc("logs dc/web").succeeds(),
+        "simulating localhost/app:1 serve\n"
+    );
+    assert_has(
+        &project.oc("logs dc/web --version 4").exits(1),
+        "there is no revision 4",
+    );
 }
 
 #[test]

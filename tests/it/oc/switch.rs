@@ -9,7 +9,11 @@ fn await_plain_crds(project: &Project) {
     wait_until("the CRDs to serve v1", || {
         let all = project.api.get(API_SERVICES).unwrap();
         let is_served = |collection| project.api.get(&project.path(collection)).is_ok();
-        all.list("/items").iter().all(|it| it["spec"]["service"].is_null()) && is_served("dc") && is_served("is")
+        all.list("/items")
+            .iter()
+            .all(|it| it["spec"]["service"].is_null())
+            && is_served("dc")
+            && is_served("is")
     });
 }
 
@@ -21,19 +25,35 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     let turn_on = || {
         let daemon = start_daemon(site, &["--oc-api", &address]);
         // It is ready, so it has registered.
-        let registered = site.api.get(&format!("{API_SERVICES}/v1.image.openshift.io")).unwrap();
+        let registered = site
+            .api
+            .get(&format!("{API_SERVICES}/v1.image.openshift.io"))
+            .unwrap();
         assert_eq!(registered.text("/spec/service/name"), "rolloutd-api");
         site.await_oc_api();
         daemon
     };
-    let apply = || project.kubectl("apply -f -").input(&config("web").replicas(2).0.to_string()).succeeds();
+    let apply = || {
+        project
+            .kubectl("apply -f -")
+            .input(&config("web").replicas(2).0.to_string())
+            .succeeds()
+    };
     let plain = start_daemon(site, &[]);
     apply();
-    project.rolloutd("tag localhost/app:1 app --reference --wait").succeeds();
+    project
+        .rolloutd("tag localhost/app:1 app --reference --wait")
+        .succeeds();
     settles_at(&project, 1);
     let data = || {
         let (config, stream) = (stored(&project, "web"), project.get("is/app"));
-        json!([config.uid(), config["spec"]["template"], stream["spec"], stream["status"], project.pods_of("web-1")])
+        json!([
+            config.uid(),
+            config["spec"]["template"],
+            stream["spec"],
+            stream["status"],
+            project.pods_of("web-1")
+        ])
     };
     let before = data();
     let is_undisturbed = || {
@@ -53,22 +73,35 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
 
     // With no replica to serve it, v1 is unavailable and never Not Found. The controllers do not mind.
     turn_on().stop();
-    assert_eq!(project.api.get(&project.path("dc/web")).unwrap_err().code, 503);
+    assert_eq!(
+        project.api.get(&project.path("dc/web")).unwrap_err().code,
+        503
+    );
     project.rolloutd("latest web").succeeds();
     project.rolloutd("status web").succeeds();
-    project.kubectl("delete apiservice v1.apps.openshift.io v1.image.openshift.io --wait=false").succeeds();
+    project
+        .kubectl("delete apiservice v1.apps.openshift.io v1.image.openshift.io --wait=false")
+        .succeeds();
     await_plain_crds(&project);
     settles_at(&project, 2);
     plain.stop();
 
     // Deleting the manifests needs no daemon.
     turn_on().stop();
-    project.kubectl("delete clusterrole rolloutd-api").succeeds();
+    project
+        .kubectl("delete clusterrole rolloutd-api")
+        .succeeds();
     await_plain_crds(&project);
 
-    site.cluster.kubectl().args(["apply", "-k"]).arg(repository("deploy")).succeeds();
+    site.cluster
+        .kubectl()
+        .args(["apply", "-k"])
+        .arg(repository("deploy"))
+        .succeeds();
     let _serving = turn_on();
-    site.api.delete(&format!("/api/v1/namespaces/{HOME}")).unwrap();
+    site.api
+        .delete(&format!("/api/v1/namespaces/{HOME}"))
+        .unwrap();
     await_plain_crds(&project);
     assert_eq!(project.get("dc/web")["status"]["latestVersion"], 2);
 }

@@ -13,7 +13,8 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio::task::AbortHandle;
 
-pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("cannot start a runtime"));
+pub(crate) static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Runtime::new().expect("cannot start a runtime"));
 
 /// The API server's answer to a request that it did not carry out. Code 0 means that there was none.
 #[derive(Debug)]
@@ -41,9 +42,12 @@ impl Api {
     pub fn new(kubeconfig: &Path) -> Result<Api> {
         RUNTIME.block_on(async {
             let file = Kubeconfig::read_from(kubeconfig)?;
-            let mut config = kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
+            let mut config =
+                kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
             (config.proxy_url, config.default_retry) = (None, false);
-            Ok(Api { client: config.try_into()? })
+            Ok(Api {
+                client: config.try_into()?,
+            })
         })
     }
 
@@ -74,35 +78,73 @@ impl Api {
         RUNTIME.block_on(self.send(Method::DELETE, path, "json", &Value::Null))
     }
 
-    pub(crate) async fn send(&self, method: Method, path: &str, format: &str, body: &Value) -> Reply {
-        let body = if body.is_null() { vec![] } else { body.to_string().into_bytes() };
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        format: &str,
+        body: &Value,
+    ) -> Reply {
+        let body = if body.is_null() {
+            vec![]
+        } else {
+            body.to_string().into_bytes()
+        };
         let request = Request::builder().method(method).uri(path);
-        let request = request.header(header::CONTENT_TYPE, format!("application/{format}")).body(body);
-        self.client.request(request.expect("the path is not a URL")).await.map_err(|error| match error {
-            kube::Error::Api(status) => Refusal { code: status.code, message: status.message },
-            other => Refusal { code: 0, message: other.to_string() },
-        })
+        let request = request
+            .header(header::CONTENT_TYPE, format!("application/{format}"))
+            .body(body);
+        self.client
+            .request(request.expect("the path is not a URL"))
+            .await
+            .map_err(|error| match error {
+                kube::Error::Api(status) => Refusal {
+                    code: status.code,
+                    message: status.message,
+                },
+                other => Refusal {
+                    code: 0,
+                    message: other.to_string(),
+                },
+            })
     }
 
     /// Records every version of every object in a collection, starting with what is there now.
     pub fn record(&self, collection: &str) -> Result<Recording> {
         let list = self.get(collection)?;
         let present = list["items"].as_array().into_iter().flatten();
-        let changes = present.map(|object| Change { object: object.clone(), deleted: false, seen_at: Utc::now() });
+        let changes = present.map(|object| Change {
+            object: object.clone(),
+            deleted: false,
+            seen_at: Utc::now(),
+        });
         let changes = Arc::new(Mutex::new(changes.collect::<Vec<_>>()));
 
-        let version_of = |object: &Value| object["metadata"]["resourceVersion"].as_str().unwrap_or_default().to_owned();
+        let version_of = |object: &Value| {
+            object["metadata"]["resourceVersion"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
+        };
         let joint = if collection.contains('?') { '&' } else { '?' };
-        let (watch, mut version) = (format!("{collection}{joint}watch=true&resourceVersion="), version_of(&list));
+        let (watch, mut version) = (
+            format!("{collection}{joint}watch=true&resourceVersion="),
+            version_of(&list),
+        );
         let (client, sink) = (self.client.clone(), changes.clone());
         let task = RUNTIME.spawn(async move {
             // The API server drops a watcher that falls behind. Going on from the last version leaves no gap.
             loop {
-                let request = Request::get(format!("{watch}{version}")).body(vec![]).expect("the path is not a URL");
-                let Ok(events) = client.request_stream(request).await else { return };
+                let request = Request::get(format!("{watch}{version}"))
+                    .body(vec![])
+                    .expect("the path is not a URL");
+                let Ok(events) = client.request_stream(request).await else {
+                    return;
+                };
                 let mut lines = Box::pin(events).lines();
                 while let Ok(Some(line)) = lines.try_next().await {
-                    let mut event: Value = serde_json::from_str(&line).expect("a watch event is JSON");
+                    let mut event: Value =
+                        serde_json::from_str(&line).expect("a watch event is JSON");
                     if event["type"] == "ERROR" {
                         return;
                     }
@@ -112,11 +154,16 @@ impl Api {
                         object: event["object"].take(),
                         seen_at: Utc::now(),
                     };
-                    sink.lock().unwrap_or_else(PoisonError::into_inner).push(change);
+                    sink.lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(change);
                 }
             }
         });
-        Ok(Recording { changes, task: task.abort_handle() })
+        Ok(Recording {
+            changes,
+            task: task.abort_handle(),
+        })
     }
 }
 
@@ -136,11 +183,17 @@ impl Recording {
     /// The first change for which `holds`, from position `start` on.
     pub fn find(&self, start: usize, holds: impl Fn(&Value) -> bool) -> Option<Change> {
         let changes = self.changes.lock().unwrap_or_else(PoisonError::into_inner);
-        changes[start..].iter().find(|change| holds(&change.object)).cloned()
+        changes[start..]
+            .iter()
+            .find(|change| holds(&change.object))
+            .cloned()
     }
 
     pub fn position(&self) -> usize {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner).len()
+        self.changes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .len()
     }
 
     /// # Panics
@@ -148,7 +201,10 @@ impl Recording {
     /// If the watch has ended, as a history with a gap would prove nothing.
     pub fn changes(&self) -> Vec<Change> {
         assert!(!self.task.is_finished(), "the recording's watch has ended");
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.changes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// As [`Recording::changes`], but it forgets them, so that a long run need not hold them all.
@@ -169,6 +225,8 @@ pub fn http_get(address: &str, path: &str) -> Result<String> {
     RUNTIME.block_on(async {
         let mut config = kube::Config::new(format!("http://{address}").parse()?);
         config.default_retry = false;
-        Ok(kube::Client::try_from(config)?.request_text(Request::get(path).body(vec![])?).await?)
+        Ok(kube::Client::try_from(config)?
+            .request_text(Request::get(path).body(vec![])?)
+            .await?)
     })
 }

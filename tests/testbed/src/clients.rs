@@ -20,14 +20,24 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(crate) fn new(binaries: &Binaries, dir: &Path, port: u16, credentials: &Credentials) -> Result<Self> {
+    pub(crate) fn new(
+        binaries: &Binaries,
+        dir: &Path,
+        port: u16,
+        credentials: &Credentials,
+    ) -> Result<Self> {
         let url = format!("https://127.0.0.1:{port}");
         let admin = json!({
             "client-certificate": credentials.admin.certificate,
             "client-key": credentials.admin.key,
         });
         Ok(Self {
-            admin_kubeconfig: write_kubeconfig(dir, &server(&url, &credentials.ca), "default", &admin)?,
+            admin_kubeconfig: write_kubeconfig(
+                dir,
+                &server(&url, &credentials.ca),
+                "default",
+                &admin,
+            )?,
             url,
             binaries: binaries.clone(),
             dir: dir.to_owned(),
@@ -47,7 +57,9 @@ impl Clients {
 
     /// The body of a successful GET. It is time-limited, because start-up polls with it.
     pub(crate) fn get(&self, path: &str) -> Result<String> {
-        self.command("kubectl").args(["get", "--request-timeout=10s", "--raw", path]).run()
+        self.command("kubectl")
+            .args(["get", "--request-timeout=10s", "--raw", path])
+            .run()
     }
 
     pub(crate) fn get_json(&self, path: &str) -> Result<Value> {
@@ -75,7 +87,12 @@ fn server(url: &str, ca: &Path) -> Value {
 }
 
 /// Every call makes a new file, so a reader of an earlier one never sees it half written.
-pub(crate) fn write_kubeconfig(dir: &Path, server: &Value, namespace: &str, user: &Value) -> Result<PathBuf> {
+pub(crate) fn write_kubeconfig(
+    dir: &Path,
+    server: &Value,
+    namespace: &str,
+    user: &Value,
+) -> Result<PathBuf> {
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -87,7 +104,9 @@ pub(crate) fn write_kubeconfig(dir: &Path, server: &Value, namespace: &str, user
             "context": {"cluster": "testbed", "user": "testbed", "namespace": namespace},
         }],
     });
-    let mut file = tempfile::Builder::new().prefix("kubeconfig-").tempfile_in(dir)?;
+    let mut file = tempfile::Builder::new()
+        .prefix("kubeconfig-")
+        .tempfile_in(dir)?;
     file.write_all(config.to_string().as_bytes())?;
     Ok(file.into_temp_path().keep()?)
 }

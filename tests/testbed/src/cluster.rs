@@ -28,14 +28,28 @@ impl Cluster {
     pub fn control_plane(binaries: &Binaries) -> Result<Cluster> {
         let scratch = Scratch::new()?;
         let control_plane = ControlPlane::start(binaries, scratch.path(), None)?;
-        Ok(Cluster { node: None, _simulated: None, control_plane, scratch, _sandbox: None })
+        Ok(Cluster {
+            node: None,
+            _simulated: None,
+            control_plane,
+            scratch,
+            _sandbox: None,
+        })
     }
 
     /// A control plane with a node that only pretends to run pods, but runs `rolloutd` for deployers.
     pub fn with_simulated_node(binaries: &Binaries, rolloutd: &Path) -> Result<Cluster> {
         let cluster = Cluster::control_plane(binaries)?;
-        let node = SimulatedNode::start(&cluster.control_plane, cluster.dir(), rolloutd, binaries.path("oc"))?;
-        Ok(Cluster { _simulated: Some(node), ..cluster })
+        let node = SimulatedNode::start(
+            &cluster.control_plane,
+            cluster.dir(),
+            rolloutd,
+            binaries.path("oc"),
+        )?;
+        Ok(Cluster {
+            _simulated: Some(node),
+            ..cluster
+        })
     }
 
     /// A control plane with a scheduler, and one node named `real` that is ready for pods. A
@@ -51,11 +65,20 @@ impl Cluster {
         let (runtime, control_plane) = std::thread::scope(|scope| {
             let runtime = scope.spawn(|| Runtime::start(binaries, dir, network));
             let control_plane = ControlPlane::start(binaries, dir, Some(network));
-            (runtime.join().expect("starting containerd panicked"), control_plane)
+            (
+                runtime.join().expect("starting containerd panicked"),
+                control_plane,
+            )
         });
         let (runtime, control_plane) = (runtime?, control_plane?);
         let node = Node::start(binaries, dir, network, &control_plane, runtime)?;
-        Ok(Cluster { node: Some(node), _simulated: None, control_plane, scratch, _sandbox: Some(sandbox) })
+        Ok(Cluster {
+            node: Some(node),
+            _simulated: None,
+            control_plane,
+            scratch,
+            _sandbox: Some(sandbox),
+        })
     }
 
     /// The scratch folder, which holds a `<program>.log` for each server.
@@ -75,7 +98,9 @@ impl Cluster {
 
     /// A kubeconfig file with a day's token of an existing ServiceAccount, in its namespace.
     pub fn kubeconfig_for(&self, namespace: &str, service_account: &str) -> Result<PathBuf> {
-        self.control_plane.clients.kubeconfig_for(namespace, service_account)
+        self.control_plane
+            .clients
+            .kubeconfig_for(namespace, service_account)
     }
 
     /// `kubectl`, as the administrator.
@@ -95,7 +120,10 @@ impl Cluster {
 
     /// Loads an OCI archive into the node, under the name that the archive records.
     pub fn import_image(&self, oci_archive: &Path) -> Result<()> {
-        let node = self.node.as_ref().context("only a cluster with a real node holds images")?;
+        let node = self
+            .node
+            .as_ref()
+            .context("only a cluster with a real node holds images")?;
         node.runtime.import(oci_archive)
     }
 }

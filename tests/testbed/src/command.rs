@@ -11,7 +11,9 @@ pub(crate) trait Run {
 
 impl Run for Command {
     fn run(&mut self) -> Result<String> {
-        let output = self.output().with_context(|| format!("cannot run {}", self.get_program().display()))?;
+        let output = self
+            .output()
+            .with_context(|| format!("cannot run {}", self.get_program().display()))?;
         ensure!(
             output.status.success(),
             "{self:?} failed ({}): {}",

@@ -19,7 +19,10 @@ pub(crate) struct Component {
 
 impl Component {
     pub(crate) fn new(program: PathBuf) -> Self {
-        Self { program, flags: Vec::new() }
+        Self {
+            program,
+            flags: Vec::new(),
+        }
     }
 
     pub(crate) fn flag(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -33,7 +36,10 @@ impl Component {
     pub(crate) fn start(&self, dir: &Path) -> Result<Process> {
         let mut command = Command::new(&self.program);
         // Proxy and ETCD_* variables would redirect or reconfigure the servers.
-        command.args(&self.flags).env_clear().env("PATH", SYSTEM_PATH);
+        command
+            .args(&self.flags)
+            .env_clear()
+            .env("PATH", SYSTEM_PATH);
         let name = self.program.file_name().unwrap_or_default();
         Process::spawn(command, &dir.join(name).with_extension("log"))
     }

@@ -13,7 +13,8 @@ use crate::sandbox::Network;
 use crate::{Binaries, Process, audit, free_port};
 
 /// Both would evict pods that are bound to a node with no Node object.
-const WITHOUT_NODE_CONTROLLERS: &str = "*,-node-lifecycle-controller,-pod-garbage-collector-controller";
+const WITHOUT_NODE_CONTROLLERS: &str =
+    "*,-node-lifecycle-controller,-pod-garbage-collector-controller";
 
 pub(crate) struct ControlPlane {
     pub(crate) clients: Clients,
@@ -25,9 +26,17 @@ pub(crate) struct ControlPlane {
 
 impl ControlPlane {
     /// With a `network`, the API is also served to the pods on it.
-    pub(crate) fn start(binaries: &Binaries, dir: &Path, network: Option<&Network>) -> Result<Self> {
+    pub(crate) fn start(
+        binaries: &Binaries,
+        dir: &Path,
+        network: Option<&Network>,
+    ) -> Result<Self> {
         let mut addresses = vec![Ipv4Addr::LOCALHOST];
-        addresses.extend(network.iter().flat_map(|net| [net.node_address, net.api_address]));
+        addresses.extend(
+            network
+                .iter()
+                .flat_map(|net| [net.node_address, net.api_address]),
+        );
         let credentials = Credentials::generate(&dir.join("pki"), &addresses)?;
 
         let (etcd, etcd_url) = start_etcd(binaries, dir)?;
@@ -41,16 +50,29 @@ impl ControlPlane {
         let clients = Clients::new(binaries, dir, port, &credentials)?;
         let api_server = ApiServer::start(component, dir, port, &clients)?;
 
-        let controllers = if network.is_some() { "*" } else { WITHOUT_NODE_CONTROLLERS };
+        let controllers = if network.is_some() {
+            "*"
+        } else {
+            WITHOUT_NODE_CONTROLLERS
+        };
         let controller_manager = api_client(binaries.path("kube-controller-manager"), &clients)
             .flag("controllers", controllers)
             .flag("root-ca-file", &credentials.ca)
-            .flag("service-account-private-key-file", &credentials.token_signing_key)
+            .flag(
+                "service-account-private-key-file",
+                &credentials.token_signing_key,
+            )
             .flag("flex-volume-plugin-dir", dir.join("volume-plugins"))
             .start(dir)?;
         controller_manager.wait_until("set up the cluster", || controllers_ran(&clients))?;
 
-        Ok(Self { clients, credentials, _controller_manager: controller_manager, api_server, _etcd: etcd })
+        Ok(Self {
+            clients,
+            credentials,
+            _controller_manager: controller_manager,
+            api_server,
+            _etcd: etcd,
+        })
     }
 
     pub(crate) fn restart_api_server(&self) -> Result<()> {
@@ -72,7 +94,10 @@ fn controllers_ran(clients: &Clients) -> Result<()> {
     clients.get("/api/v1/namespaces/default/serviceaccounts/default")?;
     clients.get("/api/v1/namespaces/default/configmaps/kube-root-ca.crt")?;
     let admin = clients.get_json("/apis/rbac.authorization.k8s.io/v1/clusterroles/admin")?;
-    ensure!(admin["rules"][0].is_object(), "the admin role is not aggregated");
+    ensure!(
+        admin["rules"][0].is_object(),
+        "the admin role is not aggregated"
+    );
     Ok(())
 }
 
@@ -110,11 +135,20 @@ fn api_server(binaries: &Binaries, credentials: &Credentials, etcd_url: &str) ->
         .flag("authorization-mode", "RBAC")
         // With these a test injects sidecars, as a service mesh's webhook does.
         .flag("feature-gates", "MutatingAdmissionPolicy=true")
-        .flag("runtime-config", "admissionregistration.k8s.io/v1beta1=true")
-        .flag("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+        .flag(
+            "runtime-config",
+            "admissionregistration.k8s.io/v1beta1=true",
+        )
+        .flag(
+            "enable-admission-plugins",
+            "OwnerReferencesPermissionEnforcement",
+        )
         .flag("service-account-issuer", "https://kubernetes.default.svc")
         .flag("service-account-key-file", &credentials.token_public_key)
-        .flag("service-account-signing-key-file", &credentials.token_signing_key)
+        .flag(
+            "service-account-signing-key-file",
+            &credentials.token_signing_key,
+        )
         .flag("kubelet-certificate-authority", &credentials.ca)
         .flag("kubelet-client-certificate", &credentials.admin.certificate)
         .flag("kubelet-client-key", &credentials.admin.key)
@@ -124,7 +158,10 @@ fn api_server(binaries: &Binaries, credentials: &Credentials, etcd_url: &str) ->
         .flag("requestheader-username-headers", "X-Remote-User")
         .flag("requestheader-group-headers", "X-Remote-Group")
         .flag("requestheader-extra-headers-prefix", "X-Remote-Extra-")
-        .flag("proxy-client-cert-file", &credentials.front_proxy.certificate)
+        .flag(
+            "proxy-client-cert-file",
+            &credentials.front_proxy.certificate,
+        )
         .flag("proxy-client-key-file", &credentials.front_proxy.key)
 }
 
@@ -159,7 +196,12 @@ impl ApiServer {
         let component = component.flag("secure-port", port.to_string());
         let process = component.start(dir)?;
         wait_until_ready(&process, port, clients)?;
-        Ok(Self { component, dir: dir.to_owned(), port, process: Mutex::new(process) })
+        Ok(Self {
+            component,
+            dir: dir.to_owned(),
+            port,
+            process: Mutex::new(process),
+        })
     }
 
     fn restart(&self, clients: &Clients) -> Result<()> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, KeyUsagePurpose,
 };
 
 /// The name under which the API server calls aggregated API servers.
@@ -42,7 +42,9 @@ impl Credentials {
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
 
         let mut admin = client();
-        admin.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        admin
+            .distinguished_name
+            .push(DnType::OrganizationName, "system:masters");
 
         let token_key = KeyPair::generate()?;
         Ok(Self {
@@ -70,7 +72,10 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
         let certificate = save(dir, &format!("{name}.crt"), issuer.pem())?;
-        Ok(Self { issuer, certificate })
+        Ok(Self {
+            issuer,
+            certificate,
+        })
     }
 
     fn issue(&self, dir: &Path, name: &str, mut params: CertificateParams) -> Result<Identity> {

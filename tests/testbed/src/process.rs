@@ -43,7 +43,12 @@ impl Process {
             .process_group(killer.process_group())
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
-        Ok(Process { child: Mutex::new(child), program, log: log.to_owned(), _killer: killer })
+        Ok(Process {
+            child: Mutex::new(child),
+            program,
+            log: log.to_owned(),
+            _killer: killer,
+        })
     }
 
     /// The program's own process id.

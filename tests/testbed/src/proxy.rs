@@ -58,7 +58,10 @@ struct Ledger(Arc<Mutex<Vec<Verdict>>>);
 
 impl Ledger {
     fn note(&self, verdict: Verdict) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(verdict);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(verdict);
     }
 }
 
@@ -70,7 +73,10 @@ pub struct Proxy {
 
 impl Proxy {
     /// Forwards with the credentials of `kubeconfig`. `judge` sees each call first, and may block.
-    pub fn start(kubeconfig: &Path, judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static) -> Result<Proxy> {
+    pub fn start(
+        kubeconfig: &Path,
+        judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static,
+    ) -> Result<Proxy> {
         let (upstream, judge) = (Api::new(kubeconfig)?.client, Arc::new(judge));
         let namespace = upstream.default_namespace().to_owned();
         let listener = RUNTIME.block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
@@ -78,12 +84,19 @@ impl Proxy {
         let ledger = Ledger::default();
         let notes = ledger.clone();
         let relay = async move |request: Request| {
-            relay(&upstream, judge, notes, request).await.unwrap_or_else(|error| refusal(502, &error.to_string()))
+            relay(&upstream, judge, notes, request)
+                .await
+                .unwrap_or_else(|error| refusal(502, &error.to_string()))
         };
-        let task = RUNTIME.spawn(axum::serve(listener, Router::new().fallback(relay)).into_future());
+        let task =
+            RUNTIME.spawn(axum::serve(listener, Router::new().fallback(relay)).into_future());
         let dir = kubeconfig.parent().unwrap_or(Path::new("."));
         let kubeconfig = write_kubeconfig(dir, &server, &namespace, &json!({}))?;
-        Ok(Proxy { kubeconfig, ledger, task: task.abort_handle() })
+        Ok(Proxy {
+            kubeconfig,
+            ledger,
+            task: task.abort_handle(),
+        })
     }
 
     pub fn kubeconfig(&self) -> &Path {
@@ -93,7 +106,11 @@ impl Proxy {
     /// The verdicts that took effect. That leaves out a lost reply to a request that failed anyway,
     /// and a watch that ended before it could be broken.
     pub fn faults(&self) -> Vec<Verdict> {
-        self.ledger.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.ledger
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }
 
@@ -112,12 +129,16 @@ async fn relay(
     let (mut head, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await?;
     head.headers.remove(http::header::HOST);
-    let call =
-        Call { method: head.method.clone(), path: head.uri.to_string(), body: String::from_utf8(body.to_vec())? };
+    let call = Call {
+        method: head.method.clone(),
+        path: head.uri.to_string(),
+        body: String::from_utf8(body.to_vec())?,
+    };
     let verdict = tokio::task::spawn_blocking(move || judge(&call)).await?;
     let request = Request::from_parts(head, Vec::from(body));
-    let forward =
-        async |request: Request<Vec<u8>>| anyhow::Ok(upstream.send(request.map(Into::into)).await?.map(Body::new));
+    let forward = async |request: Request<Vec<u8>>| {
+        anyhow::Ok(upstream.send(request.map(Into::into)).await?.map(Body::new))
+    };
     let reply = match verdict {
         Verdict::Forward => return forward(request).await,
         Verdict::Refuse(code) => refusal(code, "refused by the test"),
@@ -138,7 +159,9 @@ async fn relay(
         }
         Verdict::Spoil { lag, lasts, end } => {
             let events = upstream.request_stream(request).await?;
-            return Ok(Response::new(spoiled(events, lag, lasts, end, move || ledger.note(verdict))));
+            return Ok(Response::new(spoiled(events, lag, lasts, end, move || {
+                ledger.note(verdict)
+            })));
         }
     };
     ledger.note(verdict);
@@ -153,19 +176,29 @@ fn spoiled(
     on_break: impl FnOnce() + Send + 'static,
 ) -> Body {
     // The waits overlap, so that a burst is as late as one event.
-    let late = events.lines().map(move |line| sleep(lag).map(|()| Ok(line? + "\n"))).buffered(1000);
+    let late = events
+        .lines()
+        .map(move |line| sleep(lag).map(|()| Ok(line? + "\n")))
+        .buffered(1000);
     let last = async move {
         on_break();
         match end {
             Break::Cut => Err(io::Error::from(io::ErrorKind::ConnectionReset)),
-            Break::Gone => Ok(format!("{}\n", json!({"type": "ERROR", "object": status(410, "too old")}))),
+            Break::Gone => Ok(format!(
+                "{}\n",
+                json!({"type": "ERROR", "object": status(410, "too old")})
+            )),
         }
     };
     Body::from_stream(late.take_until(sleep(lasts)).chain(stream::once(last)))
 }
 
 fn refusal(code: u16, message: &str) -> Response {
-    (StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), status(code, message).to_string()).into_response()
+    (
+        StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY),
+        status(code, message).to_string(),
+    )
+        .into_response()
 }
 
 fn status(code: u16, message: &str) -> Value {

@@ -36,7 +36,10 @@ impl Registry {
         let program = crate::Tool::Registry.locate()?;
         let (scratch, host) = (Scratch::new()?, format!("127.0.0.1:{}", free_port()?));
         let passwords = scratch.path().join("htpasswd");
-        fs::write(&passwords, format!("{user}:{}\n", bcrypt::hash(password, BCRYPT_COST)?))?;
+        fs::write(
+            &passwords,
+            format!("{user}:{}\n", bcrypt::hash(password, BCRYPT_COST)?),
+        )?;
         let config = json!({
             "version": "0.1",
             "storage": {"filesystem": {"rootdirectory": scratch.path().join("images")}},
@@ -45,7 +48,13 @@ impl Registry {
         });
         fs::write(scratch.path().join("config.yaml"), config.to_string())?;
         let authorization = format!("Basic {}", STANDARD.encode(format!("{user}:{password}")));
-        let registry = Registry { process: Mutex::default(), program, host, authorization, scratch };
+        let registry = Registry {
+            process: Mutex::default(),
+            program,
+            host,
+            authorization,
+            scratch,
+        };
         registry.start_again()?;
         Ok(registry)
     }
@@ -64,10 +73,16 @@ impl Registry {
             "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
         });
         let config = self.upload(repository, "config.v1+json", config.to_string().into())?;
-        let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]});
+        let manifest =
+            json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]});
         let manifest = manifest.to_string().into_bytes();
         let digest = format!("sha256:{}", sha256(&manifest));
-        self.send(Method::PUT, &format!("/v2/{repository}/manifests/{tag}"), MANIFEST, manifest)?;
+        self.send(
+            Method::PUT,
+            &format!("/v2/{repository}/manifests/{tag}"),
+            MANIFEST,
+            manifest,
+        )?;
         Ok(digest)
     }
 
@@ -80,9 +95,14 @@ impl Registry {
         self.stop();
         let mut command = Command::new(&self.program);
         // REGISTRY_* variables would override the file.
-        command.arg("serve").arg(self.scratch.path().join("config.yaml")).env_clear();
+        command
+            .arg("serve")
+            .arg(self.scratch.path().join("config.yaml"))
+            .env_clear();
         let process = Process::spawn(command, &self.scratch.path().join("docker-registry.log"))?;
-        process.wait_until("accept its password", || self.send(Method::GET, "/v2/", BYTES, vec![]))?;
+        process.wait_until("accept its password", || {
+            self.send(Method::GET, "/v2/", BYTES, vec![])
+        })?;
         *self.process() = Some(process);
         Ok(())
     }
@@ -90,22 +110,56 @@ impl Registry {
     /// Returns the blob's descriptor.
     fn upload(&self, repository: &str, kind: &str, bytes: Vec<u8>) -> Result<Value> {
         let (digest, size) = (format!("sha256:{}", sha256(&bytes)), bytes.len());
-        let opened = self.send(Method::POST, &format!("/v2/{repository}/blobs/uploads/"), BYTES, vec![])?;
-        let location = opened.get(header::LOCATION).context("the registry gave no place to upload to")?.to_str()?;
+        let opened = self.send(
+            Method::POST,
+            &format!("/v2/{repository}/blobs/uploads/"),
+            BYTES,
+            vec![],
+        )?;
+        let location = opened
+            .get(header::LOCATION)
+            .context("the registry gave no place to upload to")?
+            .to_str()?;
         let separator = if location.contains('?') { '&' } else { '?' };
-        self.send(Method::PUT, &format!("{location}{separator}digest={digest}"), BYTES, bytes)?;
-        Ok(json!({"mediaType": format!("application/vnd.oci.image.{kind}"), "digest": digest, "size": size}))
+        self.send(
+            Method::PUT,
+            &format!("{location}{separator}digest={digest}"),
+            BYTES,
+            bytes,
+        )?;
+        Ok(
+            json!({"mediaType": format!("application/vnd.oci.image.{kind}"), "digest": digest, "size": size}),
+        )
     }
 
-    fn send(&self, method: Method, path: &str, media_type: &str, body: Vec<u8>) -> Result<HeaderMap> {
-        let request = Request::builder().method(&method).uri(path).header(header::CONTENT_TYPE, media_type);
-        let request = request.header(header::AUTHORIZATION, &self.authorization).body(body.into())?;
+    fn send(
+        &self,
+        method: Method,
+        path: &str,
+        media_type: &str,
+        body: Vec<u8>,
+    ) -> Result<HeaderMap> {
+        let request = Request::builder()
+            .method(&method)
+            .uri(path)
+            .header(header::CONTENT_TYPE, media_type);
+        let request = request
+            .header(header::AUTHORIZATION, &self.authorization)
+            .body(body.into())?;
         RUNTIME.block_on(async {
             let mut config = kube::Config::new(format!("http://{}", self.host).parse()?);
             (config.default_retry, config.read_timeout) = (false, Some(READ_TIMEOUT));
-            let (head, body) = kube::Client::try_from(config)?.send(request).await?.into_parts();
+            let (head, body) = kube::Client::try_from(config)?
+                .send(request)
+                .await?
+                .into_parts();
             let body = body.collect_bytes().await?;
-            ensure!(head.status.is_success(), "{method} {path}: {} {}", head.status, String::from_utf8_lossy(&body));
+            ensure!(
+                head.status.is_success(),
+                "{method} {path}: {} {}",
+                head.status,
+                String::from_utf8_lossy(&body)
+            );
             Ok(head.headers)
         })
     }

@@ -34,8 +34,12 @@ impl Sandbox {
     pub(crate) fn claim() -> Result<Self> {
         let file = File::open(DESCRIPTION)
             .context("a real node needs a sandbox: run this under scripts/sandbox.sh, as root")?;
-        file.try_lock().context("this sandbox already has a real node")?;
+        file.try_lock()
+            .context("this sandbox already has a real node")?;
         let network = serde_json::from_reader(&file).context(DESCRIPTION)?;
-        Ok(Self { network, _lock: file })
+        Ok(Self {
+            network,
+            _lock: file,
+        })
     }
 }

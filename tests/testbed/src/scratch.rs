@@ -27,7 +27,10 @@ impl Scratch {
             .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .context("cannot create a scratch folder")?;
-        Ok(Self { _remover: Watchdog::arm(REMOVE, &[dir.path().as_os_str()])?, path: dir.keep() })
+        Ok(Self {
+            _remover: Watchdog::arm(REMOVE, &[dir.path().as_os_str()])?,
+            path: dir.keep(),
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {

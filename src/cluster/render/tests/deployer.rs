@@ -20,14 +20,23 @@ fn the_pod_has_the_names_and_marks_that_oc_looks_for() {
     let pod = pod_of(&world);
     let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
     assert_eq!(metadata["name"], "web-1-deploy");
-    assert_eq!(metadata["labels"]["openshift.io/deployer-pod-for.name"], "web-1");
-    assert_eq!(metadata["annotations"]["openshift.io/deployment.name"], "web-1");
+    assert_eq!(
+        metadata["labels"]["openshift.io/deployer-pod-for.name"],
+        "web-1"
+    );
+    assert_eq!(
+        metadata["annotations"]["openshift.io/deployment.name"],
+        "web-1"
+    );
     let uid = &world.revision("web-1").id.uid;
     assert_eq!(
         metadata["ownerReferences"],
         json!([{"apiVersion": "v1", "kind": "ReplicationController", "name": "web-1", "uid": uid}])
     );
-    assert_eq!((&spec["restartPolicy"], &spec["serviceAccountName"]), (&json!("Never"), &json!("deployer")));
+    assert_eq!(
+        (&spec["restartPolicy"], &spec["serviceAccountName"]),
+        (&json!("Never"), &json!("deployer"))
+    );
     assert_eq!(names(&spec["containers"]), ["deployment"]);
     assert_eq!(
         spec["containers"][0]["env"],
@@ -43,10 +52,20 @@ fn the_pod_has_the_names_and_marks_that_oc_looks_for() {
 fn it_takes_its_placement_from_the_template_and_its_marks_from_the_strategy() {
     let world = elaborate(json!({}));
     let pod = pod_of(&world);
-    assert_inherits(&pod["spec"], template(&world), &["tolerations", "dnsPolicy", "dnsConfig", "imagePullSecrets"]);
+    assert_inherits(
+        &pod["spec"],
+        template(&world),
+        &["tolerations", "dnsPolicy", "dnsConfig", "imagePullSecrets"],
+    );
     assert_lacks(&pod["spec"], &["volumes", "initContainers", "affinity"]);
-    assert_lacks(&pod["metadata"]["labels"], &["app", "deploymentconfig", "deployment"]);
-    assert_eq!(pod["spec"]["nodeSelector"], json!({"zone": "a", "kubernetes.io/os": "linux"}));
+    assert_lacks(
+        &pod["metadata"]["labels"],
+        &["app", "deploymentconfig", "deployment"],
+    );
+    assert_eq!(
+        pod["spec"]["nodeSelector"],
+        json!({"zone": "a", "kubernetes.io/os": "linux"})
+    );
     assert_eq!(pod["spec"]["activeDeadlineSeconds"], 900);
     assert_eq!(pod["metadata"]["labels"]["net"], "db");
     assert_eq!(pod["metadata"]["annotations"]["team"], "a");
@@ -55,14 +74,23 @@ fn it_takes_its_placement_from_the_template_and_its_marks_from_the_strategy() {
 #[test]
 fn the_built_in_deployer_passes_restricted_pod_security_and_declines_sidecars() {
     let pod = pod(json!({}));
-    let (outer, inner) = (&pod["spec"]["securityContext"], &pod["spec"]["containers"][0]["securityContext"]);
+    let (outer, inner) = (
+        &pod["spec"]["securityContext"],
+        &pod["spec"]["containers"][0]["securityContext"],
+    );
     assert_eq!(outer["runAsNonRoot"], true);
     assert!(outer["runAsUser"].as_u64().unwrap() > 0);
     assert_eq!(outer["seccompProfile"]["type"], "RuntimeDefault");
     assert_eq!(inner["allowPrivilegeEscalation"], false);
     assert_eq!(inner["capabilities"], json!({"drop": ["ALL"]}));
-    assert_eq!(pod["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
-    assert_eq!(pod["metadata"]["annotations"]["linkerd.io/inject"], "disabled");
+    assert_eq!(
+        pod["metadata"]["labels"]["sidecar.istio.io/inject"],
+        "false"
+    );
+    assert_eq!(
+        pod["metadata"]["annotations"]["linkerd.io/inject"],
+        "disabled"
+    );
 }
 
 #[test]
@@ -74,7 +102,10 @@ fn the_built_in_deployer_of_a_windows_application_lands_on_linux() {
         json!({"os": {"name": "windows"}}),
     ] {
         let pod = pod(json!({"template": {"spec": windows}}));
-        assert_eq!(pod["spec"]["nodeSelector"], json!({"kubernetes.io/os": "linux"}));
+        assert_eq!(
+            pod["spec"]["nodeSelector"],
+            json!({"kubernetes.io/os": "linux"})
+        );
         assert_lacks(&pod["spec"], &["os"]);
     }
 }
@@ -93,19 +124,33 @@ fn default_resources_never_contradict_the_strategys() {
 
 #[test]
 fn ill_typed_resources_are_passed_on_for_the_api_server_to_name() {
-    assert_eq!(container(json!({"resources": {"limits": "lots"}}))["resources"]["limits"], "lots");
+    assert_eq!(
+        container(json!({"resources": {"limits": "lots"}}))["resources"]["limits"],
+        "lots"
+    );
 }
 
 #[test]
 fn custom_params_replace_the_image_and_the_command() {
     for (custom, image, command) in [
-        (json!({}), "rolloutd:1", json!(["/usr/bin/rolloutd", "deploy"])),
+        (
+            json!({}),
+            "rolloutd:1",
+            json!(["/usr/bin/rolloutd", "deploy"]),
+        ),
         (json!({"command": ["go"]}), "rolloutd:1", json!(["go"])),
         (json!({"image": "mine"}), "mine", json!(null)),
-        (json!({"image": "mine", "command": ["go"]}), "mine", json!(["go"])),
+        (
+            json!({"image": "mine", "command": ["go"]}),
+            "mine",
+            json!(["go"]),
+        ),
     ] {
         let container = container(json!({ "customParams": custom }));
-        assert_eq!((&container["image"], &container["command"]), (&json!(image), &command));
+        assert_eq!(
+            (&container["image"], &container["command"]),
+            (&json!(image), &command)
+        );
     }
 }
 
@@ -126,7 +171,15 @@ fn a_config_adds_variables_and_marks_but_cannot_replace_ours() {
         "annotations": {keys::TICKET: "9.9"},
     }}));
     let env = &pod["spec"]["containers"][0]["env"];
-    assert_eq!(names(env), ["MINE", keys::ENV_REVISION, keys::ENV_NAMESPACE, keys::ENV_TICKET]);
+    assert_eq!(
+        names(env),
+        [
+            "MINE",
+            keys::ENV_REVISION,
+            keys::ENV_NAMESPACE,
+            keys::ENV_TICKET
+        ]
+    );
     assert_eq!(env[2]["value"], "shop");
     assert_eq!(pod["metadata"]["labels"][keys::DEPLOYER_FOR], "web-1");
     assert_eq!(pod["metadata"]["annotations"][keys::TICKET], "0.0");

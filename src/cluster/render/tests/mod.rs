@@ -38,7 +38,10 @@ fn elaborate(spec: Value) -> World {
         "fieldFromTheFuture": true,
     });
     let strategy = json!({"labels": {"net": "db"}, "annotations": {"team": "a"}, "activeDeadlineSeconds": 900});
-    World::first_rollout(merged(json!({"template": {"spec": pod}, "strategy": strategy}), spec))
+    World::first_rollout(merged(
+        json!({"template": {"spec": pod}, "strategy": strategy}),
+        spec,
+    ))
 }
 
 fn template(world: &World) -> &Value {
@@ -46,7 +49,11 @@ fn template(world: &World) -> &Value {
 }
 
 fn names(list: &Value) -> Vec<&str> {
-    list.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item["name"].as_str().unwrap())
+        .collect()
 }
 
 #[track_caller]

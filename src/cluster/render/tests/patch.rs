@@ -26,7 +26,10 @@ fn an_empty_value_removes_its_annotation() {
         (Change::Paused(false), keys::PAUSED),
         (Change::Progress(Progress::default()), keys::PROGRESS),
     ] {
-        assert_eq!(render::edit(&id, &[change])["metadata"]["annotations"], json!({ key: null }));
+        assert_eq!(
+            render::edit(&id, &[change])["metadata"]["annotations"],
+            json!({ key: null })
+        );
     }
 }
 
@@ -34,7 +37,10 @@ fn an_empty_value_removes_its_annotation() {
 fn a_status_names_its_version_and_writes_zeroes_and_an_absent_phase() {
     let config = World::new(json!({})).config();
     let patch = render::status(&config.id, &config.status);
-    assert_eq!(patch["metadata"], json!({"uid": config.id.uid, "resourceVersion": config.id.version}));
+    assert_eq!(
+        patch["metadata"],
+        json!({"uid": config.id.uid, "resourceVersion": config.id.version})
+    );
     assert_eq!(patch["status"].get("phase"), Some(&Value::Null));
     assert_eq!(patch["status"]["availableReplicas"], 0);
 }

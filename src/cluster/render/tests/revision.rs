@@ -35,7 +35,13 @@ fn a_revision_has_openshifts_keys_and_no_replicas() {
     });
     let unfrozen = json!({"annotations": {"openshift.io/encoded-deployment-config": null}});
     assert_eq!(merged(revision["metadata"].clone(), unfrozen), expected);
-    assert_eq!((&revision["spec"]["replicas"], &revision["spec"]["minReadySeconds"]), (&json!(0), &json!(5)));
+    assert_eq!(
+        (
+            &revision["spec"]["replicas"],
+            &revision["spec"]["minReadySeconds"]
+        ),
+        (&json!(0), &json!(5))
+    );
 }
 
 #[test]
@@ -51,17 +57,29 @@ fn its_pods_are_the_template_with_our_marks_on_top() {
         "openshift.io/deployment-config.latest-version": "1",
     });
     assert_eq!(spec["selector"], labels);
-    assert_eq!(spec["template"]["metadata"], json!({"labels": labels, "annotations": annotations}));
+    assert_eq!(
+        spec["template"]["metadata"],
+        json!({"labels": labels, "annotations": annotations})
+    );
     assert_eq!(&spec["template"]["spec"], template(&world));
 }
 
 #[test]
 fn the_frozen_config_spells_out_its_defaults_and_leaves_out_bookkeeping() {
     let mut world = World::new(json!({}));
-    world.patch("web", json!({"apiVersion": "apps.openshift.io/v1direct", "metadata": {"managedFields": [{}]}}));
-    world.annotate("web", keys::LAST_APPLIED, "{}").annotate("web", "mine", "kept").add_revision(Phase::New, 0);
+    world.patch(
+        "web",
+        json!({"apiVersion": "apps.openshift.io/v1direct", "metadata": {"managedFields": [{}]}}),
+    );
+    world
+        .annotate("web", keys::LAST_APPLIED, "{}")
+        .annotate("web", "mine", "kept")
+        .add_revision(Phase::New, 0);
     let frozen = frozen(&world);
-    assert_eq!(json!([frozen["apiVersion"], frozen["kind"]]), json!(["apps.openshift.io/v1", "DeploymentConfig"]));
+    assert_eq!(
+        json!([frozen["apiVersion"], frozen["kind"]]),
+        json!(["apps.openshift.io/v1", "DeploymentConfig"])
+    );
     assert_eq!(frozen["metadata"]["annotations"], json!({"mine": "kept"}));
     assert_lacks(&frozen["metadata"], &["managedFields"]);
     assert_eq!(frozen["status"]["latestVersion"], 1);
@@ -89,18 +107,34 @@ fn a_config_frozen_by_openshift_3_is_read() {
             "conditions": [{"type": "Available", "status": "False", "lastUpdateTime": null}],
         },
     });
-    let revision = world.annotate("web-1", keys::FROZEN_CONFIG, legacy.to_string()).revision("web-1");
+    let revision = world
+        .annotate("web-1", keys::FROZEN_CONFIG, legacy.to_string())
+        .revision("web-1");
     let strategy = &revision.spec().unwrap().strategy;
-    assert_eq!((strategy.kind, strategy.timeout().unwrap().num_seconds()), (StrategyKind::Recreate, 45));
-    assert_eq!(revision.template, world.config().spec.as_ref().unwrap().template.fingerprint);
-    assert!(!render::deployer(&revision, "rolloutd:1").unwrap().to_string().contains("elsewhere"));
+    assert_eq!(
+        (strategy.kind, strategy.timeout().unwrap().num_seconds()),
+        (StrategyKind::Recreate, 45)
+    );
+    assert_eq!(
+        revision.template,
+        world.config().spec.as_ref().unwrap().template.fingerprint
+    );
+    assert!(
+        !render::deployer(&revision, "rolloutd:1")
+            .unwrap()
+            .to_string()
+            .contains("elsewhere")
+    );
 }
 
 #[test]
 fn a_config_too_large_to_freeze_is_refused_by_name_and_size() {
     let padded = |kib: usize| json!({"template": {"metadata": {"annotations": {"pad": "x".repeat(kib * 1024)}}}});
     assert!(World::new(padded(239)).render_revision(1).is_ok());
-    assert_eq!(refusal(padded(240)), r#"the config "web" takes 241 KiB as JSON, and the limit is 240 KiB"#);
+    assert_eq!(
+        refusal(padded(240)),
+        r#"the config "web" takes 241 KiB as JSON, and the limit is 240 KiB"#
+    );
 }
 
 #[test]
@@ -117,6 +151,12 @@ fn a_replication_controller_without_a_revisions_name_label_and_phase_is_someone_
         json!({"labels": {keys::CONFIG_NAME: "other"}}),
         json!({"annotations": {keys::PHASE: null}}),
     ] {
-        assert!(entry(Kind::Revision, &merged(revision.clone(), json!({ "metadata": metadata }))).is_none());
+        assert!(
+            entry(
+                Kind::Revision,
+                &merged(revision.clone(), json!({ "metadata": metadata }))
+            )
+            .is_none()
+        );
     }
 }

@@ -12,7 +12,9 @@ use serde_json::{Value, json};
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
 use crate::api::{Condition, ConditionKind, Reason, Truth, keys};
-use crate::plan::fixtures::{QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling};
+use crate::plan::fixtures::{
+    QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
+};
 use crate::plan::{EventReason, Kind, config};
 
 fn condition(world: &World, kind: ConditionKind) -> Condition {

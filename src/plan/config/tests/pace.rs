@@ -5,11 +5,17 @@ use crate::plan::config::Pace;
 use crate::plan::{Action, Plan};
 
 fn paced(pace: &mut Pace, world: &World) -> Plan {
-    pace.apply(config::next(&world.seen(), world.now), &world.seen(), world.now)
+    pace.apply(
+        config::next(&world.seen(), world.now),
+        &world.seen(),
+        world.now,
+    )
 }
 
 fn writes_status(plan: &Plan) -> bool {
-    plan.steps.iter().any(|step| matches!(step.action, Action::SetStatus { .. }))
+    plan.steps
+        .iter()
+        .any(|step| matches!(step.action, Action::SetStatus { .. }))
 }
 
 fn under_way() -> World {
@@ -29,7 +35,10 @@ fn counts_wait_a_second_however_often_they_change() {
 
     world.reconcile();
     assert_eq!(paced(&mut pace, &world), Plan::idle());
-    assert_eq!(paced(&mut pace, world.at(9).scale("web-2", 3).sync("web-2")).wake_at, Some(at(10)));
+    assert_eq!(
+        paced(&mut pace, world.at(9).scale("web-2", 3).sync("web-2")).wake_at,
+        Some(at(10))
+    );
 }
 
 #[test]
@@ -41,7 +50,10 @@ fn what_someone_may_wait_for_is_written_at_once() {
         |world| world.scale("web-1", 0).sync("web-1"),
     ];
     for (number, scene) in scenes.into_iter().enumerate() {
-        assert!(writes_status(&paced(&mut Pace::default(), scene(&mut under_way()))), "scene {number}");
+        assert!(
+            writes_status(&paced(&mut Pace::default(), scene(&mut under_way()))),
+            "scene {number}"
+        );
     }
 }
 
@@ -49,6 +61,12 @@ fn what_someone_may_wait_for_is_written_at_once() {
 fn between_rollouts_only_the_last_pod_is_news() {
     let mut world = settled(json!({}));
     world.edit_spec(json!({"replicas": 5})).reconcile();
-    assert!(!writes_status(&paced(&mut Pace::default(), world.sync("web-1"))));
-    assert!(writes_status(&paced(&mut Pace::default(), world.set_ready("web-1-pod4", true).sync("web-1"))));
+    assert!(!writes_status(&paced(
+        &mut Pace::default(),
+        world.sync("web-1")
+    )));
+    assert!(writes_status(&paced(
+        &mut Pace::default(),
+        world.set_ready("web-1-pod4", true).sync("web-1")
+    )));
 }

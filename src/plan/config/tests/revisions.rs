@@ -3,15 +3,27 @@
 use super::*;
 
 fn ask_for(world: &mut World, number: u64) -> &mut World {
-    world.patch("web", json!({"status": {"latestVersion": number, "conditions": null}}))
+    world.patch(
+        "web",
+        json!({"status": {"latestVersion": number, "conditions": null}}),
+    )
 }
 
 #[test]
 fn a_new_config_gets_its_first_revision_after_live_reads() {
     let mut world = World::new(json!({}));
     world.reconcile();
-    assert_eq!(world.requests(), ["read web", "read revisions", "create web-1", "set status"]);
-    assert_eq!((world.status().latest_version, world.status().details.unwrap().message), (1, "config change".into()));
+    assert_eq!(
+        world.requests(),
+        ["read web", "read revisions", "create web-1", "set status"]
+    );
+    assert_eq!(
+        (
+            world.status().latest_version,
+            world.status().details.unwrap().message
+        ),
+        (1, "config change".into())
+    );
     assert_eq!(world.events(EventReason::DeploymentCreated).len(), 1);
 
     world.restart().reconcile();
@@ -21,25 +33,35 @@ fn a_new_config_gets_its_first_revision_after_live_reads() {
 #[test]
 fn a_config_that_is_being_deleted_is_left_alone() {
     let mut world = World::new(json!({}));
-    world.patch("web", json!({"metadata": {"deletionTimestamp": at(0)}})).reconcile();
+    world
+        .patch("web", json!({"metadata": {"deletionTimestamp": at(0)}}))
+        .reconcile();
     assert!(world.requests().is_empty());
 }
 
 #[test]
 fn only_a_different_template_starts_a_revision() {
     let mut world = settled(json!({}));
-    world.edit_spec(recreate(json!({}))).edit_spec(json!({"template": {"spec": {"dnsPolicy": "ClusterFirst"}}}));
+    world
+        .edit_spec(recreate(json!({})))
+        .edit_spec(json!({"template": {"spec": {"dnsPolicy": "ClusterFirst"}}}));
     world.scale("web", 6).reconcile();
     assert_eq!(world.sizes(), [6]);
 
     world.set_image("shop:2").reconcile();
-    assert_eq!((world.sizes(), world.revision("web-2").desired), (vec![6, 0], Some(6)));
+    assert_eq!(
+        (world.sizes(), world.revision("web-2").desired),
+        (vec![6, 0], Some(6))
+    );
 }
 
 #[test]
 fn a_failed_or_cancelled_template_is_not_rolled_out_again() {
     let mut world = settled(json!({}));
-    world.set_image("shop:2").add_revision(Failed, 0).reconcile();
+    world
+        .set_image("shop:2")
+        .add_revision(Failed, 0)
+        .reconcile();
     world.cancel("web-2").reconcile();
     assert!(!world.has("web-3"));
 }
@@ -48,8 +70,15 @@ fn a_failed_or_cancelled_template_is_not_rolled_out_again() {
 fn a_stale_config_starts_no_revision_and_cancels_none() {
     for phase in [Complete, Running] {
         let mut world = settled(json!({}));
-        world.lag("web").set_image("shop:2").add_revision(phase, 0).reconcile();
-        assert!(!world.has("web-3") && !world.revision("web-2").cancelled, "{phase}");
+        world
+            .lag("web")
+            .set_image("shop:2")
+            .add_revision(phase, 0)
+            .reconcile();
+        assert!(
+            !world.has("web-3") && !world.revision("web-2").cancelled,
+            "{phase}"
+        );
     }
 }
 
@@ -57,16 +86,28 @@ fn a_stale_config_starts_no_revision_and_cancels_none() {
 fn a_revision_that_the_cache_has_not_seen_is_not_made_again() {
     let mut world = World::new(json!({}));
     world.lag("web-1").add_revision(New, 0).reconcile();
-    assert_eq!(world.requests(), ["read web", "read revisions", "set status"]);
+    assert_eq!(
+        world.requests(),
+        ["read web", "read revisions", "set status"]
+    );
 }
 
 #[test]
 fn a_pause_holds_a_new_revision_back_and_says_so() {
     let mut world = settled(json!({}));
-    world.edit_spec(json!({"paused": true})).set_image("shop:2").reconcile();
+    world
+        .edit_spec(json!({"paused": true}))
+        .set_image("shop:2")
+        .reconcile();
     assert_eq!(world.requests(), ["set status"]);
-    assert_eq!(progressing(&world), (Truth::Unknown, Some(Reason::DeploymentConfigPaused)));
-    assert_eq!(world.status().observed_generation, world.config().generation);
+    assert_eq!(
+        progressing(&world),
+        (Truth::Unknown, Some(Reason::DeploymentConfigPaused))
+    );
+    assert_eq!(
+        world.status().observed_generation,
+        world.config().generation
+    );
 
     world.edit_spec(json!({"paused": false})).reconcile();
     assert!(world.has("web-2"));
@@ -74,11 +115,19 @@ fn a_pause_holds_a_new_revision_back_and_says_so() {
 
 #[test]
 fn a_blank_image_holds_a_new_revision_back_and_names_the_container() {
-    for (list, image) in [("containers", json!(" ")), ("containers", json!(null)), ("initContainers", json!(""))] {
-        let mut world = World::new(json!({"template": {"spec": {list: [{"name": "blank", "image": image}]}}}));
+    for (list, image) in [
+        ("containers", json!(" ")),
+        ("containers", json!(null)),
+        ("initContainers", json!("")),
+    ] {
+        let mut world =
+            World::new(json!({"template": {"spec": {list: [{"name": "blank", "image": image}]}}}));
         world.reconcile();
         assert_eq!(world.requests(), ["set status"]);
-        assert_eq!(progressing(&world), (Truth::Unknown, Some(Reason::AwaitingImage)));
+        assert_eq!(
+            progressing(&world),
+            (Truth::Unknown, Some(Reason::AwaitingImage))
+        );
         assert_says(&message(&world), r#""blank""#);
     }
 }
@@ -87,10 +136,16 @@ fn a_blank_image_holds_a_new_revision_back_and_names_the_container() {
 fn without_triggers_only_a_manual_rollout_starts_a_revision() {
     let mut world = World::new(json!({"triggers": []}));
     world.reconcile();
-    assert_eq!(progressing(&world), (Truth::Unknown, Some(Reason::AwaitingManualRollout)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::Unknown, Some(Reason::AwaitingManualRollout))
+    );
 
     ask_for(&mut world, 1).reconcile();
-    world.set_phase("web-1", Complete).set_image("shop:2").reconcile();
+    world
+        .set_phase("web-1", Complete)
+        .set_image("shop:2")
+        .reconcile();
     assert_eq!(world.names(Kind::Revision), ["web-1"]);
 }
 
@@ -98,7 +153,10 @@ fn without_triggers_only_a_manual_rollout_starts_a_revision() {
 fn a_manual_rollout_makes_one_revision_of_the_same_template() {
     let mut world = settled(json!({}));
     ask_for(&mut world, 2).reconcile();
-    assert_eq!(world.requests(), ["read web", "read revisions", "create web-2", "set status"]);
+    assert_eq!(
+        world.requests(),
+        ["read web", "read revisions", "create web-2", "set status"]
+    );
     assert_eq!(world.revision("web-2").reason, "manual change");
     assert_eq!(world.status().details.unwrap().message, "manual change");
 }
@@ -108,7 +166,10 @@ fn a_held_manual_rollout_keeps_its_number_and_borrows_no_success() {
     let mut world = settled(json!({}));
     ask_for(world.edit_spec(json!({"paused": true})), 2).reconcile();
     let status = world.status();
-    assert_eq!((status.latest_version, status.phase, status.updated_replicas), (2, None, 0));
+    assert_eq!(
+        (status.latest_version, status.phase, status.updated_replicas),
+        (2, None, 0)
+    );
     assert_eq!(progressing(&world).0, Truth::Unknown);
 }
 
@@ -120,14 +181,25 @@ fn a_running_rollout_is_cancelled_and_has_stopped_before_the_last_template_wins(
         world.roll();
     }
     assert!(world.revision("web-1").is_superseded() && !world.has("web-2"));
-    assert_eq!(progressing(&world), (Truth::Unknown, Some(Reason::AwaitingCancellation)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::Unknown, Some(Reason::AwaitingCancellation))
+    );
     assert_eq!(world.events(EventReason::DeploymentCancelled).len(), 1);
-    assert_eq!(world.events(EventReason::DeploymentAwaitingCancellation).len(), 1);
+    assert_eq!(
+        world
+            .events(EventReason::DeploymentAwaitingCancellation)
+            .len(),
+        1
+    );
 
     world.reap().roll();
     world.reconcile();
     assert_eq!(world.names(Kind::Revision), ["web-1", "web-2"]);
-    assert_eq!(world.json("web-2")["spec"]["template"]["spec"]["containers"][0]["image"], "shop:4");
+    assert_eq!(
+        world.json("web-2")["spec"]["template"]["spec"]["containers"][0]["image"],
+        "shop:4"
+    );
 }
 
 #[test]
@@ -145,7 +217,10 @@ fn a_change_that_is_undone_after_it_cancelled_a_rollout_still_gets_a_revision() 
     world.set_image("shop:1").roll();
     world.reap().roll();
     world.reconcile();
-    assert_eq!(world.revision("web-2").template, world.revision("web-1").template);
+    assert_eq!(
+        world.revision("web-2").template,
+        world.revision("web-1").template
+    );
 }
 
 #[test]
@@ -161,9 +236,19 @@ fn a_new_revision_waits_for_the_pods_of_a_failed_one() {
 #[test]
 fn the_size_and_the_pause_are_mirrored_onto_a_running_rollout() {
     let mut world = World::updating(json!({}));
-    let mirrored = |world: &World| (world.revision("web-2").desired, world.revision("web-2").paused);
-    world.edit_spec(json!({"replicas": 7, "paused": true})).reconcile();
-    assert_eq!((mirrored(&world), world.sizes()), ((Some(7), true), vec![4, 0]));
+    let mirrored = |world: &World| {
+        (
+            world.revision("web-2").desired,
+            world.revision("web-2").paused,
+        )
+    };
+    world
+        .edit_spec(json!({"replicas": 7, "paused": true}))
+        .reconcile();
+    assert_eq!(
+        (mirrored(&world), world.sizes()),
+        ((Some(7), true), vec![4, 0])
+    );
 
     world.edit_spec(json!({"paused": false})).reconcile();
     assert_eq!(mirrored(&world), (Some(7), false));

@@ -19,14 +19,20 @@ fn the_active_revision_follows_the_configs_size_under_every_strategy() {
             assert_eq!(world.sizes(), [size]);
         }
         let events = world.events(EventReason::ReplicationControllerScaled);
-        assert_eq!(events[0], r#"Scaled replication controller "web-1" from 4 to 9"#);
+        assert_eq!(
+            events[0],
+            r#"Scaled replication controller "web-1" from 4 to 9"#
+        );
     }
 }
 
 #[test]
 fn a_paused_config_still_scales() {
     let mut world = settled(json!({}));
-    world.edit_spec(json!({"paused": true, "replicas": 2})).set_image("shop:2").reconcile();
+    world
+        .edit_spec(json!({"paused": true, "replicas": 2}))
+        .set_image("shop:2")
+        .reconcile();
     assert_eq!(world.sizes(), [2]);
 }
 
@@ -46,13 +52,29 @@ fn a_rolling_rollback_keeps_its_bounds() {
         world.reconcile();
         world.sync_all().make_ready("web-1").sizes()
     });
-    assert_eq!(rounds, [[1, 4], [1, 3], [2, 3], [2, 2], [3, 2], [3, 1], [4, 1], [4, 0]]);
+    assert_eq!(
+        rounds,
+        [
+            [1, 4],
+            [1, 3],
+            [2, 3],
+            [2, 2],
+            [3, 2],
+            [3, 1],
+            [4, 1],
+            [4, 0]
+        ]
+    );
 }
 
 #[test]
 fn a_rollback_does_not_count_on_old_pods_that_only_the_cache_still_has() {
     let mut world = failed_at(json!({"replicas": 1}), 1, 1);
-    world.lag("web-1").scale("web-1", 0).sync("web-1").reconcile();
+    world
+        .lag("web-1")
+        .scale("web-1", 0)
+        .sync("web-1")
+        .reconcile();
     assert_eq!(world.sizes(), [1, 1]);
 }
 
@@ -69,7 +91,13 @@ fn a_recreate_rollback_starts_nothing_until_the_failed_pods_are_gone() {
 #[test]
 fn a_recreate_rollback_looks_for_pods_that_the_cache_has_missed() {
     let mut world = failed_at(recreate(json!({})), 0, 0);
-    world.lag("web-2-pod0").scale("web-2", 1).sync("web-2").scale("web-2", 0).sync("web-2").reconcile();
+    world
+        .lag("web-2-pod0")
+        .scale("web-2", 1)
+        .sync("web-2")
+        .scale("web-2", 0)
+        .sync("web-2")
+        .reconcile();
     assert!(world.requests().contains(&"read app pods".to_owned()));
     assert_eq!(world.sizes(), [0, 0]);
 }
@@ -77,7 +105,11 @@ fn a_recreate_rollback_looks_for_pods_that_the_cache_has_missed() {
 #[test]
 fn the_rollback_goes_to_the_newest_complete_revision() {
     let mut world = World::new(json!({}));
-    world.add_revision(Complete, 0).add_revision(Complete, 0).add_revision(Failed, 0).reconcile();
+    world
+        .add_revision(Complete, 0)
+        .add_revision(Complete, 0)
+        .add_revision(Failed, 0)
+        .reconcile();
     assert_eq!(world.sizes(), [0, 4, 0]);
 }
 
@@ -95,7 +127,9 @@ fn nothing_is_scaled_while_a_deployer_may_still_act() {
     world.set_phase("web-1", Failed).roll();
     world.now = just_before(40);
     assert_eq!((world.reconcile(), world.sizes()), (Some(at(40)), vec![2]));
-    world.patch("web-1-deploy", kubelet::failed("deployment", 143, "")).reconcile();
+    world
+        .patch("web-1-deploy", kubelet::failed("deployment", 143, ""))
+        .reconcile();
     assert_eq!(world.sizes(), [0]);
 }
 
@@ -103,8 +137,14 @@ fn nothing_is_scaled_while_a_deployer_may_still_act() {
 fn a_test_config_runs_pods_only_during_its_rollout() {
     for end in [Complete, Failed] {
         let mut world = World::new(json!({"test": true}));
-        world.add_revision(Complete, 0).add_revision(Running, 4).reconcile();
-        assert_eq!((world.sizes(), world.revision("web-2").desired), (vec![0, 4], Some(4)));
+        world
+            .add_revision(Complete, 0)
+            .add_revision(Running, 4)
+            .reconcile();
+        assert_eq!(
+            (world.sizes(), world.revision("web-2").desired),
+            (vec![0, 4], Some(4))
+        );
         world.set_phase("web-2", end).reconcile();
         assert_eq!(world.sizes(), [0, 0]);
     }

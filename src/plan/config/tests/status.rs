@@ -8,16 +8,36 @@ fn progressing_follows_the_latest_rollout() {
         (New, false, Truth::True, "NewReplicationControllerCreated"),
         (Pending, false, Truth::Unknown, ""),
         (Running, false, Truth::True, "ReplicationControllerUpdated"),
-        (Complete, false, Truth::True, "NewReplicationControllerAvailable"),
-        (Complete, true, Truth::True, "NewReplicationControllerAvailable"),
+        (
+            Complete,
+            false,
+            Truth::True,
+            "NewReplicationControllerAvailable",
+        ),
+        (
+            Complete,
+            true,
+            Truth::True,
+            "NewReplicationControllerAvailable",
+        ),
         (Failed, false, Truth::False, "ProgressDeadlineExceeded"),
         (Failed, true, Truth::False, "RolloutCancelled"),
     ] {
         let mut world = settled(json!({}));
-        world.add_revision(phase, 0).annotate("web-2", keys::CANCELLED, cancelled.to_string()).reconcile();
+        world
+            .add_revision(phase, 0)
+            .annotate("web-2", keys::CANCELLED, cancelled.to_string())
+            .reconcile();
         let condition = condition(&world, ConditionKind::Progressing);
-        assert_eq!((condition.status, condition.reason.as_str()), (truth, reason), "{phase}");
-        assert_eq!((world.status().phase, world.status().latest_version), (Some(phase), 2));
+        assert_eq!(
+            (condition.status, condition.reason.as_str()),
+            (truth, reason),
+            "{phase}"
+        );
+        assert_eq!(
+            (world.status().phase, world.status().latest_version),
+            (Some(phase), 2)
+        );
         assert_says(&condition.message, r#""web-2""#);
     }
 }
@@ -27,13 +47,19 @@ fn a_refused_revision_is_reported_once_and_tried_again() {
     let mut world = World::new(json!({}));
     assert_eq!(world.refuse(QUOTA).reconcile(), Some(at(10)));
     assert_eq!(world.at(10).reconcile(), Some(at(20)));
-    assert_eq!(progressing(&world), (Truth::False, Some(Reason::ReplicationControllerCreateError)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::False, Some(Reason::ReplicationControllerCreateError))
+    );
     assert_says(&message(&world), QUOTA);
     assert_eq!(world.events(EventReason::DeploymentCreationFailed).len(), 1);
     assert!(world.events(EventReason::DeploymentCreated).is_empty());
 
     world.stop_refusing().at(20).reconcile();
-    assert_eq!(progressing(&world), (Truth::True, Some(Reason::NewReplicationControllerCreated)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::True, Some(Reason::NewReplicationControllerCreated))
+    );
 }
 
 #[test]
@@ -45,25 +71,45 @@ fn the_message_gives_the_cause_while_a_rollout_is_stuck_and_after_it_fails() {
 
     world.at(601).roll();
     world.reconcile();
-    assert_says(&message(&world), &format!("has failed progressing: unable to create deployer pod: {QUOTA}"));
+    assert_says(
+        &message(&world),
+        &format!("has failed progressing: unable to create deployer pod: {QUOTA}"),
+    );
 }
 
 #[test]
 fn the_message_follows_an_indexed_hook() {
-    let indexed = merged(hook("Abort"), json!({"execNewPod": {"indexed": {"completions": 6}}}));
+    let indexed = merged(
+        hook("Abort"),
+        json!({"execNewPod": {"indexed": {"completions": 6}}}),
+    );
     let mut world = World::running(rolling(json!({ "pre": indexed })));
     world.deploy();
-    world.patch("web-1-hook-pre", json!({"status": {"completedIndexes": "0,1", "failedIndexes": "3"}})).reconcile();
-    assert_says(&message(&world), "running the pre hook (failed indexes: 3; completed: 0-1; pending: 2,4-5)");
+    world
+        .patch(
+            "web-1-hook-pre",
+            json!({"status": {"completedIndexes": "0,1", "failedIndexes": "3"}}),
+        )
+        .reconcile();
+    assert_says(
+        &message(&world),
+        "running the pre hook (failed indexes: 3; completed: 0-1; pending: 2,4-5)",
+    );
 }
 
 #[test]
 fn a_pause_shows_on_a_running_rollout_and_not_on_a_complete_one() {
     let mut world = World::updating(json!({"paused": true}));
     world.reconcile();
-    assert_eq!(progressing(&world), (Truth::Unknown, Some(Reason::DeploymentConfigPaused)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::Unknown, Some(Reason::DeploymentConfigPaused))
+    );
     world.set_phase("web-2", Complete).reconcile();
-    assert_eq!(progressing(&world), (Truth::True, Some(Reason::NewReplicationControllerAvailable)));
+    assert_eq!(
+        progressing(&world),
+        (Truth::True, Some(Reason::NewReplicationControllerAvailable))
+    );
 }
 
 #[test]
@@ -79,22 +125,46 @@ fn no_write_shows_a_new_generation_beside_the_success_of_the_old_one() {
         let mut world = settled(json!({}));
         scene(world.set_image("shop:2"));
         for _ in 0..10 {
-            let Some(step) = config::next(&world.seen(), world.now).steps.pop() else { break };
+            let Some(step) = config::next(&world.seen(), world.now).steps.pop() else {
+                break;
+            };
             world.apply(&step);
             let is_current = world.status().observed_generation == world.config().generation;
-            assert!(!is_current || progressing(&world).1 != Some(Reason::NewReplicationControllerAvailable));
+            assert!(
+                !is_current
+                    || progressing(&world).1 != Some(Reason::NewReplicationControllerAvailable)
+            );
         }
-        assert_eq!(world.status().observed_generation, world.config().generation);
+        assert_eq!(
+            world.status().observed_generation,
+            world.config().generation
+        );
     }
 }
 
 #[test]
 fn counts_cover_every_revision() {
     let mut world = World::updating(json!({"minReadySeconds": 5}));
-    world.at(5).scale("web-2", 3).sync("web-2").set_ready("web-2-pod0", true).sync_all().reconcile();
+    world
+        .at(5)
+        .scale("web-2", 3)
+        .sync("web-2")
+        .set_ready("web-2-pod0", true)
+        .sync_all()
+        .reconcile();
     let status = world.status();
-    assert_eq!((status.replicas, status.updated_replicas, status.ready_replicas), (7, 3, 5));
-    assert_eq!((status.available_replicas, status.unavailable_replicas), (4, 3));
+    assert_eq!(
+        (
+            status.replicas,
+            status.updated_replicas,
+            status.ready_replicas
+        ),
+        (7, 3, 5)
+    );
+    assert_eq!(
+        (status.available_replicas, status.unavailable_replicas),
+        (4, 3)
+    );
     assert_eq!(status.selector, "app=web");
 }
 
@@ -110,7 +180,11 @@ fn available_needs_one_pod_and_no_more_missing_than_is_allowed() {
     ] {
         let mut world = World::new(spec.clone());
         world.add_revision(Complete, available).reconcile();
-        assert_eq!(condition(&world, ConditionKind::Available).status, truth, "{available} under {spec}");
+        assert_eq!(
+            condition(&world, ConditionKind::Available).status,
+            truth,
+            "{available} under {spec}"
+        );
     }
 }
 
@@ -120,7 +194,10 @@ fn times_move_only_with_what_they_describe() {
     let mut times_at = |second, phase| {
         world.at(second).set_phase("web-1", phase).reconcile();
         let condition = condition(&world, ConditionKind::Progressing);
-        (condition.last_update_time.unwrap(), condition.last_transition_time.unwrap())
+        (
+            condition.last_update_time.unwrap(),
+            condition.last_transition_time.unwrap(),
+        )
     };
     assert_eq!(times_at(1, New), (at(1), at(1)));
     assert_eq!(times_at(2, New), (at(1), at(1)));
@@ -132,7 +209,9 @@ fn times_move_only_with_what_they_describe() {
 fn another_controllers_condition_is_kept() {
     let mut world = World::serving(json!({}));
     let theirs = json!({"type": "Audited", "status": "True", "reason": "Theirs"});
-    world.patch("web", json!({"status": {"conditions": [theirs]}})).reconcile();
+    world
+        .patch("web", json!({"status": {"conditions": [theirs]}}))
+        .reconcile();
     assert_eq!(progressing(&world).0, Truth::True);
     assert_eq!(world.json("web")["status"]["conditions"][0], theirs);
 }

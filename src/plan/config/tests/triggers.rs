@@ -18,13 +18,20 @@ fn on_change() -> Value {
 /// Lets the config controller act, and returns each revision's first image.
 fn images(world: &mut World) -> Vec<String> {
     world.reconcile();
-    let names: Vec<_> = world.revisions().iter().map(|revision| revision.id.name.clone()).collect();
+    let names: Vec<_> = world
+        .revisions()
+        .iter()
+        .map(|revision| revision.id.name.clone())
+        .collect();
     for name in &names {
         world.set_phase(name, Phase::Complete);
     }
     world.reconcile();
     let image = |name: &String| {
-        world.json(name)["spec"]["template"]["spec"]["containers"][0]["image"].as_str().unwrap().to_owned()
+        world.json(name)["spec"]["template"]["spec"]["containers"][0]["image"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     names.iter().map(image).collect()
 }
@@ -36,7 +43,10 @@ fn ask_for(world: &mut World, number: u64) -> &mut World {
 #[test]
 fn a_placeholder_waits_for_its_tag_and_each_move_is_one_revision() {
     for placeholder in [" ", "", "app:latest"] {
-        for triggers in [vec![trigger("app", "main", true)], vec![on_change(), trigger("app:latest", "main", true)]] {
+        for triggers in [
+            vec![trigger("app", "main", true)],
+            vec![on_change(), trigger("app:latest", "main", true)],
+        ] {
             let mut world = with(placeholder, &triggers);
             assert_eq!(images(&mut world), [""; 0]);
             assert_eq!(world.status().held_back(), Some(Reason::AwaitingImage));
@@ -49,7 +59,10 @@ fn a_placeholder_waits_for_its_tag_and_each_move_is_one_revision() {
             assert_eq!(images(world.tag("app", "shop:2")), ["shop:1", "shop:2"]);
             assert_eq!(world.revision("web-2").cause(), "image change");
             assert_eq!(world.status().images[0].image.as_deref(), Some("shop:2"));
-            assert_eq!(world.json("web")["spec"]["template"]["spec"]["containers"][0]["image"], placeholder);
+            assert_eq!(
+                world.json("web")["spec"]["template"]["spec"]["containers"][0]["image"],
+                placeholder
+            );
         }
     }
 }
@@ -59,8 +72,14 @@ fn a_lost_stream_and_a_lost_status_change_nothing() {
     for automatic in [true, false] {
         let mut world = with("app", &[on_change(), trigger("app", "main", automatic)]);
         images(ask_for(world.tag("app", "shop:1"), 1));
-        assert_eq!(images(world.remove("app").patch("web", json!({"status": null}))), ["shop:1"]);
-        assert_eq!(images(world.edit_spec(json!({"template": {"spec": {"hostname": "a"}}}))), ["shop:1", "shop:1"]);
+        assert_eq!(
+            images(world.remove("app").patch("web", json!({"status": null}))),
+            ["shop:1"]
+        );
+        assert_eq!(
+            images(world.edit_spec(json!({"template": {"spec": {"hostname": "a"}}}))),
+            ["shop:1", "shop:1"]
+        );
     }
 }
 
@@ -82,25 +101,47 @@ fn a_trigger_that_is_off_moves_only_by_hand() {
     assert_eq!(images(world.tag("app", "shop:1")).len(), 0);
     assert_eq!(images(ask_for(&mut world, 1)), ["shop:1"]);
     assert_eq!(images(world.tag("app", "shop:2")), ["shop:1"]);
-    let condition = world.status().condition(ConditionKind::ImageTriggers).cloned().unwrap();
+    let condition = world
+        .status()
+        .condition(ConditionKind::ImageTriggers)
+        .cloned()
+        .unwrap();
     assert_eq!(condition.reason(), Some(Reason::AwaitingManualRollout));
-    assert_says(&condition.message, "app:latest points to shop:2, but its trigger is off");
+    assert_says(
+        &condition.message,
+        "app:latest points to shop:2, but its trigger is off",
+    );
 
     assert_eq!(images(world.set_image("mine:1")), ["shop:1", "mine:1"]);
-    assert_eq!(images(ask_for(&mut world, 3)), ["shop:1", "mine:1", "shop:2"]);
+    assert_eq!(
+        images(ask_for(&mut world, 3)),
+        ["shop:1", "mine:1", "shop:2"]
+    );
 }
 
 #[test]
 fn two_tags_that_move_together_are_one_revision() {
-    let mut world = with(" ", &[trigger("app", "main", true), trigger("setup", "init", true)]);
+    let mut world = with(
+        " ",
+        &[trigger("app", "main", true), trigger("setup", "init", true)],
+    );
     world.edit_spec(json!({"template": {"spec": {"initContainers": [{"name": "init"}]}}}));
-    assert_eq!(images(world.tag("app", "shop:1").tag("setup", "setup:1").at(3)), ["shop:1"]);
+    assert_eq!(
+        images(world.tag("app", "shop:1").tag("setup", "setup:1").at(3)),
+        ["shop:1"]
+    );
 
     assert_eq!(world.at(10).tag("app", "shop:2").reconcile(), Some(at(13)));
     assert!(world.status().moving_tag().is_some() && world.status().held_back().is_none());
-    assert_eq!(world.at(12).tag("setup", "setup:2").at(13).reconcile(), Some(at(15)));
+    assert_eq!(
+        world.at(12).tag("setup", "setup:2").at(13).reconcile(),
+        Some(at(15))
+    );
     assert_eq!(images(world.at(15)), ["shop:1", "shop:2"]);
-    assert_eq!(world.json("web-2")["spec"]["template"]["spec"]["initContainers"][0]["image"], "setup:2");
+    assert_eq!(
+        world.json("web-2")["spec"]["template"]["spec"]["initContainers"][0]["image"],
+        "setup:2"
+    );
 }
 
 #[test]
@@ -110,14 +151,30 @@ fn a_stale_stream_does_not_roll_an_older_image_out_again() {
     let old = world.json("app").clone();
     images(world.tag("app", "shop:2"));
     let new = world.json("app").clone();
-    assert_eq!(images(world.patch("app", old).lag("app").patch("app", new)).len(), 2);
+    assert_eq!(
+        images(world.patch("app", old).lag("app").patch("app", new)).len(),
+        2
+    );
 }
 
 #[test]
 fn with_no_stream_the_integrated_registry_is_polled_and_a_manual_rollout_asks_it_afresh() {
     let mut world = with(" ", &[trigger("app", "main", true)]);
-    assert_eq!(images(world.with_integrated_registry().answer("web", Ok("app@sha256:a"))), ["app@sha256:a"]);
-    assert_eq!(world.answer("web", Ok("app@sha256:a")).reconcile(), Some(at(60)));
+    assert_eq!(
+        images(
+            world
+                .with_integrated_registry()
+                .answer("web", Ok("app@sha256:a"))
+        ),
+        ["app@sha256:a"]
+    );
+    assert_eq!(
+        world.answer("web", Ok("app@sha256:a")).reconcile(),
+        Some(at(60))
+    );
     assert_eq!(images(ask_for(&mut world, 2)).len(), 1);
-    assert_eq!(images(world.answer("web", Ok("app@sha256:b"))), ["app@sha256:a", "app@sha256:b"]);
+    assert_eq!(
+        images(world.answer("web", Ok("app@sha256:b"))),
+        ["app@sha256:a", "app@sha256:b"]
+    );
 }

@@ -4,17 +4,29 @@ use super::*;
 use crate::plan::Kind;
 
 fn indexed(policy: &str) -> Value {
-    merged(hook(policy), json!({"execNewPod": {"indexed": {"completions": 6}}}))
+    merged(
+        hook(policy),
+        json!({"execNewPod": {"indexed": {"completions": 6}}}),
+    )
 }
 
 #[test]
 fn an_indexed_hook_is_done_when_its_job_is_and_not_when_a_pod_is() {
     let mut world = during(indexed("Abort"));
     assert_eq!(world.names(Kind::Job), [HOOK]);
-    world.start_index(HOOK, 0).patch("web-2-hook-pre-0", kubelet::succeeded());
-    world.start_index(HOOK, 1).patch("web-2-hook-pre-1", kubelet::failed("lifecycle", 1, ""));
+    world
+        .start_index(HOOK, 0)
+        .patch("web-2-hook-pre-0", kubelet::succeeded());
+    world
+        .start_index(HOOK, 1)
+        .patch("web-2-hook-pre-1", kubelet::failed("lifecycle", 1, ""));
     assert_eq!(world.deploy(), waits());
-    assert_eq!(world.patch(HOOK, kubelet::job_ended("Complete", "0-5", "")).finish(), Exit::Done);
+    assert_eq!(
+        world
+            .patch(HOOK, kubelet::job_ended("Complete", "0-5", ""))
+            .finish(),
+        Exit::Done
+    );
 }
 
 #[test]
@@ -22,7 +34,9 @@ fn a_failure_names_the_indexes_and_blames_the_first_that_failed() {
     let mut world = during(indexed("Abort"));
     for index in [5, 3, 2] {
         let status = kubelet::failed("lifecycle", 10 + index as i32, "");
-        world.start_index(HOOK, index).patch(&format!("{HOOK}-{index}"), status);
+        world
+            .start_index(HOOK, index)
+            .patch(&format!("{HOOK}-{index}"), status);
     }
     assert_eq!(
         failure(world.patch(HOOK, kubelet::job_ended("Failed", "0,1,4", "2,3,5"))),
@@ -34,15 +48,24 @@ fn a_failure_names_the_indexes_and_blames_the_first_that_failed() {
 #[test]
 fn with_no_pod_to_blame_the_job_controllers_words_stand() {
     let why = failure(during(indexed("Abort")).patch(HOOK, kubelet::job_ended("Failed", "0", "1")));
-    assert_eq!(why, "pre hook: failed indexes: 1; completed: 0; pending: 2-5; Job has failed indexes");
+    assert_eq!(
+        why,
+        "pre hook: failed indexes: 1; completed: 0; pending: 2-5; Job has failed indexes"
+    );
 }
 
 #[test]
 fn a_deleted_job_has_failed_once_its_pods_have_stopped() {
     let mut world = during(indexed("Abort"));
     assert_eq!(world.start_index(HOOK, 0).remove(HOOK).deploy(), waits());
-    assert_eq!(world.delete("web-2-hook-pre-0", Grace::Usual).deploy(), waits_until(40));
-    assert_says(&failure(world.reap()), r#"its Job "web-2-hook-pre" is gone"#);
+    assert_eq!(
+        world.delete("web-2-hook-pre-0", Grace::Usual).deploy(),
+        waits_until(40)
+    );
+    assert_says(
+        &failure(world.reap()),
+        r#"its Job "web-2-hook-pre" is gone"#,
+    );
 }
 
 #[test]

@@ -8,7 +8,9 @@ mod policy;
 use serde_json::{Value, json};
 
 use crate::api::{HookRun, Stage};
-use crate::plan::fixtures::{QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, rolling};
+use crate::plan::fixtures::{
+    QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, rolling,
+};
 use crate::plan::strategy::{self, Exit, Next};
 use crate::plan::{EventReason, Grace, Plan};
 
@@ -44,11 +46,17 @@ fn run(world: &World) -> HookRun {
 #[track_caller]
 fn failure(world: &mut World) -> String {
     let next = world.deploy();
-    let Next::Exit(Exit::HookFailed(why)) = next else { panic!("the hook has not failed: {next:?}") };
+    let Next::Exit(Exit::HookFailed(why)) = next else {
+        panic!("the hook has not failed: {next:?}")
+    };
     assert_eq!(world.sizes(), [4, 0]);
     why
 }
 
 fn creations(world: &mut World) -> usize {
-    world.requests().iter().filter(|request| *request == CREATE).count()
+    world
+        .requests()
+        .iter()
+        .filter(|request| *request == CREATE)
+        .count()
 }

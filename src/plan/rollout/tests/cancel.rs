@@ -8,7 +8,10 @@ const BY_USER: &str = "cancelled by the user";
 fn a_cancelled_rollout_fails_only_once_all_its_pods_have_stopped() {
     let mut world = in_a_hook();
     world.cancel("web-1").roll();
-    assert_eq!(world.requests(), ["delete web-1-deploy", "delete web-1-hook-pre"]);
+    assert_eq!(
+        world.requests(),
+        ["delete web-1-deploy", "delete web-1-hook-pre"]
+    );
 
     world.remove(DEPLOYER).roll();
     assert_eq!(phase(&world), Running);
@@ -22,7 +25,10 @@ fn a_rollout_cancelled_in_new_gets_no_deployer_whatever_the_letter_case() {
     for mark in ["true", "True", "TRUE"] {
         let mut world = World::first_rollout(json!({}));
         world.annotate("web-1", keys::CANCELLED, mark).roll();
-        assert_eq!(world.requests(), ["read web-1-deploy", "move web-1 to Failed"]);
+        assert_eq!(
+            world.requests(),
+            ["read web-1-deploy", "move web-1 to Failed"]
+        );
         assert_failed(&world, Outcome::Cancelled, BY_USER);
     }
 }
@@ -32,7 +38,10 @@ fn a_cancel_stops_a_deployer_that_the_cache_has_not_seen() {
     let mut world = World::first_rollout(json!({}));
     let deployer = Creation::Deployer(world.revision("web-1"));
     world.lag(DEPLOYER).make(deployer).cancel("web-1").roll();
-    assert_eq!(world.requests(), ["read web-1-deploy", "delete web-1-deploy"]);
+    assert_eq!(
+        world.requests(),
+        ["read web-1-deploy", "delete web-1-deploy"]
+    );
 }
 
 #[test]
@@ -50,7 +59,14 @@ fn a_pod_whose_node_is_gone_is_written_off_thirty_seconds_past_its_grace() {
 fn a_job_is_deleted_before_its_pods_so_that_it_makes_no_more() {
     let mut world = in_an_indexed_hook();
     world.cancel("web-1").roll();
-    assert_eq!(world.requests(), ["delete web-1-hook-pre", "delete web-1-deploy", "delete web-1-hook-pre-0"]);
+    assert_eq!(
+        world.requests(),
+        [
+            "delete web-1-hook-pre",
+            "delete web-1-deploy",
+            "delete web-1-hook-pre-0"
+        ]
+    );
     world.reap().roll();
     assert_failed(&world, Outcome::Cancelled, BY_USER);
 }
@@ -62,7 +78,10 @@ fn success_outranks_cancellation() {
     world.patch(DEPLOYER, kubelet::succeeded()).roll();
 
     let revision = world.revision("web-1");
-    assert_eq!((revision.phase, revision.cancelled, revision.reason.as_str()), (Complete, false, "config change"));
+    assert_eq!(
+        (revision.phase, revision.cancelled, revision.reason.as_str()),
+        (Complete, false, "config change")
+    );
     assert_eq!(world.events(EventReason::FailedCancellation).len(), 1);
     assert_eq!(outcomes(&world), [Outcome::Complete]);
 }
@@ -70,14 +89,24 @@ fn success_outranks_cancellation() {
 #[test]
 fn a_cancel_does_not_delete_a_success_that_the_cache_has_not_seen() {
     let mut world = World::running(json!({}));
-    world.lag(DEPLOYER).patch(DEPLOYER, kubelet::succeeded()).cancel("web-1").roll();
-    assert_eq!(world.requests(), ["delete web-1-deploy: conflict", "move web-1 to Complete"]);
+    world
+        .lag(DEPLOYER)
+        .patch(DEPLOYER, kubelet::succeeded())
+        .cancel("web-1")
+        .roll();
+    assert_eq!(
+        world.requests(),
+        ["delete web-1-deploy: conflict", "move web-1 to Complete"]
+    );
 }
 
 #[test]
 fn success_outranks_a_newer_revision() {
     let mut world = World::running(json!({}));
-    world.patch(DEPLOYER, kubelet::succeeded()).add_revision(New, 0).roll();
+    world
+        .patch(DEPLOYER, kubelet::succeeded())
+        .add_revision(New, 0)
+        .roll();
     assert_eq!(phase(&world), Complete);
 }
 

@@ -28,7 +28,11 @@ fn the_deadline_follows_the_strategy_and_is_never_early() {
     ] {
         let mut world = World::first_rollout(spec.clone());
         world.refuse(QUOTA).now = just_before(due);
-        assert_eq!((world.roll(), phase(&world)), (Some(at(due)), New), "{spec}");
+        assert_eq!(
+            (world.roll(), phase(&world)),
+            (Some(at(due)), New),
+            "{spec}"
+        );
 
         world.at(due).roll();
         assert_failed(&world, Outcome::DeployerNotCreated, NOT_CREATED);
@@ -41,7 +45,11 @@ fn a_timeout_of_zero_or_less_or_beyond_all_dates_never_falls_due() {
     for seconds in [0, -1, i64::MIN, i64::MAX, i64::MAX / 1000] {
         for spec in [rolling(timeout(seconds)), recreate(timeout(seconds))] {
             let mut world = World::first_rollout(spec.clone());
-            assert_eq!((world.refuse(QUOTA).at(YEARS).roll(), phase(&world)), (Some(at(YEARS + 10)), New), "{spec}");
+            assert_eq!(
+                (world.refuse(QUOTA).at(YEARS).roll(), phase(&world)),
+                (Some(at(YEARS + 10)), New),
+                "{spec}"
+            );
         }
     }
 }
@@ -59,10 +67,17 @@ fn a_timeout_names_its_length_and_the_last_refusal_even_after_a_restart() {
     world.refuse(QUOTA).at(10).roll();
     world.restart().at(33).roll();
 
-    let message = format!(r#"Rollout of "web-1" timed out after 30s in phase New: {NOT_CREATED}: {QUOTA}"#);
+    let message =
+        format!(r#"Rollout of "web-1" timed out after 30s in phase New: {NOT_CREATED}: {QUOTA}"#);
     assert_eq!(world.events(EventReason::RolloutTimeout), [&message]);
-    assert_eq!(world.events_on(Kind::Revision, EventReason::RolloutTimeout), [&message]);
-    assert!(world.notices().contains(&Notice::TimedOut { waiting_in: New, late: at(33) - at(31) }));
+    assert_eq!(
+        world.events_on(Kind::Revision, EventReason::RolloutTimeout),
+        [&message]
+    );
+    assert!(world.notices().contains(&Notice::TimedOut {
+        waiting_in: New,
+        late: at(33) - at(31)
+    }));
 }
 
 #[test]
@@ -80,26 +95,51 @@ fn a_retry_has_the_whole_timeout_again() {
 
 #[test]
 fn a_pod_that_only_a_live_read_finds_outranks_the_deadline() {
-    for (status, expected) in [(kubelet::running(), Running), (kubelet::succeeded(), Complete)] {
+    for (status, expected) in [
+        (kubelet::running(), Running),
+        (kubelet::succeeded(), Complete),
+    ] {
         let mut world = World::first_rollout(json!({}));
         let deployer = Creation::Deployer(world.revision("web-1"));
-        world.lag(DEPLOYER).make(deployer).patch(DEPLOYER, status).at(601).roll();
-        assert_eq!(world.requests(), ["read web-1-deploy".to_owned(), format!("move web-1 to {expected}")]);
+        world
+            .lag(DEPLOYER)
+            .make(deployer)
+            .patch(DEPLOYER, status)
+            .at(601)
+            .roll();
+        assert_eq!(
+            world.requests(),
+            [
+                "read web-1-deploy".to_owned(),
+                format!("move web-1 to {expected}")
+            ]
+        );
     }
 }
 
 #[test]
 fn a_timeout_that_conflicts_with_a_completion_is_dropped() {
     let mut world = World::first_rollout(json!({}));
-    world.lag("web-1").set_phase("web-1", Complete).at(601).roll();
-    assert_eq!(world.requests(), ["read web-1-deploy", "move web-1 to Failed: conflict"]);
+    world
+        .lag("web-1")
+        .set_phase("web-1", Complete)
+        .at(601)
+        .roll();
+    assert_eq!(
+        world.requests(),
+        ["read web-1-deploy", "move web-1 to Failed: conflict"]
+    );
     assert_eq!((phase(&world), world.notices()), (Complete, &[][..]));
 }
 
 #[test]
 fn a_timeout_that_conflicts_with_an_annotation_is_decided_again_and_keeps_it() {
     let mut world = World::first_rollout(json!({}));
-    world.lag("web-1").annotate("web-1", "note", "mine").at(601).roll();
+    world
+        .lag("web-1")
+        .annotate("web-1", "note", "mine")
+        .at(601)
+        .roll();
     assert_failed(&world, Outcome::DeployerNotCreated, NOT_CREATED);
     assert_eq!(world.annotation("web-1", "note"), Some("mine"));
 }
@@ -108,13 +148,25 @@ fn a_timeout_that_conflicts_with_an_annotation_is_decided_again_and_keeps_it() {
 fn a_deployer_that_does_not_start_in_time_fails_in_the_schedulers_words_and_is_deleted() {
     let mut world = World::first_rollout(rolling(timeout(30)));
     world.roll();
-    world.patch(DEPLOYER, kubelet::unschedulable("0/3 nodes are available")).now = just_before(31);
+    world
+        .patch(DEPLOYER, kubelet::unschedulable("0/3 nodes are available"))
+        .now = just_before(31);
     assert_eq!((world.roll(), phase(&world)), (Some(at(31)), Pending));
 
     world.clear_record().at(31).roll();
-    assert_eq!(world.requests(), ["read web-1-deploy", "move web-1 to Failed", "delete web-1-deploy"]);
+    assert_eq!(
+        world.requests(),
+        [
+            "read web-1-deploy",
+            "move web-1 to Failed",
+            "delete web-1-deploy"
+        ]
+    );
     assert_eq!(outcomes(&world), [Outcome::DeployerNotStarted]);
-    assert_says(&world.revision("web-1").reason, "within 30s: cannot be scheduled: 0/3 nodes are available");
+    assert_says(
+        &world.revision("web-1").reason,
+        "within 30s: cannot be scheduled: 0/3 nodes are available",
+    );
 }
 
 #[test]
@@ -125,7 +177,10 @@ fn a_running_deployer_has_no_deadline() {
 
 #[test]
 fn a_replacement_has_the_whole_timeout_to_be_created_and_to_start() {
-    for (refused, outcome) in [(true, Outcome::DeployerNotCreated), (false, Outcome::DeployerNotStarted)] {
+    for (refused, outcome) in [
+        (true, Outcome::DeployerNotCreated),
+        (false, Outcome::DeployerNotStarted),
+    ] {
         let mut world = World::running(rolling(timeout(30)));
         if refused {
             world.refuse(QUOTA);

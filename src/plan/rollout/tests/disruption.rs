@@ -12,7 +12,15 @@ fn ticket(world: &World) -> String {
 fn a_deleted_deployer_is_replaced_after_a_live_read() {
     let mut world = World::running(json!({}));
     world.remove(DEPLOYER).roll();
-    assert_eq!(world.requests(), ["read web-1-deploy", "edit web-1", "create web-1-deploy", "edit web-1"]);
+    assert_eq!(
+        world.requests(),
+        [
+            "read web-1-deploy",
+            "edit web-1",
+            "create web-1-deploy",
+            "edit web-1"
+        ]
+    );
     assert_eq!((phase(&world), ticket(&world).as_str()), (Running, "0.1"));
 
     world.patch(DEPLOYER, kubelet::succeeded()).roll();
@@ -23,7 +31,11 @@ fn a_deleted_deployer_is_replaced_after_a_live_read() {
 fn a_deployer_that_is_only_missing_from_the_cache_is_not_replaced() {
     let mut world = World::first_rollout(json!({}));
     let deployer = Creation::Deployer(world.revision("web-1"));
-    world.lag(DEPLOYER).make(deployer).set_phase("web-1", Pending).roll();
+    world
+        .lag(DEPLOYER)
+        .make(deployer)
+        .set_phase("web-1", Pending)
+        .roll();
     assert_eq!(world.requests(), ["read web-1-deploy"]);
 }
 
@@ -35,7 +47,12 @@ fn disruption_outranks_failure() {
         (json!({}), 143, "it was told to terminate"),
     ] {
         let mut world = World::running(json!({}));
-        world.patch(DEPLOYER, merged(kubelet::failed("deployment", code, ""), disruption)).roll();
+        world
+            .patch(
+                DEPLOYER,
+                merged(kubelet::failed("deployment", code, ""), disruption),
+            )
+            .roll();
         assert_eq!((phase(&world), ticket(&world).as_str()), (Running, "0.1"));
         assert_says(world.events(EventReason::DeployerReplaced)[0], why);
     }
@@ -49,7 +66,11 @@ fn a_terminating_deployer_is_not_replaced_until_it_is_written_off() {
     assert!(world.requests().is_empty());
 
     world.at(40).roll();
-    assert!(world.requests().contains(&"force delete web-1-deploy".to_owned()));
+    assert!(
+        world
+            .requests()
+            .contains(&"force delete web-1-deploy".to_owned())
+    );
     assert_eq!(ticket(&world), "0.1");
 }
 
@@ -69,7 +90,10 @@ fn a_custom_deployer_is_never_run_twice() {
     for custom in [json!({"image": "mine"}), json!({"command": ["mine"]})] {
         let mut world = World::running(json!({"strategy": {"customParams": custom}}));
         world.remove(DEPLOYER).roll();
-        assert_eq!(world.requests(), ["read web-1-deploy", "move web-1 to Failed"]);
+        assert_eq!(
+            world.requests(),
+            ["read web-1-deploy", "move web-1 to Failed"]
+        );
         assert_failed(&world, Outcome::DeployerLost, LOST);
     }
 }
@@ -99,5 +123,8 @@ fn a_deployer_that_expires_unpaused_has_failed() {
     let mut world = World::running(json!({}));
     world.patch(DEPLOYER, kubelet::expired()).roll();
     assert_eq!(outcomes(&world), [Outcome::DeployerFailed]);
-    assert_says(&world.revision("web-1").reason, "ran past activeDeadlineSeconds");
+    assert_says(
+        &world.revision("web-1").reason,
+        "ran past activeDeadlineSeconds",
+    );
 }

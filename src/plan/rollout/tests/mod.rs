@@ -13,7 +13,9 @@ use serde_json::json;
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
 use crate::api::{Outcome, Phase, Stage, keys};
-use crate::plan::fixtures::{QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling};
+use crate::plan::fixtures::{
+    QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
+};
 use crate::plan::{Creation, EventReason, Grace, Kind, Notice, rollout};
 
 const DEPLOYER: &str = "web-1-deploy";
@@ -25,7 +27,13 @@ fn phase(world: &World) -> Phase {
 
 /// The outcomes that have been counted.
 fn outcomes(world: &World) -> Vec<Outcome> {
-    let outcome = |notice: &Notice| if let Notice::Ended { outcome, .. } = notice { Some(*outcome) } else { None };
+    let outcome = |notice: &Notice| {
+        if let Notice::Ended { outcome, .. } = notice {
+            Some(*outcome)
+        } else {
+            None
+        }
+    };
     world.notices().iter().filter_map(outcome).collect()
 }
 
@@ -33,7 +41,10 @@ fn outcomes(world: &World) -> Vec<Outcome> {
 fn assert_failed(world: &World, outcome: Outcome, reason: &str) {
     let revision = world.revision("web-1");
     assert_eq!((revision.phase, revision.reason.as_str()), (Failed, reason));
-    assert_eq!((revision.attempt.closed, revision.attempt.outcome), (true, Some(outcome)));
+    assert_eq!(
+        (revision.attempt.closed, revision.attempt.outcome),
+        (true, Some(outcome))
+    );
     assert_eq!(outcomes(world), [outcome]);
 }
 
@@ -47,7 +58,10 @@ fn in_a_hook() -> World {
 
 /// A Running rollout whose pre hook's Job runs its first index.
 fn in_an_indexed_hook() -> World {
-    let indexed = merged(hook("Abort"), json!({"execNewPod": {"indexed": {"completions": 2}}}));
+    let indexed = merged(
+        hook("Abort"),
+        json!({"execNewPod": {"indexed": {"completions": 2}}}),
+    );
     let mut world = World::running(rolling(json!({ "pre": indexed })));
     world.deploy();
     world.start_index(HOOK, 0).clear_record();

@@ -5,22 +5,35 @@ use serde_json::Value;
 use super::*;
 
 fn podless(spec: Value) -> World {
-    World::first_rollout(merged(spec, json!({"strategy": {"executor": "Controller"}})))
+    World::first_rollout(merged(
+        spec,
+        json!({"strategy": {"executor": "Controller"}}),
+    ))
 }
 
 #[test]
 fn new_goes_straight_to_running_and_no_pod_is_made() {
     let mut world = podless(json!({}));
     world.roll();
-    assert_eq!(world.requests(), ["move web-1 to Running", "scale web-1 to 4"]);
+    assert_eq!(
+        world.requests(),
+        ["move web-1 to Running", "scale web-1 to 4"]
+    );
     world.sync_all().make_ready("web-1").roll();
-    assert_eq!((phase(&world), outcomes(&world)), (Complete, vec![Outcome::Complete]));
-    assert_eq!(world.events_on(Kind::Revision, EventReason::ReplicationControllerScaled), ["Scaling web-1 to 4"]);
+    assert_eq!(
+        (phase(&world), outcomes(&world)),
+        (Complete, vec![Outcome::Complete])
+    );
+    assert_eq!(
+        world.events_on(Kind::Revision, EventReason::ReplicationControllerScaled),
+        ["Scaling web-1 to 4"]
+    );
 }
 
 #[test]
 fn custom_params_always_get_a_pod() {
-    let mut world = podless(json!({"strategy": {"customParams": {"environment": [{"name": "A"}]}}}));
+    let mut world =
+        podless(json!({"strategy": {"customParams": {"environment": [{"name": "A"}]}}}));
     world.roll();
     assert!(world.has(DEPLOYER));
 }
@@ -28,7 +41,9 @@ fn custom_params_always_get_a_pod() {
 #[test]
 fn a_later_change_of_executor_does_not_reach_the_revision() {
     let mut world = podless(json!({}));
-    world.edit_spec(json!({"strategy": {"executor": "Pod"}})).reconcile();
+    world
+        .edit_spec(json!({"strategy": {"executor": "Pod"}}))
+        .reconcile();
     world.roll();
     assert_eq!((phase(&world), world.has(DEPLOYER)), (Running, false));
 }
@@ -39,7 +54,11 @@ fn it_fails_when_its_progress_times_out() {
     world.roll();
     assert_eq!(world.sync_all().roll(), Some(at(30)));
     world.restart().at(30).roll();
-    assert_failed(&world, Outcome::NoProgress, "no progress for 30s: 0 of 4 new pods are available");
+    assert_failed(
+        &world,
+        Outcome::NoProgress,
+        "no progress for 30s: 0 of 4 new pods are available",
+    );
 }
 
 #[test]
@@ -49,7 +68,11 @@ fn a_new_leader_follows_a_hook_and_never_makes_it_again() {
     world.restart().roll();
     assert_eq!(phase(&world), Running);
     world.remove(HOOK).roll();
-    assert_failed(&world, Outcome::HookFailed, r#"pre hook: its pod "web-1-hook-pre" is gone, and left no outcome"#);
+    assert_failed(
+        &world,
+        Outcome::HookFailed,
+        r#"pre hook: its pod "web-1-hook-pre" is gone, and left no outcome"#,
+    );
 }
 
 #[test]
@@ -64,18 +87,28 @@ fn a_cancel_waits_for_the_hook_to_stop() {
 
 #[test]
 fn old_pods_that_the_cache_has_missed_count_against_the_surge() {
-    let spec =
-        merged(rolling(json!({"maxSurge": 0, "maxUnavailable": 1})), json!({"strategy": {"executor": "Controller"}}));
+    let spec = merged(
+        rolling(json!({"maxSurge": 0, "maxUnavailable": 1})),
+        json!({"strategy": {"executor": "Controller"}}),
+    );
     let mut world = World::updating(spec);
     world.scale("web-1", 3).sync("web-1").lag("web-1");
-    world.scale("web-1", 4).sync("web-1").make_ready("web-1").roll();
+    world
+        .scale("web-1", 4)
+        .sync("web-1")
+        .make_ready("web-1")
+        .roll();
     assert_eq!(world.sizes(), [3, 0]);
 }
 
 #[test]
 fn a_failed_revision_keeps_serving_while_only_the_cache_still_has_the_old_pods() {
     let mut world = World::serving(json!({"replicas": 1, "strategy": {"executor": "Controller"}}));
-    world.add_revision(Failed, 1).lag("web-1").scale("web-1", 0).sync("web-1");
+    world
+        .add_revision(Failed, 1)
+        .lag("web-1")
+        .scale("web-1", 0)
+        .sync("web-1");
     world.add_revision(Running, 0).roll();
     assert_eq!(world.sizes(), [0, 1, 1]);
 }

@@ -31,21 +31,28 @@ fn turns() -> impl Strategy<Value = Vec<Turn>> {
 }
 
 fn amount() -> impl Strategy<Value = Value> {
-    prop_oneof![(0..3).prop_map(|pods| json!(pods)), (0..=100).prop_map(|percent| json!(format!("{percent}%")))]
+    prop_oneof![
+        (0..3).prop_map(|pods| json!(pods)),
+        (0..=100).prop_map(|percent| json!(format!("{percent}%")))
+    ]
 }
 
 /// `web-1` was good, `web-2` was abandoned part-way with `strays` of the pods, and `web-3` is to run.
 fn scene(spec: Value, replicas: u32, strays: u32) -> World {
     let strays = strays.min(replicas);
     let mut world = World::new(merged(spec, json!({ "replicas": replicas })));
-    world.add_revision(Complete, replicas - strays).add_revision(Failed, strays).add_revision(Running, 0);
+    world
+        .add_revision(Complete, replicas - strays)
+        .add_revision(Failed, strays)
+        .add_revision(Running, 0);
     world
 }
 
 fn take(world: &mut World, turn: &Turn) {
     match turn {
         Turn::Deploy(index) => {
-            if let Next::Do(plan) = strategy::next(&world.seen(), &world.assignment(None), world.now)
+            if let Next::Do(plan) =
+                strategy::next(&world.seen(), &world.assignment(None), world.now)
                 && !plan.steps.is_empty()
             {
                 world.apply(index.get(&plan.steps));
@@ -64,11 +71,17 @@ fn take(world: &mut World, turn: &Turn) {
 
 /// The most pods and the fewest ready ones that the sizes now set can lead to.
 fn extremes(world: &World) -> (u32, u32) {
-    world.revisions().iter().fold((0, 0), |(most, fewest), revision| {
-        let pods = world.replicas(&revision.id.name);
-        let ready = pods.iter().filter(|pod| pod.ready).count() as u32;
-        (most + revision.replicas.max(pods.len() as u32), fewest + revision.replicas.min(ready))
-    })
+    world
+        .revisions()
+        .iter()
+        .fold((0, 0), |(most, fewest), revision| {
+            let pods = world.replicas(&revision.id.name);
+            let ready = pods.iter().filter(|pod| pod.ready).count() as u32;
+            (
+                most + revision.replicas.max(pods.len() as u32),
+                fewest + revision.replicas.min(ready),
+            )
+        })
 }
 
 proptest! {

@@ -13,7 +13,9 @@ use super::{Exit, Next, Until};
 use crate::api::Phase::{Complete, Failed, Running};
 use crate::api::keys;
 use crate::plan::Plan;
-use crate::plan::fixtures::{World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling};
+use crate::plan::fixtures::{
+    World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
+};
 
 fn waits_until(second: i64) -> Next {
     Next::Do(Plan::wake(at(second)))

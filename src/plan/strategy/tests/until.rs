@@ -13,7 +13,15 @@ fn run_until(world: &mut World, point: &str) -> Vec<u32> {
 #[test]
 fn a_rolling_update_stops_at_each_point_and_goes_on_from_there() {
     let mut world = World::updating(rolling(json!({"maxSurge": 1})));
-    for (point, new) in [("start", 0), ("pre", 0), ("0%", 0), ("1%", 1), ("50%", 2), ("25%", 2), ("100%", 4)] {
+    for (point, new) in [
+        ("start", 0),
+        ("pre", 0),
+        ("0%", 0),
+        ("1%", 1),
+        ("50%", 2),
+        ("25%", 2),
+        ("100%", 4),
+    ] {
         assert_eq!(run_until(&mut world, point), [4 - new, new], "{point}");
     }
     assert_eq!(world.finish(), Exit::Done);
@@ -22,9 +30,14 @@ fn a_rolling_update_stops_at_each_point_and_goes_on_from_there() {
 #[test]
 fn recreate_stops_at_each_point_and_goes_on_from_there() {
     let mut world = World::updating(recreate(json!({})));
-    for (point, sizes) in
-        [("start", [4, 0]), ("pre", [4, 0]), ("0%", [0, 0]), ("mid", [0, 0]), ("50%", [0, 1]), ("100%", [0, 4])]
-    {
+    for (point, sizes) in [
+        ("start", [4, 0]),
+        ("pre", [4, 0]),
+        ("0%", [0, 0]),
+        ("mid", [0, 0]),
+        ("50%", [0, 1]),
+        ("100%", [0, 4]),
+    ] {
         assert_eq!(run_until(&mut world, point), sizes, "{point}");
     }
     assert_eq!(world.finish(), Exit::Done);
@@ -33,12 +46,20 @@ fn recreate_stops_at_each_point_and_goes_on_from_there() {
 #[test]
 fn start_is_before_the_pre_hook_pre_is_after_it_and_all_pods_are_before_the_post_hook() {
     for strategy in [rolling, recreate] {
-        let mut world = World::updating(strategy(json!({"pre": hook("Abort"), "post": hook("Abort")})));
+        let mut world = World::updating(strategy(
+            json!({"pre": hook("Abort"), "post": hook("Abort")}),
+        ));
         run_until(&mut world, "start");
         assert!(!world.has("web-2-hook-pre"));
 
-        assert_eq!(world.deploy_as(&world.assignment(Some(Until::Pre))), waits());
-        assert_eq!(run_until(world.patch("web-2-hook-pre", kubelet::succeeded()), "pre"), [4, 0]);
+        assert_eq!(
+            world.deploy_as(&world.assignment(Some(Until::Pre))),
+            waits()
+        );
+        assert_eq!(
+            run_until(world.patch("web-2-hook-pre", kubelet::succeeded()), "pre"),
+            [4, 0]
+        );
         assert_eq!(run_until(&mut world, "100%"), [0, 4]);
         assert!(!world.has("web-2-hook-post"));
     }

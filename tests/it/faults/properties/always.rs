@@ -8,9 +8,16 @@ use super::super::history::*;
 use super::Violation;
 
 /// Fails at the first step about which `objection` has something to say.
-fn never(history: &History, mut objection: impl FnMut(&Step) -> Option<String>) -> Result<(), Violation> {
-    let found =
-        history.steps().find_map(|step| Some(Violation { words: objection(&step)?, version: step.event.version }));
+fn never(
+    history: &History,
+    mut objection: impl FnMut(&Step) -> Option<String>,
+) -> Result<(), Violation> {
+    let found = history.steps().find_map(|step| {
+        Some(Violation {
+            words: objection(&step)?,
+            version: step.event.version,
+        })
+    });
     found.map_or(Ok(()), Err)
 }
 
@@ -22,7 +29,12 @@ pub fn phases_move_forward(history: &History) -> Result<(), Violation> {
             (Phase::Complete, to) => to == Phase::Complete,
             (from, to) => from <= to,
         };
-        (!is_allowed).then(|| format!("revision {} went from {:?} to {:?}", new.number, old.phase, new.phase))
+        (!is_allowed).then(|| {
+            format!(
+                "revision {} went from {:?} to {:?}",
+                new.number, old.phase, new.phase
+            )
+        })
     })
 }
 
@@ -30,33 +42,64 @@ pub fn phases_move_forward(history: &History) -> Result<(), Violation> {
 pub fn timeouts_are_earned(history: &History) -> Result<(), Violation> {
     let mut succeeded = BTreeSet::new();
     never(history, |step| {
-        if let Subject::Pod(pod @ Pod { role: Role::Deployer, phase: PodPhase::Succeeded, .. }) = &step.event.subject {
+        if let Subject::Pod(
+            pod @ Pod {
+                role: Role::Deployer,
+                phase: PodPhase::Succeeded,
+                ..
+            },
+        ) = &step.event.subject
+        {
             succeeded.insert((pod.revision, pod.ticket));
         }
-        let (old, new) = step.revised().filter(|(old, new)| old.is_active() && new.phase == Phase::Failed)?;
+        let (old, new) = step
+            .revised()
+            .filter(|(old, new)| old.is_active() && new.phase == Phase::Failed)?;
         let counted_from = match new.attempt.outcome? {
             Outcome::DeployerNotCreated | Outcome::DeployerNotStarted => {
-                let wanted = old.attempt.replacement.map(|it| it.wanted_at).or(old.attempt.started_at);
+                let wanted = old
+                    .attempt
+                    .replacement
+                    .map(|it| it.wanted_at)
+                    .or(old.attempt.started_at);
                 // These times are cut to the second, so the real one may be that much later.
                 wanted.unwrap_or(old.created) + TimeDelta::seconds(1)
             }
             Outcome::NoProgress => old.progress.at.unwrap_or(step.event.seen_at),
             _ => return None,
         };
-        let early = counted_from + TimeDelta::seconds(old.frozen.timeout_seconds) - step.event.seen_at;
+        let early =
+            counted_from + TimeDelta::seconds(old.frozen.timeout_seconds) - step.event.seen_at;
         if succeeded.contains(&(old.number, old.ticket())) {
-            return Some(format!("revision {} timed out after its deployer had succeeded", old.number));
+            return Some(format!(
+                "revision {} timed out after its deployer had succeeded",
+                old.number
+            ));
         }
-        (early > TimeDelta::zero()).then(|| format!("revision {} timed out {early} early", old.number))
+        (early > TimeDelta::zero())
+            .then(|| format!("revision {} timed out {early} early", old.number))
     })
 }
 
 /// A deployer pod counts from its creation until it has stopped, and the daemon while it runs a rollout itself.
 pub fn one_deployer_acts(history: &History) -> Result<(), Violation> {
     never(history, |Step { after, .. }| {
-        let pods = after.live_pods().filter(|pod| pod.role == Role::Deployer).map(|pod| pod.revision);
-        let is_podless = |it: &&Revision| it.frozen.executor == Executor::Controller && it.phase == Phase::Running;
-        let acting: Vec<_> = pods.chain(after.revisions.values().filter(is_podless).map(|it| it.number)).collect();
+        let pods = after
+            .live_pods()
+            .filter(|pod| pod.role == Role::Deployer)
+            .map(|pod| pod.revision);
+        let is_podless = |it: &&Revision| {
+            it.frozen.executor == Executor::Controller && it.phase == Phase::Running
+        };
+        let acting: Vec<_> = pods
+            .chain(
+                after
+                    .revisions
+                    .values()
+                    .filter(is_podless)
+                    .map(|it| it.number),
+            )
+            .collect();
         (acting.len() > 1).then(|| format!("the deployers of revisions {acting:?} acted at once"))
     })
 }
@@ -75,11 +118,22 @@ pub fn hooks_run_once(history: &History) -> Result<(), Violation> {
                 if revision.has_outcome_of(*stage) {
                     ended.insert(run);
                 } else if ended.contains(&run) || revision.phase == Phase::Complete {
-                    return Some(format!("revision {} went on with no outcome of its {stage:?} hook", revision.number));
+                    return Some(format!(
+                        "revision {} went on with no outcome of its {stage:?} hook",
+                        revision.number
+                    ));
                 }
             }
         }
-        let Pod { role: Role::Hook(stage), revision, ticket, .. } = step.new_pod()? else { return None };
+        let Pod {
+            role: Role::Hook(stage),
+            revision,
+            ticket,
+            ..
+        } = step.new_pod()?
+        else {
+            return None;
+        };
         let run = (*revision, ticket.retries, *stage);
         let is_first = ran.insert(run);
         let how = match started.get(&run) {
@@ -88,46 +142,85 @@ pub fn hooks_run_once(history: &History) -> Result<(), Violation> {
             Some(Policy::Abort | Policy::Ignore) if !is_first => "twice",
             Some(_) => return None,
         };
-        Some(format!("the {stage:?} hook of revision {revision} ran {how}"))
+        Some(format!(
+            "the {stage:?} hook of revision {revision} ran {how}"
+        ))
     })
 }
 
 /// No resize goes over the ceiling, or takes an available pod away below the floor. A user's scaling
 /// takes time to be seen, so the bounds of any size since the latest revision was frozen will do.
 pub fn rolling_keeps_its_bounds(history: &History) -> Result<(), Violation> {
-    let Strategy::Rolling { surge, unavailable } = history.strategy else { return Ok(()) };
+    let Strategy::Rolling { surge, unavailable } = history.strategy else {
+        return Ok(());
+    };
     let bounds = |size: &u32| match ((size * surge).div_ceil(100), size * unavailable / 100) {
         (0, 0) => (size.saturating_sub(1), *size),
         (surge, unavailable) => (size - unavailable, size + surge),
     };
-    let pods = |state: &State| state.revisions.values().map(|it| it.replicas.max(state.pods_of(it).0)).sum::<u32>();
-    let available =
-        |state: &State| state.revisions.values().map(|it| it.replicas.min(state.pods_of(it).1)).sum::<u32>();
+    let pods = |state: &State| {
+        state
+            .revisions
+            .values()
+            .map(|it| it.replicas.max(state.pods_of(it).0))
+            .sum::<u32>()
+    };
+    let available = |state: &State| {
+        state
+            .revisions
+            .values()
+            .map(|it| it.replicas.min(state.pods_of(it).1))
+            .sum::<u32>()
+    };
     let mut sizes = BTreeMap::new();
     never(history, |step @ Step { before, after, .. }| {
         sizes.insert(after.config.generation, after.config.replicas);
         let (old, new) = step.revised()?;
-        let recent = sizes.range(after.latest()?.frozen.generation..).map(|(_, size)| bounds(size));
-        let (floor, ceiling) = (recent.clone().map(|it| it.0).min()?, recent.map(|it| it.1).max()?);
+        let recent = sizes
+            .range(after.latest()?.frozen.generation..)
+            .map(|(_, size)| bounds(size));
+        let (floor, ceiling) = (
+            recent.clone().map(|it| it.0).min()?,
+            recent.map(|it| it.1).max()?,
+        );
         if new.replicas > old.replicas && pods(after) > ceiling.max(pods(before)) {
-            return Some(format!("revision {} grew to {} pods in all, over {ceiling}", new.number, pods(after)));
+            return Some(format!(
+                "revision {} grew to {} pods in all, over {ceiling}",
+                new.number,
+                pods(after)
+            ));
         }
         // With no Complete revision to go back to, a failure is meant to leave nothing running.
-        let has_no_heir = after.revisions.values().all(|it| matches!(it.phase, Phase::New | Phase::Failed));
+        let has_no_heir = after
+            .revisions
+            .values()
+            .all(|it| matches!(it.phase, Phase::New | Phase::Failed));
         // An unready pod may go, and nothing can keep it from turning ready as it does. So the pods that
         // the write took away count as its revision's status had them, and those that are left as they are.
         let took_available = new.replicas < old.replicas.min(old.available);
         (took_available
             && available(after) < floor.min(available(before))
             && !(new.phase == Phase::Failed && has_no_heir))
-            .then(|| format!("revision {} left {} pods available, under {floor}", new.number, available(after)))
+            .then(|| {
+                format!(
+                    "revision {} left {} pods available, under {floor}",
+                    new.number,
+                    available(after)
+                )
+            })
     })
 }
 
 pub fn recreate_never_overlaps(history: &History) -> Result<(), Violation> {
-    let Strategy::Recreate = history.strategy else { return Ok(()) };
+    let Strategy::Recreate = history.strategy else {
+        return Ok(());
+    };
     never(history, |Step { after, .. }| {
-        let running: BTreeSet<_> = after.live_pods().filter(|it| it.role == Role::App).map(|it| it.revision).collect();
+        let running: BTreeSet<_> = after
+            .live_pods()
+            .filter(|it| it.role == Role::App)
+            .map(|it| it.revision)
+            .collect();
         (running.len() > 1).then(|| format!("pods of revisions {running:?} ran at once"))
     })
 }

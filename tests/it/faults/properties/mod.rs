@@ -29,14 +29,28 @@ const ALWAYS: [Always; 6] = [
     always::rolling_keeps_its_bounds,
     always::recreate_never_overlaps,
 ];
-const SETTLED: [Settled; 3] =
-    [settled::every_rollout_ended, settled::the_newest_complete_revision_serves, settled::the_last_template_was_tried];
+const SETTLED: [Settled; 3] = [
+    settled::every_rollout_ended,
+    settled::the_newest_complete_revision_serves,
+    settled::the_last_template_was_tried,
+];
 
 /// The first violation of each promise, in a history that ends well after the faults did.
 pub fn check(history: &History) -> impl Iterator<Item = Violation> {
-    let (end, version) = (history.end(), history.events.last().map_or(0, |event| event.version));
-    let unsettled = SETTLED.into_iter().filter_map(move |holds| Some(Violation { version, words: holds(&end).err()? }));
-    ALWAYS.into_iter().filter_map(|holds| holds(history).err()).chain(unsettled)
+    let (end, version) = (
+        history.end(),
+        history.events.last().map_or(0, |event| event.version),
+    );
+    let unsettled = SETTLED.into_iter().filter_map(move |holds| {
+        Some(Violation {
+            version,
+            words: holds(&end).err()?,
+        })
+    });
+    ALWAYS
+        .into_iter()
+        .filter_map(|holds| holds(history).err())
+        .chain(unsettled)
 }
 
 pub fn is_settled(state: &State) -> bool {
@@ -45,11 +59,18 @@ pub fn is_settled(state: &State) -> bool {
 
 impl Violation {
     pub fn report(&self, history: &History) -> String {
-        let end = history.events.partition_point(|event| event.version <= self.version);
-        let lines = history.events[end.saturating_sub(CONTEXT)..end].iter().map(|event| {
-            let (time, gone) = (event.seen_at.format("%T%.3f"), if event.deleted { "deleted " } else { "" });
-            format!("\n  {} {time} {gone}{:?}", event.version, event.subject)
-        });
+        let end = history
+            .events
+            .partition_point(|event| event.version <= self.version);
+        let lines = history.events[end.saturating_sub(CONTEXT)..end]
+            .iter()
+            .map(|event| {
+                let (time, gone) = (
+                    event.seen_at.format("%T%.3f"),
+                    if event.deleted { "deleted " } else { "" },
+                );
+                format!("\n  {} {time} {gone}{:?}", event.version, event.subject)
+            });
         self.words.clone() + &lines.collect::<String>()
     }
 }

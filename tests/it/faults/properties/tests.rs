@@ -19,28 +19,49 @@ struct Story {
 impl Story {
     /// A config of two replicas, whose first revision is Complete and whose second is New.
     fn of(strategy: Strategy) -> Story {
-        let history = History { strategy, events: vec![], retries: Default::default() };
-        let story = Story { history, now: Time::default() }.config(|it| it.replicas = 2);
+        let history = History {
+            strategy,
+            events: vec![],
+            retries: Default::default(),
+        };
+        let story = Story {
+            history,
+            now: Time::default(),
+        }
+        .config(|it| it.replicas = 2);
         story
-            .revision(1, |it| (it.phase, it.replicas, it.available) = (Phase::Complete, 2, 2))
+            .revision(1, |it| {
+                (it.phase, it.replicas, it.available) = (Phase::Complete, 2, 2)
+            })
             .app("a", 1)
             .app("b", 1)
             .revision(2, |_| ())
     }
 
     fn rolling() -> Story {
-        Story::of(Strategy::Rolling { surge: 50, unavailable: 0 })
+        Story::of(Strategy::Rolling {
+            surge: 50,
+            unavailable: 0,
+        })
     }
 
     fn then(&self, subject: Subject) -> Story {
         let mut next = self.clone();
         let version = next.history.events.len() as u64;
-        next.history.events.push(Event { version, seen_at: self.now, deleted: false, subject });
+        next.history.events.push(Event {
+            version,
+            seen_at: self.now,
+            deleted: false,
+            subject,
+        });
         next
     }
 
     fn later(&self, milliseconds: i64) -> Story {
-        Story { now: self.now + TimeDelta::milliseconds(milliseconds), ..self.clone() }
+        Story {
+            now: self.now + TimeDelta::milliseconds(milliseconds),
+            ..self.clone()
+        }
     }
 
     fn config(&self, change: impl FnOnce(&mut Config)) -> Story {
@@ -51,9 +72,17 @@ impl Story {
     }
 
     fn revision(&self, number: u64, change: impl FnOnce(&mut Revision)) -> Story {
-        let frozen = Frozen { generation: 1, timeout_seconds: 10, ..Frozen::default() };
+        let frozen = Frozen {
+            generation: 1,
+            timeout_seconds: 10,
+            ..Frozen::default()
+        };
         let known = self.history.end().revisions.remove(&number);
-        let mut revision = known.unwrap_or(Revision { number, frozen, ..Revision::default() });
+        let mut revision = known.unwrap_or(Revision {
+            number,
+            frozen,
+            ..Revision::default()
+        });
         change(&mut revision);
         self.then(Subject::Revision(revision))
     }
@@ -63,7 +92,9 @@ impl Story {
     }
 
     fn fail(&self, outcome: Outcome) -> Story {
-        self.revision(2, |it| (it.phase, it.attempt.outcome) = (Phase::Failed, Some(outcome)))
+        self.revision(2, |it| {
+            (it.phase, it.attempt.outcome) = (Phase::Failed, Some(outcome))
+        })
     }
 
     fn size(&self, number: u64, replicas: u32) -> Story {
@@ -71,7 +102,13 @@ impl Story {
     }
 
     fn pod(&self, uid: &str, revision: u64, role: Role) -> Story {
-        self.then(Subject::Pod(Pod { uid: uid.into(), revision, role, ready: true, ..Pod::default() }))
+        self.then(Subject::Pod(Pod {
+            uid: uid.into(),
+            revision,
+            role,
+            ready: true,
+            ..Pod::default()
+        }))
     }
 
     fn app(&self, uid: &str, revision: u64) -> Story {
@@ -92,14 +129,21 @@ impl Story {
 /// The objection also has to come out of [`check`], which is all that a run calls.
 #[track_caller]
 fn assert_reported(faulty: &Story, words: &str) {
-    assert!(check(&faulty.history).any(|it| it.words == words), "a run would not report that {words}");
+    assert!(
+        check(&faulty.history).any(|it| it.words == words),
+        "a run would not report that {words}"
+    );
 }
 
 #[track_caller]
 fn tells_apart(property: Always, sound: Story, faulty: Story) {
     property(&sound.history).unwrap();
     let violation = property(&faulty.history).unwrap_err();
-    assert_eq!(violation.version, faulty.history.events.last().unwrap().version, "{violation:?}");
+    assert_eq!(
+        violation.version,
+        faulty.history.events.last().unwrap().version,
+        "{violation:?}"
+    );
     assert_reported(&faulty, &violation.words);
 }
 
@@ -113,12 +157,23 @@ fn tells_ends_apart(property: Settled, sound: Story, faulty: Story) {
 fn a_phase_that_moves_back_is_caught() {
     let running = Story::rolling().phase(Phase::Running);
     let complete = running.phase(Phase::Complete);
-    tells_apart(phases_move_forward, complete.clone(), running.phase(Phase::Pending));
-    tells_apart(phases_move_forward, running.phase(Phase::Failed), complete.phase(Phase::Failed));
+    tells_apart(
+        phases_move_forward,
+        complete.clone(),
+        running.phase(Phase::Pending),
+    );
+    tells_apart(
+        phases_move_forward,
+        running.phase(Phase::Failed),
+        complete.phase(Phase::Failed),
+    );
 
     let reopened = running.phase(Phase::Failed).phase(Phase::New);
     let mut retried = reopened.clone();
-    retried.history.retries.insert(reopened.history.events.last().unwrap().version);
+    retried
+        .history
+        .retries
+        .insert(reopened.history.events.last().unwrap().version);
     tells_apart(phases_move_forward, retried, reopened);
 }
 
@@ -127,46 +182,96 @@ fn an_early_timeout_is_caught() {
     let new = Story::rolling();
     let after = |story: &Story, wait, outcome| story.later(wait).fail(outcome);
     let unmade = Outcome::DeployerNotCreated;
-    tells_apart(timeouts_are_earned, after(&new, 11_000, unmade), after(&new, 10_999, unmade));
+    tells_apart(
+        timeouts_are_earned,
+        after(&new, 11_000, unmade),
+        after(&new, 10_999, unmade),
+    );
 
     let later = new.later(60_000);
     let retried = later.revision(2, |it| it.attempt.started_at = Some(later.now));
-    tells_apart(timeouts_are_earned, after(&retried, 11_000, unmade), after(&retried, 10_999, unmade));
-    let (moved, stalled) = (later.revision(2, |it| it.progress.at = Some(later.now)), Outcome::NoProgress);
-    tells_apart(timeouts_are_earned, after(&moved, 10_000, stalled), after(&moved, 9_999, stalled));
+    tells_apart(
+        timeouts_are_earned,
+        after(&retried, 11_000, unmade),
+        after(&retried, 10_999, unmade),
+    );
+    let (moved, stalled) = (
+        later.revision(2, |it| it.progress.at = Some(later.now)),
+        Outcome::NoProgress,
+    );
+    tells_apart(
+        timeouts_are_earned,
+        after(&moved, 10_000, stalled),
+        after(&moved, 9_999, stalled),
+    );
 }
 
 #[test]
 fn a_timeout_after_a_success_is_caught() {
-    let overdue = Story::rolling().pod("deployer", 2, Role::Deployer).later(60_000);
+    let overdue = Story::rolling()
+        .pod("deployer", 2, Role::Deployer)
+        .later(60_000);
     let outcome = Outcome::DeployerNotStarted;
-    tells_apart(timeouts_are_earned, overdue.fail(outcome), overdue.stop("deployer").fail(outcome));
+    tells_apart(
+        timeouts_are_earned,
+        overdue.fail(outcome),
+        overdue.stop("deployer").fail(outcome),
+    );
 }
 
 #[test]
 fn a_second_deployer_is_caught() {
-    let stopping = Story::rolling().pod("first", 2, Role::Deployer).change_pod("first", |it| it.terminating = true);
+    let stopping = Story::rolling()
+        .pod("first", 2, Role::Deployer)
+        .change_pod("first", |it| it.terminating = true);
     let pod = |story: &Story| story.pod("second", 3, Role::Deployer);
-    tells_apart(one_deployer_acts, pod(&stopping.stop("first")), pod(&stopping));
-    let podless =
-        |story: &Story| story.revision(3, |it| (it.phase, it.frozen.executor) = (Phase::Running, Executor::Controller));
-    tells_apart(one_deployer_acts, podless(&stopping.stop("first")), podless(&stopping));
+    tells_apart(
+        one_deployer_acts,
+        pod(&stopping.stop("first")),
+        pod(&stopping),
+    );
+    let podless = |story: &Story| {
+        story.revision(3, |it| {
+            (it.phase, it.frozen.executor) = (Phase::Running, Executor::Controller)
+        })
+    };
+    tells_apart(
+        one_deployer_acts,
+        podless(&stopping.stop("first")),
+        podless(&stopping),
+    );
 }
 
 #[test]
 fn a_hook_that_runs_again_or_goes_unrecorded_is_caught() {
-    let due = |policy| Story::rolling().revision(2, |it| it.frozen.hooks = [(Stage::Pre, policy)].into());
-    let record =
-        |story: &Story, outcome| story.revision(2, |it| it.progress.hooks = [(Stage::Pre, HookRun { outcome })].into());
+    let due =
+        |policy| Story::rolling().revision(2, |it| it.frozen.hooks = [(Stage::Pre, policy)].into());
+    let record = |story: &Story, outcome| {
+        story.revision(2, |it| {
+            it.progress.hooks = [(Stage::Pre, HookRun { outcome })].into()
+        })
+    };
     let launch = |story: &Story, uid| story.pod(uid, 2, Role::Hook(Stage::Pre));
     let ran = |policy| launch(&record(&due(policy), None), "first").stop("first");
     let ended = record(&ran(Policy::Retry), Some(serde::de::IgnoredAny));
 
-    tells_apart(hooks_run_once, ran(Policy::Abort), launch(&due(Policy::Abort), "first"));
-    tells_apart(hooks_run_once, launch(&ran(Policy::Retry), "second"), launch(&ran(Policy::Abort), "second"));
+    tells_apart(
+        hooks_run_once,
+        ran(Policy::Abort),
+        launch(&due(Policy::Abort), "first"),
+    );
+    tells_apart(
+        hooks_run_once,
+        launch(&ran(Policy::Retry), "second"),
+        launch(&ran(Policy::Abort), "second"),
+    );
     tells_apart(hooks_run_once, ended.clone(), launch(&ended, "second"));
     tells_apart(hooks_run_once, ended.clone(), record(&ended, None));
-    tells_apart(hooks_run_once, ended.phase(Phase::Complete), ran(Policy::Abort).phase(Phase::Complete));
+    tells_apart(
+        hooks_run_once,
+        ended.phase(Phase::Complete),
+        ran(Policy::Abort).phase(Phase::Complete),
+    );
 }
 
 #[test]
@@ -175,36 +280,67 @@ fn a_rolling_update_that_leaves_its_bounds_is_caught() {
     let shrunk = surged.app("c", 2).size(1, 1);
     tells_apart(rolling_keeps_its_bounds, surged.clone(), surged.size(2, 2));
     tells_apart(rolling_keeps_its_bounds, shrunk.clone(), surged.size(1, 1));
-    tells_apart(rolling_keeps_its_bounds, shrunk.stop("a").size(2, 2), shrunk.size(2, 2));
+    tells_apart(
+        rolling_keeps_its_bounds,
+        shrunk.stop("a").size(2, 2),
+        shrunk.size(2, 2),
+    );
 
     let uncounted = surged.revision(1, |it| it.available = 1);
-    tells_apart(rolling_keeps_its_bounds, uncounted.size(1, 1), uncounted.size(1, 0));
+    tells_apart(
+        rolling_keeps_its_bounds,
+        uncounted.size(1, 1),
+        uncounted.size(1, 0),
+    );
 
     let failed = |story: Story| story.app("c", 2).phase(Phase::Failed).size(2, 0);
     let first = surged.revision(1, |it| it.phase = Phase::Failed);
-    tells_apart(rolling_keeps_its_bounds, failed(first).size(1, 0), failed(surged.clone()).size(1, 0));
+    tells_apart(
+        rolling_keeps_its_bounds,
+        failed(first).size(1, 0),
+        failed(surged.clone()).size(1, 0),
+    );
 
     let scaled = surged.config(|it| it.replicas = 4);
-    tells_apart(rolling_keeps_its_bounds, scaled.size(2, 4), scaled.size(2, 5));
+    tells_apart(
+        rolling_keeps_its_bounds,
+        scaled.size(2, 4),
+        scaled.size(2, 5),
+    );
 }
 
 #[test]
 fn an_overlap_under_recreate_is_caught() {
-    let stopping = Story::of(Strategy::Recreate).stop("a").change_pod("b", |it| it.terminating = true);
-    tells_apart(recreate_never_overlaps, stopping.stop("b").app("c", 2), stopping.app("c", 2));
+    let stopping = Story::of(Strategy::Recreate)
+        .stop("a")
+        .change_pod("b", |it| it.terminating = true);
+    tells_apart(
+        recreate_never_overlaps,
+        stopping.stop("b").app("c", 2),
+        stopping.app("c", 2),
+    );
 }
 
 #[test]
 fn a_rollout_that_never_ends_is_caught() {
     let failed = Story::rolling().phase(Phase::Failed);
     tells_ends_apart(every_rollout_ended, failed.clone(), Story::rolling());
-    tells_ends_apart(every_rollout_ended, failed.clone(), failed.pod("hook", 2, Role::Hook(Stage::Pre)));
+    tells_ends_apart(
+        every_rollout_ended,
+        failed.clone(),
+        failed.pod("hook", 2, Role::Hook(Stage::Pre)),
+    );
 }
 
 #[test]
 fn a_revision_left_at_the_wrong_size_is_caught() {
     let failed = Story::rolling().phase(Phase::Failed);
-    for faulty in [failed.size(2, 1), failed.size(1, 1), failed.stop("a"), Story::rolling().phase(Phase::Complete)] {
+    for faulty in [
+        failed.size(2, 1),
+        failed.size(1, 1),
+        failed.stop("a"),
+        Story::rolling().phase(Phase::Complete),
+    ] {
         tells_ends_apart(the_newest_complete_revision_serves, failed.clone(), faulty);
     }
 }
@@ -212,13 +348,20 @@ fn a_revision_left_at_the_wrong_size_is_caught() {
 #[test]
 fn a_template_that_is_never_tried_is_caught() {
     let edited = Story::rolling().config(|it| it.image = "new".into());
-    tells_ends_apart(the_last_template_was_tried, edited.revision(3, |it| it.frozen.image = "new".into()), edited);
+    tells_ends_apart(
+        the_last_template_was_tried,
+        edited.revision(3, |it| it.frozen.image = "new".into()),
+        edited,
+    );
 }
 
 #[test]
 fn a_further_write_is_caught() {
     let at = Instant::now();
-    let writes = [Write { at, request: "PATCH /status".into() }];
+    let writes = [Write {
+        at,
+        request: "PATCH /status".into(),
+    }];
     no_further_writes(&writes, at + Duration::from_secs(1)).unwrap();
     no_further_writes(&writes, at).unwrap_err();
 }

@@ -11,23 +11,38 @@ use testbed::{Binaries, Cluster, Process, free_port, http_get, wait_until};
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let rolloutd = std::path::absolute(arguments.first().context("usage: demo ROLLOUTD [--stay]")?)?;
+    let rolloutd =
+        std::path::absolute(arguments.first().context("usage: demo ROLLOUTD [--stay]")?)?;
 
     heading("Starting etcd, the API server, the controller manager and a simulated node");
     let binaries = Binaries::locate()?;
     let cluster = Cluster::with_simulated_node(&binaries, &rolloutd)?;
-    let shell = Shell { cluster: &cluster, folders: [binaries.dir().to_owned(), rolloutd.with_file_name("")] };
+    let shell = Shell {
+        cluster: &cluster,
+        folders: [binaries.dir().to_owned(), rolloutd.with_file_name("")],
+    };
 
-    heading("Installing rolloutd. The simulated node runs no containers, so the daemon runs beside it");
+    heading(
+        "Installing rolloutd. The simulated node runs no containers, so the daemon runs beside it",
+    );
     shell.run("rolloutd manifests --image localhost/rolloutd:dev | kubectl apply -f -")?;
     shell.run("kubectl wait --for condition=Established crd --all")?;
     let address = format!("127.0.0.1:{}", free_port()?);
     let mut daemon = Command::new(&rolloutd);
-    daemon.args(["run", "--deployer-image", "localhost/rolloutd:dev", "--listen", &address, "--kubeconfig"]);
+    daemon.args([
+        "run",
+        "--deployer-image",
+        "localhost/rolloutd:dev",
+        "--listen",
+        &address,
+        "--kubeconfig",
+    ]);
     daemon.arg(cluster.kubeconfig_for("rolloutd-system", "rolloutd")?);
     let log = cluster.dir().join("rolloutd.log");
     let _daemon = Process::spawn(daemon, &log)?;
-    wait_until("the daemon to be ready", || http_get(&address, "/readyz").is_ok());
+    wait_until("the daemon to be ready", || {
+        http_get(&address, "/readyz").is_ok()
+    });
 
     heading("A good rollout, and then a new image");
     shell.run("kubectl apply -f examples/rolling.yaml")?;
@@ -47,7 +62,9 @@ fn main() -> Result<()> {
     shell.run("kubectl -n full wait dc/web --for jsonpath={.status.phase}=Failed")?;
     shell.run("kubectl -n full describe dc web | sed -n '/^Events/,$p'")?;
 
-    heading(&format!("What Prometheus would scrape from http://{address}/metrics (an excerpt)"));
+    heading(&format!(
+        "What Prometheus would scrape from http://{address}/metrics (an excerpt)"
+    ));
     let shown = [
         "rolloutd_rollouts_total",
         "rolloutd_phase_transitions",
@@ -55,14 +72,19 @@ fn main() -> Result<()> {
         "rolloutd_timeout_lateness_seconds_sum",
     ];
     let metrics = http_get(&address, "/metrics")?;
-    let wanted =
-        metrics.lines().filter(|line| shown.iter().any(|name| line.starts_with(name)) && !line.ends_with(" 0"));
+    let wanted = metrics
+        .lines()
+        .filter(|line| shown.iter().any(|name| line.starts_with(name)) && !line.ends_with(" 0"));
     wanted.for_each(|line| println!("{line}"));
 
     if arguments.iter().any(|argument| argument == "--stay") {
         heading("The cluster stays up until you press Ctrl-C. In another terminal:");
         println!("export KUBECONFIG={}", cluster.admin_kubeconfig().display());
-        println!("export PATH={}:{}:$PATH", shell.folders[0].display(), shell.folders[1].display());
+        println!(
+            "export PATH={}:{}:$PATH",
+            shell.folders[0].display(),
+            shell.folders[1].display()
+        );
         println!("tail -f {}", log.display());
         loop {
             std::thread::park();
@@ -73,7 +95,11 @@ fn main() -> Result<()> {
 }
 
 fn heading(text: &str) {
-    let (bold, plain) = if std::io::stdout().is_terminal() { ("\x1b[1m", "\x1b[0m") } else { ("", "") };
+    let (bold, plain) = if std::io::stdout().is_terminal() {
+        ("\x1b[1m", "\x1b[0m")
+    } else {
+        ("", "")
+    };
     println!("\n{bold}# {text}{plain}");
 }
 
@@ -87,11 +113,26 @@ impl Shell<'_> {
         println!("$ {line}");
         std::io::stdout().flush()?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(self.folders.iter().cloned().chain(std::env::split_paths(&inherited)))?;
+        let path = std::env::join_paths(
+            self.folders
+                .iter()
+                .cloned()
+                .chain(std::env::split_paths(&inherited)),
+        )?;
         let mut shell = Command::new("bash");
-        shell.args(["-o", "pipefail", "-c", line]).stdin(Stdio::null()).env("PATH", path);
-        shell.envs(self.cluster.kubectl().get_envs().filter_map(|(name, value)| Some((name, value?))));
-        let status = shell.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).status()?;
+        shell
+            .args(["-o", "pipefail", "-c", line])
+            .stdin(Stdio::null())
+            .env("PATH", path);
+        shell.envs(
+            self.cluster
+                .kubectl()
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
+        let status = shell
+            .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
+            .status()?;
         ensure!(status.success(), "`{line}` failed ({status})");
         Ok(())
     }

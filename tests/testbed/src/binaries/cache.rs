@@ -10,7 +10,11 @@ use crate::sandbox::Sandbox;
 /// Returns `cache/name`, first having `fill` create it unless an earlier call ran to its end.
 ///
 /// A marker file tells which, not a final rename, because a conda environment cannot be moved.
-pub(super) fn get_or_fill(cache: &Path, name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub(super) fn get_or_fill(
+    cache: &Path,
+    name: &str,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
     let entry = cache.join(name);
     let complete = entry.join(".complete");
 

@@ -10,7 +10,9 @@ use super::{KUBERNETES_VERSION, OPENSHIFT_VERSION};
 use crate::command::Run;
 
 pub(super) fn find_client(search_path: Option<&OsStr>) -> Option<PathBuf> {
-    ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which_in(name, search_path, ".").ok())
+    ["micromamba", "mamba", "conda"]
+        .into_iter()
+        .find_map(|name| which::which_in(name, search_path, ".").ok())
 }
 
 pub(super) fn install(client: &Path, prefix: &Path) -> Result<()> {

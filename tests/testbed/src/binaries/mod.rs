@@ -35,7 +35,11 @@ struct Environment {
 
 impl Environment {
     fn of_this_process() -> Environment {
-        let folder = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let folder = |name| {
+            env::var_os(name)
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from)
+        };
         Environment {
             bin_dir: folder("KUBE_BIN_DIR"),
             search_path: env::var_os("PATH"),
@@ -45,7 +49,10 @@ impl Environment {
     }
 
     fn cache(&self) -> Result<PathBuf> {
-        let home = self.cache_home.as_ref().context("there is no cache folder: set XDG_CACHE_HOME or KUBE_BIN_DIR")?;
+        let home = self
+            .cache_home
+            .as_ref()
+            .context("there is no cache folder: set XDG_CACHE_HOME or KUBE_BIN_DIR")?;
         Ok(home.join("rolloutd-testbed"))
     }
 }
@@ -70,7 +77,12 @@ impl Binaries {
     fn locate_in(environment: &Environment) -> Result<Binaries> {
         let dir = match &environment.bin_dir {
             Some(dir) => {
-                for name in ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"] {
+                for name in [
+                    "etcd",
+                    "kube-apiserver",
+                    "kube-controller-manager",
+                    "kubectl",
+                ] {
                     let found = dir.join(name).is_file();
                     ensure!(found, "KUBE_BIN_DIR ({}) has no {name}", dir.display());
                 }
@@ -78,7 +90,9 @@ impl Binaries {
             }
             None => fetch(environment)?.join("bin"),
         };
-        Ok(Binaries { dir: path::absolute(dir)? })
+        Ok(Binaries {
+            dir: path::absolute(dir)?,
+        })
     }
 }
 
@@ -86,9 +100,9 @@ fn fetch(environment: &Environment) -> Result<PathBuf> {
     let cache = environment.cache()?;
     let versions = format!("kubernetes-{KUBERNETES_VERSION}-oc-{OPENSHIFT_VERSION}");
     match conda::find_client(environment.search_path.as_deref()) {
-        Some(client) => {
-            cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| conda::install(&client, prefix))
-        }
+        Some(client) => cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| {
+            conda::install(&client, prefix)
+        }),
         None => cache::get_or_fill(&cache, &format!("releases-{versions}"), |prefix| {
             releases::install(&environment.mirrors, prefix)
         }),

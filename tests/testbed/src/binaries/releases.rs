@@ -13,8 +13,13 @@ use crate::command::Run;
 use crate::digest::sha256;
 
 const ETCD_VERSION: &str = "3.6.5";
-const KUBERNETES_PROGRAMS: [&str; 5] =
-    ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl"];
+const KUBERNETES_PROGRAMS: [&str; 5] = [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "kubectl",
+];
 
 pub(super) struct Mirrors {
     pub(super) kubernetes: String,
@@ -49,7 +54,10 @@ pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
     let bin = prefix.join("bin");
     fs::create_dir_all(&bin)?;
 
-    let folder = format!("{}/v{KUBERNETES_VERSION}/bin/linux/{arch}", mirrors.kubernetes);
+    let folder = format!(
+        "{}/v{KUBERNETES_VERSION}/bin/linux/{arch}",
+        mirrors.kubernetes
+    );
     for program in KUBERNETES_PROGRAMS {
         let path = bin.join(program);
         download(&folder, program, &format!("{program}.sha256"), &path)?;
@@ -59,7 +67,12 @@ pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
     let archive = prefix.join("download.tar.gz");
     let folder = format!("{}/v{ETCD_VERSION}", mirrors.etcd);
     let release = format!("etcd-v{ETCD_VERSION}-linux-{arch}");
-    download(&folder, &format!("{release}.tar.gz"), "SHA256SUMS", &archive)?;
+    download(
+        &folder,
+        &format!("{release}.tar.gz"),
+        "SHA256SUMS",
+        &archive,
+    )?;
     extract(&archive, &format!("{release}/etcd"), &bin)?;
 
     let folder = format!("{}/{OPENSHIFT_VERSION}", mirrors.openshift);
@@ -70,7 +83,12 @@ pub(super) fn install(mirrors: &Mirrors, prefix: &Path) -> Result<()> {
     Ok(fs::remove_file(archive)?)
 }
 
-pub(super) fn download(folder: &str, file: &str, checksum_file: &str, destination: &Path) -> Result<()> {
+pub(super) fn download(
+    folder: &str,
+    file: &str,
+    checksum_file: &str,
+    destination: &Path,
+) -> Result<()> {
     let checksums = curl(&format!("{folder}/{checksum_file}")).run()?;
     let expected = checksum_of(file, &checksums)
         .with_context(|| format!("{folder}/{checksum_file} has no checksum for {file}"))?;
@@ -78,7 +96,10 @@ pub(super) fn download(folder: &str, file: &str, checksum_file: &str, destinatio
     let url = format!("{folder}/{file}");
     curl(&url).arg("--output").arg(destination).run()?;
     let actual = sha256(&fs::read(destination)?);
-    ensure!(actual == expected, "{url} has the checksum {actual}, not the published {expected}");
+    ensure!(
+        actual == expected,
+        "{url} has the checksum {actual}, not the published {expected}"
+    );
     Ok(())
 }
 
@@ -98,10 +119,17 @@ fn checksum_of<'a>(file: &str, checksums: &'a str) -> Option<&'a str> {
 /// curl already knows the machine's proxies and certificate authorities.
 fn curl(url: &str) -> Command {
     let mut curl = Command::new("curl");
-    curl.args(["--fail", "--silent", "--show-error", "--location", "--retry", "3"])
-        // A stalled transfer would otherwise hold the cache's lock for good.
-        .args(["--connect-timeout", "30", "--speed-time", "60"])
-        .arg(url);
+    curl.args([
+        "--fail",
+        "--silent",
+        "--show-error",
+        "--location",
+        "--retry",
+        "3",
+    ])
+    // A stalled transfer would otherwise hold the cache's lock for good.
+    .args(["--connect-timeout", "30", "--speed-time", "60"])
+    .arg(url);
     if url.starts_with("http://127.0.0.1:") {
         curl.args(["--noproxy", "127.0.0.1"]);
     }
@@ -113,7 +141,10 @@ pub(super) fn extract(archive: &Path, member: &str, dir: &Path) -> Result<()> {
     Command::new("tar")
         .args(["--extract", "--gzip", "--no-same-owner", "--file"])
         .arg(archive)
-        .arg(format!("--strip-components={}", member.matches('/').count()))
+        .arg(format!(
+            "--strip-components={}",
+            member.matches('/').count()
+        ))
         .arg("--directory")
         .arg(dir)
         .arg(member)

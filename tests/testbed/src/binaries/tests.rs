@@ -12,8 +12,15 @@ use super::*;
 use crate::command::Run;
 use crate::digest::sha256;
 
-const PROGRAMS: [&str; 7] =
-    ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl", "etcd", "oc"];
+const PROGRAMS: [&str; 7] = [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "kubectl",
+    "etcd",
+    "oc",
+];
 
 #[derive(Default)]
 struct Site {
@@ -33,7 +40,10 @@ impl Machine {
     fn new() -> Self {
         let home = TempDir::new().unwrap();
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let site = Arc::new(Mutex::new(Site { files: releases(home.path()), ..Site::default() }));
+        let site = Arc::new(Mutex::new(Site {
+            files: releases(home.path()),
+            ..Site::default()
+        }));
         thread::spawn({
             let (server, site) = (server.clone(), site.clone());
             move || serve(&server, &site)
@@ -52,7 +62,12 @@ impl Machine {
                 github: url,
             },
         };
-        Self { home, environment, site, server }
+        Self {
+            home,
+            environment,
+            site,
+            server,
+        }
     }
 
     fn locate(&self) -> Result<Binaries> {
@@ -71,7 +86,11 @@ impl Machine {
     /// Takes the file whose URL ends so off the site, and serves `content` instead, if any.
     fn replace(&self, suffix: &str, content: Option<&str>) {
         let files = &mut self.site.lock().unwrap().files;
-        let url = files.keys().find(|url| url.ends_with(suffix)).unwrap().clone();
+        let url = files
+            .keys()
+            .find(|url| url.ends_with(suffix))
+            .unwrap()
+            .clone();
         match content {
             Some(content) => files.insert(url, content.into()),
             None => files.remove(&url),
@@ -84,7 +103,9 @@ impl Machine {
 
     fn cached_folders(&self) -> usize {
         let cache = fs::read_dir(self.home.path().join("cache/rolloutd-testbed")).unwrap();
-        cache.filter(|entry| entry.as_ref().unwrap().path().is_dir()).count()
+        cache
+            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+            .count()
     }
 }
 
@@ -124,16 +145,33 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, path.file_name().unwrap().as_encoded_bytes()).unwrap();
         let mut tar = Command::new("tar");
-        tar.args(["--mode=755", "-czf", file, member]).current_dir(scratch).run().unwrap();
+        tar.args(["--mode=755", "-czf", file, member])
+            .current_dir(scratch)
+            .run()
+            .unwrap();
         let archive = fs::read(scratch.join(file)).unwrap();
-        let checksums = format!("{}  other-{file}\n{}  {file}\n", sha256(b""), sha256(&archive));
+        let checksums = format!(
+            "{}  other-{file}\n{}  {file}\n",
+            sha256(b""),
+            sha256(&archive)
+        );
         files.insert(format!("{folder}/{checksum_file}"), checksums.into());
         files.insert(format!("{folder}/{file}"), archive);
     };
     let etcd = format!("etcd-v3.6.5-linux-{arch}");
-    publish("/etcd/v3.6.5", &format!("{etcd}.tar.gz"), "SHA256SUMS", &format!("{etcd}/etcd"));
+    publish(
+        "/etcd/v3.6.5",
+        &format!("{etcd}.tar.gz"),
+        "SHA256SUMS",
+        &format!("{etcd}/etcd"),
+    );
     let oc = format!("openshift-client-{oc_platform}-{OPENSHIFT_VERSION}.tar.gz");
-    publish(&format!("/openshift/{OPENSHIFT_VERSION}"), &oc, "sha256sum.txt", "oc");
+    publish(
+        &format!("/openshift/{OPENSHIFT_VERSION}"),
+        &oc,
+        "sha256sum.txt",
+        "oc",
+    );
     files
 }
 
@@ -162,7 +200,10 @@ fn a_bad_checksum_leaves_nothing_cached() {
         let machine = Machine::new();
         machine.replace(file, Some("damaged"));
         let failure = machine.failure();
-        assert!(failure.contains(&format!("{file} has the checksum")), "{failure}");
+        assert!(
+            failure.contains(&format!("{file} has the checksum")),
+            "{failure}"
+        );
         assert_eq!(machine.cached_folders(), 0);
     }
 }
@@ -180,7 +221,10 @@ fn a_missing_file_is_named() {
     let machine = Machine::new();
     machine.replace("/kube-scheduler", None);
     let failure = machine.failure();
-    assert!(failure.contains("/kube-scheduler") && failure.contains("404"), "{failure}");
+    assert!(
+        failure.contains("/kube-scheduler") && failure.contains("404"),
+        "{failure}"
+    );
     assert_eq!(machine.cached_folders(), 0);
 }
 
@@ -200,7 +244,10 @@ fn any_conda_client_comes_before_the_releases() {
         machine.install_conda_client(client);
         let call = fs::read_to_string(machine.locate().unwrap().path("call")).unwrap();
         assert!(call.contains(&format!("/{client} create")), "{call}");
-        assert!(call.contains("--override-channels -c conda-forge"), "{call}");
+        assert!(
+            call.contains("--override-channels -c conda-forge"),
+            "{call}"
+        );
         assert!(machine.requests().is_empty());
     }
 }
@@ -223,19 +270,34 @@ fn kube_bin_dir_comes_first_and_is_never_passed_over() {
 #[test]
 fn a_tool_comes_from_the_path_or_else_from_its_release() {
     let machine = Machine::new();
-    let release = format!("prometheus-2.53.4.linux-{}", releases::platform().unwrap().0);
+    let release = format!(
+        "prometheus-2.53.4.linux-{}",
+        releases::platform().unwrap().0
+    );
     let home = machine.home.path();
     fs::create_dir(home.join(&release)).unwrap();
     fs::write(home.join(&release).join("promtool"), "released").unwrap();
-    Command::new("tar").args(["-czf", "tool.tar.gz", &release]).current_dir(home).run().unwrap();
+    Command::new("tar")
+        .args(["-czf", "tool.tar.gz", &release])
+        .current_dir(home)
+        .run()
+        .unwrap();
     let archive = fs::read(home.join("tool.tar.gz")).unwrap();
     let folder = "/prometheus/prometheus/releases/download/v2.53.4";
     let checksums = format!("{}  {release}.tar.gz\n", sha256(&archive));
-    let files =
-        [(format!("{folder}/sha256sums.txt"), checksums.into_bytes()), (format!("{folder}/{release}.tar.gz"), archive)];
+    let files = [
+        (format!("{folder}/sha256sums.txt"), checksums.into_bytes()),
+        (format!("{folder}/{release}.tar.gz"), archive),
+    ];
     machine.site.lock().unwrap().files.extend(files);
-    assert_eq!(fs::read_to_string(Tool::Promtool.locate_in(&machine.environment).unwrap()).unwrap(), "released");
+    assert_eq!(
+        fs::read_to_string(Tool::Promtool.locate_in(&machine.environment).unwrap()).unwrap(),
+        "released"
+    );
 
     symlink("/bin/true", home.join("path/promtool")).unwrap();
-    assert_eq!(Tool::Promtool.locate_in(&machine.environment).unwrap(), home.join("path/promtool"));
+    assert_eq!(
+        Tool::Promtool.locate_in(&machine.environment).unwrap(),
+        home.join("path/promtool")
+    );
 }

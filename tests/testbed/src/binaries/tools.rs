@@ -38,23 +38,43 @@ impl Tool {
             Tool::Prometheus | Tool::Promtool => {
                 let release = format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}");
                 let member = format!("{release}/{name}");
-                ("prometheus/prometheus", PROMETHEUS_VERSION, release, "sha256sums.txt".to_owned(), member)
+                (
+                    "prometheus/prometheus",
+                    PROMETHEUS_VERSION,
+                    release,
+                    "sha256sums.txt".to_owned(),
+                    member,
+                )
             }
             Tool::Registry => {
                 let release = format!("registry_{REGISTRY_VERSION}_linux_{arch}");
                 let checksums = format!("{release}.tar.gz.sha256");
-                ("distribution/distribution", REGISTRY_VERSION, release, checksums, "registry".to_owned())
+                (
+                    "distribution/distribution",
+                    REGISTRY_VERSION,
+                    release,
+                    checksums,
+                    "registry".to_owned(),
+                )
             }
         };
-        let folder = format!("{}/{project}/releases/download/v{version}", environment.mirrors.github);
-        let prefix = cache::get_or_fill(&environment.cache()?, &format!("{name}-{version}"), |prefix| {
-            fs::create_dir_all(prefix)?;
-            let archive = prefix.join("download.tar.gz");
-            download(&folder, &format!("{release}.tar.gz"), &checksums, &archive)?;
-            extract(&archive, &member, prefix)?;
-            Ok(fs::remove_file(archive)?)
-        });
-        let prefix = prefix.with_context(|| format!("{name} is not on PATH, and cannot be fetched"))?;
+        let folder = format!(
+            "{}/{project}/releases/download/v{version}",
+            environment.mirrors.github
+        );
+        let prefix = cache::get_or_fill(
+            &environment.cache()?,
+            &format!("{name}-{version}"),
+            |prefix| {
+                fs::create_dir_all(prefix)?;
+                let archive = prefix.join("download.tar.gz");
+                download(&folder, &format!("{release}.tar.gz"), &checksums, &archive)?;
+                extract(&archive, &member, prefix)?;
+                Ok(fs::remove_file(archive)?)
+            },
+        );
+        let prefix =
+            prefix.with_context(|| format!("{name} is not on PATH, and cannot be fetched"))?;
         Ok(prefix.join(member.rsplit('/').next().unwrap_or(name)))
     }
 }

@@ -40,7 +40,11 @@ pub(super) fn write(busybox: &Path, oc: &Path, destination: &Path) -> Result<()>
 }
 
 fn busybox_layer(busybox: &Path) -> Result<Layer> {
-    ensure!(libraries(busybox)?.is_empty(), "{} is not static: install the package busybox-static", busybox.display());
+    ensure!(
+        libraries(busybox)?.is_empty(),
+        "{} is not static: install the package busybox-static",
+        busybox.display()
+    );
     let mut layer = Layer::new();
     layer.folder(Path::new("/tmp"), 0o1777)?;
     layer.program(Path::new("/bin/busybox"), busybox)?;

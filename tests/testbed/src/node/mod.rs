@@ -38,7 +38,11 @@ impl Node {
         kubelet.wait_until("make the node ready", || takes_pods(clients))?;
         // It serves no health endpoint here, so only an early exit can be noticed.
         scheduler.wait_until("start", || Ok(()))?;
-        Ok(Self { _scheduler: scheduler, _kubelet: kubelet, runtime })
+        Ok(Self {
+            _scheduler: scheduler,
+            _kubelet: kubelet,
+            runtime,
+        })
     }
 }
 

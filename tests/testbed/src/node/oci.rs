@@ -20,26 +20,36 @@ pub(super) struct Layer {
 
 impl Layer {
     pub(super) fn new() -> Self {
-        Self { tar: Builder::new(Vec::new()), folders: BTreeSet::new() }
+        Self {
+            tar: Builder::new(Vec::new()),
+            folders: BTreeSet::new(),
+        }
     }
 
     pub(super) fn folder(&mut self, path: &Path, mode: u32) -> Result<()> {
         if self.folders.insert(path.to_owned()) {
             let name = self.place(path)?;
-            self.tar.append_data(&mut header(EntryType::Directory, mode, 0), name, io::empty())?;
+            self.tar.append_data(
+                &mut header(EntryType::Directory, mode, 0),
+                name,
+                io::empty(),
+            )?;
         }
         Ok(())
     }
 
     pub(super) fn program(&mut self, path: &Path, source: &Path) -> Result<()> {
-        let bytes = fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
+        let bytes =
+            fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
         let name = self.place(path)?;
         append_file(&mut self.tar, name, 0o755, &bytes)
     }
 
     pub(super) fn link(&mut self, path: &Path, target: &Path) -> Result<()> {
         let name = self.place(path)?;
-        Ok(self.tar.append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)?)
+        Ok(self
+            .tar
+            .append_link(&mut header(EntryType::Symlink, 0o777, 0), name, target)?)
     }
 
     /// Adds the folders above `path`, and returns its name in the archive.
@@ -61,15 +71,24 @@ pub(super) struct Archive {
 
 impl Archive {
     pub(super) fn create(path: &Path) -> Result<Self> {
-        Ok(Self { tar: Builder::new(File::create(path)?), manifests: Vec::new() })
+        Ok(Self {
+            tar: Builder::new(File::create(path)?),
+            manifests: Vec::new(),
+        })
     }
 
     pub(super) fn add_layer(&mut self, layer: Layer) -> Result<StoredLayer> {
-        self.add_blob("layer.v1.tar", &layer.tar.into_inner()?).map(StoredLayer)
+        self.add_blob("layer.v1.tar", &layer.tar.into_inner()?)
+            .map(StoredLayer)
     }
 
     /// `settings` is the `config` object of an OCI image configuration.
-    pub(super) fn add_image(&mut self, name: &str, layer: &StoredLayer, settings: Value) -> Result<()> {
+    pub(super) fn add_image(
+        &mut self,
+        name: &str,
+        layer: &StoredLayer,
+        settings: Value,
+    ) -> Result<()> {
         let architecture = match ARCH {
             "x86_64" => "amd64",
             "aarch64" => "arm64",
@@ -95,16 +114,29 @@ impl Archive {
     pub(super) fn finish(mut self) -> Result<()> {
         for (name, content) in [
             ("oci-layout", json!({"imageLayoutVersion": "1.0.0"})),
-            ("index.json", json!({"schemaVersion": 2, "manifests": self.manifests})),
+            (
+                "index.json",
+                json!({"schemaVersion": 2, "manifests": self.manifests}),
+            ),
         ] {
-            append_file(&mut self.tar, Path::new(name), 0o644, content.to_string().as_bytes())?;
+            append_file(
+                &mut self.tar,
+                Path::new(name),
+                0o644,
+                content.to_string().as_bytes(),
+            )?;
         }
         Ok(self.tar.finish()?)
     }
 
     fn add_blob(&mut self, kind: &str, bytes: &[u8]) -> Result<Value> {
         let digest = sha256(bytes);
-        append_file(&mut self.tar, &Path::new("blobs/sha256").join(&digest), 0o644, bytes)?;
+        append_file(
+            &mut self.tar,
+            &Path::new("blobs/sha256").join(&digest),
+            0o644,
+            bytes,
+        )?;
         Ok(json!({
             "mediaType": format!("application/vnd.oci.image.{kind}"),
             "digest": format!("sha256:{digest}"),
@@ -114,7 +146,11 @@ impl Archive {
 }
 
 fn append_file(tar: &mut Builder<impl Write>, name: &Path, mode: u32, bytes: &[u8]) -> Result<()> {
-    Ok(tar.append_data(&mut header(EntryType::Regular, mode, bytes.len()), name, bytes)?)
+    Ok(tar.append_data(
+        &mut header(EntryType::Regular, mode, bytes.len()),
+        name,
+        bytes,
+    )?)
 }
 
 fn header(kind: EntryType, mode: u32, size: usize) -> Header {

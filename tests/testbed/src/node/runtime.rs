@@ -39,7 +39,9 @@ impl Runtime {
 
         let archive = dir.join("images.tar");
         images::write(&busybox, &binaries.path("oc"), &archive)?;
-        runtime.containerd.wait_until("answer", || runtime.ctr().arg("version").run())?;
+        runtime
+            .containerd
+            .wait_until("answer", || runtime.ctr().arg("version").run())?;
         runtime.import(&archive)?;
         fs::remove_file(archive)?;
         Ok(runtime)
@@ -52,20 +54,28 @@ impl Runtime {
     pub(crate) fn import(&self, archive: &Path) -> Result<()> {
         let mut import = self.ctr();
         import.args(["images", "import"]).arg(archive);
-        import.run().with_context(|| format!("cannot import {}", archive.display()))?;
+        import
+            .run()
+            .with_context(|| format!("cannot import {}", archive.display()))?;
 
         // A pod that is created before the CRI plugin has caught up would go into pull back-off.
-        self.containerd.wait_until("offer the images to the kubelet", || {
-            let unseen = r#"labels."io.cri-containerd.image"!=managed"#;
-            let names = self.ctr().args(["images", "list", "--quiet", unseen]).run()?;
-            ensure!(names.trim().is_empty(), "it has not seen {names}");
-            Ok(())
-        })
+        self.containerd
+            .wait_until("offer the images to the kubelet", || {
+                let unseen = r#"labels."io.cri-containerd.image"!=managed"#;
+                let names = self
+                    .ctr()
+                    .args(["images", "list", "--quiet", unseen])
+                    .run()?;
+                ensure!(names.trim().is_empty(), "it has not seen {names}");
+                Ok(())
+            })
     }
 
     fn ctr(&self) -> Command {
         let mut ctr = Command::new(&self.ctr);
-        ctr.arg("--address").arg(self.socket()).args(["--namespace", "k8s.io"]);
+        ctr.arg("--address")
+            .arg(self.socket())
+            .args(["--namespace", "k8s.io"]);
         ctr
     }
 
@@ -82,8 +92,14 @@ impl Runtime {
 
     /// Volumes, root filesystems and network namespaces would keep the folder from being removed.
     fn unmount_all(&self) -> Result<()> {
-        let mounts = Command::new("findmnt").args(["--list", "--output=TARGET"]).run()?;
-        for mount in mounts.lines().rev().filter(|it| Path::new(it).starts_with(&self.dir)) {
+        let mounts = Command::new("findmnt")
+            .args(["--list", "--output=TARGET"])
+            .run()?;
+        for mount in mounts
+            .lines()
+            .rev()
+            .filter(|it| Path::new(it).starts_with(&self.dir))
+        {
             Command::new("umount").args(["--lazy", mount]).output()?;
         }
         Ok(())
@@ -104,7 +120,8 @@ fn socket(dir: &Path) -> PathBuf {
 }
 
 fn system_program(name: &str) -> Result<PathBuf> {
-    which::which_in(name, Some(SYSTEM_PATH), "/").with_context(|| format!("{name} is missing: {INSTALL_HINT}"))
+    which::which_in(name, Some(SYSTEM_PATH), "/")
+        .with_context(|| format!("{name} is missing: {INSTALL_HINT}"))
 }
 
 fn write_config(dir: &Path, network: &Network) -> Result<PathBuf> {

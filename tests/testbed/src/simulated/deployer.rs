@@ -29,9 +29,21 @@ pub(super) async fn command(
     termination_log: &Path,
 ) -> Result<Command> {
     let namespace = pod.namespace().unwrap_or_default();
-    let account = pod.spec.as_ref().and_then(|spec| spec.service_account_name.as_deref()).unwrap_or("default");
+    let account = pod
+        .spec
+        .as_ref()
+        .and_then(|spec| spec.service_account_name.as_deref())
+        .unwrap_or("default");
     let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
-    let reply = host.api.send(Method::POST, &path, "json", &json!({"spec": {"expirationSeconds": 86_400}})).await?;
+    let reply = host
+        .api
+        .send(
+            Method::POST,
+            &path,
+            "json",
+            &json!({"spec": {"expirationSeconds": 86_400}}),
+        )
+        .await?;
     let token = reply["status"]["token"].as_str().context("no token")?;
     std::fs::write(termination_log, "")?;
 
@@ -39,20 +51,40 @@ pub(super) async fn command(
     match which {
         Deployer::Ours => {
             command = Command::new(&host.rolloutd);
-            command.args(container.command.iter().flatten().skip(1)).arg("--termination-log").arg(termination_log);
+            command
+                .args(container.command.iter().flatten().skip(1))
+                .arg("--termination-log")
+                .arg(termination_log);
             let kubeconfig = match pod.annotations().get("simulated/kubeconfig") {
                 Some(file) => file.into(),
-                None => write_kubeconfig(&host.dir, &host.server, &namespace, &json!({ "token": token }))?,
+                None => write_kubeconfig(
+                    &host.dir,
+                    &host.server,
+                    &namespace,
+                    &json!({ "token": token }),
+                )?,
             };
             command.env_clear().env("KUBECONFIG", kubeconfig);
         }
         Deployer::OpenShifts => {
-            let [url, ca] =
-                ["server", "certificate-authority"].map(|key| host.server[key].as_str().unwrap_or_default());
-            let port = url.parse::<Uri>()?.port_u16().context("no port")?.to_string();
+            let [url, ca] = ["server", "certificate-authority"]
+                .map(|key| host.server[key].as_str().unwrap_or_default());
+            let port = url
+                .parse::<Uri>()?
+                .port_u16()
+                .context("no port")?
+                .to_string();
             command = Command::new("unshare");
             command
-                .args(["--map-root-user", "--mount", "bash", "-c", AS_IN_A_POD, "bash", ca])
+                .args([
+                    "--map-root-user",
+                    "--mount",
+                    "bash",
+                    "-c",
+                    AS_IN_A_POD,
+                    "bash",
+                    ca,
+                ])
                 .arg(&host.oc)
                 .env_clear();
             command.envs([
@@ -64,11 +96,11 @@ pub(super) async fn command(
         }
     }
     // A pod's other variables, such as LD_PRELOAD, have no business on the host.
-    let ours = container
-        .env
-        .iter()
-        .flatten()
-        .filter(|it| ["OPENSHIFT_", "ROLLOUTD_"].iter().any(|prefix| it.name.starts_with(prefix)));
+    let ours = container.env.iter().flatten().filter(|it| {
+        ["OPENSHIFT_", "ROLLOUTD_"]
+            .iter()
+            .any(|prefix| it.name.starts_with(prefix))
+    });
     command.envs(ours.map(|it| (&it.name, it.value.as_deref().unwrap_or_default())));
     Ok(command)
 }

@@ -34,8 +34,18 @@ struct Life {
 pub(super) async fn run(host: Arc<Host>, latest: watch::Receiver<Pod>) {
     let pod = latest.borrow().clone();
     let spec = pod.spec.clone().unwrap_or_default();
-    let status = Mutex::new(Status { started: status::now(), ..Status::default() });
-    let life = Life { host, latest, pod, spec, status, deployer: Mutex::default() };
+    let status = Mutex::new(Status {
+        started: status::now(),
+        ..Status::default()
+    });
+    let life = Life {
+        host,
+        latest,
+        pod,
+        spec,
+        status,
+        deployer: Mutex::default(),
+    };
     let mut gone = life.latest.clone();
     tokio::select! {
         () = life.live() => {}
@@ -50,16 +60,17 @@ impl Life {
             return;
         }
         if let Some(message) = script::objection(&self.spec) {
-            let condition =
-                json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+            let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
             return self.patch_status(json!({"conditions": [condition]})).await;
         }
-        let binding =
-            json!({"metadata": {"name": self.pod.name_any(), "uid": self.pod.uid()}, "target": {"name": NAME}});
+        let binding = json!({"metadata": {"name": self.pod.name_any(), "uid": self.pod.uid()}, "target": {"name": NAME}});
         self.send(Method::POST, "/binding", "json", binding).await;
 
         let deleted = || self.until(|pod| pod.metadata.deletion_timestamp.is_some());
-        let deadline = self.spec.active_deadline_seconds.map_or(u32::MAX.into(), i64::unsigned_abs);
+        let deadline = self
+            .spec
+            .active_deadline_seconds
+            .map_or(u32::MAX.into(), i64::unsigned_abs);
         tokio::select! {
             succeeded = self.run_containers() => self.end(if succeeded { "Succeeded" } else { "Failed" }, None).await,
             () = deleted() => self.stop(None).await,
@@ -79,12 +90,21 @@ impl Life {
         self.released("start").await;
         for container in self.spec.init_containers.iter().flatten() {
             if container.restart_policy.is_some() {
-                self.update(container, |run| (run.state, run.ready) = (running(), true)).await;
+                self.update(container, |run| (run.state, run.ready) = (running(), true))
+                    .await;
             } else if !self.run_container(container).await {
                 return false;
             }
         }
-        join_all(self.spec.containers.iter().map(|container| self.run_container(container))).await.iter().all(|ok| *ok)
+        join_all(
+            self.spec
+                .containers
+                .iter()
+                .map(|container| self.run_container(container)),
+        )
+        .await
+        .iter()
+        .all(|ok| *ok)
     }
 
     /// Returns whether it succeeded, once it will not be restarted.
@@ -104,7 +124,15 @@ impl Life {
                 return code == 0;
             }
             let state = status::waiting("CrashLoopBackOff", "back-off restarting failed container");
-            self.update(container, |run| *run = Run { state, previous: ended, restarts, ready: false }).await;
+            self.update(container, |run| {
+                *run = Run {
+                    state,
+                    previous: ended,
+                    restarts,
+                    ready: false,
+                }
+            })
+            .await;
             sleep(RESTART_DELAY).await;
         }
         pending().await
@@ -112,10 +140,17 @@ impl Life {
 
     async fn run_once(&self, container: &Container, restarts: i32) -> (i32, String) {
         let start = |ready| {
-            self.update(container, move |run| (run.state, run.restarts, run.ready) = (running(), restarts, ready))
+            self.update(container, move |run| {
+                (run.state, run.restarts, run.ready) = (running(), restarts, ready)
+            })
         };
         let script = script::of(&self.pod, container, restarts);
-        let log = self.host.logs.begin(&self.host.dir, &self.pod, container, !matches!(script, Script::Deploy(_)));
+        let log = self.host.logs.begin(
+            &self.host.dir,
+            &self.pod,
+            container,
+            !matches!(script, Script::Deploy(_)),
+        );
         match script {
             Script::Serve => {
                 if is_held(&self.latest.borrow(), "ready") {
@@ -126,10 +161,19 @@ impl Life {
             }
             Script::NeverReady => start(false).await,
             Script::CannotStart { reason, message } => {
-                self.update(container, |run| run.state = status::waiting(reason, &message)).await;
+                self.update(container, |run| {
+                    run.state = status::waiting(reason, &message)
+                })
+                .await;
             }
             Script::Exit(code) => {
-                self.status.lock().await.runs.entry(container.name.clone()).or_default().restarts = restarts;
+                self.status
+                    .lock()
+                    .await
+                    .runs
+                    .entry(container.name.clone())
+                    .or_default()
+                    .restarts = restarts;
                 return (code, String::new());
             }
             Script::OutOfMemory => return (137, String::new()),
@@ -140,7 +184,14 @@ impl Life {
                 return (code(&self.latest.borrow()).unwrap_or(1), String::new());
             }
             Script::Deploy(which) => {
-                let command = deployer::command(&self.host, which, &self.pod, container, &self.termination_log()).await;
+                let command = deployer::command(
+                    &self.host,
+                    which,
+                    &self.pod,
+                    container,
+                    &self.termination_log(),
+                )
+                .await;
                 match command.and_then(|command| Process::spawn(command, &log)) {
                     Ok(process) => *self.deployer.lock().await = Some(process),
                     Err(error) => return (128, format!("{error:#}")),
@@ -153,12 +204,21 @@ impl Life {
     }
 
     fn termination_log(&self) -> std::path::PathBuf {
-        self.host.dir.join(format!("{}.termination", self.pod.uid().unwrap_or_default()))
+        self.host.dir.join(format!(
+            "{}.termination",
+            self.pod.uid().unwrap_or_default()
+        ))
     }
 
     async fn deployer_exit(&self) -> (i32, String) {
         loop {
-            if let Some(exit) = self.deployer.lock().await.as_ref().and_then(Process::exited) {
+            if let Some(exit) = self
+                .deployer
+                .lock()
+                .await
+                .as_ref()
+                .and_then(Process::exited)
+            {
                 return (
                     exit.code().unwrap_or(143),
                     std::fs::read_to_string(self.termination_log()).unwrap_or_default(),
@@ -170,12 +230,37 @@ impl Life {
 
     async fn stop(&self, reason: Option<(&'static str, &'static str)>) {
         self.released("stop").await;
-        let is_deployer = self.deployer.lock().await.as_ref().map(|process| process.signal("TERM")).is_some();
-        let (code, message) = if is_deployer { self.deployer_exit().await } else { (143, String::new()) };
-        for run in self.status.lock().await.runs.values_mut().filter(|run| !run.state["running"].is_null()) {
+        let is_deployer = self
+            .deployer
+            .lock()
+            .await
+            .as_ref()
+            .map(|process| process.signal("TERM"))
+            .is_some();
+        let (code, message) = if is_deployer {
+            self.deployer_exit().await
+        } else {
+            (143, String::new())
+        };
+        for run in self
+            .status
+            .lock()
+            .await
+            .runs
+            .values_mut()
+            .filter(|run| !run.state["running"].is_null())
+        {
             (run.state, run.ready) = (status::terminated(code, &message), false);
         }
-        self.end(if code == 0 && reason.is_none() { "Succeeded" } else { "Failed" }, reason).await;
+        self.end(
+            if code == 0 && reason.is_none() {
+                "Succeeded"
+            } else {
+                "Failed"
+            },
+            reason,
+        )
+        .await;
     }
 
     async fn end(&self, phase: &'static str, reason: Option<(&'static str, &'static str)>) {
@@ -193,7 +278,13 @@ impl Life {
 
     async fn patch_status(&self, status: Value) {
         let patch = json!({"metadata": {"uid": self.pod.uid()}, "status": status});
-        self.send(Method::PATCH, "/status", "strategic-merge-patch+json", patch).await;
+        self.send(
+            Method::PATCH,
+            "/status",
+            "strategic-merge-patch+json",
+            patch,
+        )
+        .await;
     }
 
     /// Tries until the API server gives a verdict, as a test may be restarting it.
@@ -203,7 +294,12 @@ impl Life {
             self.pod.namespace().unwrap_or_default(),
             self.pod.name_any()
         );
-        while let Err(refusal) = self.host.api.send(method.clone(), &path, format, &body).await {
+        while let Err(refusal) = self
+            .host
+            .api
+            .send(method.clone(), &path, format, &body)
+            .await
+        {
             match refusal.code {
                 404 | 409 => return,
                 400 | 422 => return eprintln!("simulated node: {path}: {refusal}"),
@@ -214,7 +310,12 @@ impl Life {
 
     async fn released(&self, gate: &str) {
         self.until(|pod| !is_held(pod, gate)).await;
-        if let Some(milliseconds) = self.pod.annotations().get("simulated/slow").and_then(|it| it.parse().ok()) {
+        if let Some(milliseconds) = self
+            .pod
+            .annotations()
+            .get("simulated/slow")
+            .and_then(|it| it.parse().ok())
+        {
             sleep(Duration::from_millis(milliseconds)).await;
         }
     }
@@ -227,7 +328,9 @@ impl Life {
 }
 
 fn is_held(pod: &Pod, gate: &str) -> bool {
-    pod.annotations().get("simulated/hold").is_some_and(|held| held == gate)
+    pod.annotations()
+        .get("simulated/hold")
+        .is_some_and(|held| held == gate)
 }
 
 fn running() -> Value {

@@ -32,12 +32,25 @@ pub(super) struct Logs(Arc<Mutex<HashMap<Key, Log>>>);
 impl Logs {
     /// Starts a container's log. A scripted container's one line is its command.
     pub fn begin(&self, dir: &Path, pod: &Pod, container: &Container, scripted: bool) -> PathBuf {
-        let file = dir.join(format!("{}-{}.log", pod.uid().unwrap_or_default(), container.name));
+        let file = dir.join(format!(
+            "{}-{}.log",
+            pod.uid().unwrap_or_default(),
+            container.name
+        ));
         let command = container.command.clone().unwrap_or_default().join(" ");
-        let line = format!("simulating {} {command}\n", container.image.as_deref().unwrap_or_default());
+        let line = format!(
+            "simulating {} {command}\n",
+            container.image.as_deref().unwrap_or_default()
+        );
         // The folder is gone if the cluster is stopping.
         let _ = std::fs::write(&file, if scripted { &line } else { "" });
-        self.all().insert(key(pod, container), Log { file: file.clone(), growing: true });
+        self.all().insert(
+            key(pod, container),
+            Log {
+                file: file.clone(),
+                growing: true,
+            },
+        );
         file
     }
 
@@ -45,25 +58,38 @@ impl Logs {
         let uid = pod.uid().unwrap_or_default();
         let mut all = self.all();
         // A later pod of the same name may have taken the entry over.
-        if let Some(log) = all.get_mut(&key(pod, container)).filter(|log| log.file.to_string_lossy().contains(&uid)) {
+        if let Some(log) = all
+            .get_mut(&key(pod, container))
+            .filter(|log| log.file.to_string_lossy().contains(&uid))
+        {
             log.growing = false;
         }
     }
 
     pub fn close(&self, pod: &Pod) {
-        let containers = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten().chain(&spec.containers));
+        let containers = pod.spec.iter().flat_map(|spec| {
+            spec.init_containers
+                .iter()
+                .flatten()
+                .chain(&spec.containers)
+        });
         containers.for_each(|container| self.end(pod, container));
     }
 
     /// The port, and the server to run on it.
-    pub async fn server(&self, identity: &Identity) -> Result<(u16, impl Future<Output = ()> + use<>)> {
+    pub async fn server(
+        &self,
+        identity: &Identity,
+    ) -> Result<(u16, impl Future<Output = ()> + use<>)> {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, crate::free_port()?));
         let tls = RustlsConfig::from_pem_file(&identity.certificate, &identity.key).await?;
         let routes = axum::Router::new()
             .route("/containerLogs/{namespace}/{pod}/{container}", get(read))
             .with_state(self.clone());
         let serve = axum_server::bind_rustls(address, tls).serve(routes.into_make_service());
-        Ok((address.port(), async { serve.await.expect("cannot serve logs") }))
+        Ok((address.port(), async {
+            serve.await.expect("cannot serve logs")
+        }))
     }
 
     fn all(&self) -> MutexGuard<'_, HashMap<Key, Log>> {
@@ -72,7 +98,11 @@ impl Logs {
 }
 
 fn key(pod: &Pod, container: &Container) -> Key {
-    (pod.namespace().unwrap_or_default(), pod.name_any(), container.name.clone())
+    (
+        pod.namespace().unwrap_or_default(),
+        pod.name_any(),
+        container.name.clone(),
+    )
 }
 
 async fn read(
@@ -80,10 +110,19 @@ async fn read(
     extract::Path(key): extract::Path<Key>,
     RawQuery(query): RawQuery,
 ) -> Result<Body, StatusCode> {
-    let file = logs.all().get(&key).ok_or(StatusCode::NOT_FOUND)?.file.clone();
+    let file = logs
+        .all()
+        .get(&key)
+        .ok_or(StatusCode::NOT_FOUND)?
+        .file
+        .clone();
     let follow = query.is_some_and(|query| query.contains("follow=true"));
     let chunks = futures::stream::unfold(Some(0), move |offset| {
-        let growing = follow && logs.all().get(&key).is_some_and(|log| log.growing && log.file == file);
+        let growing = follow
+            && logs
+                .all()
+                .get(&key)
+                .is_some_and(|log| log.growing && log.file == file);
         let bytes = std::fs::read(&file).unwrap_or_default();
         async move {
             let new = bytes.get(offset?..)?.to_vec();

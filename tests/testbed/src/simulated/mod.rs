@@ -66,13 +66,17 @@ impl SimulatedNode {
         });
         std::fs::create_dir(&host.dir)?;
         let mut tasks = JoinSet::new();
-        let (port, serve) = RUNTIME.block_on(host.logs.server(&control_plane.credentials.server))?;
+        let (port, serve) =
+            RUNTIME.block_on(host.logs.server(&control_plane.credentials.server))?;
         let status = json!({
             "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
             "conditions": [{"type": "Ready", "status": "True"}],
         });
-        host.api.post("/api/v1/nodes", &json!({"metadata": {"name": NAME}, "status": status}))?;
+        host.api.post(
+            "/api/v1/nodes",
+            &json!({"metadata": {"name": NAME}, "status": status}),
+        )?;
         tasks.spawn_on(serve, RUNTIME.handle());
         tasks.spawn_on(dispatch(host), RUNTIME.handle());
         Ok(SimulatedNode { _tasks: tasks })
@@ -81,21 +85,26 @@ impl SimulatedNode {
 
 /// Gives each pod a task, and keeps that task told of the pod's latest version.
 async fn dispatch(host: Arc<Host>) {
-    let pods = watcher(kube::Api::<Pod>::all(host.api.client.clone()), watcher::Config::default());
+    let pods = watcher(
+        kube::Api::<Pod>::all(host.api.client.clone()),
+        watcher::Config::default(),
+    );
     let mut events = std::pin::pin!(pods.default_backoff());
     let mut known = HashMap::<Option<String>, watch::Sender<Pod>>::new();
     let mut tasks = JoinSet::new();
     while let Some(event) = events.next().await {
         match event {
-            Ok(watcher::Event::Apply(pod) | watcher::Event::InitApply(pod)) => match known.get(&pod.uid()) {
-                Some(task) => drop(task.send(pod)),
-                None => {
-                    let uid = pod.uid();
-                    let (sender, receiver) = watch::channel(pod);
-                    known.insert(uid, sender);
-                    tasks.spawn(kubelet::run(host.clone(), receiver));
+            Ok(watcher::Event::Apply(pod) | watcher::Event::InitApply(pod)) => {
+                match known.get(&pod.uid()) {
+                    Some(task) => drop(task.send(pod)),
+                    None => {
+                        let uid = pod.uid();
+                        let (sender, receiver) = watch::channel(pod);
+                        known.insert(uid, sender);
+                        tasks.spawn(kubelet::run(host.clone(), receiver));
+                    }
                 }
-            },
+            }
             Ok(watcher::Event::Delete(pod)) => drop(known.remove(&pod.uid())),
             _ => {}
         }

@@ -16,7 +16,10 @@ use kube::ResourceExt;
 pub(super) enum Script {
     Serve,
     NeverReady,
-    CannotStart { reason: &'static str, message: String },
+    CannotStart {
+        reason: &'static str,
+        message: String,
+    },
     Exit(i32),
     OutOfMemory,
     Hold,
@@ -31,15 +34,32 @@ pub(super) enum Deployer {
 
 pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
     let image = container.image.as_deref().unwrap_or_default();
-    let serves = pod.spec.as_ref().and_then(|spec| spec.restart_policy.as_deref()) == Some("Always");
-    let is_main = pod.spec.iter().flat_map(|spec| &spec.containers).any(|main| main.name == container.name);
-    let command: Vec<_> = container.command.iter().flatten().map(String::as_str).collect();
+    let serves = pod
+        .spec
+        .as_ref()
+        .and_then(|spec| spec.restart_policy.as_deref())
+        == Some("Always");
+    let is_main = pod
+        .spec
+        .iter()
+        .flat_map(|spec| &spec.containers)
+        .any(|main| main.name == container.name);
+    let command: Vec<_> = container
+        .command
+        .iter()
+        .flatten()
+        .map(String::as_str)
+        .collect();
     let number = |text: &str| text.parse().unwrap_or(1);
 
-    match (image.rsplit(':').next().unwrap_or_default(), command.as_slice()) {
-        ("no-pull", _) => {
-            Script::CannotStart { reason: "ImagePullBackOff", message: format!("Back-off pulling image {image:?}") }
-        }
+    match (
+        image.rsplit(':').next().unwrap_or_default(),
+        command.as_slice(),
+    ) {
+        ("no-pull", _) => Script::CannotStart {
+            reason: "ImagePullBackOff",
+            message: format!("Back-off pulling image {image:?}"),
+        },
         ("no-secret", _) => Script::CannotStart {
             reason: "CreateContainerConfigError",
             message: r#"secret "database" not found"#.into(),
@@ -47,19 +67,28 @@ pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
         _ if container.restart_policy.is_some() => Script::Serve,
         ("never-ready", _) if serves && is_main => Script::NeverReady,
         ("oom", _) if serves && is_main => Script::OutOfMemory,
-        (tag, _) if serves && is_main => {
-            tag.strip_prefix("exit-").map_or(Script::Serve, |code| Script::Exit(number(code)))
-        }
+        (tag, _) if serves && is_main => tag
+            .strip_prefix("exit-")
+            .map_or(Script::Serve, |code| Script::Exit(number(code))),
         ("instant", _) => Script::Exit(0),
-        (_, []) if image == "localhost/openshift-deployer:1" => Script::Deploy(Deployer::OpenShifts),
+        (_, []) if image == "localhost/openshift-deployer:1" => {
+            Script::Deploy(Deployer::OpenShifts)
+        }
         (_, ["/usr/bin/rolloutd", "deploy", ..]) => Script::Deploy(Deployer::Ours),
         (_, ["exit", code]) => Script::Exit(number(code)),
         (_, ["hold"]) => Script::Hold,
         (_, ["forever"]) => Script::Serve,
         (_, ["fail-times", times]) => Script::Exit((restarts < number(times)).into()),
         (_, ["fail-indexes", indexes]) => {
-            let own = pod.annotations().get("batch.kubernetes.io/job-completion-index");
-            Script::Exit(indexes.split(',').any(|index| own.is_some_and(|own| own == index)).into())
+            let own = pod
+                .annotations()
+                .get("batch.kubernetes.io/job-completion-index");
+            Script::Exit(
+                indexes
+                    .split(',')
+                    .any(|index| own.is_some_and(|own| own == index))
+                    .into(),
+            )
         }
         _ => Script::Exit(0),
     }
@@ -68,10 +97,16 @@ pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
 /// The scheduler's objection. `simulated/pool: tainted` selects nodes with the taint `dedicated`,
 /// and no node is in any other pool.
 pub(super) fn objection(spec: &PodSpec) -> Option<&'static str> {
-    let tolerated = spec.tolerations.iter().flatten().any(|it| it.key.as_deref() == Some("dedicated"));
+    let tolerated = spec
+        .tolerations
+        .iter()
+        .flatten()
+        .any(|it| it.key.as_deref() == Some("dedicated"));
     match spec.node_selector.as_ref()?.get("simulated/pool")?.as_str() {
         "tainted" if tolerated => None,
-        "tainted" => Some("0/1 nodes are available: 1 node(s) had untolerated taint {dedicated: }."),
+        "tainted" => {
+            Some("0/1 nodes are available: 1 node(s) had untolerated taint {dedicated: }.")
+        }
         _ => Some("0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector."),
     }
 }

@@ -47,9 +47,17 @@ impl Status {
         let list = |containers: &[Container]| -> Vec<Value> {
             let mut containers: Vec<_> = containers.iter().collect();
             containers.sort_by_key(|container| &container.name);
-            let unstarted = Run { state: waiting("PodInitializing", ""), ..Run::default() };
+            let unstarted = Run {
+                state: waiting("PodInitializing", ""),
+                ..Run::default()
+            };
             let entry = |container: &Container| {
-                let Run { state, previous, restarts, ready } = run(container).unwrap_or(&unstarted);
+                let Run {
+                    state,
+                    previous,
+                    restarts,
+                    ready,
+                } = run(container).unwrap_or(&unstarted);
                 json!({
                     "name": container.name, "image": container.image, "imageID": "",
                     "state": state, "lastState": previous, "restartCount": restarts, "ready": ready,
@@ -57,9 +65,21 @@ impl Status {
             };
             containers.into_iter().map(entry).collect()
         };
-        let has_run = |it| run(it).is_some_and(|run| run.state["waiting"].is_null() || !run.previous.is_null());
-        let phase = self.phase.unwrap_or(if spec.containers.iter().all(has_run) { "Running" } else { "Pending" });
-        let ready = phase == "Running" && spec.containers.iter().all(|it| run(it).is_some_and(|run| run.ready));
+        let has_run = |it| {
+            run(it).is_some_and(|run| run.state["waiting"].is_null() || !run.previous.is_null())
+        };
+        let phase = self
+            .phase
+            .unwrap_or(if spec.containers.iter().all(has_run) {
+                "Running"
+            } else {
+                "Pending"
+            });
+        let ready = phase == "Running"
+            && spec
+                .containers
+                .iter()
+                .all(|it| run(it).is_some_and(|run| run.ready));
         json!({
             "phase": phase,
             "reason": self.reason.map(|(reason, _)| reason),

@@ -19,14 +19,17 @@ fn start() -> anyhow::Result<Cluster> {
 fn this_test_as_owner() -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     let test = thread::current().name().unwrap().to_owned();
-    command.args(["--exact", &test, "--nocapture"]).env(OWNER, "1");
+    command
+        .args(["--exact", &test, "--nocapture"])
+        .env(OWNER, "1");
     command
 }
 
 /// The live processes whose command line mentions `dir`.
 fn users_of(dir: &Path) -> Vec<u32> {
     let mentions = |pid: &u32| {
-        fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.contains(dir.to_str().unwrap()))
+        fs::read_to_string(format!("/proc/{pid}/cmdline"))
+            .is_ok_and(|line| line.contains(dir.to_str().unwrap()))
     };
     fs::read_dir("/proc")
         .unwrap()
@@ -46,8 +49,16 @@ fn accounts_are_bound_by_rbac_across_a_restart_and_drop_leaves_nothing() {
 
     cluster.restart_api_server().unwrap();
 
-    let reader = |line: &str| run(cluster.oc().env("KUBECONFIG", &kubeconfig).args(line.split(' ')));
-    assert_eq!(reader("get sa reader -o name").unwrap(), "serviceaccount/reader\n");
+    let reader = |line: &str| {
+        run(cluster
+            .oc()
+            .env("KUBECONFIG", &kubeconfig)
+            .args(line.split(' ')))
+    };
+    assert_eq!(
+        reader("get sa reader -o name").unwrap(),
+        "serviceaccount/reader\n"
+    );
     assert!(reader("get secrets").unwrap_err().contains("Forbidden"));
     let unknown = cluster.kubeconfig_for("shop", "nobody").unwrap_err();
     assert!(format!("{unknown:#}").contains("not found"));
@@ -68,10 +79,16 @@ fn nothing_outlives_a_killed_owner() {
         return;
     }
 
-    let mut owner =
-        this_test_as_owner().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut owner = this_test_as_owner()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut line = String::new();
-    BufReader::new(owner.stderr.take().unwrap()).read_line(&mut line).unwrap();
+    BufReader::new(owner.stderr.take().unwrap())
+        .read_line(&mut line)
+        .unwrap();
     let dir = Path::new(line.trim());
     assert!(dir.join("etcd.log").exists(), "{line}");
     assert!(users_of(dir).len() >= 3);
@@ -95,14 +112,25 @@ fn a_server_that_fails_to_start_shows_its_log() {
     for name in ["kube-apiserver", "kube-controller-manager", "kubectl"] {
         symlink(binaries.path("kubectl"), broken.path().join(name)).unwrap();
     }
-    let output = this_test_as_owner().env("KUBE_BIN_DIR", broken.path()).output().unwrap();
+    let output = this_test_as_owner()
+        .env("KUBE_BIN_DIR", broken.path())
+        .output()
+        .unwrap();
     let error = String::from_utf8(output.stderr).unwrap();
-    assert!(error.contains("kube-apiserver to become ready: it ended"), "{error}");
+    assert!(
+        error.contains("kube-apiserver to become ready: it ended"),
+        "{error}"
+    );
     assert!(error.contains("unknown flag: --etcd-servers"), "{error}");
 }
 
 #[test]
 fn a_real_node_is_refused_outside_the_sandbox() {
-    let error = Cluster::with_real_node(&Binaries::locate().unwrap()).err().unwrap();
-    assert!(error.to_string().contains("scripts/sandbox.sh"), "{error:#}");
+    let error = Cluster::with_real_node(&Binaries::locate().unwrap())
+        .err()
+        .unwrap();
+    assert!(
+        error.to_string().contains("scripts/sandbox.sh"),
+        "{error:#}"
+    );
 }

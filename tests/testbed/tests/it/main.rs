@@ -19,7 +19,11 @@ fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 fn run(command: &mut Command) -> Result<String, String> {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    if output.status.success() {
+        Ok(text(output.stdout))
+    } else {
+        Err(text(output.stderr))
+    }
 }
 
 /// The kernel's one-letter state of a process, or `None` once it has died.

@@ -45,7 +45,9 @@ fn drop_ends_the_program_and_its_children() {
 #[test]
 fn a_missing_program_is_named() {
     let log = NamedTempFile::new().unwrap();
-    let error = Process::spawn(Command::new("/no/such/program"), log.path()).err().unwrap();
+    let error = Process::spawn(Command::new("/no/such/program"), log.path())
+        .err()
+        .unwrap();
     assert_eq!(error.to_string(), "cannot start /no/such/program");
 }
 
@@ -55,6 +57,8 @@ fn free_ports_differ_and_can_be_bound() {
     assert_eq!(ports.len(), 20);
     for port in ports {
         // A child that another test is forking may hold a copy of the probe for a moment.
-        eventually("it can be bound", || TcpListener::bind(("127.0.0.1", port)).is_ok());
+        eventually("it can be bound", || {
+            TcpListener::bind(("127.0.0.1", port)).is_ok()
+        });
     }
 }

@@ -21,19 +21,33 @@ pub fn of_configs(lab: &Lab) -> Result<()> {
     let configs = path("deploymentconfigs", audit::NAMESPACE);
     let changes = lab.api.record(&configs)?;
     lab.in_parallel(COUNT, |number| {
-        Ok(lab.api.post(&configs, &config(&format!("web{number}"), 1, &json!({}))).map(drop)?)
+        Ok(lab
+            .api
+            .post(&configs, &config(&format!("web{number}"), 1, &json!({})))
+            .map(drop)?)
     })?;
     for name in (0..COUNT).map(|number| format!("web{number}")) {
-        wait_for(&name, || changes.find(0, |it| it["metadata"]["name"] == name && it["status"]["phase"] == "Complete"));
+        wait_for(&name, || {
+            changes.find(0, |it| {
+                it["metadata"]["name"] == name && it["status"]["phase"] == "Complete"
+            })
+        });
     }
     let took = began.elapsed().as_secs_f64();
     daemon.settle();
     let cpu = cpu_seconds(daemon.process.id())? - cpu;
 
     let mut writes = BTreeMap::<_, f64>::new();
-    for request in audit::requests(&lab.cluster)?.into_iter().filter(|it| it.agent == "rolloutd" && it.is_write()) {
-        *writes.entry(format!("{} {} {}", request.verb, request.resource, request.code)).or_default() +=
-            1. / COUNT as f64;
+    for request in audit::requests(&lab.cluster)?
+        .into_iter()
+        .filter(|it| it.agent == "rolloutd" && it.is_write())
+    {
+        *writes
+            .entry(format!(
+                "{} {} {}",
+                request.verb, request.resource, request.code
+            ))
+            .or_default() += 1. / COUNT as f64;
     }
     println!("{COUNT} new configs of 1 replica, whose deployer pods succeed at once");
     println!(
@@ -45,13 +59,21 @@ pub fn of_configs(lab: &Lab) -> Result<()> {
 
 pub fn of_timeouts(lab: &Lab) -> Result<()> {
     let quotas = path("resourcequotas", "default");
-    lab.api.post(&quotas, &json!({"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}))?;
+    lab.api.post(
+        &quotas,
+        &json!({"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}),
+    )?;
     wait_until("the quota", || {
-        lab.api.get(&format!("{quotas}/none")).is_ok_and(|quota| quota["status"]["hard"].is_object())
+        lab.api
+            .get(&format!("{quotas}/none"))
+            .is_ok_and(|quota| quota["status"]["hard"].is_object())
     });
 
     // Revisions cannot all be made in one second, so each is given the same start, as a retry would.
-    let (revisions, started) = (path("replicationcontrollers", "default"), Utc::now().trunc_subsecs(0));
+    let (revisions, started) = (
+        path("replicationcontrollers", "default"),
+        Utc::now().trunc_subsecs(0),
+    );
     lab.in_parallel(COUNT, |number| {
         let name = format!("web{number}");
         let frozen = config(&name, 1, &json!({"rollingParams": {"timeoutSeconds": 30}}));
@@ -66,22 +88,35 @@ pub fn of_timeouts(lab: &Lab) -> Result<()> {
     let changes = lab.api.record(&revisions)?;
     let began = Instant::now();
     let note = json!({"metadata": {"annotations": {"example.com/note": "a"}}});
-    lab.in_parallel(COUNT, |number| Ok(lab.api.patch(&format!("{revisions}/web{number}-1"), &note).map(drop)?))?;
+    lab.in_parallel(COUNT, |number| {
+        Ok(lab
+            .api
+            .patch(&format!("{revisions}/web{number}-1"), &note)
+            .map(drop)?)
+    })?;
     let floor = began.elapsed().as_secs_f64();
 
     let _daemon = lab.daemon()?;
     let due = started + TimeDelta::seconds(31);
     // Looking any sooner would only take the processor from what is measured.
-    std::thread::sleep((due + TimeDelta::seconds(5) - Utc::now()).to_std().unwrap_or_default());
+    std::thread::sleep(
+        (due + TimeDelta::seconds(5) - Utc::now())
+            .to_std()
+            .unwrap_or_default(),
+    );
     let failed_at = wait_for("the timeouts", || {
-        let failures =
-            changes.changes().into_iter().rev().filter(|it| it.object["metadata"]["annotations"][PHASE] == "Failed");
-        let firsts: HashMap<_, DateTime<Utc>> =
-            failures.map(|it| (it.object["metadata"]["name"].to_string(), it.seen_at)).collect();
+        let failures = changes
+            .changes()
+            .into_iter()
+            .rev()
+            .filter(|it| it.object["metadata"]["annotations"][PHASE] == "Failed");
+        let firsts: HashMap<_, DateTime<Utc>> = failures
+            .map(|it| (it.object["metadata"]["name"].to_string(), it.seen_at))
+            .collect();
         (firsts.len() == COUNT).then_some(firsts)
     });
-    let [first, last] =
-        [failed_at.values().min(), failed_at.values().max()].map(|at| at.map_or(0., |at| (*at - due).as_seconds_f64()));
+    let [first, last] = [failed_at.values().min(), failed_at.values().max()]
+        .map(|at| at.map_or(0., |at| (*at - due).as_seconds_f64()));
     println!("{COUNT} rollouts that time out in the same second");
     println!(
         "  the first {first:.3} s and the last {last:.3} s after the deadline; the API server needs {floor:.3} s for that many writes"

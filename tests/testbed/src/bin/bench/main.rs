@@ -13,10 +13,16 @@ use lab::Lab;
 
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
-    let rolloutd = std::path::absolute(arguments.next().context("usage: bench ROLLOUTD [PART]...")?)?;
+    let rolloutd = std::path::absolute(
+        arguments
+            .next()
+            .context("usage: bench ROLLOUTD [PART]...")?,
+    )?;
     let mut parts: Vec<_> = arguments.collect();
     if parts.is_empty() {
-        parts = ["rolling", "burst", "timeouts", "memory"].map(String::from).into();
+        parts = ["rolling", "burst", "timeouts", "memory"]
+            .map(String::from)
+            .into();
     }
     // Each part has a new cluster, so that none is slowed by what another left behind.
     for part in parts {

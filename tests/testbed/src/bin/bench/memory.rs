@@ -27,12 +27,22 @@ pub fn at_scale(lab: &Lab) -> Result<()> {
 
     (0..NAMESPACES).try_for_each(|number| lab.namespace(&format!("team{number}")))?;
     model.copy(lab, 0..1000, 3)?;
-    restart(lab, "1,000 configs with 20 env entries each, and 3,000 revisions")?.stop();
+    restart(
+        lab,
+        "1,000 configs with 20 env entries each, and 3,000 revisions",
+    )?
+    .stop();
 
     let pod = json!({"schedulerName": "none", "containers": [{"name": "a", "image": "a"}]});
     let pods = |number| path("pods", &format!("team{}", number % NAMESPACES));
     lab.in_parallel(10_000, |number| {
-        Ok(lab.api.post(&pods(number), &json!({"metadata": {"generateName": "other-"}, "spec": pod})).map(drop)?)
+        Ok(lab
+            .api
+            .post(
+                &pods(number),
+                &json!({"metadata": {"generateName": "other-"}, "spec": pod}),
+            )
+            .map(drop)?)
     })?;
     restart(lab, "The same, and 10,000 unrelated pods")?.stop();
 
@@ -47,7 +57,10 @@ pub fn at_scale(lab: &Lab) -> Result<()> {
         daemon.requests() - requests
     );
     time_rollouts(&mut probes)?;
-    println!("  after that, and being scraped: {}", memory(daemon.process.id())?);
+    println!(
+        "  after that, and being scraped: {}",
+        memory(daemon.process.id())?
+    );
     Ok(())
 }
 
@@ -59,7 +72,11 @@ fn time_rollouts(probes: &mut [Application]) -> Result<()> {
             times.push(probe.update()?);
         }
     }
-    println!("  10 replicas: a Deployment {}, podless {}", spread(&times[0]), spread(&times[1]));
+    println!(
+        "  10 replicas: a Deployment {}, podless {}",
+        spread(&times[0]),
+        spread(&times[1])
+    );
     Ok(())
 }
 
@@ -67,7 +84,10 @@ fn time_rollouts(probes: &mut [Application]) -> Result<()> {
 fn restart(lab: &Lab, heading: &str) -> Result<Daemon> {
     let first = lab.daemon()?;
     first.settle();
-    println!("{heading}\n  after writing every new status: {}", memory(first.process.id())?);
+    println!(
+        "{heading}\n  after writing every new status: {}",
+        memory(first.process.id())?
+    );
     first.stop();
     let second = lab.daemon()?;
     second.settle();
@@ -84,28 +104,41 @@ struct Model {
 impl Model {
     fn roll_out(lab: &Lab) -> Result<Model> {
         let url = format!("{}/model", path("deploymentconfigs", "default"));
-        let mut model = Model { config: config("model", 0, &json!({})), revisions: vec![] };
+        let mut model = Model {
+            config: config("model", 0, &json!({})),
+            revisions: vec![],
+        };
         for version in 1..=3 {
             let variable = |number| json!({"name": format!("SETTING_NUMBER_{number}"), "value": format!("a value of version {version} for model")});
-            model.config["spec"]["template"]["spec"]["containers"][0]["env"] = (0..20).map(variable).collect();
+            model.config["spec"]["template"]["spec"]["containers"][0]["env"] =
+                (0..20).map(variable).collect();
             lab.api.apply(&url, &model.config)?;
             wait_until("the model", || {
-                lab.api
-                    .get(&url)
-                    .is_ok_and(|it| it["status"]["latestVersion"] == version && it["status"]["phase"] == "Complete")
+                lab.api.get(&url).is_ok_and(|it| {
+                    it["status"]["latestVersion"] == version && it["status"]["phase"] == "Complete"
+                })
             });
-            model
-                .revisions
-                .push(lab.api.get(&format!("{}/model-{version}", path("replicationcontrollers", "default")))?);
+            model.revisions.push(lab.api.get(&format!(
+                "{}/model-{version}",
+                path("replicationcontrollers", "default")
+            ))?);
         }
         Ok(model)
     }
 
     fn copy(&self, lab: &Lab, numbers: Range<usize>, revisions: usize) -> Result<()> {
         lab.in_parallel(numbers.len(), |offset| {
-            let (name, namespace) = (format!("app{}", numbers.start + offset), format!("team{}", offset % NAMESPACES));
-            let renamed = |object: &Value| serde_json::from_str::<Value>(&object.to_string().replace("model", &name));
-            let config = lab.api.post(&path("deploymentconfigs", &namespace), &renamed(&self.config)?)?;
+            let (name, namespace) = (
+                format!("app{}", numbers.start + offset),
+                format!("team{}", offset % NAMESPACES),
+            );
+            let renamed = |object: &Value| {
+                serde_json::from_str::<Value>(&object.to_string().replace("model", &name))
+            };
+            let config = lab.api.post(
+                &path("deploymentconfigs", &namespace),
+                &renamed(&self.config)?,
+            )?;
             for revision in &self.revisions[3 - revisions..] {
                 let mut revision = renamed(revision)?;
                 let metadata = &mut revision["metadata"];
@@ -113,7 +146,8 @@ impl Model {
                 ["namespace", "uid", "resourceVersion", "managedFields"]
                     .iter()
                     .for_each(|field| metadata[field] = Value::Null);
-                lab.api.post(&path("replicationcontrollers", &namespace), &revision)?;
+                lab.api
+                    .post(&path("replicationcontrollers", &namespace), &revision)?;
             }
             Ok(())
         })
