@@ -19,6 +19,9 @@ mod deployer;
 mod plan;
 mod process;
 mod registry;
+#[cfg(test)]
+mod testing;
 mod text;
+mod wire;
 
 pub use cli::main;

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::call::Format;
 use super::registration::SERVICE;
-use super::upstream::{MOST_CONFLICTS, Upstream};
+use super::upstream::{MAX_CONFLICTS, Upstream};
 use crate::api::Time;
 
 const LIFE: TimeDelta = TimeDelta::days(365);
@@ -44,7 +44,7 @@ impl Certificate {
             format!("{secrets}/{SERVICE}"),
             format!("{SERVICE}.{home}.svc"),
         );
-        for _ in 0..MOST_CONFLICTS {
+        for _ in 0..MAX_CONFLICTS {
             let found: Option<Value> = upstream
                 .find(&path)
                 .await

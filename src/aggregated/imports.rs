@@ -18,7 +18,7 @@ use crate::api::{ImportPolicy, Reference, ReferencePolicy, StreamName, TagSpec};
 /// Less than the minute after which the API server gives up on us.
 const PATIENCE: Duration = Duration::from_secs(45);
 /// As many tags as a stream can hold.
-const MOST_IMAGES: usize = 1000;
+const MAX_IMAGES: usize = 1000;
 
 #[derive(Deserialize)]
 struct Import {
@@ -45,7 +45,7 @@ struct Image {
 
 pub async fn create(call: &Call, namespace: &str) -> Answer {
     let Import { metadata, spec } = call.parse()?;
-    if let Some(why) = objection(&spec, call.is_dry_run()) {
+    if let Some(why) = rejected(&spec, call.is_dry_run()) {
         return Err(Refusal::bad_request(why));
     }
     let names = spec
@@ -96,12 +96,12 @@ pub async fn create(call: &Call, namespace: &str) -> Answer {
     Ok(reply(StatusCode::CREATED, &import))
 }
 
-fn objection(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
+fn rejected(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
     if spec.repository.is_some() {
         Some("a whole repository cannot be imported: import each tag by its name")
     } else if !spec.import || is_dry_run {
         Some("an import cannot be a dry run, because only a stream's own tags are looked up")
-    } else if !(1..=MOST_IMAGES).contains(&spec.images.len()) {
+    } else if !(1..=MAX_IMAGES).contains(&spec.images.len()) {
         Some("spec.images is empty, or names more tags than a stream can hold")
     } else if spec
         .images

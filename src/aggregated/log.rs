@@ -16,10 +16,11 @@ use super::rollouts::Look;
 use super::upstream::Upstream;
 use crate::api::{Phase, keys, names};
 use crate::cluster::logs::{Extent, Follower, Style, attempt_pods};
-use crate::cluster::view::Page;
-use crate::cluster::{Family, Narrator, Resource};
-use crate::plan::request::Objection;
+use crate::cluster::{EventLog, Resource};
+use crate::plan::WorkloadKey;
+use crate::plan::request::Rejected;
 use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
+use crate::wire::view::Page;
 
 /// How long a revision and its deployer pod may take to appear.
 const PATIENCE: Duration = Duration::from_secs(50);
@@ -39,7 +40,7 @@ enum Subject {
     Rollout,
 }
 
-pub async fn serve(call: &Call, config: &Family) -> Answer {
+pub async fn serve(call: &Call, config: &WorkloadKey) -> Answer {
     let version = call
         .parameter("version")
         .map(|text| text.parse::<u64>())
@@ -64,7 +65,7 @@ pub async fn serve(call: &Call, config: &Family) -> Answer {
 /// `None` if the log is yet to begin.
 async fn attempt(
     call: &Call,
-    config: &Family,
+    config: &WorkloadKey,
     version: Option<u64>,
     may_wait: bool,
 ) -> Result<Option<Response<Body>>, Refusal> {
@@ -84,9 +85,9 @@ async fn attempt(
         .unwrap_or(newest)
         .saturating_sub(call.flag("previous").into());
     let missing = if newest == 0 {
-        Objection::NoRevision
+        Rejected::NoRevision
     } else {
-        Objection::NoSuchRevision(number)
+        Rejected::NoSuchRevision(number)
     };
     let revision = request.history.numbered(number).ok_or(missing)?;
     let subject = if number == newest && revision.phase == Phase::Complete {
@@ -124,14 +125,14 @@ async fn attempt(
             )));
         }
         (pod, Subject::Rollout)
-            if may_wait && revision.phase.is_active() && !pod.is_some_and(has_begun) =>
+            if may_wait && revision.phase.is_in_progress() && !pod.is_some_and(has_begun) =>
         {
             return Ok(None);
         }
         (Some(pod), Subject::Rollout) => (pod, names::DEPLOYER_CONTAINER),
         (None, Subject::Rollout) => return Err(no_logs(revision)),
     };
-    let Family { namespace, .. } = config;
+    let WorkloadKey { namespace, .. } = config;
     call.require(Right {
         subresource: "log",
         ..Right::to_get("pods", namespace, &pod.id.name)
@@ -160,7 +161,7 @@ fn no_logs(revision: &Revision) -> Refusal {
 }
 
 /// The log of a rollout that has no deployer pod.
-async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
+async fn story(call: &Call, config: &WorkloadKey, revision: &Revision) -> Answer {
     call.require(Right {
         subresource: "log",
         ..Right::to_get("pods", &config.namespace, "")
@@ -177,25 +178,25 @@ async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
     } else {
         Extent::SoFar
     };
-    let mut narrator = Narrator::new(Follower::sending(
+    let mut event_log = EventLog::new(Follower::sending(
         upstream.requests.client.clone(),
         Style::Prefixed,
         extent,
         lines.clone(),
     ));
     let seen = pods(&upstream, revision, Subject::Rollout).await?;
-    let has_ended = narrator
+    let has_ended = event_log
         .catch_up(&upstream.requests, &seen, revision)
         .await?;
-    if has_ended && !narrator.has_told_any() {
+    if has_ended && !event_log.has_told_any() {
         return Err(no_logs(revision));
     }
     if !has_ended && extent == Extent::ToTheEnd {
         let (config, number) = (config.clone(), revision.number);
         tokio::spawn(async move {
             tokio::select! {
-                followed = follow(&upstream, &config, number, &mut narrator) => if let Err(refusal) = followed {
-                    narrator.follower.tell(format!("--> Cannot follow the rollout any further: {refusal}"));
+                followed = follow(&upstream, &config, number, &mut event_log) => if let Err(refusal) = followed {
+                    event_log.follower.tell(format!("--> Cannot follow the rollout any further: {refusal}"));
                 },
                 () = lines.closed() => {}
             }
@@ -215,19 +216,19 @@ async fn story(call: &Call, config: &Family, revision: &Revision) -> Answer {
 
 async fn follow(
     upstream: &Upstream,
-    config: &Family,
+    config: &WorkloadKey,
     number: u64,
-    narrator: &mut Narrator,
+    event_log: &mut EventLog,
 ) -> Result<(), Refusal> {
     loop {
-        tokio::time::sleep(Narrator::INTERVAL).await;
+        tokio::time::sleep(EventLog::INTERVAL).await;
         let look = Look::take(upstream, config).await?;
         let revision = look
             .request()?
             .history
             .numbered(number)
-            .ok_or(Objection::NoSuchRevision(number))?;
-        if narrator
+            .ok_or(Rejected::NoSuchRevision(number))?;
+        if event_log
             .catch_up(
                 &upstream.requests,
                 &pods(upstream, revision, Subject::Rollout).await?,

@@ -5,7 +5,7 @@ use http::{HeaderValue, Response, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::cluster;
-use crate::plan::request::Objection;
+use crate::plan::request::Rejected;
 
 pub type Answer = Result<Response<Body>, Refusal>;
 
@@ -107,8 +107,8 @@ impl From<kube::Error> for Refusal {
 }
 
 /// Never a 404, which `oc` takes for a server that is too old to have the subresource.
-impl From<Objection> for Refusal {
-    fn from(objection: Objection) -> Refusal {
-        Refusal::bad_request(objection)
+impl From<Rejected> for Refusal {
+    fn from(rejected: Rejected) -> Refusal {
+        Refusal::bad_request(rejected)
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::call::Format;
 use super::refusal::Refusal;
 use super::route::Group;
-use super::upstream::{MOST_CONFLICTS, Upstream};
+use super::upstream::{MAX_CONFLICTS, Upstream};
 
 /// The name of the Service, of the certificate's Secret, and of the ClusterRole that owns the APIServices.
 pub const SERVICE: &str = "rolloutd-api";
@@ -83,7 +83,7 @@ pub async fn claim(upstream: &Upstream, home: &str, port: u16, bundle: &str) -> 
                 .await
             {
                 Ok(_) => break,
-                Err(refusal) if refusal.is_conflict() && tries < MOST_CONFLICTS => {}
+                Err(refusal) if refusal.is_conflict() && tries < MAX_CONFLICTS => {}
                 Err(refusal) => bail!("cannot register the APIService {}: {refusal}", name(group)),
             }
         }

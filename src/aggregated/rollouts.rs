@@ -14,12 +14,14 @@ use super::call::{Call, Format};
 use super::refusal::{Answer, Refusal, reply};
 use super::route::{Group, Place};
 use super::translate;
-use super::upstream::{MOST_CONFLICTS, Upstream};
+use super::upstream::{MAX_CONFLICTS, Upstream};
 use crate::api::Labels;
-use crate::cluster::view::{Page, Raw};
-use crate::cluster::{Family, Feed, Resource, Retry, Scope, render};
-use crate::plan::request::{Grant, Objection, Request};
+use crate::cluster::{Resource, Retry, Scope, Watch};
+use crate::plan::WorkloadKey;
+use crate::plan::request::{Accepted, Rejected, Request};
 use crate::plan::{Action, Kind, Observed};
+use crate::wire::render;
+use crate::wire::view::{Page, Raw};
 
 /// On the config that a rollback returns, and never stored. `oc` sends that config back without
 /// the fields that it does not know, and this says where to find them again.
@@ -33,16 +35,16 @@ pub struct Look {
 }
 
 impl Look {
-    pub async fn take(upstream: &Upstream, config: &Family) -> Result<Look, Refusal> {
+    pub async fn take(upstream: &Upstream, config: &WorkloadKey) -> Result<Look, Refusal> {
         Look::with(upstream, config, upstream.get(&place(config).path()).await?).await
     }
 
     async fn with(
         upstream: &Upstream,
-        Family { namespace, name }: &Family,
+        WorkloadKey { namespace, name }: &WorkloadKey,
         config: Value,
     ) -> Result<Look, Refusal> {
-        let selection = Feed::Revisions.selection(&Scope::Config {
+        let selection = Watch::Revisions.selection(&Scope::Config {
             namespace: namespace.clone(),
             name: name.clone(),
         });
@@ -69,17 +71,17 @@ impl Look {
         })
     }
 
-    pub fn request(&self) -> Result<Request<'_>, Objection> {
+    pub fn request(&self) -> Result<Request<'_>, Rejected> {
         let config = self
             .seen
             .config
             .as_ref()
-            .ok_or_else(|| Objection::Invalid("the config cannot be read".into()))?;
+            .ok_or_else(|| Rejected::Invalid("the config cannot be read".into()))?;
         Request::of(&self.seen, config)
     }
 }
 
-fn place(config: &Family) -> Place {
+fn place(config: &WorkloadKey) -> Place {
     Place::object(Group::Apps, &config.namespace, &config.name)
 }
 
@@ -97,7 +99,7 @@ struct DeploymentRequest {
     force: bool,
 }
 
-pub async fn instantiate(call: &Call, config: &Family) -> Answer {
+pub async fn instantiate(call: &Call, config: &WorkloadKey) -> Answer {
     let asked: DeploymentRequest = call.parse()?;
     let decide = |request: &Request| match asked {
         DeploymentRequest { force: false, .. } => Ok(None),
@@ -106,14 +108,14 @@ pub async fn instantiate(call: &Call, config: &Family) -> Answer {
     };
     Ok(shown(
         StatusCode::CREATED,
-        steer(call, config, decide).await?,
+        control(call, config, decide).await?,
     ))
 }
 
 /// Refuses an update that asks for a rollout, before any of it is written.
 pub async fn admit(
     call: &Call,
-    config: &Family,
+    config: &WorkloadKey,
     stored: &Value,
     object: &Value,
 ) -> Result<(), Refusal> {
@@ -135,20 +137,20 @@ pub async fn admit(
 }
 
 /// Asks for the revision `number`, unless the spec that came with the request has started it already.
-pub async fn reach(call: &Call, config: &Family, number: u64) -> Result<Value, Refusal> {
+pub async fn reach(call: &Call, config: &WorkloadKey, number: u64) -> Result<Value, Refusal> {
     let decide = |request: &Request| {
         (!request.has_reached(number))
             .then(|| request.latest(Utc::now()))
             .transpose()
     };
-    steer(call, config, decide).await
+    control(call, config, decide).await
 }
 
 /// Makes the status write that `decide` asks for, and after a conflict decides again. Returns the config.
-async fn steer(
+async fn control(
     call: &Call,
-    config: &Family,
-    decide: impl Fn(&Request) -> Result<Option<Grant>, Objection>,
+    config: &WorkloadKey,
+    decide: impl Fn(&Request) -> Result<Option<Accepted>, Rejected>,
 ) -> Result<Value, Refusal> {
     let path = format!(
         "{}/status?{}",
@@ -156,10 +158,10 @@ async fn steer(
         call.query_of(&["dryRun"])
     );
     let mut retry = Retry::after_conflicts();
-    for _ in 0..MOST_CONFLICTS {
+    for _ in 0..MAX_CONFLICTS {
         let look = Look::take(&call.upstream, config).await?;
         let Some(Action::SetStatus { config, status }) =
-            decide(&look.request()?)?.and_then(|grant| grant.action)
+            decide(&look.request()?)?.and_then(|accepted| accepted.action)
         else {
             return Ok(look.config);
         };
@@ -219,7 +221,7 @@ fn essence(config: &Value) -> String {
 }
 
 /// Writes nothing. It returns the config as an undo would leave it, for the caller to PUT.
-pub async fn rollback(call: &Call, config: &Family) -> Answer {
+pub async fn rollback(call: &Call, config: &WorkloadKey) -> Answer {
     let Rollback {
         updated_annotations,
         mut spec,
@@ -250,7 +252,7 @@ pub fn is_rollback(object: &Value) -> bool {
 /// What the caller was given before it made `object`: the stored config, or a rollback of it.
 pub async fn basis(
     call: &Call,
-    config: &Family,
+    config: &WorkloadKey,
     stored: &Value,
     object: &mut Value,
 ) -> Result<Value, Refusal> {
@@ -300,9 +302,9 @@ async fn restore(call: &Call, look: &Look, wanted: &mut Restoration) -> Result<V
         .iter()
         .find(|raw| raw.metadata.name == target.id.name);
     let frozen = raw
-        .ok_or(Objection::NoSuchRevision(target.number))?
+        .ok_or(Rejected::NoSuchRevision(target.number))?
         .frozen_config()
-        .map_err(Objection::Invalid)?
+        .map_err(Rejected::Invalid)?
         .spec;
 
     let mut config = look.config.clone();

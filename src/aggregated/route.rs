@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP, TagName, names};
-use crate::cluster::Family;
+use crate::plan::WorkloadKey;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Group {
@@ -104,7 +104,7 @@ pub enum Route {
     Discovery(Group),
     OpenApi(OpenApi),
     Stored(Place),
-    Config(Family, Part),
+    Config(WorkloadKey, Part),
     /// In one namespace, or in all.
     Tags(Option<String>),
     Tag(TagName),
@@ -150,7 +150,7 @@ impl Route {
                 })
             }
             (Group::Apps, Some(namespace), [_, name, part]) if is_stored => Route::Config(
-                Family {
+                WorkloadKey {
                     namespace,
                     name: dns(name)?,
                 },

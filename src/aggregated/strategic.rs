@@ -7,7 +7,7 @@ const RETAIN: &str = "$retainKeys";
 const ORDER: &str = "$setElementOrder/";
 const REMOVE: &str = "$deleteFromPrimitiveList/";
 /// Merging takes quadratic time. The API server holds a JSON patch to as many operations.
-const MOST_ITEMS: usize = 10_000;
+const MAX_ITEMS: usize = 10_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Malformed {
@@ -15,7 +15,7 @@ pub enum Malformed {
     NoKey(String, &'static str),
     #[error("the patch has a directive {0} that is unknown or of the wrong type")]
     Directive(String),
-    #[error("the lists in the patch have more than {MOST_ITEMS} items")]
+    #[error("the lists in the patch have more than {MAX_ITEMS} items")]
     TooLong,
 }
 
@@ -67,7 +67,7 @@ impl Key {
 }
 
 pub fn apply(object: &mut Value, patch: &Value) -> Result<(), Malformed> {
-    if count_items(patch) > MOST_ITEMS {
+    if count_items(patch) > MAX_ITEMS {
         return Err(Malformed::TooLong);
     }
     merge("", object, patch)
@@ -220,7 +220,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::fixtures::seeded;
+    use crate::testing::fixtures::seeded;
 
     fn patched(mut object: Value, patch: Value) -> Result<Value, Malformed> {
         apply(&mut object, &patch).map(|()| object)
@@ -305,7 +305,7 @@ mod tests {
             json!({"volumes": [7]}),
             json!({"$patch": 1}),
             json!({"$retainKeys": 1}),
-            json!({"volumes": named(&"a".repeat(MOST_ITEMS + 1))}),
+            json!({"volumes": named(&"a".repeat(MAX_ITEMS + 1))}),
         ] {
             assert!(patched(json!({}), json!({"spec": spec})).is_err(), "{spec}");
         }

@@ -11,12 +11,12 @@ use super::access::{Right, Verb};
 use super::call::{Call, Format};
 use super::refusal::{Answer, Refusal, reply};
 use super::route::{self, Group, Place};
-use super::upstream::MOST_CONFLICTS;
+use super::upstream::MAX_CONFLICTS;
 use crate::api::{Labels, Reference, STREAM_API_VERSION, StreamName, TagItem, TagName, TagSpec};
-use crate::cluster::view::Raw;
 use crate::cluster::{Retry, tags};
 use crate::plan::Stream;
 use crate::plan::stream::signature;
+use crate::wire::view::Raw;
 
 /// How long a write waits for the tag to move, so that the next command in a script finds it moved.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -333,7 +333,7 @@ async fn copied_image(call: &Call, to: &TagName, tag: &TagSpec) -> Result<Option
 pub async fn delete(call: &Call, name: &TagName) -> Answer {
     let path = place(&name.stream).path() + if call.is_dry_run() { "?dryRun=All" } else { "" };
     let mut retry = Retry::after_conflicts();
-    for _ in 0..MOST_CONFLICTS {
+    for _ in 0..MAX_CONFLICTS {
         let stored = Stored::find(call, &name.stream)
             .await?
             .filter(|it| it.has(&name.tag))
@@ -343,7 +343,7 @@ pub async fn delete(call: &Call, name: &TagName) -> Answer {
             .into_iter()
             .flatten()
             .filter(|tag| tag["name"] != name.tag);
-        let patch = crate::cluster::render::guarded(
+        let patch = crate::wire::render::guarded(
             &stored.stream.id,
             json!({"spec": {"tags": others.collect::<Vec<_>>()}}),
         );

@@ -8,9 +8,10 @@ use super::forward::{self, Reply};
 use super::pieces::Shape;
 use super::refusal::{Answer, Refusal};
 use super::route::{Group, Place};
-use super::upstream::{self, MOST_CONFLICTS};
+use super::upstream::{self, MAX_CONFLICTS};
 use super::{keep, rollouts, strategic, translate};
-use crate::cluster::{Family, Retry};
+use crate::cluster::Retry;
+use crate::plan::WorkloadKey;
 
 pub async fn put(call: &Call, place: &Place) -> Answer {
     let submitted = call.object()?;
@@ -19,7 +20,7 @@ pub async fn put(call: &Call, place: &Place) -> Answer {
         return Ok(forward::relay(reply, place, Shape::Objects));
     };
     let tries = if rollouts::is_rollback(&submitted) {
-        MOST_CONFLICTS
+        MAX_CONFLICTS
     } else {
         1
     };
@@ -45,7 +46,7 @@ pub async fn patch(call: &Call, place: &Place) -> Answer {
     let tries = if patch["metadata"]["resourceVersion"].is_string() {
         1
     } else {
-        MOST_CONFLICTS
+        MAX_CONFLICTS
     };
     past_conflicts(tries, || async {
         let stored: Value = call.upstream.get(&place.path()).await?;
@@ -106,8 +107,8 @@ async fn aside(
         .map_err(Refusal::unavailable)?
 }
 
-fn config_at(place: &Place) -> Option<Family> {
-    let config = Family {
+fn config_at(place: &Place) -> Option<WorkloadKey> {
+    let config = WorkloadKey {
         namespace: place.namespace.clone()?,
         name: place.name.clone()?,
     };

@@ -17,7 +17,7 @@ use crate::cluster::{Error, Requests};
 /// The API server gives up on a request after a minute.
 const PATIENCE: Duration = Duration::from_secs(65);
 /// How often a write is decided again before its conflict is passed on.
-pub const MOST_CONFLICTS: usize = 10;
+pub const MAX_CONFLICTS: usize = 10;
 
 #[derive(Clone)]
 pub struct Upstream {

@@ -95,7 +95,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::plan::fixtures::seeded())]
+        #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
         fn what_is_printed_parses_back(number: u32) {

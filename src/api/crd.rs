@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Leaves room in a 63-character label value for `-9999`.
-const LONGEST_NAME: usize = 58;
+const MAX_NAME: usize = 58;
 
 fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
@@ -82,9 +82,9 @@ fn add_rules(schema: &mut Value) {
     rule(
         "",
         None,
-        &format!("self.metadata.name.size() <= {LONGEST_NAME}"),
+        &format!("self.metadata.name.size() <= {MAX_NAME}"),
         &format!(
-            "metadata.name may have at most {LONGEST_NAME} characters, because NAME-REVISION is used as a label value"
+            "metadata.name may have at most {MAX_NAME} characters, because NAME-REVISION is used as a label value"
         ),
     );
     let below_timeout = |kind: &str, params: &str| {

@@ -28,14 +28,14 @@ pub const STEPS_PLACEHOLDER: &str = "(steps)";
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Stage {
+pub enum HookStage {
     Pre,
     Mid,
     Post,
 }
 
-impl Stage {
-    pub const ALL: [Stage; 3] = [Stage::Pre, Stage::Mid, Stage::Post];
+impl HookStage {
+    pub const ALL: [HookStage; 3] = [HookStage::Pre, HookStage::Mid, HookStage::Post];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -35,7 +35,7 @@ pub const REVISION_NAME: &str = "openshift.io/deployment.name";
 // On deployer pods, hook pods and hook Jobs.
 pub const DEPLOYER_FOR: &str = "openshift.io/deployer-pod-for.name";
 pub const HOOK_TYPE: &str = "openshift.io/deployer-pod.type";
-pub const TICKET: &str = "rolloutd.dev/ticket";
+pub const ATTEMPT_ID: &str = "rolloutd.dev/ticket";
 /// A Job's pods are owned by the Job, so they name their revision here.
 pub const REVISION_UID: &str = "rolloutd.dev/revision-uid";
 pub const JOB_INDEX: &str = "batch.kubernetes.io/job-completion-index";
@@ -48,4 +48,4 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 // In the environment of deployers and hooks.
 pub const ENV_REVISION: &str = "OPENSHIFT_DEPLOYMENT_NAME";
 pub const ENV_NAMESPACE: &str = "OPENSHIFT_DEPLOYMENT_NAMESPACE";
-pub const ENV_TICKET: &str = "ROLLOUTD_TICKET";
+pub const ENV_ATTEMPT_ID: &str = "ROLLOUTD_TICKET";

@@ -1,6 +1,7 @@
 //! The wire format: what is stored in the API server, and under which keys and names.
 
 mod amount;
+mod canonical;
 mod config;
 #[cfg(test)]
 mod crd;
@@ -11,7 +12,6 @@ pub mod names;
 mod phase;
 mod quantity;
 mod record;
-mod spelling;
 mod status;
 mod strategy;
 mod stream;

@@ -1,6 +1,6 @@
 //! Object names. They are deterministic, so the API server refuses a second copy of anything.
 
-use super::Stage;
+use super::HookStage;
 
 pub const DEPLOYER_ACCOUNT: &str = "deployer";
 /// Both the ClusterRole and each namespace's binding to it.
@@ -32,12 +32,12 @@ pub fn deployer(revision: &str) -> String {
     format!("{revision}-deploy")
 }
 
-pub fn hook_pod(revision: &str, stage: Stage) -> String {
+pub fn hook_pod(revision: &str, stage: HookStage) -> String {
     format!("{revision}-hook-{stage}")
 }
 
 /// `<job>-<index>` becomes a host name, so with the longest index it has to fit in 63 characters.
-pub fn hook_job(revision: &str, stage: Stage) -> String {
+pub fn hook_job(revision: &str, stage: HookStage) -> String {
     const ROOM: usize = 63 - "-99999".len();
     let name = hook_pod(revision, stage).replace('.', "-");
     if name.len() <= ROOM && !revision.contains('.') {
@@ -79,16 +79,19 @@ mod tests {
 
     #[test]
     fn job_names_leave_room_for_the_index_and_stay_distinct() {
-        assert_eq!(hook_job("web-3", Stage::Pre), "web-3-hook-pre");
-        let long = |number| hook_job(&revision(&"a".repeat(58), number), Stage::Post);
+        assert_eq!(hook_job("web-3", HookStage::Pre), "web-3-hook-pre");
+        let long = |number| hook_job(&revision(&"a".repeat(58), number), HookStage::Post);
         assert_eq!(format!("{}-99999", long(1)).len(), 63);
         assert_ne!(long(1), long(2));
-        assert_ne!(hook_job("a.b-1", Stage::Pre), hook_job("a-b-1", Stage::Pre));
-        assert!(!hook_job("a.b-1", Stage::Pre).contains('.'));
+        assert_ne!(
+            hook_job("a.b-1", HookStage::Pre),
+            hook_job("a-b-1", HookStage::Pre)
+        );
+        assert!(!hook_job("a.b-1", HookStage::Pre).contains('.'));
     }
 
     proptest! {
-        #![proptest_config(crate::plan::fixtures::seeded())]
+        #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
         fn what_is_printed_parses_back(config in "[a1.é-]{0,8}", number in 0..=i64::MAX.unsigned_abs()) {

@@ -27,9 +27,9 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub const ACTIVE: [Phase; 3] = [Phase::New, Phase::Pending, Phase::Running];
+    pub const IN_PROGRESS: [Phase; 3] = [Phase::New, Phase::Pending, Phase::Running];
 
-    pub fn is_active(self) -> bool {
+    pub fn is_in_progress(self) -> bool {
         self < Phase::Complete
     }
 }

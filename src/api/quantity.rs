@@ -67,7 +67,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::fixtures::seeded())]
+        #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
         fn what_is_printed_parses_back(text in "[+-]?[0-9]{0,40}\\.?[0-9]{0,12}([numkMGTPEé]i?|e-?[0-9]{1,5})?") {

@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Stage, Time, is_default};
+use super::{HookStage, Time, is_default};
 
 /// The rollout controller's record of one try at a rollout. A user's retry opens the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,8 +40,8 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn ticket(&self) -> Ticket {
-        Ticket {
+    pub fn id(&self) -> AttemptId {
+        AttemptId {
             retries: self.retries,
             replacements: self.replacement.map_or(0, |latest| latest.number),
         }
@@ -120,18 +120,18 @@ impl fmt::Display for Diagnosis {
 
 /// Which attempt, and which of its deployers, a pod belongs to. Printed as `retries.replacements`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket {
+pub struct AttemptId {
     pub retries: u32,
     pub replacements: u32,
 }
 
-impl fmt::Display for Ticket {
+impl fmt::Display for AttemptId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.retries, self.replacements)
     }
 }
 
-impl FromStr for Ticket {
+impl FromStr for AttemptId {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -139,7 +139,7 @@ impl FromStr for Ticket {
             .split_once('.')
             .and_then(|(left, right)| left.parse().ok().zip(right.parse().ok()));
         let (retries, replacements) = numbers.ok_or("expected two numbers, such as 0.1")?;
-        Ok(Ticket {
+        Ok(AttemptId {
             retries,
             replacements,
         })
@@ -154,19 +154,19 @@ pub struct Progress {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub best: Option<Mark>,
+    pub best: Option<HighWater>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused_at: Option<Time>,
     /// When it last scaled, if there is an update period to wait out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stepped_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]
-    pub hooks: BTreeMap<Stage, HookRun>,
+    pub hooks: BTreeMap<HookStage, HookRun>,
 }
 
 /// How far a rollout has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Mark {
+pub struct HighWater {
     pub size: u32,
     pub available: u32,
     /// A measure of what is left of older revisions.

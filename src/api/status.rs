@@ -61,7 +61,7 @@ impl Status {
 
     pub fn moving_tag(&self) -> Option<&Condition> {
         self.condition(ConditionKind::ImageTriggers)
-            .filter(|condition| condition.status == Truth::Unknown)
+            .filter(|condition| condition.status == ConditionStatus::Unknown)
     }
 
     pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
@@ -142,7 +142,7 @@ impl From<Cause> for Details {
 pub struct Condition {
     #[serde(rename = "type")]
     pub kind: String,
-    pub status: Truth,
+    pub status: ConditionStatus,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -160,7 +160,7 @@ impl Condition {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, EnvVar, Hook, Labels, Object, Stage, is_default};
+use super::{Amount, EnvVar, Hook, HookStage, Labels, Object, is_default};
 
 pub const DEFAULT_TIMEOUT_SECONDS: i64 = 600;
 const DEFAULT_BOUND: Amount = Amount::Percent(25);
@@ -226,19 +226,21 @@ impl Strategy {
     }
 
     /// The hook of the selected type at `stage`.
-    pub fn hook(&self, stage: Stage) -> Option<&Hook> {
+    pub fn hook(&self, stage: HookStage) -> Option<&Hook> {
         match (self.kind, stage) {
-            (StrategyKind::Rolling, Stage::Pre) => self.rolling_params.as_ref()?.pre.as_ref(),
-            (StrategyKind::Rolling, Stage::Post) => self.rolling_params.as_ref()?.post.as_ref(),
-            (StrategyKind::Recreate, Stage::Pre) => self.recreate_params.as_ref()?.pre.as_ref(),
-            (StrategyKind::Recreate, Stage::Mid) => self.recreate_params.as_ref()?.mid.as_ref(),
-            (StrategyKind::Recreate, Stage::Post) => self.recreate_params.as_ref()?.post.as_ref(),
-            (StrategyKind::Rolling, Stage::Mid) | (StrategyKind::Custom, _) => None,
+            (StrategyKind::Rolling, HookStage::Pre) => self.rolling_params.as_ref()?.pre.as_ref(),
+            (StrategyKind::Rolling, HookStage::Post) => self.rolling_params.as_ref()?.post.as_ref(),
+            (StrategyKind::Recreate, HookStage::Pre) => self.recreate_params.as_ref()?.pre.as_ref(),
+            (StrategyKind::Recreate, HookStage::Mid) => self.recreate_params.as_ref()?.mid.as_ref(),
+            (StrategyKind::Recreate, HookStage::Post) => {
+                self.recreate_params.as_ref()?.post.as_ref()
+            }
+            (StrategyKind::Rolling, HookStage::Mid) | (StrategyKind::Custom, _) => None,
         }
     }
 
-    pub fn hooks(&self) -> impl Iterator<Item = (Stage, &Hook)> {
-        Stage::ALL
+    pub fn hooks(&self) -> impl Iterator<Item = (HookStage, &Hook)> {
+        HookStage::ALL
             .into_iter()
             .filter_map(|stage| Some((stage, self.hook(stage)?)))
     }

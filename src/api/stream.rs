@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Reference, Time, Truth, is_default, null_as_default};
+use super::{ConditionStatus, Labels, Reference, Time, is_default, null_as_default};
 
 pub const STREAM_GROUP: &str = "image.openshift.io";
 pub const STREAM_KIND: &str = "ImageStream";
@@ -131,7 +131,7 @@ pub struct TagItem {
 pub struct TagCondition {
     #[serde(rename = "type")]
     pub kind: String,
-    pub status: Truth,
+    pub status: ConditionStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_transition_time: Option<Time>,
     #[serde(default)]

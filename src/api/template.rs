@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Labels, Object, spelling};
+use super::{Labels, Object, canonical};
 
 /// Equal for two spellings of one template. It is never stored, so the hash may change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -115,7 +115,7 @@ impl From<Value> for Template {
     fn from(value: Value) -> Self {
         let json = value.to_string().into_boxed_str();
         let mut hasher = DefaultHasher::new();
-        spelling::canonical(value).hash(&mut hasher);
+        canonical::canonical(value).hash(&mut hasher);
         Template {
             outline: Outline::of(&json),
             json,

@@ -98,7 +98,7 @@ impl Config<'_> {
             ))
         };
         let of = move |params| {
-            api::Stage::ALL
+            api::HookStage::ALL
                 .into_iter()
                 .filter_map(move |stage| hook(params, <&str>::from(stage)))
         };

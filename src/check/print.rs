@@ -13,7 +13,7 @@ const RESERVED: [&str; 12] = [
     "y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan",
 ];
 /// YAML looks no further than 1,024 characters for the colon after a key.
-const LONGEST_SIMPLE_KEY: usize = 1000;
+const MAX_SIMPLE_KEY: usize = 1000;
 
 pub fn yaml(document: &Document) -> String {
     let mut out = String::new();
@@ -62,7 +62,7 @@ fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) 
 
 fn entry(out: &mut String, key: &str, field: &Value, layout: Option<&Layout>, depth: usize) {
     let key = inline(key);
-    if key.len() > LONGEST_SIMPLE_KEY {
+    if key.len() > MAX_SIMPLE_KEY {
         out.push_str(&format!("? {key}"));
         new_line(out, depth);
     } else {

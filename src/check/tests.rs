@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::finding::{Code, Finding, Severity};
 use super::source::Origin;
 use super::*;
-use crate::plan::fixtures::{pointers, seeded};
+use crate::testing::fixtures::{pointers, seeded};
 
 const SHOP: &str = include_str!("../../tests/fixtures/check/shop.yaml");
 const SAMPLES: [&str; 4] = [

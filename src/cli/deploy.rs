@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::log_filter;
 use super::values::dns_name;
-use crate::api::{Ticket, keys};
+use crate::api::{AttemptId, keys};
 use crate::cluster::{Connection, connect};
 use crate::plan::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
 use crate::plan::strategy::{Exit, Until};
@@ -22,8 +22,8 @@ pub struct Args {
     /// Stop at start, pre, mid or a percentage such as 50%. Running again continues from there
     #[arg(long, value_name = "POINT")]
     until: Option<Until>,
-    #[arg(long, env = keys::ENV_TICKET, hide = true)]
-    ticket: Option<Ticket>,
+    #[arg(long = "ticket", env = keys::ENV_ATTEMPT_ID, hide = true)]
+    attempt_id: Option<AttemptId>,
     /// The file in which the reason for a failure is left, if that file exists
     #[arg(long, value_name = "FILE", default_value = "/dev/termination-log")]
     termination_log: PathBuf,
@@ -47,7 +47,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             deployer::Settings {
                 namespace,
                 revision: args.deployment,
-                ticket: args.ticket,
+                attempt_id: args.attempt_id,
                 until: args.until,
             },
         )

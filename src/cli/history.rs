@@ -8,18 +8,18 @@ use serde_json::{Value, json};
 
 use super::session::Session;
 use super::values::{Output, say_json, seconds};
-use super::{Place, steer};
+use super::{Place, control};
 use crate::api::{Phase, Spec, Time};
-use crate::cluster::Feed;
+use crate::cluster::Watch;
 use crate::plan::Revision;
-use crate::plan::request::Objection;
+use crate::plan::request::Rejected;
 use crate::process::say;
 use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    common: steer::Args,
+    common: control::Args,
     /// Show this revision in full, with what it changed
     #[arg(long, value_name = "NUMBER")]
     revision: Option<u64>,
@@ -46,11 +46,11 @@ struct Entry {
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
-    let seen = session.look(&[Feed::Configs, Feed::Revisions]).await?;
+    let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let history = session.request(&seen)?.history;
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
     let spec = |revision: &Revision| Some(&frozen.get(&revision.number)?.as_ref().ok()?.spec);
-    let active = history.active().map(|active| active.number);
+    let active = history.serving().map(|active| active.number);
     let entry = |revision: &Revision| Entry {
         active: active == Some(revision.number),
         ..Entry::of(revision, spec(revision))
@@ -67,7 +67,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     };
     let revision = history
         .numbered(number)
-        .ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
+        .ok_or_else(|| session.explain(Rejected::NoSuchRevision(number)))?;
     let before = history.iter().rfind(|earlier| earlier.number < number);
     let shown = |spec: Option<&Spec>| {
         spec.map_or(

@@ -8,9 +8,9 @@ use super::Place;
 use super::session::{Session, Watches, explain};
 use super::values::config_name;
 use crate::cluster::logs::{Follower, Style, attempt_pods};
-use crate::cluster::{Feed, Narrator};
+use crate::cluster::{EventLog, Watch};
 use crate::plan::report::{self, Standing};
-use crate::plan::request::Objection;
+use crate::plan::request::Rejected;
 use crate::plan::{Observed, Pod, Revision, Role};
 
 /// How long logs may go on after their rollout has ended.
@@ -33,7 +33,7 @@ pub struct Args {
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
     let watches = session
-        .watch(&[Feed::Configs, Feed::Revisions, Feed::RolloutPods])
+        .watch(&[Watch::Configs, Watch::Revisions, Watch::RolloutPods])
         .await?;
     let number = match args.revision.filter(|number| *number > 0) {
         Some(number) => number,
@@ -65,7 +65,7 @@ fn attempt<'a>(
     number: u64,
 ) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
     let revision = session.request(seen)?.history.numbered(number);
-    let revision = revision.ok_or_else(|| session.explain(Objection::NoSuchRevision(number)))?;
+    let revision = revision.ok_or_else(|| session.explain(Rejected::NoSuchRevision(number)))?;
     Ok((revision, attempt_pods(seen, revision)))
 }
 
@@ -80,7 +80,7 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
     loop {
         // The pods' watch may be behind the revision's, so the last round takes a live look.
         let seen = if has_ended {
-            session.look(&[Feed::RolloutPods]).await?
+            session.look(&[Watch::RolloutPods]).await?
         } else {
             session.seen()
         };
@@ -100,7 +100,7 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
         if has_ended {
             break;
         }
-        has_ended = !revision.phase.is_active();
+        has_ended = !revision.phase.is_in_progress();
         if !has_ended {
             watches.changed.notified().await;
         }
@@ -116,27 +116,27 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
 /// The revision's events, with each hook's log in its place. Returns whether there was anything to tell.
 async fn tell_story(session: &Session, number: u64) -> anyhow::Result<bool> {
     let requests = &session.cluster.requests;
-    let mut narrator = Narrator::new(Follower::new(requests.client.clone(), Style::Prefixed));
+    let mut event_log = EventLog::new(Follower::new(requests.client.clone(), Style::Prefixed));
     loop {
         let seen = session.seen();
         let (revision, _) = attempt(session, &seen, number)?;
-        if narrator
+        if event_log
             .catch_up(requests, &seen, revision)
             .await
             .map_err(explain)?
         {
             break;
         }
-        tokio::time::sleep(Narrator::INTERVAL).await;
+        tokio::time::sleep(EventLog::INTERVAL).await;
     }
-    let told = narrator.has_told_any();
-    ensure!(narrator.follower.finish(DRAIN).await, CUT_SHORT);
+    let told = event_log.has_told_any();
+    ensure!(event_log.follower.finish(DRAIN).await, CUT_SHORT);
     Ok(told)
 }
 
 /// Right after `kubectl apply`, the latest revision is one that is about to be made.
 async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Result<u64> {
-    let give_up_at = tokio::time::Instant::now() + super::status::PATIENCE;
+    let give_up_at = tokio::time::Instant::now() + super::status::DAEMON_TIMEOUT;
     loop {
         let seen = session.seen();
         let request = session.request(&seen)?;
@@ -150,7 +150,7 @@ async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Res
                 .history
                 .latest()
                 .map(|latest| latest.number)
-                .ok_or_else(|| session.explain(Objection::NoRevision));
+                .ok_or_else(|| session.explain(Rejected::NoRevision));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod control;
 mod deploy;
 mod history;
 mod logs;
@@ -8,7 +9,6 @@ mod manifests;
 mod run;
 mod session;
 mod status;
-mod steer;
 mod tag;
 mod undo;
 mod values;
@@ -50,17 +50,17 @@ enum Command {
     /// List a config's revisions, or show what one changed
     History(history::Args),
     /// Start a new rollout
-    Latest(steer::Args),
+    Latest(control::Args),
     /// Stop the running rollout, and return to the last good revision
-    Cancel(steer::Args),
+    Cancel(control::Args),
     /// Run the latest rollout again, after it has failed
-    Retry(steer::Args),
+    Retry(control::Args),
     /// Roll out an earlier revision's template
     Undo(undo::Args),
     /// Hold the running rollout, and hold new ones back
-    Pause(steer::Args),
+    Pause(control::Args),
     /// End a pause
-    Resume(steer::Args),
+    Resume(control::Args),
     /// Follow the logs of a rollout's deployer and hooks
     Logs(logs::Args),
     /// Point an image stream tag at an image
@@ -128,13 +128,13 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Status(args) => status::run(args, place).await,
             Command::History(args) => history::run(args, place).await,
             Command::Latest(args) => {
-                steer::run(args, place, |request| request.latest(chrono::Utc::now())).await
+                control::run(args, place, |request| request.latest(chrono::Utc::now())).await
             }
-            Command::Cancel(args) => steer::run(args, place, |request| request.cancel()).await,
-            Command::Retry(args) => steer::run(args, place, |request| request.retry()).await,
+            Command::Cancel(args) => control::run(args, place, |request| request.cancel()).await,
+            Command::Retry(args) => control::run(args, place, |request| request.retry()).await,
             Command::Undo(args) => undo::run(args, place).await,
-            Command::Pause(args) => steer::run(args, place, |request| request.pause()).await,
-            Command::Resume(args) => steer::run(args, place, |request| request.resume()).await,
+            Command::Pause(args) => control::run(args, place, |request| request.pause()).await,
+            Command::Resume(args) => control::run(args, place, |request| request.resume()).await,
             Command::Logs(args) => logs::run(args, place).await,
             Command::Tag(args) => tag::run(args, place).await,
             Command::Check(args) => check::run(&args),

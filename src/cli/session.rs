@@ -8,17 +8,18 @@ use tokio::task::JoinSet;
 
 use super::{Place, program};
 use crate::api::{FrozenConfig, names};
-use crate::cluster::view::Page;
-use crate::cluster::{Cluster, Error, Family, Feed, Resource, Retry, Scope, Unobserved, connect};
+use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, Watch, connect};
 use crate::plan::Observed;
-use crate::plan::request::{Grant, Objection, Request};
+use crate::plan::WorkloadKey;
+use crate::plan::request::{Accepted, Rejected, Request};
+use crate::wire::view::Page;
 
 /// How often a request is decided again before the config is called too busy.
-const MOST_CONFLICTS: usize = 30;
+const MAX_CONFLICTS: usize = 30;
 
 pub struct Session {
     pub cluster: Arc<Cluster>,
-    pub family: Family,
+    pub workload: WorkloadKey,
     /// The namespace whose streams are looked at.
     pub streams: String,
 }
@@ -39,25 +40,25 @@ impl Session {
         Ok(Session {
             cluster: Cluster::new(client, Arc::new(Unobserved), None),
             streams: namespace.clone(),
-            family: Family { namespace, name },
+            workload: WorkloadKey { namespace, name },
         })
     }
 
-    fn scope(&self, feed: Feed) -> Scope {
-        if feed == Feed::Streams {
+    fn scope(&self, watch: Watch) -> Scope {
+        if watch == Watch::Streams {
             return Scope::Namespace(self.streams.clone());
         }
         Scope::Config {
-            namespace: self.family.namespace.clone(),
-            name: self.family.name.clone(),
+            namespace: self.workload.namespace.clone(),
+            name: self.workload.name.clone(),
         }
     }
 
-    /// Lists `feeds` in order. What was written before this call is in what it returns.
-    pub async fn look(&self, feeds: &[Feed]) -> anyhow::Result<Observed> {
-        for feed in feeds {
+    /// Lists `watches` in order. What was written before this call is in what it returns.
+    pub async fn look(&self, watches: &[Watch]) -> anyhow::Result<Observed> {
+        for watch in watches {
             self.cluster
-                .sync(*feed, &self.scope(*feed), drop)
+                .sync(*watch, &self.scope(*watch), drop)
                 .await
                 .map_err(explain)?;
         }
@@ -65,19 +66,19 @@ impl Session {
     }
 
     pub fn seen(&self) -> Observed {
-        self.cluster.cache.observe(&self.family)
+        self.cluster.cache.observe(&self.workload)
     }
 
     /// A watch that drops is opened again, but a first look that fails is an error.
-    pub async fn watch(&self, feeds: &[Feed]) -> anyhow::Result<Watches> {
-        self.look(feeds).await?;
+    pub async fn watch(&self, watches: &[Watch]) -> anyhow::Result<Watches> {
+        self.look(watches).await?;
         let (changed, mut tasks) = (Arc::new(Notify::new()), JoinSet::new());
-        for feed in feeds {
+        for watch in watches {
             let changed = changed.clone();
             tasks.spawn(
                 self.cluster
                     .clone()
-                    .watch(*feed, self.scope(*feed), move |_| changed.notify_one()),
+                    .watch(*watch, self.scope(*watch), move |_| changed.notify_one()),
             );
         }
         Ok(Watches {
@@ -87,28 +88,32 @@ impl Session {
     }
 
     pub fn request<'a>(&self, seen: &'a Observed) -> anyhow::Result<Request<'a>> {
-        let Family { namespace, name } = &self.family;
+        let WorkloadKey { namespace, name } = &self.workload;
         let config = seen.config.as_ref().ok_or_else(|| {
             anyhow!("there is no DeploymentConfig {name:?} in the namespace {namespace:?}; to list them run: kubectl -n {namespace} get dc")
         })?;
-        Request::of(seen, config).map_err(|objection| self.explain(objection))
+        Request::of(seen, config).map_err(|rejected| self.explain(rejected))
     }
 
     /// Decides on a live look, and after a conflict looks and decides again.
-    pub async fn steer(
+    pub async fn control(
         &self,
-        decide: impl AsyncFn(&Request) -> anyhow::Result<Grant>,
-    ) -> anyhow::Result<Grant> {
+        decide: impl AsyncFn(&Request) -> anyhow::Result<Accepted>,
+    ) -> anyhow::Result<Accepted> {
         let mut retry = Retry::after_conflicts();
-        for _ in 0..MOST_CONFLICTS {
-            let mut seen = self.look(&[Feed::Configs, Feed::Revisions]).await?;
-            let grant = decide(&self.request(&seen)?).await?;
-            let Some(action) = &grant.action else {
-                return Ok(grant);
+        for _ in 0..MAX_CONFLICTS {
+            let mut seen = self.look(&[Watch::Configs, Watch::Revisions]).await?;
+            let accepted = decide(&self.request(&seen)?).await?;
+            let Some(action) = &accepted.action else {
+                return Ok(accepted);
             };
-            match self.cluster.perform(action, &self.family, &mut seen).await {
+            match self
+                .cluster
+                .perform(action, &self.workload, &mut seen)
+                .await
+            {
                 Err(error) if error.code() == Some(409) => tokio::time::sleep(retry.delay()).await,
-                result => return result.map(|()| grant).map_err(explain),
+                result => return result.map(|()| accepted).map_err(explain),
             }
         }
         Err(anyhow!(
@@ -119,8 +124,8 @@ impl Session {
     /// The frozen config of each revision, by number. The cache keeps only those of running rollouts.
     pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<FrozenConfig, String>)>> {
         let (namespace, selection) = (
-            Some(self.family.namespace.as_str()),
-            Feed::Revisions.selection(&self.scope(Feed::Revisions)),
+            Some(self.workload.namespace.as_str()),
+            Watch::Revisions.selection(&self.scope(Watch::Revisions)),
         );
         let page: Page = self
             .cluster
@@ -145,22 +150,22 @@ impl Session {
         format!(
             "{} -n {} {verb} {}",
             program(),
-            self.family.namespace,
-            self.family.name
+            self.workload.namespace,
+            self.workload.name
         )
     }
 
-    pub fn explain(&self, objection: Objection) -> anyhow::Error {
-        let (purpose, verb) = match objection {
-            Objection::Paused => ("end the pause", "resume"),
-            Objection::UnderWay(_) => ("stop it", "cancel"),
-            Objection::NotFailed(..) | Objection::NoRevision => ("start a new rollout", "latest"),
-            Objection::NoSuchRevision(_) | Objection::NothingToUndo => {
+    pub fn explain(&self, rejected: Rejected) -> anyhow::Error {
+        let (purpose, verb) = match rejected {
+            Rejected::Paused => ("end the pause", "resume"),
+            Rejected::UnderWay(_) => ("stop it", "cancel"),
+            Rejected::NotFailed(..) | Rejected::NoRevision => ("start a new rollout", "latest"),
+            Rejected::NoSuchRevision(_) | Rejected::NothingToUndo => {
                 ("list the revisions", "history")
             }
-            Objection::Invalid(_) => return objection.into(),
+            Rejected::Invalid(_) => return rejected.into(),
         };
-        anyhow!("{objection}; to {purpose} run: {}", self.command(verb))
+        anyhow!("{rejected}; to {purpose} run: {}", self.command(verb))
     }
 }
 

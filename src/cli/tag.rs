@@ -10,12 +10,13 @@ use super::session::{Session, explain};
 use super::values::{self, Output, say_json};
 use super::{Place, status};
 use crate::api::{ImportPolicy, Reference, TagName, TagSpec};
-use crate::cluster::view::Raw;
-use crate::cluster::{Family, Feed, Resource, Scope, tags};
+use crate::cluster::{Resource, Scope, Watch, tags};
+use crate::plan::WorkloadKey;
 use crate::plan::stream::signature;
 use crate::plan::{SHARED_NAMESPACE, Stream};
 use crate::process::say;
 use crate::text;
+use crate::wire::view::Raw;
 
 #[derive(clap::Args)]
 #[command(
@@ -60,9 +61,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         .checked_add(args.timeout)
         .filter(|_| !args.timeout.is_zero());
     let mut session = Session::open(&place, String::new()).await?;
-    let home = session.family.namespace.clone();
+    let home = session.workload.namespace.clone();
     let name = TagName::parse(&args.to, &home).map_err(anyhow::Error::msg)?;
-    (session.family, session.streams) = (name.stream.clone().into(), name.stream.namespace.clone());
+    (session.workload, session.streams) =
+        (name.stream.clone().into(), name.stream.namespace.clone());
     let (image, reference) = match copied_image(&session, &args, &home).await? {
         Some(copied) => copied,
         None => (args.from.clone(), args.reference),
@@ -100,11 +102,11 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
             Ok((stream, image)) => {
                 tell(format!("{shown} points to {image}"));
                 let mut reports = vec![];
-                for family in triggered(&session, &stream, &name.tag).await? {
+                for workload in triggered(&session, &stream, &name.tag).await? {
                     let config = Session {
                         streams: name.stream.namespace.clone(),
-                        family: family.clone(),
-                        ..Session::open(&place, family.name).await?
+                        workload: workload.clone(),
+                        ..Session::open(&place, workload.name).await?
                     };
                     reports.push(status::follow(&config, None, deadline, args.output).await?);
                 }
@@ -200,8 +202,8 @@ async fn imported(
     tag: &TagSpec,
     deadline: Option<Instant>,
 ) -> anyhow::Result<Result<(Stream, String), (u8, String)>> {
-    let watches = session.watch(&[Feed::Streams]).await?;
-    let give_up_at = deadline.unwrap_or(Instant::now() + 2 * status::PATIENCE);
+    let watches = session.watch(&[Watch::Streams]).await?;
+    let give_up_at = deadline.unwrap_or(Instant::now() + 2 * status::DAEMON_TIMEOUT);
     loop {
         let stream = session
             .seen()
@@ -240,7 +242,11 @@ async fn imported(
 }
 
 /// The configs with an automatic trigger on this tag, or on one that follows it.
-async fn triggered(session: &Session, stream: &Stream, tag: &str) -> anyhow::Result<Vec<Family>> {
+async fn triggered(
+    session: &Session,
+    stream: &Stream,
+    tag: &str,
+) -> anyhow::Result<Vec<WorkloadKey>> {
     let (cluster, own) = (
         &session.cluster,
         Scope::Namespace(stream.id.namespace.clone()),
@@ -248,7 +254,7 @@ async fn triggered(session: &Session, stream: &Stream, tag: &str) -> anyhow::Res
     let is_shared = !stream.readers.is_empty() || stream.id.namespace == SHARED_NAMESPACE;
     match cluster
         .sync(
-            Feed::Configs,
+            Watch::Configs,
             if is_shared { &Scope::Cluster } else { &own },
             drop,
         )
@@ -259,7 +265,7 @@ async fn triggered(session: &Session, stream: &Stream, tag: &str) -> anyhow::Res
                 "warning: you may not list other namespaces' configs, so their rollouts are not followed"
             );
             cluster
-                .sync(Feed::Configs, &own, drop)
+                .sync(Watch::Configs, &own, drop)
                 .await
                 .map_err(explain)?
         }
@@ -268,29 +274,29 @@ async fn triggered(session: &Session, stream: &Stream, tag: &str) -> anyhow::Res
     let is_moved = |name: &TagName| {
         name.stream == stream.name() && stream.chain(&name.tag).any(|link| link.name == tag)
     };
-    let fires = |family: &Family| {
-        let config = cluster.observe(family).config;
+    let fires = |workload: &WorkloadKey| {
+        let config = cluster.observe(workload).config;
         let mut triggers = config
             .iter()
             .flat_map(|config| &config.spec)
             .flat_map(|spec| spec.image_triggers());
-        stream.admits(&family.namespace)
+        stream.admits(&workload.namespace)
             && triggers.any(|it| {
                 it.automatic
                     && it
                         .from
-                        .tag(&family.namespace)
+                        .tag(&workload.namespace)
                         .is_ok_and(|name| is_moved(&name))
             })
     };
-    let mut families: Vec<_> = cluster
+    let mut workloads: Vec<_> = cluster
         .cache
-        .readers_of(&session.family)
+        .readers_of(&session.workload)
         .iter()
         .map(|it| (**it).clone())
         .filter(fires)
         .collect();
-    families.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-    families.dedup();
-    Ok(families)
+    workloads.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
+    workloads.dedup();
+    Ok(workloads)
 }

@@ -6,16 +6,16 @@ use serde_json::json;
 use super::history::difference;
 use super::session::Session;
 use super::values::{Output, say_json};
-use super::{Place, steer};
+use super::{Place, control};
 use crate::api::Spec;
-use crate::cluster::Feed;
-use crate::plan::request::{Grant, Request};
+use crate::cluster::Watch;
+use crate::plan::request::{Accepted, Request};
 use crate::process::say;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    common: steer::Args,
+    common: control::Args,
     /// The revision to go back to [default: the last Complete one before the latest]
     #[arg(long, value_name = "NUMBER")]
     to_revision: Option<u64>,
@@ -29,25 +29,25 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     // For kubectl, revision 0 is the default.
     let number = args.to_revision.filter(|number| *number > 0);
     if !args.dry_run {
-        let grant = session
-            .steer(async |request| Ok(decide(&session, request, number).await?.0))
+        let accepted = session
+            .control(async |request| Ok(decide(&session, request, number).await?.0))
             .await?;
-        return steer::announce(&session, &grant, args.common.output);
+        return control::announce(&session, &accepted, args.common.output);
     }
 
-    let seen = session.look(&[Feed::Configs, Feed::Revisions]).await?;
+    let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let request = session.request(&seen)?;
-    let (grant, frozen) = decide(&session, &request, number).await?;
+    let (accepted, frozen) = decide(&session, &request, number).await?;
     let changes = difference(
         &json!({"template": request.spec.template}),
         &json!({"template": frozen.template}),
     )?;
     match args.common.output {
         Output::Json => say_json(&json!({
-            "namespace": session.family.namespace, "name": session.family.name,
-            "changed": false, "revision": grant.revision, "message": grant.message, "changes": changes,
+            "namespace": session.workload.namespace, "name": session.workload.name,
+            "changed": false, "revision": accepted.revision, "message": accepted.message, "changes": changes,
         }))?,
-        Output::Text => say(format!("{} (dry run)\n{changes}", grant.message).trim_end()),
+        Output::Text => say(format!("{} (dry run)\n{changes}", accepted.message).trim_end()),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -56,10 +56,10 @@ async fn decide(
     session: &Session,
     request: &Request<'_>,
     number: Option<u64>,
-) -> anyhow::Result<(Grant, Spec)> {
+) -> anyhow::Result<(Accepted, Spec)> {
     let target = request
         .undo_target(number)
-        .map_err(|objection| session.explain(objection))?;
+        .map_err(|rejected| session.explain(rejected))?;
     let found = session
         .frozen()
         .await?
@@ -75,7 +75,7 @@ async fn decide(
     Ok((
         request
             .undo(target, &spec)
-            .map_err(|objection| session.explain(objection))?,
+            .map_err(|rejected| session.explain(rejected))?,
         spec,
     ))
 }

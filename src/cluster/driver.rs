@@ -4,24 +4,25 @@ use std::sync::Arc;
 
 use chrono::Utc;
 
-use super::{Cluster, Error, Family, Retry};
+use super::{Cluster, Error, Retry};
 use crate::api::Time;
-use crate::plan::config::Pace;
-use crate::plan::{Action, Creation, Notice, Observed, Plan, Read, Refusal, Step, Tried};
+use crate::plan::WorkloadKey;
+use crate::plan::config::StatusDebounce;
+use crate::plan::{Action, Creation, Effect, Notice, Observed, Plan, Read, Refusal, Tried};
 use crate::text;
 
 /// Bounds a pass that loses every race, or whose writes something keeps undoing.
-const MOST_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
 
-/// Drives one family for one controller. It remembers only what a restart may safely forget.
+/// Drives one workload for one controller. It remembers only what a restart may safely forget.
 pub struct Driver {
     cluster: Arc<Cluster>,
-    family: Arc<Family>,
+    workload: Arc<WorkloadKey>,
     /// Read again after any conflict, because every decision rests on it.
     anchor: Option<Read>,
     actor: String,
     tried: Option<Tried>,
-    pace: Pace,
+    status_debounce: StatusDebounce,
     refusals: Retry,
     errors: Retry,
 }
@@ -31,7 +32,7 @@ pub struct Pass {
     pub failed: bool,
 }
 
-/// What one step leaves the pass to do.
+/// What one effect leaves the pass to do.
 enum Then {
     DecideAgain,
     /// There is no reply to decide on. A watch event, or a registry's answer, starts the next pass.
@@ -41,14 +42,14 @@ enum Then {
 }
 
 impl Driver {
-    pub fn new(cluster: Arc<Cluster>, family: Arc<Family>, anchor: Option<Read>) -> Driver {
+    pub fn new(cluster: Arc<Cluster>, workload: Arc<WorkloadKey>, anchor: Option<Read>) -> Driver {
         Driver {
             cluster,
-            family,
+            workload,
             anchor,
             actor: crate::process::identity(),
             tried: None,
-            pace: Pace::default(),
+            status_debounce: StatusDebounce::default(),
             refusals: Retry::after_errors(),
             errors: Retry::after_errors(),
         }
@@ -56,29 +57,29 @@ impl Driver {
 
     /// Whatever goes wrong, the pass still wakes for the plan's deadline.
     pub async fn pass(&mut self, mut decide: impl FnMut(&Observed, Time) -> Plan) -> Pass {
-        let mut seen = self.cluster.observe(&self.family);
+        let mut seen = self.cluster.observe(&self.workload);
         let mut conflicts = Retry::after_conflicts();
         // Left alone for the rest of the pass, so that one object holds up no other.
         let mut settled: Vec<Read> = vec![];
         let (mut wake_at, mut failed) = (None, false);
 
-        for round in 0..=MOST_ROUNDS {
+        for round in 0..=MAX_ROUNDS {
             seen.actor.clone_from(&self.actor);
             seen.tried = self.tried.take();
             seen.credit_lost_reply();
             self.tried = seen.tried.clone();
             let now = Utc::now();
-            let mut plan = self.pace.apply(decide(&seen, now), &seen, now);
-            plan.steps
-                .retain(|step| !settled.contains(&step.action.target()));
+            let mut plan = self.status_debounce.apply(decide(&seen, now), &seen, now);
+            plan.effects
+                .retain(|effect| !settled.contains(&effect.action.target()));
             wake_at = plan.wake_at;
-            if plan.steps.is_empty() || round == MOST_ROUNDS {
-                failed |= !plan.steps.is_empty();
+            if plan.effects.is_empty() || round == MAX_ROUNDS {
+                failed |= !plan.effects.is_empty();
                 break;
             }
-            for step in &plan.steps {
-                let target = step.action.target();
-                let (result, is_void) = match self.take(step, &mut seen).await {
+            for effect in &plan.effects {
+                let target = effect.action.target();
+                let (result, is_void) = match self.take(effect, &mut seen).await {
                     Ok(Then::Reread) => {
                         tokio::time::sleep(conflicts.delay()).await;
                         (
@@ -91,7 +92,7 @@ impl Driver {
                     result => (result, false),
                 };
                 if let Err(error) = &result {
-                    let (namespace, config) = (&self.family.namespace, &self.family.name);
+                    let (namespace, config) = (&self.workload.namespace, &self.workload.name);
                     tracing::warn!(
                         namespace,
                         config,
@@ -121,13 +122,19 @@ impl Driver {
         Pass { wake_at, failed }
     }
 
-    async fn take(&mut self, step: &Step, seen: &mut Observed) -> Result<Then, Error> {
-        let result = self.cluster.perform(&step.action, &self.family, seen).await;
+    async fn take(&mut self, effect: &Effect, seen: &mut Observed) -> Result<Then, Error> {
+        let result = self
+            .cluster
+            .perform(&effect.action, &self.workload, seen)
+            .await;
         if result.is_ok() {
-            self.cluster.observer.performed(step);
-            step.notices.iter().for_each(|notice| self.publish(notice));
+            self.cluster.observer.performed(effect);
+            effect
+                .notices
+                .iter()
+                .for_each(|notice| self.publish(notice));
         }
-        match (&step.action, result) {
+        match (&effect.action, result) {
             (Action::Create(creation), result) => Ok(self.note_creation(creation, result, seen)),
             (Action::Delete { .. } | Action::Read(Read::Image(_)), Ok(())) => Ok(Then::AwaitWatch),
             (_, Ok(())) => Ok(Then::DecideAgain),
@@ -196,12 +203,12 @@ impl Driver {
 
     /// After a conflict nothing that was assumed holds, and the old write is never sent again.
     async fn reread(&self, target: &Read, seen: &mut Observed) -> Result<(), Error> {
-        *seen = self.cluster.observe(&self.family);
+        *seen = self.cluster.observe(&self.workload);
         for read in [target]
             .into_iter()
             .chain(self.anchor.as_ref().filter(|anchor| *anchor != target))
         {
-            self.cluster.read(read, &self.family, seen).await?;
+            self.cluster.read(read, &self.workload, seen).await?;
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use kube::api::ListParams;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, mpsc};
 
-use super::{Error, Family, Requests, Resource, Retry};
+use super::{Error, Requests, Resource, Retry};
+use crate::plan::WorkloadKey;
 use crate::plan::{Answer, Found, Lookup, LookupFailure, Registries, after};
 use crate::registry::{self, Keyring};
 
@@ -25,12 +26,12 @@ pub struct Imports {
     settings: Registries,
     ledger: Mutex<Ledger>,
     places: Semaphore,
-    answered: mpsc::UnboundedSender<Arc<Family>>,
+    answered: mpsc::UnboundedSender<Arc<WorkloadKey>>,
 }
 
 #[derive(Default)]
 struct Ledger {
-    questions: HashMap<Family, HashMap<Lookup, Question>>,
+    questions: HashMap<WorkloadKey, HashMap<Lookup, Question>>,
     lanes: HashMap<String, Weak<Semaphore>>,
 }
 
@@ -41,11 +42,11 @@ struct Question {
 }
 
 impl Imports {
-    /// Also returns the families that get an answer, as they do.
+    /// Also returns the workloads that get an answer, as they do.
     pub fn new(
         options: &registry::Options,
         poll_interval: Duration,
-    ) -> anyhow::Result<(Arc<Imports>, mpsc::UnboundedReceiver<Arc<Family>>)> {
+    ) -> anyhow::Result<(Arc<Imports>, mpsc::UnboundedReceiver<Arc<WorkloadKey>>)> {
         let (answered, answers) = mpsc::unbounded_channel();
         let integrated = options.integrated_registry.as_deref().map(Arc::from);
         let settings = Registries {
@@ -66,11 +67,11 @@ impl Imports {
         ))
     }
 
-    pub(super) fn known_to(&self, family: &Family) -> Registries {
+    pub(super) fn known_to(&self, workload: &WorkloadKey) -> Registries {
         let ledger = self.ledger.lock();
         let questions = ledger
             .questions
-            .get(family)
+            .get(workload)
             .into_iter()
             .flat_map(HashMap::values);
         Registries {
@@ -81,14 +82,19 @@ impl Imports {
         }
     }
 
-    pub(super) fn forget(&self, family: &Family) {
-        self.ledger.lock().questions.remove(family);
+    pub(super) fn forget(&self, workload: &WorkloadKey) {
+        self.ledger.lock().questions.remove(workload);
     }
 
     /// Does nothing if the same question is open already.
-    pub(super) fn ask(self: &Arc<Self>, requests: &Requests, family: &Family, lookup: &Lookup) {
+    pub(super) fn ask(
+        self: &Arc<Self>,
+        requests: &Requests,
+        workload: &WorkloadKey,
+        lookup: &Lookup,
+    ) {
         let Ledger { questions, lanes } = &mut *self.ledger.lock();
-        let questions = questions.entry(family.clone()).or_default();
+        let questions = questions.entry(workload.clone()).or_default();
         let is_recent = |answer: &Answer| {
             after(after(answer.at, self.settings.poll_interval), FORGET) > Utc::now()
         };
@@ -105,20 +111,20 @@ impl Imports {
         }
         lanes.retain(|_, lane| lane.strong_count() > 0);
         let lane = lanes
-            .get(&family.namespace)
+            .get(&workload.namespace)
             .and_then(Weak::upgrade)
             .unwrap_or_else(|| Arc::new(Semaphore::new(LOOKUPS_PER_NAMESPACE)));
-        lanes.insert(family.namespace.clone(), Arc::downgrade(&lane));
+        lanes.insert(workload.namespace.clone(), Arc::downgrade(&lane));
 
-        let (imports, requests, family, lookup) = (
+        let (imports, requests, workload, lookup) = (
             self.clone(),
             requests.clone(),
-            family.clone(),
+            workload.clone(),
             lookup.clone(),
         );
         tokio::spawn(async move {
             let _places = (lane.acquire().await, imports.places.acquire().await);
-            let result = match keyring(&requests, &family.namespace).await {
+            let result = match keyring(&requests, &workload.namespace).await {
                 Ok(keys) => imports
                     .client
                     .resolve(&lookup.image, &keys)
@@ -129,15 +135,20 @@ impl Imports {
                     format!("cannot read the pull secrets: {error}"),
                 )),
             };
-            imports.note(family, lookup, result.map(|resolved| resolved.reference));
+            imports.note(workload, lookup, result.map(|resolved| resolved.reference));
         });
     }
 
-    fn note(&self, family: Family, lookup: Lookup, result: Result<String, (&'static str, String)>) {
+    fn note(
+        &self,
+        workload: WorkloadKey,
+        lookup: Lookup,
+        result: Result<String, (&'static str, String)>,
+    ) {
         let mut ledger = self.ledger.lock();
         let Some(question) = ledger
             .questions
-            .get_mut(&family)
+            .get_mut(&workload)
             .and_then(|questions| questions.get_mut(&lookup))
         else {
             return;
@@ -174,7 +185,7 @@ impl Imports {
             }),
         );
         // Nobody listens once the daemon is stopping.
-        let _ = self.answered.send(Arc::new(family));
+        let _ = self.answered.send(Arc::new(workload));
     }
 }
 

@@ -17,7 +17,7 @@ use crate::process::say;
 use crate::text;
 
 /// A longer line is split, so that a container cannot fill the deployer's memory.
-const LONGEST_LINE: u64 = 16 * 1024;
+const MAX_LINE: u64 = 16 * 1024;
 
 enum Item {
     Line(String),
@@ -190,7 +190,7 @@ async fn copy(
     );
     let mut line = vec![];
     while (&mut log)
-        .take(LONGEST_LINE)
+        .take(MAX_LINE)
         .read_until(b'\n', &mut line)
         .await?
         > 0
@@ -209,14 +209,14 @@ async fn copy(
 /// The deployer and hook pods of a revision's latest attempt, oldest first.
 pub fn attempt_pods<'a>(seen: &'a Observed, revision: &'a Revision) -> Vec<&'a Pod> {
     let is_current =
-        |pod: &&Pod| !revision.is_reopening() && pod.ticket.retries == revision.attempt.retries;
+        |pod: &&Pod| !revision.is_reopening() && pod.attempt_id.retries == revision.attempt.retries;
     let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
     pods.sort_by_key(|pod| (pod.created, &pod.id.name));
     pods
 }
 
 /// One event of a revision, as a line of a deployer's log.
-pub struct Happening {
+pub struct EventLine {
     pub at: Time,
     pub line: String,
     /// Whether it tells how the rollout ended.
@@ -224,7 +224,7 @@ pub struct Happening {
 }
 
 /// The story of a rollout's latest attempt, oldest first, for one that has no deployer pod to tell it.
-pub async fn story(requests: &Requests, revision: &Revision) -> Result<Vec<Happening>, Error> {
+pub async fn story(requests: &Requests, revision: &Revision) -> Result<Vec<EventLine>, Error> {
     let selection = ListParams::default().fields(&format!(
         "involvedObject.uid={},source=rolloutd",
         revision.id.uid.0
@@ -238,16 +238,16 @@ pub async fn story(requests: &Requests, revision: &Revision) -> Result<Vec<Happe
         EventReason::RolloutCancelled,
     ]
     .map(<&str>::from);
-    let happening = |event: &core::Event| {
+    let event_line = |event: &core::Event| {
         let at = events::time_of(event).filter(|at| *at >= revision.attempt_started())?;
         let line = format!("--> {}", text::line(event.message.as_ref()?, text::MESSAGE));
-        Some(Happening {
+        Some(EventLine {
             at,
             line,
             is_last: endings.contains(&event.reason.as_deref()?),
         })
     };
-    let mut story: Vec<_> = events.items.iter().filter_map(happening).collect();
-    story.sort_by_key(|happening| happening.at);
+    let mut story: Vec<_> = events.items.iter().filter_map(event_line).collect();
+    story.sort_by_key(|event_line| event_line.at);
     Ok(story)
 }

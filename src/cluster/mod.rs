@@ -4,33 +4,31 @@ mod account;
 mod cache;
 mod client;
 mod driver;
+mod event_log;
 mod events;
-mod feed;
 mod imports;
 pub mod lease;
 pub mod logs;
-mod narrator;
 mod perform;
-pub mod render;
 mod requests;
 mod retry;
 pub mod tags;
-pub mod view;
 mod watch;
+mod watch_loop;
 
 use std::sync::Arc;
 
-pub use cache::{Cache, Family};
+pub use cache::Cache;
 pub use client::{Connection, connect};
 pub use driver::Driver;
-pub use feed::{Feed, Scope};
+pub use event_log::EventLog;
 pub use imports::Imports;
-pub use narrator::Narrator;
 pub use requests::{Error, Requests, Resource};
 pub use retry::Retry;
+pub use watch::{Scope, Watch};
 
 use crate::api::Executor;
-use crate::plan::{Kind, Notice, Observed, Step};
+use crate::plan::{Effect, Kind, Notice, Observed, WorkloadKey};
 
 /// One process's view of the cluster, and its means to change it.
 pub struct Cluster {
@@ -39,7 +37,7 @@ pub struct Cluster {
     pub events: events::Recorder,
     accounts: account::Accounts,
     observer: Arc<dyn Observer>,
-    /// Told whenever a feed has been listed.
+    /// Told whenever a watch has been listed.
     listed: tokio::sync::Notify,
     daemon: Option<DaemonParts>,
 }
@@ -71,15 +69,15 @@ impl Cluster {
         })
     }
 
-    pub fn observe(&self, family: &Family) -> Observed {
-        let mut seen = self.cache.observe(family);
+    pub fn observe(&self, workload: &WorkloadKey) -> Observed {
+        let mut seen = self.cache.observe(workload);
         match &self.daemon {
             Some(daemon) if seen.config.is_none() && seen.stream.is_none() => {
-                daemon.imports.forget(family)
+                daemon.imports.forget(workload)
             }
             Some(daemon) => {
                 (seen.registries, seen.default_executor) =
-                    (daemon.imports.known_to(family), daemon.default_executor)
+                    (daemon.imports.known_to(workload), daemon.default_executor)
             }
             None => {}
         }
@@ -89,7 +87,7 @@ impl Cluster {
 
 /// Hears what a [`Cluster`] does, for metrics and for a deployer's log.
 pub trait Observer: Send + Sync {
-    fn performed(&self, _step: &Step) {}
+    fn performed(&self, _effect: &Effect) {}
     fn noticed(&self, _notice: &Notice) {}
     fn conflicted(&self, _kind: Kind) {}
     /// `code` is `None` when no reply came.

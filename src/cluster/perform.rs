@@ -3,20 +3,22 @@
 use chrono::Utc;
 use kube::api::{DeleteParams, Preconditions};
 
-use super::view::{self, Raw};
-use super::{Cluster, Error, Family, Feed, Scope, render, tags};
+use super::{Cluster, Error, Scope, Watch, tags};
+use crate::plan::WorkloadKey;
 use crate::plan::{Action, Creation, Grace, Identity, Kind, Observed, Read, Role, rollout};
+use crate::wire::render;
+use crate::wire::view::{self, Raw};
 
 impl Cluster {
     pub async fn perform(
         &self,
         action: &Action,
-        family: &Family,
+        workload: &WorkloadKey,
         seen: &mut Observed,
     ) -> Result<(), Error> {
-        let (requests, namespace) = (&self.requests, &family.namespace);
+        let (requests, namespace) = (&self.requests, &workload.namespace);
         let (kind, reply): (Kind, Raw) = match action {
-            Action::Read(read) => return self.read(read, family, seen).await,
+            Action::Read(read) => return self.read(read, workload, seen).await,
             Action::Delete { object, grace } => return self.delete(object, *grace).await,
             Action::Create(Creation::Hook(revision, stage))
                 if let Some(wanted) = tags::of_hook(revision, *stage) =>
@@ -143,13 +145,13 @@ impl Cluster {
     pub async fn read(
         &self,
         read: &Read,
-        family: &Family,
+        workload: &WorkloadKey,
         seen: &mut Observed,
     ) -> Result<(), Error> {
-        let home = &family.namespace;
+        let home = &workload.namespace;
         match read {
             Read::Config => {
-                self.get(Kind::Config, home, &family.name, read, seen)
+                self.get(Kind::Config, home, &workload.name, read, seen)
                     .await?
             }
             Read::Revision(name) => self.get(Kind::Revision, home, name, read, seen).await?,
@@ -159,12 +161,12 @@ impl Cluster {
                 self.get(Kind::Stream, &stream.namespace, &stream.name, read, seen)
                     .await?
             }
-            Read::Revisions => self.list(Feed::Revisions, family, seen).await?,
-            Read::AppPods => self.list(Feed::AppPods, family, seen).await?,
+            Read::Revisions => self.list(Watch::Revisions, workload, seen).await?,
+            Read::AppPods => self.list(Watch::AppPods, workload, seen).await?,
             Read::Image(lookup) => self
                 .daemon
                 .iter()
-                .for_each(|daemon| daemon.imports.ask(&self.requests, family, lookup)),
+                .for_each(|daemon| daemon.imports.ask(&self.requests, workload, lookup)),
         }
         seen.confirmed.push(read.clone());
         Ok(())
@@ -186,14 +188,19 @@ impl Cluster {
         Ok(())
     }
 
-    async fn list(&self, feed: Feed, family: &Family, seen: &mut Observed) -> Result<(), Error> {
+    async fn list(
+        &self,
+        watch: Watch,
+        workload: &WorkloadKey,
+        seen: &mut Observed,
+    ) -> Result<(), Error> {
         let scope = Scope::Config {
-            namespace: family.namespace.clone(),
-            name: family.name.clone(),
+            namespace: workload.namespace.clone(),
+            name: workload.name.clone(),
         };
-        let (entries, _) = feed.list(&self.requests, &scope).await?;
-        match feed {
-            Feed::Revisions => seen.revisions.clear(),
+        let (entries, _) = watch.list(&self.requests, &scope).await?;
+        match watch {
+            Watch::Revisions => seen.revisions.clear(),
             _ => seen.pods.retain(|pod| pod.role != Role::App),
         }
         entries

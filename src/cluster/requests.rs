@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use super::Observer;
 use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP};
 use crate::plan::Kind;
+use crate::wire::Invalid;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
@@ -95,6 +96,12 @@ impl From<kube::Error> for Error {
                 anyhow::Error::new(other).root_cause()
             )),
         }
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(Invalid(why): Invalid) -> Self {
+        Error::Invalid(why)
     }
 }
 

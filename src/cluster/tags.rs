@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use super::view::Raw;
 use super::{Error, Requests, Resource};
-use crate::api::{DIRECT_VERSION, Reference, STREAM_GROUP, STREAM_KIND, Stage, TagName, TagSpec};
+use crate::api::{
+    DIRECT_VERSION, HookStage, Reference, STREAM_GROUP, STREAM_KIND, TagName, TagSpec,
+};
 use crate::plan::{Revision, Stream};
+use crate::wire::view::Raw;
 
 /// Sets one tag, and makes its stream if there is none. Other tags are untouched, whoever is writing them.
 pub async fn set(requests: &Requests, name: &TagName, spec: &TagSpec) -> Result<Stream, Error> {
@@ -36,7 +38,7 @@ pub async fn set(requests: &Requests, name: &TagName, spec: &TagSpec) -> Result<
 /// The tags that a revision's hook sets. `None` if that hook runs a pod instead.
 pub fn of_hook(
     revision: &Revision,
-    stage: Stage,
+    stage: HookStage,
 ) -> Option<Result<Vec<(TagName, TagSpec)>, Error>> {
     let (spec, home) = (revision.spec()?, &revision.id.namespace);
     let hook = spec

@@ -1,134 +1,135 @@
-//! Keeps the cache current.
-//!
-//! kube's `watcher` hides two things that are needed here: a list's version, which says whether a
-//! reply is ahead of the cache, and each clean reconnect, which tells an idle watch from a stalled one.
+//! The sets of objects that are watched.
 
-use std::sync::Arc;
-use std::time::Duration;
+use kube::api::ListParams;
 
-use futures::StreamExt;
-use kube::api::{WatchEvent, WatchParams};
+use super::{Error, Requests};
+use crate::api::{keys, names};
+use crate::plan::{Kind, Role, Version};
+use crate::wire::view::{Object, Page};
 
-use super::cache::Update;
-use super::view::Raw;
-use super::{Cluster, Error, Family, Feed, Retry, Scope};
-use crate::plan::Version;
+/// Bounds the memory that a list takes, as each page is reduced to views before the next is read.
+const PAGE_SIZE: u32 = 200;
 
-/// The API server ends each watch after this long, which shows that the connection is alive.
-const WATCH_SECONDS: u32 = 55;
-const SILENCE_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Watch {
+    Configs,
+    Revisions,
+    AppPods,
+    /// Deployer and hook pods.
+    RolloutPods,
+    Jobs,
+    Streams,
+}
 
-impl Cluster {
-    /// Follows `feed` for ever, and calls `changed` once the cache holds each change.
-    pub async fn watch(self: Arc<Self>, feed: Feed, scope: Scope, changed: impl Fn(Arc<Family>)) {
-        let mut retry = Retry::after_disconnects();
-        let mut version = None;
-        loop {
-            let result = match &mut version {
-                None => self
-                    .sync(feed, &scope, &changed)
-                    .await
-                    .map(|listed| version = Some(listed)),
-                Some(version) => self.follow(feed, &scope, version, &changed).await,
-            };
-            match result {
-                Ok(()) => retry.reset(),
-                Err(error) => {
-                    // The version is too old to watch from, or a restored etcd has never had it.
-                    if matches!(error.code(), Some(410 | 504)) {
-                        version = None;
-                    }
-                    if error.code() != Some(410) {
-                        tracing::warn!(%feed, %error, "cannot watch; trying again");
-                    }
-                    tokio::time::sleep(retry.delay()).await;
-                }
-            }
+/// How much of a watch is wanted.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    Cluster,
+    Namespace(String),
+    Config {
+        namespace: String,
+        name: String,
+    },
+    /// As its config, but with no other revision's hooks.
+    Revision {
+        namespace: String,
+        name: String,
+    },
+}
+
+impl Scope {
+    pub fn namespace(&self) -> Option<&str> {
+        match self {
+            Scope::Cluster => None,
+            Scope::Namespace(namespace)
+            | Scope::Config { namespace, .. }
+            | Scope::Revision { namespace, .. } => Some(namespace),
         }
     }
 
-    /// Fills the cache from one list.
-    pub async fn sync(
-        &self,
-        feed: Feed,
-        scope: &Scope,
-        changed: impl Fn(Arc<Family>),
-    ) -> Result<Version, Error> {
-        let (entries, version) = feed.list(&self.requests, scope).await?;
-        self.cache
-            .replace(feed, entries, version.clone())
-            .into_iter()
-            .for_each(changed);
-        self.listed.notify_waiters();
-        Ok(version)
+    fn config(&self) -> Option<&str> {
+        match self {
+            Scope::Cluster | Scope::Namespace(_) => None,
+            Scope::Config { name, .. } => Some(name),
+            Scope::Revision { name, .. } => names::split_revision(name).map(|(config, _)| config),
+        }
     }
+}
 
-    /// Returns once each of `feeds` has been listed. Before that, everything would look absent.
-    pub async fn listed(&self, feeds: &[Feed]) {
-        loop {
-            let listed = self.listed.notified();
-            if feeds.iter().all(|feed| self.cache.silence(*feed).is_some()) {
-                return;
-            }
-            listed.await;
+impl Watch {
+    pub const ALL: [Watch; 6] = [
+        Watch::Configs,
+        Watch::Revisions,
+        Watch::AppPods,
+        Watch::RolloutPods,
+        Watch::Jobs,
+        Watch::Streams,
+    ];
+
+    pub fn of(object: &Object) -> Watch {
+        match object {
+            Object::Config(_) => Watch::Configs,
+            Object::Revision(_) => Watch::Revisions,
+            Object::Pod(pod) if pod.role == Role::App => Watch::AppPods,
+            Object::Pod(_) => Watch::RolloutPods,
+            Object::Job(_) => Watch::Jobs,
+            Object::Stream(_) => Watch::Streams,
         }
     }
 
-    async fn follow(
-        &self,
-        feed: Feed,
-        scope: &Scope,
-        version: &mut Version,
-        changed: impl Fn(Arc<Family>),
-    ) -> Result<(), Error> {
-        let selection = feed.selection(scope);
-        let params = WatchParams {
-            label_selector: selection.label_selector,
-            field_selector: selection.field_selector,
-            ..WatchParams::default().timeout(WATCH_SECONDS)
+    pub fn kind(self) -> Kind {
+        match self {
+            Watch::Configs => Kind::Config,
+            Watch::Revisions => Kind::Revision,
+            Watch::AppPods | Watch::RolloutPods => Kind::Pod,
+            Watch::Jobs => Kind::Job,
+            Watch::Streams => Kind::Stream,
+        }
+    }
+
+    /// Selects by label, so that pods which have nothing to do with a config cost nothing.
+    pub fn selection(self, scope: &Scope) -> ListParams {
+        let label = |key: &str, value: Option<&str>| {
+            ListParams::default()
+                .labels(&value.map_or(key.to_owned(), |value| format!("{key}={value}")))
         };
-        let began = tokio::time::Instant::now();
-        let stream = self
-            .requests
-            .watch::<Raw>(feed.kind().into(), scope.namespace(), &params, &version.0)
-            .await?;
-        let mut stream = std::pin::pin!(stream);
-        while let Some(event) = tokio::time::timeout(SILENCE_LIMIT, stream.next())
-            .await
-            .map_err(|_| Error::Timeout)?
-        {
-            let (raw, deleted) = match event? {
-                WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
-                WatchEvent::Deleted(raw) => (raw, true),
-                WatchEvent::Bookmark(bookmark) => {
-                    *version = Version(bookmark.metadata.resource_version);
-                    continue;
-                }
-                WatchEvent::Error(status) => return Err(Error::Refused(status)),
-            };
-            let entry = raw
-                .view(feed.kind())
-                .filter(|entry| Feed::of(&entry.object) == feed);
-            let meta = raw.metadata;
-            *version = Version(meta.resource_version);
-            let update = Update {
-                namespace: meta.namespace,
-                name: meta.name,
-                version: version.clone(),
-                entry,
-                deleted,
-            };
-            self.cache.heard_from(feed);
-            self.cache
-                .update(feed, update)
-                .into_iter()
-                .for_each(&changed);
+        match (self, scope) {
+            (Watch::Configs, _) => ListParams {
+                field_selector: scope.config().map(|name| format!("metadata.name={name}")),
+                ..ListParams::default()
+            },
+            (Watch::Streams, _) => ListParams::default(),
+            (Watch::Revisions, _) => label(keys::CONFIG_NAME, scope.config()),
+            (Watch::AppPods, _) => label(keys::CONFIG_LABEL, scope.config()),
+            (Watch::RolloutPods | Watch::Jobs, Scope::Revision { name, .. }) => {
+                label(keys::DEPLOYER_FOR, Some(name))
+            }
+            (Watch::RolloutPods | Watch::Jobs, _) => label(keys::DEPLOYER_FOR, None),
         }
-        // Something that closes each watch at once proves nothing, and must not make this loop spin.
-        match Duration::from_millis(500).checked_sub(began.elapsed()) {
-            Some(rest) => tokio::time::sleep(rest).await,
-            None => self.cache.heard_from(feed),
+    }
+
+    /// A consistent list, and the version to watch from.
+    pub(super) async fn list(
+        self,
+        requests: &Requests,
+        scope: &Scope,
+    ) -> Result<(Vec<crate::wire::view::Entry>, Version), Error> {
+        let mut params = self.selection(scope).limit(PAGE_SIZE);
+        let mut entries = vec![];
+        loop {
+            let page: Page = requests
+                .list(self.kind().into(), scope.namespace(), &params)
+                .await?;
+            let views = page.items.iter().filter_map(|raw| raw.view(self.kind()));
+            entries.extend(views.filter(|entry| Watch::of(&entry.object) == self));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok((
+                    entries,
+                    Version(page.metadata.resource_version.unwrap_or_default()),
+                ));
+            }
         }
-        Ok(())
     }
 }

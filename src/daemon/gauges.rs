@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::metrics::{register, seconds};
 use crate::api::{Phase, StrategyKind, Time};
-use crate::cluster::{Cache, Feed};
+use crate::cluster::{Cache, Watch};
 use crate::plan::Observed;
 
 const OPENSHIFT: &str = "openshift_apps_deploymentconfigs";
@@ -32,19 +32,19 @@ pub fn of_watches(cache: &Cache) -> prometheus::Result<Registry> {
         "Time since a watch last showed that it works.",
         &["feed"],
     )?;
-    for (feed, span) in Feed::ALL
+    for (watch, span) in Watch::ALL
         .into_iter()
-        .filter_map(|feed| Some((feed, cache.silence(feed)?)))
+        .filter_map(|watch| Some((watch, cache.silence(watch)?)))
     {
         silence
-            .with_label_values(&[<&str>::from(feed)])
+            .with_label_values(&[<&str>::from(watch)])
             .set(span.as_secs_f64());
     }
     Ok(registry)
 }
 
 pub fn of_rollouts(
-    families: impl Iterator<Item = Observed>,
+    workloads: impl Iterator<Item = Observed>,
     now: Time,
 ) -> prometheus::Result<Registry> {
     let registry = Registry::new();
@@ -96,7 +96,7 @@ pub fn of_rollouts(
         &["type"],
     )?;
 
-    Phase::ACTIVE
+    Phase::IN_PROGRESS
         .into_iter()
         .for_each(|phase| drop(active.with_label_values(&[<&str>::from(phase)])));
     ["available", "failed", "cancelled"]
@@ -104,7 +104,7 @@ pub fn of_rollouts(
         .for_each(|phase| drop(ended.with_label_values(&[phase])));
     StrategyKind::iter().for_each(|kind| drop(strategies.with_label_values(&[<&str>::from(kind)])));
 
-    for seen in families {
+    for seen in workloads {
         if let Some(Ok(spec)) = seen.config.as_ref().map(|config| &config.spec) {
             strategies
                 .with_label_values(&[<&str>::from(spec.strategy.kind)])

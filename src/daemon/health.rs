@@ -9,7 +9,7 @@ use axum::routing::get;
 use tokio::net::TcpListener;
 
 use super::Metrics;
-use crate::cluster::{Cache, Cluster, Feed};
+use crate::cluster::{Cache, Cluster, Watch};
 
 /// A working watch shows a sign of life every minute, even when nothing changes.
 const STALLED: Duration = Duration::from_secs(150);
@@ -44,17 +44,17 @@ fn answer(problem: Option<String>) -> (StatusCode, String) {
 }
 
 fn unlisted(cache: &Cache) -> Option<String> {
-    let feed = Feed::ALL
+    let watch = Watch::ALL
         .into_iter()
-        .find(|feed| cache.silence(*feed).is_none())?;
-    Some(format!("{feed} have not been listed yet"))
+        .find(|watch| cache.silence(*watch).is_none())?;
+    Some(format!("{watch} have not been listed yet"))
 }
 
 fn stalled(cache: &Cache) -> Option<String> {
-    Feed::ALL.into_iter().find_map(|feed| {
-        let silence = cache.silence(feed).filter(|silence| *silence > STALLED)?;
+    Watch::ALL.into_iter().find_map(|watch| {
+        let silence = cache.silence(watch).filter(|silence| *silence > STALLED)?;
         Some(format!(
-            "the watch on {feed} has shown no sign of life for {}s",
+            "the watch on {watch} has shown no sign of life for {}s",
             silence.as_secs()
         ))
     })
@@ -71,19 +71,19 @@ mod tests {
             unlisted(&cache).unwrap(),
             "configs have not been listed yet"
         );
-        Feed::ALL
+        Watch::ALL
             .into_iter()
-            .for_each(|feed| cache.heard_from(feed));
+            .for_each(|watch| cache.heard_from(watch));
         assert_eq!(unlisted(&cache), None);
 
         // No object changes, but every watch except the one on Jobs is ended and renewed on time.
         for minute in 1..=3 {
             assert_eq!(stalled(&cache), None, "before minute {minute}");
             tokio::time::advance(Duration::from_secs(60)).await;
-            Feed::ALL
+            Watch::ALL
                 .into_iter()
-                .filter(|feed| *feed != Feed::Jobs)
-                .for_each(|feed| cache.heard_from(feed));
+                .filter(|watch| *watch != Watch::Jobs)
+                .for_each(|watch| cache.heard_from(watch));
         }
         assert_eq!(
             stalled(&cache).unwrap(),

@@ -10,7 +10,7 @@ use prometheus::{
 use strum::IntoEnumIterator;
 
 use super::{Controller, gauges};
-use crate::api::{Outcome, Phase, Stage, StrategyKind};
+use crate::api::{HookStage, Outcome, Phase, StrategyKind};
 use crate::cluster::{Cache, Observer, Resource};
 use crate::plan::{Kind, Notice};
 
@@ -161,7 +161,7 @@ impl Metrics {
         }
         self.rollouts
             .with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
-        for stage in Stage::ALL.map(<&str>::from) {
+        for stage in HookStage::ALL.map(<&str>::from) {
             [true, false].into_iter().for_each(|succeeded| {
                 drop(
                     self.hooks
@@ -170,7 +170,7 @@ impl Metrics {
             });
             self.hook_duration.with_label_values(&[stage]);
         }
-        for phase in Phase::ACTIVE.map(<&str>::from) {
+        for phase in Phase::IN_PROGRESS.map(<&str>::from) {
             self.timeouts.with_label_values(&[phase]);
             self.phase_duration.with_label_values(&[phase]);
         }
@@ -198,17 +198,17 @@ impl Metrics {
     }
 
     pub fn exposition(&self, cache: &Cache) -> prometheus::Result<String> {
-        let mut families = self.registry.gather();
-        families.extend(gauges::of_watches(cache)?.gather());
+        let mut workloads = self.registry.gather();
+        workloads.extend(gauges::of_watches(cache)?.gather());
         // Only the leader describes the cluster, so that a sum over replicas is right.
         if self.leader.get() == 1 {
             let observations = cache
-                .families()
+                .workloads()
                 .into_iter()
-                .map(|family| cache.observe(&family));
-            families.extend(gauges::of_rollouts(observations, Utc::now())?.gather());
+                .map(|workload| cache.observe(&workload));
+            workloads.extend(gauges::of_rollouts(observations, Utc::now())?.gather());
         }
-        TextEncoder::new().encode_to_string(&families)
+        TextEncoder::new().encode_to_string(&workloads)
     }
 }
 
@@ -239,7 +239,7 @@ impl Observer for Metrics {
                 self.transitions
                     .with_label_values(&[<&str>::from(from), to.into()])
                     .inc();
-                if from.is_active() {
+                if from.is_in_progress() {
                     self.phase_duration
                         .with_label_values(&[<&str>::from(from)])
                         .observe(seconds(after));

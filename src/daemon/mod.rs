@@ -17,7 +17,8 @@ use workers::{Controller, Workers};
 
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
-use crate::cluster::{Cluster, DaemonParts, Family, Feed, Imports, Scope};
+use crate::cluster::{Cluster, DaemonParts, Imports, Scope, Watch};
+use crate::plan::WorkloadKey;
 use crate::{aggregated, registry};
 
 pub struct Settings {
@@ -72,17 +73,17 @@ pub async fn run(
             (None, _) => {}
         }
         background.spawn(health::serve(listener, cluster.clone(), metrics.clone()));
-        for feed in Feed::ALL {
+        for watch in Watch::ALL {
             background.spawn(cluster.clone().watch(
-                feed,
+                watch,
                 settings.scope.clone(),
-                waker(&cluster, &controllers, feed),
+                waker(&cluster, &controllers, watch),
             ));
         }
-        let wake = waker(&cluster, &controllers, Feed::Streams);
+        let wake = waker(&cluster, &controllers, Watch::Streams);
         background.spawn(async move {
-            while let Some(family) = answered.recv().await {
-                wake(family);
+            while let Some(workload) = answered.recv().await {
+                wake(workload);
             }
         });
         tokio::select! {
@@ -107,26 +108,26 @@ pub async fn run(
     result
 }
 
-/// Tells the controllers that a change in `feed` concerns.
+/// Tells the controllers that a change in `watch` concerns.
 fn waker(
     cluster: &Arc<Cluster>,
     controllers: &[Arc<Workers>],
-    feed: Feed,
-) -> impl Fn(Arc<Family>) + use<> {
+    watch: Watch,
+) -> impl Fn(Arc<WorkloadKey>) + use<> {
     let concerned: Vec<_> = controllers
         .iter()
-        .filter(|workers| workers.controller.reads(feed))
+        .filter(|workers| workers.controller.reads(watch))
         .cloned()
         .collect();
     let cluster = cluster.clone();
-    move |family| {
-        let readers = if feed == Feed::Streams {
-            cluster.cache.readers_of(&family)
+    move |workload| {
+        let readers = if watch == Watch::Streams {
+            cluster.cache.readers_of(&workload)
         } else {
             vec![]
         };
-        for family in readers.iter().chain([&family]) {
-            concerned.iter().for_each(|workers| workers.wake(family));
+        for workload in readers.iter().chain([&workload]) {
+            concerned.iter().for_each(|workers| workers.wake(workload));
         }
     }
 }
@@ -138,7 +139,7 @@ async fn take_turns(
     controllers: &[Arc<Workers>],
     metrics: &Metrics,
 ) {
-    cluster.listed(&Feed::ALL).await;
+    cluster.listed(&Watch::ALL).await;
     loop {
         candidate.acquire().await;
         tracing::info!("leading");

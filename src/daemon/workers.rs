@@ -1,4 +1,4 @@
-//! Runs a controller: one task for each family that has work to do or a deadline to keep.
+//! Runs a controller: one task for each workload that has work to do or a deadline to keep.
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
@@ -12,15 +12,16 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::task::AbortHandle;
 
 use super::Metrics;
-use crate::cluster::{Cluster, Driver, Family, Feed};
+use crate::cluster::{Cluster, Driver, Watch};
 use crate::plan;
+use crate::plan::WorkloadKey;
 
 /// A namespace queues for the shared places only with the few of its own, so its burst leaves
 /// room for everyone else's deadlines.
 const PASSES_PER_NAMESPACE: usize = 8;
 const PASSES: usize = 64;
 /// Timers run on the monotonic clock and deadlines on the wall clock, which can be stepped.
-const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -31,11 +32,11 @@ pub enum Controller {
 }
 
 impl Controller {
-    pub fn reads(self, feed: Feed) -> bool {
+    pub fn reads(self, watch: Watch) -> bool {
         match self {
             Controller::Config => true,
-            Controller::Rollout => !matches!(feed, Feed::Configs | Feed::Streams),
-            Controller::Stream => feed == Feed::Streams,
+            Controller::Rollout => !matches!(watch, Watch::Configs | Watch::Streams),
+            Controller::Stream => watch == Watch::Streams,
         }
     }
 }
@@ -51,7 +52,7 @@ pub struct Workers {
 
 #[derive(Default)]
 struct Tasks {
-    running: HashMap<Arc<Family>, (Arc<Notify>, AbortHandle)>,
+    running: HashMap<Arc<WorkloadKey>, (Arc<Notify>, AbortHandle)>,
     lanes: HashMap<String, Weak<Semaphore>>,
 }
 
@@ -74,9 +75,9 @@ impl Workers {
         *self.tasks.lock() = Some(Tasks::default());
         self.cluster
             .cache
-            .families()
+            .workloads()
             .iter()
-            .for_each(|family| self.wake(family));
+            .for_each(|workload| self.wake(workload));
     }
 
     pub fn stop(&self) {
@@ -87,28 +88,28 @@ impl Workers {
             .for_each(|(_, task)| task.abort());
     }
 
-    /// Makes sure that a pass over `family` starts after this call.
-    pub fn wake(self: &Arc<Self>, family: &Arc<Family>) {
+    /// Makes sure that a pass over `workload` starts after this call.
+    pub fn wake(self: &Arc<Self>, workload: &Arc<WorkloadKey>) {
         let mut tasks = self.tasks.lock();
         let Some(Tasks { running, lanes }) = tasks.as_mut() else {
             return;
         };
-        if let Some((changed, _)) = running.get(family) {
+        if let Some((changed, _)) = running.get(workload) {
             return changed.notify_one();
         }
         let lane = lanes
-            .get(&family.namespace)
+            .get(&workload.namespace)
             .and_then(Weak::upgrade)
             .unwrap_or_else(|| Arc::new(Semaphore::new(PASSES_PER_NAMESPACE)));
-        lanes.insert(family.namespace.clone(), Arc::downgrade(&lane));
+        lanes.insert(workload.namespace.clone(), Arc::downgrade(&lane));
         let changed = Arc::new(Notify::new());
-        let task = tokio::spawn(self.clone().work(family.clone(), changed.clone(), lane));
-        running.insert(family.clone(), (changed, task.abort_handle()));
+        let task = tokio::spawn(self.clone().work(workload.clone(), changed.clone(), lane));
+        running.insert(workload.clone(), (changed, task.abort_handle()));
     }
 
     async fn work(
         self: Arc<Self>,
-        family: Arc<Family>,
+        workload: Arc<WorkloadKey>,
         changed: Arc<Notify>,
         lane: Arc<Semaphore>,
     ) {
@@ -117,16 +118,16 @@ impl Workers {
             let wake_at = {
                 let _places = (lane.acquire().await, self.places.acquire().await);
                 let driver = driver.get_or_insert_with(|| {
-                    Box::new(Driver::new(self.cluster.clone(), family.clone(), None))
+                    Box::new(Driver::new(self.cluster.clone(), workload.clone(), None))
                 });
                 Box::pin(self.pass(driver)).await
             };
             match wake_at {
                 Some(at) => {
                     let span = (at - Utc::now()).to_std().unwrap_or_default();
-                    let _ = tokio::time::timeout(span.min(LONGEST_SLEEP), changed.notified()).await;
+                    let _ = tokio::time::timeout(span.min(MAX_SLEEP), changed.notified()).await;
                 }
-                None if self.retire(&family, &changed, &lane) => return,
+                None if self.retire(&workload, &changed, &lane) => return,
                 None => {}
             }
         }
@@ -149,19 +150,19 @@ impl Workers {
             began.elapsed(),
             pass.as_ref().is_none_or(|pass| pass.failed),
         );
-        pass.map_or(Some(Utc::now() + LONGEST_SLEEP), |pass| pass.wake_at)
+        pass.map_or(Some(Utc::now() + MAX_SLEEP), |pass| pass.wake_at)
     }
 
     /// Ends the task, unless a change came in during its last pass.
-    fn retire(&self, family: &Family, changed: &Notify, lane: &Arc<Semaphore>) -> bool {
+    fn retire(&self, workload: &WorkloadKey, changed: &Notify, lane: &Arc<Semaphore>) -> bool {
         let mut tasks = self.tasks.lock();
         if changed.notified().now_or_never().is_some() {
             return false;
         }
         if let Some(tasks) = tasks.as_mut() {
-            tasks.running.remove(family);
+            tasks.running.remove(workload);
             if Arc::strong_count(lane) == 1 {
-                tasks.lanes.remove(&family.namespace);
+                tasks.lanes.remove(&workload.namespace);
             }
         }
         true

@@ -1,19 +1,20 @@
 //! `rolloutd deploy`: a thin driver of [`crate::plan::strategy`] for one rollout.
 
-mod story;
+mod log;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use chrono::Utc;
-use story::Story;
+use log::DeployerLog;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use crate::api::{Spec, StrategyKind, Ticket, names};
+use crate::api::{AttemptId, Spec, StrategyKind, names};
 use crate::cluster::logs::{Follower, Style};
-use crate::cluster::{Cluster, Driver, Family, Feed, Retry, Scope};
+use crate::cluster::{Cluster, Driver, Retry, Scope, Watch};
+use crate::plan::WorkloadKey;
 use crate::plan::strategy::{self, Assignment, Exit, Next, Until};
 use crate::plan::{Observed, Plan, Read, Role};
 
@@ -24,7 +25,7 @@ pub struct Settings {
     pub namespace: String,
     pub revision: String,
     /// Absent when run by hand, which stands in for the current deployer.
-    pub ticket: Option<Ticket>,
+    pub attempt_id: Option<AttemptId>,
     pub until: Option<Until>,
 }
 
@@ -32,32 +33,32 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
     let Settings {
         namespace,
         revision: name,
-        ticket,
+        attempt_id,
         until,
     } = settings;
     let (config, _) = names::split_revision(&name)
         .with_context(|| format!("{name:?} is not a revision's name, such as web-1"))?;
-    let family = Arc::new(Family {
+    let workload = Arc::new(WorkloadKey {
         namespace: namespace.clone(),
         name: config.to_owned(),
     });
-    let cluster = Cluster::new(client.clone(), Arc::new(Story), None);
+    let cluster = Cluster::new(client.clone(), Arc::new(DeployerLog), None);
 
-    let first = first_look(&cluster, &family, &name).await?;
+    let first = first_look(&cluster, &workload, &name).await?;
     let Some(revision) = first.revision(&name) else {
         anyhow::bail!("there is no revision {name:?} in the namespace {namespace:?}");
     };
-    let ticket = ticket.unwrap_or(revision.attempt.ticket());
+    let attempt_id = attempt_id.unwrap_or(revision.attempt.id());
     let assignment = Assignment {
         revision: name.clone(),
-        ticket,
+        attempt_id,
         until,
     };
 
-    let feeds = feeds(revision.spec());
+    let watches = watches(revision.spec());
     let changed = Arc::new(Notify::new());
-    let mut watches = JoinSet::new();
-    for feed in &feeds {
+    let mut tasks = JoinSet::new();
+    for watch in &watches {
         let (changed, scope) = (
             changed.clone(),
             Scope::Revision {
@@ -65,17 +66,21 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
                 name: name.clone(),
             },
         );
-        watches.spawn(
+        tasks.spawn(
             cluster
                 .clone()
-                .watch(*feed, scope, move |_| changed.notify_one()),
+                .watch(*watch, scope, move |_| changed.notify_one()),
         );
     }
-    tokio::time::timeout(FIRST_CONTACT, cluster.listed(&feeds))
+    tokio::time::timeout(FIRST_CONTACT, cluster.listed(&watches))
         .await
         .context("cannot list the rollout's objects")?;
 
-    let mut driver = Driver::new(cluster.clone(), family.clone(), Some(Read::Revision(name)));
+    let mut driver = Driver::new(
+        cluster.clone(),
+        workload.clone(),
+        Some(Read::Revision(name)),
+    );
     let mut hook_logs = Follower::new(client, Style::Plain);
     let exit = loop {
         let mut exit = None;
@@ -112,11 +117,15 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
     Ok(exit)
 }
 
-async fn first_look(cluster: &Cluster, family: &Family, name: &str) -> anyhow::Result<Observed> {
+async fn first_look(
+    cluster: &Cluster,
+    workload: &WorkloadKey,
+    name: &str,
+) -> anyhow::Result<Observed> {
     let (began, mut retry) = (tokio::time::Instant::now(), Retry::after_disconnects());
     let mut seen = Observed::default();
     while let Err(error) = cluster
-        .read(&Read::Revision(name.to_owned()), family, &mut seen)
+        .read(&Read::Revision(name.to_owned()), workload, &mut seen)
         .await
     {
         if began.elapsed() > FIRST_CONTACT {
@@ -128,7 +137,7 @@ async fn first_look(cluster: &Cluster, family: &Family, name: &str) -> anyhow::R
 }
 
 /// A rolling update without hooks needs the revisions' counts and nothing else.
-fn feeds(spec: Option<&Spec>) -> Vec<Feed> {
+fn watches(spec: Option<&Spec>) -> Vec<Watch> {
     let strategy = spec.map(|spec| &spec.strategy);
     let execs = || {
         strategy
@@ -137,16 +146,16 @@ fn feeds(spec: Option<&Spec>) -> Vec<Feed> {
             .filter_map(|(_, hook)| hook.exec_new_pod.as_ref())
     };
     let wanted = [
-        (Feed::Revisions, true),
+        (Watch::Revisions, true),
         (
-            Feed::AppPods,
+            Watch::AppPods,
             strategy.is_some_and(|it| it.kind == StrategyKind::Recreate),
         ),
-        (Feed::RolloutPods, execs().next().is_some()),
-        (Feed::Jobs, execs().any(|exec| exec.indexed.is_some())),
+        (Watch::RolloutPods, execs().next().is_some()),
+        (Watch::Jobs, execs().any(|exec| exec.indexed.is_some())),
     ];
     wanted
         .into_iter()
-        .filter_map(|(feed, wanted)| wanted.then_some(feed))
+        .filter_map(|(watch, wanted)| wanted.then_some(watch))
         .collect()
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Config, Identity, Lookup, Owner, Revision, Uid};
+use super::{Config, Identity, Lookup, OwnerReference, Revision, Uid};
 use crate::api::{
-    Attempt, Cause, Executor, Fence, Labels, Phase, Progress, Stage, Status, StreamName,
+    Attempt, Cause, Executor, Fence, HookStage, Labels, Phase, Progress, Status, StreamName,
     StreamStatus, Template, Time, Trigger, names,
 };
 
@@ -104,15 +104,14 @@ pub enum Creation {
         default_executor: Executor,
     },
     Deployer(Arc<Revision>),
-    Hook(Arc<Revision>, Stage),
+    Hook(Arc<Revision>, HookStage),
 }
 
 impl Creation {
     /// Whether both would send the same object, so that a refusal of one holds for the other.
     pub fn is_same(&self, other: &Creation) -> bool {
-        let same_try = |a: &Revision, b: &Revision| {
-            a.id.uid == b.id.uid && a.attempt.ticket() == b.attempt.ticket()
-        };
+        let same_try =
+            |a: &Revision, b: &Revision| a.id.uid == b.id.uid && a.attempt.id() == b.attempt.id();
         match (self, other) {
             (
                 Creation::Revision {
@@ -160,7 +159,7 @@ pub enum Change {
     /// Makes the config the revision's controller.
     Adopt {
         config: Identity,
-        other_owners: Vec<Owner>,
+        other_owners: Vec<OwnerReference>,
     },
 }
 

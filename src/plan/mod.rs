@@ -6,17 +6,13 @@
 mod action;
 pub mod config;
 mod diagnosis;
-#[cfg(test)]
-pub mod fixtures;
 pub mod hook;
-#[cfg(test)]
-mod model;
 mod notice;
 mod observed;
 pub mod report;
 pub mod request;
 pub mod rollout;
-mod shift;
+mod scaling;
 pub mod strategy;
 pub mod stream;
 
@@ -30,13 +26,13 @@ use crate::api::Time;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// Independent of each other: any of them may fail, or be lost in a crash.
-    pub steps: Vec<Step>,
+    pub effects: Vec<Effect>,
     /// When the decision changes even if nothing else does.
     pub wake_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Step {
+pub struct Effect {
     pub action: Action,
     /// Published once the action has succeeded, and never otherwise.
     pub notices: Vec<Notice>,
@@ -47,27 +43,27 @@ impl Plan {
         Plan::default()
     }
 
-    pub fn step(action: Action, notices: Vec<Notice>) -> Plan {
+    pub fn effect(action: Action, notices: Vec<Notice>) -> Plan {
         Plan {
-            steps: vec![Step { action, notices }],
+            effects: vec![Effect { action, notices }],
             wake_at: None,
         }
     }
 
     pub fn act(action: Action) -> Plan {
-        Plan::step(action, vec![])
+        Plan::effect(action, vec![])
     }
 
     pub fn wake(at: impl Into<Option<Time>>) -> Plan {
         Plan {
-            steps: vec![],
+            effects: vec![],
             wake_at: at.into(),
         }
     }
 
     /// The steps of both, and the earlier wake-up.
     pub fn and(mut self, other: Plan) -> Plan {
-        self.steps.extend(other.steps);
+        self.effects.extend(other.effects);
         self.wake_at = self.wake_at.into_iter().chain(other.wake_at).min();
         self
     }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::{Config, Creation, Kind, Revision, Stream, Uid};
-use crate::api::{Outcome, Phase, Stage, StrategyKind};
+use crate::api::{HookStage, Outcome, Phase, StrategyKind};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Notice {
         after: TimeDelta,
     },
     HookEnded {
-        stage: Stage,
+        stage: HookStage,
         succeeded: bool,
         after: TimeDelta,
     },

@@ -3,11 +3,11 @@
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::request::{Objection, Request};
-use super::shift::total;
-use super::{Action, Change, Observed, Revision, Step, after, rollout};
+use super::request::{Rejected, Request};
+use super::scaling::total;
+use super::{Action, Change, Effect, Observed, Revision, after, rollout};
 use crate::api::{
-    ConditionKind, Phase, Reason, Stage, TagName, Time, TriggerKind, TriggeredImage, names,
+    ConditionKind, HookStage, Phase, Reason, TagName, Time, TriggerKind, TriggeredImage, names,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,7 +53,7 @@ pub struct Rollout {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct HookReport {
-    pub stage: Stage,
+    pub stage: HookStage,
     pub state: HookState,
     pub detail: Option<String>,
 }
@@ -89,7 +89,7 @@ pub fn of(
     request: &Request,
     number: Option<u64>,
     now: Time,
-) -> Result<Report, Objection> {
+) -> Result<Report, Rejected> {
     let reporter = Reporter { seen, request, now };
     let newest = request.history.latest().map_or(0, |latest| latest.number);
     match (
@@ -98,11 +98,11 @@ pub fn of(
     ) {
         (_, Some(revision)) => Ok(reporter.on(revision)),
         (None, _) => Ok(reporter.on_current()),
-        (Some(number), None) if number <= newest => Err(Objection::NoSuchRevision(number)),
+        (Some(number), None) if number <= newest => Err(Rejected::NoSuchRevision(number)),
         // A later one may be about to be made.
         (Some(number), None) => Some(reporter.on_current())
             .filter(|it| it.rollout.is_none())
-            .ok_or(Objection::NoSuchRevision(number)),
+            .ok_or(Rejected::NoSuchRevision(number)),
     }
 }
 
@@ -218,17 +218,17 @@ impl Reporter<'_> {
         // A deployer pod that the API server refuses is wanted all along, through no fault of the daemon.
         let is_refused = revision.phase == Phase::New && revision.attempt.trouble.is_some();
         // Nor is a diagnosis owed, which the daemon makes from pods that are not watched here.
-        let is_diagnosis = |step: &Step| matches!(&step.action, Action::Edit { changes, .. } if matches!(changes[..], [Change::Attempt(_)]));
+        let is_diagnosis = |effect: &Effect| matches!(&effect.action, Action::Edit { changes, .. } if matches!(changes[..], [Change::Attempt(_)]));
         // What a podless rollout does next depends on those pods too, and on the daemon's memory.
         let is_opaque = revision.is_podless() && revision.phase == Phase::Running;
         let is_owed = || {
             !is_opaque
                 && !rollout::next(self.seen, self.now)
-                    .steps
+                    .effects
                     .iter()
                     .all(is_diagnosis)
         };
-        let awaits_daemon = revision.phase.is_active() && !is_refused && is_owed();
+        let awaits_daemon = revision.phase.is_in_progress() && !is_refused && is_owed();
         Report {
             rollout: Some(self.rollout(revision)),
             awaits_daemon,
@@ -250,7 +250,7 @@ impl Reporter<'_> {
     }
 
     fn rollout(&self, revision: &Revision) -> Rollout {
-        let is_live = revision.phase.is_active() && !revision.attempt.closed;
+        let is_live = revision.phase.is_in_progress() && !revision.attempt.closed;
         let trouble = revision.attempt.trouble.as_ref().filter(|_| is_live);
         let others = self
             .request
@@ -265,7 +265,7 @@ impl Reporter<'_> {
                 .duration(self.now)
                 .as_ref()
                 .map(TimeDelta::num_seconds),
-            hooks: Stage::ALL
+            hooks: HookStage::ALL
                 .into_iter()
                 .filter_map(|stage| self.hook(revision, stage))
                 .collect(),
@@ -283,11 +283,11 @@ impl Reporter<'_> {
         }
     }
 
-    fn hook(&self, revision: &Revision, stage: Stage) -> Option<HookReport> {
+    fn hook(&self, revision: &Revision, stage: HookStage) -> Option<HookReport> {
         let job = self
             .seen
             .job(&names::hook_job(&revision.id.name, stage))
-            .filter(|job| job.maker.is(revision));
+            .filter(|job| job.owner.is(revision));
         let (state, detail) = match revision
             .progress
             .hooks
@@ -300,7 +300,7 @@ impl Reporter<'_> {
                 .strategy
                 .hook(stage)
                 .map(|_| (HookState::Waiting, None))?,
-            Some(None) if revision.phase.is_active() => {
+            Some(None) if revision.phase.is_in_progress() => {
                 (HookState::Running, job.map(|job| job.tally()))
             }
             Some(None) => (HookState::Failed, Some("stopped part-way".to_owned())),

@@ -7,7 +7,7 @@ use super::{Action, Amendment, CANCELLED_BY_USER, Change, Config, Observed, Revi
 use crate::api::{Attempt, Fingerprint, Phase, Spec, Time, names};
 
 #[derive(Debug, PartialEq)]
-pub struct Grant {
+pub struct Accepted {
     /// `None` if things already are as asked.
     pub action: Option<Action>,
     pub revision: Option<u64>,
@@ -15,7 +15,7 @@ pub struct Grant {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Objection {
+pub enum Rejected {
     #[error("the config is paused")]
     Paused,
     #[error("the rollout of revision {0} has not ended")]
@@ -39,11 +39,11 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Objection> {
+    pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Rejected> {
         let spec = config
             .spec
             .as_ref()
-            .map_err(|why| Objection::Invalid(format!("the spec cannot be read: {why}")))?;
+            .map_err(|why| Rejected::Invalid(format!("the spec cannot be read: {why}")))?;
         Ok(Request {
             config,
             spec,
@@ -69,24 +69,24 @@ impl<'a> Request<'a> {
             .fingerprint
     }
 
-    fn unless_paused(&self) -> Result<(), Objection> {
+    fn unless_paused(&self) -> Result<(), Rejected> {
         if self.spec.paused {
-            Err(Objection::Paused)
+            Err(Rejected::Paused)
         } else {
             Ok(())
         }
     }
 
-    pub fn latest(&self, now: Time) -> Result<Grant, Objection> {
+    pub fn latest(&self, now: Time) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         if let Some(running) = self
             .history
             .latest()
-            .filter(|latest| latest.phase.is_active() && !latest.cancelled)
+            .filter(|latest| latest.phase.is_in_progress() && !latest.cancelled)
         {
-            return Err(Objection::UnderWay(running.number));
+            return Err(Rejected::UnderWay(running.number));
         }
-        config::check(&self.config.id.name, self.spec).map_err(Objection::Invalid)?;
+        config::check(&self.config.id.name, self.spec).map_err(Rejected::Invalid)?;
         // A request that is still waiting for its revision is not made a second time.
         let number = self.config.status.latest_version.max(self.newest() + 1);
         let status = Box::new(config::requesting(self.config, number, now));
@@ -94,7 +94,7 @@ impl<'a> Request<'a> {
             config: self.config.id.clone(),
             status,
         };
-        Ok(grant(
+        Ok(accepted(
             action,
             number,
             format!(
@@ -105,7 +105,7 @@ impl<'a> Request<'a> {
     }
 
     /// As [`Request::latest`], for a user who wants no image to change.
-    pub fn again(&self, now: Time) -> Result<Grant, Objection> {
+    pub fn again(&self, now: Time) -> Result<Accepted, Rejected> {
         let running = |container: &str| {
             Some(
                 &self
@@ -124,7 +124,7 @@ impl<'a> Request<'a> {
                 .zip(running(&it.container))
                 .is_some_and(|(new, old)| new != old)
         }) {
-            Some(moved) => Err(Objection::Invalid(format!(
+            Some(moved) => Err(Rejected::Invalid(format!(
                 "the tag {} has moved, and a manual rollout would take its new image",
                 moved.tag
             ))),
@@ -137,18 +137,18 @@ impl<'a> Request<'a> {
         self.config.status.latest_version.max(self.newest()) >= number
     }
 
-    pub fn cancel(&self) -> Result<Grant, Objection> {
+    pub fn cancel(&self) -> Result<Accepted, Rejected> {
         let Some(running) = self
             .history
             .iter()
-            .rfind(|revision| revision.phase.is_active())
+            .rfind(|revision| revision.phase.is_in_progress())
         else {
             return Ok(unchanged("No rollout is running"));
         };
         let changes = vec![Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())];
         // The mark of one that a newer revision replaces is what says that this revision is owed.
         let action = (!running.cancelled).then(|| running.edit(changes));
-        Ok(Grant {
+        Ok(Accepted {
             action,
             revision: Some(running.number),
             message: format!("Cancelling the rollout of {}", running.id.name),
@@ -156,11 +156,11 @@ impl<'a> Request<'a> {
     }
 
     /// The state machine clears the last attempt's pods away, and opens the next.
-    pub fn retry(&self) -> Result<Grant, Objection> {
+    pub fn retry(&self) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
-        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
+        let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
         if latest.phase != Phase::Failed {
-            return Err(Objection::NotFailed(latest.number, latest.phase));
+            return Err(Rejected::NotFailed(latest.number, latest.phase));
         }
         let changes = vec![
             Change::Phase(Phase::New),
@@ -171,14 +171,14 @@ impl<'a> Request<'a> {
                 ..latest.attempt.clone()
             }),
         ];
-        Ok(grant(
+        Ok(accepted(
             latest.edit(changes),
             latest.number,
             format!("Retrying the rollout of {}", latest.id.name),
         ))
     }
 
-    pub fn pause(&self) -> Result<Grant, Objection> {
+    pub fn pause(&self) -> Result<Accepted, Rejected> {
         Ok(if self.spec.paused {
             unchanged("Already paused")
         } else {
@@ -186,7 +186,7 @@ impl<'a> Request<'a> {
         })
     }
 
-    pub fn resume(&self) -> Result<Grant, Objection> {
+    pub fn resume(&self) -> Result<Accepted, Rejected> {
         Ok(if self.spec.paused {
             self.amend(Amendment::Paused(false), "Resumed")
         } else {
@@ -194,19 +194,19 @@ impl<'a> Request<'a> {
         })
     }
 
-    fn amend(&self, amendment: Amendment, message: &str) -> Grant {
+    fn amend(&self, amendment: Amendment, message: &str) -> Accepted {
         let action = Action::Amend {
             config: self.config.clone(),
             amendments: vec![amendment],
         };
-        Grant {
+        Accepted {
             action: Some(action),
             ..unchanged(message)
         }
     }
 
     /// The revision that an undo goes back to: `number`, or the last Complete one before the latest.
-    pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Objection> {
+    pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Rejected> {
         let is_earlier_success = |revision: &&Revision| {
             revision.phase == Phase::Complete && revision.number < self.newest()
         };
@@ -214,19 +214,19 @@ impl<'a> Request<'a> {
             Some(number) => self
                 .history
                 .numbered(number)
-                .ok_or(Objection::NoSuchRevision(number)),
+                .ok_or(Rejected::NoSuchRevision(number)),
             None => self
                 .history
                 .iter()
                 .rfind(is_earlier_success)
-                .ok_or(Objection::NothingToUndo),
+                .ok_or(Rejected::NothingToUndo),
         }
     }
 
     /// `frozen` is the spec of `target`. It takes one write, so it makes exactly one revision.
-    pub fn undo(&self, target: &Revision, frozen: &Spec) -> Result<Grant, Objection> {
+    pub fn undo(&self, target: &Revision, frozen: &Spec) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
-        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
+        let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
         let is_in_place = [latest.template, self.wanted()] == [frozen.template.fingerprint; 2];
         if is_in_place && latest.phase != Phase::Failed {
             return Ok(unchanged(&format!(
@@ -238,9 +238,9 @@ impl<'a> Request<'a> {
     }
 
     /// An undo that makes its revision even if the template is in place, as OpenShift's does.
-    pub fn restore(&self, target: &Revision, frozen: &Spec) -> Result<Grant, Objection> {
+    pub fn restore(&self, target: &Revision, frozen: &Spec) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
-        let latest = self.history.latest().ok_or(Objection::NoRevision)?;
+        let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
         let name = &self.config.id.name;
         let mut amendments = vec![
             Amendment::Template(frozen.template.clone()),
@@ -259,7 +259,7 @@ impl<'a> Request<'a> {
                     ..restored
                 },
             )
-            .map_err(Objection::Invalid)?;
+            .map_err(Rejected::Invalid)?;
             amendments.push(Amendment::Selector(selector));
         }
         let number = self.config.status.latest_version.max(latest.number + 1);
@@ -287,7 +287,7 @@ impl<'a> Request<'a> {
         if triggers != self.spec.triggers {
             amendments.push(Amendment::Triggers(triggers));
         }
-        Ok(grant(
+        Ok(accepted(
             Action::Amend {
                 config: self.config.clone(),
                 amendments,
@@ -298,16 +298,16 @@ impl<'a> Request<'a> {
     }
 }
 
-fn grant(action: Action, revision: u64, message: String) -> Grant {
-    Grant {
+fn accepted(action: Action, revision: u64, message: String) -> Accepted {
+    Accepted {
         action: Some(action),
         revision: Some(revision),
         message,
     }
 }
 
-fn unchanged(message: &str) -> Grant {
-    Grant {
+fn unchanged(message: &str) -> Accepted {
+    Accepted {
         action: None,
         revision: None,
         message: message.to_owned(),

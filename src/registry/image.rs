@@ -160,7 +160,7 @@ mod tests {
         (:[aB1_][aB1.-]{0,3})?(@sha256:[a-f0-9]{64})?";
 
     proptest! {
-        #![proptest_config(crate::plan::fixtures::seeded())]
+        #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
         fn what_is_printed_parses_back(text in NAME) {

@@ -10,22 +10,22 @@ use view::View;
 
 use super::session::Session;
 use super::values::{self, Output};
-use super::{Place, steer};
-use crate::cluster::Feed;
+use super::{Place, control};
+use crate::cluster::Watch;
 use crate::plan::report::{self, Report, Standing};
 
 /// A daemon that runs acts within milliseconds, so this much silence is worth a word.
-const SUSPICION: Duration = Duration::from_secs(5);
+const WARN_AFTER: Duration = Duration::from_secs(5);
 /// Long enough for a standby to take over, or for the daemon to be upgraded.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NO_DAEMON: &str =
     "rolloutd is not acting; to see whether it is running run: kubectl -n rolloutd-system get pods";
-const FEEDS: [Feed; 5] = [
-    Feed::Streams,
-    Feed::Configs,
-    Feed::Revisions,
-    Feed::RolloutPods,
-    Feed::Jobs,
+const WATCHES: [Watch; 5] = [
+    Watch::Streams,
+    Watch::Configs,
+    Watch::Revisions,
+    Watch::RolloutPods,
+    Watch::Jobs,
 ];
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ const FEEDS: [Feed; 5] = [
 )]
 pub struct Args {
     #[command(flatten)]
-    common: steer::Args,
+    common: control::Args,
     /// Follow this revision, instead of the one that the current spec asks for
     #[arg(long, value_name = "NUMBER")]
     revision: Option<u64>,
@@ -81,12 +81,12 @@ pub async fn follow(
     let watches = match deadline {
         Some(deadline) => {
             tokio::time::timeout_at(
-                deadline.max(Instant::now() + SUSPICION),
-                session.watch(&FEEDS),
+                deadline.max(Instant::now() + WARN_AFTER),
+                session.watch(&WATCHES),
             )
             .await
         }
-        None => Ok(session.watch(&FEEDS).await),
+        None => Ok(session.watch(&WATCHES).await),
     };
     let Ok(watches) = watches else {
         bail!("the API server did not answer in time")
@@ -96,15 +96,15 @@ pub async fn follow(
     loop {
         let seen = session.seen();
         let report = report::of(&seen, &session.request(&seen)?, revision, Utc::now());
-        let mut report = report.map_err(|objection| session.explain(objection))?;
+        let mut report = report.map_err(|rejected| session.explain(rejected))?;
         if !report.awaits_daemon {
             attended_at = Instant::now();
-        } else if attended_at.elapsed() > SUSPICION {
+        } else if attended_at.elapsed() > WARN_AFTER {
             report.message = NO_DAEMON.to_owned();
         }
         // With a timeout, the user has said how long a daemon may be away.
-        if deadline.is_none() && attended_at.elapsed() > PATIENCE {
-            session.look(&FEEDS).await?;
+        if deadline.is_none() && attended_at.elapsed() > DAEMON_TIMEOUT {
+            session.look(&WATCHES).await?;
             bail!(NO_DAEMON);
         }
         if !report.standing.is_final()

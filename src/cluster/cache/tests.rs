@@ -1,12 +1,12 @@
 use serde_json::{Value, json};
 
-use super::{Cache, Family, Feed, Update};
+use super::{Cache, Update, Watch, WorkloadKey};
 use crate::api::{Phase, keys};
-use crate::cluster::view::Entry;
-use crate::plan::fixtures::{World, entry, kubelet, merged};
 use crate::plan::{Observed, PodPhase, Version};
+use crate::testing::fixtures::{World, entry, kubelet, merged};
+use crate::wire::view::Entry;
 
-const PODS: Feed = Feed::RolloutPods;
+const PODS: Watch = Watch::RolloutPods;
 
 /// A cache that has listed a Running revision and its deployer pod, at version 100.
 struct Watched {
@@ -14,8 +14,8 @@ struct Watched {
     world: World,
 }
 
-fn family(name: &str) -> Family {
-    Family {
+fn workload(name: &str) -> WorkloadKey {
+    WorkloadKey {
         namespace: "shop".into(),
         name: name.into(),
     }
@@ -27,21 +27,21 @@ impl Watched {
             cache: Cache::default(),
             world: World::running(json!({})),
         };
-        for feed in [Feed::Revisions, PODS] {
+        for watch in [Watch::Revisions, PODS] {
             watched.cache.replace(
-                feed,
-                vec![watched.entry(feed, 100, json!({}))],
+                watch,
+                vec![watched.entry(watch, 100, json!({}))],
                 Version("100".into()),
             );
         }
         watched
     }
 
-    /// The feed's one object, patched and at this version.
-    fn entry(&self, feed: Feed, version: u32, patch: Value) -> Entry {
+    /// The watch's one object, patched and at this version.
+    fn entry(&self, watch: Watch, version: u32, patch: Value) -> Entry {
         let object = self
             .world
-            .json(if feed == PODS {
+            .json(if watch == PODS {
                 "web-1-deploy"
             } else {
                 "web-1"
@@ -51,11 +51,11 @@ impl Watched {
             object,
             json!({"metadata": {"resourceVersion": version.to_string()}}),
         );
-        entry(feed.kind(), &merged(versioned, patch)).unwrap()
+        entry(watch.kind(), &merged(versioned, patch)).unwrap()
     }
 
-    fn event(&self, feed: Feed, version: u32, patch: Value) -> Update {
-        let entry = self.entry(feed, version, patch);
+    fn event(&self, watch: Watch, version: u32, patch: Value) -> Update {
+        let entry = self.entry(watch, version, patch);
         let id = entry.object.id().clone();
         Update {
             namespace: id.namespace,
@@ -66,12 +66,12 @@ impl Watched {
         }
     }
 
-    /// Returns the names of the families that are touched.
-    fn modified(&self, feed: Feed, version: u32, patch: Value) -> Vec<String> {
+    /// Returns the names of the workloads that are touched.
+    fn modified(&self, watch: Watch, version: u32, patch: Value) -> Vec<String> {
         self.cache
-            .update(feed, self.event(feed, version, patch))
+            .update(watch, self.event(watch, version, patch))
             .iter()
-            .map(|family| family.name.clone())
+            .map(|workload| workload.name.clone())
             .collect()
     }
 
@@ -90,7 +90,7 @@ impl Watched {
     }
 
     fn seen(&self) -> Observed {
-        self.cache.observe(&family("web"))
+        self.cache.observe(&workload("web"))
     }
 
     fn pods(&self) -> Vec<PodPhase> {
@@ -142,7 +142,7 @@ fn a_reply_that_no_watch_would_ever_remove_is_not_kept() {
 
     let unwatched = Cache::default();
     unwatched.learn(watched.entry(PODS, 101, json!({})));
-    assert!(unwatched.observe(&family("web")).pods.is_empty());
+    assert!(unwatched.observe(&workload("web")).pods.is_empty());
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_relabelled_pod_changes_family_and_touches_both() {
     assert_eq!(
         (
             watched.pods().len(),
-            watched.cache.observe(&family("api")).pods.len()
+            watched.cache.observe(&workload("api")).pods.len()
         ),
         (0, 1)
     );
@@ -177,11 +177,15 @@ fn the_same_name_in_another_namespace_is_another_object() {
 fn revisions_are_seen_oldest_first() {
     let watched = Watched::new();
     watched.modified(
-        Feed::Revisions,
+        Watch::Revisions,
         101,
         json!({"metadata": {"name": "web-10"}}),
     );
-    watched.modified(Feed::Revisions, 102, json!({"metadata": {"name": "web-9"}}));
+    watched.modified(
+        Watch::Revisions,
+        102,
+        json!({"metadata": {"name": "web-9"}}),
+    );
     assert_eq!(
         watched
             .seen()
@@ -196,13 +200,13 @@ fn revisions_are_seen_oldest_first() {
 #[test]
 fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_family() {
     let Watched { cache, .. } = Watched::new();
-    assert!(cache.families().contains(&family("web")));
+    assert!(cache.workloads().contains(&workload("web")));
     assert!(
         cache
-            .replace(Feed::Revisions, vec![], Version("200".into()))
-            .contains(&family("web"))
+            .replace(Watch::Revisions, vec![], Version("200".into()))
+            .contains(&workload("web"))
     );
-    assert!(cache.families().is_empty());
+    assert!(cache.workloads().is_empty());
 }
 
 #[test]
@@ -211,7 +215,7 @@ fn a_deployer_that_left_after_succeeding_is_remembered_until_its_rollout_ends() 
     watched.deleted(101, kubelet::succeeded());
     assert!(watched.pods().is_empty() && watched.seen().departed.is_some());
 
-    watched.modified(Feed::Revisions, 102, in_phase(Phase::Complete));
+    watched.modified(Watch::Revisions, 102, in_phase(Phase::Complete));
     assert_eq!(watched.seen().departed, None);
     assert!(watched.cache.0.lock().departed.is_empty());
 }
@@ -241,8 +245,8 @@ fn another_rollouts_deployer_does_not_displace_the_one_that_is_awaited() {
 async fn silence_counts_from_the_last_sign_of_life() {
     let Watched { cache, .. } = Watched::new();
     tokio::time::advance(std::time::Duration::from_secs(7)).await;
-    cache.heard_from(Feed::Revisions);
-    let silences = [Feed::Jobs, PODS, Feed::Revisions]
-        .map(|feed| cache.silence(feed).map(|span| span.as_secs()));
+    cache.heard_from(Watch::Revisions);
+    let silences = [Watch::Jobs, PODS, Watch::Revisions]
+        .map(|watch| cache.silence(watch).map(|span| span.as_secs()));
     assert_eq!(silences, [None, Some(7), Some(0)]);
 }

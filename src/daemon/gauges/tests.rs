@@ -4,7 +4,7 @@ use serde_json::json;
 use super::of_rollouts;
 use crate::api::Phase::{Complete, Failed, New, Running};
 use crate::api::keys;
-use crate::plan::fixtures::{QUOTA, World, at, kubelet, recreate};
+use crate::testing::fixtures::{QUOTA, World, at, kubelet, recreate};
 
 /// The series of one metric as they are scraped, less its name.
 fn scrape(worlds: &[&World], metric: &str) -> Vec<String> {

@@ -33,7 +33,7 @@ impl<'a> History<'a> {
     }
 
     /// The revision that serves between rollouts.
-    pub fn active(&self) -> Option<&'a Revision> {
+    pub fn serving(&self) -> Option<&'a Revision> {
         self.iter()
             .rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)
     }
@@ -41,12 +41,12 @@ impl<'a> History<'a> {
     /// Deletes the oldest spare revisions. The latest failure goes last, as its pods go with it.
     pub fn prune(&self, seen: &Observed, spec: &Spec) -> Plan {
         let number = |revision: Option<&Revision>| revision.map(|revision| revision.number);
-        let in_use = [number(self.latest()), number(self.active())];
+        let in_use = [number(self.latest()), number(self.serving())];
         let latest_failure = number(self.iter().rfind(|revision| revision.is_failure()));
 
         let is_spare = |revision: &&Revision| {
             !in_use.contains(&Some(revision.number))
-                && !revision.phase.is_active()
+                && !revision.phase.is_in_progress()
                 && !revision.deleting
                 && revision.size() == 0
                 // Recreate finds the terminating pods that it waits for through their revision.

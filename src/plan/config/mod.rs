@@ -2,22 +2,22 @@
 
 mod history;
 mod images;
-mod pace;
-mod problem;
-mod settle;
+mod next_revision;
 mod status;
+mod status_debounce;
+mod steady_state;
 #[cfg(test)]
 mod tests;
-mod upcoming;
+mod validate;
 
 use std::sync::Arc;
 
 pub use history::History;
 use images::Images;
-pub use pace::Pace;
-pub use problem::{check, selector};
+use next_revision::NextRevision;
 pub use status::requesting;
-use upcoming::Upcoming;
+pub use status_debounce::StatusDebounce;
+pub use validate::{check, selector};
 
 use super::{Action, Change, Config, Observed, Plan, Read};
 use crate::api::{Reason, Spec, Time};
@@ -58,24 +58,24 @@ impl Reconcile<'_> {
         if let Some(plan) = self.default_selector().or_else(|| self.adopt()) {
             return plan;
         }
-        let upcoming = self.upcoming();
-        let plan = match &upcoming {
+        let next_revision = self.next_revision();
+        let plan = match &next_revision {
             // Status waits for the revision, so that it never describes the one before as current.
-            Some(Upcoming::Create(plan)) => return plan.clone(),
+            Some(NextRevision::Create(plan)) => return plan.clone(),
             // Mirroring would resize the rollout that this cancels, or conflict with the cancel.
-            Some(Upcoming::Held {
+            Some(NextRevision::Held {
                 reason: Reason::AwaitingCancellation,
                 plan,
                 ..
             }) => plan.clone(),
-            Some(Upcoming::Held { plan, .. }) => plan.clone().and(self.mirror()),
+            Some(NextRevision::Held { plan, .. }) => plan.clone().and(self.mirror()),
             None => self.mirror(),
         };
         let upkeep = self
-            .settle()
+            .steady_state()
             .and(self.history.prune(self.seen, self.spec))
             .and(self.images.poll());
-        plan.and(upkeep).and(self.report(upcoming.as_ref()))
+        plan.and(upkeep).and(self.report(next_revision.as_ref()))
     }
 
     /// With no selector in the spec, `oc exec dc/NAME` picks any pod in the namespace.
@@ -112,7 +112,7 @@ impl Reconcile<'_> {
         let Some(latest) = self
             .history
             .latest()
-            .filter(|latest| latest.phase.is_active() && !latest.cancelled)
+            .filter(|latest| latest.phase.is_in_progress() && !latest.cancelled)
         else {
             return Plan::idle();
         };

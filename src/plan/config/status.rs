@@ -2,19 +2,20 @@
 
 use chrono::SubsecRound;
 
-use super::super::shift::total;
+use super::super::scaling::total;
 use super::super::{Action, Config, EventReason, Plan, Revision};
-use super::{Reconcile, Upcoming, selector};
+use super::{NextRevision, Reconcile, selector};
 use crate::api::{
-    Cause, Condition, ConditionKind, Phase, Reason, Status, Time, TriggeredImage, Truth, names,
+    Cause, Condition, ConditionKind, ConditionStatus, Phase, Reason, Status, Time, TriggeredImage,
+    names,
 };
 use crate::text;
 
 /// A condition, less its type and times.
-struct Claim(Truth, Option<Reason>, String);
+struct ConditionUpdate(ConditionStatus, Option<Reason>, String);
 
 impl Reconcile<'_> {
-    pub(super) fn report(&self, upcoming: Option<&Upcoming>) -> Plan {
+    pub(super) fn report(&self, next_revision: Option<&NextRevision>) -> Plan {
         let (config, latest) = (self.config, self.history.latest());
         let sum = |count: fn(&Revision) -> u32| total(self.history.iter().map(count));
         let available = sum(|revision| revision.counts.available);
@@ -39,9 +40,9 @@ impl Reconcile<'_> {
             images: self.images.report(),
             conditions: config.status.conditions.clone(),
         };
-        let progressing = match (upcoming, latest) {
+        let progressing = match (next_revision, latest) {
             (
-                Some(Upcoming::Held {
+                Some(NextRevision::Held {
                     reason, message, ..
                 }),
                 _,
@@ -71,23 +72,23 @@ impl Reconcile<'_> {
         write(config, status)
     }
 
-    fn availability(&self, available: u32) -> Claim {
+    fn availability(&self, available: u32) -> ConditionUpdate {
         if available > 0 && available >= self.spec.strategy.bounds(self.spec.replicas).floor {
-            Claim(
-                Truth::True,
+            ConditionUpdate(
+                ConditionStatus::True,
                 None,
                 "Deployment config has minimum availability.".into(),
             )
         } else {
-            Claim(
-                Truth::False,
+            ConditionUpdate(
+                ConditionStatus::False,
                 None,
                 "Deployment config does not have minimum availability.".into(),
             )
         }
     }
 
-    fn progress_of(&self, latest: &Revision) -> Claim {
+    fn progress_of(&self, latest: &Revision) -> ConditionUpdate {
         let subject = format!("replication controller {:?}", latest.id.name);
         let trouble = latest
             .attempt
@@ -99,47 +100,47 @@ impl Reconcile<'_> {
             .unwrap_or_default();
         let (truth, reason, message) = match latest.phase {
             Phase::Complete => (
-                Truth::True,
+                ConditionStatus::True,
                 Reason::NewReplicationControllerAvailable,
                 format!("{subject} successfully rolled out"),
             ),
             Phase::Failed if latest.cancelled => (
-                Truth::False,
+                ConditionStatus::False,
                 Reason::RolloutCancelled,
                 format!("rollout of {subject} was cancelled"),
             ),
             Phase::Failed => {
                 let why = latest.why_it_failed();
                 (
-                    Truth::False,
+                    ConditionStatus::False,
                     Reason::ProgressDeadlineExceeded,
                     format!("{subject} has failed progressing: {why}"),
                 )
             }
             _ if self.spec.paused => (
-                Truth::Unknown,
+                ConditionStatus::Unknown,
                 Reason::DeploymentConfigPaused,
                 format!("rollout of {subject} is paused"),
             ),
             Phase::New => (
-                Truth::True,
+                ConditionStatus::True,
                 Reason::NewReplicationControllerCreated,
                 format!("created new {subject}{note}"),
             ),
             Phase::Pending => {
-                return Claim(
-                    Truth::Unknown,
+                return ConditionUpdate(
+                    ConditionStatus::Unknown,
                     None,
                     format!("{subject} is waiting for its deployer pod to run{note}"),
                 );
             }
             Phase::Running => (
-                Truth::True,
+                ConditionStatus::True,
                 Reason::ReplicationControllerUpdated,
                 format!("{subject} is progressing{note}"),
             ),
         };
-        Claim(truth, Some(reason), message)
+        ConditionUpdate(truth, Some(reason), message)
     }
 
     fn running_hook(&self, latest: &Revision) -> Option<String> {
@@ -151,7 +152,7 @@ impl Reconcile<'_> {
         let job = self
             .seen
             .job(&names::hook_job(&latest.id.name, *stage))
-            .filter(|job| job.maker.is(latest));
+            .filter(|job| job.owner.is(latest));
         Some(format!(
             ": running the {stage} hook{}",
             job.map(|job| format!(" ({})", job.tally()))
@@ -159,14 +160,14 @@ impl Reconcile<'_> {
         ))
     }
 
-    fn never_started(&self) -> Claim {
+    fn never_started(&self) -> ConditionUpdate {
         held(
             Reason::AwaitingManualRollout,
             "the config has no automatic trigger, so only a manual rollout starts it".into(),
         )
     }
 
-    fn image_triggers(&self, images: &[TriggeredImage]) -> Option<Claim> {
+    fn image_triggers(&self, images: &[TriggeredImage]) -> Option<ConditionUpdate> {
         let note = images
             .iter()
             .map(|entry| &entry.message)
@@ -174,16 +175,18 @@ impl Reconcile<'_> {
         Some(match (self.images.moving(self.now), note) {
             _ if images.is_empty() => return None,
             (Some((message, _)), _) if !self.spec.paused => held(Reason::TagMoving, message),
-            (_, Some(note)) if self.images.lack_one() => {
-                Claim(Truth::False, Some(Reason::AwaitingImage), note.clone())
-            }
-            (_, Some(note)) => Claim(
-                Truth::False,
+            (_, Some(note)) if self.images.lack_one() => ConditionUpdate(
+                ConditionStatus::False,
+                Some(Reason::AwaitingImage),
+                note.clone(),
+            ),
+            (_, Some(note)) => ConditionUpdate(
+                ConditionStatus::False,
                 Some(Reason::AwaitingManualRollout),
                 note.clone(),
             ),
-            (_, None) => Claim(
-                Truth::True,
+            (_, None) => ConditionUpdate(
+                ConditionStatus::True,
                 None,
                 "Each container has its tag's image.".into(),
             ),
@@ -201,8 +204,8 @@ pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
         details,
         ..config.status.clone()
     };
-    let claim = Claim(
-        Truth::Unknown,
+    let claim = ConditionUpdate(
+        ConditionStatus::Unknown,
         None,
         format!("a manual rollout has asked for revision {number}"),
     );
@@ -223,18 +226,18 @@ pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {
     write(config, status)
 }
 
-fn held(reason: Reason, message: String) -> Claim {
+fn held(reason: Reason, message: String) -> ConditionUpdate {
     let truth = if reason == Reason::ReplicationControllerCreateError {
-        Truth::False
+        ConditionStatus::False
     } else {
-        Truth::Unknown
+        ConditionStatus::Unknown
     };
-    Claim(truth, Some(reason), message)
+    ConditionUpdate(truth, Some(reason), message)
 }
 
 /// Times move only when something else does, or every pass would be a write.
-fn set(status: &mut Status, kind: ConditionKind, claim: Option<Claim>, now: Time) {
-    let Some(Claim(truth, reason, message)) = claim else {
+fn set(status: &mut Status, kind: ConditionKind, claim: Option<ConditionUpdate>, now: Time) {
+    let Some(ConditionUpdate(truth, reason, message)) = claim else {
         return status
             .conditions
             .retain(|condition| condition.kind != kind.as_ref());
@@ -287,7 +290,7 @@ fn write(config: &Config, status: Status) -> Plan {
         };
         Some(config.event(reason, &condition.message))
     });
-    Plan::step(
+    Plan::effect(
         Action::SetStatus {
             config: config.id.clone(),
             status: Box::new(status),

@@ -2,8 +2,10 @@ use serde_json::{Value, json};
 
 use super::{blame, next_change, of_rollout};
 use crate::plan::Grace;
-use crate::plan::fixtures::kubelet::{self, after_exit, crash_looping, exited, started, waiting};
-use crate::plan::fixtures::{QUOTA, World, assert_says, at, hook, just_before, merged, rolling};
+use crate::testing::fixtures::kubelet::{
+    self, after_exit, crash_looping, exited, started, waiting,
+};
+use crate::testing::fixtures::{QUOTA, World, assert_says, at, hook, just_before, merged, rolling};
 use crate::text;
 
 const HOOK: &str = "web-1-hook-pre";

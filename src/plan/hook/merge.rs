@@ -84,7 +84,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::plan::fixtures::seeded())]
+        #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
         fn each_key_stands_once_and_overrides_win(base in ascending().prop_shuffle(), overrides in ascending().prop_shuffle()) {

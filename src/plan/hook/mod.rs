@@ -15,27 +15,27 @@ pub use merge::merge_by;
 use work::Work;
 pub use work::target;
 
-use super::strategy::{Deployment, Exit, Flow, Next};
+use super::strategy::{Exit, Flow, Next, StrategyRun};
 use super::{Action, Change, Creation, EventReason, Notice, Plan, SECOND, after};
-use crate::api::{FailurePolicy, Hook, HookOutcome, HookRun, Progress, Stage};
+use crate::api::{FailurePolicy, Hook, HookOutcome, HookRun, HookStage, Progress};
 
 /// The least time between two pods of a Retry hook. Within one pod, the kubelet backs off.
 const RELAUNCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 
-pub(super) fn is_due(deployment: &Deployment, stage: Stage) -> bool {
-    deployment.strategy.hook(stage).is_some() && !deployment.new.progress.hooks.contains_key(&stage)
+pub(super) fn is_due(rollout: &StrategyRun, stage: HookStage) -> bool {
+    rollout.strategy.hook(stage).is_some() && !rollout.new.progress.hooks.contains_key(&stage)
 }
 
 /// Starts the hook at `stage`, if there is one and it has not been started.
-pub(super) fn run(deployment: &Deployment, stage: Stage) -> Flow {
-    match deployment
+pub(super) fn run(rollout: &StrategyRun, stage: HookStage) -> Flow {
+    match rollout
         .strategy
         .hook(stage)
-        .filter(|_| is_due(deployment, stage))
+        .filter(|_| is_due(rollout, stage))
     {
         Some(hook) => Break(Next::Do(
             Running {
-                deployment,
+                rollout,
                 stage,
                 hook,
             }
@@ -46,16 +46,16 @@ pub(super) fn run(deployment: &Deployment, stage: Stage) -> Flow {
 }
 
 /// Follows a started hook to its outcome, and ends the rollout if that is what the outcome means.
-pub(super) fn follow(deployment: &Deployment) -> Flow {
-    for (stage, hook) in deployment.strategy.hooks() {
-        let Some(run) = deployment.new.progress.hooks.get(&stage) else {
+pub(super) fn follow(rollout: &StrategyRun) -> Flow {
+    for (stage, hook) in rollout.strategy.hooks() {
+        let Some(run) = rollout.new.progress.hooks.get(&stage) else {
             continue;
         };
         match &run.outcome {
             None => {
                 return Break(Next::Do(
                     Running {
-                        deployment,
+                        rollout,
                         stage,
                         hook,
                     }
@@ -74,14 +74,14 @@ pub(super) fn follow(deployment: &Deployment) -> Flow {
 }
 
 struct Running<'a> {
-    deployment: &'a Deployment<'a>,
-    stage: Stage,
+    rollout: &'a StrategyRun<'a>,
+    stage: HookStage,
     hook: &'a Hook,
 }
 
 impl Running<'_> {
     fn start(&self) -> Plan {
-        let Deployment { seen, now, .. } = self.deployment;
+        let StrategyRun { seen, now, .. } = self.rollout;
         let run = HookRun {
             started_at: *now,
             started_by: seen.actor.clone(),
@@ -101,8 +101,8 @@ impl Running<'_> {
     }
 
     fn follow(&self, run: &HookRun) -> Plan {
-        let Deployment { seen, now, .. } = self.deployment;
-        let creation = Creation::Hook(self.deployment.new.clone(), self.stage);
+        let StrategyRun { seen, now, .. } = self.rollout;
+        let creation = Creation::Hook(self.rollout.new.clone(), self.stage);
         // Setting a tag twice does no harm, so whoever finds it unfinished does it.
         if self.hook.exec_new_pod.is_none() {
             return if self.was_made(&creation, run) {
@@ -151,7 +151,7 @@ impl Running<'_> {
             _ => None,
         };
         let tried = self
-            .deployment
+            .rollout
             .seen
             .tried
             .as_ref()
@@ -162,13 +162,13 @@ impl Running<'_> {
     }
 
     fn create(&self, creation: Creation, run: &HookRun) -> Plan {
-        let Deployment {
+        let StrategyRun {
             seen,
             new,
             strategy,
             now,
             ..
-        } = self.deployment;
+        } = self.rollout;
         let give_up_at = strategy
             .timeout()
             .map(|timeout| after(run.started_at, timeout));
@@ -193,7 +193,7 @@ impl Running<'_> {
                     String::new()
                 };
                 let message = format!("Started the {} hook of {:?}{how}", self.stage, new.id.name);
-                return Plan::step(
+                return Plan::effect(
                     Action::Create(creation),
                     vec![new.event(EventReason::Started, &message)],
                 );
@@ -207,14 +207,14 @@ impl Running<'_> {
     fn lost(&self, run: &HookRun, why: String) -> Plan {
         let relaunch_at = after(run.started_at, RELAUNCH_INTERVAL);
         match self.hook.failure_policy {
-            FailurePolicy::Retry if self.deployment.now < relaunch_at => Plan::wake(relaunch_at),
+            FailurePolicy::Retry if self.rollout.now < relaunch_at => Plan::wake(relaunch_at),
             FailurePolicy::Retry => self.start(),
             FailurePolicy::Abort | FailurePolicy::Ignore => self.end(run, Some(why)),
         }
     }
 
     fn end(&self, run: &HookRun, failure: Option<String>) -> Plan {
-        let (new, stage) = (self.deployment.new, self.stage);
+        let (new, stage) = (self.rollout.new, self.stage);
         let failure = failure
             .map(|why| crate::text::line(&format!("{stage} hook: {why}"), crate::text::MESSAGE));
         let event = match (&failure, self.hook.failure_policy) {
@@ -229,7 +229,7 @@ impl Running<'_> {
             (Some(why), _) => new.event(EventReason::Failed, why),
         };
         let outcome = Some(HookOutcome {
-            at: self.deployment.now,
+            at: self.rollout.now,
             failure,
         });
         self.record(
@@ -244,13 +244,13 @@ impl Running<'_> {
 
     /// Restarts the progress clock too, as time in a hook does not count.
     fn record(&self, run: HookRun, notices: Vec<Notice>) -> Plan {
-        let new = self.deployment.new;
+        let new = self.rollout.new;
         let mut progress = Progress {
-            at: Some(self.deployment.now),
+            at: Some(self.rollout.now),
             paused_at: None,
             ..new.progress.clone()
         };
         progress.hooks.insert(self.stage, run);
-        Plan::step(new.edit(vec![Change::Progress(progress)]), notices)
+        Plan::effect(new.edit(vec![Change::Progress(progress)]), notices)
     }
 }

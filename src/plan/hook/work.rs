@@ -1,10 +1,10 @@
 //! What the pod or Job of a hook's name is to the hook.
 
 use super::super::{
-    Ending, Job, JobState, Maker, Plan, Pod, PodPhase, Read, Revision, Role, diagnosis,
+    Ending, Job, JobState, OwnerRevision, Plan, Pod, PodPhase, Read, Revision, Role, diagnosis,
 };
 use super::Running;
-use crate::api::{Stage, Ticket, Time, names};
+use crate::api::{AttemptId, HookStage, Time, names};
 use crate::text;
 
 pub enum Work {
@@ -22,7 +22,7 @@ pub enum Work {
 }
 
 /// The pod or Job that runs a revision's hook.
-pub fn target(revision: &Revision, stage: Stage) -> Read {
+pub fn target(revision: &Revision, stage: HookStage) -> Read {
     let exec = revision
         .spec()
         .and_then(|spec| spec.strategy.hook(stage)?.exec_new_pod.as_ref());
@@ -43,7 +43,7 @@ impl Running<'_> {
         } else {
             names::hook_pod
         };
-        name(&self.deployment.new.id.name, self.stage)
+        name(&self.rollout.new.id.name, self.stage)
     }
 
     pub(super) fn describe(&self) -> String {
@@ -55,27 +55,27 @@ impl Running<'_> {
     }
 
     pub(super) fn read(&self) -> Read {
-        target(self.deployment.new, self.stage)
+        target(self.rollout.new, self.stage)
     }
 
     fn pod(&self) -> Option<&Pod> {
-        self.deployment
+        self.rollout
             .seen
             .pod(&self.name())
             .filter(|_| !self.is_indexed())
     }
 
     fn job(&self) -> Option<&Job> {
-        self.deployment
+        self.rollout
             .seen
             .job(&self.name())
             .filter(|_| self.is_indexed())
     }
 
     fn index_pods(&self) -> impl Iterator<Item = (u32, &Pod)> {
-        self.deployment
+        self.rollout
             .seen
-            .rollout_pods(self.deployment.new)
+            .rollout_pods(self.rollout.new)
             .filter_map(|pod| match pod.role {
                 Role::HookIndex(stage, index) if stage == self.stage => Some((index, pod)),
                 _ => None,
@@ -88,12 +88,12 @@ impl Running<'_> {
             .into_iter()
             .chain(self.index_pods().map(|(_, pod)| pod));
         pods.filter_map(Pod::written_off_at)
-            .filter(|at| *at > self.deployment.now)
+            .filter(|at| *at > self.rollout.now)
             .min()
     }
 
     pub(super) fn clear_away(&self) -> Plan {
-        let pod = self.pod().map(|pod| pod.clear_away(self.deployment.now));
+        let pod = self.pod().map(|pod| pod.clear_away(self.rollout.now));
         pod.or(self.job().map(Job::delete))
             .unwrap_or_default()
             .and(Plan::wake(self.written_off_at()))
@@ -102,15 +102,15 @@ impl Running<'_> {
     pub(super) fn work(&self) -> Work {
         match (self.pod(), self.job()) {
             (Some(pod), _) => self
-                .foreign(&pod.maker, pod.ticket, pod.deletion_deadline.is_some())
+                .foreign(&pod.owner, pod.attempt_id, pod.deletion_deadline.is_some())
                 .unwrap_or_else(|| self.of_pod(pod)),
             (_, Some(job)) => self
-                .foreign(&job.maker, job.ticket, job.deleting)
+                .foreign(&job.owner, job.attempt_id, job.deleting)
                 .unwrap_or_else(|| self.of_job(job)),
             // A deleted Job's pods outlive it.
             _ if self
                 .index_pods()
-                .any(|(_, pod)| !pod.has_stopped(self.deployment.now)) =>
+                .any(|(_, pod)| !pod.has_stopped(self.rollout.now)) =>
             {
                 Work::Running
             }
@@ -118,17 +118,22 @@ impl Running<'_> {
         }
     }
 
-    fn foreign(&self, maker: &Maker, ticket: Ticket, deleting: bool) -> Option<Work> {
-        let new = self.deployment.new;
-        match maker.is(new) {
-            true => (ticket.retries != new.attempt.retries).then_some(Work::Obsolete),
-            false if deleting || maker.preceded(new) => Some(Work::Leaving),
+    fn foreign(
+        &self,
+        owner: &OwnerRevision,
+        attempt_id: AttemptId,
+        deleting: bool,
+    ) -> Option<Work> {
+        let new = self.rollout.new;
+        match owner.is(new) {
+            true => (attempt_id.retries != new.attempt.retries).then_some(Work::Obsolete),
+            false if deleting || owner.preceded(new) => Some(Work::Leaving),
             false => Some(Work::Unrelated),
         }
     }
 
     fn of_pod(&self, pod: &Pod) -> Work {
-        let now = self.deployment.now;
+        let now = self.rollout.now;
         let why = || {
             diagnosis::blame(pod, now).map_or_else(
                 || format!("{} failed", self.describe()),
@@ -160,7 +165,7 @@ impl Running<'_> {
                         .and_then(|(index, pod)| {
                             Some(format!(
                                 "index {index}: {}",
-                                diagnosis::blame(pod, self.deployment.now)?
+                                diagnosis::blame(pod, self.rollout.now)?
                             ))
                         });
                 Work::Failed(format!(

@@ -69,18 +69,34 @@ impl PartialOrd for Version {
 
 /// The revision that a pod or Job was made for.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Maker {
+pub enum OwnerRevision {
     Revision { name: String, uid: Uid },
     Other,
 }
 
-impl Maker {
+impl OwnerRevision {
     pub fn is(&self, revision: &Revision) -> bool {
-        matches!(self, Maker::Revision { uid, .. } if *uid == revision.id.uid)
+        matches!(self, OwnerRevision::Revision { uid, .. } if *uid == revision.id.uid)
     }
 
     /// Whether it is a deleted revision of the same name, whose leftovers are being collected.
     pub fn preceded(&self, revision: &Revision) -> bool {
-        matches!(self, Maker::Revision { name, uid } if *name == revision.id.name && *uid != revision.id.uid)
+        matches!(self, OwnerRevision::Revision { name, uid } if *name == revision.id.name && *uid != revision.id.uid)
+    }
+}
+
+/// The namespace and name under which work is queued and objects are cached.
+///
+/// A config, its revisions, their pods and their Jobs share one key, whether or not the config
+/// still exists. An image stream has the key of its own name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WorkloadKey {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl From<StreamName> for WorkloadKey {
+    fn from(StreamName { namespace, name }: StreamName) -> WorkloadKey {
+        WorkloadKey { namespace, name }
     }
 }

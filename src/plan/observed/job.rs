@@ -1,13 +1,13 @@
 use super::super::{Action, Grace, Plan};
-use super::{Identity, Maker};
-use crate::api::{Intervals, Ticket};
+use super::{Identity, OwnerRevision};
+use crate::api::{AttemptId, Intervals};
 
 /// The Indexed Job of a hook.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub id: Identity,
-    pub maker: Maker,
-    pub ticket: Ticket,
+    pub owner: OwnerRevision,
+    pub attempt_id: AttemptId,
     pub deleting: bool,
     pub state: JobState,
     pub completions: u32,

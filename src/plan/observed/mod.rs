@@ -138,14 +138,14 @@ impl Observed {
         self.pods
             .iter()
             .map(Arc::as_ref)
-            .filter(|pod| pod.maker.is(of))
+            .filter(|pod| pod.owner.is(of))
     }
 
     pub fn jobs_of<'a>(&'a self, of: &'a Revision) -> impl Iterator<Item = &'a Job> {
         self.jobs
             .iter()
             .map(Arc::as_ref)
-            .filter(|job| job.maker.is(of))
+            .filter(|job| job.owner.is(of))
     }
 
     /// If a deployer or hook of the revision may still be acting, the plan that waits for it.
@@ -191,12 +191,12 @@ impl Observed {
         };
         let pod = self
             .pod(&names::hook_pod(&revision.id.name, *stage))
-            .map(|pod| (&pod.maker, pod.ticket));
+            .map(|pod| (&pod.owner, pod.attempt_id));
         let job = self
             .job(&names::hook_job(&revision.id.name, *stage))
-            .map(|job| (&job.maker, job.ticket));
-        let exists = pod.or(job).is_some_and(|(maker, ticket)| {
-            maker.is(revision) && ticket.retries == revision.attempt.retries
+            .map(|job| (&job.owner, job.attempt_id));
+        let exists = pod.or(job).is_some_and(|(owner, attempt_id)| {
+            owner.is(revision) && attempt_id.retries == revision.attempt.retries
         });
         if let Some(tried) = self.tried.as_mut().filter(|_| exists) {
             tried.result = Ok(());

@@ -1,8 +1,8 @@
 use chrono::TimeDelta;
 
 use super::super::{Action, Grace, Plan, after};
-use super::{Identity, Maker};
-use crate::api::{Stage, Ticket, Time, names};
+use super::{Identity, OwnerRevision};
+use crate::api::{AttemptId, HookStage, Time, names};
 
 /// How long past its deletion deadline a deployer or hook pod is waited for. Its node may be gone.
 const WRITE_OFF: TimeDelta = TimeDelta::seconds(30);
@@ -11,8 +11,8 @@ const WRITE_OFF: TimeDelta = TimeDelta::seconds(30);
 pub struct Pod {
     pub id: Identity,
     pub role: Role,
-    pub maker: Maker,
-    pub ticket: Ticket,
+    pub owner: OwnerRevision,
+    pub attempt_id: AttemptId,
     pub created: Time,
     pub started: Option<Time>,
     /// When its grace period ends, if it is being deleted.
@@ -27,9 +27,9 @@ pub struct Pod {
 pub enum Role {
     App,
     Deployer,
-    Hook(Stage),
+    Hook(HookStage),
     /// One index of an indexed hook.
-    HookIndex(Stage, u32),
+    HookIndex(HookStage, u32),
     Other,
 }
 

@@ -6,7 +6,7 @@ use super::super::{Action, Change, Plan};
 use super::{Identity, Uid};
 use crate::api::{Attempt, Details, Executor, Fence, Fingerprint, Phase, Progress, Spec, Time};
 
-pub type Owner = k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+pub type OwnerReference = k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 /// The reason that `oc rollout cancel` gives.
 pub const CANCELLED_BY_USER: &str = "cancelled by the user";
@@ -22,7 +22,7 @@ pub struct Revision {
     pub deleting: bool,
     pub controller: Option<Uid>,
     /// Kept because adoption has to write the whole list.
-    pub other_owners: Vec<Owner>,
+    pub other_owners: Vec<OwnerReference>,
 
     pub phase: Phase,
     pub reason: String,
@@ -63,7 +63,7 @@ pub enum Frozen {
     /// The frozen config or one of our records is corrupt. This says which, and how.
     Unreadable(String),
     /// Not kept in memory, because the rollout has ended.
-    Shed,
+    NotLoaded,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -79,7 +79,7 @@ impl Revision {
     pub fn spec(&self) -> Option<&Spec> {
         match &self.frozen {
             Frozen::Spec(spec) => Some(spec),
-            Frozen::Unreadable(_) | Frozen::Shed => None,
+            Frozen::Unreadable(_) | Frozen::NotLoaded => None,
         }
     }
 
@@ -94,7 +94,7 @@ impl Revision {
 
     /// Whether it has been retried, while its records are still those of the last attempt.
     pub fn is_reopening(&self) -> bool {
-        self.phase.is_active() && self.attempt.closed
+        self.phase.is_in_progress() && self.attempt.closed
     }
 
     /// What started it, such as `config change`.
@@ -112,7 +112,7 @@ impl Revision {
 
     /// How long its latest attempt took, or has taken. Unknown if something else ended it.
     pub fn duration(&self, now: Time) -> Option<TimeDelta> {
-        let end = if self.phase.is_active() {
+        let end = if self.phase.is_in_progress() {
             now
         } else {
             self.attempt.outcome.and(self.attempt.phase_since)?

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::Standing::*;
 use super::*;
-use crate::plan::fixtures::{World, at, hook, kubelet, rolling};
+use crate::testing::fixtures::{World, at, hook, kubelet, rolling};
 
 fn report(world: &World, number: Option<u64>) -> Report {
     let (seen, config) = (world.seen(), world.config());

@@ -2,28 +2,28 @@ use serde_json::json;
 
 use super::*;
 use crate::api::Phase::*;
-use crate::plan::Step;
-use crate::plan::fixtures::{World, at, trigger};
+use crate::plan::Effect;
+use crate::testing::fixtures::{World, at, trigger};
 
 /// Makes the request's write, and lets the controllers answer it.
 fn ask(
     world: &mut World,
-    decide: impl Fn(&Request) -> Result<Grant, Objection>,
-) -> Result<Option<u64>, Objection> {
+    decide: impl Fn(&Request) -> Result<Accepted, Rejected>,
+) -> Result<Option<u64>, Rejected> {
     let (seen, config) = (world.seen(), world.config());
-    let grant = decide(&Request::of(&seen, &config)?)?;
-    grant.action.into_iter().for_each(|action| {
-        world.apply(&Step {
+    let accepted = decide(&Request::of(&seen, &config)?)?;
+    accepted.action.into_iter().for_each(|action| {
+        world.apply(&Effect {
             action,
             notices: vec![],
         })
     });
     world.roll();
     world.reconcile();
-    Ok(grant.revision)
+    Ok(accepted.revision)
 }
 
-fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Objection> {
+fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected> {
     let frozen: Vec<_> = world
         .revisions()
         .iter()
@@ -49,12 +49,12 @@ fn latest_makes_one_revision_and_is_refused_while_that_runs_or_the_config_is_pau
     assert_eq!(world.revision("web-2").cause(), "manual change");
     assert_eq!(
         ask(&mut world, |it| it.latest(at(0))),
-        Err(Objection::UnderWay(2))
+        Err(Rejected::UnderWay(2))
     );
     ask(&mut world, |it| it.pause()).unwrap();
     assert_eq!(
         ask(&mut world, |it| it.latest(at(0))),
-        Err(Objection::Paused)
+        Err(Rejected::Paused)
     );
     assert_eq!(world.revisions().len(), 2);
 }
@@ -87,7 +87,7 @@ fn a_retry_opens_a_new_attempt_even_if_the_last_was_never_closed() {
     assert_eq!(world.revision("web-1").attempt.retries, 1);
     assert_eq!(
         ask(&mut world, |it| it.retry()),
-        Err(Objection::NotFailed(1, Pending))
+        Err(Rejected::NotFailed(1, Pending))
     );
 }
 
@@ -103,7 +103,7 @@ fn an_undo_passes_over_failures_and_removes_what_was_added_since() {
         .edit_spec(relabelled)
         .add_revision(Complete, 4);
 
-    assert_eq!(undo(&mut world, Some(7)), Err(Objection::NoSuchRevision(7)));
+    assert_eq!(undo(&mut world, Some(7)), Err(Rejected::NoSuchRevision(7)));
     assert_eq!(undo(&mut world, None), Ok(Some(4)));
     assert_eq!(world.json("web")["spec"]["template"], original);
     assert_eq!(

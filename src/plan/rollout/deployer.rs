@@ -34,11 +34,11 @@ pub enum Loss<'a> {
 impl<'a> Rollout<'a> {
     pub(super) fn deployer(&self) -> Deployer<'a> {
         let revision = self.revision;
-        // A pod that someone else provides carries no ticket.
+        // A pod that someone else provides carries no attempt_id.
         let is_timely =
             |pod: &Pod| revision.no_deployer && pod.created >= revision.attempt_started();
         let is_current = |pod: &Pod| {
-            pod.maker.is(revision) && (pod.ticket == revision.attempt.ticket() || is_timely(pod))
+            pod.owner.is(revision) && (pod.attempt_id == revision.attempt.id() || is_timely(pod))
         };
         let named = self.seen.pod(&names::deployer(&revision.id.name));
         let current = named
@@ -51,8 +51,8 @@ impl<'a> Rollout<'a> {
             (Some(pod), _) => self.state_of(pod),
             _ if self.had_deployer() => Deployer::Lost(Loss::Deleted),
             (_, None) => Deployer::Wanted,
-            (_, Some(pod)) if pod.maker.is(revision) => Deployer::Obsolete(pod),
-            (_, Some(pod)) if pod.deletion_deadline.is_some() || pod.maker.preceded(revision) => {
+            (_, Some(pod)) if pod.owner.is(revision) => Deployer::Obsolete(pod),
+            (_, Some(pod)) if pod.deletion_deadline.is_some() || pod.owner.preceded(revision) => {
                 Deployer::Leaving
             }
             (_, Some(_)) => Deployer::Unrelated,

@@ -46,9 +46,9 @@ impl Rollout<'_> {
     /// Deleting a pod names no version of its revision, so a stale one would not end in a conflict.
     fn next_if_current(&self) -> Plan {
         let (seen, revision) = (self.seen, self.revision);
-        let pods = seen.rollout_pods(revision).map(|pod| pod.ticket);
-        let mut tickets = pods.chain(seen.jobs_of(revision).map(|job| job.ticket));
-        let is_behind = tickets.any(|ticket| ticket > revision.attempt.ticket());
+        let pods = seen.rollout_pods(revision).map(|pod| pod.attempt_id);
+        let mut attempt_ids = pods.chain(seen.jobs_of(revision).map(|job| job.attempt_id));
+        let is_behind = attempt_ids.any(|attempt_id| attempt_id > revision.attempt.id());
         if is_behind {
             seen.confirm(Read::Revision(revision.id.name.clone()), self.next())
         } else {

@@ -1,7 +1,7 @@
 //! A rollout that the daemon runs itself, with the strategy code that a deployer pod would use.
 
 use super::super::strategy::{self, Assignment, Exit, Next};
-use super::super::{Action, Change, Event, EventReason, Notice, Plan, Step};
+use super::super::{Action, Change, Effect, Event, EventReason, Notice, Plan};
 use super::{Failure, Rollout};
 use crate::api::Phase;
 
@@ -9,17 +9,19 @@ impl Rollout<'_> {
     pub(super) fn execute(&self) -> Plan {
         let assignment = Assignment {
             revision: self.revision.id.name.clone(),
-            ticket: self.revision.attempt.ticket(),
+            attempt_id: self.revision.attempt.id(),
             until: None,
         };
         match strategy::next(self.seen, &assignment, self.now) {
             // A diagnosis has its turn only now, as two edits of one version would conflict.
-            Next::Do(plan) if plan.steps.is_empty() => plan.and(self.advance(Phase::Running, None)),
+            Next::Do(plan) if plan.effects.is_empty() => {
+                plan.and(self.advance(Phase::Running, None))
+            }
             Next::Do(plan) => Plan {
-                steps: plan
-                    .steps
+                effects: plan
+                    .effects
                     .into_iter()
-                    .map(|step| self.narrated(step))
+                    .map(|effect| self.narrated(effect))
                     .collect(),
                 ..plan
             },
@@ -32,16 +34,16 @@ impl Rollout<'_> {
     }
 
     /// There is no deployer's log, so the revision's own events tell what that would have.
-    fn narrated(&self, mut step: Step) -> Step {
+    fn narrated(&self, mut effect: Effect) -> Effect {
         let about = self.revision.id.subject();
-        let copies = step.notices.iter().filter_map(|notice| match notice {
+        let copies = effect.notices.iter().filter_map(|notice| match notice {
             Notice::Event(event) if event.about != about => {
                 Some((event.reason, event.message.clone()))
             }
             _ => None,
         });
         let mut told: Vec<_> = copies.collect();
-        if let Action::Edit { revision, changes } = &step.action {
+        if let Action::Edit { revision, changes } = &effect.action {
             told.extend(changes.iter().filter_map(|change| match change {
                 Change::Replicas(size) => Some((
                     EventReason::ReplicationControllerScaled,
@@ -50,7 +52,8 @@ impl Rollout<'_> {
                 _ => None,
             }));
         }
-        step.notices
+        effect
+            .notices
             .extend(told.into_iter().map(|(reason, message)| {
                 Notice::Event(Event {
                     about: about.clone(),
@@ -58,6 +61,6 @@ impl Rollout<'_> {
                     message,
                 })
             }));
-        step
+        effect
     }
 }

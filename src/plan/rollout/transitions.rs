@@ -14,9 +14,9 @@ use crate::api::{
 use crate::text;
 
 /// How often one attempt's deployer is created again after being evicted or deleted.
-const MOST_DISRUPTIONS: u32 = 3;
+const MAX_DISRUPTIONS: u32 = 3;
 /// Bounds the record, and the Warning events, of a rollout whose fault keeps changing.
-const MOST_REPORTS: usize = 8;
+const MAX_REPORTS: usize = 8;
 
 impl Rollout<'_> {
     pub(super) fn create_deployer(&self, deadline: Option<Time>) -> Plan {
@@ -67,16 +67,16 @@ impl Rollout<'_> {
         let (seen, revision) = (self.seen, self.revision);
         let older = seen.siblings(revision).filter_map(|sibling| {
             seen.still_acting(sibling, self.now)
-                .or_else(|| sibling.phase.is_active().then(Plan::idle))
+                .or_else(|| sibling.phase.is_in_progress().then(Plan::idle))
         });
         let is_earlier = |retries| retries < revision.attempt.retries;
         let jobs = seen
             .jobs_of(revision)
-            .filter(|job| is_earlier(job.ticket.retries))
+            .filter(|job| is_earlier(job.attempt_id.retries))
             .map(|job| job.delete());
         let pods = seen
             .rollout_pods(revision)
-            .filter(|pod| is_earlier(pod.ticket.retries))
+            .filter(|pod| is_earlier(pod.attempt_id.retries))
             .map(|pod| pod.clear_away(self.now));
         older
             .chain(jobs)
@@ -123,7 +123,7 @@ impl Rollout<'_> {
             != attempt.trouble.as_ref().map(|known| &known.kind)
         {
             let unreported = |found: &&Diagnosis| {
-                !attempt.reported.contains(&found.kind) && attempt.reported.len() < MOST_REPORTS
+                !attempt.reported.contains(&found.kind) && attempt.reported.len() < MAX_REPORTS
             };
             if let Some(found) = found.as_ref().filter(unreported) {
                 let message = format!("Rollout of {:?} is held up: {found}", revision.id.name);
@@ -150,15 +150,10 @@ impl Rollout<'_> {
         let disruptions = previous
             .map_or(0, |previous| previous.disruptions)
             .saturating_add(cost);
-        if !self.is_built_in() || disruptions > MOST_DISRUPTIONS {
+        if !self.is_built_in() || disruptions > MAX_DISRUPTIONS {
             return self.fail(Failure::DeployerLost);
         }
-        let number = self
-            .revision
-            .attempt
-            .ticket()
-            .replacements
-            .saturating_add(1);
+        let number = self.revision.attempt.id().replacements.saturating_add(1);
         let replacement = Some(Replacement {
             number,
             disruptions,
@@ -323,7 +318,7 @@ impl Rollout<'_> {
         if changes.is_empty() {
             Plan::idle()
         } else {
-            Plan::step(self.revision.edit(changes), notices)
+            Plan::effect(self.revision.edit(changes), notices)
         }
     }
 
@@ -368,7 +363,7 @@ impl super::Revision {
             self.id.name
         );
         let changes = vec![Change::Cancel, Change::Reason(SUPERSEDED.to_owned())];
-        Plan::step(
+        Plan::effect(
             self.edit(changes),
             vec![self.event(EventReason::DeploymentCancelled, &message)],
         )

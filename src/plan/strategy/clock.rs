@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::shift::{Resize, total};
+use super::super::scaling::{Resize, total};
 use super::super::{Change, Plan, Read, SECOND, after};
-use super::{Deployment, Exit, Flow, Next};
-use crate::api::{Mark, Progress};
+use super::{Exit, Flow, Next, StrategyRun};
+use crate::api::{HighWater, Progress};
 
-impl Deployment<'_> {
+impl StrategyRun<'_> {
     /// Sets each size that is not already so.
     pub(super) fn resize<'r>(&self, resizes: impl IntoIterator<Item = Resize<'r>>) -> Flow {
         let changed = resizes
@@ -97,12 +97,12 @@ impl Deployment<'_> {
             self.others()
                 .flat_map(|revision| [revision.size(), left(revision).unwrap_or(u32::MAX)]),
         );
-        let here = Mark {
+        let here = HighWater {
             size,
             available: self.new.available(),
             old,
         };
-        let best = stored.best.map_or(here, |best| Mark {
+        let best = stored.best.map_or(here, |best| HighWater {
             size: best.size.max(here.size),
             available: best.available.max(here.available),
             old: best.old.min(here.old),

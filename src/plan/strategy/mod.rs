@@ -13,13 +13,13 @@ use std::sync::Arc;
 pub use until::Until;
 
 use super::{Frozen, Observed, Plan, Revision, hook};
-use crate::api::{Phase, Stage, Strategy, StrategyKind, Ticket, Time};
+use crate::api::{AttemptId, HookStage, Phase, Strategy, StrategyKind, Time};
 
 /// Who is deploying what.
 #[derive(Clone, Debug)]
 pub struct Assignment {
     pub revision: String,
-    pub ticket: Ticket,
+    pub attempt_id: AttemptId,
     pub until: Option<Until>,
 }
 
@@ -43,8 +43,8 @@ pub enum Exit {
 pub(super) type Flow = ControlFlow<Next>;
 
 pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
-    match Deployment::of(seen, assignment, now) {
-        Ok(deployment) => deployment
+    match StrategyRun::of(seen, assignment, now) {
+        Ok(rollout) => rollout
             .run()
             .break_value()
             .unwrap_or(Next::Exit(Exit::Done)),
@@ -52,7 +52,7 @@ pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
     }
 }
 
-pub(super) struct Deployment<'a> {
+pub(super) struct StrategyRun<'a> {
     pub seen: &'a Observed,
     pub assignment: &'a Assignment,
     pub new: &'a Arc<Revision>,
@@ -61,11 +61,11 @@ pub(super) struct Deployment<'a> {
     /// The last Complete revision.
     old: Option<&'a Revision>,
     /// Every other revision.
-    strays: Vec<&'a Revision>,
+    other_revisions: Vec<&'a Revision>,
     pub now: Time,
 }
 
-impl<'a> Deployment<'a> {
+impl<'a> StrategyRun<'a> {
     fn of(seen: &'a Observed, assignment: &'a Assignment, now: Time) -> Result<Self, Exit> {
         let name = &assignment.revision;
         let stand_down = |why: &str| Exit::StoodDown(format!("the rollout of {name:?} {why}"));
@@ -79,7 +79,7 @@ impl<'a> Deployment<'a> {
             _ if new.phase == Phase::Failed || new.attempt.closed => {
                 return Err(stand_down("has failed"));
             }
-            _ if new.attempt.ticket() != assignment.ticket => {
+            _ if new.attempt.id() != assignment.attempt_id => {
                 return Err(stand_down("has another deployer"));
             }
             _ if seen.siblings(new).any(|other| other.number > new.number) => {
@@ -87,22 +87,22 @@ impl<'a> Deployment<'a> {
             }
             Frozen::Spec(spec) => spec,
             Frozen::Unreadable(why) => return Err(stand_down(&format!("cannot go on: {why}"))),
-            Frozen::Shed => return Err(stand_down("has ended")),
+            Frozen::NotLoaded => return Err(stand_down("has ended")),
         };
         let others = seen.siblings(new).filter(|other| !other.deleting);
         let old = others.clone().rfind(|other| other.phase == Phase::Complete);
-        let strays = others
+        let other_revisions = others
             .filter(|other| old.is_none_or(|old| old.number != other.number))
             .collect();
         let desired = new.desired.unwrap_or(spec.replicas);
-        Ok(Deployment {
+        Ok(StrategyRun {
             seen,
             assignment,
             new,
             strategy: &spec.strategy,
             desired,
             old,
-            strays,
+            other_revisions,
             now,
         })
     }
@@ -120,7 +120,7 @@ impl<'a> Deployment<'a> {
             }
         }
         self.checkpoint(Until::Percent(100))?;
-        hook::run(self, Stage::Post)?;
+        hook::run(self, HookStage::Post)?;
         self.leave_a_mark()
     }
 
@@ -132,7 +132,7 @@ impl<'a> Deployment<'a> {
     }
 
     fn others(&self) -> impl Iterator<Item = &'a Revision> {
-        self.strays.iter().copied().chain(self.old)
+        self.other_revisions.iter().copied().chain(self.old)
     }
 
     /// Waits until `size` new pods are available.

@@ -2,19 +2,19 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::{Action, Maker, Plan, Pod, Read, Revision, Role, hook};
-use super::{Deployment, Flow, Next, Until};
-use crate::api::{Stage, names};
+use super::super::{Action, OwnerRevision, Plan, Pod, Read, Revision, Role, hook};
+use super::{Flow, Next, StrategyRun, Until};
+use crate::api::{HookStage, names};
 
-impl Deployment<'_> {
+impl StrategyRun<'_> {
     pub(super) fn recreate(&self) -> Flow {
-        self.resize(self.strays.iter().map(|stray| (*stray, 0)))?;
+        self.resize(self.other_revisions.iter().map(|stray| (*stray, 0)))?;
         self.checkpoint(Until::Start)?;
-        hook::run(self, Stage::Pre)?;
+        hook::run(self, HookStage::Pre)?;
         self.checkpoint(Until::Pre)?;
 
         // A retry may find new pods running, and the mid hook is promised that none do.
-        let mid_is_due = hook::is_due(self, Stage::Mid);
+        let mid_is_due = hook::is_due(self, HookStage::Mid);
         let unwanted: Vec<_> = self
             .others()
             .chain(mid_is_due.then_some(self.new.as_ref()))
@@ -29,7 +29,7 @@ impl Deployment<'_> {
             return Break(Next::Do(Plan::act(Action::Read(Read::AppPods))));
         }
         self.checkpoint(Until::Percent(0))?;
-        hook::run(self, Stage::Mid)?;
+        hook::run(self, HookStage::Mid)?;
         self.checkpoint(Until::Mid)?;
 
         // One pod goes first, so that a broken revision fails without starting all of them.
@@ -46,15 +46,15 @@ impl Deployment<'_> {
 
     /// Terminating pods count, however long they take. Finished ones, such as evicted ones, do not.
     fn await_stopped(&self, revisions: &[&Revision]) -> Flow {
-        let is_old = |pod: &Pod| match &pod.maker {
-            _ if pod.maker.is(self.new) => revisions
+        let is_old = |pod: &Pod| match &pod.owner {
+            _ if pod.owner.is(self.new) => revisions
                 .iter()
                 .any(|revision| revision.number == self.new.number),
             // Its revision may have been deleted.
-            Maker::Revision { name, .. } => {
+            OwnerRevision::Revision { name, .. } => {
                 names::split_revision(name).is_some_and(|(config, _)| config == self.new.config)
             }
-            Maker::Other => false,
+            OwnerRevision::Other => false,
         };
         let running = self
             .seen

@@ -2,19 +2,19 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::shift::Shift;
+use super::super::scaling::Scaling;
 use super::super::{Plan, Revision, after, hook};
-use super::{Deployment, Flow, Next, Until};
-use crate::api::{Amount, Stage};
+use super::{Flow, Next, StrategyRun, Until};
+use crate::api::{Amount, HookStage};
 
-impl Deployment<'_> {
+impl StrategyRun<'_> {
     pub(super) fn rolling(&self) -> Flow {
-        match self.shift(self.desired).strays_shrunk() {
+        match self.scaling(self.desired).other_revisions_shrunk() {
             Some(resizes) => self.resize(resizes)?,
             None => self.wait("the pods of older revisions have not been counted")?,
         }
         self.checkpoint(Until::Start)?;
-        hook::run(self, Stage::Pre)?;
+        hook::run(self, HookStage::Pre)?;
         self.checkpoint(Until::Mid)?;
 
         if let Some(Until::Percent(percent @ ..100)) = self.assignment.until {
@@ -32,18 +32,18 @@ impl Deployment<'_> {
         }
     }
 
-    fn shift(&self, size: u32) -> Shift<'_> {
-        Shift {
+    fn scaling(&self, size: u32) -> Scaling<'_> {
+        Scaling {
             target: self.new,
             size,
             bounds: self.strategy.bounds(self.desired),
             fallback: self.old,
-            strays: self.strays.clone(),
+            other_revisions: self.other_revisions.clone(),
         }
     }
 
     fn roll_to(&self, size: u32) -> Flow {
-        let resizes = self.shift(size).next();
+        let resizes = self.scaling(size).next();
         let resume_at = self
             .new
             .progress

@@ -8,10 +8,12 @@ mod tests;
 use chrono::SubsecRound;
 use reading::{Cadence, Reading};
 pub use source::signature;
-use source::{LONGEST_CHAIN, Source};
+use source::{MAX_CHAIN, Source};
 
 use super::{Action, EventReason, Lookup, Notice, Observed, Plan, Stream};
-use crate::api::{StreamStatus, TagCondition, TagItem, TagName, TagSpec, TagStatus, Time, Truth};
+use crate::api::{
+    ConditionStatus, StreamStatus, TagCondition, TagItem, TagName, TagSpec, TagStatus, Time,
+};
 use crate::text;
 
 /// How many images a tag remembers.
@@ -45,7 +47,7 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
     if status == stream.status {
         return plan;
     }
-    plan.and(Plan::step(
+    plan.and(Plan::effect(
         Action::SetTags {
             stream: stream.id.clone(),
             status,
@@ -130,7 +132,7 @@ impl<'a> Tag<'a> {
                 Reading::failed(
                     "InvalidSource",
                     format!(
-                        "the tags follow each other in a circle, or more than {LONGEST_CHAIN} deep"
+                        "the tags follow each other in a circle, or more than {MAX_CHAIN} deep"
                     ),
                 )
             }
@@ -229,7 +231,7 @@ impl<'a> Tag<'a> {
         let known = self.old.conditions.first();
         let failure = reading.problem.iter().map(|problem| TagCondition {
             kind: "ImportSuccess".to_owned(),
-            status: Truth::False,
+            status: ConditionStatus::False,
             last_transition_time: known
                 .and_then(|known| known.last_transition_time)
                 .or(Some(self.now.trunc_subsecs(0))),

@@ -4,7 +4,7 @@ use crate::api::{StreamName, TagName, TagSpec};
 use crate::plan::Stream;
 
 /// Tags can follow each other in a circle.
-pub const LONGEST_CHAIN: usize = 10;
+pub const MAX_CHAIN: usize = 10;
 
 pub enum Source {
     /// Whatever is pushed to the stream's repository under the tag's own name.
@@ -64,7 +64,7 @@ impl Stream {
             Source::Tag(next) if next.stream == self.name() => self.tag(&next.tag).0,
             _ => None,
         };
-        std::iter::successors(self.tag(name).0, followed).take(LONGEST_CHAIN)
+        std::iter::successors(self.tag(name).0, followed).take(MAX_CHAIN)
     }
 
     /// Whether the status has yet to answer what the spec says of this tag, or of one that it follows.

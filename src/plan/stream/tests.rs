@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::plan::fixtures::{World, assert_says, at};
 use crate::plan::{EventReason, Kind};
+use crate::testing::fixtures::{World, assert_says, at};
 
 fn from(tag: &str, kind: &str, name: &str) -> Value {
     json!({"name": tag, "from": {"kind": kind, "name": name}})

@@ -106,7 +106,10 @@ fn restored_revisions_are_adopted_and_nothing_rolls_out() {
     assert_eq!(world.status().latest_version, 2);
     assert_eq!(
         progressing(&world),
-        (Truth::True, Some(Reason::NewReplicationControllerAvailable))
+        (
+            ConditionStatus::True,
+            Some(Reason::NewReplicationControllerAvailable)
+        )
     );
 }
 

@@ -1,27 +1,27 @@
 //! The config controller, in virtual time.
 
 mod history;
-mod pace;
-mod problems;
 mod revisions;
-mod settle;
 mod status;
+mod status_debounce;
+mod steady_state;
 mod triggers;
+mod validate;
 
 use serde_json::{Value, json};
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
-use crate::api::{Condition, ConditionKind, Reason, Truth, keys};
-use crate::plan::fixtures::{
+use crate::api::{Condition, ConditionKind, ConditionStatus, Reason, keys};
+use crate::plan::{EventReason, Kind, config};
+use crate::testing::fixtures::{
     QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
 };
-use crate::plan::{EventReason, Kind, config};
 
 fn condition(world: &World, kind: ConditionKind) -> Condition {
     world.status().condition(kind).unwrap().clone()
 }
 
-fn progressing(world: &World) -> (Truth, Option<Reason>) {
+fn progressing(world: &World) -> (ConditionStatus, Option<Reason>) {
     let condition = condition(world, ConditionKind::Progressing);
     (condition.status, condition.reason())
 }

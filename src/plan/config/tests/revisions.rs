@@ -102,7 +102,10 @@ fn a_pause_holds_a_new_revision_back_and_says_so() {
     assert_eq!(world.requests(), ["set status"]);
     assert_eq!(
         progressing(&world),
-        (Truth::Unknown, Some(Reason::DeploymentConfigPaused))
+        (
+            ConditionStatus::Unknown,
+            Some(Reason::DeploymentConfigPaused)
+        )
     );
     assert_eq!(
         world.status().observed_generation,
@@ -126,7 +129,7 @@ fn a_blank_image_holds_a_new_revision_back_and_names_the_container() {
         assert_eq!(world.requests(), ["set status"]);
         assert_eq!(
             progressing(&world),
-            (Truth::Unknown, Some(Reason::AwaitingImage))
+            (ConditionStatus::Unknown, Some(Reason::AwaitingImage))
         );
         assert_says(&message(&world), r#""blank""#);
     }
@@ -138,7 +141,10 @@ fn without_triggers_only_a_manual_rollout_starts_a_revision() {
     world.reconcile();
     assert_eq!(
         progressing(&world),
-        (Truth::Unknown, Some(Reason::AwaitingManualRollout))
+        (
+            ConditionStatus::Unknown,
+            Some(Reason::AwaitingManualRollout)
+        )
     );
 
     ask_for(&mut world, 1).reconcile();
@@ -170,7 +176,7 @@ fn a_held_manual_rollout_keeps_its_number_and_borrows_no_success() {
         (status.latest_version, status.phase, status.updated_replicas),
         (2, None, 0)
     );
-    assert_eq!(progressing(&world).0, Truth::Unknown);
+    assert_eq!(progressing(&world).0, ConditionStatus::Unknown);
 }
 
 #[test]
@@ -183,7 +189,7 @@ fn a_running_rollout_is_cancelled_and_has_stopped_before_the_last_template_wins(
     assert!(world.revision("web-1").is_superseded() && !world.has("web-2"));
     assert_eq!(
         progressing(&world),
-        (Truth::Unknown, Some(Reason::AwaitingCancellation))
+        (ConditionStatus::Unknown, Some(Reason::AwaitingCancellation))
     );
     assert_eq!(world.events(EventReason::DeploymentCancelled).len(), 1);
     assert_eq!(

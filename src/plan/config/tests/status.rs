@@ -5,23 +5,38 @@ use super::*;
 #[test]
 fn progressing_follows_the_latest_rollout() {
     for (phase, cancelled, truth, reason) in [
-        (New, false, Truth::True, "NewReplicationControllerCreated"),
-        (Pending, false, Truth::Unknown, ""),
-        (Running, false, Truth::True, "ReplicationControllerUpdated"),
+        (
+            New,
+            false,
+            ConditionStatus::True,
+            "NewReplicationControllerCreated",
+        ),
+        (Pending, false, ConditionStatus::Unknown, ""),
+        (
+            Running,
+            false,
+            ConditionStatus::True,
+            "ReplicationControllerUpdated",
+        ),
         (
             Complete,
             false,
-            Truth::True,
+            ConditionStatus::True,
             "NewReplicationControllerAvailable",
         ),
         (
             Complete,
             true,
-            Truth::True,
+            ConditionStatus::True,
             "NewReplicationControllerAvailable",
         ),
-        (Failed, false, Truth::False, "ProgressDeadlineExceeded"),
-        (Failed, true, Truth::False, "RolloutCancelled"),
+        (
+            Failed,
+            false,
+            ConditionStatus::False,
+            "ProgressDeadlineExceeded",
+        ),
+        (Failed, true, ConditionStatus::False, "RolloutCancelled"),
     ] {
         let mut world = settled(json!({}));
         world
@@ -49,7 +64,10 @@ fn a_refused_revision_is_reported_once_and_tried_again() {
     assert_eq!(world.at(10).reconcile(), Some(at(20)));
     assert_eq!(
         progressing(&world),
-        (Truth::False, Some(Reason::ReplicationControllerCreateError))
+        (
+            ConditionStatus::False,
+            Some(Reason::ReplicationControllerCreateError)
+        )
     );
     assert_says(&message(&world), QUOTA);
     assert_eq!(world.events(EventReason::DeploymentCreationFailed).len(), 1);
@@ -58,7 +76,10 @@ fn a_refused_revision_is_reported_once_and_tried_again() {
     world.stop_refusing().at(20).reconcile();
     assert_eq!(
         progressing(&world),
-        (Truth::True, Some(Reason::NewReplicationControllerCreated))
+        (
+            ConditionStatus::True,
+            Some(Reason::NewReplicationControllerCreated)
+        )
     );
 }
 
@@ -103,12 +124,18 @@ fn a_pause_shows_on_a_running_rollout_and_not_on_a_complete_one() {
     world.reconcile();
     assert_eq!(
         progressing(&world),
-        (Truth::Unknown, Some(Reason::DeploymentConfigPaused))
+        (
+            ConditionStatus::Unknown,
+            Some(Reason::DeploymentConfigPaused)
+        )
     );
     world.set_phase("web-2", Complete).reconcile();
     assert_eq!(
         progressing(&world),
-        (Truth::True, Some(Reason::NewReplicationControllerAvailable))
+        (
+            ConditionStatus::True,
+            Some(Reason::NewReplicationControllerAvailable)
+        )
     );
 }
 
@@ -125,7 +152,7 @@ fn no_write_shows_a_new_generation_beside_the_success_of_the_old_one() {
         let mut world = settled(json!({}));
         scene(world.set_image("shop:2"));
         for _ in 0..10 {
-            let Some(step) = config::next(&world.seen(), world.now).steps.pop() else {
+            let Some(step) = config::next(&world.seen(), world.now).effects.pop() else {
                 break;
             };
             world.apply(&step);
@@ -171,12 +198,20 @@ fn counts_cover_every_revision() {
 #[test]
 fn available_needs_one_pod_and_no_more_missing_than_is_allowed() {
     for (spec, available, truth) in [
-        (rolling(json!({})), 3, Truth::True),
-        (rolling(json!({})), 2, Truth::False),
-        (rolling(json!({"maxUnavailable": "100%"})), 1, Truth::True),
-        (rolling(json!({"maxUnavailable": "100%"})), 0, Truth::False),
-        (recreate(json!({})), 4, Truth::True),
-        (recreate(json!({})), 3, Truth::False),
+        (rolling(json!({})), 3, ConditionStatus::True),
+        (rolling(json!({})), 2, ConditionStatus::False),
+        (
+            rolling(json!({"maxUnavailable": "100%"})),
+            1,
+            ConditionStatus::True,
+        ),
+        (
+            rolling(json!({"maxUnavailable": "100%"})),
+            0,
+            ConditionStatus::False,
+        ),
+        (recreate(json!({})), 4, ConditionStatus::True),
+        (recreate(json!({})), 3, ConditionStatus::False),
     ] {
         let mut world = World::new(spec.clone());
         world.add_revision(Complete, available).reconcile();
@@ -212,6 +247,6 @@ fn another_controllers_condition_is_kept() {
     world
         .patch("web", json!({"status": {"conditions": [theirs]}}))
         .reconcile();
-    assert_eq!(progressing(&world).0, Truth::True);
+    assert_eq!(progressing(&world).0, ConditionStatus::True);
     assert_eq!(world.json("web")["status"]["conditions"][0], theirs);
 }

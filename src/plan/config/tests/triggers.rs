@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::{ConditionKind, Phase, Reason};
-use crate::plan::fixtures::{World, assert_says, at, trigger};
+use crate::testing::fixtures::{World, assert_says, at, trigger};
 
 fn with(image: &str, triggers: &[Value]) -> World {
     let mut world = World::new(json!({ "triggers": triggers }));

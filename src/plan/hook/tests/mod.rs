@@ -7,12 +7,12 @@ mod policy;
 
 use serde_json::{Value, json};
 
-use crate::api::{HookRun, Stage};
-use crate::plan::fixtures::{
-    QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, rolling,
-};
+use crate::api::{HookRun, HookStage};
 use crate::plan::strategy::{self, Exit, Next};
 use crate::plan::{EventReason, Grace, Plan};
+use crate::testing::fixtures::{
+    QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, rolling,
+};
 
 const HOOK: &str = "web-2-hook-pre";
 const CREATE: &str = "create web-2-hook-pre";
@@ -39,7 +39,7 @@ fn waits_until(second: i64) -> Next {
 }
 
 fn run(world: &World) -> HookRun {
-    world.revision("web-2").progress.hooks[&Stage::Pre].clone()
+    world.revision("web-2").progress.hooks[&HookStage::Pre].clone()
 }
 
 /// The reason that the deployer exits with, having left the old revision untouched.

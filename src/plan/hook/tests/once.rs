@@ -10,7 +10,7 @@ fn recorded() -> World {
     let Next::Do(plan) = strategy::next(&world.seen(), &world.assignment(None), world.now) else {
         panic!("it ended")
     };
-    world.apply(&plan.steps[0]);
+    world.apply(&plan.effects[0]);
     world
 }
 
@@ -87,7 +87,7 @@ fn a_start_that_another_process_recorded_is_never_acted_on() {
 #[test]
 fn a_pod_that_is_only_missing_from_the_cache_is_not_lost() {
     let mut world = recorded();
-    let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
+    let pod = Creation::Hook(world.revision("web-2"), HookStage::Pre);
     assert_eq!(
         world.clear_record().lag(HOOK).make(pod).restart().deploy(),
         waits()
@@ -101,7 +101,7 @@ fn a_pod_whose_creation_lost_its_reply_counts_as_made() {
     world
         .refuse("the API server did not answer in time")
         .deploy();
-    let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
+    let pod = Creation::Hook(world.revision("web-2"), HookStage::Pre);
     assert_eq!(world.stop_refusing().make(pod).deploy(), waits());
     assert_eq!(run(&world).refusal, None);
 
@@ -112,11 +112,11 @@ fn a_pod_whose_creation_lost_its_reply_counts_as_made() {
 #[test]
 fn after_a_lost_reply_the_pod_is_looked_for_before_it_can_come_and_go() {
     let mut world = recorded();
-    let pod = Creation::Hook(world.revision("web-2"), Stage::Pre);
+    let pod = Creation::Hook(world.revision("web-2"), HookStage::Pre);
     let creation = Plan::act(Action::Create(pod.clone()));
     world
         .refuse("the API server did not answer in time")
-        .apply(&creation.steps[0]);
+        .apply(&creation.effects[0]);
     world.stop_refusing().lag(HOOK).make(pod).deploy();
 
     assert_says(&failure(world.remove(HOOK).at(60)), "left no outcome");

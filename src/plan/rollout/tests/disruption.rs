@@ -4,8 +4,8 @@ use super::*;
 
 const LOST: &str = "deployer pod no longer exists";
 
-fn ticket(world: &World) -> String {
-    world.pod(DEPLOYER).ticket.to_string()
+fn attempt_id(world: &World) -> String {
+    world.pod(DEPLOYER).attempt_id.to_string()
 }
 
 #[test]
@@ -21,7 +21,10 @@ fn a_deleted_deployer_is_replaced_after_a_live_read() {
             "edit web-1"
         ]
     );
-    assert_eq!((phase(&world), ticket(&world).as_str()), (Running, "0.1"));
+    assert_eq!(
+        (phase(&world), attempt_id(&world).as_str()),
+        (Running, "0.1")
+    );
 
     world.patch(DEPLOYER, kubelet::succeeded()).roll();
     assert_eq!(phase(&world), Complete);
@@ -53,7 +56,10 @@ fn disruption_outranks_failure() {
                 merged(kubelet::failed("deployment", code, ""), disruption),
             )
             .roll();
-        assert_eq!((phase(&world), ticket(&world).as_str()), (Running, "0.1"));
+        assert_eq!(
+            (phase(&world), attempt_id(&world).as_str()),
+            (Running, "0.1")
+        );
         assert_says(world.events(EventReason::DeployerReplaced)[0], why);
     }
 }
@@ -71,7 +77,7 @@ fn a_terminating_deployer_is_not_replaced_until_it_is_written_off() {
             .requests()
             .contains(&"force delete web-1-deploy".to_owned())
     );
-    assert_eq!(ticket(&world), "0.1");
+    assert_eq!(attempt_id(&world), "0.1");
 }
 
 #[test]
@@ -79,7 +85,7 @@ fn the_deployer_is_replaced_three_times_at_most() {
     let mut world = World::running(json!({}));
     for expected in ["0.1", "0.2", "0.3"] {
         world.remove(DEPLOYER).restart().roll();
-        assert_eq!(ticket(&world), expected);
+        assert_eq!(attempt_id(&world), expected);
     }
     world.remove(DEPLOYER).roll();
     assert_failed(&world, Outcome::DeployerLost, LOST);
@@ -103,7 +109,7 @@ fn a_replacement_leaves_the_running_hook_alone() {
     let mut world = in_a_hook();
     let progress = world.revision("web-1").progress.clone();
     world.patch(DEPLOYER, kubelet::evicted()).roll();
-    assert_eq!(ticket(&world), "0.1");
+    assert_eq!(attempt_id(&world), "0.1");
     assert!(!world.is_terminating(HOOK));
     assert_eq!(world.revision("web-1").progress, progress);
 }
@@ -115,7 +121,10 @@ fn a_deployer_that_expires_while_paused_is_replaced_without_limit() {
     for _ in 0..5 {
         world.patch(DEPLOYER, kubelet::expired()).roll();
     }
-    assert_eq!((phase(&world), ticket(&world).as_str()), (Running, "0.5"));
+    assert_eq!(
+        (phase(&world), attempt_id(&world).as_str()),
+        (Running, "0.5")
+    );
 }
 
 #[test]

@@ -47,9 +47,9 @@ fn a_deployer_that_was_collected_just_after_it_succeeded_still_counts() {
     let mut seen = world.remove(DEPLOYER).seen();
     seen.departed = Some(pod);
     rollout::next(&seen, world.now)
-        .steps
+        .effects
         .iter()
-        .for_each(|step| world.apply(step));
+        .for_each(|effect| world.apply(effect));
     assert_eq!(phase(&world), Complete);
 }
 
@@ -199,7 +199,7 @@ fn hook_outcomes_are_counted_when_the_rollout_ends() {
     world.at(7).patch(HOOK, kubelet::succeeded()).finish();
     world.patch(DEPLOYER, kubelet::succeeded()).roll();
     assert!(world.notices().contains(&Notice::HookEnded {
-        stage: Stage::Pre,
+        stage: HookStage::Pre,
         succeeded: true,
         after: at(7) - at(0)
     }));

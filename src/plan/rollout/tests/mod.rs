@@ -12,11 +12,11 @@ mod start;
 use serde_json::json;
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
-use crate::api::{Outcome, Phase, Stage, keys};
-use crate::plan::fixtures::{
+use crate::api::{HookStage, Outcome, Phase, keys};
+use crate::plan::{Creation, EventReason, Grace, Kind, Notice, rollout};
+use crate::testing::fixtures::{
     QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
 };
-use crate::plan::{Creation, EventReason, Grace, Kind, Notice, rollout};
 
 const DEPLOYER: &str = "web-1-deploy";
 const HOOK: &str = "web-1-hook-pre";

@@ -36,7 +36,7 @@ fn a_retry_starts_with_a_clean_record() {
         ),
         (at(900), false, None)
     );
-    assert_eq!(world.pod(DEPLOYER).ticket.to_string(), "1.0");
+    assert_eq!(world.pod(DEPLOYER).attempt_id.to_string(), "1.0");
     assert_eq!(world.events(EventReason::RolloutRetried).len(), 1);
 }
 
@@ -131,7 +131,7 @@ fn a_retry_restores_the_budget_of_replacements() {
 
     world.retry("web-1").roll();
     (0..3).for_each(|_| _ = world.remove(DEPLOYER).roll());
-    assert_eq!(world.pod(DEPLOYER).ticket.to_string(), "1.3");
+    assert_eq!(world.pod(DEPLOYER).attempt_id.to_string(), "1.3");
 }
 
 #[test]

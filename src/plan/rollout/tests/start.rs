@@ -30,7 +30,7 @@ fn a_new_rollout_gets_a_deployer_and_follows_it() {
 
 #[test]
 fn every_active_phase_follows_its_pod_and_never_goes_back() {
-    for from in Phase::ACTIVE {
+    for from in Phase::IN_PROGRESS {
         for (status, to) in [
             (kubelet::pod("Pending", []), Pending),
             (kubelet::running(), Running),

@@ -7,8 +7,8 @@ use proptest::test_runner::Config;
 use serde_json::Value;
 
 use super::*;
-use crate::plan::fixtures::seeded;
 use crate::plan::{Kind, Role, strategy};
+use crate::testing::fixtures::seeded;
 
 #[derive(Clone, Debug)]
 enum Turn {
@@ -37,13 +37,13 @@ fn amount() -> impl Strategy<Value = Value> {
     ]
 }
 
-/// `web-1` was good, `web-2` was abandoned part-way with `strays` of the pods, and `web-3` is to run.
-fn scene(spec: Value, replicas: u32, strays: u32) -> World {
-    let strays = strays.min(replicas);
+/// `web-1` was good, `web-2` was abandoned part-way with `other_revisions` of the pods, and `web-3` is to run.
+fn scene(spec: Value, replicas: u32, other_revisions: u32) -> World {
+    let other_revisions = other_revisions.min(replicas);
     let mut world = World::new(merged(spec, json!({ "replicas": replicas })));
     world
-        .add_revision(Complete, replicas - strays)
-        .add_revision(Failed, strays)
+        .add_revision(Complete, replicas - other_revisions)
+        .add_revision(Failed, other_revisions)
         .add_revision(Running, 0);
     world
 }
@@ -53,9 +53,9 @@ fn take(world: &mut World, turn: &Turn) {
         Turn::Deploy(index) => {
             if let Next::Do(plan) =
                 strategy::next(&world.seen(), &world.assignment(None), world.now)
-                && !plan.steps.is_empty()
+                && !plan.effects.is_empty()
             {
-                world.apply(index.get(&plan.steps));
+                world.apply(index.get(&plan.effects));
             }
         }
         Turn::Sync(index) => _ = world.sync(&index.get(&world.revisions()).id.name),
@@ -89,9 +89,9 @@ proptest! {
 
     #[test]
     fn rolling_stays_within_its_bounds(
-        replicas in 0..8_u32, strays in 0..3_u32, surge in amount(), unavailable in amount(), turns in turns(),
+        replicas in 0..8_u32, other_revisions in 0..3_u32, surge in amount(), unavailable in amount(), turns in turns(),
     ) {
-        let mut world = scene(rolling(json!({"maxSurge": surge, "maxUnavailable": unavailable})), replicas, strays);
+        let mut world = scene(rolling(json!({"maxSurge": surge, "maxUnavailable": unavailable})), replicas, other_revisions);
         let bounds = world.config().spec.as_ref().unwrap().strategy.bounds(replicas);
         for turn in &turns {
             take(&mut world, turn);
@@ -104,13 +104,13 @@ proptest! {
     }
 
     #[test]
-    fn recreate_never_runs_two_versions(replicas in 0..5_u32, strays in 0..3_u32, turns in turns()) {
-        let mut world = scene(recreate(json!({})), replicas, strays);
+    fn recreate_never_runs_two_versions(replicas in 0..5_u32, other_revisions in 0..3_u32, turns in turns()) {
+        let mut world = scene(recreate(json!({})), replicas, other_revisions);
         for turn in &turns {
             take(&mut world, turn);
             let new = world.revision("web-3");
             let mut pods = world.names(Kind::Pod).into_iter().map(|name| world.pod(&name));
-            prop_assert!(new.replicas == 0 || pods.all(|pod| pod.role != Role::App || pod.maker.is(&new)));
+            prop_assert!(new.replicas == 0 || pods.all(|pod| pod.role != Role::App || pod.owner.is(&new)));
         }
         prop_assert_eq!(world.finish(), Exit::Done);
         prop_assert_eq!(world.sizes(), [0, 0, replicas]);

@@ -13,7 +13,7 @@ use super::{Exit, Next, Until};
 use crate::api::Phase::{Complete, Failed, Running};
 use crate::api::keys;
 use crate::plan::Plan;
-use crate::plan::fixtures::{
+use crate::testing::fixtures::{
     World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
 };
 

@@ -76,7 +76,7 @@ fn a_point_is_read_as_it_is_printed() {
 }
 
 proptest! {
-    #![proptest_config(crate::plan::fixtures::seeded())]
+    #![proptest_config(crate::testing::fixtures::seeded())]
 
     #[test]
     fn what_is_printed_parses_back(text in "start|pre|mid|[-+]?[0-9]{0,3}[.é]?%?") {

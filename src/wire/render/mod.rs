@@ -1,0 +1,79 @@
+//! The objects and patches that are sent to the API server. Like the plans, this is pure.
+
+mod deployer;
+mod hook;
+mod patch;
+mod revision;
+#[cfg(test)]
+mod tests;
+
+pub use deployer::deployer;
+pub use hook::hook;
+pub use patch::{amend, edit, guarded, status};
+pub use revision::revision;
+use serde_json::{Value, json};
+
+use super::Invalid;
+use crate::api::{self, Labels, Spec, keys};
+use crate::plan::{Identity, Revision};
+
+/// Short, because a cancelled rollout waits for its pods to stop.
+const GRACE_SECONDS: u32 = 10;
+
+fn frozen_spec(revision: &Revision) -> Result<&Spec, Invalid> {
+    revision
+        .spec()
+        .ok_or_else(|| Invalid("the frozen config cannot be read".to_owned()))
+}
+
+fn controller_reference(config: &Identity) -> Value {
+    json!({
+        "apiVersion": api::API_VERSION, "kind": api::KIND, "name": config.name, "uid": config.uid,
+        "controller": true, "blockOwnerDeletion": true,
+    })
+}
+
+/// Not a controller reference: the ReplicationController would take the pod for a replica.
+fn owner_reference(revision: &Revision) -> Value {
+    json!({"apiVersion": "v1", "kind": "ReplicationController", "name": revision.id.name, "uid": revision.id.uid})
+}
+
+/// The labels and annotations of a deployer or hook. Ours go over the strategy's.
+fn marks(revision: &Revision, spec: &Spec) -> (Labels, Labels) {
+    let name = &revision.id.name;
+    let labels = with(&spec.strategy.labels, [(keys::DEPLOYER_FOR, name.clone())]);
+    let annotations = with(
+        &spec.strategy.annotations,
+        [
+            (keys::REVISION_NAME, name.clone()),
+            (keys::CONFIG_NAME, revision.config.clone()),
+            (keys::ATTEMPT_ID, revision.attempt.id().to_string()),
+        ],
+    );
+    (labels, annotations)
+}
+
+fn with<const N: usize>(base: &Labels, entries: [(&str, String); N]) -> Labels {
+    base.clone()
+        .into_iter()
+        .chain(entries.map(|(key, value)| (key.to_owned(), value)))
+        .collect()
+}
+
+fn rollout_env(revision: &Revision) -> Vec<Value> {
+    vec![
+        json!({"name": keys::ENV_REVISION, "value": revision.id.name}),
+        json!({"name": keys::ENV_NAMESPACE, "value": revision.id.namespace}),
+    ]
+}
+
+/// Copies those of `fields` that `from` has. `to` is an object of ours.
+fn inherit(to: &mut Value, from: &Value, fields: &[&str]) {
+    for field in fields.iter().filter(|field| !from[field].is_null()) {
+        to[field] = from[field].clone();
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

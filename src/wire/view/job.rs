@@ -1,0 +1,39 @@
+use k8s_openapi::api::batch::v1::JobStatus;
+use serde::Deserialize;
+
+use super::{Raw, validated};
+use crate::api::Intervals;
+use crate::plan::{Job, JobState, Kind};
+
+#[derive(Default, Deserialize)]
+struct Size {
+    completions: u32,
+}
+
+pub fn view(raw: &Raw) -> Job {
+    let (meta, status) = (&raw.metadata, validated::<JobStatus>(&raw.status));
+    let completions = validated::<Size>(&raw.spec).completions;
+    let condition = |kind| {
+        status
+            .conditions
+            .iter()
+            .flatten()
+            .find(|it| it.type_ == kind && it.status == "True")
+    };
+    let indexes =
+        |text: &Option<String>| Intervals::parse(text.as_deref().unwrap_or_default(), completions);
+    Job {
+        id: meta.identity(Kind::Job),
+        owner: meta.owner(),
+        attempt_id: meta.attempt_id(),
+        deleting: meta.deletion_timestamp.is_some(),
+        state: match (condition("Complete"), condition("Failed")) {
+            (Some(_), _) => JobState::Complete,
+            (_, Some(failed)) => JobState::Failed(failed.message.clone().unwrap_or_default()),
+            (None, None) => JobState::Running,
+        },
+        completions,
+        completed: indexes(&status.completed_indexes),
+        failed: indexes(&status.failed_indexes),
+    }
+}
