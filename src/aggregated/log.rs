@@ -259,7 +259,7 @@ async fn pods(
     page.items
         .iter()
         .filter_map(|raw| raw.view(Kind::Pod))
-        .for_each(|entry| entry.object.join(&mut seen));
+        .for_each(|entry| seen.insert(entry.object));
     Ok(seen)
 }
 

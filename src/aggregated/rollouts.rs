@@ -16,10 +16,11 @@ use super::route::{Group, Place};
 use super::translate;
 use super::upstream::{MAX_CONFLICTS, Upstream};
 use crate::api::Labels;
-use crate::cluster::{Resource, Retry, Scope, Watch};
+use crate::cluster::{Resource, Retry, Scope};
 use crate::plan::WorkloadKey;
 use crate::plan::request::{Accepted, Rejected, Request};
 use crate::plan::{Action, Kind, Observed};
+use crate::wire::Watch;
 use crate::wire::render;
 use crate::wire::view::{Page, Raw};
 
@@ -41,18 +42,15 @@ impl Look {
 
     async fn with(
         upstream: &Upstream,
-        WorkloadKey { namespace, name }: &WorkloadKey,
+        workload: &WorkloadKey,
         config: Value,
     ) -> Result<Look, Refusal> {
-        let selection = Watch::Revisions.selection(&Scope::Config {
-            namespace: namespace.clone(),
-            name: name.clone(),
-        });
+        let selection = Scope::Config(workload.clone()).selection(Watch::Revisions);
         let page: Page = upstream
             .requests
             .list(
                 Resource::ReplicationControllers,
-                Some(namespace),
+                Some(&workload.namespace),
                 &selection,
             )
             .await?;
@@ -63,7 +61,7 @@ impl Look {
             .iter()
             .filter_map(|raw| raw.view(Kind::Revision))
             .chain(raw.view(Kind::Config));
-        views.for_each(|entry| entry.object.join(&mut seen));
+        views.for_each(|entry| seen.insert(entry.object));
         Ok(Look {
             config,
             seen,

@@ -10,11 +10,11 @@ use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
 use crate::api::{Phase, Spec, Time};
-use crate::cluster::Watch;
 use crate::plan::Revision;
 use crate::plan::request::Rejected;
 use crate::process::say;
 use crate::text;
+use crate::wire::Watch;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,7 +99,7 @@ impl Entry {
         let failed = revision.phase == Phase::Failed;
         Entry {
             revision: revision.number,
-            outcome: if failed && revision.cancelled {
+            outcome: if revision.state() == crate::plan::RolloutState::Cancelled {
                 "Cancelled".to_owned()
             } else {
                 revision.phase.to_string()

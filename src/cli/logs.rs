@@ -7,11 +7,12 @@ use chrono::Utc;
 use super::Place;
 use super::session::{Session, Watches, explain};
 use super::values::config_name;
+use crate::cluster::EventLog;
 use crate::cluster::logs::{Follower, Style, attempt_pods};
-use crate::cluster::{EventLog, Watch};
 use crate::plan::report::{self, Standing};
 use crate::plan::request::Rejected;
 use crate::plan::{Observed, Pod, Revision, Role};
+use crate::wire::Watch;
 
 /// How long logs may go on after their rollout has ended.
 const DRAIN: Duration = Duration::from_secs(60);

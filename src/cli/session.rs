@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use super::{Place, program};
 use crate::api::{FrozenConfig, names};
-use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, Watch, connect};
+use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, connect};
 use crate::plan::Observed;
 use crate::plan::WorkloadKey;
 use crate::plan::request::{Accepted, Rejected, Request};
-use crate::wire::view::Page;
+use crate::wire::Watch;
+use crate::wire::view::{Page, Raw};
 
-/// How often a request is decided again before the config is called too busy.
+/// How many conflicts a request may meet before the command gives up.
 const MAX_CONFLICTS: usize = 30;
 
 pub struct Session {
@@ -48,10 +49,7 @@ impl Session {
         if watch == Watch::Streams {
             return Scope::Namespace(self.streams.clone());
         }
-        Scope::Config {
-            namespace: self.workload.namespace.clone(),
-            name: self.workload.name.clone(),
-        }
+        Scope::Config(self.workload.clone())
     }
 
     /// Lists `watches` in order. What was written before this call is in what it returns.
@@ -69,17 +67,15 @@ impl Session {
         self.cluster.cache.observe(&self.workload)
     }
 
-    /// A watch that drops is opened again, but a first look that fails is an error.
+    /// Fails if the first lists do. After that, a watch that is cut is opened again.
     pub async fn watch(&self, watches: &[Watch]) -> anyhow::Result<Watches> {
         self.look(watches).await?;
-        let (changed, mut tasks) = (Arc::new(Notify::new()), JoinSet::new());
+        let changed = Arc::new(Notify::new());
+        let mut tasks = JoinSet::new();
         for watch in watches {
             let changed = changed.clone();
-            tasks.spawn(
-                self.cluster
-                    .clone()
-                    .watch(*watch, self.scope(*watch), move |_| changed.notify_one()),
-            );
+            let notify = move |_| changed.notify_one();
+            tasks.spawn(self.cluster.watch(*watch, self.scope(*watch), notify));
         }
         Ok(Watches {
             changed,
@@ -89,60 +85,50 @@ impl Session {
 
     pub fn request<'a>(&self, seen: &'a Observed) -> anyhow::Result<Request<'a>> {
         let WorkloadKey { namespace, name } = &self.workload;
-        let config = seen.config.as_ref().ok_or_else(|| {
-            anyhow!("there is no DeploymentConfig {name:?} in the namespace {namespace:?}; to list them run: kubectl -n {namespace} get dc")
-        })?;
+        let Some(config) = &seen.config else {
+            bail!(
+                "there is no DeploymentConfig {name:?} in the namespace {namespace:?}; \
+                 to list them run: kubectl -n {namespace} get dc"
+            );
+        };
         Request::of(seen, config).map_err(|rejected| self.explain(rejected))
     }
 
-    /// Decides on a live look, and after a conflict looks and decides again.
+    /// Lists the config and its revisions, and makes the write that `decide` asks for. After a
+    /// conflict, it lists and decides again.
     pub async fn control(
         &self,
         decide: impl AsyncFn(&Request) -> anyhow::Result<Accepted>,
     ) -> anyhow::Result<Accepted> {
         let mut retry = Retry::after_conflicts();
         for _ in 0..MAX_CONFLICTS {
-            let mut seen = self.look(&[Watch::Configs, Watch::Revisions]).await?;
+            let seen = self.look(&[Watch::Configs, Watch::Revisions]).await?;
             let accepted = decide(&self.request(&seen)?).await?;
             let Some(action) = &accepted.action else {
                 return Ok(accepted);
             };
-            match self
-                .cluster
-                .perform(action, &self.workload, &mut seen)
-                .await
-            {
+            match self.cluster.perform(action, &self.workload).await {
+                Ok(_) => return Ok(accepted),
                 Err(error) if error.code() == Some(409) => tokio::time::sleep(retry.delay()).await,
-                result => return result.map(|()| accepted).map_err(explain),
+                Err(error) => return Err(explain(error)),
             }
         }
-        Err(anyhow!(
-            "the config keeps changing, and nothing was written: try again"
-        ))
+        bail!("the config keeps changing, and nothing was written: try again")
     }
 
-    /// The frozen config of each revision, by number. The cache keeps only those of running rollouts.
+    /// Each revision's number and frozen config. They have to be listed, because the cache keeps
+    /// only those of rollouts in progress.
     pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<FrozenConfig, String>)>> {
-        let (namespace, selection) = (
-            Some(self.workload.namespace.as_str()),
-            Watch::Revisions.selection(&self.scope(Watch::Revisions)),
-        );
-        let page: Page = self
-            .cluster
-            .requests
-            .list(Resource::ReplicationControllers, namespace, &selection)
-            .await
-            .map_err(explain)?;
-        Ok(page
-            .items
-            .iter()
-            .filter_map(|raw| {
-                Some((
-                    names::split_revision(&raw.metadata.name)?.1,
-                    raw.frozen_config(),
-                ))
-            })
-            .collect())
+        let namespace = Some(self.workload.namespace.as_str());
+        let selection = self.scope(Watch::Revisions).selection(Watch::Revisions);
+        let requests = &self.cluster.requests;
+        let list = requests.list(Resource::ReplicationControllers, namespace, &selection);
+        let page: Page = list.await.map_err(explain)?;
+        let numbered = |raw: &Raw| {
+            let (_, number) = names::split_revision(&raw.metadata.name)?;
+            Some((number, raw.frozen_config()))
+        };
+        Ok(page.items.iter().filter_map(numbered).collect())
     }
 
     /// Such as `rolloutd -n shop status web`.
@@ -171,9 +157,10 @@ impl Session {
 
 pub fn explain(error: Error) -> anyhow::Error {
     match error.code() {
-        // Everything is listed before it is touched, and only a kind that is missing has no list.
+        // A command lists objects before it touches one, and a list is 404 only for an unknown kind.
         Some(404) => anyhow!(
-            "this cluster does not have rolloutd's CRDs; to install them run: rolloutd manifests --image IMAGE | kubectl apply -f -"
+            "this cluster does not have rolloutd's CRDs; to install them run: \
+             rolloutd manifests --image IMAGE | kubectl apply -f -"
         ),
         Some(403) => anyhow!(
             "{error}; ask for the role `view` in this namespace to look, or `edit` to make changes"

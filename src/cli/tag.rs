@@ -10,12 +10,13 @@ use super::session::{Session, explain};
 use super::values::{self, Output, say_json};
 use super::{Place, status};
 use crate::api::{ImportPolicy, Reference, TagName, TagSpec};
-use crate::cluster::{Resource, Scope, Watch, tags};
+use crate::cluster::{Resource, Scope, tags};
 use crate::plan::WorkloadKey;
 use crate::plan::stream::signature;
 use crate::plan::{SHARED_NAMESPACE, Stream};
 use crate::process::say;
 use crate::text;
+use crate::wire::Watch;
 use crate::wire::view::Raw;
 
 #[derive(clap::Args)]
@@ -275,7 +276,7 @@ async fn triggered(
         name.stream == stream.name() && stream.chain(&name.tag).any(|link| link.name == tag)
     };
     let fires = |workload: &WorkloadKey| {
-        let config = cluster.observe(workload).config;
+        let config = cluster.cache.observe(workload).config;
         let mut triggers = config
             .iter()
             .flat_map(|config| &config.spec)
@@ -291,7 +292,11 @@ async fn triggered(
     };
     let mut workloads: Vec<_> = cluster
         .cache
-        .readers_of(&session.workload)
+        .referrers_of(
+            &session
+                .workload
+                .object(crate::plan::Kind::Stream, &session.workload.name),
+        )
         .iter()
         .map(|it| (**it).clone())
         .filter(fires)

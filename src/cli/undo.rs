@@ -8,9 +8,9 @@ use super::session::Session;
 use super::values::{Output, say_json};
 use super::{Place, control};
 use crate::api::Spec;
-use crate::cluster::Watch;
 use crate::plan::request::{Accepted, Request};
 use crate::process::say;
+use crate::wire::Watch;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::{Error, Requests, Resource};
 use crate::api::names::{DEPLOYER_ACCOUNT, DEPLOYER_ROLE};
 
-/// Long enough for a burst of rollouts to share one look, and short enough that a loss is soon mended.
+/// How long an account is assumed to exist after it was seen. That lets a burst of rollouts share
+/// one read, while an account that someone deletes is still soon created again.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
 /// When each namespace's account was last seen.
@@ -23,21 +24,23 @@ impl Accounts {
             .lock()
             .retain(|_, seen_at| seen_at.elapsed() < TRUSTED_FOR);
         if !self.0.lock().contains_key(namespace) {
-            complete(requests, namespace).await?;
+            create_missing(requests, namespace).await?;
             self.0.lock().insert(namespace.to_owned(), Instant::now());
         }
         Ok(())
     }
 }
 
-/// Creates what is missing. What exists is used as it is, whoever made it.
-async fn complete(requests: &Requests, namespace: &str) -> Result<(), Error> {
-    let metadata =
-        |name| json!({"name": name, "labels": {"app.kubernetes.io/managed-by": "rolloutd"}});
+/// An account or binding that exists is used as it is, whoever made it.
+async fn create_missing(requests: &Requests, namespace: &str) -> Result<(), Error> {
+    let labels = json!({"app.kubernetes.io/managed-by": "rolloutd"});
+    let metadata = |name| json!({"name": name, "labels": labels});
     let account = json!({"metadata": metadata(DEPLOYER_ACCOUNT)});
     let binding = json!({
         "metadata": metadata(DEPLOYER_ROLE),
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": DEPLOYER_ROLE},
+        "roleRef": {
+            "apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": DEPLOYER_ROLE,
+        },
         "subjects": [{"kind": "ServiceAccount", "name": DEPLOYER_ACCOUNT, "namespace": namespace}],
     });
     tokio::try_join!(

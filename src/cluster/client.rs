@@ -1,3 +1,5 @@
+//! Connects to the API server in the way that kubectl does.
+
 use std::path::PathBuf;
 
 use anyhow::Context;

@@ -1,20 +1,39 @@
-//! The log of a rollout that has no deployer pod: its events, with each hook's log in its place.
+//! Makes a log for a rollout that has no deployer pod: its events, with each hook's log in between.
 
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
+use k8s_openapi::List;
+use k8s_openapi::api::core::v1::Event;
+use kube::api::ListParams;
 
-use super::logs::{Follower, attempt_pods, story};
-use super::{Error, Requests};
-use crate::api::Time;
-use crate::plan::{Observed, Pod, Revision, Role, after};
+use super::logs::{Follower, attempt_pods};
+use super::{Error, Requests, Resource};
+use crate::api::{Time, keys};
+use crate::plan::{EventReason, Observed, Pod, Revision, after};
+use crate::text;
 
-/// An event is written a moment after what it tells of, if at all.
-const EVENT_DELAY: TimeDelta = TimeDelta::seconds(5);
+/// How long the last event is waited for after a rollout has ended. Events are written in the
+/// background, and one may never be.
+const LAST_EVENT_TIMEOUT: TimeDelta = TimeDelta::seconds(5);
+const ENDINGS: [EventReason; 3] = [
+    EventReason::RolloutComplete,
+    EventReason::RolloutFailed,
+    EventReason::RolloutCancelled,
+];
 
 pub struct EventLog {
     pub follower: Follower,
+    /// The time of the last event that has been queued.
     told_until: Option<Time>,
+}
+
+/// One event, as a deployer's log would show it.
+struct EventLine {
+    at: Time,
+    line: String,
+    /// Whether it says how the rollout ended.
+    is_last: bool,
 }
 
 impl EventLog {
@@ -28,7 +47,7 @@ impl EventLog {
         }
     }
 
-    /// Queues what has happened since the last call. Returns whether that is the end.
+    /// Queues what has happened since the last call. Returns whether the log is complete.
     pub async fn catch_up(
         &mut self,
         requests: &Requests,
@@ -36,38 +55,63 @@ impl EventLog {
         revision: &Revision,
     ) -> Result<bool, Error> {
         let pods = attempt_pods(seen, revision);
-        let story = if revision.is_reopening() {
-            vec![]
-        } else {
-            story(requests, revision).await?
-        };
-        let ended_at = |pod: &Pod| match pod.role {
-            Role::Hook(stage) | Role::HookIndex(stage, _) => {
-                Some(revision.progress.hooks.get(&stage)?.outcome.as_ref()?.at)
-            }
-            _ => None,
-        };
+        let events = event_lines(requests, revision).await?;
         let told_until = self.told_until;
-        for event_line in story
-            .iter()
-            .skip_while(|event_line| Some(event_line.at) <= told_until)
-        {
-            pods.iter()
-                .filter(|pod| ended_at(pod).is_some_and(|at| at <= event_line.at))
-                .for_each(|pod| self.follower.follow(pod));
-            self.follower.tell(event_line.line.clone());
-            self.told_until = Some(event_line.at);
+        for event in events.iter().filter(|event| Some(event.at) > told_until) {
+            // A hook's log goes before the first event that followed the hook's end.
+            for pod in &pods {
+                if hook_ended_at(revision, pod).is_some_and(|at| at <= event.at) {
+                    self.follower.follow(pod);
+                }
+            }
+            self.follower.tell(event.line.clone());
+            self.told_until = Some(event.at);
         }
-        pods.iter().for_each(|pod| self.follower.follow(pod));
-        let is_overdue = revision
-            .attempt
-            .phase_since
-            .is_none_or(|ended| Utc::now() > after(ended, EVENT_DELAY));
-        Ok(!revision.phase.is_in_progress()
-            && (is_overdue || story.last().is_some_and(|last| last.is_last)))
+        for pod in pods {
+            self.follower.follow(pod);
+        }
+
+        if revision.phase.is_in_progress() {
+            return Ok(false);
+        }
+        let ended_at = revision.attempt.phase_since;
+        let is_overdue = ended_at.is_none_or(|at| Utc::now() > after(at, LAST_EVENT_TIMEOUT));
+        Ok(is_overdue || events.last().is_some_and(|event| event.is_last))
     }
 
     pub fn has_told_any(&self) -> bool {
         self.told_until.is_some() || self.follower.has_followed_any()
     }
+}
+
+fn hook_ended_at(revision: &Revision, pod: &Pod) -> Option<Time> {
+    let run = revision.progress.hooks.get(pod.role.hook_stage()?)?;
+    Some(run.outcome.as_ref()?.at)
+}
+
+/// The events of a rollout's latest attempt, oldest first.
+async fn event_lines(requests: &Requests, revision: &Revision) -> Result<Vec<EventLine>, Error> {
+    if revision.is_reopening() {
+        return Ok(vec![]);
+    }
+    let fields = format!("involvedObject.uid={},source=rolloutd", revision.id.uid.0);
+    let selection = ListParams::default().fields(&fields);
+    let events: List<Event> = requests
+        .list(Resource::Events, Some(&revision.id.namespace), &selection)
+        .await?;
+    let mut lines: Vec<_> = events.items.iter().filter_map(event_line).collect();
+    lines.retain(|line| line.at >= revision.attempt_started());
+    lines.sort_by_key(|line| line.at);
+    Ok(lines)
+}
+
+fn event_line(event: &Event) -> Option<EventLine> {
+    let annotations = event.metadata.annotations.as_ref()?;
+    Some(EventLine {
+        at: annotations.get(keys::OCCURRED_AT)?.parse().ok()?,
+        line: format!("--> {}", text::line(event.message.as_ref()?, text::MESSAGE)),
+        is_last: ENDINGS
+            .map(<&str>::from)
+            .contains(&event.reason.as_deref()?),
+    })
 }

@@ -12,11 +12,11 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{Error, Requests, Resource};
 use crate::api::{self, Time, keys};
-use crate::plan::{Event, Kind};
+use crate::plan::{Event, Kind, Subject};
 
 const QUEUE_LENGTH: usize = 10_000;
 /// How many distinct events are remembered, to count their repeats.
-const MEMORY: usize = 2_000;
+const MAX_REMEMBERED: usize = 2_000;
 
 enum Message {
     Write(Box<Event>, Time),
@@ -27,23 +27,12 @@ pub struct Recorder(mpsc::Sender<Message>);
 
 impl Recorder {
     pub(super) fn start(requests: Requests) -> Recorder {
-        let (sender, mut receiver) = mpsc::channel(QUEUE_LENGTH);
-        let mut writer = Writer {
+        let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
+        let writer = Writer {
             requests,
             written: HashMap::new(),
         };
-        tokio::spawn(async move {
-            while let Some(message) = receiver.recv().await {
-                match message {
-                    Message::Flush(done) => drop(done.send(())),
-                    Message::Write(event, at) => {
-                        if let Err(error) = writer.write(&event, at).await {
-                            tracing::warn!(namespace = event.about.namespace, name = event.about.name, %error, "cannot write an event");
-                        }
-                    }
-                }
-            }
-        });
+        tokio::spawn(writer.run(receiver));
         Recorder(sender)
     }
 
@@ -80,17 +69,41 @@ struct Written {
 }
 
 impl Writer {
+    async fn run(mut self, mut receiver: mpsc::Receiver<Message>) {
+        while let Some(message) = receiver.recv().await {
+            match message {
+                Message::Flush(done) => drop(done.send(())),
+                Message::Write(event, at) => {
+                    if let Err(error) = self.write(&event, at).await {
+                        let Subject {
+                            namespace, name, ..
+                        } = &event.about;
+                        tracing::warn!(namespace, name, %error, "cannot write an event");
+                    }
+                }
+            }
+        }
+    }
+
+    /// A repeat raises the count of the earlier event, as Kubernetes' own controllers do.
     async fn write(&mut self, event: &Event, at: Time) -> Result<(), Error> {
-        let (about, timestamp) = (&event.about, at.to_rfc3339_opts(SecondsFormat::Secs, true));
+        let about = &event.about;
+        let timestamp = at.to_rfc3339_opts(SecondsFormat::Secs, true);
         if let Some(written) = self.written.get_mut(event) {
-            (written.count, written.at) = (written.count.saturating_add(1), at);
-            let patch = json!({"count": written.count, "lastTimestamp": timestamp, "metadata": {"annotations": {keys::OCCURRED_AT: at}}});
+            written.count = written.count.saturating_add(1);
+            written.at = at;
+            let patch = json!({
+                "metadata": {"annotations": {keys::OCCURRED_AT: at}},
+                "count": written.count,
+                "lastTimestamp": timestamp,
+            });
+            let namespace = &about.namespace;
             match self
                 .requests
-                .patch::<IgnoredAny>(Resource::Events, &about.namespace, &written.name, &patch)
+                .patch::<IgnoredAny>(Resource::Events, namespace, &written.name, &patch)
                 .await
             {
-                // Events expire.
+                // The earlier event has expired, so this one is created afresh.
                 Err(error) if error.code() == Some(404) => {}
                 result => return result.map(drop),
             }
@@ -110,7 +123,10 @@ impl Writer {
         };
         let object = json!({
             "metadata": {"name": name, "annotations": {keys::OCCURRED_AT: at}},
-            "involvedObject": {"apiVersion": api_version, "kind": kind, "namespace": about.namespace, "name": about.name, "uid": about.uid},
+            "involvedObject": {
+                "apiVersion": api_version, "kind": kind,
+                "namespace": about.namespace, "name": about.name, "uid": about.uid,
+            },
             "type": if event.reason.is_warning() { "Warning" } else { "Normal" },
             "reason": <&str>::from(event.reason),
             "message": event.message,
@@ -128,21 +144,12 @@ impl Writer {
         Ok(())
     }
 
+    /// Forgets the older half of the events once the limit is reached.
     fn make_room(&mut self) {
-        if self.written.len() >= MEMORY {
+        if self.written.len() >= MAX_REMEMBERED {
             let mut times: Vec<_> = self.written.values().map(|written| written.at).collect();
-            let median = *times.select_nth_unstable(MEMORY / 2).1;
+            let median = *times.select_nth_unstable(MAX_REMEMBERED / 2).1;
             self.written.retain(|_, written| written.at > median);
         }
     }
-}
-
-pub(super) fn time_of(event: &k8s_openapi::api::core::v1::Event) -> Option<Time> {
-    event
-        .metadata
-        .annotations
-        .as_ref()?
-        .get(keys::OCCURRED_AT)?
-        .parse()
-        .ok()
 }

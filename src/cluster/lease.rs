@@ -17,8 +17,9 @@ use super::{Error, Requests, Resource, Retry};
 pub const NAME: &str = "rolloutd";
 /// How long a standby waits for a silent leader.
 const DURATION: Duration = Duration::from_secs(15);
-/// How long a leader writes after it last renewed. The rest of the duration is for writes in flight.
-const TENURE: Duration = Duration::from_secs(10);
+/// How long a leader may write after it last renewed. The rest of the Lease's duration lets writes
+/// that are in flight land before a standby takes over.
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Candidate {
@@ -27,8 +28,14 @@ pub struct Candidate {
     requests: Requests,
     namespace: String,
     identity: String,
-    /// The Lease as this replica last wrote it, while it leads.
+    /// While this replica leads: the Lease as it last wrote it, and until when it may write.
     held: Option<(Lease, Instant)>,
+}
+
+/// The Lease as a standby last saw it, and when it may try to take it.
+struct Seen {
+    lease: Option<Lease>,
+    free_at: Instant,
 }
 
 impl Candidate {
@@ -48,55 +55,66 @@ impl Candidate {
         let api = kube::Api::<Lease>::namespaced(self.requests.client.clone(), &self.namespace);
         let mut changes = std::pin::pin!(watcher::watch_object(api, NAME));
         let mut retry = Retry::after_disconnects();
-        let mut seen: Option<(Option<Lease>, Instant)> = None;
+        let mut seen: Option<Seen> = None;
         loop {
-            let free_at = seen.as_ref().map(|(_, free_at)| *free_at);
+            let free_at = seen.as_ref().map(|seen| seen.free_at);
             tokio::select! {
                 biased;
                 Some(change) = changes.next() => match change {
-                    Ok(lease) if seen.as_ref().is_some_and(|(known, _)| *known == lease) => {}
-                    Ok(lease) => {
-                        // A Lease that was deleted from under its holder is waited out like any other.
-                        let last = lease.as_ref().or(seen.as_ref().and_then(|(known, _)| known.as_ref()));
-                        let is_taken = last.and_then(holder).is_some_and(|holder| holder != self.identity);
-                        seen = Some((lease, Instant::now() + if is_taken { DURATION } else { Duration::ZERO }));
-                    }
+                    Ok(lease) => seen = Some(self.after_change(seen, lease)),
                     Err(error) => {
                         tracing::warn!(%error, "cannot watch the lease; trying again");
                         sleep(retry.delay()).await;
                     }
                 },
                 () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => {
-                    let Some((lease, free_at)) = seen.as_mut() else { continue };
-                    match self.claim(lease.as_ref()).await {
-                        Ok(()) => return,
-                        Err(error) => {
-                            *free_at = Instant::now() + retry.delay();
-                            if error.code() == Some(409) {
-                                // The watch may have stalled, and would then never bring the version to swap.
-                                self.catch_up(lease, free_at).await;
-                            } else {
-                                tracing::warn!(%error, "cannot take the lease; trying again");
-                            }
-                        }
+                    if let Some(seen) = &mut seen && self.try_to_take(seen, &mut retry).await {
+                        return;
                     }
                 }
             }
         }
     }
 
-    async fn catch_up(&self, known: &mut Option<Lease>, free_at: &mut Instant) {
-        if let Ok(live) = self.get().await {
-            if live != *known
-                && live
-                    .as_ref()
-                    .and_then(holder)
-                    .is_some_and(|holder| holder != self.identity)
-            {
-                *free_at = Instant::now() + DURATION;
-            }
-            *known = live;
+    /// Each change to a Lease that another replica holds starts the wait for it again.
+    fn after_change(&self, before: Option<Seen>, lease: Option<Lease>) -> Seen {
+        let previous = match before {
+            Some(before) if before.lease == lease => return before,
+            Some(before) => before.lease,
+            None => None,
+        };
+        // If the Lease has been deleted, its last holder may not know yet, and may still be writing.
+        let mut free_at = Instant::now();
+        if self.is_held_by_another(lease.as_ref().or(previous.as_ref())) {
+            free_at += DURATION;
         }
+        Seen { lease, free_at }
+    }
+
+    fn is_held_by_another(&self, lease: Option<&Lease>) -> bool {
+        lease
+            .and_then(holder)
+            .is_some_and(|holder| holder != self.identity)
+    }
+
+    /// Returns whether this replica now leads. If not, `seen` says when to try again.
+    async fn try_to_take(&mut self, seen: &mut Seen, retry: &mut Retry) -> bool {
+        let Err(error) = self.claim(seen.lease.as_ref()).await else {
+            return true;
+        };
+        seen.free_at = Instant::now() + retry.delay();
+        if error.code() != Some(409) {
+            tracing::warn!(%error, "cannot take the lease; trying again");
+            return false;
+        }
+        // The Lease has changed. The watch may have stalled and never say so, so read it.
+        if let Ok(live) = self.get().await {
+            if live != seen.lease && self.is_held_by_another(live.as_ref()) {
+                seen.free_at = Instant::now() + DURATION;
+            }
+            seen.lease = live;
+        }
+        false
     }
 
     /// Renews the Lease, and returns once this replica no longer leads.
@@ -148,10 +166,15 @@ impl Candidate {
     }
 
     async fn claim(&mut self, lease: Option<&Lease>) -> Result<(), Error> {
-        // Counted from before the request: a standby starts counting no earlier than the write.
-        let until = Instant::now() + TENURE;
+        // This counts from before the request, and a standby counts from after it, so the leader
+        // always stops first.
+        let until = Instant::now() + RENEW_DEADLINE;
         let now = Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true);
-        let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "renewTime": now});
+        let mut spec = json!({
+            "holderIdentity": self.identity,
+            "leaseDurationSeconds": DURATION.as_secs(),
+            "renewTime": now,
+        });
         if lease.and_then(holder) != Some(&self.identity) {
             let transitions = lease.and_then(|lease| lease.spec.as_ref()?.lease_transitions);
             spec["acquireTime"] = json!(now);

@@ -4,15 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, AsyncReadExt};
-use k8s_openapi::List;
 use k8s_openapi::api::core::v1 as core;
-use kube::api::{ListParams, LogParams};
+use kube::api::LogParams;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use super::{Error, Requests, Resource, events};
-use crate::api::Time;
-use crate::plan::{EventReason, Observed, Pod, Revision, State, Uid};
+use super::Error;
+use crate::plan::{Observed, Pod, Revision, State, Uid};
 use crate::process::say;
 use crate::text;
 
@@ -66,6 +64,7 @@ impl Reader {
 }
 
 pub struct Follower {
+    /// The pod, container and restart count of each log that has been queued.
     begun: HashSet<(Uid, String, u32)>,
     queue: mpsc::UnboundedSender<Item>,
     copier: JoinHandle<bool>,
@@ -88,33 +87,17 @@ impl Follower {
     }
 
     fn start(client: kube::Client, style: Style, extent: Extent, reader: Reader) -> Follower {
-        let (queue, mut items) = mpsc::unbounded_channel();
+        let (queue, items) = mpsc::unbounded_channel();
         let copier = tokio::spawn(async move {
-            let copy_all = async {
-                let mut whole = true;
-                while let Some(item) = items.recv().await {
-                    match item {
-                        Item::Line(line) => reader.give(line).await,
-                        Item::Log(source) => {
-                            if let Err(error) = copy(&client, &source, style, extent, &reader).await
-                            {
-                                let why = text::quote(&error.to_string());
-                                reader
-                                    .give(format!(
-                                        "--> Cannot read the log of {}: {why}",
-                                        source.pod
-                                    ))
-                                    .await;
-                                whole = false;
-                            }
-                        }
-                    }
-                }
-                whole
+            let copier = Copier {
+                client,
+                style,
+                extent,
+                reader,
             };
             tokio::select! {
-                whole = copy_all => whole,
-                () = reader.has_left() => false,
+                is_whole = copier.copy_all(items) => is_whole,
+                () = copier.reader.has_left() => false,
             }
         });
         Follower {
@@ -124,7 +107,7 @@ impl Follower {
         }
     }
 
-    /// Queues each run of the pod's own containers that has a log by now.
+    /// Queues the log of each run of the pod's own containers that has started and is not queued yet.
     pub fn follow(&mut self, pod: &Pod) {
         for container in pod
             .containers()
@@ -145,7 +128,7 @@ impl Follower {
                     pod: pod.id.name.clone(),
                     container: container.name.clone(),
                 };
-                // The copier ends before the queue is closed only if nobody reads.
+                // Sending fails only if the reader has gone, and then there is nobody to tell.
                 let _ = self.queue.send(Item::Log(source));
             }
         }
@@ -169,41 +152,62 @@ impl Follower {
     }
 }
 
-async fn copy(
-    client: &kube::Client,
-    source: &Source,
+struct Copier {
+    client: kube::Client,
     style: Style,
     extent: Extent,
-    reader: &Reader,
-) -> anyhow::Result<()> {
-    let follow = extent == Extent::ToTheEnd;
-    let params = LogParams {
-        container: Some(source.container.clone()),
-        follow,
-        ..LogParams::default()
-    };
-    let pods = kube::Api::<core::Pod>::namespaced(client.clone(), &source.namespace);
-    let mut log = Box::pin(
-        pods.log_stream(&source.pod, &params)
-            .await
-            .map_err(Error::from)?,
-    );
-    let mut line = vec![];
-    while (&mut log)
-        .take(MAX_LINE)
-        .read_until(b'\n', &mut line)
-        .await?
-        > 0
-    {
-        let text =
-            String::from_utf8_lossy(&line).replace(|c| text::is_unprintable(c) && c != '\t', "");
-        match style {
-            Style::Plain => reader.give(text).await,
-            Style::Prefixed => reader.give(format!("[{}] {text}", source.pod)).await,
+    reader: Reader,
+}
+
+impl Copier {
+    /// Returns whether every log could be read.
+    async fn copy_all(&self, mut items: mpsc::UnboundedReceiver<Item>) -> bool {
+        let mut is_whole = true;
+        while let Some(item) = items.recv().await {
+            match item {
+                Item::Line(line) => self.reader.give(line).await,
+                Item::Log(source) => {
+                    if let Err(error) = self.copy(&source).await {
+                        let why = text::quote(&error.to_string());
+                        let line = format!("--> Cannot read the log of {}: {why}", source.pod);
+                        self.reader.give(line).await;
+                        is_whole = false;
+                    }
+                }
+            }
         }
-        line.clear();
+        is_whole
     }
-    Ok(())
+
+    async fn copy(&self, source: &Source) -> anyhow::Result<()> {
+        let params = LogParams {
+            container: Some(source.container.clone()),
+            follow: self.extent == Extent::ToTheEnd,
+            ..LogParams::default()
+        };
+        let pods = kube::Api::<core::Pod>::namespaced(self.client.clone(), &source.namespace);
+        let mut log = Box::pin(
+            pods.log_stream(&source.pod, &params)
+                .await
+                .map_err(Error::from)?,
+        );
+        let mut bytes = vec![];
+        while (&mut log)
+            .take(MAX_LINE)
+            .read_until(b'\n', &mut bytes)
+            .await?
+            > 0
+        {
+            let is_unsafe = |c| text::is_unprintable(c) && c != '\t';
+            let line = String::from_utf8_lossy(&bytes).replace(is_unsafe, "");
+            match self.style {
+                Style::Plain => self.reader.give(line).await,
+                Style::Prefixed => self.reader.give(format!("[{}] {line}", source.pod)).await,
+            }
+            bytes.clear();
+        }
+        Ok(())
+    }
 }
 
 /// The deployer and hook pods of a revision's latest attempt, oldest first.
@@ -213,41 +217,4 @@ pub fn attempt_pods<'a>(seen: &'a Observed, revision: &'a Revision) -> Vec<&'a P
     let mut pods: Vec<_> = seen.rollout_pods(revision).filter(is_current).collect();
     pods.sort_by_key(|pod| (pod.created, &pod.id.name));
     pods
-}
-
-/// One event of a revision, as a line of a deployer's log.
-pub struct EventLine {
-    pub at: Time,
-    pub line: String,
-    /// Whether it tells how the rollout ended.
-    pub is_last: bool,
-}
-
-/// The story of a rollout's latest attempt, oldest first, for one that has no deployer pod to tell it.
-pub async fn story(requests: &Requests, revision: &Revision) -> Result<Vec<EventLine>, Error> {
-    let selection = ListParams::default().fields(&format!(
-        "involvedObject.uid={},source=rolloutd",
-        revision.id.uid.0
-    ));
-    let events: List<core::Event> = requests
-        .list(Resource::Events, Some(&revision.id.namespace), &selection)
-        .await?;
-    let endings = [
-        EventReason::RolloutComplete,
-        EventReason::RolloutFailed,
-        EventReason::RolloutCancelled,
-    ]
-    .map(<&str>::from);
-    let event_line = |event: &core::Event| {
-        let at = events::time_of(event).filter(|at| *at >= revision.attempt_started())?;
-        let line = format!("--> {}", text::line(event.message.as_ref()?, text::MESSAGE));
-        Some(EventLine {
-            at,
-            line,
-            is_last: endings.contains(&event.reason.as_deref()?),
-        })
-    };
-    let mut story: Vec<_> = events.items.iter().filter_map(event_line).collect();
-    story.sort_by_key(|event_line| event_line.at);
-    Ok(story)
 }

@@ -1,34 +1,44 @@
-//! The controllers' way to the API server: it observes for [`crate::plan`], and carries plans out.
+//! All I/O with the API server: watches and their cache, requests, events and the Lease.
+//!
+//! Nothing is decided here. [`Cluster::pass`] runs the [driver](crate::driver), which says what
+//! to send.
 
 mod account;
 mod cache;
 mod client;
-mod driver;
+mod error;
 mod event_log;
 mod events;
-mod imports;
+mod fair_share;
 pub mod lease;
 pub mod logs;
-mod perform;
+mod pass;
+mod pull_secrets;
+mod queries;
 mod requests;
+mod resource;
 mod retry;
+mod scope;
+mod send;
 pub mod tags;
 mod watch;
-mod watch_loop;
 
 use std::sync::Arc;
 
 pub use cache::Cache;
 pub use client::{Connection, connect};
-pub use driver::Driver;
+pub use error::Error;
 pub use event_log::EventLog;
-pub use imports::Imports;
-pub use requests::{Error, Requests, Resource};
-pub use retry::Retry;
-pub use watch::{Scope, Watch};
+pub use fair_share::FairShare;
+pub use queries::Queries;
+pub use requests::Requests;
+pub use resource::Resource;
+pub use retry::{Delays, Retry};
+pub use scope::Scope;
 
 use crate::api::Executor;
 use crate::plan::{Effect, Kind, Notice, Observed, WorkloadKey};
+use crate::wire::request::Context;
 
 /// One process's view of the cluster, and its means to change it.
 pub struct Cluster {
@@ -37,16 +47,16 @@ pub struct Cluster {
     pub events: events::Recorder,
     accounts: account::Accounts,
     observer: Arc<dyn Observer>,
-    /// Told whenever a watch has been listed.
+    /// Notified whenever a watch has been listed.
     listed: tokio::sync::Notify,
     daemon: Option<DaemonParts>,
 }
 
-/// Only the daemon makes deployer pods and asks registries.
+/// Only the daemon creates revisions and deployer pods, and runs queries.
 pub struct DaemonParts {
     pub deployer_image: String,
     pub default_executor: Executor,
-    pub imports: Arc<Imports>,
+    pub queries: Arc<Queries>,
 }
 
 impl Cluster {
@@ -56,36 +66,45 @@ impl Cluster {
         daemon: Option<DaemonParts>,
     ) -> Arc<Cluster> {
         let requests = Requests::new(client, observer.clone());
-        let events = events::Recorder::start(requests.clone());
-        let (cache, accounts, listed) = Default::default();
         Arc::new(Cluster {
+            events: events::Recorder::start(requests.clone()),
             requests,
-            cache,
-            events,
-            accounts,
+            cache: Cache::default(),
+            accounts: account::Accounts::default(),
             observer,
-            listed,
+            listed: tokio::sync::Notify::new(),
             daemon,
         })
     }
 
-    pub fn observe(&self, workload: &WorkloadKey) -> Observed {
+    /// All that this process knows about a workload.
+    fn observe(&self, workload: &WorkloadKey) -> Observed {
         let mut seen = self.cache.observe(workload);
-        match &self.daemon {
-            Some(daemon) if seen.config.is_none() && seen.stream.is_none() => {
-                daemon.imports.forget(workload)
-            }
-            Some(daemon) => {
-                (seen.registries, seen.default_executor) =
-                    (daemon.imports.known_to(workload), daemon.default_executor)
-            }
-            None => {}
+        let Some(daemon) = &self.daemon else {
+            return seen;
+        };
+        if seen.config.is_none() && seen.stream.is_none() {
+            daemon.queries.forget(workload);
         }
+        seen.answers = daemon.queries.answers_for(workload);
+        seen.registries = daemon.queries.registries.clone();
+        seen.default_executor = daemon.default_executor;
         seen
+    }
+
+    fn context(&self, workload: &WorkloadKey) -> Context {
+        let deployer_image = self
+            .daemon
+            .as_ref()
+            .map(|daemon| daemon.deployer_image.clone());
+        Context {
+            workload: workload.clone(),
+            deployer_image: deployer_image.unwrap_or_default(),
+        }
     }
 }
 
-/// Hears what a [`Cluster`] does, for metrics and for a deployer's log.
+/// Is told what a [`Cluster`] does, for the daemon's metrics and for a deployer's log.
 pub trait Observer: Send + Sync {
     fn performed(&self, _effect: &Effect) {}
     fn noticed(&self, _notice: &Notice) {}
@@ -94,7 +113,7 @@ pub trait Observer: Send + Sync {
     fn requested(&self, _verb: &'static str, _resource: Resource, _code: Option<u16>) {}
 }
 
-/// For a command that reports by itself.
+/// For a command that does its own reporting.
 pub struct Unobserved;
 
 impl Observer for Unobserved {}

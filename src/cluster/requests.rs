@@ -1,4 +1,4 @@
-//! Single requests, each with a timeout and counted once.
+//! Sends single requests. Each has a timeout, is counted in the metrics, and is never repeated.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,117 +7,18 @@ use futures::Stream;
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams,
 };
-use kube::core::{Request, Status};
 use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Observer;
-use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP};
-use crate::plan::Kind;
-use crate::wire::Invalid;
+use super::{Error, Observer, Resource};
+use crate::plan::ObjectName;
+use crate::wire::request::Apply;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const FIELD_MANAGER: &str = "rolloutd";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Resource {
-    DeploymentConfigs,
-    ImageStreams,
-    Secrets,
-    ReplicationControllers,
-    Pods,
-    Jobs,
-    Events,
-    ServiceAccounts,
-    RoleBindings,
-    Leases,
-    ApiServices,
-}
-
-impl From<Kind> for Resource {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Config => Resource::DeploymentConfigs,
-            Kind::Revision => Resource::ReplicationControllers,
-            Kind::Pod => Resource::Pods,
-            Kind::Job => Resource::Jobs,
-            Kind::Stream => Resource::ImageStreams,
-        }
-    }
-}
-
-impl Resource {
-    fn at(self, namespace: Option<&str>) -> Request {
-        let group = match self {
-            Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
-            Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
-            Resource::ReplicationControllers
-            | Resource::Secrets
-            | Resource::Pods
-            | Resource::Events
-            | Resource::ServiceAccounts => "api/v1",
-            Resource::Jobs => "apis/batch/v1",
-            Resource::RoleBindings => "apis/rbac.authorization.k8s.io/v1",
-            Resource::Leases => "apis/coordination.k8s.io/v1",
-            Resource::ApiServices => "apis/apiregistration.k8s.io/v1",
-        };
-        let scope = namespace
-            .map(|namespace| format!("/namespaces/{namespace}"))
-            .unwrap_or_default();
-        Request::new(format!("/{group}{scope}/{self}"))
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{}", .0.message)]
-    Refused(Box<Status>),
-    #[error("cannot reach the API server: {0:#}")]
-    Transport(anyhow::Error),
-    #[error("the API server did not answer in time")]
-    Timeout,
-    #[error("this replica does not hold the lease")]
-    NotLeader,
-    /// Found before anything was sent.
-    #[error("{0}")]
-    Invalid(String),
-}
-
-impl From<kube::Error> for Error {
-    fn from(error: kube::Error) -> Self {
-        match error {
-            kube::Error::Api(status) => Error::Refused(status),
-            other => Error::Transport(anyhow::anyhow!(
-                "{}",
-                anyhow::Error::new(other).root_cause()
-            )),
-        }
-    }
-}
-
-impl From<Invalid> for Error {
-    fn from(Invalid(why): Invalid) -> Self {
-        Error::Invalid(why)
-    }
-}
-
-impl Error {
-    pub fn code(&self) -> Option<u16> {
-        match self {
-            Error::Refused(status) => Some(status.code),
-            _ => None,
-        }
-    }
-
-    /// Whether sending the same object again is pointless.
-    pub fn is_invalid(&self) -> bool {
-        matches!(self, Error::Invalid(_)) || matches!(self.code(), Some(400 | 413 | 422))
-    }
-}
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
@@ -125,7 +26,8 @@ type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 pub struct Requests {
     pub client: kube::Client,
     observer: Arc<dyn Observer>,
-    /// If set, no write starts after this, and none is waited for beyond it.
+    /// When this replica's Lease runs out. No write starts after that, and none is waited for
+    /// beyond it. It is `None` in a process that needs no Lease.
     fence: Arc<Mutex<Option<Instant>>>,
 }
 
@@ -142,7 +44,7 @@ impl Requests {
         *self.fence.lock() = Some(instant);
     }
 
-    /// The same connection with a fence of its own.
+    /// The same connection, for writes that do not depend on holding the Lease.
     pub fn unfenced(&self) -> Requests {
         Requests::new(self.client.clone(), self.observer.clone())
     }
@@ -234,20 +136,19 @@ impl Requests {
         .await
     }
 
-    /// A server-side apply, which creates the object if need be and takes over the fields that it names.
-    pub async fn apply<T: DeserializeOwned>(
-        &self,
-        resource: Resource,
-        namespace: &str,
-        name: &str,
-        manager: &str,
-        object: &Value,
-    ) -> Result<T, Error> {
-        let request = resource.at(Some(namespace)).patch(
+    /// A server-side apply. It creates the object if need be, and takes over the fields it names.
+    pub async fn apply<T: DeserializeOwned>(&self, apply: &Apply) -> Result<T, Error> {
+        let ObjectName {
+            kind,
+            namespace,
             name,
-            &PatchParams::apply(manager).force(),
-            &Patch::Apply(object),
-        );
+        } = &apply.name;
+        let resource = Resource::from(*kind);
+        let params = PatchParams::apply(&apply.field_manager).force();
+        let request =
+            resource
+                .at(Some(namespace))
+                .patch(name, &params, &Patch::Apply(&apply.object));
         self.write("apply", resource, request).await
     }
 
@@ -305,10 +206,10 @@ impl Requests {
         request: Built,
     ) -> Result<T, Error> {
         let now = Instant::now();
-        let limit = self
-            .fence
-            .lock()
-            .map_or(now + WRITE_TIMEOUT, |fence| fence.min(now + WRITE_TIMEOUT));
+        let limit = match *self.fence.lock() {
+            Some(fence) => fence.min(now + WRITE_TIMEOUT),
+            None => now + WRITE_TIMEOUT,
+        };
         if limit <= now {
             return Err(Error::NotLeader);
         }
@@ -330,14 +231,15 @@ impl Requests {
     ) -> Result<T, Error> {
         // Boxed, or every caller's future would be as large as the HTTP stack's.
         let reply = tokio::time::timeout_at(limit, Box::pin(request)).await;
-        let result = reply
-            .map_err(|_| Error::Timeout)
-            .and_then(|reply| Ok(reply?));
-        self.observer.requested(
-            verb,
-            resource,
-            result.as_ref().map_or_else(Error::code, |_| Some(200)),
-        );
+        let result = match reply {
+            Ok(reply) => reply.map_err(Error::from),
+            Err(_elapsed) => Err(Error::Timeout),
+        };
+        let code = match &result {
+            Ok(_) => Some(200),
+            Err(error) => error.code(),
+        };
+        self.observer.requested(verb, resource, code);
         result
     }
 }

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use backoff::backoff::Backoff;
 use backoff::{ExponentialBackoff, ExponentialBackoffBuilder};
+use chrono::TimeDelta;
 
+use crate::driver::{self, Setback};
+
+/// A series of delays, each about twice as long as the one before.
 pub struct Retry(ExponentialBackoff);
 
 impl Retry {
@@ -23,8 +27,8 @@ impl Retry {
         Retry::between(Duration::from_millis(100), Duration::from_secs(2))
     }
 
-    /// After a failed import. Registries limit their callers' rates, so the delay grows long.
-    pub fn after_imports() -> Retry {
+    /// After a failed query. Registries limit their callers' rates, so the delay grows long.
+    pub fn after_queries() -> Retry {
         Retry::between(Duration::from_secs(2), Duration::from_secs(300))
     }
 
@@ -48,6 +52,43 @@ impl Retry {
 
     pub fn reset(&mut self) {
         self.0.reset();
+    }
+}
+
+/// The delays of one driver.
+pub struct Delays {
+    conflicts: Retry,
+    refusals: Retry,
+    errors: Retry,
+}
+
+impl Default for Delays {
+    fn default() -> Delays {
+        Delays {
+            conflicts: Retry::after_conflicts(),
+            refusals: Retry::after_errors(),
+            errors: Retry::after_errors(),
+        }
+    }
+}
+
+impl Delays {
+    fn after(&mut self, setback: Setback) -> &mut Retry {
+        match setback {
+            Setback::Conflict => &mut self.conflicts,
+            Setback::Refusal => &mut self.refusals,
+            Setback::Error => &mut self.errors,
+        }
+    }
+}
+
+impl driver::Backoff for Delays {
+    fn delay(&mut self, after: Setback) -> TimeDelta {
+        TimeDelta::from_std(self.after(after).delay()).unwrap_or_default()
+    }
+
+    fn reset(&mut self, after: Setback) {
+        self.after(after).reset();
     }
 }
 

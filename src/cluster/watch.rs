@@ -1,135 +1,154 @@
-//! The sets of objects that are watched.
+//! Lists and watches objects, to keep the cache current.
+//!
+//! Each process starts only the watches that it needs, and may start one at any time.
+//!
+//! kube's `watcher` hides two things that are needed here. A list's version says whether a reply
+//! is ahead of the cache, and a clean reconnect tells an idle watch from one that has stalled.
 
-use kube::api::ListParams;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Error, Requests};
-use crate::api::{keys, names};
-use crate::plan::{Kind, Role, Version};
-use crate::wire::view::{Object, Page};
+use futures::StreamExt;
+use kube::api::{WatchEvent, WatchParams};
+use tokio::time::{Instant, sleep, timeout};
 
-/// Bounds the memory that a list takes, as each page is reduced to views before the next is read.
-const PAGE_SIZE: u32 = 200;
+use super::cache::Update;
+use super::{Cluster, Error, Retry, Scope};
+use crate::plan::{Version, WorkloadKey};
+use crate::wire::Watch;
+use crate::wire::view::Raw;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Watch {
-    Configs,
-    Revisions,
-    AppPods,
-    /// Deployer and hook pods.
-    RolloutPods,
-    Jobs,
-    Streams,
-}
+/// The API server ends each watch after this long, which shows that the connection is alive.
+const WATCH_SECONDS: u32 = 55;
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
+/// A watch that ends sooner than this was probably cut, and does not count as a sign of life.
+const MIN_WATCH_DURATION: Duration = Duration::from_millis(500);
 
-/// How much of a watch is wanted.
-#[derive(Clone, Debug)]
-pub enum Scope {
-    Cluster,
-    Namespace(String),
-    Config {
-        namespace: String,
-        name: String,
-    },
-    /// As its config, but with no other revision's hooks.
-    Revision {
-        namespace: String,
-        name: String,
-    },
-}
-
-impl Scope {
-    pub fn namespace(&self) -> Option<&str> {
-        match self {
-            Scope::Cluster => None,
-            Scope::Namespace(namespace)
-            | Scope::Config { namespace, .. }
-            | Scope::Revision { namespace, .. } => Some(namespace),
-        }
+impl Cluster {
+    /// Returns a future that follows `watch` for ever. It calls `changed` with each workload that a
+    /// change concerns, once the cache holds that change.
+    ///
+    /// From this call on, the watch counts towards [`Cluster::listed`] and the daemon's health.
+    pub fn watch<F: Fn(Arc<WorkloadKey>)>(
+        self: &Arc<Self>,
+        watch: Watch,
+        scope: Scope,
+        changed: F,
+    ) -> impl Future<Output = ()> + use<F> {
+        self.cache.expect(watch);
+        self.clone().list_and_follow(watch, scope, changed)
     }
 
-    fn config(&self) -> Option<&str> {
-        match self {
-            Scope::Cluster | Scope::Namespace(_) => None,
-            Scope::Config { name, .. } => Some(name),
-            Scope::Revision { name, .. } => names::split_revision(name).map(|(config, _)| config),
-        }
-    }
-}
-
-impl Watch {
-    pub const ALL: [Watch; 6] = [
-        Watch::Configs,
-        Watch::Revisions,
-        Watch::AppPods,
-        Watch::RolloutPods,
-        Watch::Jobs,
-        Watch::Streams,
-    ];
-
-    pub fn of(object: &Object) -> Watch {
-        match object {
-            Object::Config(_) => Watch::Configs,
-            Object::Revision(_) => Watch::Revisions,
-            Object::Pod(pod) if pod.role == Role::App => Watch::AppPods,
-            Object::Pod(_) => Watch::RolloutPods,
-            Object::Job(_) => Watch::Jobs,
-            Object::Stream(_) => Watch::Streams,
-        }
-    }
-
-    pub fn kind(self) -> Kind {
-        match self {
-            Watch::Configs => Kind::Config,
-            Watch::Revisions => Kind::Revision,
-            Watch::AppPods | Watch::RolloutPods => Kind::Pod,
-            Watch::Jobs => Kind::Job,
-            Watch::Streams => Kind::Stream,
-        }
-    }
-
-    /// Selects by label, so that pods which have nothing to do with a config cost nothing.
-    pub fn selection(self, scope: &Scope) -> ListParams {
-        let label = |key: &str, value: Option<&str>| {
-            ListParams::default()
-                .labels(&value.map_or(key.to_owned(), |value| format!("{key}={value}")))
-        };
-        match (self, scope) {
-            (Watch::Configs, _) => ListParams {
-                field_selector: scope.config().map(|name| format!("metadata.name={name}")),
-                ..ListParams::default()
-            },
-            (Watch::Streams, _) => ListParams::default(),
-            (Watch::Revisions, _) => label(keys::CONFIG_NAME, scope.config()),
-            (Watch::AppPods, _) => label(keys::CONFIG_LABEL, scope.config()),
-            (Watch::RolloutPods | Watch::Jobs, Scope::Revision { name, .. }) => {
-                label(keys::DEPLOYER_FOR, Some(name))
-            }
-            (Watch::RolloutPods | Watch::Jobs, _) => label(keys::DEPLOYER_FOR, None),
-        }
-    }
-
-    /// A consistent list, and the version to watch from.
-    pub(super) async fn list(
-        self,
-        requests: &Requests,
-        scope: &Scope,
-    ) -> Result<(Vec<crate::wire::view::Entry>, Version), Error> {
-        let mut params = self.selection(scope).limit(PAGE_SIZE);
-        let mut entries = vec![];
+    /// Returns once every watch has been listed. Before that, objects would seem to be absent.
+    pub async fn listed(&self) {
         loop {
-            let page: Page = requests
-                .list(self.kind().into(), scope.namespace(), &params)
-                .await?;
-            let views = page.items.iter().filter_map(|raw| raw.view(self.kind()));
-            entries.extend(views.filter(|entry| Watch::of(&entry.object) == self));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok((
-                    entries,
-                    Version(page.metadata.resource_version.unwrap_or_default()),
-                ));
+            let listed = self.listed.notified();
+            if self.cache.silences().values().all(Option::is_some) {
+                return;
+            }
+            listed.await;
+        }
+    }
+
+    /// Fills the cache from one list.
+    pub async fn sync(
+        &self,
+        watch: Watch,
+        scope: &Scope,
+        changed: impl Fn(Arc<WorkloadKey>),
+    ) -> Result<Version, Error> {
+        let (entries, version) = scope.list(watch, &self.requests).await?;
+        for workload in self.cache.replace(watch, entries, version.clone()) {
+            changed(workload);
+        }
+        self.listed.notify_waiters();
+        Ok(version)
+    }
+
+    async fn list_and_follow(
+        self: Arc<Self>,
+        watch: Watch,
+        scope: Scope,
+        changed: impl Fn(Arc<WorkloadKey>),
+    ) {
+        let mut retry = Retry::after_disconnects();
+        let mut version = None;
+        loop {
+            let result = match &mut version {
+                Some(version) => self.follow(watch, &scope, version, &changed).await,
+                None => self
+                    .sync(watch, &scope, &changed)
+                    .await
+                    .map(|listed| version = Some(listed)),
+            };
+            let Err(error) = result else {
+                retry.reset();
+                continue;
+            };
+            // With 410 the version is too old to watch from, which is routine. With 504 etcd has
+            // been restored and has never had that version. Both need a new list.
+            if matches!(error.code(), Some(410 | 504)) {
+                version = None;
+            }
+            if error.code() != Some(410) {
+                tracing::warn!(feed = %watch, %error, "cannot watch; trying again");
+            }
+            sleep(retry.delay()).await;
+        }
+    }
+
+    /// Follows one watch request to its end, and keeps `version` at the last event's.
+    async fn follow(
+        &self,
+        watch: Watch,
+        scope: &Scope,
+        version: &mut Version,
+        changed: impl Fn(Arc<WorkloadKey>),
+    ) -> Result<(), Error> {
+        let selection = scope.selection(watch);
+        let params = WatchParams {
+            label_selector: selection.label_selector,
+            field_selector: selection.field_selector,
+            ..WatchParams::default().timeout(WATCH_SECONDS)
+        };
+        let began = Instant::now();
+        let resource = watch.kind().into();
+        let events = self
+            .requests
+            .watch::<Raw>(resource, scope.namespace(), &params, &version.0)
+            .await?;
+        let mut events = std::pin::pin!(events);
+        while let Some(event) = timeout(SILENCE_TIMEOUT, events.next())
+            .await
+            .map_err(|_| Error::Timeout)?
+        {
+            let (raw, deleted) = match event? {
+                WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, false),
+                WatchEvent::Deleted(raw) => (raw, true),
+                WatchEvent::Bookmark(bookmark) => {
+                    *version = Version(bookmark.metadata.resource_version);
+                    continue;
+                }
+                WatchEvent::Error(status) => return Err(Error::Refused(status)),
+            };
+            let update = Update {
+                entry: raw.view_in(watch),
+                namespace: raw.metadata.namespace,
+                name: raw.metadata.name,
+                version: Version(raw.metadata.resource_version),
+                deleted,
+            };
+            version.clone_from(&update.version);
+            self.cache.heard_from(watch);
+            for workload in self.cache.update(watch, update) {
+                changed(workload);
             }
         }
+        match MIN_WATCH_DURATION.checked_sub(began.elapsed()) {
+            // Without this wait, a proxy that closes each watch at once would make the loop spin.
+            Some(rest) => sleep(rest).await,
+            None => self.cache.heard_from(watch),
+        }
+        Ok(())
     }
 }

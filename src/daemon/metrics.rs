@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use prometheus::core::Collector;
-use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
-};
+use prometheus::proto::MetricFamily;
+use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry};
 use strum::IntoEnumIterator;
 
-use super::{Controller, gauges};
+use super::controller::Controller;
 use crate::api::{HookStage, Outcome, Phase, StrategyKind};
-use crate::cluster::{Cache, Observer, Resource};
+use crate::cluster::{Observer, Resource};
 use crate::plan::{Kind, Notice};
 
 const UNKNOWN_STRATEGY: &str = "unknown";
@@ -154,33 +153,32 @@ impl Metrics {
     /// `increase()` cannot see the first count of a series that did not exist before it.
     fn start_at_zero(&self) {
         for strategy in StrategyKind::iter().map(<&str>::from) {
-            Outcome::iter().for_each(|outcome| {
-                drop(self.rollouts.with_label_values(&[strategy, outcome.into()]))
-            });
+            for outcome in Outcome::iter() {
+                self.rollouts.with_label_values(&[strategy, outcome.into()]);
+            }
             self.rollout_duration.with_label_values(&[strategy]);
         }
         self.rollouts
             .with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
         for stage in HookStage::ALL.map(<&str>::from) {
-            [true, false].into_iter().for_each(|succeeded| {
-                drop(
-                    self.hooks
-                        .with_label_values(&[stage, hook_result(succeeded)]),
-                )
-            });
+            self.hooks.with_label_values(&[stage, hook_result(true)]);
+            self.hooks.with_label_values(&[stage, hook_result(false)]);
             self.hook_duration.with_label_values(&[stage]);
         }
         for phase in Phase::IN_PROGRESS.map(<&str>::from) {
             self.timeouts.with_label_values(&[phase]);
             self.phase_duration.with_label_values(&[phase]);
         }
-        Kind::iter().for_each(|kind| drop(self.conflicts.with_label_values(&[<&str>::from(kind)])));
-        Controller::iter().for_each(|controller| {
-            drop(
-                self.reconcile_errors
-                    .with_label_values(&[<&str>::from(controller)]),
-            )
-        });
+        for kind in Kind::iter().map(<&str>::from) {
+            self.conflicts.with_label_values(&[kind]);
+        }
+        for controller in Controller::iter().map(<&str>::from) {
+            self.reconcile_errors.with_label_values(&[controller]);
+        }
+    }
+
+    pub fn is_leader(&self) -> bool {
+        self.leader.get() == 1
     }
 
     pub fn set_leader(&self, leads: bool) {
@@ -197,18 +195,8 @@ impl Metrics {
             .inc_by(failed.into());
     }
 
-    pub fn exposition(&self, cache: &Cache) -> prometheus::Result<String> {
-        let mut workloads = self.registry.gather();
-        workloads.extend(gauges::of_watches(cache)?.gather());
-        // Only the leader describes the cluster, so that a sum over replicas is right.
-        if self.leader.get() == 1 {
-            let observations = cache
-                .workloads()
-                .into_iter()
-                .map(|workload| cache.observe(&workload));
-            workloads.extend(gauges::of_rollouts(observations, Utc::now())?.gather());
-        }
-        TextEncoder::new().encode_to_string(&workloads)
+    pub fn gather(&self) -> Vec<MetricFamily> {
+        self.registry.gather()
     }
 }
 

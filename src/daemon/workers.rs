@@ -1,59 +1,44 @@
-//! Runs a controller: one task for each workload that has work to do or a deadline to keep.
+//! Runs one controller, with a task for each workload that has work to do or a deadline to keep.
+//!
+//! No two passes of a controller over the same workload run at once. A workload with nothing to
+//! wait for has no task, and so takes no memory here.
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 
-use super::Metrics;
-use crate::cluster::{Cluster, Driver, Watch};
-use crate::plan;
+use super::controller::Controller;
+use super::metrics::Metrics;
+use crate::api::Time;
+use crate::cluster::{Cluster, Delays, FairShare};
+use crate::driver::{Driver, PassEnd};
 use crate::plan::WorkloadKey;
 
-/// A namespace queues for the shared places only with the few of its own, so its burst leaves
-/// room for everyone else's deadlines.
-const PASSES_PER_NAMESPACE: usize = 8;
-const PASSES: usize = 64;
-/// Timers run on the monotonic clock and deadlines on the wall clock, which can be stepped.
+const MAX_PASSES_PER_NAMESPACE: usize = 8;
+const MAX_PASSES: usize = 64;
+/// Timers run on the monotonic clock, but deadlines are wall-clock times, and that clock can jump.
+/// So a long wait is broken up.
 const MAX_SLEEP: Duration = Duration::from_secs(60);
-
-#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumIter)]
-#[strum(serialize_all = "lowercase")]
-pub enum Controller {
-    Config,
-    Rollout,
-    Stream,
-}
-
-impl Controller {
-    pub fn reads(self, watch: Watch) -> bool {
-        match self {
-            Controller::Config => true,
-            Controller::Rollout => !matches!(watch, Watch::Configs | Watch::Streams),
-            Controller::Stream => watch == Watch::Streams,
-        }
-    }
-}
 
 pub struct Workers {
     pub controller: Controller,
     cluster: Arc<Cluster>,
     metrics: Arc<Metrics>,
-    places: Semaphore,
+    fair_share: FairShare,
     /// `None` on a standby.
-    tasks: Mutex<Option<Tasks>>,
+    tasks: Mutex<Option<HashMap<Arc<WorkloadKey>, Task>>>,
 }
 
-#[derive(Default)]
-struct Tasks {
-    running: HashMap<Arc<WorkloadKey>, (Arc<Notify>, AbortHandle)>,
-    lanes: HashMap<String, Weak<Semaphore>>,
+struct Task {
+    changed: Arc<Notify>,
+    handle: AbortHandle,
 }
 
 impl Workers {
@@ -66,104 +51,87 @@ impl Workers {
             controller,
             cluster,
             metrics,
-            places: Semaphore::new(PASSES),
+            fair_share: FairShare::new(MAX_PASSES_PER_NAMESPACE, MAX_PASSES),
             tasks: Mutex::new(None),
         })
     }
 
     pub fn start(self: &Arc<Self>) {
-        *self.tasks.lock() = Some(Tasks::default());
-        self.cluster
-            .cache
-            .workloads()
-            .iter()
-            .for_each(|workload| self.wake(workload));
+        *self.tasks.lock() = Some(HashMap::new());
+        for workload in self.cluster.cache.workloads() {
+            self.wake(&workload);
+        }
     }
 
     pub fn stop(&self) {
         let tasks = self.tasks.lock().take();
-        tasks
-            .into_iter()
-            .flat_map(|tasks| tasks.running.into_values())
-            .for_each(|(_, task)| task.abort());
+        for task in tasks.unwrap_or_default().into_values() {
+            task.handle.abort();
+        }
     }
 
-    /// Makes sure that a pass over `workload` starts after this call.
+    /// Makes sure that a pass over `workload` starts after this call, unless this is a standby.
     pub fn wake(self: &Arc<Self>, workload: &Arc<WorkloadKey>) {
         let mut tasks = self.tasks.lock();
-        let Some(Tasks { running, lanes }) = tasks.as_mut() else {
+        let Some(tasks) = tasks.as_mut() else { return };
+        if let Some(task) = tasks.get(workload) {
+            task.changed.notify_one();
             return;
-        };
-        if let Some((changed, _)) = running.get(workload) {
-            return changed.notify_one();
         }
-        let lane = lanes
-            .get(&workload.namespace)
-            .and_then(Weak::upgrade)
-            .unwrap_or_else(|| Arc::new(Semaphore::new(PASSES_PER_NAMESPACE)));
-        lanes.insert(workload.namespace.clone(), Arc::downgrade(&lane));
         let changed = Arc::new(Notify::new());
-        let task = tokio::spawn(self.clone().work(workload.clone(), changed.clone(), lane));
-        running.insert(workload.clone(), (changed, task.abort_handle()));
+        let work = self.clone().work(workload.clone(), changed.clone());
+        let handle = tokio::spawn(work).abort_handle();
+        tasks.insert(workload.clone(), Task { changed, handle });
     }
 
-    async fn work(
-        self: Arc<Self>,
-        workload: Arc<WorkloadKey>,
-        changed: Arc<Notify>,
-        lane: Arc<Semaphore>,
-    ) {
+    async fn work(self: Arc<Self>, workload: Arc<WorkloadKey>, changed: Arc<Notify>) {
+        // A new leader has a task for every workload at once. The driver and the pass are boxed,
+        // and made only when it is their turn, so that a task that waits is small.
         let mut driver = None;
         loop {
-            let wake_at = {
-                let _places = (lane.acquire().await, self.places.acquire().await);
-                let driver = driver.get_or_insert_with(|| {
-                    Box::new(Driver::new(self.cluster.clone(), workload.clone(), None))
-                });
+            let pass = async {
+                let driver = driver.get_or_insert_with(|| Box::new(self.cluster.driver(&workload)));
                 Box::pin(self.pass(driver)).await
             };
-            match wake_at {
-                Some(at) => {
-                    let span = (at - Utc::now()).to_std().unwrap_or_default();
-                    let _ = tokio::time::timeout(span.min(MAX_SLEEP), changed.notified()).await;
+            match self.fair_share.run(&workload.namespace, pass).await {
+                Some(wake_at) => {
+                    let left = (wake_at - Utc::now()).to_std().unwrap_or_default();
+                    let _ = tokio::time::timeout(left.min(MAX_SLEEP), changed.notified()).await;
                 }
-                None if self.retire(&workload, &changed, &lane) => return,
+                None if self.retire(&workload, &changed) => return,
                 None => {}
             }
         }
     }
 
-    async fn pass(&self, driver: &mut Driver) -> Option<crate::api::Time> {
-        let decide = match self.controller {
-            Controller::Config => plan::config::next,
-            Controller::Rollout => plan::rollout::next,
-            Controller::Stream => plan::stream::next,
-        };
+    /// Returns when the next pass is due, if one is due without any change.
+    async fn pass(&self, driver: &mut Driver<Delays>) -> Option<Time> {
         let began = Instant::now();
-        // A bug that one config meets must not leave it without a worker, nor stop the others.
-        let pass = AssertUnwindSafe(driver.pass(decide))
+        let pass = self
+            .cluster
+            .pass(driver, None, |seen, now| self.controller.decide(seen, now));
+        // A bug that one config runs into must not leave it without a task, or stop the others.
+        let end = AssertUnwindSafe(pass)
             .catch_unwind()
             .await
-            .ok();
-        self.metrics.reconciled(
-            self.controller,
-            began.elapsed(),
-            pass.as_ref().is_none_or(|pass| pass.failed),
-        );
-        pass.map_or(Some(Utc::now() + MAX_SLEEP), |pass| pass.wake_at)
+            .unwrap_or_else(|_panic| PassEnd {
+                wake_at: Some(Utc::now() + MAX_SLEEP),
+                failed: true,
+                exit: None,
+            });
+        self.metrics
+            .reconciled(self.controller, began.elapsed(), end.failed);
+        end.wake_at
     }
 
-    /// Ends the task, unless a change came in during its last pass.
-    fn retire(&self, workload: &WorkloadKey, changed: &Notify, lane: &Arc<Semaphore>) -> bool {
+    /// Removes the task and returns true, unless a change came in during its last pass.
+    fn retire(&self, workload: &WorkloadKey, changed: &Notify) -> bool {
         let mut tasks = self.tasks.lock();
         if changed.notified().now_or_never().is_some() {
             return false;
         }
         if let Some(tasks) = tasks.as_mut() {
-            tasks.running.remove(workload);
-            if Arc::strong_count(lane) == 1 {
-                tasks.lanes.remove(&workload.namespace);
-            }
+            tasks.remove(workload);
         }
         true
     }

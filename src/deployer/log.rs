@@ -1,5 +1,6 @@
-//! The deployer's log, which people read as the story of a rollout.
+//! The deployer's log, in which users follow a rollout step by step.
 
+use crate::api::Progress;
 use crate::cluster::Observer;
 use crate::plan::{Action, Change, Effect, Notice};
 use crate::process::say;
@@ -16,7 +17,7 @@ impl Observer for DeployerLog {
                 Change::Replicas(size) => {
                     say(format_args!("--> Scaling {} to {size}", revision.name))
                 }
-                Change::Progress(progress) if progress.paused_at.is_some() => say("--> Paused"),
+                Change::Progress(progress) if begins_pause(progress) => say("--> Paused"),
                 _ => {}
             }
         }
@@ -27,4 +28,13 @@ impl Observer for DeployerLog {
             say(format_args!("--> {}", event.message));
         }
     }
+}
+
+/// The record is written once more during a pause if `replicas` changes, and then has a split.
+fn begins_pause(progress: &Progress) -> bool {
+    let has_split = progress
+        .cursor
+        .as_ref()
+        .is_some_and(|cursor| cursor.split.is_some());
+    progress.paused_at.is_some() && !has_split
 }

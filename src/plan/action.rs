@@ -1,16 +1,21 @@
-//! Requests to the API server, as values. A write names the version that it was decided on.
+//! What a plan can ask for. [`crate::wire::request`] turns each action into a request.
+//!
+//! An action that changes an existing object carries the [`Identity`] of the version that it was
+//! decided on. The API server refuses it with a 409 if the object has changed since.
 
 use std::sync::Arc;
 
-use super::{Config, Identity, Lookup, OwnerReference, Revision, Uid};
+use super::{Cancellation, Config, Identity, OwnerReference, Query, Revision, Uid};
 use crate::api::{
-    Attempt, Cause, Executor, Fence, HookStage, Labels, Phase, Progress, Status, StreamName,
-    StreamStatus, Template, Time, Trigger, names,
+    Attempt, AttemptId, Cause, Executor, Fence, HookStage, Labels, Phase, Progress, Status,
+    StreamName, StreamStatus, Template, Time, Trigger, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Read(Read),
+    /// Asks a server outside the cluster. The answer comes in a later pass.
+    Ask(Query),
     Create(Creation),
     Edit {
         revision: Identity,
@@ -38,68 +43,27 @@ pub enum Action {
     },
 }
 
-impl Action {
-    /// The read that fetches what this action touches.
-    pub fn target(&self) -> Read {
-        match self {
-            Action::Read(read) => read.clone(),
-            Action::Amend { .. } => Read::Config,
-            Action::Create(Creation::Revision { config, number, .. }) => {
-                Read::Revision(names::revision(&config.id.name, *number))
-            }
-            Action::Create(Creation::Deployer(revision)) => {
-                Read::Pod(names::deployer(&revision.id.name))
-            }
-            Action::Create(Creation::Hook(revision, stage)) => {
-                super::hook::target(revision, *stage)
-            }
-            Action::Edit {
-                revision: object, ..
-            }
-            | Action::SetSelector { config: object, .. }
-            | Action::SetStatus { config: object, .. }
-            | Action::SetTags { stream: object, .. }
-            | Action::Delete { object, .. } => object.read(),
-        }
-    }
-
-    /// The version that a write to an existing object was decided on.
-    pub fn object(&self) -> Option<&Identity> {
-        match self {
-            Action::Read(_) | Action::Create(_) => None,
-            Action::Amend { config, .. } => Some(&config.id),
-            Action::Edit {
-                revision: object, ..
-            }
-            | Action::SetSelector { config: object, .. }
-            | Action::SetStatus { config: object, .. }
-            | Action::SetTags { stream: object, .. }
-            | Action::Delete { object, .. } => Some(object),
-        }
-    }
-}
-
-/// A live read, for a decision that must not rest on a cache.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A read from the API server itself, for a decision that must not rest on the cache.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Read {
     Config,
+    /// Every revision of the config.
     Revisions,
+    /// The application's pods, of every revision.
     AppPods,
     Revision(String),
     Pod(String),
     Job(String),
     Stream(StreamName),
-    /// A registry is slow, so its answer comes in a later pass.
-    Image(Lookup),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Creation {
-    /// `images` take the place of the template's, by container.
     Revision {
         config: Arc<Config>,
         number: u64,
         cause: Cause,
+        /// By container, the images that replace those of the template.
         images: Labels,
         default_executor: Executor,
     },
@@ -108,28 +72,44 @@ pub enum Creation {
 }
 
 impl Creation {
-    /// Whether both would send the same object, so that a refusal of one holds for the other.
-    pub fn is_same(&self, other: &Creation) -> bool {
-        let same_try =
-            |a: &Revision, b: &Revision| a.id.uid == b.id.uid && a.attempt.id() == b.attempt.id();
-        match (self, other) {
-            (
-                Creation::Revision {
-                    config: a,
-                    images: left,
-                    ..
-                },
-                Creation::Revision {
-                    config: b,
-                    images: right,
-                    ..
-                },
-            ) => a.id.uid == b.id.uid && a.generation == b.generation && left == right,
-            (Creation::Deployer(a), Creation::Deployer(b)) => same_try(a, b),
-            (Creation::Hook(a, left), Creation::Hook(b, right)) => same_try(a, b) && left == right,
-            _ => false,
+    /// The read that finds the object once it exists.
+    pub fn read(&self) -> Read {
+        match self {
+            Creation::Revision { config, number, .. } => {
+                Read::Revision(names::revision(&config.id.name, *number))
+            }
+            Creation::Deployer(revision) => Read::Pod(names::deployer(&revision.id.name)),
+            Creation::Hook(revision, stage) if revision.has_indexed_hook(*stage) => {
+                Read::Job(names::hook_job(&revision.id.name, *stage))
+            }
+            Creation::Hook(revision, stage) => {
+                Read::Pod(names::hook_pod(&revision.id.name, *stage))
+            }
         }
     }
+
+    pub fn key(&self) -> CreationKey<'_> {
+        match self {
+            Creation::Revision { config, images, .. } => {
+                CreationKey::Revision(&config.id.uid, config.generation, images)
+            }
+            Creation::Deployer(revision) => {
+                CreationKey::Deployer(&revision.id.uid, revision.attempt.id())
+            }
+            Creation::Hook(revision, stage) => {
+                CreationKey::Hook(&revision.id.uid, revision.attempt.id(), *stage)
+            }
+        }
+    }
+}
+
+/// Creations with equal keys would send the same object, so a refusal of one holds for the other.
+#[derive(PartialEq, Hash)]
+pub enum CreationKey<'a> {
+    /// The config, its generation, and the images from its triggers.
+    Revision(&'a Uid, i64, &'a Labels),
+    Deployer(&'a Uid, AttemptId),
+    Hook(&'a Uid, AttemptId, HookStage),
 }
 
 /// One part of a user's edit to a config.
@@ -139,6 +119,7 @@ pub enum Amendment {
     Template(Template),
     Selector(Labels),
     Triggers(Vec<Trigger>),
+    /// The uid of the revision that an undo replaces.
     Undone(Uid),
 }
 
@@ -147,7 +128,7 @@ pub enum Amendment {
 pub enum Change {
     Phase(Phase),
     Reason(String),
-    Cancel,
+    Cancel(Cancellation),
     Uncancel,
     Replicas(u32),
     Desired(Option<u32>),
@@ -170,7 +151,8 @@ pub struct DeployerTimes {
     pub completed: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The grace period of a deletion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Grace {
     Usual,
     /// For a pod that has stopped, or whose node is not going to say that it has.

@@ -1,12 +1,12 @@
-//! Names what is wrong with a pod, and the command to run next.
+//! Says what is wrong with a rollout's pods, and which command shows more.
 
 use chrono::TimeDelta;
 
 use super::{Container, Ending, Exit, Observed, Pod, PodPhase, Revision, Role, State, after};
-use crate::api::{Diagnosis, Time};
+use crate::api::{Diagnosis, HookRun, HookStage, Time};
 use crate::text::quote;
 
-/// How long a node may take over a pod's volumes and network before that is worth a mention.
+/// How long a node may take to set up a pod's volumes and network before that is reported.
 const SETUP_ALLOWANCE: TimeDelta = TimeDelta::seconds(10);
 
 /// What holds up a rollout that is under way.
@@ -16,55 +16,57 @@ pub fn of_rollout(
     deployer: Option<&Pod>,
     now: Time,
 ) -> Option<Diagnosis> {
-    let own = deployer
-        .and_then(|pod| blame(pod, now))
-        .map(|found| within("deployer pod", found));
-    own.or_else(|| of_workload(seen, revision, now))
-}
-
-/// What is wrong with the running hook or, if there is none, with the revision's own pods.
-pub fn of_workload(seen: &Observed, revision: &Revision, now: Time) -> Option<Diagnosis> {
-    if let Some((stage, run)) = revision
-        .progress
-        .hooks
-        .iter()
-        .find(|(_, run)| run.outcome.is_none())
-    {
-        let refused = run.refusal.as_ref().map(|words| refused(words, revision));
-        let is_its = |pod: &&Pod| matches!(pod.role, Role::Hook(at) | Role::HookIndex(at, _) if at == *stage);
-        // A pod that has ended holds nothing up: the deployer is about to act on it.
-        let pods = seen
-            .rollout_pods(revision)
-            .filter(is_its)
-            .filter(|pod| !pod.has_stopped(now));
-        return refused
-            .or_else(|| first_fault(pods, now))
-            .map(|found| within(&format!("{stage} hook"), found));
+    if let Some(found) = deployer.and_then(|pod| blame(pod, now)) {
+        return Some(within("deployer pod", found));
     }
-    let found = first_fault(seen.app_pods(revision), now);
-    let found = found.or_else(|| {
-        revision
-            .pod_refusal
-            .as_ref()
-            .map(|words| refused(words, revision))
-    });
-    found.map(|found| within("new pods", found))
+    of_workload(seen, revision, now)
 }
 
-/// When a pod that is merely slow starts to count as stuck.
+/// What is wrong with the running hook or, if no hook is running, with the revision's own pods.
+pub fn of_workload(seen: &Observed, revision: &Revision, now: Time) -> Option<Diagnosis> {
+    if let Some((stage, run)) = revision.progress.hooks.running() {
+        let found = of_hook(seen, revision, stage, run, now)?;
+        return Some(within(&format!("{stage} hook"), found));
+    }
+    let found = match first_fault(seen.app_pods(revision), now) {
+        Some(found) => found,
+        None => refused(revision.pod_refusal.as_ref()?, revision),
+    };
+    Some(within("new pods", found))
+}
+
+fn of_hook(
+    seen: &Observed,
+    revision: &Revision,
+    stage: HookStage,
+    run: &HookRun,
+    now: Time,
+) -> Option<Diagnosis> {
+    if let Some(message) = &run.refusal {
+        return Some(refused(message, revision));
+    }
+    // A pod that has stopped holds nothing up, as the deployer is about to act on its outcome.
+    let pods = seen
+        .rollout_pods(revision)
+        .filter(|pod| pod.role.hook_stage() == Some(stage) && !pod.has_stopped(now));
+    first_fault(pods, now)
+}
+
+/// The next time at which a pod that is only slow so far starts to count as stuck.
 pub fn next_change(seen: &Observed, revision: &Revision, now: Time) -> Option<Time> {
-    let pods = seen.app_pods(revision).chain(seen.rollout_pods(revision));
-    let times = pods.flat_map(|pod| {
-        pod.containers()
-            .iter()
-            .map(probe_due)
-            .chain([setup_due(pod)])
-    });
-    times.flatten().filter(|due| *due > now).min()
+    let mut deadlines = vec![];
+    for pod in seen.app_pods(revision).chain(seen.rollout_pods(revision)) {
+        deadlines.extend(pod.containers().iter().filter_map(probe_deadline));
+        deadlines.extend(setup_deadline(pod));
+    }
+    deadlines
+        .into_iter()
+        .filter(|deadline| *deadline > now)
+        .min()
 }
 
-/// The oldest faulty pod is blamed, so that the answer does not wander between replicas. One that
-/// has ended comes last: it has been replaced, and stays for ever.
+/// Blames the oldest faulty pod, so that the answer does not move from one replica to another.
+/// Pods that have ended come last, because they have been replaced and are never cleaned up.
 fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Diagnosis> {
     let mut pods: Vec<_> = pods
         .filter(|pod| pod.deletion_deadline.is_none() && pod.detail.is_some())
@@ -73,139 +75,129 @@ fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Dia
     pods.into_iter().find_map(|pod| blame(pod, now))
 }
 
-/// Blames the first faulty container in the order of the pod's spec. Statuses are sorted by name,
-/// and finish times are cut to the second, so either would blame the wrong one.
+/// What is wrong with one pod, if anything is.
 pub fn blame(pod: &Pod, now: Time) -> Option<Diagnosis> {
-    let detail = pod
-        .detail
-        .as_ref()
-        .filter(|_| pod.own_phase() != PodPhase::Succeeded)?;
-    let whole = |kind: &str, cause: String| {
-        Some(Diagnosis {
-            kind: kind.to_owned(),
-            cause,
-            advice: describe(pod),
-        })
-    };
-    match (&detail.ended, &detail.unschedulable, &detail.awaited_mounts) {
-        (Some(Ending::Disrupted(why)), ..) => {
-            whole("disrupted", format!("stopped by its node: {}", quote(why)))
-        }
-        (Some(Ending::ActiveDeadline), ..) => {
-            whole("expired", "ran past activeDeadlineSeconds".to_owned())
-        }
-        (_, Some(words), _) => whole(
-            "unschedulable",
-            format!("cannot be scheduled: {}", quote(words)),
-        ),
-        (_, _, Some(mounts)) if setup_due(pod).is_some_and(|due| now >= due) => {
-            let mounts = if mounts.is_empty() {
-                String::new()
-            } else {
-                format!(" (it mounts {})", quote(&mounts.join(", ")))
-            };
-            whole(
-                "setup",
-                format!("still waiting for volumes or network{mounts}"),
-            )
-        }
-        _ => {
-            let failed = detail
-                .containers
-                .iter()
-                .find_map(|container| fault(pod, container));
-            failed.or_else(|| {
-                detail
-                    .containers
-                    .iter()
-                    .find_map(|container| never_ready(pod, container, now))
-            })
-        }
+    if pod.own_phase() == PodPhase::Succeeded {
+        return None;
     }
+    if let Some(found) = fault_of_pod(pod, now) {
+        return Some(found.advise(describe(pod)));
+    }
+    // The first faulty container in the pod's spec is the cause. Container statuses are sorted by
+    // name, and finish times are rounded to the second, so neither gives the order of failures.
+    let containers = || pod.containers().iter();
+    containers()
+        .find_map(|container| fault_of_container(pod, container))
+        .or_else(|| containers().find_map(|container| never_ready(pod, container, now)))
 }
 
-fn fault(pod: &Pod, container: &Container) -> Option<Diagnosis> {
+/// A fault that belongs to no single container.
+fn fault_of_pod(pod: &Pod, now: Time) -> Option<Diagnosis> {
+    let detail = pod.detail.as_ref()?;
+    match &detail.ended {
+        Some(Ending::Disrupted(why)) => {
+            return Some(Diagnosis::new(
+                "disrupted",
+                format!("stopped by its node: {}", quote(why)),
+            ));
+        }
+        Some(Ending::ActiveDeadline) => {
+            return Some(Diagnosis::new("expired", "ran past activeDeadlineSeconds"));
+        }
+        None => {}
+    }
+    if let Some(message) = &detail.unschedulable {
+        let cause = format!("cannot be scheduled: {}", quote(message));
+        return Some(Diagnosis::new("unschedulable", cause));
+    }
+    let mounts = detail.awaited_mounts.as_ref()?;
+    if now < setup_deadline(pod)? {
+        return None;
+    }
+    let mut cause = "still waiting for volumes or network".to_owned();
+    if !mounts.is_empty() {
+        cause += &format!(" (it mounts {})", quote(&mounts.join(", ")));
+    }
+    Some(Diagnosis::new("setup", cause))
+}
+
+/// Which run of a container an exit belongs to.
+#[derive(Clone, Copy)]
+enum Run {
+    Current,
+    Previous,
+}
+
+fn fault_of_container(pod: &Pod, container: &Container) -> Option<Diagnosis> {
+    let previous = container.previous.as_ref();
+    // Init containers and hooks are meant to exit with 0. An application's container that was
+    // restarted after doing so is meant to keep running.
+    let must_not_exit = pod.role == Role::App && previous.is_some_and(|exit| exit.code == 0);
+    let if_faulty = |exit: &Exit, run| {
+        (exit.code != 0 || must_not_exit).then(|| exited(pod, container, exit, run))
+    };
+    match &container.state {
+        // A sidecar is killed when its pod fails, so its exit is not the cause.
+        State::Exited(_) if container.sidecar && pod.own_phase() == PodPhase::Failed => {
+            return None;
+        }
+        State::Exited(exit) => return if_faulty(exit, Run::Current),
+        State::Waiting { reason, message } => match (reason.as_str(), previous) {
+            ("CrashLoopBackOff", Some(exit)) => {
+                return Some(exited(pod, container, exit, Run::Previous));
+            }
+            ("" | "ContainerCreating" | "PodInitializing", _) => {}
+            _ => return Some(cannot_start(container, reason, message).advise(describe(pod))),
+        },
+        State::Running { .. } | State::Unknown => {}
+    }
+    // An application's container that is ready has recovered. A hook's is ready whenever it runs.
+    if container.ready && pod.role == Role::App {
+        return None;
+    }
+    if_faulty(previous?, Run::Previous)
+}
+
+fn cannot_start(container: &Container, reason: &str, message: &str) -> Diagnosis {
+    let (kind, what) = match reason {
+        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => (
+            "pull",
+            format!("cannot pull its image {}", quote(&container.image)),
+        ),
+        _ => ("start", "cannot start".to_owned()),
+    };
     let name = &container.name;
-    // One that was restarted after succeeding had no business finishing. An init container or a hook does.
-    let must_not_end = pod.role == Role::App
-        && container
-            .previous
-            .as_ref()
-            .is_some_and(|exit| exit.code == 0);
-    let is_fault = |exit: &&Exit| exit.code != 0 || must_not_end;
-    match (&container.state, &container.previous) {
-        (State::Exited(_), _) if container.sidecar && pod.own_phase() == PodPhase::Failed => None,
-        (State::Exited(exit), _) => Some(exit)
-            .filter(is_fault)
-            .map(|exit| exited(pod, container, exit, "")),
-        (State::Waiting { reason, .. }, Some(exit)) if reason == "CrashLoopBackOff" => {
-            Some(exited(pod, container, exit, " --previous"))
-        }
-        (State::Waiting { reason, message }, _)
-            if !matches!(
-                reason.as_str(),
-                "" | "ContainerCreating" | "PodInitializing"
-            ) =>
-        {
-            let (kind, what) = match reason.as_str() {
-                "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => (
-                    "pull",
-                    format!("cannot pull its image {}", quote(&container.image)),
-                ),
-                _ => ("start", "cannot start".to_owned()),
-            };
-            let words = quote(if message.is_empty() { reason } else { message });
-            Some(Diagnosis {
-                kind: format!("{kind}/{name}"),
-                cause: format!("{name:?} {what}: {words}"),
-                advice: describe(pod),
-            })
-        }
-        // A hook's container is ready whenever it runs, which says nothing of its success.
-        _ if container.ready && pod.role == Role::App => None,
-        (_, previous) => previous
-            .as_ref()
-            .filter(is_fault)
-            .map(|exit| exited(pod, container, exit, " --previous")),
-    }
+    let why = quote(if message.is_empty() { reason } else { message });
+    Diagnosis::new(format!("{kind}/{name}"), format!("{name:?} {what}: {why}"))
 }
 
-fn exited(pod: &Pod, container: &Container, exit: &Exit, flags: &str) -> Diagnosis {
+fn exited(pod: &Pod, container: &Container, exit: &Exit, run: Run) -> Diagnosis {
     let (name, code) = (&container.name, exit.code);
-    let how = if exit.out_of_memory {
-        "ran out of memory (OOMKilled) and "
-    } else {
-        ""
-    };
-    let words = if exit.message.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", quote(&exit.message))
-    };
-    Diagnosis {
-        kind: format!("exit/{name}/{code}"),
-        cause: format!(
-            "{name:?} {how}exited with code {code} (image: {}){words}",
-            quote(&container.image)
-        ),
-        advice: logs(pod, container) + flags,
+    let mut cause = format!("{name:?} ");
+    if exit.out_of_memory {
+        cause += "ran out of memory (OOMKilled) and ";
     }
+    cause += &format!(
+        "exited with code {code} (image: {})",
+        quote(&container.image)
+    );
+    if !exit.message.is_empty() {
+        cause += &format!(": {}", quote(&exit.message));
+    }
+    Diagnosis::new(format!("exit/{name}/{code}"), cause).advise(logs(pod, container, run))
 }
 
 fn never_ready(pod: &Pod, container: &Container, now: Time) -> Option<Diagnosis> {
-    probe_due(container)
-        .filter(|due| now >= *due && pod.role == Role::App)
-        .map(|_| Diagnosis {
-            kind: format!("probe/{}", container.name),
-            cause: format!(
-                "{:?} is running but has not passed its readiness probe",
-                container.name
-            ),
-            advice: describe(pod),
-        })
+    if pod.role != Role::App || now < probe_deadline(container)? {
+        return None;
+    }
+    let name = &container.name;
+    let cause = format!("{name:?} is running but has not passed its readiness probe");
+    Some(Diagnosis::new(format!("probe/{name}"), cause).advise(describe(pod)))
 }
 
-fn probe_due(container: &Container) -> Option<Time> {
+/// When a running container should have passed its probes.
+fn probe_deadline(container: &Container) -> Option<Time> {
     match container.state {
         State::Running { since } if !container.ready => {
             Some(after(since?, container.probe_allowance?))
@@ -214,28 +206,26 @@ fn probe_due(container: &Container) -> Option<Time> {
     }
 }
 
-fn setup_due(pod: &Pod) -> Option<Time> {
+/// When a pod that its node is still setting up should have started.
+fn setup_deadline(pod: &Pod) -> Option<Time> {
     pod.detail.as_ref()?.awaited_mounts.as_ref()?;
     Some(after(pod.started.unwrap_or(pod.created), SETUP_ALLOWANCE))
 }
 
-fn refused(words: &str, revision: &Revision) -> Diagnosis {
-    let advice = if words.contains("quota") {
-        format!(
-            "for details run: kubectl -n {} describe quota",
-            revision.id.namespace
-        )
-    } else {
-        String::new()
-    };
-    Diagnosis {
-        kind: "refused".to_owned(),
-        cause: format!("cannot be created: {}", quote(words)),
-        advice,
+fn refused(message: &str, revision: &Revision) -> Diagnosis {
+    let found = Diagnosis::new("refused", format!("cannot be created: {}", quote(message)));
+    // A quota's refusal has the same status code and reason as any other, so only its text tells.
+    if message.contains("quota") {
+        let namespace = &revision.id.namespace;
+        return found.advise(format!(
+            "for details run: kubectl -n {namespace} describe quota"
+        ));
     }
+    found
 }
 
-pub fn within(subject: &str, found: Diagnosis) -> Diagnosis {
+/// Says which part of the rollout a diagnosis is about, such as `pre hook`.
+fn within(subject: &str, found: Diagnosis) -> Diagnosis {
     Diagnosis {
         kind: format!("{subject}/{}", found.kind),
         cause: format!("{subject}: {}", found.cause),
@@ -243,10 +233,14 @@ pub fn within(subject: &str, found: Diagnosis) -> Diagnosis {
     }
 }
 
-// The API server holds these names to DNS rules, so they are safe to paste into a shell.
-fn logs(pod: &Pod, container: &Container) -> String {
+// The API server holds these names to DNS rules, so the commands are safe to paste into a shell.
+fn logs(pod: &Pod, container: &Container, run: Run) -> String {
+    let flag = match run {
+        Run::Current => "",
+        Run::Previous => " --previous",
+    };
     format!(
-        "for logs run: kubectl -n {} logs {} -c {}",
+        "for logs run: kubectl -n {} logs {} -c {}{flag}",
         pod.id.namespace, pod.id.name, container.name
     )
 }

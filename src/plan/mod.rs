@@ -1,7 +1,8 @@
 //! Every decision, as a pure function from what was observed, and the time, to a [`Plan`].
 //!
-//! Nothing here has a client, a clock or randomness. A driver carries a plan out, observes again
-//! and asks again, so a crash between any two writes is just another state to decide on.
+//! Nothing here has a client, a clock or randomness. The [driver](crate::driver) carries a plan
+//! out and then asks for the next one. A process that dies between two writes therefore leaves
+//! only another state to decide on.
 
 mod action;
 pub mod config;
@@ -25,16 +26,17 @@ use crate::api::Time;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    /// Independent of each other: any of them may fail, or be lost in a crash.
+    /// None of these may depend on another, because any of them can fail or be lost in a crash.
     pub effects: Vec<Effect>,
-    /// When the decision changes even if nothing else does.
+    /// When to decide again, even if no object changes before then.
     pub wake_at: Option<Time>,
 }
 
+/// Something to do, and what to tell users once it is done.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Effect {
     pub action: Action,
-    /// Published once the action has succeeded, and never otherwise.
+    /// These are published only if the action succeeds.
     pub notices: Vec<Notice>,
 }
 
@@ -61,10 +63,15 @@ impl Plan {
         }
     }
 
-    /// The steps of both, and the earlier wake-up.
+    /// Whether there is nothing to do but wait.
+    pub fn only_waits(&self) -> bool {
+        self.effects.is_empty()
+    }
+
+    /// The effects of both plans, and the earlier of their wake-up times.
     pub fn and(mut self, other: Plan) -> Plan {
         self.effects.extend(other.effects);
-        self.wake_at = self.wake_at.into_iter().chain(other.wake_at).min();
+        self.wake_at = earliest(self.wake_at, other.wake_at);
         self
     }
 }
@@ -75,9 +82,19 @@ impl FromIterator<Plan> for Plan {
     }
 }
 
+/// The earlier of two times, where `None` means never.
+pub fn earliest(first: Option<Time>, second: Option<Time>) -> Option<Time> {
+    first.into_iter().chain(second).min()
+}
+
 /// `span` after `time`. Both may come from an annotation, so the sum saturates.
 pub fn after(time: Time, span: TimeDelta) -> Time {
     time.checked_add_signed(span).unwrap_or(Time::MAX_UTC)
+}
+
+/// A sum of pod counts. They come from users' objects, so the sum saturates.
+fn total(counts: impl Iterator<Item = u32>) -> u32 {
+    counts.fold(0, u32::saturating_add)
 }
 
 pub const SECOND: TimeDelta = TimeDelta::seconds(1);

@@ -1,4 +1,4 @@
-//! What is told to users and to Prometheus after a write.
+//! The events and metrics that follow a successful write.
 
 use chrono::TimeDelta;
 
@@ -125,7 +125,8 @@ impl Revision {
             .collect()
     }
 
-    // The namespace is the revision's own: a tenant can write any other into the frozen config.
+    // The namespace comes from the revision, because a tenant can write any namespace into the
+    // frozen config.
     fn config_subject(&self) -> Option<Subject> {
         let uid = self.controller.clone()?;
         Some(Subject {
@@ -138,8 +139,9 @@ impl Revision {
 }
 
 impl Creation {
-    /// What to tell when the API server refuses it. A config says so in its status instead.
-    pub fn refusal_notice(&self, words: &str) -> Option<Notice> {
+    /// The event for when the API server refuses it. A refused revision has none here, because the
+    /// config controller reports that with the config's status.
+    pub fn refusal_notice(&self, message: &str) -> Option<Notice> {
         let (revision, what) = match self {
             Creation::Revision { .. } => return None,
             Creation::Deployer(revision) => (revision, "deployer pod".to_owned()),
@@ -148,7 +150,7 @@ impl Creation {
         Some(revision.event(
             EventReason::FailedCreate,
             &format!(
-                "Error creating the {what} of {:?}: {words}",
+                "Error creating the {what} of {:?}: {message}",
                 revision.id.name
             ),
         ))

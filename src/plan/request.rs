@@ -1,15 +1,20 @@
-//! What a user's request comes to: a write, nothing to do, or a reason why not.
+//! Decides what a user's request comes to: one write, nothing to do, or a reason to reject it.
+//!
+//! The command line and the API for `oc` both decide here, so they follow the same rules.
 
 use std::sync::Arc;
 
-use super::config::{self, History};
-use super::{Action, Amendment, CANCELLED_BY_USER, Change, Config, Observed, Revision};
-use crate::api::{Attempt, Fingerprint, Phase, Spec, Time, names};
+use super::config::{self, History, Wanted};
+use super::{
+    Action, Amendment, Cancellation, Change, Config, Observed, Revision, RolloutState, last_good,
+};
+use crate::api::{Attempt, Phase, Spec, Time, Trigger, names};
 
 #[derive(Debug, PartialEq)]
 pub struct Accepted {
-    /// `None` if things already are as asked.
+    /// `None` if things already are as the user asks.
     pub action: Option<Action>,
+    /// The revision to follow afterwards.
     pub revision: Option<u64>,
     pub message: String,
 }
@@ -32,6 +37,7 @@ pub enum Rejected {
     Invalid(String),
 }
 
+/// The config that a request is about.
 pub struct Request<'a> {
     pub config: &'a Arc<Config>,
     pub spec: &'a Spec,
@@ -40,101 +46,81 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Rejected> {
-        let spec = config
-            .spec
-            .as_ref()
-            .map_err(|why| Rejected::Invalid(format!("the spec cannot be read: {why}")))?;
-        Ok(Request {
-            config,
-            spec,
-            history: History::of(seen, config),
-        })
+        match &config.spec {
+            Ok(spec) => Ok(Request {
+                config,
+                spec,
+                history: History::of(seen, config),
+            }),
+            Err(why) => Err(Rejected::Invalid(format!("the spec cannot be read: {why}"))),
+        }
     }
 
-    fn newest(&self) -> u64 {
-        self.history.latest().map_or(0, |latest| latest.number)
+    pub fn wanted(&self) -> Wanted {
+        Wanted::from_status(self.config, self.spec, self.history.latest())
     }
 
-    /// The template that the spec asks for, with the images that its triggers have resolved.
-    pub fn wanted(&self) -> Fingerprint {
-        let images = self
-            .config
-            .status
-            .images
-            .iter()
-            .filter_map(|entry| Some((entry.container.clone(), entry.image.clone()?)));
-        self.spec
-            .template
-            .with_images(&images.collect())
-            .fingerprint
+    /// Whether the revision `number` exists, or a manual rollout has asked for it.
+    pub fn has_reached(&self, number: u64) -> bool {
+        self.requested().unwrap_or(self.history.latest_number()) >= number
+    }
+
+    fn requested(&self) -> Option<u64> {
+        config::requested(self.config, self.history.latest())
+    }
+
+    /// A manual rollout that is still waiting for its revision is joined, and not repeated.
+    fn next_number(&self) -> u64 {
+        self.requested().unwrap_or(self.history.latest_number() + 1)
     }
 
     fn unless_paused(&self) -> Result<(), Rejected> {
         if self.spec.paused {
-            Err(Rejected::Paused)
-        } else {
-            Ok(())
+            return Err(Rejected::Paused);
+        }
+        Ok(())
+    }
+
+    fn validate(&self, spec: &Spec) -> Result<(), Rejected> {
+        match config::check(&self.config.id.name, spec) {
+            Ok(_) => Ok(()),
+            Err(why) => Err(Rejected::Invalid(why.to_string())),
         }
     }
 
+    /// Starts a manual rollout.
     pub fn latest(&self, now: Time) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
-        if let Some(running) = self
-            .history
-            .latest()
-            .filter(|latest| latest.phase.is_in_progress() && !latest.cancelled)
+        if let Some(latest) = self.history.latest()
+            && latest.state() == RolloutState::InProgress
         {
-            return Err(Rejected::UnderWay(running.number));
+            return Err(Rejected::UnderWay(latest.number));
         }
-        config::check(&self.config.id.name, self.spec).map_err(Rejected::Invalid)?;
-        // A request that is still waiting for its revision is not made a second time.
-        let number = self.config.status.latest_version.max(self.newest() + 1);
-        let status = Box::new(config::requesting(self.config, number, now));
+        self.validate(self.spec)?;
+        let number = self.next_number();
         let action = Action::SetStatus {
             config: self.config.id.clone(),
-            status,
+            status: Box::new(config::requesting(self.config, number, now)),
         };
-        Ok(accepted(
-            action,
-            number,
-            format!(
-                "Rolling out {}",
-                names::revision(&self.config.id.name, number)
-            ),
-        ))
+        let name = names::revision(&self.config.id.name, number);
+        Ok(accepted(action, number, format!("Rolling out {name}")))
     }
 
     /// As [`Request::latest`], for a user who wants no image to change.
     pub fn again(&self, now: Time) -> Result<Accepted, Rejected> {
-        let running = |container: &str| {
-            Some(
-                &self
-                    .history
-                    .latest()?
-                    .images
-                    .iter()
-                    .find(|image| image.container == container)?
-                    .image,
-            )
-        };
-        let mut images = self.config.status.images.iter();
-        match images.find(|it| {
-            it.tag_image
-                .as_ref()
-                .zip(running(&it.container))
-                .is_some_and(|(new, old)| new != old)
-        }) {
-            Some(moved) => Err(Rejected::Invalid(format!(
-                "the tag {} has moved, and a manual rollout would take its new image",
-                moved.tag
-            ))),
-            None => self.latest(now),
+        let latest = self.history.latest();
+        for entry in &self.config.status.images {
+            let running = latest.and_then(|latest| latest.trigger_image(&entry.container));
+            if let (Some(tag_image), Some(running)) = (&entry.tag_image, running)
+                && *tag_image != running.image
+            {
+                return Err(Rejected::Invalid(format!(
+                    "the tag {} has moved, and a manual rollout would take its new image",
+                    entry.tag
+                )));
+            }
         }
-    }
-
-    /// Whether the revision `number` exists, or has been asked for.
-    pub fn has_reached(&self, number: u64) -> bool {
-        self.config.status.latest_version.max(self.newest()) >= number
+        self.latest(now)
     }
 
     pub fn cancel(&self) -> Result<Accepted, Rejected> {
@@ -145,9 +131,12 @@ impl<'a> Request<'a> {
         else {
             return Ok(unchanged("No rollout is running"));
         };
-        let changes = vec![Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())];
-        // The mark of one that a newer revision replaces is what says that this revision is owed.
-        let action = (!running.cancelled).then(|| running.edit(changes));
+        // An existing cancellation is left as it is. If it says that a newer revision replaces
+        // this one, overwriting it could keep that revision from being made.
+        let action = match running.cancellation {
+            None => Some(running.edit(vec![Change::Cancel(Cancellation::ByUser)])),
+            Some(_) => None,
+        };
         Ok(Accepted {
             action,
             revision: Some(running.number),
@@ -155,7 +144,8 @@ impl<'a> Request<'a> {
         })
     }
 
-    /// The state machine clears the last attempt's pods away, and opens the next.
+    /// Sets the phase back to New. The state machine then removes the failed attempt's pods, and
+    /// opens the next attempt.
     pub fn retry(&self) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
@@ -171,63 +161,61 @@ impl<'a> Request<'a> {
                 ..latest.attempt.clone()
             }),
         ];
-        Ok(accepted(
-            latest.edit(changes),
-            latest.number,
-            format!("Retrying the rollout of {}", latest.id.name),
-        ))
+        let message = format!("Retrying the rollout of {}", latest.id.name);
+        Ok(accepted(latest.edit(changes), latest.number, message))
     }
 
     pub fn pause(&self) -> Result<Accepted, Rejected> {
-        Ok(if self.spec.paused {
-            unchanged("Already paused")
-        } else {
-            self.amend(Amendment::Paused(true), "Paused")
-        })
+        if self.spec.paused {
+            return Ok(unchanged("Already paused"));
+        }
+        Ok(self.set_paused(true, "Paused"))
     }
 
     pub fn resume(&self) -> Result<Accepted, Rejected> {
-        Ok(if self.spec.paused {
-            self.amend(Amendment::Paused(false), "Resumed")
-        } else {
-            unchanged("Not paused")
-        })
+        if !self.spec.paused {
+            return Ok(unchanged("Not paused"));
+        }
+        Ok(self.set_paused(false, "Resumed"))
     }
 
-    fn amend(&self, amendment: Amendment, message: &str) -> Accepted {
-        let action = Action::Amend {
-            config: self.config.clone(),
-            amendments: vec![amendment],
-        };
+    fn set_paused(&self, paused: bool, message: &str) -> Accepted {
         Accepted {
-            action: Some(action),
-            ..unchanged(message)
+            action: Some(self.amend(vec![Amendment::Paused(paused)])),
+            revision: None,
+            message: message.to_owned(),
         }
     }
 
-    /// The revision that an undo goes back to: `number`, or the last Complete one before the latest.
+    fn amend(&self, amendments: Vec<Amendment>) -> Action {
+        Action::Amend {
+            config: self.config.clone(),
+            amendments,
+        }
+    }
+
+    /// The revision that an undo goes back to: `number`, or the last good one before the latest.
     pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Rejected> {
-        let is_earlier_success = |revision: &&Revision| {
-            revision.phase == Phase::Complete && revision.number < self.newest()
-        };
-        match number {
-            Some(number) => self
+        if let Some(number) = number {
+            return self
                 .history
                 .numbered(number)
-                .ok_or(Rejected::NoSuchRevision(number)),
-            None => self
-                .history
-                .iter()
-                .rfind(is_earlier_success)
-                .ok_or(Rejected::NothingToUndo),
+                .ok_or(Rejected::NoSuchRevision(number));
         }
+        let latest = self.history.latest_number();
+        let earlier = self
+            .history
+            .iter()
+            .filter(|revision| revision.number < latest);
+        last_good(earlier).ok_or(Rejected::NothingToUndo)
     }
 
-    /// `frozen` is the spec of `target`. It takes one write, so it makes exactly one revision.
+    /// `frozen` is the spec of `target`. An undo is one write, so it makes exactly one revision.
     pub fn undo(&self, target: &Revision, frozen: &Spec) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
-        let is_in_place = [latest.template, self.wanted()] == [frozen.template.fingerprint; 2];
+        let template = frozen.template.fingerprint;
+        let is_in_place = latest.template == template && self.wanted().template == template;
         if is_in_place && latest.phase != Phase::Failed {
             return Ok(unchanged(&format!(
                 "{} already has the template of revision {}",
@@ -237,7 +225,7 @@ impl<'a> Request<'a> {
         self.restore(target, frozen)
     }
 
-    /// An undo that makes its revision even if the template is in place, as OpenShift's does.
+    /// An undo that makes a revision even if the template is already in place, as OpenShift's does.
     pub fn restore(&self, target: &Revision, frozen: &Spec) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
@@ -246,55 +234,46 @@ impl<'a> Request<'a> {
             Amendment::Template(frozen.template.clone()),
             Amendment::Undone(latest.id.uid.clone()),
         ];
-        let restored = Spec {
+        let mut restored = Spec {
             template: frozen.template.clone(),
             ..self.spec.clone()
         };
-        if config::check(name, &restored).is_err() {
-            let selector = config::selector(name, frozen);
-            config::check(
-                name,
-                &Spec {
-                    selector: selector.clone(),
-                    ..restored
-                },
-            )
-            .map_err(Rejected::Invalid)?;
-            amendments.push(Amendment::Selector(selector));
+        // Today's selector may not match the old template's labels. Then the old one returns too.
+        if self.validate(&restored).is_err() {
+            restored.selector = config::selector(name, frozen);
+            self.validate(&restored)?;
+            amendments.push(Amendment::Selector(restored.selector));
         }
-        let number = self.config.status.latest_version.max(latest.number + 1);
-        let mut message = format!(
-            "Rolling back to revision {} as {}",
-            target.number,
-            names::revision(name, number)
-        );
-        // The tag still points to the image that is being undone, and would bring it straight back.
-        let mut triggers = self.spec.triggers.clone();
-        for params in triggers
-            .iter_mut()
-            .filter_map(|it| it.image_change_params.as_mut())
-        {
-            let image = params
-                .container_names
-                .iter()
-                .find_map(|name| frozen.template.outline.as_ref().ok()?.image_of(name));
-            (params.automatic, params.last_triggered_image) =
-                (false, image.unwrap_or_default().to_owned());
-        }
-        if self.spec.image_triggers().any(|trigger| trigger.automatic) {
-            message += ", with its automatic image triggers turned off";
-        }
+        let triggers = self.triggers_after_undo(frozen);
         if triggers != self.spec.triggers {
             amendments.push(Amendment::Triggers(triggers));
         }
-        Ok(accepted(
-            Action::Amend {
-                config: self.config.clone(),
-                amendments,
-            },
-            number,
-            message,
-        ))
+
+        let number = self.next_number();
+        let revision = names::revision(name, number);
+        let mut message = format!("Rolling back to revision {} as {revision}", target.number);
+        if self.spec.image_triggers().any(|trigger| trigger.automatic) {
+            message += ", with its automatic image triggers turned off";
+        }
+        Ok(accepted(self.amend(amendments), number, message))
+    }
+
+    /// Turns the image triggers off. Their tags still point to the images that are being undone,
+    /// and would bring those straight back.
+    fn triggers_after_undo(&self, frozen: &Spec) -> Vec<Trigger> {
+        let outline = frozen.template.outline.as_ref().ok();
+        let mut triggers = self.spec.triggers.clone();
+        for trigger in &mut triggers {
+            if let Some(params) = &mut trigger.image_change_params {
+                let image = params
+                    .container_names
+                    .iter()
+                    .find_map(|name| outline?.image_of(name));
+                params.last_triggered_image = image.unwrap_or_default().to_owned();
+                params.automatic = false;
+            }
+        }
+        triggers
     }
 }
 

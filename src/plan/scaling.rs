@@ -1,101 +1,138 @@
-//! Moves pods from other revisions to one, within surge and unavailable bounds.
+//! Moves two revisions towards a size for each, within the bounds of surge and unavailability.
 //!
-//! A rolling update and a rollback are the same move in opposite directions.
+//! A rolling update and a rollback are the same move in opposite directions: one revision grows to
+//! the config's size, and every other goes to 0. A paused rollout gives both sides a size.
 
-use super::Revision;
+use super::{Revision, total};
 use crate::api::Bounds;
 
 pub struct Scaling<'a> {
-    pub target: &'a Revision,
-    pub size: u32,
-    pub bounds: Bounds,
-    /// The last good revision. Its unready pods are kept while they are needed, as they may recover.
-    pub fallback: Option<&'a Revision>,
-    /// Revisions that go first, and keep only the available pods that the floor needs.
+    /// The revision that pods move to.
+    pub to: Target<'a>,
+    /// The last good revision, which pods move from. It keeps more than its target for as long as
+    /// the floor needs them, and that includes unready pods, because they may recover.
+    pub from: Option<Target<'a>>,
+    /// These go to 0 first, and keep only the available pods that the floor needs.
     pub other_revisions: Vec<&'a Revision>,
+    pub bounds: Bounds,
 }
 
-/// A revision and its next size.
-pub type Resize<'a> = (&'a Revision, u32);
+/// A revision, and the size that it should have.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub revision: &'a Revision,
+    pub size: u32,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(revision: &'a Revision, size: u32) -> Target<'a> {
+        Target { revision, size }
+    }
+
+    pub fn empty(revision: &'a Revision) -> Target<'a> {
+        Target::new(revision, 0)
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.revision.replicas == self.size
+    }
+
+    /// The available pods that are left once the revision has this size.
+    fn available(&self) -> u32 {
+        self.revision.available().min(self.size)
+    }
+}
 
 impl<'a> Scaling<'a> {
-    fn others(&self) -> impl Iterator<Item = &'a Revision> {
-        self.other_revisions.iter().copied().chain(self.fallback)
-    }
-
-    /// Counts from before a revision's last resize could hide pods, or promise ones that are gone.
-    fn can_count(&self) -> bool {
-        self.others()
-            .chain([self.target])
-            .all(|revision| revision.counts.current)
-    }
-
     /// The sizes to set now. Each keeps the bounds whether or not the others are set.
-    pub fn next(&self) -> Vec<Resize<'a>> {
-        let alone = self.others().all(Revision::is_empty);
-        if !alone && !self.can_count() {
+    pub fn next(&self) -> Vec<Target<'a>> {
+        let is_alone = self.rest().all(Revision::is_empty);
+        if !is_alone && !self.are_counts_current() {
             return vec![];
         }
-        let room = self
-            .bounds
-            .ceiling
-            .saturating_sub(total(self.others().map(Revision::size)));
-        let size = self.size.min(room.max(self.target.replicas));
-        let grown = (size != self.target.replicas).then_some((self.target, size));
-        grown.into_iter().chain(self.shrunk()).collect()
+        let to = self.next_size_of_to();
+        let mut sizes = vec![to];
+        sizes.extend(self.grow_from(to));
+        sizes.extend(self.shrink_rest());
+        sizes.retain(|target| !target.is_set());
+        sizes
     }
 
-    /// Only the other_revisions' part of [`Scaling::next`]. `None` until the counts can be trusted.
-    pub fn other_revisions_shrunk(&self) -> Option<Vec<Resize<'a>>> {
-        if self.other_revisions.iter().all(|stray| stray.replicas == 0) {
+    /// The part of [`Scaling::next`] that shrinks the other revisions. It is `None` while their
+    /// counts cannot be trusted.
+    pub fn shrink_other_revisions(&self) -> Option<Vec<Target<'a>>> {
+        if self.other_revisions.iter().all(|other| other.replicas == 0) {
             return Some(vec![]);
         }
-        self.can_count().then(|| {
-            self.shrunk()
-                .into_iter()
-                .filter(|(revision, _)| !self.is_fallback(revision))
-                .collect()
-        })
-    }
-
-    // A ReplicationController deletes its unready pods first.
-    fn shrunk(&self) -> Vec<Resize<'a>> {
-        let mut needed = self
-            .bounds
-            .floor
-            .saturating_sub(self.target.available().min(self.size));
-        // Unready pods kept for a need that other_revisions already meet could fill the ceiling for good.
-        let unmet = needed.saturating_sub(total(
-            self.other_revisions.iter().map(|stray| stray.available()),
-        ));
-        let mut resizes = vec![];
-        for revision in self
-            .fallback
-            .into_iter()
-            .chain(self.other_revisions.iter().copied())
-        {
-            let may_recover = if self.is_fallback(revision) {
-                revision.replicas.min(unmet)
-            } else {
-                0
-            };
-            let size = revision.available().max(may_recover).min(needed);
-            needed -= size.min(revision.available());
-            if size < revision.replicas {
-                resizes.push((revision, size));
-            }
+        if !self.are_counts_current() {
+            return None;
         }
-        resizes
+        let mut sizes = self.shrink_rest();
+        sizes.retain(|target| !self.is_from(target.revision));
+        Some(sizes)
     }
 
-    fn is_fallback(&self, revision: &Revision) -> bool {
-        self.fallback
-            .is_some_and(|fallback| fallback.number == revision.number)
+    /// Every revision except the one that pods move to.
+    fn rest(&self) -> impl Iterator<Item = &'a Revision> {
+        let from = self.from.map(|from| from.revision);
+        from.into_iter().chain(self.other_revisions.iter().copied())
     }
-}
 
-pub fn total(counts: impl Iterator<Item = u32>) -> u32 {
-    counts.fold(0, u32::saturating_add)
+    fn is_from(&self, revision: &Revision) -> bool {
+        self.from
+            .is_some_and(|from| from.revision.number == revision.number)
+    }
+
+    /// Counts from before a revision's last resize could hide pods, or include pods that are gone.
+    fn are_counts_current(&self) -> bool {
+        self.to.revision.counts.current && self.rest().all(|revision| revision.counts.current)
+    }
+
+    fn next_size_of_to(&self) -> Target<'a> {
+        let Target { revision, size } = self.to;
+        if size >= revision.replicas {
+            let room = self
+                .bounds
+                .ceiling
+                .saturating_sub(total(self.rest().map(Revision::size)));
+            return Target::new(revision, size.min(room).max(revision.replicas));
+        }
+        let elsewhere = self.from.map_or(0, |from| from.available());
+        let needed = self.bounds.floor.saturating_sub(elsewhere);
+        Target::new(revision, size.max(revision.available().min(needed)))
+    }
+
+    /// The last good revision gets the room under the ceiling that `to` leaves.
+    fn grow_from(&self, to: Target) -> Option<Target<'a>> {
+        let from = self.from?;
+        let others = total(self.other_revisions.iter().map(|other| other.size()));
+        let taken = others.saturating_add(to.size.max(to.revision.size()));
+        let size = from.size.min(self.bounds.ceiling.saturating_sub(taken));
+        (size > from.revision.replicas).then_some(Target::new(from.revision, size))
+    }
+
+    /// This relies on a ReplicationController deleting its unready pods first.
+    fn shrink_rest(&self) -> Vec<Target<'a>> {
+        let mut needed = self.bounds.floor.saturating_sub(self.to.available());
+        let mut sizes = vec![];
+        if let Some(Target { revision, size }) = self.from {
+            // Unready pods are not kept for a need that the other revisions already meet. They
+            // could fill the ceiling, and then no new pod would ever start.
+            let others = total(self.other_revisions.iter().map(|other| other.available()));
+            let may_recover = revision.replicas.min(needed.saturating_sub(others));
+            let for_the_floor = revision.available().max(may_recover).min(needed);
+            let kept = Target::new(revision, size.max(for_the_floor));
+            needed = needed.saturating_sub(kept.available());
+            sizes.push(kept);
+        }
+        for other in &self.other_revisions {
+            let kept = Target::new(other, other.available().min(needed));
+            needed -= kept.size;
+            sizes.push(kept);
+        }
+        sizes.retain(|target| target.size < target.revision.replicas);
+        sizes
+    }
 }
 
 #[cfg(test)]

@@ -1,9 +1,14 @@
 //! Translates between Kubernetes objects and the values that decisions use. Nothing here does I/O.
 //!
-//! [`view`] reads objects from the API server, and [`render`] builds what is sent to it.
+//! [`view`] reads the objects that come from the API server. [`request`] turns a plan's actions
+//! into requests, whose bodies [`render`] builds.
 
 pub mod render;
+pub mod request;
 pub mod view;
+mod watch;
+
+pub use watch::Watch;
 
 /// Why an object cannot be built, such as a template that is too large.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

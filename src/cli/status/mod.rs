@@ -1,3 +1,5 @@
+//! `rolloutd status`: follows a rollout to its end, and exits with its outcome.
+
 mod view;
 
 use std::process::ExitCode;
@@ -5,16 +7,17 @@ use std::time::Duration;
 
 use anyhow::bail;
 use chrono::Utc;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout, timeout_at};
 use view::View;
 
-use super::session::Session;
+use super::session::{Session, Watches};
 use super::values::{self, Output};
 use super::{Place, control};
-use crate::cluster::Watch;
-use crate::plan::report::{self, Report, Standing};
+use crate::plan::report::{self, Remedy, Report, Standing};
+use crate::wire::Watch;
 
-/// A daemon that runs acts within milliseconds, so this much silence is worth a word.
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+/// A running daemon acts within milliseconds, so after this long the user is told that it has not.
 const WARN_AFTER: Duration = Duration::from_secs(5);
 /// Long enough for a standby to take over, or for the daemon to be upgraded.
 pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
@@ -71,78 +74,69 @@ pub fn exit_code(report: &Report) -> u8 {
     }
 }
 
-/// Returns the last report, which is not a final one if the deadline has come.
+/// Returns the last report. That is not a final one if the deadline came first.
 pub async fn follow(
     session: &Session,
     revision: Option<u64>,
     deadline: Option<Instant>,
     output: Output,
 ) -> anyhow::Result<Report> {
-    let watches = match deadline {
-        Some(deadline) => {
-            tokio::time::timeout_at(
-                deadline.max(Instant::now() + WARN_AFTER),
-                session.watch(&WATCHES),
-            )
-            .await
-        }
-        None => Ok(session.watch(&WATCHES).await),
-    };
-    let Ok(watches) = watches else {
-        bail!("the API server did not answer in time")
-    };
-    let (watches, mut view) = (watches?, View::new(output));
-    let mut attended_at = Instant::now();
+    let watches = start_watches(session, deadline).await?;
+    let mut view = View::new(output);
+    // The last time at which the daemon was known to be keeping up.
+    let mut daemon_seen_at = Instant::now();
     loop {
         let seen = session.seen();
-        let report = report::of(&seen, &session.request(&seen)?, revision, Utc::now());
-        let mut report = report.map_err(|rejected| session.explain(rejected))?;
+        let mut report = report::of(&seen, &session.request(&seen)?, revision, Utc::now())
+            .map_err(|rejected| session.explain(rejected))?;
         if !report.awaits_daemon {
-            attended_at = Instant::now();
-        } else if attended_at.elapsed() > WARN_AFTER {
+            daemon_seen_at = Instant::now();
+        } else if daemon_seen_at.elapsed() > WARN_AFTER {
             report.message = NO_DAEMON.to_owned();
         }
-        // With a timeout, the user has said how long a daemon may be away.
-        if deadline.is_none() && attended_at.elapsed() > DAEMON_TIMEOUT {
+        // A user who gives a timeout has said how long the daemon may be away.
+        if deadline.is_none() && daemon_seen_at.elapsed() > DAEMON_TIMEOUT {
+            // If it is the API server that is away, this fails with that error instead.
             session.look(&WATCHES).await?;
             bail!(NO_DAEMON);
         }
-        if !report.standing.is_final()
-            && deadline.is_some_and(|deadline| Instant::now() >= deadline)
-        {
-            report.message = format!("timed out: {}", report.message);
-        } else if !report.standing.is_final() {
-            view.update(&report);
-            if tokio::time::timeout(Duration::from_millis(100), watches.changed.notified())
-                .await
-                .is_ok()
-                && report.rollout.is_some()
-            {
-                attended_at = Instant::now();
+
+        let is_over = report.standing.is_final();
+        if is_over || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if !is_over {
+                report.message = format!("timed out: {}", report.message);
             }
-            continue;
+            let advice = report.remedy.map(|remedy| advice(session, remedy));
+            view.finish(&report, advice.as_deref());
+            return Ok(report);
         }
-        view.finish(&report, advice(session, &report).as_deref());
-        return Ok(report);
+        view.update(&report);
+        let has_changed = timeout(REDRAW_EVERY, watches.changed.notified())
+            .await
+            .is_ok();
+        if has_changed && report.rollout.is_some() {
+            daemon_seen_at = Instant::now();
+        }
     }
 }
 
-fn advice(session: &Session, report: &Report) -> Option<String> {
-    let is_paused = session
-        .seen()
-        .config
-        .is_some_and(|config| config.spec.as_ref().is_ok_and(|spec| spec.paused));
-    match report.standing {
-        Standing::Failed | Standing::Cancelled => {
-            Some(format!("To try it again run: {}", session.command("retry")))
-        }
-        Standing::HeldBack if is_paused => {
-            Some(format!("To go on run: {}", session.command("resume")))
-        }
-        Standing::HeldBack if report.message.contains("trigger") => Some(format!(
-            "To start a rollout run: {}",
-            session.command("latest")
-        )),
-        _ => None,
+async fn start_watches(session: &Session, deadline: Option<Instant>) -> anyhow::Result<Watches> {
+    let Some(deadline) = deadline else {
+        return session.watch(&WATCHES).await;
+    };
+    // Even a very short timeout leaves time for one report.
+    let deadline = deadline.max(Instant::now() + WARN_AFTER);
+    match timeout_at(deadline, session.watch(&WATCHES)).await {
+        Ok(watches) => watches,
+        Err(_elapsed) => bail!("the API server did not answer in time"),
     }
+}
+
+fn advice(session: &Session, remedy: Remedy) -> String {
+    let (purpose, verb) = match remedy {
+        Remedy::Retry => ("To try it again", "retry"),
+        Remedy::Resume => ("To go on", "resume"),
+        Remedy::Latest => ("To start a rollout", "latest"),
+    };
+    format!("{purpose} run: {}", session.command(verb))
 }

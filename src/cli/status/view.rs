@@ -7,7 +7,7 @@ use chrono::Utc;
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::api::Phase;
+use crate::api::{HookStage, Phase};
 use crate::cli::values::{Output, seconds};
 use crate::plan::report::{HookReport, HookState, Pods, Report, Rollout, Standing};
 use crate::process::say;
@@ -17,9 +17,18 @@ const BAR_WIDTH: u64 = 20;
 
 pub enum View {
     Live(ProgressBar),
-    /// What was last said on each topic, so that only news is printed.
-    Lines(HashMap<String, String>),
+    /// The last line printed on each topic, so that only changes are printed.
+    Lines(HashMap<Topic, String>),
     Silent,
+}
+
+/// What a line of plain output is about. The number is a revision's.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Topic {
+    Summary,
+    Hook(u64, HookStage),
+    Pods(u64),
+    Diagnosis(u64),
 }
 
 impl View {
@@ -45,12 +54,10 @@ impl View {
                 spinner.set_message(frame(report));
                 spinner.tick();
             }
-            View::Lines(said) => tell(
-                said,
-                [("summary".to_owned(), report.message.clone())]
-                    .into_iter()
-                    .chain(facts(report)),
-            ),
+            View::Lines(printed) => {
+                print_changes(printed, vec![(Topic::Summary, report.message.clone())]);
+                print_changes(printed, details(report));
+            }
             View::Silent => {}
         }
     }
@@ -66,87 +73,83 @@ impl View {
                 };
                 say(format_args!("{mark} {}", frame(report)));
             }
-            View::Lines(mut said) => {
-                tell(&mut said, facts(report));
+            View::Lines(mut printed) => {
+                print_changes(&mut printed, details(report));
                 say(&report.message);
             }
             View::Silent => return,
         }
-        advice.into_iter().for_each(say);
-    }
-}
-
-fn tell(said: &mut HashMap<String, String>, facts: impl IntoIterator<Item = (String, String)>) {
-    for (topic, line) in facts {
-        if said.insert(topic, line.clone()).as_ref() != Some(&line) {
-            say(line);
+        if let Some(advice) = advice {
+            say(advice);
         }
     }
 }
 
-/// Each line under its topic.
-fn facts(report: &Report) -> Vec<(String, String)> {
+/// Prints each line that differs from the last one on its topic.
+fn print_changes(printed: &mut HashMap<Topic, String>, lines: Vec<(Topic, String)>) {
+    for (topic, line) in lines {
+        if printed.get(&topic) != Some(&line) {
+            say(&line);
+            printed.insert(topic, line);
+        }
+    }
+}
+
+/// The lines below the summary, in plain output.
+fn details(report: &Report) -> Vec<(Topic, String)> {
     let Some(rollout) = &report.rollout else {
         return vec![];
     };
-    let Pods {
-        desired,
-        new_available,
-        old,
-        ..
-    } = rollout.pods;
-    let begun = rollout
+    let revision = rollout.revision;
+    let mut lines = vec![];
+    for hook in rollout
         .hooks
         .iter()
-        .filter(|hook| hook.state != HookState::Waiting);
-    let hooks = begun.map(|hook| {
-        (
-            hook.stage.to_string(),
-            format!("{} hook {}", hook.stage, state_of(hook)),
-        )
-    });
-    let counted = matches!(rollout.phase, Phase::Running | Phase::Complete);
-    let pods = counted.then(|| {
-        (
-            "pods".to_owned(),
-            format!("{new_available} of {desired} new pods available, {old} old"),
-        )
-    });
-    let held = rollout.diagnosis.iter().map(|cause| {
-        let found = rollout
-            .advice
-            .iter()
-            .fold(cause.clone(), |cause, advice| format!("{cause}; {advice}"));
-        (
-            "diagnosis".to_owned(),
-            format!("held up: {}", clean(&found)),
-        )
-    });
-    let topical = |(topic, line)| (format!("{}/{topic}", rollout.revision), format!("  {line}"));
-    hooks.chain(pods).chain(held).map(topical).collect()
+        .filter(|hook| hook.state != HookState::Waiting)
+    {
+        let line = format!("  {} hook {}", hook.stage, state_of(hook));
+        lines.push((Topic::Hook(revision, hook.stage), line));
+    }
+    if let Phase::Running | Phase::Complete = rollout.phase {
+        let Pods {
+            desired,
+            new_available,
+            old,
+            ..
+        } = rollout.pods;
+        let line = format!("  {new_available} of {desired} new pods available, {old} old");
+        lines.push((Topic::Pods(revision), line));
+    }
+    if let Some(cause) = &rollout.diagnosis {
+        let diagnosis = match &rollout.advice {
+            Some(advice) => format!("{cause}; {advice}"),
+            None => cause.clone(),
+        };
+        lines.push((
+            Topic::Diagnosis(revision),
+            format!("  held up: {}", clean(&diagnosis)),
+        ));
+    }
+    lines
 }
 
 fn state_of(hook: &HookReport) -> String {
-    hook.detail
-        .iter()
-        .fold(hook.state.to_string(), |state, detail| {
-            format!("{state} ({detail})")
-        })
+    match &hook.detail {
+        Some(detail) => format!("{} ({detail})", hook.state),
+        None => hook.state.to_string(),
+    }
 }
 
+/// The whole live view.
 fn frame(report: &Report) -> String {
-    let rows = report
-        .rollout
-        .iter()
-        .flat_map(rows)
-        .map(|(label, value)| format!("\n  {} {value}", style(format!("{label:<9}")).dim()));
-    format!(
-        "{}{}",
-        style(&report.message).bold(),
-        rows.collect::<String>()
-    )
+    let mut frame = style(&report.message).bold().to_string();
+    for (label, value) in report.rollout.iter().flat_map(rows) {
+        frame += &format!("\n  {} {value}", style(format!("{label:<9}")).dim());
+    }
+    frame
 }
 
+/// The labels and values below the summary, in the live view.
 fn rows(rollout: &Rollout) -> Vec<(String, String)> {
     let Pods {
         desired,
@@ -182,22 +185,19 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
         "old pods".to_owned(),
         format!("{} {old}", bar(old, old, desired)),
     ));
-    let left = rollout
-        .times_out_at
-        .map(|at| seconds((at - Utc::now()).num_seconds()));
-    rows.extend(left.map(|left| ("time left".to_owned(), format!("{left} to get further"))));
-    rows.extend(rollout.diagnosis.as_ref().map(|found| {
-        (
+    if let Some(at) = rollout.times_out_at {
+        let left = seconds((at - Utc::now()).num_seconds());
+        rows.push(("time left".to_owned(), format!("{left} to get further")));
+    }
+    if let Some(diagnosis) = &rollout.diagnosis {
+        rows.push((
             "held up".to_owned(),
-            style(clean(found)).yellow().to_string(),
-        )
-    }));
-    rows.extend(
-        rollout
-            .advice
-            .as_ref()
-            .map(|advice| (String::new(), clean(advice))),
-    );
+            style(clean(diagnosis)).yellow().to_string(),
+        ));
+    }
+    if let Some(advice) = &rollout.advice {
+        rows.push((String::new(), clean(advice)));
+    }
     rows
 }
 
@@ -218,7 +218,7 @@ fn bar(serving: u32, existing: u32, desired: u32) -> String {
     )
 }
 
-// A tenant can write anything into a revision's records.
+/// Makes text safe for a terminal. A tenant can write anything into a revision's records.
 fn clean(words: &str) -> String {
     text::line(words, text::MESSAGE)
 }

@@ -103,7 +103,7 @@ fn in_phase(phase: Phase) -> Value {
 }
 
 #[test]
-fn an_event_replaces_the_object_and_touches_its_family_once() {
+fn an_event_replaces_the_object_and_touches_its_workload_once() {
     let watched = Watched::new();
     assert_eq!(watched.modified(PODS, 101, kubelet::succeeded()), ["web"]);
     assert_eq!(watched.pods(), [PodPhase::Succeeded]);
@@ -146,7 +146,7 @@ fn a_reply_that_no_watch_would_ever_remove_is_not_kept() {
 }
 
 #[test]
-fn a_relabelled_pod_changes_family_and_touches_both() {
+fn a_relabelled_pod_changes_workload_and_touches_both() {
     let watched = Watched::new();
     let relabelled = json!({"metadata": {"labels": {keys::DEPLOYER_FOR: "api-1"}}});
     assert_eq!(watched.modified(PODS, 101, relabelled), ["web", "api"]);
@@ -198,7 +198,7 @@ fn revisions_are_seen_oldest_first() {
 }
 
 #[test]
-fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_family() {
+fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_workload() {
     let Watched { cache, .. } = Watched::new();
     assert!(cache.workloads().contains(&workload("web")));
     assert!(
@@ -247,6 +247,6 @@ async fn silence_counts_from_the_last_sign_of_life() {
     tokio::time::advance(std::time::Duration::from_secs(7)).await;
     cache.heard_from(Watch::Revisions);
     let silences = [Watch::Jobs, PODS, Watch::Revisions]
-        .map(|watch| cache.silence(watch).map(|span| span.as_secs()));
+        .map(|watch| Some(cache.silences().remove(&watch)??.as_secs()));
     assert_eq!(silences, [None, Some(7), Some(0)]);
 }

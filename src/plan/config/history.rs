@@ -1,12 +1,12 @@
-//! The revisions of one config.
+//! The revisions that one config controls, and which of them to delete.
 
 use std::sync::Arc;
 
-use super::super::{Action, Config, Grace, Observed, Plan, Revision};
-use crate::api::{Phase, Spec};
+use crate::api::Spec;
+use crate::plan::{Action, Config, Grace, Observed, Plan, Pod, Revision, last_good};
 
 /// Oldest first.
-pub struct History<'a>(pub Vec<&'a Revision>);
+pub struct History<'a>(Vec<&'a Revision>);
 
 impl<'a> History<'a> {
     pub fn of(seen: &'a Observed, config: &Config) -> History<'a> {
@@ -28,45 +28,48 @@ impl<'a> History<'a> {
         self.0.last().copied()
     }
 
+    /// The number of the latest revision, or 0 if there is none.
+    pub fn latest_number(&self) -> u64 {
+        self.latest().map_or(0, |latest| latest.number)
+    }
+
     pub fn numbered(&self, number: u64) -> Option<&'a Revision> {
         self.iter().find(|revision| revision.number == number)
     }
 
     /// The revision that serves between rollouts.
     pub fn serving(&self) -> Option<&'a Revision> {
-        self.iter()
-            .rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)
+        last_good(self.iter())
     }
 
-    /// Deletes the oldest spare revisions. The latest failure goes last, as its pods go with it.
+    /// Deletes the oldest unused revisions beyond `revisionHistoryLimit`.
     pub fn prune(&self, seen: &Observed, spec: &Spec) -> Plan {
-        let number = |revision: Option<&Revision>| revision.map(|revision| revision.number);
-        let in_use = [number(self.latest()), number(self.serving())];
-        let latest_failure = number(self.iter().rfind(|revision| revision.is_failure()));
-
-        let is_spare = |revision: &&Revision| {
-            !in_use.contains(&Some(revision.number))
-                && !revision.phase.is_in_progress()
-                && !revision.deleting
-                && revision.size() == 0
-                // Recreate finds the terminating pods that it waits for through their revision.
-                && seen.app_pods(revision).all(|pod| pod.is_terminal())
-        };
-        let mut spare: Vec<_> = self.iter().filter(is_spare).collect();
-        spare.sort_by_key(|revision| Some(revision.number) == latest_failure);
-        spare.truncate(
-            spare
-                .len()
-                .saturating_sub(spec.revision_history_limit as usize),
-        );
-        spare
-            .into_iter()
-            .map(|revision| {
-                Plan::act(Action::Delete {
-                    object: revision.id.clone(),
-                    grace: Grace::Usual,
-                })
+        let in_use = [self.latest(), self.serving()].map(|revision| Some(revision?.number));
+        let mut unused: Vec<_> = self
+            .iter()
+            .filter(|revision| !in_use.contains(&Some(revision.number)) && is_idle(seen, revision))
+            .collect();
+        // The latest failure is deleted last, because the pods with its logs go with it.
+        if let Some(failure) = self.iter().rfind(|revision| revision.is_failure()) {
+            unused.sort_by_key(|revision| revision.number == failure.number);
+        }
+        let surplus = unused
+            .len()
+            .saturating_sub(spec.revision_history_limit as usize);
+        let delete = |revision: &Revision| {
+            Plan::act(Action::Delete {
+                object: revision.id.clone(),
+                grace: Grace::Usual,
             })
-            .collect()
+        };
+        unused.into_iter().take(surplus).map(delete).collect()
     }
+}
+
+fn is_idle(seen: &Observed, revision: &Revision) -> bool {
+    !revision.phase.is_in_progress()
+        && !revision.deleting
+        && revision.size() == 0
+        // A rollback under Recreate finds terminating pods through their revision.
+        && seen.app_pods(revision).all(Pod::is_terminal)
 }

@@ -1,42 +1,53 @@
-//! Which image each container with an image trigger gets.
+//! Chooses the image of each container that has an image trigger.
 //!
-//! It follows from the spec, the tags and the latest revision. The status only reports it, so a
-//! config that is restored without a status comes to the same answer.
+//! The choice follows from the spec, the tags and the latest revision. The status only reports it,
+//! so a config that is restored without a status comes to the same choice.
 
 use chrono::TimeDelta;
 
-use super::super::stream::reading::{self, Reading};
-use super::super::{Config, Observed, Plan, Read, Revision, after};
-use crate::api::{Fingerprint, ImageChangeParams, Labels, Spec, Time, TriggeredImage};
+use super::{Wanted, requested};
+use crate::api::{ImageChangeParams, Labels, Spec, Time, TriggeredImage};
+use crate::plan::stream::reading::{self, Reading};
+use crate::plan::{Config, Observed, Plan, Revision, TriggerImage, after};
+use crate::text;
 
-/// How long a config with several automatic triggers waits after one tag moves, for the others.
-const SETTLE: TimeDelta = TimeDelta::seconds(3);
+/// After one tag moves, a config that follows several waits this long for the others to move.
+const WAIT_FOR_OTHER_TAGS: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Images<'a> {
-    slots: Vec<Slot<'a>>,
+    spec: &'a Spec,
+    containers: Vec<TriggeredContainer<'a>>,
+    /// Whether a manual rollout has been asked for. It takes every tag's image.
     is_manual: bool,
-    /// Of the template with these images filled in.
-    pub fingerprint: Fingerprint,
 }
 
-/// One container of one trigger.
-struct Slot<'a> {
-    container: &'a str,
-    trigger: &'a ImageChangeParams,
+struct TriggeredContainer<'a> {
+    name: &'a str,
+    automatic: bool,
     tag: String,
     reading: Reading,
     choice: Choice<'a>,
-    /// What the latest revision runs.
+    /// The image that it has in the latest revision.
     running: Option<&'a str>,
 }
 
 #[derive(PartialEq)]
 enum Choice<'a> {
+    /// The image that the tag points to now.
     Tag(String),
-    /// What a trigger gave the latest revision.
+    /// The image that a trigger gave the latest revision.
     Kept(&'a str),
+    /// The image in the config's spec.
     Spec(&'a str),
+    /// There is no image to run yet.
     Awaited,
+}
+
+/// What the choice depends on, apart from the trigger and its container.
+struct Circumstances {
+    is_manual: bool,
+    is_undo: bool,
+    has_revision: bool,
 }
 
 impl<'a> Images<'a> {
@@ -48,16 +59,20 @@ impl<'a> Images<'a> {
         now: Time,
     ) -> Images<'a> {
         let home = &config.id.namespace;
-        let newest = latest.map_or(0, |latest| latest.number);
-        let is_manual = config.status.latest_version > newest;
-        // A manual rollout usually follows a push, so it takes no answer that was sought before it.
-        let purpose = format!(
-            "{} revision {}",
-            config.id.uid.0,
-            config.status.latest_version.max(newest)
-        );
-        let is_undo = latest.is_some_and(|latest| config.has_undone(latest));
-        let mut slots: Vec<Slot> = vec![];
+        let requested = requested(config, latest);
+        let circumstances = Circumstances {
+            is_manual: requested.is_some(),
+            is_undo: latest.is_some_and(|latest| config.has_undone(latest)),
+            has_revision: latest.is_some(),
+        };
+        // A manual rollout usually follows a push, so it must not use a registry's earlier answer.
+        let number = requested
+            .or(latest.map(|latest| latest.number))
+            .unwrap_or(0);
+        let purpose = format!("{} revision {number}", config.id.uid.0);
+
+        let outline = spec.template.outline.as_ref().ok();
+        let mut containers: Vec<TriggeredContainer> = vec![];
         for trigger in spec.image_triggers() {
             let (tag, reading) = match trigger.from.tag(home) {
                 Ok(name) => (
@@ -69,146 +84,153 @@ impl<'a> Images<'a> {
                     Reading::failed("InvalidSource", why),
                 ),
             };
-            for container in &trigger.container_names {
-                // As on OpenShift, a name that is no container's is passed over.
-                let Some(own) = spec
-                    .template
-                    .outline
-                    .as_ref()
-                    .ok()
-                    .and_then(|outline| outline.image_of(container))
-                else {
+            for name in &trigger.container_names {
+                // As on OpenShift, a name that matches no container is ignored.
+                let Some(in_spec) = outline.and_then(|outline| outline.image_of(name)) else {
                     continue;
                 };
-                let last = latest
-                    .and_then(|latest| latest.images.iter().find(|it| it.container == *container));
-                let is_blank = own.trim().is_empty();
-                let kept = last.filter(|last| {
-                    !is_undo && last.image != own && (is_blank || last.replaced == own)
-                });
-                // Most manifests hold a placeholder, such as the stream's name, which must not be rolled out.
-                let is_real = own.contains('@')
-                    || own == trigger.last_triggered_image
-                    || !trigger.automatic && latest.is_some();
-                let choice = match (&reading.image, kept) {
-                    (Some(image), _) if trigger.automatic || is_manual && !is_undo => {
-                        Choice::Tag(image.clone())
-                    }
-                    (_, Some(kept)) => Choice::Kept(&kept.image),
-                    _ if is_real && !is_blank => Choice::Spec(own),
-                    _ => Choice::Awaited,
-                };
-                let running = last.map(|last| last.image.as_str());
-                // Of two triggers on one container the later one counts, or they would take turns for ever.
-                slots.retain(|slot| slot.container != container);
-                slots.push(Slot {
-                    container,
-                    trigger,
+                let last = latest.and_then(|latest| latest.trigger_image(name));
+                // Of two triggers on one container, the later one counts. Otherwise they would
+                // take turns to start rollouts for ever.
+                containers.retain(|earlier| earlier.name != name);
+                containers.push(TriggeredContainer {
+                    name,
+                    automatic: trigger.automatic,
                     tag: tag.clone(),
+                    choice: circumstances.choose(trigger, &reading, in_spec, last),
                     reading: reading.clone(),
-                    choice,
-                    running,
+                    running: last.map(|last| last.image.as_str()),
                 });
             }
         }
-        let mut images = Images {
-            slots,
-            is_manual,
-            fingerprint: Fingerprint::default(),
-        };
-        images.fingerprint = spec.template.with_images(&images.chosen()).fingerprint;
-        images
+        Images {
+            spec,
+            containers,
+            is_manual: circumstances.is_manual,
+        }
+    }
+
+    pub fn wanted(&self) -> Wanted {
+        Wanted {
+            template: self.spec.template.with_images(&self.chosen()).fingerprint,
+            has_automatic_trigger: self.containers.iter().any(|container| container.automatic),
+            image_has_moved: self.has_image_moved(),
+        }
     }
 
     /// The images that replace the spec's, by container.
     pub fn chosen(&self) -> Labels {
-        self.slots
-            .iter()
-            .filter_map(|slot| Some((slot.container.to_owned(), slot.replacement()?.to_owned())))
-            .collect()
+        let entry = |container: &TriggeredContainer| {
+            Some((
+                container.name.to_owned(),
+                container.replacement()?.to_owned(),
+            ))
+        };
+        self.containers.iter().filter_map(entry).collect()
     }
 
-    pub fn has_automatic(&self) -> bool {
-        self.slots.iter().any(|slot| slot.trigger.automatic)
-    }
-
-    /// Whether an automatic trigger's tag points to something that the latest revision does not run.
-    pub fn have_moved(&self) -> bool {
-        self.slots.iter().any(|slot| {
-            slot.trigger.automatic
-                && slot.reading.image.is_some()
-                && slot.reading.image.as_deref() != slot.running
+    fn has_image_moved(&self) -> bool {
+        self.containers.iter().any(|container| {
+            let image = container.reading.image.as_deref();
+            container.automatic && image.is_some() && image != container.running
         })
     }
 
-    /// Why a container has no image.
+    /// Why a container has no image, if one has none.
     pub fn awaited(&self) -> Option<String> {
-        self.slots
-            .iter()
-            .find(|slot| slot.choice == Choice::Awaited)
-            .and_then(Slot::note)
+        let mut containers = self.containers.iter();
+        containers
+            .find(|container| container.choice == Choice::Awaited)?
+            .note()
     }
 
-    /// The tag that a revision should wait a moment for, so that one change is one rollout.
+    /// If a tag is still being resolved, or others are likely to follow it: a message, and the plan
+    /// that waits. Waiting lets one release of several images make one revision.
     pub fn moving(&self, now: Time) -> Option<(String, Plan)> {
-        let taken = || {
-            self.slots
-                .iter()
-                .filter(|slot| slot.trigger.automatic || self.is_manual)
-        };
-        let are_several = taken().any(|slot| taken().any(|other| other.tag != slot.tag));
-        taken().find_map(|slot| {
-            let settled_at = slot
+        let followed: Vec<_> = self
+            .containers
+            .iter()
+            .filter(|container| container.automatic || self.is_manual)
+            .collect();
+        let has_several_tags = followed.windows(2).any(|pair| pair[0].tag != pair[1].tag);
+        let waits_for_others = has_several_tags && !self.is_manual && self.has_image_moved();
+        for container in followed {
+            let message = || format!("waiting for the tag {} to settle", container.tag);
+            if container.reading.pending {
+                return Some((message(), Plan::idle()));
+            }
+            let wait_until = container
                 .reading
                 .moved_at
-                .filter(|_| are_several && !self.is_manual && self.have_moved())
-                .map(|at| after(at, SETTLE));
-            let plan = match settled_at.filter(|at| now < *at) {
-                _ if slot.reading.pending => Plan::idle(),
-                Some(at) => Plan::wake(at),
-                None => return None,
-            };
-            Some((format!("waiting for the tag {} to settle", slot.tag), plan))
-        })
+                .map(|at| after(at, WAIT_FOR_OTHER_TAGS));
+            if waits_for_others && wait_until.is_some_and(|until| now < until) {
+                return Some((message(), Plan::wake(wait_until)));
+            }
+        }
+        None
     }
 
     /// Keeps asking the registries that the triggers read directly.
     pub fn poll(&self) -> Plan {
-        self.slots
+        self.containers
             .iter()
-            .map(|slot| slot.reading.plan.clone())
+            .map(|container| container.reading.plan.clone())
             .collect()
     }
 
-    /// `then`, after a live read of each stream: a stale one would roll an older image out again.
-    pub fn confirmed(&self, seen: &Observed, config: &Config, then: Plan) -> Plan {
-        let read = config
-            .sources()
-            .into_iter()
-            .filter(|name| seen.source(name).is_some());
-        read.fold(then, |then, name| seen.confirm(Read::Stream(name), then))
-    }
-
-    /// Whether a tag has no image, as opposed to one that has not been taken.
-    pub fn lack_one(&self) -> bool {
-        self.slots
-            .iter()
-            .any(|slot| slot.reading.image.is_none() || slot.reading.problem.is_some())
+    /// Whether some tag has no image or cannot be resolved.
+    pub fn has_failing_tag(&self) -> bool {
+        let mut readings = self.containers.iter().map(|container| &container.reading);
+        readings.any(|reading| reading.image.is_none() || reading.problem.is_some())
     }
 
     pub fn report(&self) -> Vec<TriggeredImage> {
-        let entry = |slot: &Slot| TriggeredImage {
-            container: slot.container.to_owned(),
-            tag: slot.tag.clone(),
-            tag_image: slot.reading.image.clone(),
-            image: slot.replacement().map(str::to_owned),
-            message: crate::text::line(&slot.note().unwrap_or_default(), crate::text::MESSAGE),
+        let entry = |container: &TriggeredContainer| TriggeredImage {
+            container: container.name.to_owned(),
+            tag: container.tag.clone(),
+            tag_image: container.reading.image.clone(),
+            image: container.replacement().map(str::to_owned),
+            message: text::line(&container.note().unwrap_or_default(), text::MESSAGE),
         };
-        self.slots.iter().map(entry).collect()
+        self.containers.iter().map(entry).collect()
     }
 }
 
-impl Slot<'_> {
+impl Circumstances {
+    /// `in_spec` is the container's image in the config, and `last` is what the latest revision has.
+    fn choose<'a>(
+        &self,
+        trigger: &ImageChangeParams,
+        reading: &Reading,
+        in_spec: &'a str,
+        last: Option<&'a TriggerImage>,
+    ) -> Choice<'a> {
+        let takes_tag = trigger.automatic || (self.is_manual && !self.is_undo);
+        if takes_tag && let Some(image) = &reading.image {
+            return Choice::Tag(image.clone());
+        }
+        // An image that a trigger gave stays until the user, or an undo, names another.
+        let is_blank = in_spec.trim().is_empty();
+        if let Some(last) = last
+            && !self.is_undo
+            && last.image != in_spec
+            && (is_blank || last.replaced == in_spec)
+        {
+            return Choice::Kept(&last.image);
+        }
+        // Most manifests hold a placeholder, such as the stream's name, which must not be run.
+        let is_real = in_spec.contains('@')
+            || in_spec == trigger.last_triggered_image
+            || (!trigger.automatic && self.has_revision);
+        if is_real && !is_blank {
+            return Choice::Spec(in_spec);
+        }
+        Choice::Awaited
+    }
+}
+
+impl TriggeredContainer<'_> {
+    /// The image that it gets in place of the one in the spec.
     fn replacement(&self) -> Option<&str> {
         match &self.choice {
             Choice::Tag(image) => Some(image),
@@ -217,21 +239,22 @@ impl Slot<'_> {
         }
     }
 
+    /// Why it does not have its tag's current image, or why that may be out of date.
     fn note(&self) -> Option<String> {
-        let (tag, container) = (&self.tag, self.container);
-        let in_use = if let Choice::Spec(own) = self.choice {
-            Some(own)
-        } else {
-            self.replacement()
+        let (tag, name) = (&self.tag, self.name);
+        let in_use = match self.choice {
+            Choice::Spec(image) => Some(image),
+            _ => self.replacement(),
         };
         match (&self.reading.image, &self.reading.problem) {
-            (None, None) => Some(format!("the container {container:?} awaits the tag {tag}")),
+            (None, None) => Some(format!("the container {name:?} awaits the tag {tag}")),
             (None, Some(problem)) => Some(format!(
-                "the container {container:?} awaits the tag {tag}: {}",
+                "the container {name:?} awaits the tag {tag}: {}",
                 problem.message
             )),
             (Some(image), _) if in_use != Some(image) => Some(format!(
-                "the tag {tag} points to {image}, but its trigger is off: a manual rollout takes that image, and `automatic: true` turns the trigger on"
+                "the tag {tag} points to {image}, but its trigger is off: a manual rollout takes \
+                 that image, and `automatic: true` turns the trigger on"
             )),
             (Some(_), Some(problem)) => Some(format!(
                 "the tag {tag} keeps its last image: {}",

@@ -1,8 +1,12 @@
-//! The config controller: starts revisions, scales them between rollouts, and reports status.
+//! The config controller. It creates revisions, scales them between rollouts, rolls back after a
+//! failure, and writes the config's status.
 
+mod conditions;
+mod due;
 mod history;
 mod images;
 mod next_revision;
+mod rollback;
 mod status;
 mod status_debounce;
 mod steady_state;
@@ -12,6 +16,7 @@ mod validate;
 
 use std::sync::Arc;
 
+pub use due::{Wanted, due, requested};
 pub use history::History;
 use images::Images;
 use next_revision::NextRevision;
@@ -19,31 +24,31 @@ pub use status::requesting;
 pub use status_debounce::StatusDebounce;
 pub use validate::{check, selector};
 
-use super::{Action, Change, Config, Observed, Plan, Read};
+use super::{Action, Change, Config, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
 
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let Some(config) = seen.config.as_ref().filter(|config| !config.deleting) else {
         return Plan::idle();
     };
+    let spec = match &config.spec {
+        Ok(spec) => spec,
+        Err(why) => return status::unreadable(config, why, now),
+    };
     let history = History::of(seen, config);
-    match &config.spec {
-        Ok(spec) => {
-            let images = Images::of(seen, config, spec, history.latest(), now);
-            Reconcile {
-                seen,
-                config,
-                spec,
-                history,
-                images,
-                now,
-            }
-            .next()
-        }
-        Err(why) => status::unreadable(config, why, now),
+    let images = Images::of(seen, config, spec, history.latest(), now);
+    Reconcile {
+        seen,
+        config,
+        spec,
+        history,
+        images,
+        now,
     }
+    .next()
 }
 
+/// Everything that one decision about a config looks at.
 struct Reconcile<'a> {
     seen: &'a Observed,
     config: &'a Arc<Config>,
@@ -55,72 +60,74 @@ struct Reconcile<'a> {
 
 impl Reconcile<'_> {
     fn next(&self) -> Plan {
-        if let Some(plan) = self.default_selector().or_else(|| self.adopt()) {
+        if let Some(plan) = self.default_selector().or_else(|| self.adopt_orphans()) {
             return plan;
         }
         let next_revision = self.next_revision();
         let plan = match &next_revision {
-            // Status waits for the revision, so that it never describes the one before as current.
+            // The status is written only after the revision exists. Written now, it would describe
+            // the previous revision as the outcome of the current spec.
             Some(NextRevision::Create(plan)) => return plan.clone(),
-            // Mirroring would resize the rollout that this cancels, or conflict with the cancel.
+            // A rollout that is being cancelled should not be resized, and a second edit of its
+            // revision would conflict with the cancellation.
             Some(NextRevision::Held {
                 reason: Reason::AwaitingCancellation,
                 plan,
                 ..
             }) => plan.clone(),
-            Some(NextRevision::Held { plan, .. }) => plan.clone().and(self.mirror()),
-            None => self.mirror(),
+            Some(NextRevision::Held { plan, .. }) => plan.clone().and(self.update_rollout()),
+            None => self.update_rollout(),
         };
-        let upkeep = self
-            .steady_state()
+        plan.and(self.steady_state())
             .and(self.history.prune(self.seen, self.spec))
-            .and(self.images.poll());
-        plan.and(upkeep).and(self.report(next_revision.as_ref()))
+            .and(self.images.poll())
+            .and(self.update_status(next_revision.as_ref()))
     }
 
-    /// With no selector in the spec, `oc exec dc/NAME` picks any pod in the namespace.
+    /// Writes the default selector into the spec. Without one there, `oc exec dc/NAME` picks any
+    /// pod in the namespace.
     fn default_selector(&self) -> Option<Plan> {
-        let missing = self.spec.selector.is_empty() && self.spec.template.outline.is_ok();
-        let selector = missing.then(|| selector(&self.config.id.name, self.spec))?;
+        if !self.spec.selector.is_empty() || self.spec.template.outline.is_err() {
+            return None;
+        }
         Some(Plan::act(Action::SetSelector {
             config: self.config.id.clone(),
-            selector,
+            selector: selector(&self.config.id.name, self.spec),
         }))
     }
 
-    /// A config that is deleted with `--cascade=orphan` must not take its revisions back, hence the read.
-    fn adopt(&self) -> Option<Plan> {
-        let orphans = self
-            .seen
-            .revisions
-            .iter()
-            .filter(|revision| revision.controller.is_none() && !revision.deleting);
-        let adoptions = orphans.map(|revision| {
-            revision.change(Change::Adopt {
-                config: self.config.id.clone(),
-                other_owners: revision.other_owners.clone(),
+    fn adopt_orphans(&self) -> Option<Plan> {
+        let revisions = self.seen.revisions.iter();
+        let adoptions: Plan = revisions
+            .filter(|revision| revision.controller.is_none() && !revision.deleting)
+            .map(|orphan| {
+                orphan.change(Change::Adopt {
+                    config: self.config.id.clone(),
+                    other_owners: orphan.other_owners.clone(),
+                })
             })
-        });
-        Some(
-            self.seen
-                .confirm(Read::Config, adoptions.reduce(Plan::and)?),
-        )
+            .collect();
+        if adoptions.only_waits() {
+            return None;
+        }
+        // The cache may not show yet that the config is being deleted with `--cascade=orphan`, in
+        // which case it must not take its revisions back.
+        Some(self.seen.confirm(Read::Config, adoptions))
     }
 
-    /// The deployer reads the size and the pause from its revision, and needs no access to configs.
-    fn mirror(&self) -> Plan {
-        let Some(latest) = self
-            .history
-            .latest()
-            .filter(|latest| latest.phase.is_in_progress() && !latest.cancelled)
-        else {
+    /// Copies `replicas` and `paused` onto the revision that is rolling out. Its deployer reads
+    /// them there, and so needs no access to configs.
+    fn update_rollout(&self) -> Plan {
+        let Some(latest) = self.history.latest() else {
             return Plan::idle();
         };
-        if (latest.desired, latest.paused) == (Some(self.spec.replicas), self.spec.paused) {
+        let desired = Some(self.spec.replicas);
+        let is_current = latest.desired == desired && latest.paused == self.spec.paused;
+        if is_current || latest.state() != RolloutState::InProgress {
             return Plan::idle();
         }
         Plan::act(latest.edit(vec![
-            Change::Desired(Some(self.spec.replicas)),
+            Change::Desired(desired),
             Change::Paused(self.spec.paused),
         ]))
     }

@@ -1,300 +1,207 @@
 //! The status of a config, which `oc rollout status` and Argo CD act on.
 
-use chrono::SubsecRound;
-
-use super::super::scaling::total;
-use super::super::{Action, Config, EventReason, Plan, Revision};
-use super::{NextRevision, Reconcile, selector};
-use crate::api::{
-    Cause, Condition, ConditionKind, ConditionStatus, Phase, Reason, Status, Time, TriggeredImage,
-    names,
-};
-use crate::text;
-
-/// A condition, less its type and times.
-struct ConditionUpdate(ConditionStatus, Option<Reason>, String);
+use super::conditions::{self, ConditionUpdate};
+use super::{NextRevision, Reconcile, requested, selector};
+use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
+use crate::api::ConditionStatus::{False, True, Unknown};
+use crate::api::{Cause, Phase, Reason, Status, Time, TriggeredImage, names};
+use crate::plan::{Action, Config, EventReason, Notice, Plan, Revision, RolloutState, total};
 
 impl Reconcile<'_> {
-    pub(super) fn report(&self, next_revision: Option<&NextRevision>) -> Plan {
+    pub(super) fn update_status(&self, next_revision: Option<&NextRevision>) -> Plan {
+        let mut status = self.status_without_new_conditions();
+        let available = self.availability(status.available_replicas);
+        conditions::set(&mut status, Available, available, self.now);
+        conditions::set(
+            &mut status,
+            Progressing,
+            self.progressing(next_revision),
+            self.now,
+        );
+        if status.images.is_empty() {
+            conditions::remove(&mut status, ImageTriggers);
+        } else {
+            let triggers = self.image_triggers(&status.images);
+            conditions::set(&mut status, ImageTriggers, triggers, self.now);
+        }
+        write(self.config, status)
+    }
+
+    fn status_without_new_conditions(&self) -> Status {
         let (config, latest) = (self.config, self.history.latest());
+        // Until a manual rollout's revision exists, the latest one is not the one to report on.
+        let current = latest.filter(|_| requested(config, latest).is_none());
         let sum = |count: fn(&Revision) -> u32| total(self.history.iter().map(count));
         let available = sum(|revision| revision.counts.available);
-        let pairs = selector(&config.id.name, self.spec)
-            .into_iter()
-            .map(|(key, value)| format!("{key}={value}"));
-        // During a manual rollout's first moments, the newest revision is not the one asked for.
-        let current = latest.filter(|latest| latest.number >= config.status.latest_version);
-        let mut status = Status {
+        let selector: Vec<String> = selector(&config.id.name, self.spec)
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        let details = current.and_then(|current| current.details.as_ref());
+        Status {
             latest_version: current.map_or(config.status.latest_version, |current| current.number),
             observed_generation: config.generation,
             phase: current.map(|current| current.phase),
-            selector: pairs.collect::<Vec<_>>().join(","),
+            selector: selector.join(","),
             replicas: sum(|revision| revision.counts.pods),
             updated_replicas: current.map_or(0, |current| current.counts.pods),
             ready_replicas: sum(|revision| revision.counts.ready),
             available_replicas: available,
             unavailable_replicas: sum(|revision| revision.replicas).saturating_sub(available),
-            details: current
-                .and_then(|current| current.details.clone())
-                .or_else(|| config.status.details.clone()),
+            details: details.or(config.status.details.as_ref()).cloned(),
             images: self.images.report(),
             conditions: config.status.conditions.clone(),
-        };
-        let progressing = match (next_revision, latest) {
-            (
-                Some(NextRevision::Held {
-                    reason, message, ..
-                }),
-                _,
-            ) => held(*reason, message.clone()),
-            (_, Some(latest)) => self.progress_of(latest),
-            (_, None) => self.never_started(),
-        };
-        set(
-            &mut status,
-            ConditionKind::Available,
-            Some(self.availability(available)),
-            self.now,
-        );
-        set(
-            &mut status,
-            ConditionKind::Progressing,
-            Some(progressing),
-            self.now,
-        );
-        let triggers = self.image_triggers(&status.images);
-        set(
-            &mut status,
-            ConditionKind::ImageTriggers,
-            triggers,
-            self.now,
-        );
-        write(config, status)
+        }
     }
 
     fn availability(&self, available: u32) -> ConditionUpdate {
-        if available > 0 && available >= self.spec.strategy.bounds(self.spec.replicas).floor {
-            ConditionUpdate(
-                ConditionStatus::True,
-                None,
-                "Deployment config has minimum availability.".into(),
-            )
+        let floor = self.spec.strategy.bounds(self.spec.replicas).floor;
+        if available > 0 && available >= floor {
+            ConditionUpdate::new(True, "Deployment config has minimum availability.")
         } else {
-            ConditionUpdate(
-                ConditionStatus::False,
-                None,
-                "Deployment config does not have minimum availability.".into(),
+            ConditionUpdate::new(
+                False,
+                "Deployment config does not have minimum availability.",
             )
         }
     }
 
-    fn progress_of(&self, latest: &Revision) -> ConditionUpdate {
-        let subject = format!("replication controller {:?}", latest.id.name);
-        let trouble = latest
-            .attempt
-            .trouble
-            .as_ref()
-            .map(|found| format!(": {found}"));
-        let note = trouble
-            .or_else(|| self.running_hook(latest))
-            .unwrap_or_default();
-        let (truth, reason, message) = match latest.phase {
-            Phase::Complete => (
-                ConditionStatus::True,
-                Reason::NewReplicationControllerAvailable,
-                format!("{subject} successfully rolled out"),
-            ),
-            Phase::Failed if latest.cancelled => (
-                ConditionStatus::False,
-                Reason::RolloutCancelled,
-                format!("rollout of {subject} was cancelled"),
-            ),
-            Phase::Failed => {
-                let why = latest.why_it_failed();
-                (
-                    ConditionStatus::False,
-                    Reason::ProgressDeadlineExceeded,
-                    format!("{subject} has failed progressing: {why}"),
-                )
-            }
-            _ if self.spec.paused => (
-                ConditionStatus::Unknown,
-                Reason::DeploymentConfigPaused,
-                format!("rollout of {subject} is paused"),
-            ),
-            Phase::New => (
-                ConditionStatus::True,
-                Reason::NewReplicationControllerCreated,
-                format!("created new {subject}{note}"),
-            ),
-            Phase::Pending => {
-                return ConditionUpdate(
-                    ConditionStatus::Unknown,
-                    None,
-                    format!("{subject} is waiting for its deployer pod to run{note}"),
-                );
-            }
-            Phase::Running => (
-                ConditionStatus::True,
-                Reason::ReplicationControllerUpdated,
-                format!("{subject} is progressing{note}"),
-            ),
+    fn progressing(&self, next_revision: Option<&NextRevision>) -> ConditionUpdate {
+        if let Some(NextRevision::Held {
+            reason, message, ..
+        }) = next_revision
+        {
+            return ConditionUpdate::held(*reason, message);
+        }
+        let Some(latest) = self.history.latest() else {
+            let message = "the config has no automatic trigger, so only a manual rollout starts it";
+            return ConditionUpdate::held(Reason::AwaitingManualRollout, message);
         };
-        ConditionUpdate(truth, Some(reason), message)
+        let subject = format!("replication controller {:?}", latest.id.name);
+        match latest.state() {
+            RolloutState::Complete => {
+                ConditionUpdate::new(True, format!("{subject} successfully rolled out"))
+                    .because(Reason::NewReplicationControllerAvailable)
+            }
+            RolloutState::Cancelled => {
+                ConditionUpdate::new(False, format!("rollout of {subject} was cancelled"))
+                    .because(Reason::RolloutCancelled)
+            }
+            RolloutState::Failed => {
+                let why = latest.why_it_failed();
+                ConditionUpdate::new(False, format!("{subject} has failed progressing: {why}"))
+                    .because(Reason::ProgressDeadlineExceeded)
+            }
+            RolloutState::InProgress | RolloutState::Cancelling => self.under_way(latest, &subject),
+        }
     }
 
-    fn running_hook(&self, latest: &Revision) -> Option<String> {
-        let (stage, _) = latest
-            .progress
-            .hooks
-            .iter()
-            .find(|(_, run)| run.outcome.is_none())?;
-        let job = self
-            .seen
-            .job(&names::hook_job(&latest.id.name, *stage))
-            .filter(|job| job.owner.is(latest));
-        Some(format!(
-            ": running the {stage} hook{}",
-            job.map(|job| format!(" ({})", job.tally()))
-                .unwrap_or_default()
-        ))
+    fn under_way(&self, latest: &Revision, subject: &str) -> ConditionUpdate {
+        if self.spec.paused {
+            let message = format!("rollout of {subject} is paused");
+            return ConditionUpdate::held(Reason::DeploymentConfigPaused, message);
+        }
+        let note = self.note_on(latest);
+        match latest.phase {
+            Phase::New => ConditionUpdate::new(True, format!("created new {subject}{note}"))
+                .because(Reason::NewReplicationControllerCreated),
+            Phase::Pending => {
+                let message = format!("{subject} is waiting for its deployer pod to run{note}");
+                ConditionUpdate::new(Unknown, message)
+            }
+            _ => ConditionUpdate::new(True, format!("{subject} is progressing{note}"))
+                .because(Reason::ReplicationControllerUpdated),
+        }
     }
 
-    fn never_started(&self) -> ConditionUpdate {
-        held(
-            Reason::AwaitingManualRollout,
-            "the config has no automatic trigger, so only a manual rollout starts it".into(),
-        )
+    /// What holds the rollout up or which hook is running, as the end of a message.
+    fn note_on(&self, latest: &Revision) -> String {
+        if let Some(diagnosis) = &latest.attempt.trouble {
+            return format!(": {diagnosis}");
+        }
+        let Some((stage, _)) = latest.progress.hooks.running() else {
+            return String::new();
+        };
+        let job = self.seen.job(&names::hook_job(&latest.id.name, stage));
+        match job.filter(|job| job.owner.is(latest)) {
+            Some(job) => format!(": running the {stage} hook ({})", job.tally()),
+            None => format!(": running the {stage} hook"),
+        }
     }
 
-    fn image_triggers(&self, images: &[TriggeredImage]) -> Option<ConditionUpdate> {
-        let note = images
-            .iter()
-            .map(|entry| &entry.message)
-            .find(|message| !message.is_empty());
-        Some(match (self.images.moving(self.now), note) {
-            _ if images.is_empty() => return None,
-            (Some((message, _)), _) if !self.spec.paused => held(Reason::TagMoving, message),
-            (_, Some(note)) if self.images.lack_one() => ConditionUpdate(
-                ConditionStatus::False,
-                Some(Reason::AwaitingImage),
-                note.clone(),
-            ),
-            (_, Some(note)) => ConditionUpdate(
-                ConditionStatus::False,
-                Some(Reason::AwaitingManualRollout),
-                note.clone(),
-            ),
-            (_, None) => ConditionUpdate(
-                ConditionStatus::True,
-                None,
-                "Each container has its tag's image.".into(),
-            ),
-        })
+    fn image_triggers(&self, images: &[TriggeredImage]) -> ConditionUpdate {
+        if !self.spec.paused
+            && let Some((message, _)) = self.images.moving(self.now)
+        {
+            return ConditionUpdate::held(Reason::TagMoving, message);
+        }
+        let Some(entry) = images.iter().find(|entry| !entry.message.is_empty()) else {
+            return ConditionUpdate::new(True, "Each container has its tag's image.");
+        };
+        let reason = if self.images.has_failing_tag() {
+            Reason::AwaitingImage
+        } else {
+            Reason::AwaitingManualRollout
+        };
+        ConditionUpdate::new(False, &entry.message).because(reason)
     }
 }
 
-/// The status that asks for a manual rollout. Progressing is reset in the same write, or a waiter
-/// would take the last revision's success for this one's.
+/// The status that asks for a manual rollout. The same write resets Progressing. Otherwise a tool
+/// that waits would take the last revision's success for this one's.
 pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
-    let details = Some(Cause::Manual.into());
     let mut status = Status {
         latest_version: number,
         phase: None,
-        details,
+        details: Some(Cause::Manual.into()),
         ..config.status.clone()
     };
-    let claim = ConditionUpdate(
-        ConditionStatus::Unknown,
-        None,
-        format!("a manual rollout has asked for revision {number}"),
+    let message = format!("a manual rollout has asked for revision {number}");
+    conditions::set(
+        &mut status,
+        Progressing,
+        ConditionUpdate::new(Unknown, message),
+        now,
     );
-    set(&mut status, ConditionKind::Progressing, Some(claim), now);
     status
 }
 
+/// Reports that the config's spec cannot be read.
 pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {
     let mut status = Status {
         observed_generation: config.generation,
         ..config.status.clone()
     };
-    let claim = held(
-        Reason::ReplicationControllerCreateError,
-        format!("the spec cannot be read: {why}"),
-    );
-    set(&mut status, ConditionKind::Progressing, Some(claim), now);
+    let message = format!("the spec cannot be read: {why}");
+    let update = ConditionUpdate::held(Reason::ReplicationControllerCreateError, message);
+    conditions::set(&mut status, Progressing, update, now);
     write(config, status)
 }
 
-fn held(reason: Reason, message: String) -> ConditionUpdate {
-    let truth = if reason == Reason::ReplicationControllerCreateError {
-        ConditionStatus::False
-    } else {
-        ConditionStatus::Unknown
-    };
-    ConditionUpdate(truth, Some(reason), message)
-}
-
-/// Times move only when something else does, or every pass would be a write.
-fn set(status: &mut Status, kind: ConditionKind, claim: Option<ConditionUpdate>, now: Time) {
-    let Some(ConditionUpdate(truth, reason, message)) = claim else {
-        return status
-            .conditions
-            .retain(|condition| condition.kind != kind.as_ref());
-    };
-    let now = Some(now.trunc_subsecs(0));
-    let new = Condition {
-        kind: kind.as_ref().to_owned(),
-        status: truth,
-        reason: reason
-            .map(|reason| reason.as_ref().to_owned())
-            .unwrap_or_default(),
-        message: text::line(&message, text::MESSAGE),
-        last_update_time: now,
-        last_transition_time: now,
-    };
-    match status
-        .conditions
-        .iter_mut()
-        .find(|old| old.kind == new.kind)
-    {
-        None => status.conditions.push(new),
-        Some(old) if old.status != new.status => *old = new,
-        Some(old) if (&old.reason, &old.message) != (&new.reason, &new.message) => {
-            *old = Condition {
-                last_transition_time: old.last_transition_time,
-                ..new
-            };
-        }
-        Some(_) => {}
-    }
-}
-
-/// A revision that cannot start yet has no write of its own, so its event follows this one.
 fn write(config: &Config, status: Status) -> Plan {
     if status == config.status {
         return Plan::idle();
     }
-    let before = config
-        .status
-        .condition(ConditionKind::Progressing)
-        .map(|condition| &condition.message);
-    let news = status
-        .condition(ConditionKind::Progressing)
-        .filter(|condition| Some(&condition.message) != before);
-    let event = news.and_then(|condition| {
-        let reason = match condition.reason()? {
-            Reason::ReplicationControllerCreateError => EventReason::DeploymentCreationFailed,
-            Reason::AwaitingCancellation => EventReason::DeploymentAwaitingCancellation,
-            _ => return None,
-        };
-        Some(config.event(reason, &condition.message))
-    });
-    Plan::effect(
-        Action::SetStatus {
-            config: config.id.clone(),
-            status: Box::new(status),
-        },
-        event.into_iter().collect(),
-    )
+    let notices = event_for_hold(config, &status).into_iter().collect();
+    let action = Action::SetStatus {
+        config: config.id.clone(),
+        status: Box::new(status),
+    };
+    Plan::effect(action, notices)
+}
+
+/// An event always follows a write. A revision that is held back has no write of its own, so its
+/// event follows the status that first reports it.
+fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
+    let condition = status.condition(Progressing)?;
+    let before = config.status.condition(Progressing);
+    if before.is_some_and(|before| before.message == condition.message) {
+        return None;
+    }
+    let reason = match condition.reason()? {
+        Reason::ReplicationControllerCreateError => EventReason::DeploymentCreationFailed,
+        Reason::AwaitingCancellation => EventReason::DeploymentAwaitingCancellation,
+        _ => return None,
+    };
+    Some(config.event(reason, &condition.message))
 }

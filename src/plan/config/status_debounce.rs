@@ -1,61 +1,59 @@
-//! Holds back a status that only tells of progress, so that one write tells of many pods.
+//! Delays a status that only reports progress, so that one write covers many pods.
 //!
 //! Each write of a config costs the API server a validation, and wakes everyone who watches it.
 
 use chrono::TimeDelta;
 
-use super::super::{Action, Effect, Observed, Plan, after};
-use crate::api::{ConditionKind, Phase, Status, Time};
+use crate::api::{Condition, ConditionKind, Phase, Status, Time};
+use crate::plan::{Action, Effect, Observed, Plan, after};
 
-const MAX_HOLD: TimeDelta = TimeDelta::seconds(1);
+const MAX_DELAY: TimeDelta = TimeDelta::seconds(1);
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub struct StatusDebounce {
-    held_since: Option<Time>,
+    delayed_since: Option<Time>,
 }
 
 impl StatusDebounce {
+    /// Removes a status write from `plan` if it can wait, and wakes when it no longer can.
     pub fn apply(&mut self, mut plan: Plan, seen: &Observed, now: Time) -> Plan {
         let can_wait = |effect: &Effect| match (&effect.action, &seen.config) {
             (Action::SetStatus { status, .. }, Some(config)) => {
-                is_on_the_way(&config.status, status)
+                is_only_progress(&config.status, status)
             }
             _ => false,
         };
-        self.held_since = plan
-            .effects
-            .iter()
-            .any(can_wait)
-            .then(|| self.held_since.unwrap_or(now));
-        let Some(due) = self
-            .held_since
-            .map(|since| after(since, MAX_HOLD))
-            .filter(|due| now < *due)
-        else {
+        if !plan.effects.iter().any(can_wait) {
+            self.delayed_since = None;
             return plan;
-        };
+        }
+        let write_at = after(*self.delayed_since.get_or_insert(now), MAX_DELAY);
+        if now >= write_at {
+            return plan;
+        }
         plan.effects.retain(|effect| !can_wait(effect));
-        plan.and(Plan::wake(due))
+        plan.and(Plan::wake(write_at))
     }
 }
 
-/// Whether `new` is neither news that someone may wait for, nor where the config comes to rest.
-fn is_on_the_way(old: &Status, new: &Status) -> bool {
-    let is_rolling = |status: &Status| status.phase.is_some_and(Phase::is_in_progress);
-    let rolls_on = is_rolling(old) && is_rolling(new);
-    let news = |status: &Status| {
-        let conditions = status
+/// Whether `new` has nothing that a user or a tool may be waiting for, and more changes will follow.
+fn is_only_progress(old: &Status, new: &Status) -> bool {
+    let is_rolling_out = |status: &Status| status.phase.is_some_and(Phase::is_in_progress);
+    let keeps_rolling_out = is_rolling_out(old) && is_rolling_out(new);
+    if !keeps_rolling_out && new.unavailable_replicas == 0 {
+        return false;
+    }
+    // During a rollout, the message of Progressing changes with each phase and hook.
+    let matters = |condition: &&Condition| {
+        !keeps_rolling_out || condition.kind != ConditionKind::Progressing.as_ref()
+    };
+    old.latest_version == new.latest_version
+        && old.observed_generation == new.observed_generation
+        && old.images == new.images
+        && old.held_back() == new.held_back()
+        && old
             .conditions
             .iter()
-            .filter(|it| !(rolls_on && it.kind == ConditionKind::Progressing.as_ref()));
-        let conditions: Vec<_> = conditions.cloned().collect();
-        (
-            status.latest_version,
-            status.observed_generation,
-            status.images.clone(),
-            status.held_back(),
-            conditions,
-        )
-    };
-    (rolls_on || new.unavailable_replicas > 0) && news(old) == news(new)
+            .filter(matters)
+            .eq(new.conditions.iter().filter(matters))
 }

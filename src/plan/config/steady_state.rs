@@ -1,28 +1,13 @@
-//! Between rollouts, the newest Complete revision runs at full size and no other runs at all.
-//!
-//! After a failed rollout, getting there is the automatic rollback.
+//! Between rollouts, the last good revision runs at the config's size and no other has pods.
 
-use super::super::scaling::{Resize, Scaling};
-use super::super::{Change, EventReason, Plan, Read, Revision};
 use super::Reconcile;
-use crate::api::{Phase, StrategyKind};
+use crate::api::Phase;
+use crate::plan::scaling::Target;
+use crate::plan::{Change, EventReason, Plan, Read, Revision};
 
 impl Reconcile<'_> {
     pub(super) fn steady_state(&self) -> Plan {
-        let plan = self.sizes();
-        let is_rollback = self
-            .history
-            .latest()
-            .is_some_and(|latest| latest.phase == Phase::Failed);
-        // A reply can put the failure in the cache ahead of what its deployer did to the other revisions.
-        if is_rollback && !plan.effects.is_empty() {
-            self.seen.confirm(Read::Revisions, plan)
-        } else {
-            plan
-        }
-    }
-
-    fn sizes(&self) -> Plan {
+        // Only one actor scales at a time, and during a rollout that is its deployer.
         if self
             .history
             .iter()
@@ -30,56 +15,42 @@ impl Reconcile<'_> {
         {
             return Plan::idle();
         }
-        if let Some(waiting) = self
-            .history
-            .iter()
-            .find_map(|revision| self.seen.still_acting(revision, self.now))
-        {
-            return waiting;
-        }
-        let active = self.history.serving().filter(|_| !self.spec.test);
-        let is_in_progress =
-            |revision: &Revision| active.is_some_and(|active| active.number == revision.number);
-        let others: Vec<_> = self
-            .history
-            .iter()
-            .filter(|revision| !is_in_progress(revision) && !revision.deleting)
-            .collect();
-        let stop_others = self.resize(others.iter().map(|revision| (*revision, 0)));
-        let Some(active) = active else {
-            return stop_others;
-        };
-
-        let (size, strategy) = (self.spec.replicas, &self.spec.strategy);
-        let to_size = self.resize([(active, size)]);
-        match strategy.kind {
-            StrategyKind::Rolling => self.resize(
-                Scaling {
-                    target: active,
-                    size,
-                    bounds: strategy.bounds(size),
-                    fallback: None,
-                    other_revisions: others,
-                }
-                .next(),
-            ),
-            StrategyKind::Recreate if size > active.replicas => {
-                let runs = |revision: &&Revision| {
-                    !revision.is_empty()
-                        || self.seen.app_pods(revision).any(|pod| !pod.is_terminal())
-                };
-                if others.iter().any(runs) {
-                    stop_others
-                } else {
-                    self.seen.confirm(Read::AppPods, to_size)
-                }
+        for revision in self.history.iter() {
+            if let Some(waiting) = self.seen.still_acting(revision, self.now) {
+                return waiting;
             }
-            StrategyKind::Recreate | StrategyKind::Custom => to_size.and(stop_others),
+        }
+        let plan = self.sizes();
+        let has_failed = self
+            .history
+            .latest()
+            .is_some_and(|latest| latest.phase == Phase::Failed);
+        if has_failed && !plan.only_waits() {
+            // The cache can learn of the failure from a reply, before the watch has delivered the
+            // deployer's last writes to the other revisions.
+            return self.seen.confirm(Read::Revisions, plan);
+        }
+        plan
+    }
+
+    fn sizes(&self) -> Plan {
+        let mut revisions: Vec<&Revision> = self
+            .history
+            .iter()
+            .filter(|revision| !revision.deleting)
+            .collect();
+        match self.history.serving() {
+            // A test config has pods only during a rollout.
+            Some(serving) if !self.spec.test => {
+                revisions.retain(|revision| revision.number != serving.number);
+                self.return_to(serving, revisions)
+            }
+            _ => self.resize(revisions.into_iter().map(Target::empty)),
         }
     }
 
-    fn resize<'a>(&self, resizes: impl IntoIterator<Item = Resize<'a>>) -> Plan {
-        let step = |(revision, size): Resize| {
+    pub(super) fn resize<'a>(&self, targets: impl IntoIterator<Item = Target<'a>>) -> Plan {
+        let scale = |Target { revision, size }: Target| {
             let message = format!(
                 "Scaled replication controller {:?} from {} to {size}",
                 revision.id.name, revision.replicas
@@ -89,10 +60,10 @@ impl Reconcile<'_> {
                 .event(EventReason::ReplicationControllerScaled, &message);
             Plan::effect(revision.edit(vec![Change::Replicas(size)]), vec![event])
         };
-        resizes
+        targets
             .into_iter()
-            .filter(|(revision, size)| revision.replicas != *size)
-            .map(step)
+            .filter(|target| !target.is_set())
+            .map(scale)
             .collect()
     }
 }

@@ -1,256 +1,231 @@
-//! Lifecycle hooks, each of which runs at most once unless its policy or a user says otherwise.
+//! Lifecycle hooks. Each runs at most once, unless its policy is Retry or a user retries.
 //!
-//! A start is recorded on the revision before the pod is made, and the outcome before the rollout
-//! moves on. Only the process that recorded the start makes the pod, and only once.
+//! Three rules make that so. A hook's start is recorded on the revision before its pod is created.
+//! Only the process that recorded the start creates the pod, and only once. The outcome is
+//! recorded before the rollout moves on.
 
 mod merge;
 #[cfg(test)]
 mod tests;
 mod work;
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 pub use merge::merge_by;
 use work::Work;
-pub use work::target;
 
-use super::strategy::{Exit, Flow, Next, StrategyRun};
-use super::{Action, Change, Creation, EventReason, Notice, Plan, SECOND, after};
-use crate::api::{FailurePolicy, Hook, HookOutcome, HookRun, HookStage, Progress};
+use super::{
+    Action, Change, Creation, EventReason, Notice, Observed, Plan, Refusal, Revision, SECOND, after,
+};
+use crate::api::{
+    Cursor, FailurePolicy, Hook, HookOutcome, HookRun, HookStage, Progress, Strategy, Time,
+    UnknownFields,
+};
+use crate::text;
 
 /// The least time between two pods of a Retry hook. Within one pod, the kubelet backs off.
 const RELAUNCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 
-pub(super) fn is_due(rollout: &StrategyRun, stage: HookStage) -> bool {
-    rollout.strategy.hook(stage).is_some() && !rollout.new.progress.hooks.contains_key(&stage)
+/// The recorded failure of a hook that ends the rollout, if there is one.
+pub(super) fn fatal_failure<'a>(strategy: &Strategy, progress: &'a Progress) -> Option<&'a str> {
+    strategy
+        .hooks()
+        .filter(|(_, hook)| hook.failure_policy != FailurePolicy::Ignore)
+        .find_map(|(stage, _)| {
+            progress
+                .hooks
+                .get(stage)?
+                .outcome
+                .as_ref()?
+                .failure
+                .as_deref()
+        })
 }
 
-/// Starts the hook at `stage`, if there is one and it has not been started.
-pub(super) fn run(rollout: &StrategyRun, stage: HookStage) -> Flow {
-    match rollout
-        .strategy
-        .hook(stage)
-        .filter(|_| is_due(rollout, stage))
-    {
-        Some(hook) => Break(Next::Do(
-            Running {
-                rollout,
-                stage,
-                hook,
-            }
-            .start(),
-        )),
-        None => Continue(()),
-    }
+/// All that one hook needs to know about the rollout that it is part of.
+pub(super) struct HookContext<'a> {
+    pub hook: &'a Hook,
+    pub stage: HookStage,
+    pub seen: &'a Observed,
+    pub revision: &'a Arc<Revision>,
+    /// How long the API server may go on refusing the hook's pod.
+    pub timeout: Option<TimeDelta>,
+    /// The strategy's position, which is stored with each of the hook's records.
+    pub cursor: Cursor,
+    pub now: Time,
 }
 
-/// Follows a started hook to its outcome, and ends the rollout if that is what the outcome means.
-pub(super) fn follow(rollout: &StrategyRun) -> Flow {
-    for (stage, hook) in rollout.strategy.hooks() {
-        let Some(run) = rollout.new.progress.hooks.get(&stage) else {
-            continue;
-        };
-        match &run.outcome {
-            None => {
-                return Break(Next::Do(
-                    Running {
-                        rollout,
-                        stage,
-                        hook,
-                    }
-                    .follow(run),
-                ));
-            }
-            Some(HookOutcome {
-                failure: Some(why), ..
-            }) if hook.failure_policy != FailurePolicy::Ignore => {
-                return Break(Next::Exit(Exit::HookFailed(why.clone())));
-            }
-            Some(_) => {}
-        }
-    }
-    Continue(())
-}
-
-struct Running<'a> {
-    rollout: &'a StrategyRun<'a>,
-    stage: HookStage,
-    hook: &'a Hook,
-}
-
-impl Running<'_> {
-    fn start(&self) -> Plan {
-        let StrategyRun { seen, now, .. } = self.rollout;
-        let run = HookRun {
-            started_at: *now,
-            started_by: seen.actor.clone(),
-            refusal: None,
-            outcome: None,
-        };
+impl HookContext<'_> {
+    /// Records the start of a run. [`HookContext::follow`] then creates its pod.
+    pub fn start(&self) -> Plan {
         match self.work() {
-            // Otherwise it would be taken for the pod of the run that is about to be recorded.
+            Work::Absent | Work::Leaving | Work::Unrelated => {}
+            // An earlier run's pod has the same name, and would be mistaken for this run's.
             Work::Running
             | Work::Succeeded
             | Work::Failed(_)
             | Work::Interrupted(_)
-            | Work::Obsolete => self.clear_away(),
-
-            Work::Absent | Work::Leaving | Work::Unrelated => self.record(run, vec![]),
+            | Work::Obsolete => {
+                return self.clear_away();
+            }
         }
+        let run = HookRun {
+            started_at: self.now,
+            started_by: self.seen.actor.clone(),
+            refusal: None,
+            outcome: None,
+            unknown: UnknownFields::default(),
+        };
+        self.record(run, vec![])
     }
 
-    fn follow(&self, run: &HookRun) -> Plan {
-        let StrategyRun { seen, now, .. } = self.rollout;
-        let creation = Creation::Hook(self.rollout.new.clone(), self.stage);
-        // Setting a tag twice does no harm, so whoever finds it unfinished does it.
+    /// Takes a run that has started to its outcome.
+    pub fn follow(&self, run: &HookRun) -> Plan {
         if self.hook.exec_new_pod.is_none() {
-            return if self.was_made(&creation, run) {
-                self.end(run, None)
-            } else {
-                self.create(creation, run)
-            };
+            return self.follow_tag_images(run);
         }
-        let is_unmade = run.started_by == seen.actor && !self.was_made(&creation, run);
+        let is_ours_to_create = run.started_by == self.seen.actor && !self.was_created(run);
         match self.work() {
-            Work::Running if run.refusal.is_some() => self.record(
-                HookRun {
-                    refusal: None,
-                    ..run.clone()
-                },
-                vec![],
-            ),
+            Work::Running if run.refusal.is_some() => self.record_refusal(run, None),
             Work::Running => Plan::wake(self.written_off_at()),
             Work::Succeeded => self.end(run, None),
             Work::Failed(why) => self.end(run, Some(why)),
             Work::Interrupted(why) => self.lost(run, why),
-            Work::Absent if is_unmade => self.create(creation, run),
-            Work::Obsolete if is_unmade => self.clear_away(),
-            // Such an object need not carry our labels, so no watch reports when it goes.
-            Work::Leaving if is_unmade => Plan::wake(after(*now, SECOND)),
-            Work::Unrelated if is_unmade => self.end(
-                run,
-                Some(format!("an unrelated {} already exists", self.describe())),
-            ),
-            Work::Absent | Work::Obsolete | Work::Leaving | Work::Unrelated => seen.confirm(
-                self.read(),
-                self.lost(
-                    run,
-                    format!("its {} is gone, and left no outcome", self.describe()),
-                ),
-            ),
+            Work::Absent if is_ours_to_create => self.create(run),
+            Work::Obsolete if is_ours_to_create => self.clear_away(),
+            // Such an object need not have rolloutd's labels, so no watch reports when it is gone.
+            Work::Leaving if is_ours_to_create => Plan::wake(after(self.now, SECOND)),
+            Work::Unrelated if is_ours_to_create => {
+                let why = format!("an unrelated {} already exists", self.describe());
+                self.end(run, Some(why))
+            }
+            Work::Absent | Work::Obsolete | Work::Leaving | Work::Unrelated => {
+                let why = format!("its {} is gone, and left no outcome", self.describe());
+                self.seen
+                    .confirm(self.creation().read(), self.lost(run, why))
+            }
         }
     }
 
-    /// Whether this process has made the pod of this very run.
-    fn was_made(&self, creation: &Creation, run: &HookRun) -> bool {
-        let made_for = |earlier: &Creation| match earlier {
-            Creation::Hook(revision, stage) => {
-                revision.progress.hooks.get(stage).map(|run| run.started_at)
-            }
-            _ => None,
-        };
-        let tried = self
-            .rollout
-            .seen
-            .tried
-            .as_ref()
-            .filter(|tried| tried.creation.is_same(creation));
-        tried.is_some_and(|tried| {
-            tried.result.is_ok() && made_for(&tried.creation) == Some(run.started_at)
-        })
+    /// Setting a tag twice does no harm, so any process that finds the hook unfinished does it.
+    fn follow_tag_images(&self, run: &HookRun) -> Plan {
+        if self.was_created(run) {
+            return self.end(run, None);
+        }
+        self.create(run)
     }
 
-    fn create(&self, creation: Creation, run: &HookRun) -> Plan {
-        let StrategyRun {
-            seen,
-            new,
-            strategy,
-            now,
-            ..
-        } = self.rollout;
-        let give_up_at = strategy
-            .timeout()
-            .map(|timeout| after(run.started_at, timeout));
-        let refused = match seen.refusal_of(&creation) {
-            Some(refusal) if refusal.invalid || give_up_at.is_some_and(|at| *now >= at) => {
-                self.end(run, Some(format!("cannot be created: {}", refusal.message)))
-            }
-            Some(refusal) if run.refusal.is_none() => self.record(
-                HookRun {
-                    refusal: Some(refusal.message.clone()),
-                    ..run.clone()
-                },
-                vec![],
-            ),
-            Some(refusal) if *now < refusal.retry_at => {
-                Plan::wake(refusal.retry_at).and(Plan::wake(give_up_at))
-            }
-            _ => {
-                let how = if self.hook.exec_new_pod.is_some() {
-                    format!(" as {}", self.describe())
-                } else {
-                    String::new()
-                };
-                let message = format!("Started the {} hook of {:?}{how}", self.stage, new.id.name);
-                return Plan::effect(
-                    Action::Create(creation),
-                    vec![new.event(EventReason::Started, &message)],
-                );
-            }
+    fn creation(&self) -> Creation {
+        Creation::Hook(self.revision.clone(), self.stage)
+    }
+
+    /// Whether this process has created the pod of this run, as opposed to an earlier run's.
+    fn was_created(&self, run: &HookRun) -> bool {
+        let Some(tried) = self.seen.try_at(&self.creation()) else {
+            return false;
         };
-        // Only the reply may have been lost. By the next try, the pod could have run and been deleted.
-        seen.confirm(self.read(), refused)
+        let Creation::Hook(revision_then, stage) = &tried.creation else {
+            return false;
+        };
+        let run_then = revision_then.progress.hooks.get(*stage);
+        tried.result.is_ok() && run_then.is_some_and(|then| then.started_at == run.started_at)
+    }
+
+    fn create(&self, run: &HookRun) -> Plan {
+        let creation = self.creation();
+        let refusal = self.seen.refusal_of(&creation);
+        if let Some(plan) = refusal.and_then(|refusal| self.after_refusal(run, refusal)) {
+            // The pod may exist, if only the reply was lost. Look for it now, because by the next
+            // try it could have run and been deleted.
+            return self.seen.confirm(creation.read(), plan);
+        }
+        let mut message = format!(
+            "Started the {} hook of {:?}",
+            self.stage, self.revision.id.name
+        );
+        if self.hook.exec_new_pod.is_some() {
+            message += &format!(" as {}", self.describe());
+        }
+        let event = self.revision.event(EventReason::Started, &message);
+        Plan::effect(Action::Create(creation), vec![event])
+    }
+
+    /// `None` once it is time to try again.
+    fn after_refusal(&self, run: &HookRun, refusal: &Refusal) -> Option<Plan> {
+        let give_up_at = self.timeout.map(|timeout| after(run.started_at, timeout));
+        if refusal.invalid || give_up_at.is_some_and(|at| self.now >= at) {
+            let why = format!("cannot be created: {}", refusal.message);
+            return Some(self.end(run, Some(why)));
+        }
+        if run.refusal.is_none() {
+            return Some(self.record_refusal(run, Some(refusal.message.clone())));
+        }
+        if self.now < refusal.retry_at {
+            return Some(Plan::wake(refusal.retry_at).and(Plan::wake(give_up_at)));
+        }
+        None
     }
 
     /// The hook was cut short, and nobody knows how far it got.
     fn lost(&self, run: &HookRun, why: String) -> Plan {
         let relaunch_at = after(run.started_at, RELAUNCH_INTERVAL);
         match self.hook.failure_policy {
-            FailurePolicy::Retry if self.rollout.now < relaunch_at => Plan::wake(relaunch_at),
+            FailurePolicy::Retry if self.now < relaunch_at => Plan::wake(relaunch_at),
             FailurePolicy::Retry => self.start(),
             FailurePolicy::Abort | FailurePolicy::Ignore => self.end(run, Some(why)),
         }
     }
 
     fn end(&self, run: &HookRun, failure: Option<String>) -> Plan {
-        let (new, stage) = (self.rollout.new, self.stage);
-        let failure = failure
-            .map(|why| crate::text::line(&format!("{stage} hook: {why}"), crate::text::MESSAGE));
-        let event = match (&failure, self.hook.failure_policy) {
-            (None, _) => new.event(
+        let stage = self.stage;
+        let failure = failure.map(|why| text::line(&format!("{stage} hook: {why}"), text::MESSAGE));
+        let (reason, message) = match &failure {
+            None => (
                 EventReason::Completed,
-                &format!("The {stage} hook of {:?} succeeded", new.id.name),
+                format!("The {stage} hook of {:?} succeeded", self.revision.id.name),
             ),
-            (Some(why), FailurePolicy::Ignore) => new.event(
+            Some(why) if self.hook.failure_policy == FailurePolicy::Ignore => (
                 EventReason::Failed,
-                &format!("Ignoring a failure of the {why}"),
+                format!("Ignoring a failure of the {why}"),
             ),
-            (Some(why), _) => new.event(EventReason::Failed, why),
+            Some(why) => (EventReason::Failed, why.clone()),
         };
-        let outcome = Some(HookOutcome {
-            at: self.rollout.now,
+        let outcome = HookOutcome {
+            at: self.now,
             failure,
-        });
+            unknown: UnknownFields::default(),
+        };
+        let run = HookRun {
+            refusal: None,
+            outcome: Some(outcome),
+            ..run.clone()
+        };
+        self.record(run, vec![self.revision.event(reason, &message)])
+    }
+
+    fn record_refusal(&self, run: &HookRun, refusal: Option<String>) -> Plan {
         self.record(
             HookRun {
-                refusal: None,
-                outcome,
+                refusal,
                 ..run.clone()
             },
-            vec![event],
+            vec![],
         )
     }
 
-    /// Restarts the progress clock too, as time in a hook does not count.
+    /// This also restarts the progress clock, because time in a hook does not count.
     fn record(&self, run: HookRun, notices: Vec<Notice>) -> Plan {
-        let new = self.rollout.new;
         let mut progress = Progress {
-            at: Some(self.rollout.now),
+            at: Some(self.now),
             paused_at: None,
-            ..new.progress.clone()
+            cursor: Some(self.cursor.clone()),
+            ..self.revision.progress.clone()
         };
         progress.hooks.insert(self.stage, run);
-        Plan::effect(new.edit(vec![Change::Progress(progress)]), notices)
+        Plan::effect(
+            self.revision.edit(vec![Change::Progress(progress)]),
+            notices,
+        )
     }
 }

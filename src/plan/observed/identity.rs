@@ -1,18 +1,10 @@
+//! The ways to name an object, one version of it, its owner and its workload.
+
 use std::cmp::Ordering;
 
-use super::super::{Read, Subject};
 use super::Revision;
 use crate::api::StreamName;
-
-/// One version of one object.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Identity {
-    pub kind: Kind,
-    pub namespace: String,
-    pub name: String,
-    pub uid: Uid,
-    pub version: Version,
-}
+use crate::plan::{Read, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -24,7 +16,43 @@ pub enum Kind {
     Stream,
 }
 
+/// An object, whether or not it exists.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectName {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl From<StreamName> for ObjectName {
+    fn from(StreamName { namespace, name }: StreamName) -> ObjectName {
+        ObjectName {
+            kind: Kind::Stream,
+            namespace,
+            name,
+        }
+    }
+}
+
+/// One version of one object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+    pub uid: Uid,
+    pub version: Version,
+}
+
 impl Identity {
+    pub fn object_name(&self) -> ObjectName {
+        ObjectName {
+            kind: self.kind,
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+        }
+    }
+
     pub fn subject(&self) -> Subject {
         Subject {
             kind: self.kind,
@@ -34,6 +62,7 @@ impl Identity {
         }
     }
 
+    /// The read that fetches the object's current version.
     pub fn read(&self) -> Read {
         match self.kind {
             Kind::Config => Read::Config,
@@ -51,7 +80,8 @@ impl Identity {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Uid(pub String);
 
-/// A resourceVersion. Those of one kind are decimal numbers of any length, and grow with each write.
+/// A resourceVersion. Within one kind they are decimal numbers of any length, and each write
+/// gives a higher one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Version(pub String);
 
@@ -68,9 +98,13 @@ impl PartialOrd for Version {
 }
 
 /// The revision that a pod or Job was made for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum OwnerRevision {
-    Revision { name: String, uid: Uid },
+    Revision {
+        name: String,
+        uid: Uid,
+    },
+    /// It belongs to no revision.
     Other,
 }
 
@@ -79,9 +113,15 @@ impl OwnerRevision {
         matches!(self, OwnerRevision::Revision { uid, .. } if *uid == revision.id.uid)
     }
 
-    /// Whether it is a deleted revision of the same name, whose leftovers are being collected.
+    /// Whether the owner is a deleted revision that had the same name. The garbage collector is
+    /// about to remove what it owned.
     pub fn preceded(&self, revision: &Revision) -> bool {
-        matches!(self, OwnerRevision::Revision { name, uid } if *name == revision.id.name && *uid != revision.id.uid)
+        match self {
+            OwnerRevision::Revision { name, uid } => {
+                *name == revision.id.name && *uid != revision.id.uid
+            }
+            OwnerRevision::Other => false,
+        }
     }
 }
 
@@ -93,6 +133,17 @@ impl OwnerRevision {
 pub struct WorkloadKey {
     pub namespace: String,
     pub name: String,
+}
+
+impl WorkloadKey {
+    /// An object in the workload's namespace.
+    pub fn object(&self, kind: Kind, name: &str) -> ObjectName {
+        ObjectName {
+            kind,
+            namespace: self.namespace.clone(),
+            name: name.to_owned(),
+        }
+    }
 }
 
 impl From<StreamName> for WorkloadKey {

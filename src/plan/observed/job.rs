@@ -1,8 +1,13 @@
-use super::super::{Action, Grace, Plan};
+//! The view of the Indexed Job that runs an indexed hook.
+
 use super::{Identity, OwnerRevision};
 use crate::api::{AttemptId, Intervals};
+use crate::plan::{Action, Grace, Plan};
+use crate::text;
 
-/// The Indexed Job of a hook.
+/// The most bytes that one list of indexes takes in a message.
+const MAX_LIST_LENGTH: usize = 120;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub id: Identity,
@@ -19,7 +24,7 @@ pub struct Job {
 pub enum JobState {
     Running,
     Complete,
-    /// With the Job controller's words.
+    /// With the Job controller's message.
     Failed(String),
 }
 
@@ -31,13 +36,12 @@ impl Job {
 
     pub fn delete(&self) -> Plan {
         if self.deleting {
-            Plan::idle()
-        } else {
-            Plan::act(Action::Delete {
-                object: self.id.clone(),
-                grace: Grace::Usual,
-            })
+            return Plan::idle();
         }
+        Plan::act(Action::Delete {
+            object: self.id.clone(),
+            grace: Grace::Usual,
+        })
     }
 
     /// Such as `failed indexes: 2-3,5; completed: 0-1,4`.
@@ -46,22 +50,19 @@ impl Job {
             .completed
             .union(&self.failed)
             .complement(self.completions);
-        let sets = [
+        let mut parts = vec![];
+        for (label, indexes) in [
             ("failed", &self.failed),
             ("completed", &self.completed),
             ("pending", &pending),
-        ];
-        let named = sets
-            .into_iter()
-            .filter(|(_, set)| set.first().is_some())
-            .enumerate()
-            .map(|(position, (label, set))| {
-                let noun = if position == 0 { " indexes" } else { "" };
-                format!(
-                    "{label}{noun}: {}",
-                    crate::text::line(&set.to_string(), 120)
-                )
-            });
-        named.collect::<Vec<_>>().join("; ")
+        ] {
+            if indexes.first().is_none() {
+                continue;
+            }
+            let noun = if parts.is_empty() { " indexes" } else { "" };
+            let list = text::line(&indexes.to_string(), MAX_LIST_LENGTH);
+            parts.push(format!("{label}{noun}: {list}"));
+        }
+        parts.join("; ")
     }
 }

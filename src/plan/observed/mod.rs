@@ -1,21 +1,27 @@
 //! What a decision is made on: small views of the objects that belong to one config.
 
+mod config;
 mod identity;
 mod job;
+mod object;
 mod pod;
+mod query;
 mod revision;
 mod stream;
 
 use std::sync::Arc;
 
+pub use config::*;
 pub use identity::*;
 pub use job::*;
+pub use object::*;
 pub use pod::*;
+pub use query::*;
 pub use revision::*;
 pub use stream::*;
 
 use super::{Action, Creation, Plan, Read};
-use crate::api::{Executor, Labels, Spec, Status, StreamName, Time, keys, names};
+use crate::api::{Executor, StreamName, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -24,19 +30,22 @@ pub struct Observed {
     pub revisions: Vec<Arc<Revision>>,
     pub pods: Vec<Arc<Pod>>,
     pub jobs: Vec<Arc<Job>>,
-    /// The stream of the same name.
+    /// The image stream of the same name.
     pub stream: Option<Arc<Stream>>,
-    /// The streams that the config's triggers, and that stream's tags, read.
+    /// The streams that the config's triggers, and that stream's tags, take images from.
     pub sources: Vec<Arc<Stream>>,
-    pub registries: Registries,
     /// A deployer pod that succeeded and was deleted before its rollout was marked Complete.
     pub departed: Option<Arc<Pod>>,
-    /// What was just read live. For anything else, absent only means "not in the cache".
-    pub confirmed: Vec<Read>,
+    /// The latest answer to each query that was asked for this workload.
+    pub answers: Vec<Answer>,
+    pub registries: Registries,
     pub default_executor: Executor,
-    /// Who is deciding. It is unique to one memory of `tried`, and is lost with it.
+    /// What has just been read from the API server. Any other object may be stale, and may exist
+    /// although it is absent here.
+    pub confirmed: Vec<Read>,
+    /// A name that is unique to the driver that is deciding. A restart gives a new one.
     pub actor: String,
-    /// The actor's latest try at creating something.
+    /// That driver's latest try at creating something.
     pub tried: Option<Tried>,
 }
 
@@ -46,39 +55,14 @@ pub struct Tried {
     pub result: Result<(), Refusal>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Why a creation failed. The object may exist all the same, if only the reply was lost.
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Refusal {
     pub message: String,
     pub at: Time,
     pub retry_at: Time,
     /// The object itself is at fault, as opposed to a quota or an outage.
     pub invalid: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Config {
-    pub id: Identity,
-    pub generation: i64,
-    pub deleting: bool,
-    pub labels: Labels,
-    pub annotations: Labels,
-    /// `Err` names the field that cannot be read.
-    pub spec: Result<Spec, String>,
-    pub status: Status,
-}
-
-impl Config {
-    /// The streams that its triggers read.
-    pub fn sources(&self) -> Vec<StreamName> {
-        let triggers = self.spec.iter().flat_map(Spec::image_triggers);
-        triggers
-            .filter_map(|trigger| Some(trigger.from.tag(&self.id.namespace).ok()?.stream))
-            .collect()
-    }
-
-    pub fn has_undone(&self, revision: &Revision) -> bool {
-        self.annotations.get(keys::UNDONE) == Some(&revision.id.uid.0)
-    }
 }
 
 impl Observed {
@@ -95,13 +79,6 @@ impl Observed {
             .map(Arc::as_ref)
     }
 
-    pub fn source(&self, name: &StreamName) -> Option<&Stream> {
-        let mut streams = self.stream.iter().chain(&self.sources);
-        streams
-            .find(|it| it.id.name == name.name && it.id.namespace == name.namespace)
-            .map(Arc::as_ref)
-    }
-
     pub fn job(&self, name: &str) -> Option<&Job> {
         self.jobs
             .iter()
@@ -109,19 +86,29 @@ impl Observed {
             .map(Arc::as_ref)
     }
 
-    /// The other revisions of the same config, oldest first. One with no controller yet counts.
+    pub fn source(&self, name: &StreamName) -> Option<&Stream> {
+        let mut streams = self.stream.iter().chain(&self.sources).map(Arc::as_ref);
+        streams.find(|stream| stream.id.name == name.name && stream.id.namespace == name.namespace)
+    }
+
+    pub fn answer(&self, query: &Query) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.query == *query)
+    }
+
+    /// The other revisions of the same config, oldest first. A revision that has not been adopted
+    /// yet counts as one of them.
     pub fn siblings<'a>(
         &'a self,
         of: &'a Revision,
     ) -> impl DoubleEndedIterator<Item = &'a Revision> + Clone {
-        let related = |other: &Revision| match (&other.controller, &of.controller) {
+        let is_related = |other: &Revision| match (&other.controller, &of.controller) {
             (Some(theirs), Some(ours)) => theirs == ours,
             _ => true,
         };
         self.revisions
             .iter()
             .map(Arc::as_ref)
-            .filter(move |other| other.id.name != of.id.name && related(other))
+            .filter(move |other| other.id.name != of.id.name && is_related(other))
     }
 
     /// The application's pods of one revision.
@@ -148,20 +135,25 @@ impl Observed {
             .filter(|job| job.owner.is(of))
     }
 
+    /// Whether none of the revision's pods is running or terminating, and none is about to start.
+    pub fn has_stopped(&self, revision: &Revision) -> bool {
+        revision.is_empty() && self.app_pods(revision).all(Pod::is_terminal)
+    }
+
     /// If a deployer or hook of the revision may still be acting, the plan that waits for it.
     pub fn still_acting(&self, revision: &Revision, now: Time) -> Option<Plan> {
         let pods = self
             .rollout_pods(revision)
-            .filter(|pod| !pod.has_stopped(now))
-            .map(|pod| Plan::wake(pod.written_off_at()));
-        let jobs = self
-            .jobs_of(revision)
-            .filter(|job| job.is_running())
-            .map(|_| Plan::idle());
-        pods.chain(jobs).reduce(Plan::and)
+            .filter(|pod| !pod.has_stopped(now));
+        let jobs = self.jobs_of(revision).filter(|job| job.is_running());
+        let waits_for_pods = pods.map(|pod| Plan::wake(pod.written_off_at()));
+        let waits_for_jobs = jobs.map(|_| Plan::idle());
+        waits_for_pods.chain(waits_for_jobs).reduce(Plan::and)
     }
 
-    /// `then`, but only after a live read: the cache may be behind.
+    /// Returns `then` if `read` has just been made, and otherwise a plan to make it.
+    ///
+    /// The decision is made again after the read, so `then` is carried out only if it still holds.
     pub fn confirm(&self, read: Read, then: Plan) -> Plan {
         if self.confirmed.contains(&read) {
             then
@@ -170,36 +162,14 @@ impl Observed {
         }
     }
 
-    pub fn refusal_of(&self, creation: &Creation) -> Option<&Refusal> {
+    /// The outcome of the driver's latest try, if that was a try at this same creation.
+    pub fn try_at(&self, creation: &Creation) -> Option<&Tried> {
         self.tried
             .as_ref()
-            .filter(|tried| tried.creation.is_same(creation))?
-            .result
-            .as_ref()
-            .err()
+            .filter(|tried| tried.creation.key() == creation.key())
     }
 
-    /// Counts a hook as made once it is seen, though the reply to its creation was lost. Otherwise
-    /// it would be made a second time if it were then deleted.
-    pub fn credit_lost_reply(&mut self) {
-        let Some(Tried {
-            creation: Creation::Hook(revision, stage),
-            ..
-        }) = &self.tried
-        else {
-            return;
-        };
-        let pod = self
-            .pod(&names::hook_pod(&revision.id.name, *stage))
-            .map(|pod| (&pod.owner, pod.attempt_id));
-        let job = self
-            .job(&names::hook_job(&revision.id.name, *stage))
-            .map(|job| (&job.owner, job.attempt_id));
-        let exists = pod.or(job).is_some_and(|(owner, attempt_id)| {
-            owner.is(revision) && attempt_id.retries == revision.attempt.retries
-        });
-        if let Some(tried) = self.tried.as_mut().filter(|_| exists) {
-            tried.result = Ok(());
-        }
+    pub fn refusal_of(&self, creation: &Creation) -> Option<&Refusal> {
+        self.try_at(creation)?.result.as_ref().err()
     }
 }

@@ -1,13 +1,16 @@
+//! The view of a pod: one of the application's, a deployer or a hook.
+
 use chrono::TimeDelta;
 
-use super::super::{Action, Grace, Plan, after};
 use super::{Identity, OwnerRevision};
 use crate::api::{AttemptId, HookStage, Time, names};
+use crate::plan::{Action, Grace, Plan, after};
 
-/// How long past its deletion deadline a deployer or hook pod is waited for. Its node may be gone.
+/// How long a deleted deployer or hook pod is waited for after its grace period has ended. The wait
+/// has a limit because a pod on a lost node stays in the API for ever.
 const WRITE_OFF: TimeDelta = TimeDelta::seconds(30);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Pod {
     pub id: Identity,
     pub role: Role,
@@ -19,11 +22,12 @@ pub struct Pod {
     pub deletion_deadline: Option<Time>,
     pub phase: PodPhase,
     pub ready: bool,
-    /// Absent on an application's ready pods, which need no explaining and are most of the cache.
+    /// Absent on the application's ready pods, to save memory: they need no diagnosis, and they
+    /// are most of the cache.
     pub detail: Option<Box<Detail>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     App,
     Deployer,
@@ -33,7 +37,17 @@ pub enum Role {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+impl Role {
+    /// The hook that the pod runs, or runs one index of.
+    pub fn hook_stage(self) -> Option<HookStage> {
+        match self {
+            Role::Hook(stage) | Role::HookIndex(stage, _) => Some(stage),
+            Role::App | Role::Deployer | Role::Other => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::EnumString)]
 pub enum PodPhase {
     #[default]
     Pending,
@@ -42,13 +56,13 @@ pub enum PodPhase {
     Failed,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Detail {
     /// In the order of the pod's spec, init containers first.
     pub containers: Vec<Container>,
     /// Why the pod as a whole was ended.
     pub ended: Option<Ending>,
-    /// The scheduler's words, while it finds no node.
+    /// The scheduler's message, while it finds no node.
     pub unschedulable: Option<String>,
     /// While the node cannot set the pod up: the Secrets, ConfigMaps and claims that it mounts.
     pub awaited_mounts: Option<Vec<String>>,
@@ -56,14 +70,14 @@ pub struct Detail {
     pub restarts: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Ending {
-    /// Evicted, preempted, or turned away by its node: no fault of its own.
+    /// It was evicted, preempted or rejected by its node, through no fault of its own.
     Disrupted(String),
     ActiveDeadline,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Container {
     pub name: String,
     pub image: String,
@@ -78,7 +92,7 @@ pub struct Container {
     pub probe_allowance: Option<TimeDelta>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum State {
     #[default]
     Unknown,
@@ -92,7 +106,7 @@ pub enum State {
     Exited(Exit),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Exit {
     pub code: i32,
     pub out_of_memory: bool,
@@ -102,7 +116,7 @@ pub struct Exit {
 }
 
 impl Container {
-    /// Whether we put it in a deployer or hook pod, as opposed to a webhook that injects sidecars.
+    /// Whether rolloutd put it in a deployer or hook pod, as opposed to a sidecar injector.
     pub fn is_ours(&self) -> bool {
         [names::DEPLOYER_CONTAINER, names::HOOK_CONTAINER].contains(&self.name.as_str())
             || self.name.starts_with(names::STEP_PREFIX)
@@ -131,25 +145,26 @@ impl Pod {
         matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 
-    /// The phase of a deployer or hook pod, had no sidecar been injected into it.
+    /// The phase that a deployer or hook pod would have without injected sidecars, which can keep
+    /// it Running after its own containers have ended.
     pub fn own_phase(&self) -> PodPhase {
         if self.containers().iter().all(Container::is_ours) {
             return self.phase;
         }
-        let codes = || {
-            self.containers()
-                .iter()
-                .filter(|c| c.is_ours())
-                .map(|c| c.exit().map(|exit| exit.code))
-        };
-        let restarts = self.detail.as_ref().is_some_and(|detail| detail.restarts);
-        if codes().next().is_some() && codes().all(|code| code == Some(0)) {
-            PodPhase::Succeeded
-        } else if !restarts && codes().flatten().any(|code| code != 0) {
-            PodPhase::Failed
-        } else {
-            self.phase
+        let ours = self
+            .containers()
+            .iter()
+            .filter(|container| container.is_ours());
+        let exits: Vec<Option<&Exit>> = ours.map(Container::exit).collect();
+        let has_succeeded = |exit: &Option<&Exit>| exit.is_some_and(|exit| exit.code == 0);
+        if !exits.is_empty() && exits.iter().all(has_succeeded) {
+            return PodPhase::Succeeded;
         }
+        let restarts = self.detail.as_ref().is_some_and(|detail| detail.restarts);
+        if !restarts && exits.iter().flatten().any(|exit| exit.code != 0) {
+            return PodPhase::Failed;
+        }
+        self.phase
     }
 
     /// How the last of our containers to run ended.
@@ -161,18 +176,19 @@ impl Pod {
             .find_map(Container::exit)
     }
 
+    /// When a pod that is being deleted starts to count as stopped, whatever its status says.
     pub fn written_off_at(&self) -> Option<Time> {
         self.deletion_deadline
             .map(|deadline| after(deadline, WRITE_OFF))
     }
 
-    /// Whether a deployer or hook pod is past acting.
+    /// Whether a deployer or hook pod can no longer do anything.
     pub fn has_stopped(&self, now: Time) -> bool {
         matches!(self.own_phase(), PodPhase::Succeeded | PodPhase::Failed)
             || self.written_off_at().is_some_and(|at| now >= at)
     }
 
-    /// Asks the pod to stop, and wakes when waiting for that is over.
+    /// Deletes the pod gracefully. If that has been done, waits until the pod is written off.
     pub fn stop(&self) -> Plan {
         match self.written_off_at() {
             None => Plan::act(Action::Delete {
@@ -183,7 +199,7 @@ impl Pod {
         }
     }
 
-    /// Frees the pod's name, but not before it has stopped.
+    /// Removes the pod so that its name can be used again, but only once it has stopped.
     pub fn clear_away(&self, now: Time) -> Plan {
         if self.has_stopped(now) {
             Plan::act(Action::Delete {

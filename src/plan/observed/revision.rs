@@ -1,38 +1,41 @@
+//! The view of a revision: a ReplicationController, and the records of its rollout.
+
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::super::{Action, Change, Plan};
 use super::{Identity, Uid};
-use crate::api::{Attempt, Details, Executor, Fence, Fingerprint, Phase, Progress, Spec, Time};
+use crate::api::{
+    Attempt, Details, Executor, Fence, Fingerprint, HookStage, Phase, Progress, Spec, Time,
+};
+use crate::plan::{Action, Change, Plan};
 
-pub type OwnerReference = k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-
-/// The reason that `oc rollout cancel` gives.
-pub const CANCELLED_BY_USER: &str = "cancelled by the user";
-pub const SUPERSEDED: &str = "newer deployment was found running";
-
-/// A ReplicationController that is one revision of a config.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Revision {
     pub id: Identity,
+    /// The name of its config.
     pub config: String,
     pub number: u64,
     pub created: Time,
     pub deleting: bool,
+    /// The uid of the config that controls it. Absent until an orphan is adopted.
     pub controller: Option<Uid>,
-    /// Kept because adoption has to write the whole list.
+    /// Kept because adoption has to write the whole list of owners.
     pub other_owners: Vec<OwnerReference>,
 
     pub phase: Phase,
+    /// What started the rollout, or why it failed.
     pub reason: String,
-    /// The mark as it stands. It means nothing on a Complete revision.
-    pub cancelled: bool,
+    /// Present once someone has asked to cancel. [`Revision::state`] says whether that worked.
+    pub cancellation: Option<Cancellation>,
+    /// The config's `paused`, which the config controller copies here.
     pub paused: bool,
-    /// Someone else provides the deployer pod.
+    /// The config's `replicas`, which the config controller copies here until it is Complete.
+    pub desired: Option<u32>,
+    /// Something other than rolloutd provides the deployer pod.
     pub no_deployer: bool,
     pub executor: Executor,
-    pub desired: Option<u32>,
     pub attempt: Attempt,
     pub progress: Progress,
     pub fence: Fence,
@@ -40,39 +43,80 @@ pub struct Revision {
     pub frozen: Frozen,
     pub template: Fingerprint,
     pub details: Option<Details>,
-    /// For each container that has an image trigger.
+    /// One for each container that has an image trigger.
     pub images: Vec<TriggerImage>,
 
+    /// The ReplicationController's own `spec.replicas`.
     pub replicas: u32,
     pub counts: Counts,
     /// Why the API server refuses its pods.
     pub pod_refusal: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cancellation {
+    ByUser,
+    /// A newer revision replaces it.
+    Superseded,
+}
+
+impl Cancellation {
+    /// The revision's `status-reason`. These are OpenShift's words, and `oc` writes the first.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Cancellation::ByUser => "cancelled by the user",
+            Cancellation::Superseded => "newer deployment was found running",
+        }
+    }
+}
+
+/// What a phase and a cancellation mean together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RolloutState {
+    InProgress,
+    /// It has been cancelled, and its deployer or hook has yet to stop.
+    Cancelling,
+    /// A cancellation that came too late does not change this.
+    Complete,
+    Failed,
+    /// The phase of a cancelled rollout is Failed, because `oc` knows no other.
+    Cancelled,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct TriggerImage {
     pub container: String,
     pub image: String,
-    /// What the config's spec said.
+    /// The image in the config's spec, which the trigger's image replaced.
     pub replaced: String,
 }
 
+/// The config's spec as it was when the revision was made.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Frozen {
     Spec(Arc<Spec>),
-    /// The frozen config or one of our records is corrupt. This says which, and how.
+    /// The frozen config or one of the records is corrupt. This says which, and how.
     Unreadable(String),
-    /// Not kept in memory, because the rollout has ended.
+    /// The rollout has ended, so the spec is not kept in memory.
     NotLoaded,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// The pods that the ReplicationController's status reports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub struct Counts {
-    /// Whether they were counted at the revision's current generation.
+    /// Whether they were counted after the last change to its spec.
     pub current: bool,
     pub pods: u32,
     pub ready: u32,
     pub available: u32,
+}
+
+/// The revision that serves between rollouts, and that a failed rollout returns to.
+/// `revisions` are oldest first.
+pub fn last_good<'a>(
+    mut revisions: impl DoubleEndedIterator<Item = &'a Revision>,
+) -> Option<&'a Revision> {
+    revisions.rfind(|revision| revision.phase == Phase::Complete && !revision.deleting)
 }
 
 impl Revision {
@@ -83,8 +127,24 @@ impl Revision {
         }
     }
 
-    pub fn attempt_started(&self) -> Time {
-        self.attempt.started_at.unwrap_or(self.created)
+    pub fn state(&self) -> RolloutState {
+        match (self.phase, self.cancellation) {
+            (Phase::Complete, _) => RolloutState::Complete,
+            (Phase::Failed, None) => RolloutState::Failed,
+            (Phase::Failed, Some(_)) => RolloutState::Cancelled,
+            (Phase::New | Phase::Pending | Phase::Running, None) => RolloutState::InProgress,
+            (Phase::New | Phase::Pending | Phase::Running, Some(_)) => RolloutState::Cancelling,
+        }
+    }
+
+    /// Whether it was stopped, or is being stopped, to make way for a newer revision.
+    pub fn is_superseded(&self) -> bool {
+        self.cancellation == Some(Cancellation::Superseded) && self.phase != Phase::Complete
+    }
+
+    /// Whether it failed by itself, as opposed to being cancelled.
+    pub fn is_failure(&self) -> bool {
+        self.state() == RolloutState::Failed
     }
 
     /// Whether the daemon runs its rollout, with no deployer pod.
@@ -92,9 +152,26 @@ impl Revision {
         self.executor == Executor::Controller && !self.no_deployer
     }
 
-    /// Whether it has been retried, while its records are still those of the last attempt.
+    /// Whether a user has just retried it, so that its records are still the failed attempt's.
     pub fn is_reopening(&self) -> bool {
         self.phase.is_in_progress() && self.attempt.closed
+    }
+
+    /// Whether the hook at `stage` runs as an Indexed Job, and not as one pod.
+    pub fn has_indexed_hook(&self, stage: HookStage) -> bool {
+        let hook = self.spec().and_then(|spec| spec.strategy.hook(stage));
+        let exec = hook.and_then(|hook| hook.exec_new_pod.as_ref());
+        exec.is_some_and(|exec| exec.indexed.is_some())
+    }
+
+    pub fn trigger_image(&self, container: &str) -> Option<&TriggerImage> {
+        self.images
+            .iter()
+            .find(|image| image.container == container)
+    }
+
+    pub fn attempt_started(&self) -> Time {
+        self.attempt.started_at.unwrap_or(self.created)
     }
 
     /// What started it, such as `config change`.
@@ -102,31 +179,22 @@ impl Revision {
         self.details.as_ref().map_or("", |details| &details.message)
     }
 
-    /// The reason of a failure, with the refusal behind it if there was one.
+    /// The reason of a failure, with the API server's refusal if that was behind it.
     pub fn why_it_failed(&self) -> String {
-        self.attempt
-            .trouble
-            .iter()
-            .fold(self.reason.clone(), |why, found| format!("{why}: {found}"))
+        match &self.attempt.trouble {
+            Some(diagnosis) => format!("{}: {diagnosis}", self.reason),
+            None => self.reason.clone(),
+        }
     }
 
-    /// How long its latest attempt took, or has taken. Unknown if something else ended it.
+    /// How long its latest attempt took, or has taken so far. That is not known if something
+    /// other than rolloutd ended it.
     pub fn duration(&self, now: Time) -> Option<TimeDelta> {
-        let end = if self.phase.is_in_progress() {
-            now
-        } else {
-            self.attempt.outcome.and(self.attempt.phase_since)?
-        };
-        Some(end - self.attempt_started())
-    }
-
-    pub fn is_superseded(&self) -> bool {
-        self.cancelled && self.phase != Phase::Complete && self.reason == SUPERSEDED
-    }
-
-    /// Whether it failed by itself, and so has logs worth keeping.
-    pub fn is_failure(&self) -> bool {
-        self.phase == Phase::Failed && !self.cancelled
+        if self.phase.is_in_progress() {
+            return Some(now - self.attempt_started());
+        }
+        self.attempt.outcome.as_ref()?;
+        Some(self.attempt.phase_since? - self.attempt_started())
     }
 
     /// The most pods that it can have, not counting those that are terminating.
@@ -134,11 +202,12 @@ impl Revision {
         self.replicas.max(self.counts.pods)
     }
 
-    /// The available pods that will outlast a scale-down in progress.
+    /// Its available pods, less those that a scale-down in progress is about to delete.
     pub fn available(&self) -> u32 {
         self.replicas.min(self.counts.available)
     }
 
+    /// Whether it has no pods, apart from terminating ones, and is not going to create any.
     pub fn is_empty(&self) -> bool {
         self.counts.current && self.size() == 0
     }

@@ -44,7 +44,7 @@ fn a_rollout_that_gives_way_to_a_newer_one_is_not_the_answer() {
     world.lag("web").annotate(
         "web-1",
         crate::api::keys::STATUS_REASON,
-        crate::plan::SUPERSEDED,
+        crate::plan::Cancellation::Superseded.reason(),
     );
     world
         .annotate("web-1", crate::api::keys::CANCELLED, "true")

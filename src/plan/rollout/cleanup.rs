@@ -1,43 +1,44 @@
-//! What becomes of a rollout's pods and Jobs once it is cancelled or over.
+//! Stops and deletes the pods and Jobs of a rollout that is cancelled or has ended.
 
-use super::super::{Plan, Role};
 use super::Rollout;
 use crate::api::Phase;
+use crate::plan::{Job, Plan, Pod, Role};
 
 impl Rollout<'_> {
-    /// Finished pods stay for their logs, but only the latest rollout's and the latest failure's.
-    pub(super) fn tidy(&self) -> Plan {
-        let revision = self.revision;
-        let latest_failure =
-            revision.is_failure() && !self.newer_siblings().any(|sibling| sibling.is_failure());
-        if self.has_newer_sibling() && !latest_failure {
-            let jobs = self.seen.jobs_of(revision).map(|job| job.delete());
-            let pods = self
-                .seen
-                .rollout_pods(revision)
-                .filter(|pod| pod.deletion_deadline.is_none());
-            jobs.chain(pods.map(|pod| pod.stop())).collect()
-        } else if revision.phase == Phase::Failed {
-            self.stop_pods()
-        } else {
-            Plan::idle()
+    pub(super) fn clean_up(&self) -> Plan {
+        if !self.keeps_logs() {
+            let jobs = self.seen.jobs_of(self.revision);
+            let pods = self.seen.rollout_pods(self.revision);
+            let pods = pods.filter(|pod| pod.deletion_deadline.is_none());
+            return jobs.map(Job::delete).chain(pods.map(Pod::stop)).collect();
         }
+        if self.revision.phase == Phase::Failed {
+            return self.stop_pods();
+        }
+        Plan::idle()
     }
 
+    /// Finished pods are kept for their logs, but only the latest rollout's and the latest failure's.
+    fn keeps_logs(&self) -> bool {
+        let is_latest_failure =
+            self.revision.is_failure() && !self.newer_siblings().any(|newer| newer.is_failure());
+        is_latest_failure || !self.has_newer_sibling()
+    }
+
+    /// Stops whatever may still be acting for the rollout.
     pub(super) fn stop_pods(&self) -> Plan {
         let (seen, revision) = (self.seen, self.revision);
-        let doomed = seen
+        let is_cancelled = revision.cancellation.is_some();
+        let jobs = seen
             .jobs_of(revision)
-            .filter(|job| !job.deleting && (job.is_running() || revision.cancelled));
-        // The deployer goes at once, but a Job would answer the loss of its pods with new ones.
-        let job_runs = seen.jobs_of(revision).any(|job| job.is_running());
+            .filter(|job| job.is_running() || is_cancelled);
+        // A running Job would replace its pods, so those are left until the Job is deleted.
+        let has_running_job = seen.jobs_of(revision).any(Job::is_running);
+        let would_be_replaced =
+            |pod: &Pod| has_running_job && matches!(pod.role, Role::HookIndex(..));
         let pods = seen
             .rollout_pods(revision)
-            .filter(|pod| !pod.has_stopped(self.now));
-        let pods = pods.filter(|pod| !(job_runs && matches!(pod.role, Role::HookIndex(..))));
-        doomed
-            .map(|job| job.delete())
-            .chain(pods.map(|pod| pod.stop()))
-            .collect()
+            .filter(|pod| !pod.has_stopped(self.now) && !would_be_replaced(pod));
+        jobs.map(Job::delete).chain(pods.map(Pod::stop)).collect()
     }
 }

@@ -1,29 +1,26 @@
-//! When a rollout has waited too long for its deployer pod to start.
+//! Says when a rollout has waited too long for its deployer pod to start.
 
 use chrono::TimeDelta;
 
-use super::super::{Revision, SECOND, after};
 use crate::api::{DEFAULT_TIMEOUT_SECONDS, Time};
+use crate::plan::{Revision, SECOND, after};
 
 pub(super) fn timeout(revision: &Revision) -> Option<TimeDelta> {
-    revision
-        .spec()
-        .map_or(Some(TimeDelta::seconds(DEFAULT_TIMEOUT_SECONDS)), |spec| {
-            spec.strategy.timeout()
-        })
+    match revision.spec() {
+        Some(spec) => spec.strategy.timeout(),
+        None => Some(TimeDelta::seconds(DEFAULT_TIMEOUT_SECONDS)),
+    }
 }
 
-/// It depends on stored timestamps alone, so a restart does not move it. Those are cut to the
-/// second, and the extra second keeps the deadline from ever being early.
+/// The deadline depends only on stored times, so a restart of the daemon does not move it.
 pub fn deadline(revision: &Revision) -> Option<Time> {
     if revision.is_podless() {
         return None;
     }
-    let wanted = revision
-        .attempt
-        .replacement
-        .map_or(revision.attempt_started(), |replacement| {
-            replacement.wanted_at
-        });
-    Some(after(after(wanted, timeout(revision)?), SECOND))
+    let wanted_at = match &revision.attempt.replacement {
+        Some(replacement) => replacement.wanted_at,
+        None => revision.attempt_started(),
+    };
+    // Stored times are rounded down to the second. One more keeps the deadline from being early.
+    Some(after(after(wanted_at, timeout(revision)?), SECOND))
 }

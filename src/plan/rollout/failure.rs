@@ -1,15 +1,16 @@
-//! The ways a rollout fails, and the words for each.
+//! The ways in which a rollout fails, and what is reported for each.
 
-use super::super::{CANCELLED_BY_USER, EventReason, Pod, SUPERSEDED, diagnosis};
 use super::{Rollout, deadline};
 use crate::api::{Outcome, Phase};
+use crate::plan::{Cancellation, EventReason, Pod, diagnosis};
 
+// These are OpenShift's words, which users' scripts and alerts may match.
 const NO_DEPLOYER: &str = "unable to create deployer pod";
 const UNRELATED_POD: &str =
     "unrelated pod with the same name as this deployment is already running";
 const DEPLOYER_LOST: &str = "deployer pod no longer exists";
 
-// The built-in deployer's exit codes. Its termination message has the words.
+// The built-in deployer's exit codes. It leaves the details in its termination message.
 pub const EXIT_NO_PROGRESS: u8 = 3;
 pub const EXIT_HOOK_FAILED: u8 = 4;
 pub const EXIT_TERMINATED: u8 = 143;
@@ -27,104 +28,94 @@ pub enum Failure<'a> {
     Cancelled,
 }
 
-pub struct Verdict {
-    pub outcome: Outcome,
-    /// For the revision's `status-reason`.
-    pub reason: String,
-    pub event: EventReason,
-    pub message: String,
-}
-
 impl Rollout<'_> {
-    pub(super) fn verdict(&self, failure: Failure) -> Verdict {
-        let name = &self.revision.id.name;
-        let seconds = deadline::timeout(self.revision)
-            .unwrap_or_default()
-            .num_seconds();
-        let (outcome, reason) = match failure {
+    /// The outcome to record, and the revision's `status-reason`.
+    pub(super) fn outcome_of(&self, failure: Failure) -> (Outcome, String) {
+        match failure {
             Failure::NotCreated => (Outcome::DeployerNotCreated, NO_DEPLOYER.to_owned()),
             Failure::NotStarted(pod) => {
-                let why = diagnosis::blame(pod, self.now)
-                    .map(|found| format!(": {found}"))
-                    .unwrap_or_default();
-                (
-                    Outcome::DeployerNotStarted,
-                    format!("deployer pod did not start within {seconds}s{why}"),
-                )
+                let seconds = self.timeout_seconds();
+                let mut reason = format!("deployer pod did not start within {seconds}s");
+                if let Some(diagnosis) = diagnosis::blame(pod, self.now) {
+                    reason += &format!(": {diagnosis}");
+                }
+                (Outcome::DeployerNotStarted, reason)
             }
             Failure::UnrelatedPod => (Outcome::UnrelatedPod, UNRELATED_POD.to_owned()),
             Failure::Unreadable(why) => (Outcome::Unreadable, why.to_owned()),
             Failure::DeployerLost => (Outcome::DeployerLost, DEPLOYER_LOST.to_owned()),
-            Failure::Deployer(pod) => self.why_it_failed(pod),
-            Failure::NoProgress(words) => (Outcome::NoProgress, self.with_cause(words)),
-            Failure::Hook(words) => (Outcome::HookFailed, words.to_owned()),
-            Failure::Cancelled if self.revision.is_superseded() => {
-                (Outcome::Superseded, SUPERSEDED.to_owned())
-            }
-            Failure::Cancelled => (Outcome::Cancelled, CANCELLED_BY_USER.to_owned()),
-        };
-        let (event, message) = match failure {
-            Failure::NotCreated => {
-                let phase = if self.revision.phase == Phase::New {
-                    " in phase New"
-                } else {
-                    ""
-                };
-                let why = self
-                    .revision
-                    .attempt
-                    .trouble
-                    .as_ref()
-                    .map(|found| format!(": {found}"))
-                    .unwrap_or_default();
-                (
-                    EventReason::RolloutTimeout,
-                    format!("Rollout of {name:?} timed out after {seconds}s{phase}: {reason}{why}"),
-                )
-            }
-            Failure::NotStarted(_) => (
-                EventReason::RolloutTimeout,
-                format!("Rollout of {name:?} timed out: {reason}"),
+            Failure::Deployer(pod) => self.outcome_of_failed_deployer(pod),
+            Failure::NoProgress(why) => (Outcome::NoProgress, self.with_cause(why)),
+            Failure::Hook(why) => (Outcome::HookFailed, why.to_owned()),
+            Failure::Cancelled if self.revision.is_superseded() => (
+                Outcome::Superseded,
+                Cancellation::Superseded.reason().to_owned(),
             ),
-            Failure::Cancelled => (
-                EventReason::RolloutCancelled,
-                format!("Rollout of {name:?} stopped: {reason}"),
-            ),
-            _ => (
-                EventReason::RolloutFailed,
-                format!("Rollout of {name:?} failed: {reason}"),
-            ),
-        };
-        Verdict {
-            outcome,
-            reason,
-            event,
-            message,
+            Failure::Cancelled => (Outcome::Cancelled, Cancellation::ByUser.reason().to_owned()),
         }
     }
 
-    fn why_it_failed(&self, pod: &Pod) -> (Outcome, String) {
-        let own_words = pod.own_exit().filter(|exit| {
-            self.is_built_in() && pod.ending().is_none() && !exit.message.is_empty()
-        });
-        let (outcome, reason) = match own_words.map(|exit| (u8::try_from(exit.code), &exit.message))
-        {
-            Some((Ok(EXIT_HOOK_FAILED), words)) => return (Outcome::HookFailed, words.clone()),
-            Some((Ok(EXIT_NO_PROGRESS), words)) => (Outcome::NoProgress, words.clone()),
-            _ => {
-                let why = diagnosis::blame(pod, self.now)
-                    .map_or("it failed".to_owned(), |found| found.to_string());
-                (Outcome::DeployerFailed, format!("deployer pod: {why}"))
+    /// The reason and the message of the failure's event.
+    pub(super) fn event_for(&self, failure: Failure, reason: &str) -> (EventReason, String) {
+        let rollout = format!("Rollout of {:?}", self.revision.id.name);
+        match failure {
+            Failure::NotCreated => {
+                let mut message = format!("{rollout} timed out after {}s", self.timeout_seconds());
+                if self.revision.phase == Phase::New {
+                    message += " in phase New";
+                }
+                message += &format!(": {reason}");
+                if let Some(refusal) = &self.revision.attempt.trouble {
+                    message += &format!(": {refusal}");
+                }
+                (EventReason::RolloutTimeout, message)
             }
-        };
-        (outcome, self.with_cause(&reason))
+            Failure::NotStarted(_) => (
+                EventReason::RolloutTimeout,
+                format!("{rollout} timed out: {reason}"),
+            ),
+            Failure::Cancelled => (
+                EventReason::RolloutCancelled,
+                format!("{rollout} stopped: {reason}"),
+            ),
+            _ => (
+                EventReason::RolloutFailed,
+                format!("{rollout} failed: {reason}"),
+            ),
+        }
     }
 
-    /// With no advice: the rollback is about to delete the pods that it would point to.
+    fn timeout_seconds(&self) -> i64 {
+        deadline::timeout(self.revision)
+            .unwrap_or_default()
+            .num_seconds()
+    }
+
+    fn outcome_of_failed_deployer(&self, pod: &Pod) -> (Outcome, String) {
+        // Only the built-in deployer's exit codes mean anything, and only if it chose to exit.
+        if self.is_built_in()
+            && pod.ending().is_none()
+            && let Some(exit) = pod.own_exit().filter(|exit| !exit.message.is_empty())
+        {
+            match u8::try_from(exit.code) {
+                Ok(EXIT_HOOK_FAILED) => return self.outcome_of(Failure::Hook(&exit.message)),
+                Ok(EXIT_NO_PROGRESS) => return self.outcome_of(Failure::NoProgress(&exit.message)),
+                _ => {}
+            }
+        }
+        let reason = match diagnosis::blame(pod, self.now) {
+            Some(diagnosis) => format!("deployer pod: {diagnosis}"),
+            None => "deployer pod: it failed".to_owned(),
+        };
+        (Outcome::DeployerFailed, self.with_cause(&reason))
+    }
+
+    /// Adds what is wrong with the new pods. The diagnosis's advice is left out, because the
+    /// rollback is about to delete the pod that it names.
     fn with_cause(&self, reason: &str) -> String {
-        let found = diagnosis::of_workload(self.seen, self.revision, self.now);
-        found.map_or(reason.to_owned(), |found| {
-            format!("{reason}; {}", found.cause)
-        })
+        match diagnosis::of_workload(self.seen, self.revision, self.now) {
+            Some(diagnosis) => format!("{reason}; {}", diagnosis.cause),
+            None => reason.to_owned(),
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! The rollout state machine: New → Pending → Running → Complete or Failed.
 //!
-//! This is the only code that moves a phase. It needs a revision and its pods, and no config.
+//! This is the only code that moves a phase. It looks at a revision and its pods, and needs no
+//! config.
 
 mod cleanup;
 mod deadline;
 mod deployer;
 mod failure;
 mod podless;
+mod start;
 #[cfg(test)]
 mod tests;
 mod transitions;
@@ -18,24 +20,26 @@ use deployer::Deployer::*;
 use failure::Failure;
 pub use failure::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
 
-use super::{Frozen, Observed, Plan, Read, Revision, SECOND, after};
+use super::{Frozen, Observed, Plan, Revision, SECOND, after};
 use crate::api::{Phase, Time};
 
 /// Decides for each revision of one config.
 pub fn next(seen: &Observed, now: Time) -> Plan {
-    let living = seen.revisions.iter().filter(|revision| !revision.deleting);
-    living
+    seen.revisions
+        .iter()
+        .filter(|revision| !revision.deleting)
         .map(|revision| {
             Rollout {
                 seen,
                 revision,
                 now,
             }
-            .next_if_current()
+            .next_unless_stale()
         })
         .collect()
 }
 
+/// Everything that one decision about a revision looks at.
 struct Rollout<'a> {
     seen: &'a Observed,
     revision: &'a Arc<Revision>,
@@ -43,20 +47,23 @@ struct Rollout<'a> {
 }
 
 impl Rollout<'_> {
-    /// Deleting a pod names no version of its revision, so a stale one would not end in a conflict.
-    fn next_if_current(&self) -> Plan {
+    /// A pod or Job from a later attempt shows that the cached revision is stale. It is then read
+    /// first, because the plan might delete that pod, and a deletion is not checked against the
+    /// revision's version.
+    fn next_unless_stale(&self) -> Plan {
         let (seen, revision) = (self.seen, self.revision);
-        let pods = seen.rollout_pods(revision).map(|pod| pod.attempt_id);
-        let mut attempt_ids = pods.chain(seen.jobs_of(revision).map(|job| job.attempt_id));
-        let is_behind = attempt_ids.any(|attempt_id| attempt_id > revision.attempt.id());
-        if is_behind {
-            seen.confirm(Read::Revision(revision.id.name.clone()), self.next())
-        } else {
-            self.next()
+        let current = revision.attempt.id();
+        let is_stale = seen
+            .rollout_pods(revision)
+            .any(|pod| pod.attempt_id > current)
+            || seen.jobs_of(revision).any(|job| job.attempt_id > current);
+        if is_stale {
+            return seen.confirm(revision.id.read(), self.next());
         }
+        self.next()
     }
 
-    /// The first row that matches wins, so success outranks cancellation, which outranks
+    /// The first row that matches wins. So success outranks cancellation, which outranks
     /// disruption, which outranks failure. A pod that has started outranks the deadline.
     fn next(&self) -> Plan {
         let revision = self.revision;
@@ -65,19 +72,17 @@ impl Rollout<'_> {
         let until_deadline = Plan::wake(deadline);
 
         match (revision.phase, self.deployer(), &revision.frozen) {
-            (Phase::Complete, ..) => self.tidy(),
-            (Phase::Failed, ..) => self.close_attempt().and(self.tidy()),
-            _ if revision.attempt.closed => self.open_attempt(),
+            (Phase::Complete, ..) => self.clean_up(),
+            (Phase::Failed, ..) => self.close_attempt().and(self.clean_up()),
+            _ if revision.is_reopening() => self.open_attempt(),
 
             (_, Succeeded(pod), _) => self.complete(Some(pod)),
-            _ if revision.cancelled => self.wind_down(),
+            _ if revision.cancellation.is_some() => self.finish_cancelling(),
             _ if self.has_newer_sibling() => revision.supersede(),
 
             (_, Daemon | Lost(_), Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
-            (Phase::New, Daemon, _) => self
-                .wait_for_predecessors()
-                .unwrap_or_else(|| self.advance(Phase::Running, None)),
-            (_, Daemon, _) => self.execute(),
+            (Phase::New, Daemon, _) => self.start_without_pod(),
+            (_, Daemon, _) => self.run_strategy(),
 
             (_, Stopping(pod), _) => Plan::wake(pod.written_off_at()),
             (_, Lost(loss), _) => self.replace_deployer(loss),
@@ -90,7 +95,7 @@ impl Rollout<'_> {
             (_, _, Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
             (_, Unrelated, _) => self.fail(Failure::UnrelatedPod),
             _ if overdue => self.fail(Failure::NotCreated),
-            // Such a pod need not carry our labels, so no watch reports when it goes.
+            // Such a pod need not have rolloutd's labels, so no watch reports when it is gone.
             (_, Leaving, _) => Plan::wake(after(self.now, SECOND)).and(until_deadline),
             (_, Obsolete(pod), _) => pod.clear_away(self.now).and(until_deadline),
             (_, Wanted, _) => self.create_deployer(deadline).and(until_deadline),
@@ -102,8 +107,7 @@ impl Rollout<'_> {
     }
 
     fn newer_siblings(&self) -> impl Iterator<Item = &Revision> {
-        self.seen
-            .siblings(self.revision)
-            .filter(|sibling| sibling.number > self.revision.number)
+        let siblings = self.seen.siblings(self.revision);
+        siblings.filter(|sibling| sibling.number > self.revision.number)
     }
 }

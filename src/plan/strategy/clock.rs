@@ -1,151 +1,124 @@
-//! Scaling and waiting, and the progress clock that both keep on the revision.
+//! The progress clock, which fails a rollout that gets no further for `timeoutSeconds`.
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::scaling::{Resize, total};
-use super::super::{Change, Plan, Read, SECOND, after};
 use super::{Exit, Flow, Next, StrategyRun};
-use crate::api::{HighWater, Progress};
+use crate::api::{HighWater, Progress, Time, UnknownFields};
+use crate::plan::{Action, Change, Plan, Read, Revision, SECOND, after, total};
 
 impl StrategyRun<'_> {
-    /// Sets each size that is not already so.
-    pub(super) fn resize<'r>(&self, resizes: impl IntoIterator<Item = Resize<'r>>) -> Flow {
-        let changed = resizes
-            .into_iter()
-            .filter(|(revision, size)| revision.replicas != *size);
-        let (own, others): (Vec<_>, Vec<_>) =
-            changed.partition(|(revision, _)| revision.number == self.new.number);
-        let size = own.first().map(|(_, size)| *size);
-        if size.is_none() && others.is_empty() {
+    /// Waits until `size` new pods are available.
+    pub(super) fn await_available(&self, size: u32) -> Flow {
+        let available = self.new.available();
+        if self.new.counts.current && available >= size {
             return Continue(());
         }
-        let stepped_at = self.strategy.update_period().map(|_| self.now);
-        let mut plan = Plan::idle();
-        if size.is_some() || stepped_at.is_some() {
-            let progress = Progress {
-                stepped_at,
-                ..self.progress(size.unwrap_or(self.new.replicas))
-            };
-            plan = Plan::act(
-                self.new.edit(
-                    size.map(Change::Replicas)
-                        .into_iter()
-                        .chain([Change::Progress(progress)])
-                        .collect(),
-                ),
-            );
-        }
-        plan = others
-            .iter()
-            .map(|(revision, size)| revision.change(Change::Replicas(*size)))
-            .fold(plan, Plan::and);
-        // A write to another revision meets no conflict when this rollout is cancelled or taken over.
-        if !others.is_empty() {
-            plan = self.seen.confirm(self.new.id.read(), plan);
-        }
-        // A deployer's cache is filled after its predecessors have stopped. A new leader's may be older.
-        if self.new.is_podless() && self.new.number > 1 {
-            // Whatever came before a Complete revision has no pods.
-            let predecessor = self.old.filter(|old| old.number == self.new.number - 1);
-            plan = self.seen.confirm(
-                predecessor.map_or(Read::Revisions, |old| old.id.read()),
-                plan,
-            );
-        }
-        Break(Next::Do(plan))
+        self.wait(&format!(
+            "{available} of {} new pods are available",
+            self.desired
+        ))
     }
 
-    /// Waits for pods, and gives up after the timeout without progress. `state` says what for.
+    /// Waits for pods, and gives up after the timeout. `state` says how things stand meanwhile.
     pub(super) fn wait(&self, state: &str) -> Flow {
-        let (stored, current) = (&self.new.progress, self.progress(self.new.replicas));
-        let plan = match (stored.at, self.strategy.timeout()) {
-            (_, None) => Plan::idle(),
-            // Fifty pods that become ready together are worth one write, not fifty.
-            (Some(at), _) if current != *stored && self.now < after(at, SECOND) => {
-                Plan::wake(after(at, SECOND))
+        let stored = &self.new.progress;
+        let current = self.progress(self.new.replicas);
+        let Some(timeout) = self.spec.strategy.timeout() else {
+            // With no timeout, only the cursor is worth a write.
+            if current.cursor != stored.cursor {
+                return Break(self.save(current).into());
             }
-            (Some(at), Some(timeout)) if current == *stored => {
-                if self.now < after(at, timeout) {
-                    Plan::wake(after(at, timeout))
-                } else if self.seen.confirmed.contains(&Read::Revisions) {
-                    return Break(Next::Exit(Exit::NoProgress(format!(
-                        "no progress for {}s: {state}",
-                        timeout.num_seconds()
-                    ))));
-                } else {
-                    self.seen.confirm(Read::Revisions, Plan::idle())
-                }
-            }
-            _ => return self.save(current),
+            return Break(Plan::idle().into());
         };
-        Break(Next::Do(plan))
+        let Some(progressed_at) = stored.at else {
+            return Break(self.save(current).into());
+        };
+        if current != *stored {
+            // Pods tend to become ready together, so save at most once a second.
+            let save_at = after(progressed_at, SECOND);
+            if self.now < save_at {
+                return Break(Plan::wake(save_at).into());
+            }
+            return Break(self.save(current).into());
+        }
+
+        let deadline = after(progressed_at, timeout);
+        if self.now < deadline {
+            return Break(Plan::wake(deadline).into());
+        }
+        // The cache may have missed the progress that would save the rollout.
+        if !self.seen.confirmed.contains(&Read::Revisions) {
+            return Break(Plan::act(Action::Read(Read::Revisions)).into());
+        }
+        let why = format!("no progress for {}s: {state}", timeout.num_seconds());
+        Break(Next::Exit(Exit::NoProgress(why)))
     }
 
-    /// The record, with the clock restarted if the rollout is further than ever before. A pod that
-    /// flaps between ready and not therefore cannot keep a rollout alive.
-    fn progress(&self, size: u32) -> Progress {
+    /// The progress record once the new revision has `size` replicas.
+    ///
+    /// The clock restarts only if the rollout is further than it has ever been. So a pod that
+    /// flaps between ready and unready cannot keep a rollout alive.
+    pub(super) fn progress(&self, size: u32) -> Progress {
         let stored = &self.new.progress;
-        let left = |revision| {
-            u32::try_from(
-                self.seen
-                    .app_pods(revision)
-                    .filter(|pod| !pod.is_terminal())
-                    .count(),
-            )
+        let available = self.new.available();
+        let old = total(self.older().map(|revision| self.what_is_left_of(revision)));
+        let best = match &stored.best {
+            Some(best) => HighWater {
+                size: best.size.max(size),
+                available: best.available.max(available),
+                old: best.old.min(old),
+                unknown: best.unknown.clone(),
+            },
+            None => HighWater {
+                size,
+                available,
+                old,
+                unknown: UnknownFields::default(),
+            },
         };
-        let old = total(
-            self.others()
-                .flat_map(|revision| [revision.size(), left(revision).unwrap_or(u32::MAX)]),
-        );
-        let here = HighWater {
-            size,
-            available: self.new.available(),
-            old,
-        };
-        let best = stored.best.map_or(here, |best| HighWater {
-            size: best.size.max(here.size),
-            available: best.available.max(here.available),
-            old: best.old.min(here.old),
-        });
-        let at = stored
-            .at
-            .filter(|_| stored.best == Some(best))
-            .unwrap_or(self.now);
+        let is_further = stored.best.as_ref() != Some(&best);
         Progress {
-            at: Some(at),
+            at: if is_further {
+                Some(self.now)
+            } else {
+                stored.at.or(Some(self.now))
+            },
             best: Some(best),
+            cursor: Some(self.cursor_while_scaling()),
             ..stored.clone()
         }
     }
 
-    pub(super) fn hold_while_paused(&self) -> Flow {
+    /// A number that falls when the revision is scaled down, and again when each pod has stopped.
+    fn what_is_left_of(&self, revision: &Revision) -> u32 {
+        let pods = self
+            .seen
+            .app_pods(revision)
+            .filter(|pod| !pod.is_terminal());
+        revision.size().saturating_add(total(pods.map(|_| 1)))
+    }
+
+    /// Moves the clock forward by the length of the pause, so that the pause does not count.
+    pub(super) fn resume(&self, paused_at: Time) -> Plan {
         let stored = &self.new.progress;
-        match (self.new.paused, stored.paused_at) {
-            (false, None) => Continue(()),
-            (true, Some(_)) => Break(Next::Do(Plan::idle())),
-            (true, None) => self.save(Progress {
-                paused_at: Some(self.now),
-                ..stored.clone()
-            }),
-            (false, Some(since)) => self.save(Progress {
-                at: stored.at.map(|at| after(at, self.now - since)),
-                paused_at: None,
-                ..stored.clone()
-            }),
-        }
+        self.save(Progress {
+            at: stored.at.map(|at| after(at, self.now - paused_at)),
+            paused_at: None,
+            ..stored.clone()
+        })
     }
 
-    /// Even a rollout with nothing to do writes once. A timeout that was decided before its deployer
-    /// started then meets a conflict, instead of failing a rollout that has succeeded.
-    pub(super) fn leave_a_mark(&self) -> Flow {
+    /// Even a rollout with nothing to scale writes to its revision once. If the daemon had already
+    /// decided that the deployer was too late, its write then meets a conflict, and it does not
+    /// fail a rollout that has succeeded.
+    pub(super) fn write_at_least_once(&self) -> Flow {
         if self.new.progress.at.is_some() {
-            Continue(())
-        } else {
-            self.save(self.progress(self.new.replicas))
+            return Continue(());
         }
+        Break(self.save(self.progress(self.new.replicas)).into())
     }
 
-    fn save(&self, progress: Progress) -> Flow {
-        Break(Next::Do(self.new.change(Change::Progress(progress))))
+    pub(super) fn save(&self, progress: Progress) -> Plan {
+        self.new.change(Change::Progress(progress))
     }
 }

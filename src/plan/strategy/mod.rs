@@ -1,8 +1,16 @@
-//! What a deployer does next. It keeps nothing in memory, so any process can take over at any point.
+//! The built-in strategies, which a deployer pod or the daemon itself runs.
+//!
+//! A strategy is a list of [`Stage`]s. Each decision starts at the stage that the revision's
+//! cursor names, and goes on until one has something to do or to wait for. Nothing is kept in
+//! memory, so any process can take a rollout over at any point.
 
 mod clock;
+mod cursor;
+mod hold;
 mod recreate;
+mod resize;
 mod rolling;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod until;
@@ -12,13 +20,15 @@ use std::sync::Arc;
 
 pub use until::Until;
 
-use super::{Frozen, Observed, Plan, Revision, hook};
-use crate::api::{AttemptId, HookStage, Phase, Strategy, StrategyKind, Time};
+use super::hook::{self, HookContext};
+use super::{Frozen, Observed, Plan, Revision, RolloutState, last_good};
+use crate::api::{AttemptId, HookStage, Spec, Stage, Time};
 
-/// Who is deploying what.
-#[derive(Clone, Debug)]
+/// The rollout that a deployer is to run.
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Assignment {
     pub revision: String,
+    /// The deployer acts only while this is the revision's current attempt.
     pub attempt_id: AttemptId,
     pub until: Option<Until>,
 }
@@ -29,121 +39,171 @@ pub enum Next {
     Exit(Exit),
 }
 
+impl From<Plan> for Next {
+    fn from(plan: Plan) -> Next {
+        Next::Do(plan)
+    }
+}
+
+/// Why a deployer has nothing more to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exit {
     Done,
     Reached(Until),
     NoProgress(String),
     HookFailed(String),
-    /// The rollout is no longer this deployer's to act on, or never could be.
+    /// The rollout is no longer this deployer's to act on, or never was.
     StoodDown(String),
 }
 
-/// A stage either has something to do, or lets the next one have its turn.
-pub(super) type Flow = ControlFlow<Next>;
+/// `Break` says what to do now. `Continue` means that this part is done, and the next may run.
+type Flow = ControlFlow<Next>;
 
 pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
     match StrategyRun::of(seen, assignment, now) {
-        Ok(rollout) => rollout
-            .run()
-            .break_value()
-            .unwrap_or(Next::Exit(Exit::Done)),
+        Ok(run) => run.next(),
         Err(exit) => Next::Exit(exit),
     }
 }
 
-pub(super) struct StrategyRun<'a> {
-    pub seen: &'a Observed,
-    pub assignment: &'a Assignment,
-    pub new: &'a Arc<Revision>,
-    pub strategy: &'a Strategy,
+/// Everything that one decision about a rollout looks at.
+#[derive(Clone)]
+struct StrategyRun<'a> {
+    seen: &'a Observed,
+    /// The spec that is frozen on the new revision.
+    spec: &'a Spec,
+    stages: &'static [Stage],
+    /// The stage that is being decided.
+    stage: Stage,
+    until: Option<Until>,
+    /// The config's `replicas` as it is now.
     desired: u32,
-    /// The last Complete revision.
+    new: &'a Arc<Revision>,
+    /// The last good revision.
     old: Option<&'a Revision>,
-    /// Every other revision.
     other_revisions: Vec<&'a Revision>,
-    pub now: Time,
+    now: Time,
 }
 
 impl<'a> StrategyRun<'a> {
-    fn of(seen: &'a Observed, assignment: &'a Assignment, now: Time) -> Result<Self, Exit> {
-        let name = &assignment.revision;
-        let stand_down = |why: &str| Exit::StoodDown(format!("the rollout of {name:?} {why}"));
-        let new = seen
-            .revision(name)
-            .filter(|new| !new.deleting)
-            .ok_or_else(|| stand_down("does not exist"))?;
-        let spec = match &new.frozen {
-            _ if new.phase == Phase::Complete => return Err(Exit::Done),
-            _ if new.cancelled => return Err(stand_down("was cancelled")),
-            _ if new.phase == Phase::Failed || new.attempt.closed => {
-                return Err(stand_down("has failed"));
-            }
-            _ if new.attempt.id() != assignment.attempt_id => {
-                return Err(stand_down("has another deployer"));
-            }
-            _ if seen.siblings(new).any(|other| other.number > new.number) => {
-                return Err(stand_down("has a newer revision"));
-            }
-            Frozen::Spec(spec) => spec,
-            Frozen::Unreadable(why) => return Err(stand_down(&format!("cannot go on: {why}"))),
-            Frozen::NotLoaded => return Err(stand_down("has ended")),
+    fn of(seen: &'a Observed, assignment: &Assignment, now: Time) -> Result<Self, Exit> {
+        let (new, spec) = assigned_revision(seen, assignment)?;
+        let Some(stages) = stages::of(spec.strategy.kind) else {
+            let why = "a Custom strategy needs a deployer of its own: set customParams.image";
+            return Err(Exit::StoodDown(why.to_owned()));
         };
-        let others = seen.siblings(new).filter(|other| !other.deleting);
-        let old = others.clone().rfind(|other| other.phase == Phase::Complete);
-        let other_revisions = others
-            .filter(|other| old.is_none_or(|old| old.number != other.number))
-            .collect();
-        let desired = new.desired.unwrap_or(spec.replicas);
+        let old = last_good(seen.siblings(new));
+        let is_old = |other: &Revision| old.is_some_and(|old| old.number == other.number);
+        let other_revisions = seen
+            .siblings(new)
+            .filter(|other| !other.deleting && !is_old(other));
         Ok(StrategyRun {
             seen,
-            assignment,
+            spec,
+            stages,
+            stage: Stage::Prepare,
+            until: assignment.until,
+            desired: new.desired.unwrap_or(spec.replicas),
             new,
-            strategy: &spec.strategy,
-            desired,
             old,
-            other_revisions,
+            other_revisions: other_revisions.collect(),
             now,
         })
     }
 
-    fn run(&self) -> Flow {
-        // A hook that has started is seen through first: neither a pause nor a resize may cut into it.
-        hook::follow(self)?;
-        self.hold_while_paused()?;
-        match self.strategy.kind {
-            StrategyKind::Rolling => self.rolling()?,
-            StrategyKind::Recreate => self.recreate()?,
-            StrategyKind::Custom => {
-                let why = "a Custom strategy needs a deployer of its own: set customParams.image";
-                return Break(Next::Exit(Exit::StoodDown(why.to_owned())));
+    fn next(mut self) -> Next {
+        if let Some(why) = hook::fatal_failure(&self.spec.strategy, &self.new.progress) {
+            return Next::Exit(Exit::HookFailed(why.to_owned()));
+        }
+        // A hook that has started is followed to its end, even if the rollout is paused.
+        if let Some((stage, run)) = self.new.progress.hooks.running() {
+            self.stage = Stage::Hook(stage);
+            if let Some(hook) = self.hook(stage) {
+                return Next::Do(self.hold(hook.follow(run)));
             }
         }
-        self.checkpoint(Until::Percent(100))?;
-        hook::run(self, HookStage::Post)?;
-        self.leave_a_mark()
+        if self.new.paused {
+            return Next::Do(self.hold_paused());
+        }
+        if let Some(paused_at) = self.new.progress.paused_at {
+            return Next::Do(self.resume(paused_at));
+        }
+        self.run_stages()
+            .break_value()
+            .unwrap_or(Next::Exit(Exit::Done))
     }
 
-    fn checkpoint(&self, reached: Until) -> Flow {
-        match self.assignment.until {
+    /// Leaves `self.stage` at the first stage that is not done.
+    fn run_stages(&mut self) -> Flow {
+        let first = self.stored_position().unwrap_or(0);
+        for (position, stage) in self.stages.iter().enumerate() {
+            self.stage = *stage;
+            if position >= first {
+                self.run_stage()?;
+            }
+            if let Some(point) = self.point_after_stage() {
+                self.stop_if_asked(point)?;
+            }
+        }
+        self.write_at_least_once()
+    }
+
+    /// Ends the run if `--until` asks for no more than `reached`.
+    fn stop_if_asked(&self, reached: Until) -> Flow {
+        match self.until {
             Some(until) if until.is_met_by(reached) => Break(Next::Exit(Exit::Reached(until))),
             _ => Continue(()),
         }
     }
 
-    fn others(&self) -> impl Iterator<Item = &'a Revision> {
-        self.other_revisions.iter().copied().chain(self.old)
+    /// `None` if the strategy has no hook at `stage`.
+    fn hook(&self, stage: HookStage) -> Option<HookContext<'a>> {
+        Some(HookContext {
+            hook: self.spec.strategy.hook(stage)?,
+            stage,
+            seen: self.seen,
+            revision: self.new,
+            timeout: self.spec.strategy.timeout(),
+            cursor: self.cursor(),
+            now: self.now,
+        })
     }
 
-    /// Waits until `size` new pods are available.
-    fn await_available(&self, size: u32) -> Flow {
-        if self.new.counts.current && self.new.available() >= size {
-            return Continue(());
-        }
-        self.wait(&format!(
-            "{} of {} new pods are available",
-            self.new.available(),
-            self.desired
-        ))
+    /// Every revision except the new one.
+    fn older(&self) -> impl Iterator<Item = &'a Revision> {
+        self.other_revisions.iter().copied().chain(self.old)
+    }
+}
+
+/// The revision and its frozen spec, or the reason why this deployer must not act on it.
+fn assigned_revision<'a>(
+    seen: &'a Observed,
+    assignment: &Assignment,
+) -> Result<(&'a Arc<Revision>, &'a Spec), Exit> {
+    let name = &assignment.revision;
+    let stand_down = |why: &str| Err(Exit::StoodDown(format!("the rollout of {name:?} {why}")));
+    let Some(revision) = seen.revision(name).filter(|revision| !revision.deleting) else {
+        return stand_down("does not exist");
+    };
+    match revision.state() {
+        RolloutState::Complete => return Err(Exit::Done),
+        RolloutState::Cancelling | RolloutState::Cancelled => return stand_down("was cancelled"),
+        RolloutState::Failed => return stand_down("has failed"),
+        RolloutState::InProgress if revision.is_reopening() => return stand_down("has failed"),
+        RolloutState::InProgress => {}
+    }
+    if revision.attempt.id() != assignment.attempt_id {
+        return stand_down("has another deployer");
+    }
+    if seen
+        .siblings(revision)
+        .any(|other| other.number > revision.number)
+    {
+        return stand_down("has a newer revision");
+    }
+    match &revision.frozen {
+        Frozen::Spec(spec) => Ok((revision, spec)),
+        Frozen::Unreadable(why) => stand_down(&format!("cannot go on: {why}")),
+        Frozen::NotLoaded => stand_down("has ended"),
     }
 }

@@ -1,58 +1,63 @@
-//! Rolling: replace pods a few at a time.
+//! Rolling: replaces pods a few at a time, within `maxSurge` and `maxUnavailable`.
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::super::scaling::Scaling;
-use super::super::{Plan, Revision, after, hook};
-use super::{Flow, Next, StrategyRun, Until};
-use crate::api::{Amount, HookStage};
+use super::{Flow, StrategyRun, Until};
+use crate::api::{Amount, Split, Time};
+use crate::plan::scaling::{Scaling, Target};
+use crate::plan::{Plan, Revision, after};
 
 impl StrategyRun<'_> {
-    pub(super) fn rolling(&self) -> Flow {
-        match self.scaling(self.desired).other_revisions_shrunk() {
-            Some(resizes) => self.resize(resizes)?,
-            None => self.wait("the pods of older revisions have not been counted")?,
+    /// Shrinks what failed and cancelled rollouts left, as far as the floor allows.
+    pub(super) fn shrink_other_revisions(&self) -> Flow {
+        let scaling = self.scaling(Split {
+            new: self.desired,
+            old: 0,
+        });
+        match scaling.shrink_other_revisions() {
+            Some(targets) => self.resize(targets),
+            None => self.wait("the pods of older revisions have not been counted"),
         }
-        self.checkpoint(Until::Start)?;
-        hook::run(self, HookStage::Pre)?;
-        self.checkpoint(Until::Mid)?;
+    }
 
-        if let Some(Until::Percent(percent @ ..100)) = self.assignment.until {
+    pub(super) fn replace_pods(&self) -> Flow {
+        self.shrink_other_revisions()?;
+        if let Some(Until::Percent(percent @ ..100)) = self.until {
             let part = Amount::Percent(percent.into()).rounded_up(self.desired);
-            self.roll_to(part.max(self.new.replicas.min(self.desired)))?;
+            // An earlier run may have been told to go further, and is not undone.
+            self.step_towards(part.max(self.new.replicas.min(self.desired)))?;
             self.await_available(part)?;
-            self.checkpoint(Until::Percent(percent))?;
+            self.stop_if_asked(Until::Percent(percent))?;
         }
-        self.roll_to(self.desired)?;
+        self.step_towards(self.desired)?;
         self.await_available(self.desired)?;
-        if self.others().all(Revision::is_empty) {
-            Continue(())
-        } else {
-            self.wait("old pods have not been removed")
+        if !self.older().all(Revision::is_empty) {
+            return self.wait("old pods have not been removed");
         }
+        Continue(())
     }
 
-    fn scaling(&self, size: u32) -> Scaling<'_> {
+    pub(super) fn scaling(&self, sizes: Split) -> Scaling<'_> {
         Scaling {
-            target: self.new,
-            size,
-            bounds: self.strategy.bounds(self.desired),
-            fallback: self.old,
+            to: Target::new(self.new, sizes.new),
+            from: self.old.map(|old| Target::new(old, sizes.old)),
             other_revisions: self.other_revisions.clone(),
+            bounds: self.spec.strategy.bounds(self.desired),
         }
     }
 
-    fn roll_to(&self, size: u32) -> Flow {
-        let resizes = self.scaling(size).next();
-        let resume_at = self
-            .new
-            .progress
-            .stepped_at
-            .zip(self.strategy.update_period())
-            .map(|(at, period)| after(at, period));
-        match resume_at {
-            Some(at) if self.now < at && !resizes.is_empty() => Break(Next::Do(Plan::wake(at))),
-            _ => self.resize(resizes),
+    /// Moves as many pods to the new revision as the bounds allow now, up to `size`.
+    fn step_towards(&self, size: u32) -> Flow {
+        let targets = self.scaling(Split { new: size, old: 0 }).next();
+        match self.next_step_at() {
+            Some(at) if self.now < at && !targets.is_empty() => Break(Plan::wake(at).into()),
+            _ => self.resize(targets),
         }
+    }
+
+    /// When `updatePeriodSeconds` has passed since the last step.
+    fn next_step_at(&self) -> Option<Time> {
+        let stepped_at = self.new.progress.stepped_at?;
+        Some(after(stepped_at, self.spec.strategy.update_period()?))
     }
 }

@@ -1,8 +1,10 @@
+//! The points that `rolloutd deploy --until` accepts.
+
 use std::fmt;
 use std::str::FromStr;
 
 /// A point in a rollout at which `--until` hands control back to a custom deployer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Until {
     Start,
     Pre,
@@ -33,13 +35,11 @@ impl FromStr for Until {
             "pre" => Ok(Until::Pre),
             "mid" => Ok(Until::Mid),
             _ => {
-                let percent = text
-                    .strip_suffix('%')
-                    .and_then(|digits| digits.parse().ok())
-                    .filter(|percent| *percent <= 100);
-                percent
-                    .map(Until::Percent)
-                    .ok_or("expected start, pre, mid, or a percentage from 0% to 100%")
+                let digits = text.strip_suffix('%');
+                match digits.and_then(|digits| digits.parse().ok()) {
+                    Some(percent @ 0..=100) => Ok(Until::Percent(percent)),
+                    _ => Err("expected start, pre, mid, or a percentage from 0% to 100%"),
+                }
             }
         }
     }

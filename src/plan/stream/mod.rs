@@ -10,7 +10,7 @@ use reading::{Cadence, Reading};
 pub use source::signature;
 use source::{MAX_CHAIN, Source};
 
-use super::{Action, EventReason, Lookup, Notice, Observed, Plan, Stream};
+use super::{Action, EventReason, Notice, Observed, Plan, Query, Stream};
 use crate::api::{
     ConditionStatus, StreamStatus, TagCondition, TagItem, TagName, TagSpec, TagStatus, Time,
 };
@@ -139,7 +139,7 @@ impl<'a> Tag<'a> {
             Source::Tag(name) if name.stream == stream.name() => self.copy(&name),
             _ if is_done && cadence == Cadence::Once => Reading::default(),
             Source::Image(image) => {
-                reading::of_registry(seen, Lookup { image, purpose }, cadence, *now)
+                reading::of_registry(seen, Query::image(image, purpose), cadence, *now)
             }
             Source::Tag(name) => self.copy(&name),
             Source::Digest(name, digest) => match reading::stream_of(seen, &name, home) {

@@ -1,7 +1,7 @@
 //! What a tag points to, as a trigger or another tag reads it.
 
 use crate::api::{TagName, Time};
-use crate::plan::{Action, Lookup, Observed, Plan, Read, SHARED_NAMESPACE, Stream, after};
+use crate::plan::{Action, Observed, Plan, Query, SHARED_NAMESPACE, Stream, after};
 
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
@@ -114,17 +114,14 @@ pub fn of_pushed(seen: &Observed, name: &TagName, purpose: String, now: Time) ->
     };
     of_registry(
         seen,
-        Lookup {
-            image: format!("{repository}:{}", name.tag),
-            purpose,
-        },
+        Query::image(format!("{repository}:{}", name.tag), purpose),
         Cadence::Polled,
         now,
     )
 }
 
-pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time) -> Reading {
-    let answer = seen.registries.answer(&lookup);
+pub fn of_registry(seen: &Observed, query: Query, cadence: Cadence, now: Time) -> Reading {
+    let answer = seen.answer(&query);
     let failure = answer.and_then(|answer| answer.failure.as_ref());
     let found = answer.and_then(|answer| answer.found.as_ref());
     let poll_at = answer
@@ -137,7 +134,7 @@ pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time)
         .min();
     let is_due = answer.is_none() || ask_at.is_some_and(|at| now >= at);
     Reading {
-        image: found.map(|found| found.image.clone()),
+        image: found.map(|found| found.image().to_owned()),
         moved_at: found.map(|found| found.since),
         pending: answer.is_none(),
         problem: failure.map(|failure| Problem {
@@ -145,7 +142,7 @@ pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time)
             message: failure.message.clone(),
         }),
         plan: if is_due {
-            Plan::act(Action::Read(Read::Image(lookup)))
+            Plan::act(Action::Ask(query))
         } else {
             Plan::wake(ask_at)
         },

@@ -1,18 +1,20 @@
-//! The promises that always hold. They are judged on the server's objects and on what really
-//! happened, never on the product's own records of it.
+//! Judges the promises that always hold.
+//!
+//! It looks at the server's objects and keeps its own account of what has happened. It does not
+//! rely on the product's records, since those are part of what is being checked.
 
 use chrono::TimeDelta;
 
-use super::driver::{Job, Pass};
 use super::objects::Objects;
+use super::process::{Controller, Worker};
 use super::scenario::TIMEOUT;
+use super::user;
 use super::world::{Seat, World};
-use super::{pods, user};
 use crate::api::{AttemptId, FailurePolicy, HookStage, Outcome, Phase, StrategyKind, Time, names};
 use crate::plan::strategy::Exit;
 use crate::plan::{Action, Creation, Pod, Revision, Role};
 
-/// How long past its grace period a deleted pod has to be waited for.
+/// How long a deleted pod has to be waited for after its grace period.
 const WRITE_OFF: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,12 +29,14 @@ pub enum Promise {
     // These hold once the faults stop, and `convergence` judges them.
     RolloutsEnd,
     SizesSettle,
+    HoldsFollowReplicas,
     LastTemplateIsTried,
     StatusCatchesUp,
     WritesStop,
 }
 
-/// Who may scale: one deployer of the latest revision or, once that has ended, the config controller.
+/// Says who has the right to scale: one deployer of the latest revision or, once that rollout has
+/// ended, the config controller. A later turn compares as greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Turn {
     revision: u64,
@@ -41,8 +45,7 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn of(objects: &Objects) -> Turn {
-        let latest = objects.latest();
+    pub fn of(latest: &Revision) -> Turn {
         Turn {
             revision: latest.number,
             attempt_id: latest.attempt.id(),
@@ -51,177 +54,172 @@ impl Turn {
     }
 }
 
+/// When the latest attempt last got further, and how far it was then.
+#[derive(Clone, Copy, Default, Hash)]
+struct Furthest {
+    at: Time,
+    size: u32,
+    available: u32,
+}
+
 #[derive(Clone, Default, Hash)]
 pub struct Audit {
     pub broken: Option<Promise>,
-    /// Whether a pass has scaled, or started a hook, after being held up while the turn passed on. A
-    /// write can name only its own object's version, so nothing can stop that one, and from then on
-    /// the promises that span objects are not judged.
+    /// Whether a pass was held up while the turn passed on, and then scaled or started a hook.
+    /// A write can name only its own object's version, so nothing can stop such a write. From then
+    /// on, the promises that involve several objects are not judged.
     pub overtaken: bool,
-    /// Ready pods that something else took away.
+    /// How many ready pods something other than rolloutd has deleted.
     pub replicas_lost: u32,
     /// When the latest rollout came to want its current deployer.
     wanted_at: Time,
-    /// When the latest attempt last got further, and its size and available pods then.
-    progress: (Time, u32, u32),
-    /// When the latest attempt's executor came to a halt for a pause.
-    held_at: Option<Time>,
+    furthest: Furthest,
+    /// When the latest attempt came to a halt for a pause.
+    paused_at: Option<Time>,
     last_deployer: Turn,
     succeeded: Option<Turn>,
-    /// By revision and attempt.
+    /// Each has a revision's number, its retries and the hook's stage.
     hooks_run: Vec<(u64, u32, HookStage)>,
 }
 
 impl World {
     fn require(&mut self, promise: Promise, holds: bool) {
-        let spans_objects = matches!(
+        let involves_several_objects = matches!(
             promise,
             Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap
         );
-        let is_excused = spans_objects && self.audit.overtaken && self.scenario.excuses_late_writes;
+        let is_excused =
+            involves_several_objects && self.audit.overtaken && self.scenario.excuses_late_writes;
         if !holds && !is_excused {
             self.audit.broken.get_or_insert(promise);
         }
     }
 
+    /// Called after every move.
     pub fn audit_state(&mut self) {
-        let (objects, (_, size, available)) = (&self.server.objects, self.audit.progress);
+        let objects = &self.server.objects;
         let latest = objects.latest();
-        if latest.phase.is_in_progress() && latest.available() > available {
-            self.audit.progress = (self.server.now, size, latest.available());
+        if latest.phase.is_in_progress() && latest.available() > self.audit.furthest.available {
+            self.audit.furthest.at = self.server.now;
+            self.audit.furthest.available = latest.available();
         }
         if self.server.spec().strategy.kind == StrategyKind::Recreate {
-            let versions: Vec<_> = objects
-                .pods()
-                .filter(|it| it.role == Role::App)
-                .map(|it| &it.owner)
-                .collect();
+            let pods = objects.pods().filter(|pod| pod.role == Role::App);
+            let owners: Vec<_> = pods.map(|pod| &pod.owner).collect();
             self.require(
                 Promise::NoOverlap,
-                versions.windows(2).all(|pair| pair[0] == pair[1]),
+                owners.windows(2).all(|pair| pair[0] == pair[1]),
             );
         }
     }
 
     pub fn audit_exit(&mut self, process: usize, exit: &Exit) {
-        let turn = self.turn_of(process);
+        let turn = self.turn_of_deployer(process);
+        let is_current = turn == Some(Turn::of(self.server.objects.latest()));
         match exit {
             Exit::Done => self.audit.succeeded = turn,
-            Exit::NoProgress(_) if turn == Some(Turn::of(&self.server.objects)) => {
-                self.audit_progress_timeout()
-            }
+            Exit::NoProgress(_) if is_current => self.audit_progress_timeout(),
             _ => {}
         }
     }
 
-    pub fn audit_write(&mut self, seat: Seat, pass: &Pass, action: &Action, before: &Objects) {
-        let is_resize = match action {
-            Action::Edit { revision, .. } => {
-                before.revision(&revision.name).replicas
-                    != self.server.objects.revision(&revision.name).replicas
-            }
-            _ => false,
-        };
-        if is_resize || matches!(action, Action::Create(Creation::Hook(..))) {
-            self.audit.overtaken |= pass.overtaken && !self.is_awaited(seat.process);
-            self.audit_deployer(seat, pass);
-        }
+    /// Called after a write that had its effect. `before` is what the server held until then.
+    pub fn audit_write(&mut self, seat: Seat, worker: &Worker, action: &Action, before: &Objects) {
         match action {
             Action::Edit { revision, .. } => {
+                let old = before.revision(&revision.name);
                 let new = self.server.objects.revision(&revision.name).clone();
-                self.audit_edit(before.revision(&revision.name), &new, pass.decided_at);
-                self.audit_bounds(before.revision(&revision.name), &new);
+                if old.replicas != new.replicas {
+                    self.audit_deployer(seat, worker);
+                }
+                self.audit_edit(old, &new, worker.decided_at);
+                self.audit_bounds(old, &new);
             }
             Action::Create(Creation::Revision { .. }) => {
-                let now = self.server.now;
-                (
-                    self.audit.wanted_at,
-                    self.audit.progress,
-                    self.audit.held_at,
-                ) = (now, (now, 0, 0), None);
+                self.audit.wanted_at = self.server.now;
+                self.audit.furthest = Furthest {
+                    at: self.server.now,
+                    ..Furthest::default()
+                };
+                self.audit.paused_at = None;
             }
-            Action::Create(Creation::Hook(revision, stage))
-                if self.scenario.policy != FailurePolicy::Retry =>
-            {
-                let run = (revision.number, revision.attempt.retries, *stage);
-                self.require(Promise::HooksRunOnce, !self.audit.hooks_run.contains(&run));
-                self.audit.hooks_run.push(run);
+            Action::Create(Creation::Hook(revision, stage)) => {
+                self.audit_deployer(seat, worker);
+                if self.scenario.policy != FailurePolicy::Retry {
+                    let run = (revision.number, revision.attempt.retries, *stage);
+                    self.require(Promise::HooksRunOnce, !self.audit.hooks_run.contains(&run));
+                    self.audit.hooks_run.push(run);
+                }
             }
             _ => {}
         }
     }
 
+    /// Marks each pass that is being held up while the turn passes on.
     pub fn audit_new_turn(&mut self) {
         let held_up: Vec<_> = self
             .seats()
             .filter(|seat| self.running != Some(*seat))
             .collect();
         for seat in held_up {
-            self.driver_mut(seat)
-                .pass
-                .iter_mut()
-                .for_each(|pass| pass.overtaken = true);
+            self.worker_mut(seat).overtaken = true;
         }
     }
 
-    /// Whether it is a deployer whose pod shows that it may still act, so that nobody need overtake it.
+    /// Whether the process is a deployer whose pod shows that it may still act. Everyone else has
+    /// to wait for such a deployer, so its late write has no excuse.
     fn is_awaited(&self, process: usize) -> bool {
-        self.processes[process]
-            .pod(&self.server.objects)
-            .is_some_and(|pod| self.may_act(pod))
+        let pod = self.processes[process].pod(&self.server.objects);
+        pod.is_some_and(|pod| self.may_act(pod))
     }
 
     fn may_act(&self, pod: &Pod) -> bool {
-        !pod.is_terminal()
-            && pod
-                .deletion_deadline
-                .is_none_or(|at| self.server.now < at + WRITE_OFF)
+        let is_written_off = pod
+            .deletion_deadline
+            .is_some_and(|at| self.server.now >= at + WRITE_OFF);
+        !pod.is_terminal() && !is_written_off
     }
 
     fn audit_edit(&mut self, old: &Revision, new: &Revision, decided_at: Time) {
         let is_retry = old.attempt.closed && new.attempt.retries == old.attempt.retries + 1;
-        let advances = new.phase == old.phase
-            || old.phase.is_in_progress() && (new.phase > old.phase || is_retry);
-        self.require(Promise::PhasesAdvance, advances);
+        let advances = old.phase.is_in_progress() && (new.phase > old.phase || is_retry);
+        self.require(Promise::PhasesAdvance, new.phase == old.phase || advances);
         if new.number != self.server.objects.latest().number {
             return;
         }
         if new.attempt.id() != old.attempt.id() {
             self.audit.wanted_at = decided_at;
         }
-        let (at, size, available) = self.audit.progress;
+        let furthest = &mut self.audit.furthest;
+        let is_further = new.replicas > furthest.size || new.progress.hooks != old.progress.hooks;
         if is_retry {
-            self.audit.progress = (decided_at, new.replicas, new.available());
-        } else if new.phase.is_in_progress()
-            && (new.replicas > size || new.progress.hooks != old.progress.hooks)
-        {
-            self.audit.progress = (at.max(decided_at), size.max(new.replicas), available);
+            *furthest = Furthest {
+                at: decided_at,
+                size: new.replicas,
+                available: new.available(),
+            };
+        } else if new.phase.is_in_progress() && is_further {
+            furthest.at = furthest.at.max(decided_at);
+            furthest.size = furthest.size.max(new.replicas);
         }
         if new.progress.paused_at.is_some() {
-            self.audit.held_at.get_or_insert(decided_at);
-        } else if let Some(since) = self.audit.held_at.take() {
-            let at = &mut self.audit.progress.0;
-            *at = (*at + (decided_at - since)).min(decided_at).max(*at);
+            self.audit.paused_at.get_or_insert(decided_at);
+        } else if let Some(paused_at) = self.audit.paused_at.take() {
+            let without_the_pause = furthest.at + (decided_at - paused_at);
+            furthest.at = furthest.at.max(without_the_pause.min(decided_at));
         }
-        match new
-            .attempt
-            .outcome
-            .filter(|_| old.phase.is_in_progress() && new.phase == Phase::Failed)
-        {
+        if old.phase.is_in_progress() && new.phase == Phase::Failed {
+            self.audit_failure(old, new);
+        }
+    }
+
+    fn audit_failure(&mut self, old: &Revision, new: &Revision) {
+        match new.attempt.known_outcome() {
             Some(Outcome::DeployerNotCreated | Outcome::DeployerNotStarted) => {
-                self.require(
-                    Promise::NoEarlyTimeout,
-                    self.server.now >= self.audit.wanted_at + TIMEOUT,
-                );
-                let turn = Turn {
-                    revision: new.number,
-                    attempt_id: old.attempt.id(),
-                    ended: false,
-                };
-                self.require(
-                    Promise::NoTimeoutAfterSuccess,
-                    self.audit.succeeded != Some(turn),
-                );
+                let is_due = self.server.now >= self.audit.wanted_at + TIMEOUT;
+                self.require(Promise::NoEarlyTimeout, is_due);
+                let has_succeeded = self.audit.succeeded == Some(Turn::of(old));
+                self.require(Promise::NoTimeoutAfterSuccess, !has_succeeded);
             }
             Some(Outcome::NoProgress) if new.is_podless() => self.audit_progress_timeout(),
             _ => {}
@@ -229,87 +227,99 @@ impl World {
     }
 
     fn audit_progress_timeout(&mut self) {
-        // A pod that came and went between two looks is progress that nobody could have seen.
+        // A pod that became ready and was deleted between two passes is progress that no one saw.
+        let may_have_missed_progress = self.audit.replicas_lost > 0;
         let is_due =
-            self.server.now >= self.audit.progress.0 + TIMEOUT || self.audit.replicas_lost > 0;
+            self.server.now >= self.audit.furthest.at + TIMEOUT || may_have_missed_progress;
         self.require(
             Promise::NoEarlyTimeout,
             is_due && !self.server.objects.latest().paused,
         );
     }
 
-    fn turn_of(&self, process: usize) -> Option<Turn> {
+    /// `None` if the process is a daemon.
+    fn turn_of_deployer(&self, process: usize) -> Option<Turn> {
         let assignment = self.processes[process].assignment()?;
+        let (_, revision) = names::split_revision(&assignment.revision)?;
         Some(Turn {
-            revision: names::split_revision(&assignment.revision)?.1,
+            revision,
             attempt_id: assignment.attempt_id,
             ended: false,
         })
     }
 
-    /// Whoever scales, or starts a hook, does so after no successor and beside no predecessor.
-    fn audit_deployer(&mut self, seat: Seat, pass: &Pass) {
-        let turn = match self.driver(seat).job {
-            Job::Config => return,
-            Job::Rollout => Turn::of(&pass.seen),
-            Job::Deploy(_) => self.turn_of(seat.process).unwrap(),
+    /// A deployer may scale or start a hook only if no later deployer has done so, and no earlier
+    /// deployer or hook can still act.
+    fn audit_deployer(&mut self, seat: Seat, worker: &Worker) {
+        if worker.overtaken && !self.is_awaited(seat.process) {
+            self.audit.overtaken = true;
+        }
+        let turn = match worker.controller {
+            Controller::Config => return,
+            Controller::Rollout => {
+                let seen = &worker.driver.pass.as_ref().unwrap().seen;
+                Turn::of(seen.revisions.last().unwrap())
+            }
+            Controller::Deployer(_) => {
+                self.processes[seat.process].has_written = true;
+                self.turn_of_deployer(seat.process).unwrap()
+            }
         };
+        let has_rival = (0..self.processes.len()).any(|other| {
+            other != seat.process && self.processes[other].has_written && self.is_awaited(other)
+        });
         let objects = &self.server.objects;
-        let mut others = self
-            .processes
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| *index != seat.process);
-        let has_rival = others.any(|(index, other)| other.has_written && self.is_awaited(index));
-        let has_stray_hook = objects
-            .pods()
-            .filter(|pod| matches!(pod.role, Role::Hook(_)) && self.may_act(pod))
-            .any(|pod| {
-                (
-                    objects.revision(pods::revision_of(pod)).number,
-                    pod.attempt_id.retries,
-                ) != (turn.revision, turn.attempt_id.retries)
-            });
+        let is_of_another_attempt = |pod: &Pod| {
+            objects.owner_of(pod).number != turn.revision
+                || pod.attempt_id.retries != turn.attempt_id.retries
+        };
+        let has_foreign_hook = objects.pods().any(|pod| {
+            matches!(pod.role, Role::Hook(_)) && self.may_act(pod) && is_of_another_attempt(pod)
+        });
+        let is_latest = turn >= self.audit.last_deployer;
         self.require(
             Promise::OneDeployer,
-            turn >= self.audit.last_deployer && !has_rival && !has_stray_hook,
+            is_latest && !has_rival && !has_foreign_hook,
         );
         self.audit.last_deployer = turn;
-        self.processes[seat.process].has_written |= self.turn_of(seat.process).is_some();
     }
 
-    /// Every scenario has a surge of one pod and none unavailable, or the reverse.
     fn audit_bounds(&mut self, old: &Revision, new: &Revision) {
         let Some((surge, unavailable)) = self.scenario.rolling_bounds() else {
             return;
         };
-        // A new size takes a while to reach whoever scales, so each one asked for so far is allowed.
-        let asked = self.scenario.script[..self.asked]
-            .iter()
-            .filter_map(|request| match request {
-                user::Request::Scale(size) => Some(*size),
-                _ => None,
-            });
-        let sizes = asked.chain([self.scenario.replicas]);
-        let (least, most) = (sizes.clone().min().unwrap(), sizes.max().unwrap());
-        let ready =
-            |it: &Revision| self.replicas_of(it).iter().filter(|pod| pod.ready).count() as u32;
-        let revisions = || self.server.objects.revisions();
-        let holds = if new.replicas > old.replicas {
-            revisions()
-                .map(|it| it.replicas.max(self.replicas_of(it).len() as u32))
-                .sum::<u32>()
-                <= most + surge
-        } else if new.replicas < old.replicas.min(ready(new)) {
-            revisions()
-                .map(|it| it.replicas.min(ready(it)))
-                .sum::<u32>()
-                + self.audit.replicas_lost
-                + unavailable
-                >= least
-        } else {
-            true
+        // A new `replicas` takes a while to reach whoever scales, so every one so far is allowed.
+        let mut sizes = vec![self.scenario.replicas];
+        for request in &self.scenario.script[..self.asked] {
+            if let user::Request::Scale(size) = request {
+                sizes.push(*size);
+            }
+        }
+        let pods = |revision: &Revision| self.replicas_of(revision).len() as u32;
+        let ready = |revision: &Revision| {
+            self.replicas_of(revision)
+                .iter()
+                .filter(|pod| pod.ready)
+                .count() as u32
         };
-        self.require(Promise::RollingBounds, holds);
+        let revisions = self.server.objects.revisions();
+        if new.replicas > old.replicas {
+            let most: u32 = revisions
+                .map(|revision| revision.replicas.max(pods(revision)))
+                .sum();
+            self.require(
+                Promise::RollingBounds,
+                most <= sizes.iter().max().unwrap() + surge,
+            );
+        } else if new.replicas < old.replicas.min(ready(new)) {
+            let left: u32 = revisions
+                .map(|revision| revision.replicas.min(ready(revision)))
+                .sum();
+            let allowed_missing = unavailable + self.audit.replicas_lost;
+            self.require(
+                Promise::RollingBounds,
+                left + allowed_missing >= *sizes.iter().min().unwrap(),
+            );
+        }
     }
 }

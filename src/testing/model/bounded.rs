@@ -57,8 +57,13 @@ fn hooks_survive_any_one_fault() {
 
 #[test]
 fn a_user_may_step_in_at_any_moment() {
-    STEERED.into_iter().for_each(assert_both_hold);
+    WITH_REQUESTS.into_iter().for_each(assert_both_hold);
     assert_holds(REVERT.podless());
+}
+
+#[test]
+fn a_user_may_scale_at_any_moment_of_a_pause_or_a_hook() {
+    SCALED_WHILE_HELD.into_iter().for_each(assert_both_hold);
 }
 
 #[test]

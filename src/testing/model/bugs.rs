@@ -1,32 +1,39 @@
-//! Bugs that are seeded around the production code, to show that each promise can be broken.
+//! Bugs that are seeded around the production code, to show that the search catches a breach of
+//! each promise.
 
 use std::sync::Arc;
 
 use super::audit::Promise;
 use super::checker::{assert_breaks, assert_holds};
-use super::driver::{Driver, Job};
+use super::process::{Controller, Worker};
 use super::scenario::Fault::*;
 use super::scenario::Scenario;
-use super::stories::{CANCEL, EDIT, PRE_HOOK, ROLLBACK, SURGE};
-use super::world::{Seat, World};
-use crate::api::Time;
-use crate::plan::{
-    Action, Change, Creation, Observed, Plan, PodPhase, Read, Role, SECOND, rollout,
+use super::stories::{
+    CANCEL, EDIT, PRE_HOOK, RECREATE, RECREATE_ROLLBACK, ROLLBACK, SCALE_IN_HOOK, SURGE,
 };
+use super::world::World;
+use crate::api::{Progress, Time};
+use crate::plan::strategy::Next;
+use crate::plan::{
+    Action, Change, Creation, Effect, Kind, Observed, PodPhase, Read, Role, SECOND, rollout,
+};
+use crate::wire::request::{Reply, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bug {
-    /// After a 409, the driver sends the same edit with the new version.
+    /// After a 409, the same edit of a revision is sent again with the new version.
     ReplaysAfterConflict,
-    /// The driver confirms that a pod is absent without asking the server.
+    /// A pod that is absent from the cache is confirmed as absent without asking the server.
     TrustsAbsence,
-    /// Past the deadline, the state machine is not shown that its deployer succeeded.
+    /// Past the deadline, the state machine is not shown that its deployer has succeeded.
     PutsDeadlineFirst,
-    /// The driver keeps a hook's records in memory, until a later write carries them.
+    /// A hook's records are kept in memory until a later write carries them.
     RecordsHookLate,
-    /// A cancelled rollout's pods are hidden from every decision as soon as they are deleted.
+    /// A cancelled rollout's pods count as gone as soon as they are deleted.
     AbandonsCancelled,
-    /// Every list of revisions counts as read live.
+    /// The application's pods count as gone as soon as they start to terminate.
+    IgnoresTerminatingPods,
+    /// The cached revisions always count as just listed.
     TrustsRevisions,
     RunsASecondFast,
     SetsNoTimers,
@@ -34,11 +41,40 @@ pub enum Bug {
     MakesNoThirdRevision,
     KeepsNoStatus,
     ForgetsConditions,
+    /// A rollout that a hook or a pause holds is not shown that `replicas` has changed.
+    IgnoresReplicasWhileHeld,
 }
 
 impl Bug {
-    /// Changes what a decision is shown.
-    pub fn distort(self, seen: &mut Observed, now: &mut Time, driver: &Driver) {
+    /// Makes a decision with `decide`, but with the bug in what it is shown or in its result.
+    pub fn decide(
+        self,
+        controller: &Controller,
+        unrecorded: &mut Option<Progress>,
+        seen: &Observed,
+        mut now: Time,
+        decide: impl Fn(&Observed, Time) -> Next,
+    ) -> Next {
+        if self == Bug::RecordsHookLate {
+            return decide_without_recording_hooks(unrecorded, seen, now, decide);
+        }
+        if self == Bug::RunsASecondFast {
+            now += SECOND;
+        }
+        let mut seen = seen.clone();
+        self.distort(&mut seen, now);
+        let mut next = decide(&seen, now);
+        if let Next::Do(plan) = &mut next {
+            if self == Bug::SetsNoTimers {
+                plan.wake_at = None;
+            }
+            plan.effects
+                .retain(|effect| !self.drops(controller, &effect.action));
+        }
+        next
+    }
+
+    fn distort(self, seen: &mut Observed, now: Time) {
         let Observed {
             config,
             revisions,
@@ -48,67 +84,115 @@ impl Bug {
         } = seen;
         match self {
             Bug::PutsDeadlineFirst => {
+                for pod in pods.iter_mut().filter(|pod| pod.role == Role::Deployer) {
+                    let revision = revisions.iter().find(|revision| pod.owner.is(revision));
+                    let deadline = revision.and_then(|revision| rollout::deadline(revision));
+                    if pod.phase == PodPhase::Succeeded && deadline.is_some_and(|at| now >= at) {
+                        Arc::make_mut(pod).phase = PodPhase::Pending;
+                    }
+                }
+            }
+            Bug::AbandonsCancelled => {
                 for revision in revisions
                     .iter()
-                    .filter(|it| rollout::deadline(it).is_some_and(|at| *now >= at))
+                    .filter(|revision| revision.cancellation.is_some())
                 {
-                    let own = pods
-                        .iter_mut()
-                        .filter(|pod| pod.role == Role::Deployer && pod.owner.is(revision));
-                    own.filter(|pod| pod.phase == PodPhase::Succeeded)
-                        .for_each(|pod| Arc::make_mut(pod).phase = PodPhase::Pending);
+                    pods.retain(|pod| pod.deletion_deadline.is_none() || !pod.owner.is(revision));
                 }
             }
-            Bug::RecordsHookLate => {
-                if let Some((latest, progress)) =
-                    revisions.last_mut().zip(driver.unrecorded.clone())
-                {
-                    Arc::make_mut(latest).progress = progress;
-                }
+            Bug::IgnoresTerminatingPods => {
+                pods.retain(|pod| pod.role != Role::App || pod.deletion_deadline.is_none());
             }
-            Bug::AbandonsCancelled => pods.retain(|pod| {
-                pod.deletion_deadline.is_none()
-                    || !revisions.iter().any(|it| it.cancelled && pod.owner.is(it))
-            }),
             Bug::TrustsRevisions => confirmed.push(Read::Revisions),
-            Bug::RunsASecondFast => *now += SECOND,
-            Bug::ForgetsConditions => config
-                .iter_mut()
-                .for_each(|it| Arc::make_mut(it).status.conditions.clear()),
+            Bug::ForgetsConditions => {
+                if let Some(config) = config {
+                    Arc::make_mut(config).status.conditions.clear();
+                }
+            }
+            Bug::IgnoresReplicasWhileHeld if config.is_none() => {
+                for revision in revisions {
+                    if revision.paused || revision.progress.hooks.running().is_some() {
+                        Arc::make_mut(revision).desired = None;
+                    }
+                }
+            }
             _ => {}
         }
     }
 
-    /// Changes what was decided.
-    pub fn mutate(self, plan: &mut Plan, driver: &Driver) {
-        plan.wake_at.take_if(|_| self == Bug::SetsNoTimers);
-        plan.effects.retain(|effect| match (self, &effect.action) {
-            (Bug::NeverRollsBack, Action::Edit { .. }) => !matches!(driver.job, Job::Config),
+    fn drops(self, controller: &Controller, action: &Action) -> bool {
+        match (self, action) {
+            (Bug::NeverRollsBack, Action::Edit { .. }) => matches!(controller, Controller::Config),
             (Bug::MakesNoThirdRevision, Action::Create(Creation::Revision { number: 3, .. })) => {
-                false
+                true
             }
-            (Bug::KeepsNoStatus, Action::SetStatus { .. }) => false,
-            _ => true,
-        });
+            (Bug::KeepsNoStatus, Action::SetStatus { .. }) => true,
+            _ => false,
+        }
+    }
+}
+
+/// An edit that would only record a hook is applied to `unrecorded`, and is not sent.
+fn decide_without_recording_hooks(
+    unrecorded: &mut Option<Progress>,
+    seen: &Observed,
+    now: Time,
+    decide: impl Fn(&Observed, Time) -> Next,
+) -> Next {
+    let mut seen = seen.clone();
+    loop {
+        let latest = seen.revisions.last_mut().unwrap();
+        if let Some(progress) = unrecorded {
+            Arc::make_mut(latest).progress = progress.clone();
+        }
+        let hooks = latest.progress.hooks.clone();
+        let next = decide(&seen, now);
+        let Next::Do(plan) = &next else { return next };
+        if let [
+            Effect {
+                action: Action::Edit { changes, .. },
+                ..
+            },
+        ] = plan.effects.as_slice()
+            && let [Change::Progress(progress)] = changes.as_slice()
+            && progress.hooks != hooks
+        {
+            *unrecorded = Some(progress.clone());
+        } else {
+            return next;
+        }
+    }
+}
+
+impl Worker {
+    /// For [`Bug::RecordsHookLate`]: a write of the progress record carries what was kept back.
+    pub fn note_recorded(&mut self, action: &Action) {
+        if let Action::Edit { changes, .. } = action
+            && let Some(Change::Progress(_)) = changes.last()
+        {
+            self.unrecorded = None;
+        }
+    }
+
+    /// For [`Bug::TrustsAbsence`]: whether the request reads a pod that this pass has not seen.
+    pub fn has_not_seen_pod(&self, request: &Request) -> bool {
+        let (Request::Get(name), Some(pass)) = (request, &self.driver.pass) else {
+            return false;
+        };
+        name.kind == Kind::Pod && pass.seen.pod(&name.name).is_none()
     }
 }
 
 impl World {
-    /// Whether [`Bug::RecordsHookLate`] keeps this write from being sent.
-    pub fn withholds(&mut self, seat: Seat, action: &Action) -> bool {
-        let (true, Action::Edit { changes, .. }) = (self.has(Bug::RecordsHookLate), action) else {
-            return false;
-        };
-        let stored = &self.server.objects.latest().progress;
-        let withheld = match changes.as_slice() {
-            [Change::Progress(progress)] if progress.hooks != stored.hooks => {
-                Some(progress.clone())
+    /// For [`Bug::ReplaysAfterConflict`]: applies a patch of a revision whatever its version.
+    pub fn replay(&mut self, request: &Request) -> Option<Reply> {
+        match request {
+            Request::Patch { object, patch, .. } if object.kind == Kind::Revision => {
+                self.server.patch(&object.name, patch);
+                Some(self.server.reply_with(&object.name))
             }
-            [.., Change::Progress(_)] => None,
-            _ => return false,
-        };
-        self.driver_mut(seat).unrecorded = withheld;
-        self.driver(seat).unrecorded.is_some()
+            _ => None,
+        }
     }
 }
 
@@ -192,4 +276,20 @@ fn the_other_promises_can_be_broken_too() {
     );
     assert_caught(Bug::KeepsNoStatus, Promise::StatusCatchesUp, SURGE);
     assert_caught(Bug::ForgetsConditions, Promise::WritesStop, SURGE);
+}
+
+#[test]
+fn not_waiting_for_terminating_pods_under_recreate_is_caught() {
+    for scenario in [RECREATE, RECREATE.podless(), RECREATE_ROLLBACK] {
+        assert_caught(Bug::IgnoresTerminatingPods, Promise::NoOverlap, scenario);
+    }
+}
+
+#[test]
+fn ignoring_replicas_during_a_hook_is_caught() {
+    assert_caught(
+        Bug::IgnoresReplicasWhileHeld,
+        Promise::HoldsFollowReplicas,
+        SCALE_IN_HOOK,
+    );
 }

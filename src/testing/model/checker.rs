@@ -1,18 +1,18 @@
 //! Hands a scenario to stateright, and prints what it finds.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use stateright::{Checker, HasDiscoveries, Model, Path, Property};
 
 use super::audit::Promise;
 use super::convergence::Convergence;
-use super::driver::Request;
 use super::moves::Move;
 use super::scenario::Scenario;
 use super::witnesses::Witness;
 use super::world::World;
-use crate::plan::{Action, Change};
+use crate::api::keys;
+use crate::driver::Step;
+use crate::wire::request::Request;
 
 const SAFE: &str = "safe";
 const CONVERGES: &str = "converges";
@@ -31,15 +31,9 @@ impl Model for Search {
     }
 
     fn actions(&self, world: &World, moves: &mut Vec<Move>) {
-        moves.extend(
-            world
-                .audit
-                .broken
-                .is_none()
-                .then(|| world.moves())
-                .into_iter()
-                .flatten(),
-        );
+        if world.audit.broken.is_none() {
+            moves.extend(world.moves());
+        }
     }
 
     fn next_state(&self, world: &World, next: Move) -> Option<World> {
@@ -77,17 +71,16 @@ pub fn search(scenario: &Scenario) -> Result<usize, Violation> {
     let mut found = checker.discoveries();
     if let Some(path) = found.remove(SAFE).or_else(|| found.remove(CONVERGES)) {
         let last = path.last_state();
-        let (promise, sequel) = last
-            .audit
-            .broken
-            .map(|promise| (promise, String::new()))
-            .unwrap_or_else(|| {
+        let (promise, sequel) = match last.audit.broken {
+            Some(promise) => (promise, String::new()),
+            None => {
                 let (promise, end) = Convergence::default().check(last).unwrap_err();
                 (
                     promise,
                     format!("once the faults stop, it comes to {end:?}\n"),
                 )
-            });
+            }
+        };
         return Err(Violation {
             promise,
             trace: format!("{scenario:?}\n{}{sequel}{promise:?} is broken", trace(path)),
@@ -123,49 +116,50 @@ pub fn assert_breaks(promise: Promise, scenario: Scenario) {
 }
 
 fn trace(path: Path<World, Move>) -> String {
-    path.into_vec()
-        .into_iter()
-        .fold(String::new(), |mut text, (world, next)| {
-            let _ = match next {
-                Some(next) => writeln!(text, "{:<60} at {world:?}", describe(&world, &next)),
-                None => writeln!(text, "ends at {world:?}"),
-            };
-            text
-        })
+    let line = |(world, next): (World, Option<Move>)| match next {
+        Some(next) => format!("{:<60} at {world:?}\n", describe(&world, &next)),
+        None => format!("ends at {world:?}\n"),
+    };
+    path.into_vec().into_iter().map(line).collect()
 }
 
 fn describe(world: &World, next: &Move) -> String {
     let (Move::Begin(seat) | Move::Send(seat, _)) = next else {
         return format!("{next:?}");
     };
-    let driver = world.driver(*seat);
+    let worker = world.worker(*seat);
     let who = match world.processes[seat.process].assignment() {
         Some(assignment) => format!(
             "deployer {} of {}",
             assignment.attempt_id, assignment.revision
         ),
-        None => format!("{:?} {}", driver.job, seat.process),
+        None => format!("{:?} {}", worker.controller, seat.process),
     };
-    let Move::Send(_, fate) = next else {
-        return format!("{who}: decide");
-    };
-    let what = match &driver.pass.as_ref().unwrap().requests[0] {
-        Request::Reread(read) | Request::Step(Action::Read(read)) => format!("read {read:?}"),
-        Request::Step(Action::Edit { revision, changes }) => {
-            let headline = changes
-                .iter()
-                .find(|change| matches!(change, Change::Phase(_) | Change::Replicas(_)));
-            format!(
-                "edit {}{}",
-                revision.name,
-                headline
-                    .map(|change| format!(" {change:?}"))
-                    .unwrap_or_default()
-            )
+    match (next, worker.next_step()) {
+        (Move::Send(_, fate), Some(Step::Send(call))) => {
+            format!("{who}: {}, {fate:?}", describe_request(&call.request))
         }
-        Request::Step(action @ Action::Create(_)) => format!("create {:?}", action.target()),
-        Request::Step(action @ Action::Delete { .. }) => format!("delete {:?}", action.target()),
-        Request::Step(action) => format!("write {:?}", action.target()),
-    };
-    format!("{who}: {what}, {fate:?}")
+        (Move::Send(..), _) => format!("{who}: observe again"),
+        _ => format!("{who}: decide"),
+    }
+}
+
+fn describe_request(request: &Request) -> String {
+    match request {
+        Request::Get(name) => format!("read {}", name.name),
+        Request::List(watch) => format!("list {watch}"),
+        Request::Create { name, .. } => format!("create {}", name.name),
+        Request::Delete { object, .. } => format!("delete {}", object.name),
+        Request::Patch { object, patch, .. } => {
+            let headlines = [
+                &patch["spec"]["replicas"],
+                &patch["metadata"]["annotations"][keys::PHASE],
+            ];
+            match headlines.into_iter().find(|value| !value.is_null()) {
+                Some(value) => format!("set {} to {value}", object.name),
+                None => format!("edit {}", object.name),
+            }
+        }
+        other => format!("{other:?}"),
+    }
 }

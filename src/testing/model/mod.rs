@@ -1,23 +1,22 @@
-//! An exhaustive check of the production decisions, in a small world that misbehaves.
+//! An exhaustive check of the production decisions and driver, in a small world that misbehaves.
 //!
-//! docs/guarantees.md states the promises, the bounds, and what the world leaves out.
+//! docs/guarantees.md states the promises, the bounds of the search, and what the world leaves out.
 
 mod audit;
 mod bounded;
 mod bugs;
 mod checker;
-mod conformance;
 mod convergence;
-mod driver;
+mod digest;
 mod moves;
 mod nodes;
 mod objects;
 mod pass;
-mod pods;
 mod process;
 mod scenario;
 mod server;
 mod soak;
+mod stored;
 mod stories;
 mod user;
 mod witnesses;

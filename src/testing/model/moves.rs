@@ -2,16 +2,18 @@
 
 use chrono::TimeDelta;
 
-use super::driver::Request;
 use super::pass::Fate;
 use super::process::Process;
 use super::scenario::{Fault, TIMEOUT};
+use super::user;
 use super::world::{Seat, World};
-use super::{pods, user};
-use crate::cluster::Watch;
-use crate::plan::{Action, Grace, Role};
+use crate::driver::Step;
+use crate::plan::{Grace, Role};
+use crate::testing::fixtures::kubelet;
+use crate::wire::Watch;
 
-/// To a moment before a timeout may fire, and to when it is due. Both outlast a deleted pod's write-off.
+/// How far time may leap, in milliseconds: to just before a timeout may fire, and to when it is due.
+/// After either, a deleted pod has been written off.
 const LEAPS: [i64; 2] = [
     TIMEOUT.num_milliseconds() - 1,
     TIMEOUT.num_milliseconds() + 1000,
@@ -19,18 +21,25 @@ const LEAPS: [i64; 2] = [
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Move {
+    /// A worker starts a pass.
     Begin(Seat),
+    /// A worker takes the next step of its pass.
     Send(Seat, Fate),
+    /// A stalled watch of the process with this index delivers everything that it has missed.
     CatchUp(usize, Watch),
+    /// The replication manager acts on this revision.
     Sync(String),
+    /// This pod's node takes its next step.
     Advance(String),
+    /// SIGTERM reaches the process with this index.
     Terminate(usize),
-    /// To the next timer, when nothing else can happen.
+    /// Time passes until the next timer. This happens only when nothing else can.
     Tick,
     Ask(user::Request),
-    /// To a standby whose watch has stalled. That was the fault.
+    /// The standby with a stalled watch takes over. The stall has already counted as a fault.
     HandOver,
 
+    // The rest are faults.
     Stall,
     Lag(usize, Watch),
     LagAtStandby(Watch),
@@ -64,27 +73,34 @@ impl World {
     pub fn moves(&self) -> Vec<Move> {
         let mut moves = self.work();
         if self.running.is_none() {
-            let next = self
-                .scenario
-                .script
-                .get(self.asked)
-                .filter(|request| self.allows(**request));
-            moves.extend(next.copied().map(Move::Ask).into_iter().chain([Move::Tick]));
-            moves.extend(self.standby.is_some().then_some(Move::HandOver));
+            if let Some(request) = self.scenario.script.get(self.asked)
+                && self.allows(*request)
+            {
+                moves.push(Move::Ask(*request));
+            }
+            moves.push(Move::Tick);
+            if self.standby.is_some() {
+                moves.push(Move::HandOver);
+            }
         }
-        if let Some(kinds) = self.scenario.faults.get(self.faults) {
-            let is_in_play = |it: &Move| it.fault().is_some_and(|fault| kinds.contains(&fault));
-            moves.extend(self.faults().into_iter().filter(is_in_play));
+        if let Some(allowed) = self.scenario.faults.get(self.faults) {
+            let mut faults = match self.running {
+                Some(seat) => self.faults_in_a_pass(seat),
+                None => self.faults_between_passes(),
+            };
+            faults.retain(|next| next.fault().is_some_and(|fault| allowed.contains(&fault)));
+            moves.extend(faults);
         }
         moves
     }
 
-    /// What happens with no fault, no user and no time passing.
+    /// What can happen with no fault, no user and no time passing.
     fn work(&self) -> Vec<Move> {
         if let Some(seat) = self.running {
             return vec![Move::Send(seat, Fate::Answered)];
         }
-        let (objects, mut moves) = (&self.server.objects, vec![]);
+        let objects = &self.server.objects;
+        let mut moves = vec![];
         for (index, process) in self.processes.iter().enumerate() {
             moves.extend(
                 process
@@ -92,60 +108,77 @@ impl World {
                     .iter()
                     .map(|(watch, _)| Move::CatchUp(index, *watch)),
             );
-            if process.assignment().is_some()
-                && process
-                    .pod(objects)
-                    .is_none_or(|it| it.deletion_deadline.is_some())
-            {
+            let is_pod_deleted = process
+                .pod(objects)
+                .is_none_or(|pod| pod.deletion_deadline.is_some());
+            if process.assignment().is_some() && is_pod_deleted {
                 moves.push(Move::Terminate(index));
             }
         }
-        moves.extend(
-            objects
-                .revisions()
-                .filter(|it| !self.is_synced(it))
-                .map(|it| Move::Sync(it.id.name.clone())),
-        );
-        moves.extend(
-            objects
-                .pods()
-                .filter(|pod| self.can_advance(pod))
-                .map(|pod| Move::Advance(pod.id.name.clone())),
-        );
-        moves.extend(
-            self.seats()
-                .filter_map(|seat| match self.driver(seat).pass {
-                    Some(_) => Some(Move::Send(seat, Fate::Answered)),
-                    None => (!self.processes[seat.process].deposed).then_some(Move::Begin(seat)),
-                }),
-        );
+        for revision in objects
+            .revisions()
+            .filter(|revision| !self.is_synced(revision))
+        {
+            moves.push(Move::Sync(revision.id.name.clone()));
+        }
+        for pod in objects.pods().filter(|pod| self.can_advance(pod)) {
+            moves.push(Move::Advance(pod.id.name.clone()));
+        }
+        for seat in self.seats() {
+            if self.worker(seat).next_step().is_some() {
+                moves.push(Move::Send(seat, Fate::Answered));
+            } else if !self.processes[seat.process].deposed {
+                moves.push(Move::Begin(seat));
+            }
+        }
         moves
     }
 
-    /// The first piece of work that gets anywhere. A pass that would only read does not.
+    /// The first piece of work that changes something. A pass that would only read does not.
     pub fn next_work(&self) -> Option<Move> {
         self.work()
             .into_iter()
-            .find(|work| !matches!(work, Move::Begin(seat) if self.is_at_rest(*seat)))
+            .find(|work| self.changes_something(work))
     }
 
-    fn faults(&self) -> Vec<Move> {
-        if let Some(seat) = self.running {
-            let next = &self.driver(seat).pass.as_ref().unwrap().requests[0];
-            let mut moves = vec![Move::Stall, Move::Send(seat, Fate::Refused)];
-            if !matches!(next, Request::Reread(_) | Request::Step(Action::Read(_))) {
+    /// As [`World::next_work`], but no hook ever ends.
+    pub fn next_work_but_hooks(&self) -> Option<Move> {
+        let ends_hook = |work: &Move| match work {
+            Move::Advance(name) => {
+                matches!(self.server.objects.pod(name).unwrap().role, Role::Hook(_))
+            }
+            _ => false,
+        };
+        self.work()
+            .into_iter()
+            .find(|work| !ends_hook(work) && self.changes_something(work))
+    }
+
+    fn changes_something(&self, work: &Move) -> bool {
+        !matches!(work, Move::Begin(seat) if self.is_at_rest(*seat))
+    }
+
+    fn faults_in_a_pass(&self, seat: Seat) -> Vec<Move> {
+        let mut moves = vec![Move::Stall];
+        if let Some(Step::Send(call)) = self.worker(seat).next_step() {
+            moves.push(Move::Send(seat, Fate::Refused));
+            // For a read, a lost reply is the same as a refusal.
+            if self.server.read(&call.request).is_none() {
                 moves.push(Move::Send(seat, Fate::ReplyLost));
             }
-            match self.processes[seat.process].pod(&self.server.objects) {
-                Some(pod) => moves.extend([
-                    Move::Fail(pod.id.name.clone()),
-                    Move::Evict(pod.id.name.clone()),
-                ]),
-                None if seat.process == 0 => moves.extend([Move::Crash, Move::Depose]),
-                None => {}
-            }
-            return moves;
         }
+        if let Some(pod) = self.processes[seat.process].pod(&self.server.objects) {
+            moves.extend([
+                Move::Fail(pod.id.name.clone()),
+                Move::Evict(pod.id.name.clone()),
+            ]);
+        } else if seat.process == 0 {
+            moves.extend([Move::Crash, Move::Depose]);
+        }
+        moves
+    }
+
+    fn faults_between_passes(&self) -> Vec<Move> {
         let mut moves = vec![Move::Crash];
         if self.server.objects.latest().phase.is_in_progress() {
             moves.extend(LEAPS.map(|span| Move::Leap(TimeDelta::milliseconds(span))));
@@ -183,17 +216,19 @@ impl World {
         moves
     }
 
-    /// `None` if the move turns out to do nothing.
+    /// The state after a move, or `None` if the move turns out to do nothing.
     pub fn make(&self, next: &Move) -> Option<World> {
         match next {
             Move::Begin(seat) => self.begin(*seat),
-            Move::Tick if self.next_work().is_some() => None,
             Move::Tick => self.tick(),
             _ => Some(self.after(|world| world.apply(next))),
         }
     }
 
     fn tick(&self) -> Option<World> {
+        if self.next_work().is_some() {
+            return None;
+        }
         let at = self.seats().filter_map(|seat| self.wake_at(seat)).min()?;
         Some(self.after(|world| world.server.now = world.server.now.max(at)))
     }
@@ -201,46 +236,63 @@ impl World {
     fn apply(&mut self, next: &Move) {
         self.faults += usize::from(next.fault().is_some());
         self.running = None;
-        let pod = |name: &str| self.server.objects.pod(name).unwrap().clone();
         match next {
-            Move::Begin(_) | Move::Tick => unreachable!("these may do nothing, so `make` has them"),
+            Move::Begin(_) | Move::Tick => {
+                unreachable!("`make` handles the moves that may do nothing")
+            }
             Move::Send(seat, fate) => self.send(*seat, *fate),
-            Move::CatchUp(process, watch) => self.processes[*process]
-                .lagging
-                .retain(|(stalled, _)| stalled != watch),
+            Move::CatchUp(process, watch) => {
+                self.processes[*process]
+                    .lagging
+                    .retain(|(stalled, _)| stalled != watch);
+            }
             Move::Sync(revision) => self.sync(revision),
-            Move::Advance(name) => self.advance(name),
+            Move::Advance(pod) => self.advance(pod),
             Move::Terminate(process) => self.terminate(*process),
             Move::Ask(request) => {
                 self.asked += 1;
                 self.ask(*request);
             }
             Move::Stall => {}
-            Move::Lag(process, watch) => self.processes[*process]
-                .lagging
-                .push((*watch, self.server.objects.only(*watch))),
+            Move::Lag(process, watch) => {
+                self.processes[*process]
+                    .lagging
+                    .push((*watch, self.server.objects.only(*watch)));
+            }
             Move::LagAtStandby(watch) => {
                 self.standby = Some((*watch, self.server.objects.only(*watch)))
             }
-            Move::Crash | Move::Depose | Move::HandOver => {
+            Move::Crash | Move::HandOver => {
+                self.processes.remove(0);
+                self.standby_takes_over();
+            }
+            Move::Depose => {
                 let former = self.processes.remove(0);
-                self.processes
-                    .extend((*next == Move::Depose).then_some(Process {
-                        deposed: true,
-                        ..former
-                    }));
-                self.processes
-                    .insert(0, Process::daemon(|taken| self.unused_actor(taken)));
-                self.processes[0].lagging.extend(self.standby.take());
+                self.processes.push(Process {
+                    deposed: true,
+                    ..former
+                });
+                self.standby_takes_over();
             }
             Move::Leap(span) => self.server.now += *span,
-            Move::Fail(name) => self.end_pod(pods::exited(&pod(name), 1, "")),
-            Move::Evict(name) => self.end_pod(pods::evicted(&pod(name))),
-            Move::Delete(name) if pod(name).is_terminal() => self.remove_pod(name),
-            Move::Delete(name) => {
-                self.audit.replicas_lost += u32::from(pod(name).ready);
-                self.server.delete(name, Grace::Usual);
-            }
+            Move::Fail(pod) => self.fail_pod(pod),
+            Move::Evict(pod) => self.end_pod(pod, &kubelet::evicted()),
+            Move::Delete(pod) => self.delete_pod(pod),
         }
+    }
+
+    fn standby_takes_over(&mut self) {
+        let mut leader = Process::daemon(self.unused_actors());
+        leader.lagging.extend(self.standby.take());
+        self.processes.insert(0, leader);
+    }
+
+    fn delete_pod(&mut self, name: &str) {
+        let pod = self.server.objects.pod(name).unwrap();
+        if pod.is_terminal() {
+            return self.remove_pod(name);
+        }
+        self.audit.replicas_lost += u32::from(pod.ready);
+        self.server.delete(name, Grace::Usual);
     }
 }

@@ -1,26 +1,33 @@
-//! A set of objects: the API server's, or someone's copy of it.
+//! A set of objects: the API server's, or a cache's copy of it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hasher;
 use std::sync::Arc;
 
-use crate::api::Attempt;
-use crate::cluster::Watch;
-use crate::plan::{Config, Counts, Identity, Observed, Pod, Revision};
-use crate::wire::view::Object;
+use super::stored::Stored;
+use crate::plan::{Config, Identity, Object, Observed, OwnerRevision, Pod, Revision, Version};
+use crate::wire::Watch;
 
-/// One version of an object, digested once because every state that holds it is hashed.
+/// One version of an object.
 pub struct Entry {
     pub object: Object,
     pub watch: Watch,
-    digest: u64,
+    pub stored: Arc<Stored>,
 }
 
 impl Entry {
-    pub fn new(object: Object) -> Arc<Entry> {
+    pub fn new(stored: Arc<Stored>, version: Version) -> Arc<Entry> {
+        let mut object = stored.view.clone();
+        match &mut object {
+            Object::Config(config) => Arc::make_mut(config).id.version = version,
+            Object::Revision(revision) => Arc::make_mut(revision).id.version = version,
+            Object::Pod(pod) => Arc::make_mut(pod).id.version = version,
+            Object::Job(job) => Arc::make_mut(job).id.version = version,
+            Object::Stream(stream) => Arc::make_mut(stream).id.version = version,
+        }
         Arc::new(Entry {
             watch: Watch::of(&object),
-            digest: digest(&object),
             object,
+            stored,
         })
     }
 
@@ -38,13 +45,19 @@ impl Objects {
         self.0.iter().find(|entry| entry.name() == name)
     }
 
+    /// `None` if the object has another version here, or is absent.
+    pub fn version_of(&self, id: &Identity) -> Option<&Arc<Entry>> {
+        self.get(&id.name)
+            .filter(|entry| entry.object.id().version == id.version)
+    }
+
     pub fn put(&mut self, entry: Arc<Entry>) {
         match self
             .0
             .binary_search_by(|other| other.name().cmp(entry.name()))
         {
-            Ok(at) => self.0[at] = entry,
-            Err(at) => self.0.insert(at, entry),
+            Ok(position) => self.0[position] = entry,
+            Err(position) => self.0.insert(position, entry),
         }
     }
 
@@ -62,19 +75,12 @@ impl Objects {
         )
     }
 
-    /// Takes everything of one watch from `source`.
+    /// Replaces the objects of one watch with those in `source`.
     pub fn relist(&mut self, watch: Watch, source: &Objects) {
         self.0.retain(|entry| entry.watch != watch);
-        source
-            .only(watch)
-            .0
-            .into_iter()
-            .for_each(|entry| self.put(entry));
-    }
-
-    pub fn holds(&self, id: &Identity) -> bool {
-        self.get(&id.name)
-            .is_some_and(|entry| entry.object.id().version == id.version)
+        for entry in source.only(watch).0 {
+            self.put(entry);
+        }
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -85,12 +91,9 @@ impl Objects {
     }
 
     pub fn revisions(&self) -> impl DoubleEndedIterator<Item = &Arc<Revision>> {
-        self.0.iter().filter_map(|entry| {
-            if let Object::Revision(it) = &entry.object {
-                Some(it)
-            } else {
-                None
-            }
+        self.0.iter().filter_map(|entry| match &entry.object {
+            Object::Revision(revision) => Some(revision),
+            _ => None,
         })
     }
 
@@ -100,6 +103,13 @@ impl Objects {
             .expect("no revision is ever pruned")
     }
 
+    pub fn owner_of(&self, pod: &Pod) -> &Arc<Revision> {
+        let OwnerRevision::Revision { name, .. } = &pod.owner else {
+            unreachable!("every pod belongs to a revision")
+        };
+        self.revision(name)
+    }
+
     pub fn latest(&self) -> &Arc<Revision> {
         self.revisions()
             .next_back()
@@ -107,12 +117,9 @@ impl Objects {
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.0.iter().filter_map(|entry| {
-            if let Object::Pod(it) = &entry.object {
-                Some(it)
-            } else {
-                None
-            }
+        self.0.iter().filter_map(|entry| match &entry.object {
+            Object::Pod(pod) => Some(pod),
+            _ => None,
         })
     }
 
@@ -122,81 +129,25 @@ impl Objects {
 
     pub fn observed(&self) -> Observed {
         let mut seen = Observed::default();
-        self.0
-            .iter()
-            .for_each(|entry| entry.object.clone().join(&mut seen));
+        for entry in &self.0 {
+            seen.insert(entry.object.clone());
+        }
         seen
     }
 
     pub fn hash_contents(&self, hasher: &mut impl Hasher) {
         hasher.write_usize(self.0.len());
-        self.0
-            .iter()
-            .for_each(|entry| hasher.write_u64(entry.digest));
+        for entry in &self.0 {
+            hasher.write_u64(entry.stored.digest);
+        }
     }
 
-    /// All that matters of a copy's version is whether it is still the server's.
+    /// Also hashes whether each version is still the server's, as that decides a write's fate.
     pub fn hash_as_copy(&self, server: &Objects, hasher: &mut impl Hasher) {
         self.hash_contents(hasher);
-        self.0.iter().for_each(|entry| {
-            hasher.write_u8(server.0.iter().any(|live| Arc::ptr_eq(live, entry)).into())
-        });
-    }
-}
-
-/// Leaves out the version, what never varies in the model, and what is stored only to be shown.
-fn digest(object: &Object) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    object.id().name.hash(&mut hasher);
-    match object {
-        Object::Config(config) => {
-            let spec = config
-                .spec
-                .as_ref()
-                .map(|spec| (spec.replicas, spec.paused, spec.template.fingerprint));
-            (spec, config.generation, config.status.latest_version).hash(&mut hasher);
+        for entry in &self.0 {
+            let is_current = server.0.iter().any(|current| Arc::ptr_eq(current, entry));
+            hasher.write_u8(is_current.into());
         }
-        Object::Revision(it) => {
-            let Counts {
-                current,
-                pods,
-                ready,
-                available,
-            } = it.counts;
-            (
-                it.template,
-                it.created,
-                it.phase,
-                &it.reason,
-                it.cancelled,
-                it.paused,
-                it.desired,
-            )
-                .hash(&mut hasher);
-            (timeless(&it.attempt), &it.progress, it.fence).hash(&mut hasher);
-            (it.replicas, current, pods, ready, available).hash(&mut hasher);
-        }
-        Object::Pod(pod) => {
-            let exit = pod.own_exit().map(|exit| (exit.code, &exit.message));
-            (
-                pod.attempt_id,
-                pod.deletion_deadline,
-                pod.phase as u8,
-                pod.ready,
-                exit,
-                pod.ending().is_some(),
-            )
-                .hash(&mut hasher);
-        }
-        Object::Job(_) | Object::Stream(_) => unreachable!("no scenario has one"),
-    }
-    hasher.finish()
-}
-
-/// The start of a phase watches only metrics.
-pub fn timeless(attempt: &Attempt) -> Attempt {
-    Attempt {
-        phase_since: None,
-        ..attempt.clone()
     }
 }

@@ -1,40 +1,95 @@
-//! A daemon or a deployer: its cache, and its drivers.
+//! A daemon or a deployer: its cache, and a worker for each of its controllers.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::driver::{Driver, Job};
+use chrono::TimeDelta;
+
+use super::digest;
 use super::objects::{Entry, Objects};
-use super::pods;
-use crate::api::{Spec, StrategyKind, names};
-use crate::cluster::Watch;
-use crate::plan::Pod;
+use crate::api::{Progress, Spec, Time, names};
+use crate::driver::{Driver, Step};
 use crate::plan::strategy::Assignment;
-use crate::wire::view::Object;
+use crate::plan::{Object, Observed, Pod, Revision};
+use crate::testing::{self, FixedDelay};
+use crate::wire::Watch;
+
+const RETRY_DELAY: TimeDelta = TimeDelta::seconds(8);
+
+#[derive(Clone, Debug, Hash)]
+pub enum Controller {
+    Config,
+    Rollout,
+    Deployer(Assignment),
+}
+
+/// A production driver, and what the model has to know about its current pass.
+#[derive(Clone)]
+pub struct Worker {
+    pub controller: Controller,
+    pub driver: Driver<FixedDelay>,
+    /// When the plan that it is carrying out was made.
+    pub decided_at: Time,
+    /// Whether the right to scale has passed to someone else since it last listed the revisions.
+    pub overtaken: bool,
+    /// Only for [`super::bugs::Bug::RecordsHookLate`].
+    pub unrecorded: Option<Progress>,
+}
+
+impl Worker {
+    pub fn new(controller: Controller, actor: String) -> Worker {
+        Worker {
+            controller,
+            driver: testing::driver(actor, RETRY_DELAY),
+            decided_at: Time::default(),
+            overtaken: false,
+            unrecorded: None,
+        }
+    }
+
+    /// `None` between passes.
+    pub fn next_step(&self) -> Option<&Step> {
+        self.driver.pass.as_ref()?.steps.front()
+    }
+
+    fn hash(&self, server: &Objects, hasher: &mut impl Hasher) {
+        let Worker {
+            controller,
+            driver,
+            decided_at,
+            overtaken,
+            unrecorded,
+        } = self;
+        (controller, unrecorded).hash(hasher);
+        digest::hash_driver(driver, server, hasher);
+        if driver.pass.is_some() {
+            (decided_at, overtaken).hash(hasher);
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Process {
-    pub drivers: Vec<Driver>,
+    pub workers: Vec<Worker>,
     pub watches: Vec<Watch>,
-    /// What the cache holds of each watch whose watch has stalled. The others are up to date.
+    /// What the cache holds of each watch that has stalled. The others are up to date.
     pub lagging: Vec<(Watch, Objects)>,
     /// A deployer pod that succeeded and was deleted.
     pub departed: Option<Arc<Pod>>,
     /// A former leader. It finishes the passes that it had begun.
     pub deposed: bool,
+    /// Whether it is a deployer that has scaled something or started a hook.
     pub has_written: bool,
 }
 
 impl Process {
-    /// `actor` gives a name that is not in use, other than those passed to it.
-    pub fn daemon(actor: impl Fn(&[u8]) -> u8) -> Process {
-        let first = actor(&[]);
-        let drivers = vec![
-            Driver::new(Job::Rollout, first),
-            Driver::new(Job::Config, actor(&[first])),
+    pub fn daemon([first_actor, second_actor]: [String; 2]) -> Process {
+        let workers = vec![
+            Worker::new(Controller::Rollout, first_actor),
+            Worker::new(Controller::Config, second_actor),
         ];
         Process::new(
-            drivers,
+            workers,
             vec![
                 Watch::Configs,
                 Watch::Revisions,
@@ -44,21 +99,19 @@ impl Process {
         )
     }
 
-    pub fn deployer(pod: &Pod, spec: &Spec, actor: u8) -> Process {
+    pub fn deployer(pod: &Pod, revision: &Revision, spec: &Spec, actor: String) -> Process {
         let assignment = Assignment {
-            revision: pods::revision_of(pod).to_owned(),
+            revision: revision.id.name.clone(),
             attempt_id: pod.attempt_id,
             until: None,
         };
-        let mut watches = vec![Watch::Revisions];
-        watches.extend((spec.strategy.kind == StrategyKind::Recreate).then_some(Watch::AppPods));
-        watches.extend(spec.strategy.hooks().next().map(|_| Watch::RolloutPods));
-        Process::new(vec![Driver::new(Job::Deploy(assignment), actor)], watches)
+        let worker = Worker::new(Controller::Deployer(assignment), actor);
+        Process::new(vec![worker], Watch::for_deployer(Some(spec)))
     }
 
-    fn new(drivers: Vec<Driver>, watches: Vec<Watch>) -> Process {
+    fn new(workers: Vec<Worker>, watches: Vec<Watch>) -> Process {
         Process {
-            drivers,
+            workers,
             watches,
             lagging: vec![],
             departed: None,
@@ -67,63 +120,78 @@ impl Process {
         }
     }
 
+    /// `None` for a daemon.
     pub fn assignment(&self) -> Option<&Assignment> {
-        if let Job::Deploy(assignment) = &self.drivers[0].job {
-            Some(assignment)
-        } else {
-            None
+        match &self.workers[0].controller {
+            Controller::Deployer(assignment) => Some(assignment),
+            Controller::Config | Controller::Rollout => None,
         }
     }
 
-    /// The pod that it runs in. A deployer outlives one that is deleted by force.
+    /// The pod that a deployer runs in. The process outlives a pod that is deleted by force.
     pub fn pod<'a>(&self, server: &'a Objects) -> Option<&'a Arc<Pod>> {
         let assignment = self.assignment()?;
-        server
-            .pod(&names::deployer(&assignment.revision))
-            .filter(|pod| pod.attempt_id == assignment.attempt_id)
+        let pod = server.pod(&names::deployer(&assignment.revision))?;
+        (pod.attempt_id == assignment.attempt_id).then_some(pod)
     }
 
     pub fn is_lagging(&self, watch: Watch) -> bool {
         self.lagging.iter().any(|(stalled, _)| *stalled == watch)
     }
 
-    pub fn cache(&self, server: &Objects) -> Objects {
+    /// A snapshot of its cache.
+    pub fn observe(&self, server: &Objects) -> Observed {
         let mut cache = server.clone();
-        self.lagging
-            .iter()
-            .for_each(|(watch, stale)| cache.relist(*watch, stale));
-        if let Some(assignment) = self.assignment() {
-            cache.0.retain(|entry| match &entry.object {
-                _ if !self.watches.contains(&entry.watch) => false,
-                Object::Pod(pod) if entry.watch == Watch::RolloutPods => {
-                    pods::revision_of(pod) == assignment.revision
-                }
-                _ => true,
-            });
+        for (watch, stale) in &self.lagging {
+            cache.relist(*watch, stale);
         }
-        cache
+        cache.0.retain(|entry| self.is_watched(entry, server));
+        let mut seen = cache.observed();
+        if !self.is_lagging(Watch::RolloutPods) {
+            seen.departed = self.departed.clone();
+        }
+        seen
     }
 
-    /// A reply goes into the cache ahead of the watch. A list's does not, nor does a 404.
+    fn is_watched(&self, entry: &Entry, server: &Objects) -> bool {
+        if !self.watches.contains(&entry.watch) {
+            return false;
+        }
+        // A deployer watches the hooks of its own revision only.
+        match (self.assignment(), &entry.object) {
+            (Some(assignment), Object::Pod(pod)) if entry.watch == Watch::RolloutPods => {
+                server.owner_of(pod).id.name == assignment.revision
+            }
+            _ => true,
+        }
+    }
+
+    /// The object in a reply goes into the cache ahead of the watch.
     pub fn learn(&mut self, entry: &Arc<Entry>) {
-        self.lagging
-            .iter_mut()
-            .filter(|(watch, _)| *watch == entry.watch)
-            .for_each(|(_, stale)| stale.put(entry.clone()));
+        for (watch, stale) in &mut self.lagging {
+            if *watch == entry.watch {
+                stale.put(entry.clone());
+            }
+        }
     }
 
     pub fn hash(&self, server: &Objects, hasher: &mut impl Hasher) {
-        let departed = self
-            .departed
-            .as_ref()
-            .map(|pod| (&pod.id.name, pod.attempt_id));
-        (departed, self.deposed, self.has_written, self.lagging.len()).hash(hasher);
-        for (watch, stale) in &self.lagging {
+        let Process {
+            workers,
+            watches,
+            lagging,
+            departed,
+            deposed,
+            has_written,
+        } = self;
+        let departed = departed.as_ref().map(|pod| (&pod.id.name, pod.attempt_id));
+        (watches, departed, deposed, has_written, lagging.len()).hash(hasher);
+        for (watch, stale) in lagging {
             watch.hash(hasher);
             stale.hash_as_copy(server, hasher);
         }
-        self.drivers
-            .iter()
-            .for_each(|driver| driver.hash(server, hasher));
+        for worker in workers {
+            worker.hash(server, hasher);
+        }
     }
 }

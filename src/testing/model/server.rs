@@ -1,132 +1,109 @@
-//! The API server, and its clock. It stores views, which [`super::conformance`] keeps in step with the wire format.
+//! The model's API server, and its clock.
 
 use std::sync::Arc;
 
 use chrono::{SubsecRound, TimeDelta};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::objects::{Entry, Objects};
-use super::pods;
-use crate::api::{Spec, Time, names};
-use crate::plan::{
-    Action, Change, Config, Creation, Frozen, Grace, Kind, Pod, Read, Revision, Role, Version,
-};
-use crate::testing::fixtures::{entry, merged};
-use crate::wire::render;
-use crate::wire::view::Object;
+use super::stored::Stored;
+use crate::api::{Spec, Time};
+use crate::driver::{Failure, FailureKind};
+use crate::plan::{Grace, Kind, Role, Version};
+use crate::testing::api_server::{check_preconditions, failure};
+use crate::testing::fixtures::at;
+use crate::wire::request::{Reply, Request};
 
-const GRACE: TimeDelta = TimeDelta::seconds(10);
+const GRACE_PERIOD: TimeDelta = TimeDelta::seconds(10);
 
 #[derive(Clone)]
 pub struct Server {
     pub objects: Objects,
     pub now: Time,
     version: u64,
-    /// By revision. A view sheds its spec when the rollout ends, and has it again after a retry.
-    frozen: Vec<Arc<Spec>>,
 }
 
-/// A 409 or a 404.
-pub struct Conflict;
-
 impl Server {
-    pub fn new(config: Config, now: Time) -> Server {
-        let mut server = Server {
+    pub fn new(now: Time) -> Server {
+        Server {
             objects: Objects::default(),
             now,
             version: 0,
-            frozen: vec![],
-        };
-        server.put_config(config);
-        server
+        }
     }
 
-    pub fn write(&mut self, action: &Action) -> Result<(), Conflict> {
-        let conflicts = match action.object() {
-            Some(decided_on) => !self.objects.holds(decided_on),
-            None => self.objects.get(name_of(&action.target())).is_some(),
-        };
-        if conflicts {
-            return Err(Conflict);
+    /// `None` if the request is a write.
+    pub fn read(&self, request: &Request) -> Option<Reply> {
+        match request {
+            Request::Get(name) => Some(self.reply_with(&name.name)),
+            Request::List(watch) => {
+                let entries = self.objects.only(*watch).0;
+                Some(Reply::List(
+                    entries.iter().map(|entry| entry.object.clone()).collect(),
+                ))
+            }
+            _ => None,
         }
-        match action {
-            Action::Create(creation) => self.create(creation),
-            Action::Edit { revision, changes } => self.edit(&revision.name, changes),
-            Action::SetStatus { status, .. } => self.put_config(Config {
-                status: (**status).clone(),
-                ..(**self.objects.config()).clone()
-            }),
-            Action::Delete { object, grace } => self.delete(&object.name, *grace),
+    }
+
+    pub fn write(&mut self, request: &Request) -> Result<Reply, Failure> {
+        let stored = |name| self.objects.get(name).map(|entry| entry.object.id());
+        match request {
+            Request::Create { name, .. } if stored(&name.name).is_some() => {
+                Err(failure(FailureKind::AlreadyExists, "it already exists"))
+            }
+            Request::Create { name, object, .. } => {
+                self.create(name.kind, object);
+                Ok(self.reply_with(&name.name))
+            }
+            Request::Patch { object, patch, .. } => {
+                check_preconditions(request, stored(&object.name))?;
+                self.patch(&object.name, patch);
+                Ok(self.reply_with(&object.name))
+            }
+            Request::Delete { object, grace } => {
+                check_preconditions(request, stored(&object.name))?;
+                self.delete(&object.name, *grace);
+                Ok(Reply::Empty)
+            }
             other => unreachable!("no scenario leads to {other:?}"),
         }
-        Ok(())
     }
 
-    pub fn create(&mut self, creation: &Creation) {
-        match creation {
-            Creation::Deployer(revision) => self.put_pod(pods::deployer(revision)),
-            Creation::Hook(revision, stage) => self.put_pod(pods::hook(revision, *stage)),
-            Creation::Revision {
-                config,
-                number,
-                cause,
-                images,
-                default_executor,
-            } => {
-                let object =
-                    render::revision(config, *number, *cause, images, *default_executor).unwrap();
-                let assigned = json!({"metadata": {
-                    "namespace": config.id.namespace, "uid": names::revision("uid", *number),
-                    "generation": 1, "creationTimestamp": self.now.trunc_subsecs(0),
-                }});
-                let viewed = entry(Kind::Revision, &merged(object, assigned))
-                    .unwrap()
-                    .object;
-                let Object::Revision(revision) = viewed else {
-                    unreachable!()
-                };
-                self.frozen.push(Arc::new(revision.spec().unwrap().clone()));
-                self.put_revision(Arc::unwrap_or_clone(revision));
-            }
-        }
+    pub fn reply_with(&self, name: &str) -> Reply {
+        Reply::Object(self.objects.get(name).map(|entry| entry.object.clone()))
     }
 
-    pub fn edit(&mut self, name: &str, changes: &[Change]) {
-        let old = self.objects.revision(name);
-        let mut new = (**old).clone();
-        for change in changes {
-            match change.clone() {
-                Change::Phase(phase) => new.phase = phase,
-                Change::Reason(reason) => new.reason = reason,
-                Change::Cancel => new.cancelled = true,
-                Change::Uncancel => new.cancelled = false,
-                Change::Replicas(replicas) => new.replicas = replicas,
-                Change::Desired(desired) => new.desired = desired,
-                Change::Paused(paused) => new.paused = paused,
-                Change::Attempt(attempt) => new.attempt = attempt,
-                Change::Progress(progress) => new.progress = progress,
-                Change::Fence(fence) => new.fence = fence,
-                Change::Deployer(_) => {}
-                Change::Adopt {
-                    config,
-                    other_owners,
-                } => (new.controller, new.other_owners) = (Some(config.uid), other_owners),
-            }
-        }
-        new.counts.current &= new.replicas == old.replicas;
-        let spec = &self.frozen[self
-            .objects
-            .revisions()
-            .position(|it| it.number == new.number)
-            .unwrap()];
-        new.frozen = if new.phase.is_in_progress() {
-            Frozen::Spec(spec.clone())
+    /// An object's uid is its name. So two histories that differ only in how often a pod was
+    /// created again come to the same state.
+    pub fn create(&mut self, kind: Kind, object: &Value) {
+        // No decision in the model depends on a pod's age.
+        let created = if kind == Kind::Pod {
+            at(0)
         } else {
-            Frozen::NotLoaded
+            self.now.trunc_subsecs(0)
         };
+        let assigned = json!({"metadata": {
+            "namespace": "shop",
+            "uid": object["metadata"]["name"],
+            "generation": 1,
+            "creationTimestamp": created,
+        }});
+        let mut object = object.clone();
+        json_patch::merge(&mut object, &assigned);
+        self.put(Stored::new(kind, &object));
+    }
+
+    pub fn patch(&mut self, name: &str, patch: &Value) {
+        let old = &self
+            .objects
+            .get(name)
+            .expect("only what exists is patched")
+            .stored;
+        let new = old.patched(patch);
         // A patch that changes nothing makes no new version.
-        if new != **old {
-            self.put_revision(new);
+        if !new.is_same(old) {
+            self.put(new);
         }
     }
 
@@ -135,50 +112,23 @@ impl Server {
         if grace == Grace::None || pod.is_terminal() {
             self.objects.remove(name);
         } else if pod.deletion_deadline.is_none() {
-            // No decision reads an application pod's deadline.
+            // No decision depends on when the grace period of an application's pod ends.
             let deadline = if pod.role == Role::App {
-                Time::default()
+                at(0)
             } else {
-                self.now + GRACE
+                self.now + GRACE_PERIOD
             };
-            self.put_pod(Pod {
-                deletion_deadline: Some(deadline),
-                ..(**pod).clone()
-            });
+            self.patch(name, &json!({"metadata": {"deletionTimestamp": deadline}}));
         }
-    }
-
-    pub fn put_config(&mut self, mut config: Config) {
-        config.id.version = self.next_version();
-        self.objects
-            .put(Entry::new(Object::Config(Arc::new(config))));
-    }
-
-    pub fn put_revision(&mut self, mut revision: Revision) {
-        revision.id.version = self.next_version();
-        self.objects
-            .put(Entry::new(Object::Revision(Arc::new(revision))));
-    }
-
-    pub fn put_pod(&mut self, mut pod: Pod) {
-        pod.id.version = self.next_version();
-        self.objects.put(Entry::new(Object::Pod(Arc::new(pod))));
     }
 
     pub fn spec(&self) -> &Spec {
         self.objects.config().spec.as_ref().unwrap()
     }
 
-    fn next_version(&mut self) -> Version {
+    fn put(&mut self, stored: Arc<Stored>) {
         self.version += 1;
-        Version(self.version.to_string())
-    }
-}
-
-pub fn name_of(read: &Read) -> &str {
-    match read {
-        Read::Config => "web",
-        Read::Revision(name) | Read::Pod(name) => name,
-        other => unreachable!("{other:?} is not one object"),
+        self.objects
+            .put(Entry::new(stored, Version(self.version.to_string())));
     }
 }

@@ -147,6 +147,44 @@ pub const STUCK_PAUSE: Scenario = Scenario {
     ..PAUSE
 };
 
+pub const SCALE_IN_PAUSE: Scenario = Scenario {
+    name: "pause, scale, resume",
+    script: &[Pause, Scale(2), Resume],
+    reaches: &[ResizedWhileHeld, Resized],
+    ..SURGE
+};
+pub const SHRINK_IN_PAUSE: Scenario = Scenario {
+    name: "dip, pause, scale down",
+    script: &[Pause, Scale(1)],
+    reaches: &[Held],
+    ..DIP
+};
+pub const SCALE_IN_HOOK: Scenario = Scenario {
+    name: "pre hook, scale",
+    script: &[Scale(2)],
+    reaches: &[ResizedWhileHeld, Resized],
+    ..PRE_HOOK
+};
+pub const RECREATE_SCALE_IN_HOOK: Scenario = Scenario {
+    name: "recreate, post hook, scale",
+    strategy: Strategy::Recreate,
+    hooks: &[HookStage::Post],
+    ..SCALE_IN_HOOK
+};
+pub const RECREATE_SCALE_IN_PAUSE: Scenario = Scenario {
+    name: "recreate, pause, scale, resume",
+    strategy: Strategy::Recreate,
+    ..SCALE_IN_PAUSE
+};
+
+/// The user scales the config while a pause or a hook may be holding the rollout.
+pub const SCALED_WHILE_HELD: [Scenario; 5] = [
+    SCALE_IN_PAUSE,
+    SHRINK_IN_PAUSE,
+    SCALE_IN_HOOK,
+    RECREATE_SCALE_IN_HOOK,
+    RECREATE_SCALE_IN_PAUSE,
+];
 /// The user does nothing after the edit that starts the rollout.
 pub const UNATTENDED: [Scenario; 8] = [
     SURGE,
@@ -159,7 +197,7 @@ pub const UNATTENDED: [Scenario; 8] = [
     MID_HOOK,
 ];
 /// [`REVERT`] is left out, as it makes up to four revisions and is by far the largest.
-pub const STEERED: [Scenario; 13] = [
+pub const WITH_REQUESTS: [Scenario; 13] = [
     CANCEL,
     RETRY,
     DIP_RETRY,

@@ -1,9 +1,11 @@
-//! What a user does, as `oc` does it.
+//! What a user does, in the way that `oc` does it.
 
-use super::pods;
+use serde_json::{Value, json};
+
 use super::world::World;
-use crate::api::{Phase, Spec};
-use crate::plan::{CANCELLED_BY_USER, Change, Config, Role, config};
+use crate::api::Phase;
+use crate::plan::{Cancellation, Change, Role, config};
+use crate::wire::render;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
@@ -30,48 +32,43 @@ impl World {
     pub fn ask(&mut self, request: Request) {
         let latest = self.server.objects.latest().clone();
         match request {
-            Request::Image(tag) => self.amend(|spec| {
-                spec.template = spec
-                    .template
-                    .with_images(&[("main".into(), format!("shop:{tag}"))].into())
-                    .into_owned()
-            }),
-            Request::Scale(replicas) => self.amend(|spec| spec.replicas = replicas),
-            Request::Pause => self.amend(|spec| spec.paused = true),
-            Request::Resume => self.amend(|spec| spec.paused = false),
+            Request::Image(tag) => {
+                let container = json!({"name": "main", "image": format!("shop:{tag}")});
+                self.edit_spec(json!({"template": {"spec": {"containers": [container]}}}));
+            }
+            Request::Scale(replicas) => self.edit_spec(json!({"replicas": replicas})),
+            Request::Pause => self.edit_spec(json!({"paused": true})),
+            Request::Resume => self.edit_spec(json!({"paused": false})),
             Request::Latest => {
                 let config = self.server.objects.config();
                 let status = config::requesting(config, latest.number + 1, self.server.now);
-                self.server.put_config(Config {
-                    status,
-                    ..(**config).clone()
-                });
+                self.server
+                    .patch("web", &render::status(&config.id, &status));
             }
-            Request::Cancel => self.server.edit(
-                &latest.id.name,
-                &[Change::Cancel, Change::Reason(CANCELLED_BY_USER.to_owned())],
-            ),
+            Request::Cancel => self.edit_latest(&[Change::Cancel(Cancellation::ByUser)]),
             Request::Retry => {
                 let pods = self.server.objects.pods();
-                let own = pods.filter(|pod| {
-                    pod.role != Role::App && pods::revision_of(pod) == latest.id.name
-                });
+                let own = pods.filter(|pod| pod.role != Role::App && pod.owner.is(&latest));
                 let names: Vec<_> = own.map(|pod| pod.id.name.clone()).collect();
-                names.iter().for_each(|name| self.remove_pod(name));
-                let changes = [
+                for name in names {
+                    self.remove_pod(&name);
+                }
+                self.edit_latest(&[
                     Change::Phase(Phase::New),
                     Change::Uncancel,
                     Change::Reason(String::new()),
-                ];
-                self.server.edit(&latest.id.name, &changes);
+                ]);
             }
         }
     }
 
-    fn amend(&mut self, change: impl FnOnce(&mut Spec)) {
-        let mut config = (**self.server.objects.config()).clone();
-        change(config.spec.as_mut().unwrap());
-        config.generation += 1;
-        self.server.put_config(config);
+    fn edit_spec(&mut self, spec: Value) {
+        self.server.patch("web", &json!({"spec": spec}));
+    }
+
+    pub fn edit_latest(&mut self, changes: &[Change]) {
+        let latest = self.server.objects.latest().id.clone();
+        self.server
+            .patch(&latest.name, &render::edit(&latest, changes));
     }
 }

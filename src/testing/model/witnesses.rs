@@ -1,11 +1,12 @@
-//! States that a search has to come across, or its promises would hold for want of a test.
+//! States that a search has to reach. Otherwise a promise could hold only because the search never
+//! came near to breaking it.
 
 use stateright::Property;
 
 use super::checker::Search;
-use super::driver::Request;
 use super::world::World;
 use crate::api::{HookOutcome, Outcome, Phase};
+use crate::driver::Step;
 use crate::plan::{PodPhase, Revision, Role, rollout};
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
@@ -22,6 +23,8 @@ pub enum Witness {
     ThirdCompleted,
     Resized,
     Held,
+    /// `replicas` has changed during a pause or a hook, and the rollout has followed it.
+    ResizedWhileHeld,
     HookRan,
     HookIgnored,
     /// Two revisions serve at once.
@@ -54,27 +57,48 @@ impl Witness {
             Witness::NotStarted => |_, world| ended(world, Outcome::DeployerNotStarted),
             Witness::NoProgress => |_, world| ended(world, Outcome::NoProgress),
             Witness::HookFailed => |_, world| ended(world, Outcome::HookFailed),
-            Witness::Retried => |_, world| completed(world, |it| it.attempt.retries > 0),
-            Witness::Replaced => |_, world| completed(world, |it| it.attempt.replacement.is_some()),
-            Witness::ThirdCompleted => |_, world| completed(world, |it| it.number == 3),
+            Witness::Retried => {
+                |_, world| completed(world, |revision| revision.attempt.retries > 0)
+            }
+            Witness::Replaced => {
+                |_, world| completed(world, |revision| revision.attempt.replacement.is_some())
+            }
+            Witness::ThirdCompleted => |_, world| completed(world, |revision| revision.number == 3),
             Witness::Resized => |_, world| {
-                completed(world, |it| {
-                    it.number == 2 && it.replicas > 0 && it.replicas != world.scenario.replicas
+                completed(world, |revision| {
+                    revision.number == 2
+                        && revision.replicas > 0
+                        && revision.replicas != world.scenario.replicas
                 })
             },
             Witness::Held => |_, world| world.server.objects.latest().progress.paused_at.is_some(),
-            Witness::HookRan => {
-                |_, world| completed(world, |it| hooks(it).any(|end| end.failure.is_none()))
-            }
-            Witness::HookIgnored => {
-                |_, world| completed(world, |it| hooks(it).any(|end| end.failure.is_some()))
-            }
+            Witness::ResizedWhileHeld => |_, world| {
+                let objects = &world.server.objects;
+                let progress = &objects.latest().progress;
+                let is_held = progress.paused_at.is_some() || progress.hooks.running().is_some();
+                let replicas = world.server.spec().replicas;
+                is_held
+                    && replicas > world.scenario.replicas
+                    && objects
+                        .revisions()
+                        .any(|revision| revision.replicas == replicas)
+            },
+            Witness::HookRan => |_, world| {
+                completed(world, |revision| {
+                    hooks(revision).any(|end| end.failure.is_none())
+                })
+            },
+            Witness::HookIgnored => |_, world| {
+                completed(world, |revision| {
+                    hooks(revision).any(|end| end.failure.is_some())
+                })
+            },
             Witness::Mixed => |_, world| {
                 world
                     .server
                     .objects
                     .revisions()
-                    .filter(|it| it.available() > 0)
+                    .filter(|revision| revision.available() > 0)
                     .count()
                     > 1
             },
@@ -90,7 +114,7 @@ impl Witness {
                     .server
                     .objects
                     .revisions()
-                    .any(|it| it.phase == Phase::Failed && it.replicas > 0)
+                    .any(|revision| revision.phase == Phase::Failed && revision.replicas > 0)
             },
             Witness::FormerLeaderActs => |_, world| {
                 world
@@ -98,14 +122,14 @@ impl Witness {
                     .is_some_and(|seat| world.processes[seat.process].deposed)
             },
             Witness::Conflict => |_, world| {
-                let pass = world
+                let step = world
                     .running
-                    .and_then(|seat| world.driver(seat).pass.as_ref());
-                pass.is_some_and(|pass| matches!(pass.requests[0], Request::Reread(_)))
+                    .and_then(|seat| world.worker(seat).next_step());
+                matches!(step, Some(Step::Observe(_)))
             },
-            Witness::CancelMeetsSuccess => {
-                |_, world| unrecorded_success(world).is_some_and(|it| it.cancelled)
-            }
+            Witness::CancelMeetsSuccess => |_, world| {
+                unrecorded_success(world).is_some_and(|revision| revision.cancellation.is_some())
+            },
             Witness::DeadlineMeetsSuccess => |_, world| {
                 unrecorded_success(world)
                     .and_then(rollout::deadline)
@@ -121,7 +145,7 @@ fn ended(world: &World, outcome: Outcome) -> bool {
         .server
         .objects
         .revisions()
-        .any(|revision| revision.attempt.outcome == Some(outcome))
+        .any(|revision| revision.attempt.known_outcome() == Some(outcome))
 }
 
 fn completed(world: &World, is_so: impl Fn(&Revision) -> bool) -> bool {
@@ -136,11 +160,11 @@ fn hooks(revision: &Revision) -> impl Iterator<Item = &HookOutcome> {
     revision
         .progress
         .hooks
-        .values()
-        .filter_map(|run| run.outcome.as_ref())
+        .iter()
+        .filter_map(|(_, run)| run.outcome.as_ref())
 }
 
-/// The latest revision, if it is still active although its deployer has succeeded.
+/// The latest revision, if it is still in progress although its deployer has succeeded.
 fn unrecorded_success(world: &World) -> Option<&Revision> {
     let (objects, latest) = (&world.server.objects, world.server.objects.latest());
     let mut deployers = objects

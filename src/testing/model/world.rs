@@ -8,22 +8,21 @@ use chrono::TimeDelta;
 
 use super::audit::{Audit, Turn};
 use super::bugs::Bug;
-use super::driver::Driver;
 use super::objects::Objects;
-use super::process::Process;
+use super::process::{Process, Worker};
 use super::scenario::Scenario;
 use super::server::Server;
 use super::user::Request;
-use crate::api::{Cause, Phase};
-use crate::cluster::Watch;
-use crate::plan::{Change, Creation};
+use crate::api::{Cause, Executor, Labels, Phase};
+use crate::plan::{Change, Kind};
 use crate::testing::fixtures;
+use crate::wire::{Watch, render};
 
-/// Where a driver is.
+/// Where a worker is: the index of its process, and its own index there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Seat {
     pub process: usize,
-    pub driver: usize,
+    pub worker: usize,
 }
 
 #[derive(Clone)]
@@ -32,30 +31,40 @@ pub struct World {
     pub server: Server,
     /// The leading daemon comes first.
     pub processes: Vec<Process>,
-    /// What the standby holds of a watch whose watch has stalled.
+    /// If one of the standby's watches has stalled, what its cache holds of that watch.
     pub standby: Option<(Watch, Objects)>,
-    /// The pass that goes on next. To hold it up between two requests counts as a fault.
+    /// The worker whose pass goes on next. Holding it up between two requests counts as a fault.
     pub running: Option<Seat>,
-    /// How much of the scenario's script the user has done.
+    /// How many requests of the scenario's script the user has made.
     pub asked: usize,
     /// How many faults there have been.
     pub faults: usize,
     pub writes_every_status: bool,
     pub audit: Audit,
-    /// Of everything else, as of the last [`World::after`].
+    /// See [`World::digest`]. [`World::after`] keeps it current.
     digest: u64,
 }
 
 impl World {
     /// `web-1` serves, and the config has just been given a new image.
     pub fn new(scenario: Arc<Scenario>) -> World {
-        let config = fixtures::World::new(scenario.spec()).config();
-        // Part-way through a second, so that stored times are cut short.
-        let server = Server::new(
-            (*config).clone(),
-            fixtures::at(0) + TimeDelta::milliseconds(900),
+        // The clock starts part-way through a second, so that rounding stored times matters.
+        let mut server = Server::new(fixtures::at(0) + TimeDelta::milliseconds(900));
+        server.create(
+            Kind::Config,
+            fixtures::World::new(scenario.spec()).json("web"),
         );
-        let mut world = World {
+        let config = server.objects.config();
+        let first = render::revision(
+            config,
+            1,
+            Cause::ConfigChange,
+            &Labels::new(),
+            Executor::Pod,
+        );
+        server.create(Kind::Revision, &first.unwrap());
+        let world = World {
+            scenario,
             server,
             processes: vec![],
             standby: None,
@@ -65,35 +74,17 @@ impl World {
             writes_every_status: false,
             audit: Audit::default(),
             digest: 0,
-            scenario,
         };
-        let (images, default_executor) = Default::default();
-        let first = Creation::Revision {
-            config,
-            number: 1,
-            cause: Cause::ConfigChange,
-            images,
-            default_executor,
-        };
-        world.server.create(&first);
         world.after(|world| {
             let size = Change::Replicas(world.scenario.replicas);
-            world.server.edit(
-                "web-1",
-                &[Change::Phase(Phase::Complete), Change::Desired(None), size],
-            );
+            world.edit_latest(&[Change::Phase(Phase::Complete), Change::Desired(None), size]);
             world.sync("web-1");
-            let pods: Vec<_> = world
-                .server
-                .objects
-                .pods()
-                .map(|pod| pod.id.name.clone())
-                .collect();
-            pods.iter().for_each(|pod| world.advance(pod));
+            let pods: Vec<_> = world.server.objects.pods().cloned().collect();
+            for pod in pods {
+                world.advance(&pod.id.name);
+            }
             world.ask(Request::Image(2));
-            world
-                .processes
-                .push(Process::daemon(|taken| world.unused_actor(taken)));
+            world.processes.push(Process::daemon(world.unused_actors()));
         })
     }
 
@@ -102,7 +93,7 @@ impl World {
         let mut world = self.clone();
         change(&mut world);
         world.forget();
-        if Turn::of(&world.server.objects) != Turn::of(&self.server.objects) {
+        if Turn::of(world.server.objects.latest()) != Turn::of(self.server.objects.latest()) {
             world.audit_new_turn();
         }
         world.audit_state();
@@ -112,34 +103,39 @@ impl World {
 
     /// Drops what can make no further difference, so that equal states look equal.
     fn forget(&mut self) {
-        self.processes.retain(|process| {
-            !process.deposed || process.drivers.iter().any(|it| it.pass.is_some())
-        });
+        let is_in_a_pass = |worker: &Worker| worker.next_step().is_some();
+        self.processes
+            .retain(|process| !process.deposed || process.workers.iter().any(is_in_a_pass));
         let objects = &self.server.objects;
-        self.processes[0].departed.take_if(|pod| {
-            !objects
-                .revisions()
-                .any(|it| pod.owner.is(it) && it.phase.is_in_progress())
-        });
+        let departed = &mut self.processes[0].departed;
+        departed.take_if(|pod| !objects.owner_of(pod).phase.is_in_progress());
     }
 
     fn compute_digest(&self) -> u64 {
+        let World {
+            server,
+            processes,
+            standby,
+            running,
+            audit,
+            // `Hash` adds these two.
+            asked: _,
+            faults: _,
+            // These do not change during a search.
+            scenario: _,
+            writes_every_status: _,
+            digest: _,
+        } = self;
         let mut hasher = DefaultHasher::new();
-        (
-            self.server.now,
-            self.running,
-            &self.audit,
-            self.processes.len(),
-        )
-            .hash(&mut hasher);
-        self.server.objects.hash_contents(&mut hasher);
-        if let Some((watch, stale)) = &self.standby {
+        (server.now, running, audit, processes.len()).hash(&mut hasher);
+        server.objects.hash_contents(&mut hasher);
+        if let Some((watch, stale)) = standby {
             watch.hash(&mut hasher);
-            stale.hash_as_copy(&self.server.objects, &mut hasher);
+            stale.hash_as_copy(&server.objects, &mut hasher);
         }
-        self.processes
-            .iter()
-            .for_each(|process| process.hash(&self.server.objects, &mut hasher));
+        for process in processes {
+            process.hash(&server.objects, &mut hasher);
+        }
         hasher.finish()
     }
 
@@ -149,45 +145,40 @@ impl World {
     }
 
     pub fn seats(&self) -> impl Iterator<Item = Seat> {
-        let processes = self.processes.iter().enumerate();
-        processes.flat_map(|(process, it)| {
-            (0..it.drivers.len()).map(move |driver| Seat { process, driver })
-        })
+        let worker_counts = self.processes.iter().map(|process| process.workers.len());
+        worker_counts
+            .enumerate()
+            .flat_map(|(process, workers)| (0..workers).map(move |worker| Seat { process, worker }))
     }
 
-    pub fn driver(&self, seat: Seat) -> &Driver {
-        &self.processes[seat.process].drivers[seat.driver]
+    pub fn worker(&self, seat: Seat) -> &Worker {
+        &self.processes[seat.process].workers[seat.worker]
     }
 
-    pub fn driver_mut(&mut self, seat: Seat) -> &mut Driver {
-        &mut self.processes[seat.process].drivers[seat.driver]
+    pub fn worker_mut(&mut self, seat: Seat) -> &mut Worker {
+        &mut self.processes[seat.process].workers[seat.worker]
     }
 
-    /// As good as a random name: no driver has it, and no copy of a record.
-    pub fn unused_actor(&self, taken: &[u8]) -> u8 {
-        let stale = || {
-            self.processes
-                .iter()
-                .flat_map(|process| &process.lagging)
-                .chain(&self.standby)
-        };
-        let copies = || {
-            stale()
-                .map(|(_, objects)| objects)
-                .chain([&self.server.objects])
-        };
-        let runs = || {
-            copies()
-                .flat_map(Objects::revisions)
-                .flat_map(|revision| revision.progress.hooks.values())
-        };
-        let is_used = |actor: &u8| {
-            self.seats().any(|seat| self.driver(seat).actor == *actor)
-                || runs().any(|run| run.started_by.parse() == Ok(*actor))
-        };
-        (0..u8::MAX)
-            .find(|actor| !taken.contains(actor) && !is_used(actor))
-            .unwrap()
+    /// Names for new drivers. A real one is random. These are the lowest numbers that no driver and
+    /// no copy of a hook's record has, which is as good, and keeps the number of states finite.
+    pub fn unused_actors<const N: usize>(&self) -> [String; N] {
+        let stale = self
+            .processes
+            .iter()
+            .flat_map(|process| &process.lagging)
+            .chain(&self.standby);
+        let copies = stale
+            .map(|(_, objects)| objects)
+            .chain([&self.server.objects]);
+        let runs = copies
+            .flat_map(Objects::revisions)
+            .flat_map(|revision| revision.progress.hooks.iter());
+        let mut used: Vec<&String> = runs.map(|(_, run)| &run.started_by).collect();
+        used.extend(self.seats().map(|seat| &self.worker(seat).driver.actor));
+        let mut unused = (0..)
+            .map(|number: u32| number.to_string())
+            .filter(|actor| !used.contains(&actor));
+        std::array::from_fn(|_| unused.next().unwrap())
     }
 
     pub fn has(&self, bug: Bug) -> bool {
@@ -215,21 +206,18 @@ impl fmt::Debug for World {
             "{:.1}s",
             (self.server.now - fixtures::at(0)).as_seconds_f32()
         )?;
-        for it in self.server.objects.revisions() {
-            let mark = if it.cancelled { " cancelled" } else { "" };
-            write!(
-                f,
-                " | {} {}{mark} {}/{}",
-                it.id.name, it.phase, it.counts.available, it.replicas
-            )?;
+        for revision in self.server.objects.revisions() {
+            write!(f, " | {} {}", revision.id.name, revision.phase)?;
+            if revision.cancellation.is_some() {
+                write!(f, " cancelled")?;
+            }
+            write!(f, " {}/{}", revision.counts.available, revision.replicas)?;
         }
         for pod in self.server.objects.pods() {
-            let mark = if pod.deletion_deadline.is_some() {
-                " deleted"
-            } else {
-                ""
-            };
-            write!(f, " | {} {:?}{mark}", pod.id.name, pod.phase)?;
+            write!(f, " | {} {:?}", pod.id.name, pod.phase)?;
+            if pod.deletion_deadline.is_some() {
+                write!(f, " deleted")?;
+            }
         }
         Ok(())
     }

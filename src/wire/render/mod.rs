@@ -1,9 +1,10 @@
-//! The objects and patches that are sent to the API server. Like the plans, this is pure.
+//! Builds the objects and patches that are sent to the API server.
 
 mod deployer;
 mod hook;
 mod patch;
 mod revision;
+mod tag;
 #[cfg(test)]
 mod tests;
 
@@ -12,12 +13,13 @@ pub use hook::hook;
 pub use patch::{amend, edit, guarded, status};
 pub use revision::revision;
 use serde_json::{Value, json};
+pub use tag::{tag, tags_of_hook};
 
 use super::Invalid;
 use crate::api::{self, Labels, Spec, keys};
 use crate::plan::{Identity, Revision};
 
-/// Short, because a cancelled rollout waits for its pods to stop.
+/// The grace period of deployer and hook pods. It is short because a cancelled rollout waits for its pods to stop.
 const GRACE_SECONDS: u32 = 10;
 
 fn frozen_spec(revision: &Revision) -> Result<&Spec, Invalid> {
@@ -33,12 +35,15 @@ fn controller_reference(config: &Identity) -> Value {
     })
 }
 
-/// Not a controller reference: the ReplicationController would take the pod for a replica.
+/// This is not a controller reference, or the ReplicationController would count the pod as a replica.
 fn owner_reference(revision: &Revision) -> Value {
-    json!({"apiVersion": "v1", "kind": "ReplicationController", "name": revision.id.name, "uid": revision.id.uid})
+    json!({
+        "apiVersion": "v1", "kind": "ReplicationController",
+        "name": revision.id.name, "uid": revision.id.uid,
+    })
 }
 
-/// The labels and annotations of a deployer or hook. Ours go over the strategy's.
+/// The labels and annotations of a deployer or hook: the strategy's, with rolloutd's own on top.
 fn marks(revision: &Revision, spec: &Spec) -> (Labels, Labels) {
     let name = &revision.id.name;
     let labels = with(&spec.strategy.labels, [(keys::DEPLOYER_FOR, name.clone())]);
@@ -67,7 +72,7 @@ fn rollout_env(revision: &Revision) -> Vec<Value> {
     ]
 }
 
-/// Copies those of `fields` that `from` has. `to` is an object of ours.
+/// Copies those of `fields` that `from` has. `to` has to be a JSON object.
 fn inherit(to: &mut Value, from: &Value, fields: &[&str]) {
     for field in fields.iter().filter(|field| !from[field].is_null()) {
         to[field] = from[field].clone();

@@ -7,7 +7,7 @@ use super::controller_reference;
 use crate::api::{Status, Time, keys, names};
 use crate::plan::{Amendment, Change, Config, DeployerTimes, Identity};
 
-/// `patch`, for the version of the object that it was decided on. Any other answers 409.
+/// Makes `patch` apply only to this version of the object. For any other, the answer is a 409.
 pub fn guarded(object: &Identity, mut patch: Value) -> Value {
     patch["metadata"]["uid"] = json!(object.uid);
     patch["metadata"]["resourceVersion"] = json!(object.version);
@@ -60,7 +60,10 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
                 keys::STATUS_REASON,
                 Some(reason.clone()).filter(|reason| !reason.is_empty()),
             ),
-            Change::Cancel => annotate(keys::CANCELLED, Some("true".to_owned())),
+            Change::Cancel(cancellation) => {
+                annotate(keys::CANCELLED, Some("true".to_owned()));
+                annotate(keys::STATUS_REASON, Some(cancellation.reason().to_owned()));
+            }
             Change::Uncancel => annotate(keys::CANCELLED, None),
             Change::Desired(desired) => annotate(
                 keys::DESIRED_REPLICAS,
@@ -99,10 +102,12 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
     guarded(revision, patch)
 }
 
+/// An empty record is stored by removing its annotation.
 fn record<T: Serialize + Default + PartialEq>(record: &T) -> Option<String> {
     (*record != T::default()).then(|| json!(record).to_string())
 }
 
+/// OpenShift stores these times in the format of Go's `Time.String`.
 fn as_go_prints(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M:%S +0000 UTC").to_string()
 }

@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use super::{Invalid, controller_reference, with};
 use crate::api::{
     self, Cause, CauseEntry, Details, Executor, FrozenConfig, FrozenMetadata, ImageTrigger, Labels,
-    Outline, Phase, Reference, Spec, Status, Strategy, keys, names,
+    Outline, Phase, Reference, Spec, Status, keys, names,
 };
 use crate::plan::{Config, config};
 
 /// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
 const FROZEN_LIMIT: usize = 240 * 1024;
 
+/// `images` replace those of the template, by container.
 pub fn revision(
     config: &Config,
     number: u64,
@@ -20,114 +21,115 @@ pub fn revision(
     default_executor: Executor,
 ) -> Result<Value, Invalid> {
     let asked = config.spec.as_ref().map_err(|why| Invalid(why.clone()))?;
-    let strategy = Strategy {
-        executor: Some(asked.strategy.executor_or(default_executor)),
-        ..asked.strategy.clone()
-    };
-    let spec = &Spec {
-        template: asked.template.with_images(images).into_owned(),
-        strategy,
-        ..asked.clone()
-    };
+    let mut spec = asked.clone();
+    spec.template = asked.template.with_images(images).into_owned();
+    // The executor is frozen too, so that a change of the daemon's default reaches no rollout.
+    spec.strategy.executor = Some(asked.strategy.executor_or(default_executor));
     let outline = spec
         .template
         .outline
         .as_ref()
         .map_err(|why| Invalid(why.clone()))?;
-    let (config_name, name) = (&config.id.name, names::revision(&config.id.name, number));
-
-    let frozen = json!(freeze(
+    let frozen = encode(&freeze(
         config,
-        spec,
+        &spec,
         outline,
         number,
-        details(cause, images)
-    ))
-    .to_string();
-    if frozen.len() > FROZEN_LIMIT {
-        let (size, limit) = (frozen.len().div_ceil(1024), FROZEN_LIMIT / 1024);
-        return Err(Invalid(format!(
-            "the config {config_name:?} takes {size} KiB as JSON, and the limit is {limit} KiB"
-        )));
-    }
-    let numbered = with(
+        details(cause, images),
+    ))?;
+
+    let mut annotations = with(
         &Labels::new(),
         [
-            (keys::CONFIG_NAME, config_name.clone()),
+            (keys::CONFIG_NAME, config.id.name.clone()),
             (keys::LATEST_VERSION, number.to_string()),
-        ],
-    );
-    let mut annotations = with(
-        &numbered,
-        [
             (keys::PHASE, Phase::New.to_string()),
             (keys::STATUS_REASON, cause.to_string()),
             (keys::DESIRED_REPLICAS, spec.replicas.to_string()),
             (keys::FROZEN_CONFIG, frozen),
         ],
     );
-    annotations.extend(
-        config
-            .annotations
-            .get_key_value(keys::NO_DEPLOYER)
-            .map(|(key, value)| (key.clone(), value.clone())),
-    );
-
+    if let Some(value) = config.annotations.get(keys::NO_DEPLOYER) {
+        annotations.insert(keys::NO_DEPLOYER.to_owned(), value.clone());
+    }
     if !images.is_empty() {
-        let own = |container: &String| {
-            Some((
-                container.clone(),
-                asked
-                    .template
-                    .outline
-                    .as_ref()
-                    .ok()?
-                    .image_of(container)?
-                    .to_owned(),
-            ))
-        };
-        let replaced: Labels = images.keys().filter_map(own).collect();
-        annotations.insert(
-            keys::REPLACED_IMAGES.to_owned(),
-            json!(replaced).to_string(),
-        );
+        let replaced = json!(replaced_images(asked, images));
+        annotations.insert(keys::REPLACED_IMAGES.to_owned(), replaced.to_string());
     }
 
-    let own_labels = || {
-        [
-            (keys::CONFIG_LABEL, config_name.clone()),
-            (keys::REVISION_LABEL, name.clone()),
-        ]
-    };
-    let template = spec.template.to_value();
-    let pod_annotations: Option<Labels> =
-        api::parse(&template["metadata"]["annotations"].to_string()).map_err(|why| {
-            Invalid(format!(
-                "spec.template.metadata.annotations is invalid: {why}"
-            ))
-        })?;
-    let mut pod_metadata = json!({
-        "labels": with(&outline.labels, own_labels()),
-        "annotations": with(&pod_annotations.unwrap_or_default().into_iter().chain(numbered).collect(), [(keys::REVISION_NAME, name.clone())]),
-    });
-    super::inherit(&mut pod_metadata, &template["metadata"], &["finalizers"]);
-
+    let name = &config.id.name;
     Ok(json!({
         "apiVersion": "v1",
         "kind": "ReplicationController",
         "metadata": {
-            "name": name,
-            "labels": with(&config.labels, [(keys::CONFIG_NAME, config_name.clone())]),
+            "name": names::revision(name, number),
+            "labels": with(&config.labels, [(keys::CONFIG_NAME, name.clone())]),
             "annotations": annotations,
             "ownerReferences": [controller_reference(&config.id)],
         },
         "spec": {
             "replicas": 0,
             "minReadySeconds": spec.min_ready_seconds,
-            "selector": with(&config::selector(config_name, spec), own_labels()),
-            "template": {"metadata": pod_metadata, "spec": template["spec"]},
+            "selector": with(&config::selector(name, &spec), pod_labels(name, number)),
+            "template": pod_template(name, number, &spec, outline)?,
         },
     }))
+}
+
+/// The labels that tell one revision's pods from another's.
+fn pod_labels(config: &str, number: u64) -> [(&'static str, String); 2] {
+    [
+        (keys::CONFIG_LABEL, config.to_owned()),
+        (keys::REVISION_LABEL, names::revision(config, number)),
+    ]
+}
+
+fn pod_template(
+    config: &str,
+    number: u64,
+    spec: &Spec,
+    outline: &Outline,
+) -> Result<Value, Invalid> {
+    let template = spec.template.to_value();
+    let annotations: Option<Labels> = api::parse(&template["metadata"]["annotations"].to_string())
+        .map_err(|why| {
+            Invalid(format!(
+                "spec.template.metadata.annotations is invalid: {why}"
+            ))
+        })?;
+    let ours = [
+        (keys::CONFIG_NAME, config.to_owned()),
+        (keys::LATEST_VERSION, number.to_string()),
+        (keys::REVISION_NAME, names::revision(config, number)),
+    ];
+    let mut metadata = json!({
+        "labels": with(&outline.labels, pod_labels(config, number)),
+        "annotations": with(&annotations.unwrap_or_default(), ours),
+    });
+    super::inherit(&mut metadata, &template["metadata"], &["finalizers"]);
+    Ok(json!({"metadata": metadata, "spec": template["spec"]}))
+}
+
+/// By container, the image in the config's spec that each of `images` replaces.
+fn replaced_images(asked: &Spec, images: &Labels) -> Labels {
+    let in_spec = |container: &String| {
+        let image = asked.template.outline.as_ref().ok()?.image_of(container)?;
+        Some((container.clone(), image.to_owned()))
+    };
+    images.keys().filter_map(in_spec).collect()
+}
+
+fn encode(frozen: &FrozenConfig) -> Result<String, Invalid> {
+    let json = json!(frozen).to_string();
+    if json.len() > FROZEN_LIMIT {
+        return Err(Invalid(format!(
+            "the config {:?} takes {} KiB as JSON, and the limit is {} KiB",
+            frozen.metadata.name,
+            json.len().div_ceil(1024),
+            FROZEN_LIMIT / 1024
+        )));
+    }
+    Ok(json)
 }
 
 fn details(cause: Cause, images: &Labels) -> Details {

@@ -13,14 +13,14 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use crate::api::{self, AttemptId, Labels, StreamName, Time, keys, names};
-use crate::plan::WorkloadKey;
+use super::Watch;
+use crate::api::{self, AttemptId, Labels, Time, keys, names};
 use crate::plan::{
-    Config, Identity, Job, Kind, Observed, OwnerRevision, Pod, Read, Revision, Stream, Uid, Version,
+    Config, Identity, Kind, Object, OwnerRevision, Stream, Uid, Version, WorkloadKey,
 };
 
-/// Any object, with the parts that a tenant shapes left unparsed. No object can therefore fail the
-/// list or the watch that it is in, however ill-typed or deeply nested it is.
+/// An object of any kind, whose spec and status have not been parsed yet. So however ill-typed or
+/// deeply nested a tenant makes them, the object cannot fail the list or the watch that it is in.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Raw {
     pub metadata: Metadata,
@@ -49,15 +49,7 @@ pub struct Page {
     pub items: Vec<Raw>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Object {
-    Config(Arc<Config>),
-    Revision(Arc<Revision>),
-    Pod(Arc<Pod>),
-    Job(Arc<Job>),
-    Stream(Arc<Stream>),
-}
-
+/// A view, and the workload under which it is cached.
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// `None` if no watch covers the object, so that it must not be cached.
@@ -69,34 +61,37 @@ impl Raw {
     /// `None` for a ReplicationController that is not a revision.
     pub fn view(&self, kind: Kind) -> Option<Entry> {
         let meta = &self.metadata;
-        let deployed = || Some(names::split_revision(meta.label(keys::DEPLOYER_FOR)?)?.0);
-        let (object, workload) = match kind {
-            Kind::Config => (
-                Object::Config(Arc::new(self.config())),
-                Some(meta.name.as_str()),
-            ),
-            Kind::Stream => (
-                Object::Stream(Arc::new(self.stream())),
-                Some(meta.name.as_str()),
-            ),
-            Kind::Revision => (
-                Object::Revision(Arc::new(revision::view(self)?)),
-                meta.label(keys::CONFIG_NAME),
-            ),
-            Kind::Job => (Object::Job(Arc::new(job::view(self))), deployed()),
-            Kind::Pod if pod::is_app(meta) => (
-                Object::Pod(Arc::new(pod::view(self))),
-                meta.label(keys::CONFIG_LABEL),
-            ),
-            Kind::Pod => (Object::Pod(Arc::new(pod::view(self))), deployed()),
+        let object = match kind {
+            Kind::Config => Object::Config(Arc::new(self.config())),
+            Kind::Stream => Object::Stream(Arc::new(self.stream())),
+            Kind::Revision => Object::Revision(Arc::new(revision::view(self)?)),
+            Kind::Job => Object::Job(Arc::new(job::view(self))),
+            Kind::Pod => Object::Pod(Arc::new(pod::view(self))),
         };
-        Some(Entry {
-            workload: workload.map(|name| WorkloadKey {
-                namespace: meta.namespace.clone(),
-                name: name.to_owned(),
-            }),
-            object,
-        })
+        // These are the labels that the watches select by.
+        let config_name = match Watch::of(&object) {
+            Watch::Configs | Watch::Streams => Some(meta.name.as_str()),
+            Watch::Revisions => meta.label(keys::CONFIG_NAME),
+            Watch::AppPods => meta.label(keys::CONFIG_LABEL),
+            Watch::RolloutPods | Watch::Jobs => {
+                let revision = meta.label(keys::DEPLOYER_FOR);
+                revision
+                    .and_then(names::split_revision)
+                    .map(|(config, _)| config)
+            }
+        };
+        let workload = config_name.map(|name| WorkloadKey {
+            namespace: meta.namespace.clone(),
+            name: name.to_owned(),
+        });
+        Some(Entry { workload, object })
+    }
+
+    /// `None` if the object has the watch's label but belongs in another, as when a strategy gives
+    /// its hook pods the application's labels.
+    pub fn view_in(&self, watch: Watch) -> Option<Entry> {
+        self.view(watch.kind())
+            .filter(|entry| Watch::of(&entry.object) == watch)
     }
 
     pub fn stream(&self) -> Stream {
@@ -116,6 +111,7 @@ impl Raw {
 
     fn config(&self) -> Config {
         let meta = &self.metadata;
+        // kubectl's copy of the whole config is of no use here, and would double its size.
         let kept = meta
             .annotations
             .iter()
@@ -172,22 +168,21 @@ impl Metadata {
     }
 
     fn owner(&self) -> OwnerRevision {
-        let owner = self
-            .owner_references
-            .iter()
-            .find(|owner| owner.kind == "ReplicationController");
-        let named = self
-            .label(keys::DEPLOYER_FOR)
-            .zip(self.annotation(keys::REVISION_UID));
-        match owner
-            .map(|owner| (owner.name.as_str(), owner.uid.as_str()))
-            .or(named)
-        {
-            Some((name, uid)) => OwnerRevision::Revision {
-                name: name.to_owned(),
-                uid: Uid(uid.to_owned()),
-            },
-            None => OwnerRevision::Other,
+        let revision = |name: &str, uid: &str| OwnerRevision::Revision {
+            name: name.to_owned(),
+            uid: Uid(uid.to_owned()),
+        };
+        let mut owners = self.owner_references.iter();
+        if let Some(owner) = owners.find(|owner| owner.kind == "ReplicationController") {
+            return revision(&owner.name, &owner.uid);
+        }
+        // A Job's pods are owned by the Job, and name their revision in their metadata instead.
+        match (
+            self.label(keys::DEPLOYER_FOR),
+            self.annotation(keys::REVISION_UID),
+        ) {
+            (Some(name), Some(uid)) => revision(name, uid),
+            _ => OwnerRevision::Other,
         }
     }
 
@@ -197,66 +192,4 @@ impl Metadata {
             .and_then(|attempt_id| attempt_id.parse().ok())
             .unwrap_or_default()
     }
-}
-
-impl Object {
-    pub fn id(&self) -> &Identity {
-        match self {
-            Object::Config(config) => &config.id,
-            Object::Revision(revision) => &revision.id,
-            Object::Pod(pod) => &pod.id,
-            Object::Job(job) => &job.id,
-            Object::Stream(stream) => &stream.id,
-        }
-    }
-
-    /// The streams whose changes concern it.
-    pub fn sources(&self) -> Vec<StreamName> {
-        match self {
-            Object::Config(config) => config.sources(),
-            Object::Stream(stream) => stream.sources(),
-            Object::Revision(_) | Object::Pod(_) | Object::Job(_) => vec![],
-        }
-    }
-
-    pub fn join(self, seen: &mut Observed) {
-        match self {
-            Object::Config(config) => seen.config = Some(config),
-            Object::Revision(revision) => {
-                let position = seen
-                    .revisions
-                    .partition_point(|older| older.number < revision.number);
-                seen.revisions.insert(position, revision);
-            }
-            Object::Pod(pod) => seen.pods.push(pod),
-            Object::Job(job) => seen.jobs.push(job),
-            Object::Stream(stream)
-                if seen
-                    .stream
-                    .as_ref()
-                    .is_some_and(|own| own.id.uid == stream.id.uid) =>
-            {
-                seen.stream = Some(stream)
-            }
-            Object::Stream(stream) => seen.sources.push(stream),
-        }
-    }
-}
-
-/// Replaces what is known of one object.
-pub fn replace(seen: &mut Observed, read: &Read, object: Option<Object>) {
-    match read {
-        Read::Config => seen.config = None,
-        Read::Revision(name) => seen.revisions.retain(|revision| revision.id.name != *name),
-        Read::Pod(name) => seen.pods.retain(|pod| pod.id.name != *name),
-        Read::Job(name) => seen.jobs.retain(|job| job.id.name != *name),
-        Read::Stream(name) => {
-            seen.sources.retain(|stream| stream.name() != *name);
-            seen.stream.take_if(|own| {
-                own.name() == *name && object.as_ref().is_none_or(|new| new.id().uid != own.id.uid)
-            });
-        }
-        Read::Revisions | Read::AppPods | Read::Image(_) => {}
-    }
-    object.into_iter().for_each(|object| object.join(seen));
 }

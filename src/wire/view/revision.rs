@@ -1,3 +1,7 @@
+//! Reads a ReplicationController as a revision.
+//!
+//! Anyone who may edit it can set its annotations to anything, so none of them is trusted.
+
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ReplicationControllerStatus;
@@ -6,9 +10,10 @@ use serde::de::DeserializeOwned;
 
 use super::{Metadata, Raw, validated};
 use crate::api::{
-    self, Attempt, Executor, FrozenConfig, Labels, Phase, Progress, Spec, Template, keys, names,
+    self, Attempt, Executor, Fingerprint, FrozenConfig, Labels, Phase, Progress, Spec, Template,
+    keys, names,
 };
-use crate::plan::{Counts, Frozen, Kind, Revision, TriggerImage, Uid};
+use crate::plan::{Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
 
 #[derive(Default, Deserialize)]
@@ -21,59 +26,27 @@ struct OwnTemplate {
     template: Option<Template>,
 }
 
-/// A ReplicationController without a revision's name, label and phase is someone else's, and is left alone.
+/// A ReplicationController without a revision's name, label and phase belongs to something else,
+/// and is left alone.
 pub fn view(raw: &Raw) -> Option<Revision> {
     let meta = &raw.metadata;
-    let (config, number) = names::split_revision(&meta.name)
-        .filter(|(config, _)| meta.label(keys::CONFIG_NAME) == Some(config))?;
+    let (config, number) = names::split_revision(&meta.name)?;
+    if meta.label(keys::CONFIG_NAME) != Some(config) {
+        return None;
+    }
     let phase: Phase = meta.annotation(keys::PHASE)?.parse().ok()?;
-    let is_set = |key| {
-        meta.annotation(key)
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
-    };
-
-    let frozen = raw.frozen_config();
-    let (attempt, progress) = (
-        record::<Attempt>(meta, keys::ATTEMPT),
-        record::<Progress>(meta, keys::PROGRESS),
-    );
-    // With a corrupt frozen config, the revision's own template is the best account of what it runs.
-    let own_template = || {
-        validated::<OwnTemplate>(&raw.spec)
-            .template
-            .map(|template| template.fingerprint)
-            .unwrap_or_default()
-    };
-    let template = frozen.as_ref().map_or_else(
-        |_| own_template(),
-        |frozen| frozen.spec.template.fingerprint,
-    );
-    let details = frozen
-        .as_ref()
-        .ok()
-        .and_then(|frozen| frozen.status.details.clone());
-    let executor = frozen.as_ref().map_or(Executor::Pod, |frozen| {
-        frozen.spec.strategy.executor_or(Executor::Pod)
-    });
-    let images = frozen
-        .as_ref()
-        .map(|frozen| trigger_images(meta, &frozen.spec))
-        .unwrap_or_default();
-    let frozen = match (frozen, &attempt, &progress) {
-        _ if !phase.is_in_progress() => Frozen::NotLoaded,
-        (Err(ref why), ..) | (_, &Err(ref why), _) | (.., &Err(ref why)) => {
-            Frozen::Unreadable(why.clone())
-        }
-        (Ok(frozen), ..) => Frozen::Spec(Arc::new(frozen.spec)),
-    };
-
+    let reason = meta.annotation(keys::STATUS_REASON).unwrap_or_default();
+    let reason = text::line(reason, text::MESSAGE);
     let status: ReplicationControllerStatus = validated(&raw.status);
-    let count = |count: Option<i32>| count.and_then(|count| count.try_into().ok()).unwrap_or(0);
-    let refusal = status
-        .conditions
+    let attempt = record::<Attempt>(meta, keys::ATTEMPT);
+    let progress = record::<Progress>(meta, keys::PROGRESS);
+    let frozen = raw.frozen_config();
+    let spec = frozen.as_ref().ok().map(|frozen| &frozen.spec);
+    let other_owners = meta
+        .owner_references
         .iter()
-        .flatten()
-        .find(|it| it.type_ == "ReplicaFailure" && it.status == "True");
+        .filter(|owner| owner.controller != Some(true));
+
     Some(Revision {
         id: meta.identity(Kind::Revision),
         config: config.to_owned(),
@@ -81,83 +54,132 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         created: meta.creation_timestamp?,
         deleting: meta.deletion_timestamp.is_some(),
         controller: meta.controller().map(|owner| Uid(owner.uid.clone())),
-        other_owners: meta
-            .owner_references
-            .iter()
-            .filter(|owner| owner.controller != Some(true))
-            .cloned()
-            .collect(),
+        other_owners: other_owners.cloned().collect(),
         phase,
-        reason: text::line(
-            meta.annotation(keys::STATUS_REASON).unwrap_or_default(),
-            text::MESSAGE,
-        ),
-        cancelled: is_set(keys::CANCELLED),
-        paused: is_set(keys::PAUSED),
+        cancellation: cancellation(meta, &reason),
+        reason,
+        paused: is_true(meta, keys::PAUSED),
+        desired: desired(meta),
         no_deployer: meta.annotations.contains_key(keys::NO_DEPLOYER),
-        desired: meta
-            .annotation(keys::DESIRED_REPLICAS)
-            .and_then(|desired| desired.parse::<i32>().ok()?.try_into().ok()),
+        executor: spec.map_or(Executor::Pod, |spec| {
+            spec.strategy.executor_or(Executor::Pod)
+        }),
+        template: spec.map_or_else(|| own_template(raw), |spec| spec.template.fingerprint),
+        details: frozen
+            .as_ref()
+            .ok()
+            .and_then(|frozen| frozen.status.details.clone()),
+        images: spec
+            .map(|spec| trigger_images(meta, spec))
+            .unwrap_or_default(),
+        frozen: keep_spec(phase, frozen, &attempt, &progress),
         attempt: attempt.unwrap_or_default(),
         progress: progress.unwrap_or_default(),
         fence: record(meta, keys::FENCE).unwrap_or_default(),
-        frozen,
-        template,
-        details,
-        images,
-        executor,
         replicas: validated::<Size>(&raw.spec).replicas,
-        counts: Counts {
-            current: status.observed_generation.unwrap_or(0) >= meta.generation,
-            pods: count(Some(status.replicas)),
-            ready: count(status.ready_replicas),
-            available: count(status.available_replicas),
-        },
-        pod_refusal: refusal.and_then(|condition| condition.message.clone()),
+        counts: counts(meta, &status),
+        pod_refusal: pod_refusal(&status),
     })
 }
 
-/// On a revision from OpenShift nothing was replaced: it writes a trigger's image into the spec.
+fn keep_spec(
+    phase: Phase,
+    frozen: Result<FrozenConfig, String>,
+    attempt: &Result<Attempt, String>,
+    progress: &Result<Progress, String>,
+) -> Frozen {
+    if !phase.is_in_progress() {
+        return Frozen::NotLoaded;
+    }
+    match (frozen, attempt, progress) {
+        (Err(why), _, _) => Frozen::Unreadable(why),
+        // Taking a corrupt record for an empty one could run a hook a second time.
+        (_, Err(why), _) | (_, _, Err(why)) => Frozen::Unreadable(why.clone()),
+        (Ok(frozen), Ok(_), Ok(_)) => Frozen::Spec(Arc::new(frozen.spec)),
+    }
+}
+
+fn is_true(meta: &Metadata, key: &str) -> bool {
+    meta.annotation(key)
+        .is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+/// OpenShift's format says who cancelled a rollout only in the words of its reason.
+fn cancellation(meta: &Metadata, reason: &str) -> Option<Cancellation> {
+    if !is_true(meta, keys::CANCELLED) {
+        return None;
+    }
+    if reason == Cancellation::Superseded.reason() {
+        return Some(Cancellation::Superseded);
+    }
+    Some(Cancellation::ByUser)
+}
+
+/// It is written to `spec.replicas`, so it has to fit that field.
+fn desired(meta: &Metadata) -> Option<u32> {
+    let desired: i32 = meta.annotation(keys::DESIRED_REPLICAS)?.parse().ok()?;
+    desired.try_into().ok()
+}
+
+/// If the frozen config is corrupt, this is the best account of what the revision runs.
+fn own_template(raw: &Raw) -> Fingerprint {
+    let template = validated::<OwnTemplate>(&raw.spec).template;
+    template
+        .map(|template| template.fingerprint)
+        .unwrap_or_default()
+}
+
+fn counts(meta: &Metadata, status: &ReplicationControllerStatus) -> Counts {
+    let count = |count: i32| u32::try_from(count).unwrap_or(0);
+    Counts {
+        current: status.observed_generation.unwrap_or(0) >= meta.generation,
+        pods: count(status.replicas),
+        ready: count(status.ready_replicas.unwrap_or(0)),
+        available: count(status.available_replicas.unwrap_or(0)),
+    }
+}
+
+fn pod_refusal(status: &ReplicationControllerStatus) -> Option<String> {
+    let mut conditions = status.conditions.iter().flatten();
+    let failure = conditions.find(|condition| condition.type_ == "ReplicaFailure")?;
+    failure.message.clone().filter(|_| failure.status == "True")
+}
+
 fn trigger_images(meta: &Metadata, spec: &Spec) -> Vec<TriggerImage> {
     let replaced: Labels = record(meta, keys::REPLACED_IMAGES).unwrap_or_default();
-    let of = |container: &String| {
-        let image = spec
-            .template
-            .outline
-            .as_ref()
-            .ok()?
-            .image_of(container)?
-            .to_owned();
+    let of_container = |container: &String| {
+        let image = spec.template.outline.as_ref().ok()?.image_of(container)?;
         Some(TriggerImage {
             container: container.clone(),
-            replaced: replaced.get(container).unwrap_or(&image).clone(),
-            image,
+            image: image.to_owned(),
+            // OpenShift writes a trigger's image into the spec, so its revisions replaced nothing.
+            replaced: replaced
+                .get(container)
+                .map_or(image, String::as_str)
+                .to_owned(),
         })
     };
-    let triggered = spec
+    let containers = spec
         .image_triggers()
         .flat_map(|trigger| &trigger.container_names);
-    triggered.filter_map(of).collect()
+    containers.filter_map(of_container).collect()
 }
 
 impl Raw {
     pub fn frozen_config(&self) -> Result<FrozenConfig, String> {
-        let json = self
-            .metadata
-            .annotation(keys::FROZEN_CONFIG)
-            .ok_or_else(|| "it is missing".to_owned());
-        json.and_then(api::parse).map_err(|why| {
-            format!(
-                "the frozen config ({}) cannot be read: {why}",
-                keys::FROZEN_CONFIG
-            )
-        })
+        let key = keys::FROZEN_CONFIG;
+        let frozen = match self.metadata.annotation(key) {
+            Some(json) => api::parse(json),
+            None => Err("it is missing".to_owned()),
+        };
+        frozen.map_err(|why| format!("the frozen config ({key}) cannot be read: {why}"))
     }
 }
 
-/// A corrupt record is not taken for an empty one, which could run a hook a second time.
+/// A record that has not been written yet is an empty one.
 fn record<T: DeserializeOwned + Default>(meta: &Metadata, key: &str) -> Result<T, String> {
-    meta.annotation(key)
-        .map_or_else(|| Ok(T::default()), api::parse)
-        .map_err(|why| format!("the annotation {key} cannot be read: {why}"))
+    let Some(json) = meta.annotation(key) else {
+        return Ok(T::default());
+    };
+    api::parse(json).map_err(|why| format!("the annotation {key} cannot be read: {why}"))
 }

@@ -1,5 +1,7 @@
 //! Annotations, which anyone who may edit a revision can set to anything.
 
+use std::fmt::Debug;
+
 use proptest::collection::{btree_map, vec};
 use proptest::option::of;
 use proptest::prelude::*;
@@ -8,13 +10,25 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use crate::api::{
-    self, Attempt, AttemptId, Diagnosis, FrozenConfig, HighWater, HookOutcome, HookRun, HookStage,
-    Outcome, Phase, Progress, Replacement, Time, keys,
+    self, Attempt, AttemptId, Cursor, Diagnosis, FrozenConfig, HighWater, HookOutcome, HookRun,
+    HookRuns, HookStage, OrUnknown, Outcome, Phase, Progress, Replacement, Split, Stage, Time,
+    UnknownFields, keys,
 };
 use crate::plan::{Change, Frozen};
 use crate::testing::fixtures::{World, at, hook, merged, pointers, recreate, rolling, seeded};
 use crate::wire::render;
 
+const STAGES: [Stage; 9] = [
+    Stage::Prepare,
+    Stage::Hook(HookStage::Pre),
+    Stage::Replace,
+    Stage::StopOld,
+    Stage::Hook(HookStage::Mid),
+    Stage::FirstPod,
+    Stage::AllPods,
+    Stage::Hook(HookStage::Post),
+    Stage::Verify,
+];
 const RECORDS: [&str; 3] = [keys::FROZEN_CONFIG, keys::ATTEMPT, keys::PROGRESS];
 const KEYS: [&str; 10] = [
     keys::FENCE,
@@ -44,35 +58,77 @@ fn words() -> impl Strategy<Value = String> {
     "[a\"\\\\\n\u{0}é]{0,4}"
 }
 
+fn unknown() -> impl Strategy<Value = UnknownFields> {
+    let fields = btree_map("x[a-z]", odd_value(), 0..2);
+    fields.prop_map(|fields| fields.into_iter().collect::<serde_json::Map<_, _>>().into())
+}
+
+/// One of `known`, or a value from a later release.
+fn or_unknown<T: Clone + Debug + 'static>(known: Vec<T>) -> impl Strategy<Value = OrUnknown<T>> {
+    prop_oneof![
+        4 => select(known).prop_map(OrUnknown::Known),
+        1 => Just(OrUnknown::Unknown("later".into())),
+    ]
+}
+
+prop_compose! {
+    fn replacement()(
+        number in count(), disruptions in count(), wanted_at in time(), created: bool,
+        unknown in unknown(),
+    ) -> Replacement {
+        Replacement { number, disruptions, wanted_at, created, unknown }
+    }
+}
+
 prop_compose! {
     fn attempt()(
         retries in count(), started_at in of(time()), phase_since in of(time()), closed: bool,
-        outcome in of(select(Outcome::iter().collect::<Vec<_>>())),
-        replacement in of((count(), count(), time(), any::<bool>())),
-        trouble in of((words(), words(), words())), reported in vec(words(), 0..3),
+        outcome in of(or_unknown(Outcome::iter().collect())), replacement in of(replacement()),
+        trouble in of((words(), words(), words(), unknown())), reported in vec(words(), 0..3),
+        unknown in unknown(),
     ) -> Attempt {
-        let replacement = replacement
-            .map(|(number, disruptions, wanted_at, created)| Replacement { number, disruptions, wanted_at, created });
-        let trouble = trouble.map(|(kind, cause, advice)| Diagnosis { kind, cause, advice });
-        Attempt { retries, started_at, phase_since, closed, outcome, replacement, trouble, reported }
+        let trouble = trouble
+            .map(|(kind, cause, advice, unknown)| Diagnosis { kind, cause, advice, unknown });
+        Attempt {
+            retries, started_at, phase_since, closed, outcome, replacement, trouble, reported,
+            unknown,
+        }
     }
 }
 
 prop_compose! {
     fn hook_run()(
-        started_at in time(), started_by in words(), refusal in of(words()), outcome in of((time(), of(words()))),
+        started_at in time(), started_by in words(), refusal in of(words()),
+        outcome in of((time(), of(words()), unknown())), unknown in unknown(),
     ) -> HookRun {
-        HookRun { started_at, started_by, refusal, outcome: outcome.map(|(at, failure)| HookOutcome { at, failure }) }
+        let outcome = outcome.map(|(at, failure, unknown)| HookOutcome { at, failure, unknown });
+        HookRun { started_at, started_by, refusal, outcome, unknown }
+    }
+}
+
+prop_compose! {
+    fn cursor()(
+        stage in or_unknown(STAGES.to_vec()), entered_at in time(), replicas in count(),
+        split in of((count(), count())), unknown in unknown(),
+    ) -> Cursor {
+        let split = split.map(|(new, old)| Split { new, old });
+        Cursor { stage, entered_at, replicas, split, unknown }
     }
 }
 
 prop_compose! {
     fn progress()(
-        at in of(time()), paused_at in of(time()), stepped_at in of(time()), best in of((count(), count(), count())),
-        hooks in btree_map(select(&HookStage::ALL[..]), hook_run(), 0..3),
+        at in of(time()), paused_at in of(time()), stepped_at in of(time()),
+        best in of((count(), count(), count(), unknown())), cursor in of(cursor()),
+        runs in btree_map(select(&HookStage::ALL[..]), hook_run(), 0..3), unknown in unknown(),
     ) -> Progress {
-        let best = best.map(|(size, available, old)| HighWater { size, available, old });
-        Progress { at, best, paused_at, stepped_at, hooks }
+        let best =
+            best.map(|(size, available, old, unknown)| HighWater { size, available, old, unknown });
+        let mut hooks = HookRuns::default();
+        for (stage, run) in runs {
+            hooks.insert(stage, run);
+        }
+        Progress { at, best, paused_at, stepped_at, hooks, cursor, unknown }
     }
 }
 
@@ -138,10 +194,11 @@ proptest! {
 
     #[test]
     fn records_read_back_as_they_were_written_and_can_be_decided_on(
-        scene in scene(), attempt in attempt(), progress in progress(),
+        scene in scene(), attempt in attempt(), progress in progress(), paused: bool,
     ) {
         let mut world = world(scene);
         let changes = [Change::Attempt(attempt.clone()), Change::Progress(progress.clone())];
+        world.annotate("web-2", keys::PAUSED, paused.to_string());
         let patch = render::edit(&world.revision("web-2").id, &changes);
         let revision = world.patch("web-2", patch).revision("web-2");
         prop_assert_eq!((&revision.attempt, &revision.progress), (&attempt, &progress));
@@ -149,7 +206,7 @@ proptest! {
     }
 
     #[test]
-    fn a_ticket_that_is_printed_parses_back(retries: u32, replacements: u32, text in "[-+]?[0-9]{0,11}[.é]{0,2}[0-9]{0,2}") {
+    fn an_attempt_id_that_is_printed_parses_back(retries: u32, replacements: u32, text in "[-+]?[0-9]{0,11}[.é]{0,2}[0-9]{0,2}") {
         for attempt_id in text.parse().into_iter().chain([AttemptId { retries, replacements }]) {
             prop_assert_eq!(attempt_id.to_string().parse(), Ok(attempt_id));
         }

@@ -76,7 +76,7 @@ fn a_stale_config_starts_no_revision_and_cancels_none() {
             .add_revision(phase, 0)
             .reconcile();
         assert!(
-            !world.has("web-3") && !world.revision("web-2").cancelled,
+            !world.has("web-3") && world.revision("web-2").cancellation.is_none(),
             "{phase}"
         );
     }
@@ -213,7 +213,10 @@ fn a_rollout_that_is_being_superseded_is_not_resized_as_well() {
     let mut world = World::running(json!({}));
     world.scale("web", 9).set_image("shop:2").reconcile();
     let revision = world.revision("web-1");
-    assert_eq!((revision.cancelled, revision.desired), (true, Some(4)));
+    assert_eq!(
+        (revision.is_superseded(), revision.desired),
+        (true, Some(4))
+    );
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn a_faulty_change_neither_cancels_the_running_rollout_nor_stops_scaling() {
     world
         .edit_spec(json!({"template": {"metadata": {"labels": {"app": "other"}}}}))
         .reconcile();
-    assert!(!world.revision("web-2").cancelled);
+    assert_eq!(world.revision("web-2").cancellation, None);
 
     world.set_phase("web-2", Failed).scale("web", 2).reconcile();
     assert_eq!(world.sizes(), [2, 0]);

@@ -39,7 +39,13 @@ fn waits_until(second: i64) -> Next {
 }
 
 fn run(world: &World) -> HookRun {
-    world.revision("web-2").progress.hooks[&HookStage::Pre].clone()
+    world
+        .revision("web-2")
+        .progress
+        .hooks
+        .get(HookStage::Pre)
+        .unwrap()
+        .clone()
 }
 
 /// The reason that the deployer exits with, having left the old revision untouched.

@@ -79,7 +79,11 @@ fn success_outranks_cancellation() {
 
     let revision = world.revision("web-1");
     assert_eq!(
-        (revision.phase, revision.cancelled, revision.reason.as_str()),
+        (
+            revision.phase,
+            revision.cancellation.is_some(),
+            revision.reason.as_str()
+        ),
         (Complete, false, "config change")
     );
     assert_eq!(world.events(EventReason::FailedCancellation).len(), 1);
@@ -96,7 +100,11 @@ fn a_cancel_does_not_delete_a_success_that_the_cache_has_not_seen() {
         .roll();
     assert_eq!(
         world.requests(),
-        ["delete web-1-deploy: conflict", "move web-1 to Complete"]
+        [
+            "delete web-1-deploy: conflict",
+            "read web-1-deploy",
+            "move web-1 to Complete"
+        ]
     );
 }
 

@@ -127,7 +127,11 @@ fn a_timeout_that_conflicts_with_a_completion_is_dropped() {
         .roll();
     assert_eq!(
         world.requests(),
-        ["read web-1-deploy", "move web-1 to Failed: conflict"]
+        [
+            "read web-1-deploy",
+            "move web-1 to Failed: conflict",
+            "read web-1"
+        ]
     );
     assert_eq!((phase(&world), world.notices()), (Complete, &[][..]));
 }

@@ -5,6 +5,7 @@ mod cleanup;
 mod deadline;
 mod disruption;
 mod end;
+mod later_release;
 mod podless;
 mod retry;
 mod start;
@@ -42,7 +43,7 @@ fn assert_failed(world: &World, outcome: Outcome, reason: &str) {
     let revision = world.revision("web-1");
     assert_eq!((revision.phase, revision.reason.as_str()), (Failed, reason));
     assert_eq!(
-        (revision.attempt.closed, revision.attempt.outcome),
+        (revision.attempt.closed, revision.attempt.known_outcome()),
         (true, Some(outcome))
     );
     assert_eq!(outcomes(world), [outcome]);

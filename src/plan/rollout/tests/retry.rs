@@ -32,7 +32,7 @@ fn a_retry_starts_with_a_clean_record() {
         (
             revision.attempt_started(),
             revision.attempt.closed,
-            revision.attempt.outcome
+            revision.attempt.known_outcome()
         ),
         (at(900), false, None)
     );

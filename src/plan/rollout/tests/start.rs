@@ -101,7 +101,11 @@ fn a_deployer_that_the_cache_has_not_seen_is_not_made_twice() {
     world.lag(DEPLOYER).make(deployer).roll();
     assert_eq!(
         world.requests(),
-        ["create web-1-deploy: conflict", "move web-1 to Pending"]
+        [
+            "create web-1-deploy: conflict",
+            "read web-1-deploy",
+            "move web-1 to Pending"
+        ]
     );
 }
 

@@ -37,13 +37,13 @@ fn amount() -> impl Strategy<Value = Value> {
     ]
 }
 
-/// `web-1` was good, `web-2` was abandoned part-way with `other_revisions` of the pods, and `web-3` is to run.
-fn scene(spec: Value, replicas: u32, other_revisions: u32) -> World {
-    let other_revisions = other_revisions.min(replicas);
+/// `web-1` was good, `web-2` was abandoned part-way with `abandoned` of the pods, and `web-3` is to run.
+fn scene(spec: Value, replicas: u32, abandoned: u32) -> World {
+    let abandoned = abandoned.min(replicas);
     let mut world = World::new(merged(spec, json!({ "replicas": replicas })));
     world
-        .add_revision(Complete, replicas - other_revisions)
-        .add_revision(Failed, other_revisions)
+        .add_revision(Complete, replicas - abandoned)
+        .add_revision(Failed, abandoned)
         .add_revision(Running, 0);
     world
 }
@@ -89,9 +89,10 @@ proptest! {
 
     #[test]
     fn rolling_stays_within_its_bounds(
-        replicas in 0..8_u32, other_revisions in 0..3_u32, surge in amount(), unavailable in amount(), turns in turns(),
+        replicas in 0..8_u32, abandoned in 0..3_u32, surge in amount(), unavailable in amount(), turns in turns(),
     ) {
-        let mut world = scene(rolling(json!({"maxSurge": surge, "maxUnavailable": unavailable})), replicas, other_revisions);
+        let spec = rolling(json!({"maxSurge": surge, "maxUnavailable": unavailable}));
+        let mut world = scene(spec, replicas, abandoned);
         let bounds = world.config().spec.as_ref().unwrap().strategy.bounds(replicas);
         for turn in &turns {
             take(&mut world, turn);
@@ -104,8 +105,8 @@ proptest! {
     }
 
     #[test]
-    fn recreate_never_runs_two_versions(replicas in 0..5_u32, other_revisions in 0..3_u32, turns in turns()) {
-        let mut world = scene(recreate(json!({})), replicas, other_revisions);
+    fn recreate_never_runs_two_versions(replicas in 0..5_u32, abandoned in 0..3_u32, turns in turns()) {
+        let mut world = scene(recreate(json!({})), replicas, abandoned);
         for turn in &turns {
             take(&mut world, turn);
             let new = world.revision("web-3");

@@ -2,6 +2,8 @@
 
 mod bounds;
 mod clock;
+mod cursor;
+mod hold;
 mod recreate;
 mod rolling;
 mod standing_down;

@@ -62,7 +62,7 @@ fn a_pod_counts_only_after_min_ready_seconds() {
 }
 
 #[test]
-fn strays_are_emptied_before_the_pre_hook() {
+fn other_revisions_are_emptied_before_the_pre_hook() {
     let mut world = World::serving(rolling(json!({"pre": hook("Abort")})));
     world
         .add_revision(Failed, 1)
@@ -131,7 +131,7 @@ fn a_rollout_with_nothing_to_scale_still_writes_once() {
 }
 
 #[test]
-fn a_broken_old_revision_beside_a_stray_that_serves_does_not_block_its_fix() {
+fn a_broken_old_revision_beside_a_failed_one_that_serves_does_not_block_its_fix() {
     let mut world = World::serving(json!({"replicas": 1}));
     world
         .make_unready("web-1")

@@ -65,7 +65,10 @@ fn a_cancel_that_the_cache_has_missed_stops_the_next_write() {
         world.lag("web-1").cancel("web-1").deploy(),
         Next::Exit(Exit::StoodDown(_))
     ));
-    assert_eq!(world.requests(), ["scale web-1 to 4: conflict"]);
+    assert_eq!(
+        world.requests(),
+        ["scale web-1 to 4: conflict", "read web-1"]
+    );
 }
 
 #[test]

@@ -1,0 +1,227 @@
+//! What the watches have seen, and the replies that are ahead of them.
+
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use store::Store;
+use tokio::time::Instant;
+
+use crate::plan::{Kind, Object, ObjectName, Observed, Pod, PodPhase, Role, Version, WorkloadKey};
+use crate::wire::Watch;
+use crate::wire::view::Entry;
+
+#[derive(Default)]
+pub struct Cache(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    /// One for each watch that this process has started.
+    stores: BTreeMap<Watch, Store>,
+    /// See [`Observed::departed`].
+    departed: HashMap<Arc<WorkloadKey>, Arc<Pod>>,
+}
+
+/// One event of a watch.
+pub(super) struct Update {
+    pub namespace: String,
+    pub name: String,
+    pub version: Version,
+    /// `None` if the object no longer belongs in this watch's store.
+    pub entry: Option<Entry>,
+    pub deleted: bool,
+}
+
+impl Cache {
+    /// Notes that a watch has been started, and that its first list is still to come.
+    pub fn expect(&self, watch: Watch) {
+        self.0.lock().stores.entry(watch).or_default();
+    }
+
+    /// Applies a watch event, and returns the workloads that it concerns.
+    pub(super) fn update(&self, watch: Watch, update: Update) -> Vec<Arc<WorkloadKey>> {
+        let Update {
+            namespace,
+            name,
+            version,
+            entry,
+            deleted,
+        } = update;
+        let mut contents = self.0.lock();
+        let store = contents.stores.entry(watch).or_default();
+        store.watch_version = version.clone();
+        let Ok(left) = store.remove(&namespace, &name, &version) else {
+            return vec![];
+        };
+        let mut joined = None;
+        match (entry, &left) {
+            (Some(entry), _) if !deleted => joined = store.insert(entry),
+            (Some(entry), Some(workload)) => contents.remember_if_departed(workload, entry.object),
+            _ => {}
+        }
+        let mut concerned: Vec<_> = left.into_iter().chain(joined).collect();
+        concerned.dedup();
+        concerned.extend(contents.referrers_of(&ObjectName {
+            kind: watch.kind(),
+            namespace,
+            name,
+        }));
+        concerned
+    }
+
+    /// Replaces a store with a new list, and returns the workloads that either of them concerns.
+    pub(super) fn replace(
+        &self,
+        watch: Watch,
+        entries: Vec<Entry>,
+        version: Version,
+    ) -> HashSet<Arc<WorkloadKey>> {
+        let mut new = Store::default();
+        new.watch_version = version;
+        new.heard_at = Some(Instant::now());
+        for entry in entries {
+            new.insert(entry);
+        }
+        let mut contents = self.0.lock();
+        let mut concerned = HashSet::new();
+        for store in contents.stores.get(&watch).into_iter().chain([&new]) {
+            concerned.extend(store.workloads().cloned());
+            for object in store.objects() {
+                concerned.extend(contents.referrers_of(&object.id().object_name()));
+            }
+        }
+        contents.stores.insert(watch, new);
+        concerned
+    }
+
+    /// Stores the object in a reply, so that the next pass sees this process's own write.
+    pub(super) fn learn(&self, entry: Entry) {
+        let mut contents = self.0.lock();
+        // Without a watch, nothing would ever update or remove it.
+        let Some(store) = contents.stores.get_mut(&Watch::of(&entry.object)) else {
+            return;
+        };
+        // If the watch is past this version, it has delivered the object, or even its deletion.
+        let id = entry.object.id();
+        if id.version > store.watch_version
+            && store.remove(&id.namespace, &id.name, &id.version).is_ok()
+        {
+            store.insert(entry);
+        }
+    }
+
+    /// A snapshot of a workload's objects, and of those that they refer to.
+    pub fn observe(&self, workload: &WorkloadKey) -> Observed {
+        let mut contents = self.0.lock();
+        let mut seen = Observed::default();
+        let mut references = HashSet::new();
+        for object in contents
+            .stores
+            .values()
+            .flat_map(|store| store.objects_of(workload))
+        {
+            references.extend(object.references());
+            match object {
+                Object::Stream(stream) => seen.stream = Some(stream.clone()),
+                _ => seen.insert(object.clone()),
+            }
+        }
+        for object in references.iter().filter_map(|name| contents.get(name)) {
+            seen.insert(object.clone());
+        }
+        seen.departed = contents.departed_deployer(workload);
+        seen
+    }
+
+    /// The workloads that refer to an object, such as the configs whose triggers follow a stream.
+    pub fn referrers_of(&self, name: &ObjectName) -> Vec<Arc<WorkloadKey>> {
+        self.0.lock().referrers_of(name)
+    }
+
+    /// Every workload that has more than leftover pods and Jobs.
+    pub fn workloads(&self) -> HashSet<Arc<WorkloadKey>> {
+        let contents = self.0.lock();
+        let stores = contents.stores.iter();
+        stores
+            .filter(|(watch, _)| !matches!(watch.kind(), Kind::Pod | Kind::Job))
+            .flat_map(|(_, store)| store.workloads().cloned())
+            .collect()
+    }
+
+    pub fn heard_from(&self, watch: Watch) {
+        self.0.lock().stores.entry(watch).or_default().heard_at = Some(Instant::now());
+    }
+
+    /// For each watch that has been started, how long ago it last showed that it works. That is
+    /// `None` before its first list.
+    pub fn silences(&self) -> BTreeMap<Watch, Option<Duration>> {
+        let contents = self.0.lock();
+        let silence = |store: &Store| store.heard_at.map(|at| at.elapsed());
+        contents
+            .stores
+            .iter()
+            .map(|(watch, store)| (*watch, silence(store)))
+            .collect()
+    }
+}
+
+impl Contents {
+    fn get(&self, name: &ObjectName) -> Option<&Object> {
+        let mut stores = self
+            .stores
+            .iter()
+            .filter(|(watch, _)| watch.kind() == name.kind);
+        stores.find_map(|(_, store)| store.get(&name.namespace, &name.name))
+    }
+
+    fn referrers_of(&self, name: &ObjectName) -> Vec<Arc<WorkloadKey>> {
+        let stores = self.stores.values();
+        stores
+            .flat_map(|store| store.referrers_of(name))
+            .cloned()
+            .collect()
+    }
+
+    /// A deployer pod can succeed and be deleted before the state machine has looked at it.
+    fn remember_if_departed(&mut self, workload: &Arc<WorkloadKey>, deleted: Object) {
+        if let Object::Pod(pod) = deleted
+            && pod.role == Role::Deployer
+            && pod.own_phase() == PodPhase::Succeeded
+            // The clean-up of an old rollout's pod must not displace the current rollout's.
+            && self.is_in_progress(workload, &pod)
+        {
+            self.departed.insert(workload.clone(), pod);
+        }
+    }
+
+    /// The pod is forgotten once its rollout has ended.
+    fn departed_deployer(&mut self, workload: &WorkloadKey) -> Option<Arc<Pod>> {
+        let pod = self.departed.get(workload)?;
+        if self.is_in_progress(workload, pod) {
+            return Some(pod.clone());
+        }
+        self.departed.remove(workload);
+        None
+    }
+
+    /// Whether the rollout that a deployer pod belongs to has not ended.
+    fn is_in_progress(&self, workload: &WorkloadKey, deployer: &Pod) -> bool {
+        let Some(revisions) = self.stores.get(&Watch::Revisions) else {
+            return false;
+        };
+        revisions
+            .objects_of(workload)
+            .iter()
+            .any(|object| match object {
+                Object::Revision(revision) => {
+                    deployer.owner.is(revision) && revision.phase.is_in_progress()
+                }
+                _ => false,
+            })
+    }
+}

@@ -1,0 +1,75 @@
+//! Runs a [`Driver`] against the real API server, the real cache and the real clock.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+
+use super::{Cluster, Delays};
+use crate::api::Time;
+use crate::driver::{Driver, Failure, Output, PassEnd, Report};
+use crate::plan::strategy::Next;
+use crate::plan::{Notice, Observed, Read, WorkloadKey};
+use crate::{process, text};
+
+impl Cluster {
+    pub fn driver(&self, workload: &WorkloadKey) -> Driver<Delays> {
+        Driver::new(
+            Arc::new(self.context(workload)),
+            process::identity(),
+            Delays::default(),
+        )
+    }
+
+    /// Decides and acts until a plan asks for nothing. See [`Driver::begin`] for `anchor`.
+    pub async fn pass<N: Into<Next>>(
+        &self,
+        driver: &mut Driver<Delays>,
+        anchor: Option<Read>,
+        mut decide: impl FnMut(&Observed, Time) -> N,
+    ) -> PassEnd {
+        let context = driver.context.clone();
+        let workload = &context.workload;
+        driver.begin(self.observe(workload), anchor);
+        loop {
+            match driver.poll(Utc::now(), &mut decide) {
+                Output::Send(call) => {
+                    let result = self.send(&call.request, workload).await;
+                    driver.replied(result.map_err(Failure::from), Utc::now());
+                }
+                Output::Observe(delay) => {
+                    tokio::time::sleep(delay.to_std().unwrap_or_default()).await;
+                    driver.observed(self.observe(workload));
+                }
+                Output::Report(report) => self.report(report, workload),
+                Output::Done(end) => return end,
+            }
+        }
+    }
+
+    fn report(&self, report: Report, workload: &WorkloadKey) {
+        match report {
+            Report::Performed(call) => self.observer.performed(&call.effect),
+            Report::Notice(notice) => {
+                self.observer.noticed(&notice);
+                if let Notice::Event(event) = notice {
+                    self.events.record(event);
+                }
+            }
+            Report::Conflict(object) => {
+                tracing::debug!(
+                    namespace = object.namespace,
+                    name = object.name,
+                    "conflict; deciding again"
+                );
+                self.observer.conflicted(object.kind);
+            }
+            Report::Failed(target, failure) => tracing::warn!(
+                namespace = workload.namespace,
+                config = workload.name,
+                target = target.map(tracing::field::debug),
+                error = text::quote(&failure.message),
+                "request failed"
+            ),
+        }
+    }
+}

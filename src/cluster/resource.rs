@@ -1,0 +1,57 @@
+//! The resources that rolloutd uses, and their paths in the API.
+
+use kube::core::Request;
+
+use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP};
+use crate::plan::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Resource {
+    DeploymentConfigs,
+    ImageStreams,
+    Secrets,
+    ReplicationControllers,
+    Pods,
+    Jobs,
+    Events,
+    ServiceAccounts,
+    RoleBindings,
+    Leases,
+    ApiServices,
+}
+
+impl From<Kind> for Resource {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Config => Resource::DeploymentConfigs,
+            Kind::Revision => Resource::ReplicationControllers,
+            Kind::Pod => Resource::Pods,
+            Kind::Job => Resource::Jobs,
+            Kind::Stream => Resource::ImageStreams,
+        }
+    }
+}
+
+impl Resource {
+    /// A builder of requests for the resource, in one namespace or in all of them.
+    pub(super) fn at(self, namespace: Option<&str>) -> Request {
+        let group = match self {
+            Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
+            Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
+            Resource::ReplicationControllers
+            | Resource::Secrets
+            | Resource::Pods
+            | Resource::Events
+            | Resource::ServiceAccounts => "api/v1",
+            Resource::Jobs => "apis/batch/v1",
+            Resource::RoleBindings => "apis/rbac.authorization.k8s.io/v1",
+            Resource::Leases => "apis/coordination.k8s.io/v1",
+            Resource::ApiServices => "apis/apiregistration.k8s.io/v1",
+        };
+        let scope = namespace
+            .map(|namespace| format!("/namespaces/{namespace}"))
+            .unwrap_or_default();
+        Request::new(format!("/{group}{scope}/{self}"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Which objects a list or a watch selects, and listing them a page at a time.
+
+use kube::api::ListParams;
+
+use super::{Error, Requests};
+use crate::api::keys;
+use crate::plan::{Version, WorkloadKey};
+use crate::wire::Watch;
+use crate::wire::view::{Entry, Page};
+
+/// Limits the memory that a list takes, because each page is reduced to views before the next one
+/// is read.
+const PAGE_SIZE: u32 = 200;
+
+#[derive(Clone, Debug)]
+pub enum Scope {
+    Cluster,
+    Namespace(String),
+    Config(WorkloadKey),
+    /// The objects of a config, but the deployer and hooks of only the revision with this name.
+    Revision(WorkloadKey, String),
+}
+
+impl Scope {
+    pub fn namespace(&self) -> Option<&str> {
+        match self {
+            Scope::Cluster => None,
+            Scope::Namespace(namespace) => Some(namespace),
+            Scope::Config(workload) | Scope::Revision(workload, _) => Some(&workload.namespace),
+        }
+    }
+
+    fn config(&self) -> Option<&str> {
+        match self {
+            Scope::Cluster | Scope::Namespace(_) => None,
+            Scope::Config(workload) | Scope::Revision(workload, _) => Some(&workload.name),
+        }
+    }
+
+    /// Selects by label, so that pods which have nothing to do with a config cost nothing.
+    pub fn selection(&self, watch: Watch) -> ListParams {
+        let labelled = |key: &str, value: Option<&str>| match value {
+            Some(value) => ListParams::default().labels(&format!("{key}={value}")),
+            None => ListParams::default().labels(key),
+        };
+        match (watch, self) {
+            (Watch::Configs, _) => ListParams {
+                field_selector: self.config().map(|name| format!("metadata.name={name}")),
+                ..ListParams::default()
+            },
+            (Watch::Streams, _) => ListParams::default(),
+            (Watch::Revisions, _) => labelled(keys::CONFIG_NAME, self.config()),
+            (Watch::AppPods, _) => labelled(keys::CONFIG_LABEL, self.config()),
+            (Watch::RolloutPods | Watch::Jobs, Scope::Revision(_, revision)) => {
+                labelled(keys::DEPLOYER_FOR, Some(revision))
+            }
+            (Watch::RolloutPods | Watch::Jobs, _) => labelled(keys::DEPLOYER_FOR, None),
+        }
+    }
+
+    /// A consistent list, and the version from which to watch.
+    pub(super) async fn list(
+        &self,
+        watch: Watch,
+        requests: &Requests,
+    ) -> Result<(Vec<Entry>, Version), Error> {
+        let mut params = self.selection(watch).limit(PAGE_SIZE);
+        let mut entries = vec![];
+        loop {
+            let page: Page = requests
+                .list(watch.kind().into(), self.namespace(), &params)
+                .await?;
+            entries.extend(page.items.iter().filter_map(|raw| raw.view_in(watch)));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                let version = page.metadata.resource_version.unwrap_or_default();
+                return Ok((entries, Version(version)));
+            }
+        }
+    }
+}

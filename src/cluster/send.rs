@@ -1,0 +1,158 @@
+//! Sends a [`Request`] to the API server, and puts the object in its reply into the cache.
+
+use chrono::Utc;
+use kube::api::{DeleteParams, Preconditions};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::{Cluster, Error, Scope};
+use crate::api::Time;
+use crate::plan::{Action, Grace, Identity, Kind, ObjectName, WorkloadKey};
+use crate::wire::request::{self, Part, Reply, Request};
+use crate::wire::view::Raw;
+
+impl Cluster {
+    /// Carries out one action without a driver, for a command that deals with conflicts itself.
+    pub async fn perform(&self, action: &Action, workload: &WorkloadKey) -> Result<Reply, Error> {
+        let request = request::of(action, &self.context(workload))?;
+        self.send(&request, workload).await
+    }
+
+    pub(super) async fn send(
+        &self,
+        request: &Request,
+        workload: &WorkloadKey,
+    ) -> Result<Reply, Error> {
+        match request {
+            Request::Get(ObjectName {
+                kind,
+                namespace,
+                name,
+            }) => {
+                match self
+                    .requests
+                    .get((*kind).into(), Some(namespace), name)
+                    .await?
+                {
+                    Some(raw) => Ok(self.learn(*kind, &raw)),
+                    None => Ok(Reply::Object(None)),
+                }
+            }
+            Request::List(watch) => {
+                let (entries, _) = Scope::Config(workload.clone())
+                    .list(*watch, &self.requests)
+                    .await?;
+                Ok(Reply::List(
+                    entries.into_iter().map(|entry| entry.object).collect(),
+                ))
+            }
+            Request::Create {
+                name,
+                object,
+                needs_deployer_account,
+                deadline,
+            } => {
+                let raw = before(
+                    *deadline,
+                    self.create(name, object, *needs_deployer_account),
+                )
+                .await?;
+                Ok(self.learn(name.kind, &raw))
+            }
+            Request::Patch {
+                object,
+                part,
+                patch,
+            } => {
+                let raw = self.patch(object, *part, patch).await?;
+                Ok(self.learn(object.kind, &raw))
+            }
+            Request::Apply(objects) => {
+                for object in objects {
+                    self.requests.apply::<IgnoredAny>(object).await?;
+                }
+                Ok(Reply::Empty)
+            }
+            Request::Delete { object, grace } => {
+                self.delete(object, *grace).await?;
+                Ok(Reply::Empty)
+            }
+            Request::Ask(query) => {
+                if let Some(daemon) = &self.daemon {
+                    daemon.queries.ask(&self.requests, workload, query);
+                }
+                Ok(Reply::Empty)
+            }
+        }
+    }
+
+    async fn create(
+        &self,
+        name: &ObjectName,
+        object: &Value,
+        needs_account: bool,
+    ) -> Result<Raw, Error> {
+        if needs_account {
+            self.accounts
+                .provide(&self.requests, &name.namespace)
+                .await?;
+        }
+        self.requests
+            .create(name.kind.into(), &name.namespace, object)
+            .await
+    }
+
+    async fn patch(&self, object: &Identity, part: Part, patch: &Value) -> Result<Raw, Error> {
+        let Identity {
+            kind,
+            namespace,
+            name,
+            ..
+        } = object;
+        let (requests, resource) = (&self.requests, (*kind).into());
+        match part {
+            Part::Object => requests.patch(resource, namespace, name, patch).await,
+            Part::Status => {
+                requests
+                    .patch_status(resource, namespace, name, patch)
+                    .await
+            }
+        }
+    }
+
+    async fn delete(&self, object: &Identity, grace: Grace) -> Result<(), Error> {
+        // By default, ReplicationControllers and Jobs would leave their pods behind.
+        let mut params = DeleteParams::background().preconditions(Preconditions {
+            uid: Some(object.uid.0.clone()),
+            resource_version: Some(object.version.0.clone()),
+        });
+        if grace == Grace::None {
+            params.grace_period_seconds = Some(0);
+        }
+        self.requests
+            .delete(object.kind.into(), &object.namespace, &object.name, &params)
+            .await
+    }
+
+    fn learn(&self, kind: Kind, raw: &Raw) -> Reply {
+        let Some(entry) = raw.view(kind) else {
+            return Reply::Object(None);
+        };
+        let object = entry.object.clone();
+        self.cache.learn(entry);
+        Reply::Object(Some(object))
+    }
+}
+
+async fn before<T>(
+    deadline: Option<Time>,
+    request: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let Some(deadline) = deadline else {
+        return request.await;
+    };
+    let left = (deadline - Utc::now()).to_std().unwrap_or_default();
+    tokio::time::timeout(left, request)
+        .await
+        .unwrap_or(Err(Error::Timeout))
+}

@@ -1,0 +1,38 @@
+//! The daemon's three controllers: what each decides, and which changes wake it.
+
+use crate::api::Time;
+use crate::plan::{self, Observed, Plan};
+use crate::wire::Watch;
+
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum Controller {
+    Rollout,
+    Config,
+    Stream,
+}
+
+impl Controller {
+    pub fn decide(self, seen: &Observed, now: Time) -> Plan {
+        match self {
+            Controller::Rollout => plan::rollout::next(seen, now),
+            Controller::Config => plan::config::next(seen, now),
+            Controller::Stream => plan::stream::next(seen, now),
+        }
+    }
+
+    /// The daemon starts each watch that one of its controllers names here.
+    pub fn watches(self) -> &'static [Watch] {
+        use Watch::*;
+        match self {
+            Controller::Rollout => &[Revisions, AppPods, RolloutPods, Jobs],
+            Controller::Config => &[Configs, Revisions, AppPods, RolloutPods, Jobs, Streams],
+            Controller::Stream => &[Streams],
+        }
+    }
+
+    /// Whether its plans ask queries, so that an answer has to wake it.
+    pub fn asks_queries(self) -> bool {
+        matches!(self, Controller::Config | Controller::Stream)
+    }
+}

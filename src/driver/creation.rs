@@ -1,0 +1,79 @@
+//! Remembers the latest try at creating an object.
+//!
+//! A refusal is shown to the next decision like any other observation. So it is the plan that says
+//! when to try again and when to give up, and a hook's pod is never created a second time.
+
+use super::{Backoff, Driver, Failure, FailureKind, Report, Setback};
+use crate::api::{Time, names};
+use crate::plan::{Creation, Refusal, Tried};
+use crate::text;
+
+impl<B: Backoff> Driver<B> {
+    pub(super) fn created(&mut self, creation: &Creation) {
+        self.backoff.reset(Setback::Refusal);
+        self.tried = Some(Tried {
+            creation: creation.clone(),
+            result: Ok(()),
+        });
+    }
+
+    pub(super) fn not_created(&mut self, creation: &Creation, failure: Failure, now: Time) {
+        let exists = failure.kind == FailureKind::AlreadyExists;
+        // A pod or Job in the way is read, and the plan then deals with it. A ReplicationController
+        // in the way may not be a revision, in which case no plan would ever see it.
+        if !exists || matches!(creation, Creation::Revision { .. }) {
+            self.refused(creation, failure, now);
+        }
+        if exists {
+            self.read_again(creation.read());
+        }
+    }
+
+    fn refused(&mut self, creation: &Creation, failure: Failure, now: Time) {
+        if self
+            .tried
+            .as_ref()
+            .is_none_or(|tried| tried.creation.key() != creation.key())
+        {
+            self.backoff.reset(Setback::Refusal);
+        }
+        let message = text::line(&failure.message, 2 * text::QUOTE);
+        self.reports
+            .extend(creation.refusal_notice(&message).map(Report::Notice));
+        let refusal = Refusal {
+            message,
+            at: now,
+            retry_at: now + self.backoff.delay(Setback::Refusal),
+            invalid: failure.kind == FailureKind::Invalid,
+        };
+        self.tried = Some(Tried {
+            creation: creation.clone(),
+            result: Err(refusal),
+        });
+        // Only the reply may have been lost, so what was absent a moment ago may exist now.
+        if let Some(pass) = &mut self.pass {
+            pass.seen.confirmed.clear();
+        }
+    }
+
+    /// If a hook's pod or Job exists although its creation seemed to fail, only the reply was lost.
+    /// It then counts as created. Otherwise it would be created again if someone deleted it.
+    pub(super) fn notice_lost_reply(&mut self) {
+        let (Some(pass), Some(tried)) = (&self.pass, &mut self.tried) else {
+            return;
+        };
+        let Creation::Hook(revision, stage) = &tried.creation else {
+            return;
+        };
+        let pod = pass.seen.pod(&names::hook_pod(&revision.id.name, *stage));
+        let job = pass.seen.job(&names::hook_job(&revision.id.name, *stage));
+        let (owner, attempt_id) = match (pod, job) {
+            (Some(pod), _) => (&pod.owner, pod.attempt_id),
+            (None, Some(job)) => (&job.owner, job.attempt_id),
+            (None, None) => return,
+        };
+        if owner.is(revision) && attempt_id.retries == revision.attempt.retries {
+            tried.result = Ok(());
+        }
+    }
+}

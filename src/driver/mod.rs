@@ -1,0 +1,226 @@
+//! Carries plans out: decide, act, and decide again, until a plan asks for nothing.
+//!
+//! The [`Driver`] does no I/O and has no clock. Its owner asks it what to do next, does that, and
+//! hands it the result. The daemon, the deployer, the fixtures and the model checker are each a
+//! short loop of this form, so what the tests check is what runs in a cluster:
+//!
+//! ```text
+//! driver.begin(snapshot of the cache)
+//! loop {
+//!     match driver.poll(now, decide) {
+//!         Send(call)   => driver.replied(result of call.request, now),
+//!         Observe(..)  => driver.observed(new snapshot of the cache),
+//!         Report(news) => log it, count it, or write its event,
+//!         Done(end)    => break, and begin again at end.wake_at or when an object changes,
+//!     }
+//! }
+//! ```
+//!
+//! The driver guarantees three things. A write that meets a conflict is never sent again: the
+//! object is read, and the decision is made again. Notices are reported only after their action
+//! has succeeded. An object whose requests fail holds up no other object, and no deadline.
+
+mod creation;
+mod interface;
+mod pass;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub use interface::*;
+pub use pass::{Pass, Step};
+
+use crate::api::Time;
+use crate::plan::config::StatusDebounce;
+use crate::plan::strategy::{Exit, Next};
+use crate::plan::{Action, Effect, Observed, Read, Tried, earliest};
+use crate::wire::request::{self, Context, Reply, Request};
+
+/// Ends a pass that loses every race, or whose writes something else keeps undoing.
+const MAX_DECISIONS: usize = 16;
+
+/// Drives one workload for one controller. It remembers only what a restart may safely forget.
+///
+/// The fields are public because the model checker tells states apart by them.
+#[derive(Clone)]
+pub struct Driver<B> {
+    pub context: Arc<Context>,
+    /// A name that no other driver has had. Hooks record who started them by it.
+    pub actor: String,
+    pub backoff: B,
+    /// With `None`, every status is written at once.
+    pub status_debounce: Option<StatusDebounce>,
+    pub tried: Option<Tried>,
+    pub pass: Option<Pass>,
+    pub reports: VecDeque<Report>,
+}
+
+impl<B: Backoff> Driver<B> {
+    pub fn new(context: Arc<Context>, actor: String, backoff: B) -> Driver<B> {
+        Driver {
+            context,
+            actor,
+            backoff,
+            status_debounce: Some(StatusDebounce::default()),
+            tried: None,
+            pass: None,
+            reports: VecDeque::new(),
+        }
+    }
+
+    /// Starts a pass. `anchor` is an object on which every decision rests, such as a deployer's
+    /// own revision. It is read again after a conflict on any object.
+    pub fn begin(&mut self, seen: Observed, anchor: Option<Read>) {
+        self.backoff.reset(Setback::Conflict);
+        self.pass = Some(Pass::new(seen, anchor));
+    }
+
+    /// Says what to do next, and calls `decide` whenever the last plan has been carried out.
+    /// It gives the same `Send` or `Observe` again until that has been answered.
+    pub fn poll<N: Into<Next>>(
+        &mut self,
+        now: Time,
+        mut decide: impl FnMut(&Observed, Time) -> N,
+    ) -> Output {
+        loop {
+            if let Some(report) = self.reports.pop_front() {
+                return Output::Report(report);
+            }
+            let Some(pass) = &mut self.pass else {
+                return Output::Done(PassEnd::default());
+            };
+            match pass.steps.front().cloned() {
+                Some(Step::Send(call)) => return Output::Send(call),
+                Some(Step::Observe(delay)) => return Output::Observe(delay),
+                Some(Step::Unsendable(effect, why)) => {
+                    pass.steps.pop_front();
+                    self.failed(&effect, None, Failure::from(why), now);
+                }
+                None => {
+                    if let Some(end) = self.decide(now, &mut decide) {
+                        self.pass = None;
+                        return Output::Done(end);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Answers [`Output::Observe`].
+    pub fn observed(&mut self, seen: Observed) {
+        if let Some(pass) = &mut self.pass {
+            pass.steps.pop_front();
+            pass.seen = seen;
+        }
+    }
+
+    /// Answers [`Output::Send`].
+    pub fn replied(&mut self, result: Result<Reply, Failure>, now: Time) {
+        let Some(Step::Send(call)) = self.pass.as_mut().and_then(|pass| pass.steps.pop_front())
+        else {
+            return;
+        };
+        match result {
+            Ok(reply) => self.succeeded(call, reply),
+            Err(failure) => self.failed(&call.effect, Some(&call.request), failure, now),
+        }
+    }
+
+    /// Queues the steps of a new plan, or says how the pass has ended if there are none.
+    fn decide<N: Into<Next>>(
+        &mut self,
+        now: Time,
+        decide: impl FnOnce(&Observed, Time) -> N,
+    ) -> Option<PassEnd> {
+        self.notice_lost_reply();
+        let pass = self.pass.as_mut()?;
+        pass.seen.actor.clone_from(&self.actor);
+        pass.seen.tried.clone_from(&self.tried);
+        let mut plan = match decide(&pass.seen, now).into() {
+            Next::Do(plan) => plan,
+            Next::Exit(exit) => return Some(self.end(None, Some(exit), now)),
+        };
+        if let Some(debounce) = &mut self.status_debounce {
+            plan = debounce.apply(plan, &pass.seen, now);
+        }
+        for effect in plan.effects {
+            pass.queue(effect, &self.context);
+        }
+        pass.decisions += 1;
+        if !pass.steps.is_empty() {
+            if pass.decisions <= MAX_DECISIONS {
+                return None;
+            }
+            pass.failed = true;
+        }
+        Some(self.end(plan.wake_at, None, now))
+    }
+
+    /// After a failure the pass is tried again soon, but never later than the plan's own deadline.
+    fn end(&mut self, mut wake_at: Option<Time>, exit: Option<Exit>, now: Time) -> PassEnd {
+        let failed = self.pass.as_ref().is_some_and(|pass| pass.failed);
+        if failed {
+            wake_at = earliest(wake_at, Some(now + self.backoff.delay(Setback::Error)));
+        } else {
+            self.backoff.reset(Setback::Error);
+        }
+        PassEnd {
+            wake_at,
+            failed,
+            exit,
+        }
+    }
+
+    fn succeeded(&mut self, call: Arc<Call>, reply: Reply) {
+        if let Action::Create(creation) = &call.effect.action {
+            self.created(creation);
+        }
+        if let Some(pass) = &mut self.pass {
+            pass.take_in(&call, reply);
+        }
+        let notices = call.effect.notices.clone();
+        self.reports.push_back(Report::Performed(call));
+        self.reports.extend(notices.into_iter().map(Report::Notice));
+    }
+
+    /// `request` is `None` if it could not even be built.
+    fn failed(&mut self, effect: &Effect, request: Option<&Request>, failure: Failure, now: Time) {
+        if let Action::Create(creation) = &effect.action {
+            return self.not_created(creation, failure, now);
+        }
+        if let Some(Request::Patch { object, .. } | Request::Delete { object, .. }) = request {
+            if failure.kind == FailureKind::Conflict {
+                self.reports.push_back(Report::Conflict(object.clone()));
+            }
+            if let FailureKind::Conflict | FailureKind::NotFound = failure.kind {
+                return self.read_again(object.read());
+            }
+        }
+        let target = Target::of(&effect.action, request);
+        if let Some(pass) = &mut self.pass {
+            pass.failed = true;
+            pass.left_alone.extend(target.clone());
+        }
+        self.reports.push_back(Report::Failed(target, failure));
+    }
+
+    /// The object was not as the plan assumed, so the rest of that plan is dropped too.
+    fn read_again(&mut self, target: Read) {
+        let Some(pass) = &mut self.pass else { return };
+        pass.steps.clear();
+        pass.steps
+            .push_back(Step::Observe(self.backoff.delay(Setback::Conflict)));
+        let anchor = pass.anchor.clone().filter(|anchor| *anchor != target);
+        for read in [target].into_iter().chain(anchor) {
+            pass.steps.push_back(Step::Send(Arc::new(Call {
+                request: request::of_read(&read, &self.context.workload),
+                effect: Effect {
+                    action: Action::Read(read),
+                    notices: vec![],
+                },
+            })));
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Sets conditions so that their times change only when something else about them does.
+//! Otherwise every pass of the controller would be a write.
+
+use chrono::SubsecRound;
+
+use crate::api::{Condition, ConditionKind, ConditionStatus, Reason, Status, Time};
+use crate::text;
+
+/// A condition, without its type and its times.
+pub struct ConditionUpdate {
+    pub status: ConditionStatus,
+    pub reason: Option<Reason>,
+    pub message: String,
+}
+
+impl ConditionUpdate {
+    pub fn new(status: ConditionStatus, message: impl Into<String>) -> ConditionUpdate {
+        ConditionUpdate {
+            status,
+            reason: None,
+            message: message.into(),
+        }
+    }
+
+    pub fn because(self, reason: Reason) -> ConditionUpdate {
+        ConditionUpdate {
+            reason: Some(reason),
+            ..self
+        }
+    }
+
+    /// For something that has to wait. As on OpenShift, only a refusal makes that False.
+    pub fn held(reason: Reason, message: impl Into<String>) -> ConditionUpdate {
+        let status = match reason {
+            Reason::ReplicationControllerCreateError => ConditionStatus::False,
+            _ => ConditionStatus::Unknown,
+        };
+        ConditionUpdate::new(status, message).because(reason)
+    }
+}
+
+pub fn set(status: &mut Status, kind: ConditionKind, update: ConditionUpdate, now: Time) {
+    let now = Some(now.trunc_subsecs(0));
+    let reason = update.reason.as_ref().map_or("", Reason::as_ref);
+    let mut new = Condition {
+        kind: kind.as_ref().to_owned(),
+        status: update.status,
+        reason: reason.to_owned(),
+        message: text::line(&update.message, text::MESSAGE),
+        last_update_time: now,
+        last_transition_time: now,
+    };
+    let Some(old) = status
+        .conditions
+        .iter_mut()
+        .find(|old| old.kind == new.kind)
+    else {
+        status.conditions.push(new);
+        return;
+    };
+    if old.status == new.status {
+        if old.reason == new.reason && old.message == new.message {
+            return;
+        }
+        new.last_transition_time = old.last_transition_time;
+    }
+    *old = new;
+}
+
+pub fn remove(status: &mut Status, kind: ConditionKind) {
+    status
+        .conditions
+        .retain(|condition| condition.kind != kind.as_ref());
+}

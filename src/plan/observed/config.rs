@@ -1,0 +1,30 @@
+//! The view of a DeploymentConfig.
+
+use super::{Identity, Revision};
+use crate::api::{Labels, Spec, Status, StreamName, keys};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    pub id: Identity,
+    pub generation: i64,
+    pub deleting: bool,
+    pub labels: Labels,
+    pub annotations: Labels,
+    /// `Err` names the field that cannot be read.
+    pub spec: Result<Spec, String>,
+    pub status: Status,
+}
+
+impl Config {
+    /// The streams that its triggers take images from.
+    pub fn sources(&self) -> Vec<StreamName> {
+        let triggers = self.spec.iter().flat_map(Spec::image_triggers);
+        let tags = triggers.filter_map(|trigger| trigger.from.tag(&self.id.namespace).ok());
+        tags.map(|tag| tag.stream).collect()
+    }
+
+    /// Whether an undo has asked for a new revision to replace this one.
+    pub fn has_undone(&self, revision: &Revision) -> bool {
+        self.annotations.get(keys::UNDONE) == Some(&revision.id.uid.0)
+    }
+}

@@ -1,0 +1,69 @@
+//! Questions for servers outside the cluster, and their answers.
+//!
+//! Such a server may be slow or down, so a plan never waits for it. The plan asks with
+//! [`crate::plan::Action::Ask`], and finds the answer in what a later pass observes.
+
+use crate::api::Time;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Query {
+    pub question: Question,
+    /// Why it is asked. An answer that was sought for another purpose is not used, as it may be
+    /// from before the change that the asker is acting on.
+    pub purpose: String,
+}
+
+impl Query {
+    pub fn image(image: String, purpose: String) -> Query {
+        Query {
+            question: Question::ImageDigest(image),
+            purpose,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// Which digest this image name stands for. The registry is asked with the pull secrets of
+    /// the asker's namespace.
+    ImageDigest(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    /// An image, named by its digest.
+    Image(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub query: Query,
+    /// When the latest try ended.
+    pub at: Time,
+    /// The result of the last try that succeeded. A later failure does not remove it.
+    pub found: Option<Found>,
+    /// Present if the latest try failed.
+    pub failure: Option<QueryFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub finding: Finding,
+    /// When a try first gave this finding.
+    pub since: Time,
+}
+
+impl Found {
+    pub fn image(&self) -> &str {
+        let Finding::Image(image) = &self.finding;
+        image
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct QueryFailure {
+    /// In the style of a condition's reason, such as `NotFound`.
+    pub reason: &'static str,
+    pub message: String,
+    pub retry_at: Time,
+}

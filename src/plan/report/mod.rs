@@ -1,0 +1,262 @@
+//! Says where a config's rollout stands, for someone who is waiting on it.
+
+mod rollout;
+#[cfg(test)]
+mod tests;
+
+pub use rollout::{HookReport, HookState, Pods, Rollout};
+use serde::Serialize;
+
+use super::request::{Rejected, Request};
+use super::{Action, Change, Effect, Observed, Revision, RolloutState, config};
+use crate::api::{ConditionKind, Phase, Reason, TagName, Time, TriggeredImage};
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub namespace: String,
+    pub name: String,
+    pub standing: Standing,
+    pub message: String,
+    /// Absent while the revision that is waited for does not exist.
+    pub rollout: Option<Rollout>,
+    /// The daemon has something to do here, and has not done it yet.
+    #[serde(skip)]
+    pub awaits_daemon: bool,
+    /// The request that would get the rollout going again, if there is one.
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Standing {
+    Waiting,
+    Progressing,
+    Complete,
+    Failed,
+    Cancelled,
+    HeldBack,
+}
+
+impl Standing {
+    /// Whether waiting any longer is pointless.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Standing::Waiting | Standing::Progressing)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    Retry,
+    Resume,
+    /// A manual rollout.
+    Latest,
+}
+
+/// Reports on revision `number`, or else on the one that the current spec asks for.
+pub fn of(
+    seen: &Observed,
+    request: &Request,
+    number: Option<u64>,
+    now: Time,
+) -> Result<Report, Rejected> {
+    let reporter = Reporter { seen, request, now };
+    let Some(number) = number else {
+        return Ok(reporter.on_current_spec());
+    };
+    if let Some(revision) = request.history.numbered(number) {
+        return Ok(reporter.on(revision));
+    }
+    // A revision after the latest is worth waiting for if one is about to be made.
+    let report = reporter.on_current_spec();
+    if number > request.history.latest_number() && report.rollout.is_none() {
+        return Ok(report);
+    }
+    Err(Rejected::NoSuchRevision(number))
+}
+
+struct Reporter<'a> {
+    seen: &'a Observed,
+    request: &'a Request<'a>,
+    now: Time,
+}
+
+impl Reporter<'_> {
+    fn on_current_spec(&self) -> Report {
+        let Request {
+            config,
+            spec,
+            history,
+        } = self.request;
+        if config.status.observed_generation != config.generation {
+            return self.awaiting_daemon("waiting for rolloutd to see the change");
+        }
+        if let Some(entry) = config
+            .status
+            .images
+            .iter()
+            .find(|entry| self.is_behind_its_tag(entry))
+        {
+            return self.awaiting_daemon(&format!("waiting for the tag {}", entry.tag));
+        }
+        if let Some(condition) = config.status.moving_tag() {
+            return self.report(Standing::Waiting, &condition.message);
+        }
+        if let Some(progressing) = config.status.condition(ConditionKind::Progressing) {
+            if let Some(reason) = config.status.held_back() {
+                return self.held_back(&progressing.message, self.remedy_for(reason));
+            }
+            if progressing.reason() == Some(Reason::AwaitingCancellation) {
+                return self.report(Standing::Waiting, &progressing.message);
+            }
+        }
+
+        let wanted = self.request.wanted();
+        let is_due = config::due(config, spec, history.latest(), wanted).is_some();
+        let Some(latest) = history.latest().filter(|_| !is_due) else {
+            return self.awaiting_daemon("waiting for the next revision");
+        };
+        if latest.template != wanted.template {
+            let message = "the template has changed, and no ConfigChange trigger rolls it out";
+            return self.held_back(message, Some(Remedy::Latest));
+        }
+        self.on(latest)
+    }
+
+    fn remedy_for(&self, reason: Reason) -> Option<Remedy> {
+        let triggers = self
+            .request
+            .config
+            .status
+            .condition(ConditionKind::ImageTriggers);
+        let is_trigger_off =
+            triggers.and_then(|triggers| triggers.reason()) == Some(Reason::AwaitingManualRollout);
+        match reason {
+            Reason::AwaitingManualRollout => Some(Remedy::Latest),
+            Reason::AwaitingImage if is_trigger_off => Some(Remedy::Latest),
+            _ => None,
+        }
+    }
+
+    /// Whether a tag has changed since the daemon wrote this entry of the config's status.
+    fn is_behind_its_tag(&self, entry: &TriggeredImage) -> bool {
+        let home = &self.request.config.id.namespace;
+        let Ok(name) = TagName::parse(&entry.tag, home) else {
+            return false;
+        };
+        let Some(stream) = self
+            .seen
+            .source(&name.stream)
+            .filter(|stream| stream.admits(home))
+        else {
+            return false;
+        };
+        let (Some(_), status) = stream.tag(&name.tag) else {
+            return false;
+        };
+        let newest = status.and_then(|status| status.items.first());
+        let image = newest.map(|item| &item.docker_image_reference);
+        stream.is_resolving(&name.tag) || image != entry.tag_image.as_ref()
+    }
+
+    fn on(&self, revision: &Revision) -> Report {
+        let name = &revision.id.name;
+        let report = match revision.state() {
+            RolloutState::Complete => {
+                self.report(Standing::Complete, &format!("{name} is rolled out"))
+            }
+            RolloutState::Cancelled => self.stopped(
+                Standing::Cancelled,
+                &format!("{name} was stopped: {}", revision.reason),
+            ),
+            RolloutState::Failed => self.stopped(
+                Standing::Failed,
+                &format!("{name} failed: {}", revision.why_it_failed()),
+            ),
+            RolloutState::Cancelling => {
+                self.report(Standing::Progressing, &format!("{name} is being cancelled"))
+            }
+            RolloutState::InProgress if self.request.spec.paused => {
+                self.held_back(&format!("the rollout of {name} is paused"), None)
+            }
+            RolloutState::InProgress => {
+                let activity = match revision.phase {
+                    Phase::New if revision.is_podless() => "is about to start",
+                    Phase::New | Phase::Pending => "is waiting for its deployer pod",
+                    _ => "is rolling out",
+                };
+                self.report(Standing::Progressing, &format!("{name} {activity}"))
+            }
+        };
+        Report {
+            rollout: Some(Rollout::of(self.seen, self.request, revision, self.now)),
+            awaits_daemon: self.is_daemon_behind(revision),
+            ..report
+        }
+    }
+
+    /// Whether the state machine has a step to take, which a running daemon would take at once.
+    fn is_daemon_behind(&self, revision: &Revision) -> bool {
+        if !revision.phase.is_in_progress() {
+            return false;
+        }
+        // While the API server refuses the deployer pod, creating it is always the next step.
+        if revision.phase == Phase::New && revision.attempt.trouble.is_some() {
+            return false;
+        }
+        // A podless rollout's next step depends on the application's pods, which are not watched
+        // here, and on what the daemon remembers.
+        if revision.is_podless() && revision.phase == Phase::Running {
+            return false;
+        }
+        // The daemon makes its diagnosis from those pods too, so a different one here means nothing.
+        let only_diagnoses = |effect: &Effect| match &effect.action {
+            Action::Edit { changes, .. } => matches!(changes[..], [Change::Attempt(_)]),
+            _ => false,
+        };
+        let plan = super::rollout::next(self.seen, self.now);
+        !plan.effects.iter().all(only_diagnoses)
+    }
+
+    fn awaiting_daemon(&self, message: &str) -> Report {
+        Report {
+            awaits_daemon: true,
+            ..self.report(Standing::Waiting, message)
+        }
+    }
+
+    /// While the config is paused, nothing else helps until it is resumed.
+    fn held_back(&self, message: &str, remedy: Option<Remedy>) -> Report {
+        let remedy = if self.request.spec.paused {
+            Some(Remedy::Resume)
+        } else {
+            remedy
+        };
+        Report {
+            remedy,
+            ..self.report(Standing::HeldBack, message)
+        }
+    }
+
+    fn stopped(&self, standing: Standing, message: &str) -> Report {
+        Report {
+            remedy: Some(Remedy::Retry),
+            ..self.report(standing, message)
+        }
+    }
+
+    fn report(&self, standing: Standing, message: &str) -> Report {
+        let id = &self.request.config.id;
+        Report {
+            namespace: id.namespace.clone(),
+            name: id.name.clone(),
+            standing,
+            message: text::line(message, 2 * text::MESSAGE),
+            rollout: None,
+            awaits_daemon: false,
+            remedy: None,
+        }
+    }
+}

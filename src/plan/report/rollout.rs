@@ -1,0 +1,128 @@
+//! The details of one revision's rollout: its hooks, its pods and its deadline.
+
+use serde::Serialize;
+
+use crate::api::{HookStage, Phase, Time, names};
+use crate::plan::request::Request;
+use crate::plan::{Job, Observed, Revision, after, rollout, total};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    pub revision: u64,
+    pub phase: Phase,
+    pub cause: String,
+    pub seconds: Option<i64>,
+    pub hooks: Vec<HookReport>,
+    pub pods: Pods,
+    /// When it fails unless it gets further.
+    pub times_out_at: Option<Time>,
+    pub diagnosis: Option<String>,
+    /// The command that shows more.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HookReport {
+    pub stage: HookStage,
+    pub state: HookState,
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum HookState {
+    Waiting,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pods {
+    pub desired: u32,
+    pub new: u32,
+    pub new_available: u32,
+    pub old: u32,
+}
+
+impl Rollout {
+    pub(super) fn of(
+        seen: &Observed,
+        request: &Request,
+        revision: &Revision,
+        now: Time,
+    ) -> Rollout {
+        let is_under_way = revision.phase.is_in_progress() && !revision.is_reopening();
+        let trouble = revision.attempt.trouble.as_ref().filter(|_| is_under_way);
+        let advice = trouble.map(|diagnosis| &diagnosis.advice);
+        let others = request
+            .history
+            .iter()
+            .filter(|other| other.number != revision.number);
+        let hooks = HookStage::ALL
+            .into_iter()
+            .filter_map(|stage| hook(seen, revision, stage));
+        Rollout {
+            revision: revision.number,
+            phase: revision.phase,
+            cause: revision.cause().to_owned(),
+            seconds: revision
+                .duration(now)
+                .map(|duration| duration.num_seconds()),
+            hooks: hooks.collect(),
+            pods: Pods {
+                desired: revision.desired.unwrap_or(request.spec.replicas),
+                new: revision.counts.pods,
+                new_available: revision.counts.available,
+                old: total(others.map(|other| other.counts.pods)),
+            },
+            times_out_at: times_out_at(revision).filter(|_| is_under_way),
+            diagnosis: trouble.map(|diagnosis| diagnosis.cause.clone()),
+            advice: advice.filter(|advice| !advice.is_empty()).cloned(),
+        }
+    }
+}
+
+/// `None` if the revision has no hook at `stage`, or ended before reaching it.
+fn hook(seen: &Observed, revision: &Revision, stage: HookStage) -> Option<HookReport> {
+    let report = |state, detail| {
+        Some(HookReport {
+            stage,
+            state,
+            detail,
+        })
+    };
+    let run = revision.progress.hooks.get(stage);
+    let Some(run) = run.filter(|_| !revision.is_reopening()) else {
+        revision.spec()?.strategy.hook(stage)?;
+        return report(HookState::Waiting, None);
+    };
+    match &run.outcome {
+        Some(outcome) if outcome.failure.is_none() => report(HookState::Succeeded, None),
+        Some(_) => report(HookState::Failed, None),
+        None if revision.phase.is_in_progress() => {
+            let job = seen.job(&names::hook_job(&revision.id.name, stage));
+            report(
+                HookState::Running,
+                job.filter(|job| job.owner.is(revision)).map(Job::tally),
+            )
+        }
+        None => report(HookState::Failed, Some("stopped part-way".to_owned())),
+    }
+}
+
+fn times_out_at(revision: &Revision) -> Option<Time> {
+    if revision.phase != Phase::Running {
+        return rollout::deadline(revision);
+    }
+    if revision.paused || revision.progress.hooks.running().is_some() {
+        return None;
+    }
+    Some(after(
+        revision.progress.at?,
+        revision.spec()?.strategy.timeout()?,
+    ))
+}

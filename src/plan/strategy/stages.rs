@@ -1,0 +1,85 @@
+//! The stages of each built-in strategy, and what each stage does.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::{Flow, Next, StrategyRun, Until};
+use crate::api::HookStage::{Mid, Post, Pre};
+use crate::api::{HookStage, Stage, StrategyKind};
+
+const ROLLING: &[Stage] = &[
+    Stage::Prepare,
+    Stage::Hook(Pre),
+    Stage::Replace,
+    Stage::Hook(Post),
+    Stage::Verify,
+];
+
+const RECREATE: &[Stage] = &[
+    Stage::Prepare,
+    Stage::Hook(Pre),
+    Stage::StopOld,
+    Stage::Hook(Mid),
+    Stage::FirstPod,
+    Stage::AllPods,
+    Stage::Hook(Post),
+    Stage::Verify,
+];
+
+/// `None` for Custom, whose stages only its own deployer knows.
+pub(super) fn of(kind: StrategyKind) -> Option<&'static [Stage]> {
+    match kind {
+        StrategyKind::Rolling => Some(ROLLING),
+        StrategyKind::Recreate => Some(RECREATE),
+        StrategyKind::Custom => None,
+    }
+}
+
+impl StrategyRun<'_> {
+    /// Running a stage that is already done does nothing. That is how a revision without a cursor
+    /// finds its place.
+    pub(super) fn run_stage(&self) -> Flow {
+        match self.stage {
+            Stage::Prepare if self.is_rolling() => self.shrink_other_revisions(),
+            Stage::Prepare => self.stop_other_revisions(),
+            Stage::Hook(stage) => self.start_hook(stage),
+            Stage::Replace => self.replace_pods(),
+            Stage::StopOld => self.stop_old_pods(),
+            Stage::FirstPod => self.start_first_pod(),
+            Stage::AllPods => self.start_all_pods(),
+            // `replicas` may have changed during the post hook, or a pod may have failed.
+            Stage::Verify if self.is_rolling() => self.replace_pods(),
+            Stage::Verify => self.start_all_pods(),
+        }
+    }
+
+    /// The `--until` point that the rollout has reached once the current stage is done.
+    pub(super) fn point_after_stage(&self) -> Option<Until> {
+        match self.stage {
+            Stage::Prepare => Some(Until::Start),
+            // Rolling has no mid hook, so `--until mid` stops before the first pod is replaced.
+            Stage::Hook(Pre) if self.is_rolling() => Some(Until::Mid),
+            Stage::Hook(Pre) => Some(Until::Pre),
+            Stage::StopOld => Some(Until::Percent(0)),
+            Stage::Hook(Mid) => Some(Until::Mid),
+            Stage::FirstPod if self.checks_first_pod() => Some(Until::Percent(99)),
+            Stage::Replace | Stage::AllPods => Some(Until::Percent(100)),
+            Stage::FirstPod | Stage::Hook(Post) | Stage::Verify => None,
+        }
+    }
+
+    pub(super) fn is_rolling(&self) -> bool {
+        self.spec.strategy.kind == StrategyKind::Rolling
+    }
+
+    /// Whether the strategy has a hook at `stage` that this attempt has not started.
+    pub(super) fn is_hook_due(&self, stage: HookStage) -> bool {
+        self.spec.strategy.hook(stage).is_some() && self.new.progress.hooks.get(stage).is_none()
+    }
+
+    fn start_hook(&self, stage: HookStage) -> Flow {
+        match self.hook(stage) {
+            Some(hook) if self.is_hook_due(stage) => Break(Next::Do(hook.start())),
+            _ => Continue(()),
+        }
+    }
+}

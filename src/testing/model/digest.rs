@@ -1,0 +1,312 @@
+//! Hashes the parts of a state, so that the search can tell which states it has already seen.
+//!
+//! If a field that matters were left out, two different states would merge, and the search could
+//! pass without visiting one of them. So every struct here is destructured in full: a new field
+//! does not compile until it is hashed, or is ignored with a reason.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
+
+use serde_json::Value;
+
+use super::objects::Objects;
+use crate::api::{Attempt, Spec};
+use crate::driver::{Driver, Pass, Step};
+use crate::plan::{Config, Creation, Frozen, Identity, Object, Observed, Pod, Revision, Tried};
+use crate::testing::FixedDelay;
+use crate::wire::request::Request;
+
+pub fn of_object(object: &Object) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    match object {
+        Object::Config(config) => hash_config(config, &mut hasher),
+        Object::Revision(revision) => hash_revision(revision, &mut hasher),
+        Object::Pod(pod) => hash_pod(pod, &mut hasher),
+        Object::Job(_) | Object::Stream(_) => unreachable!("no scenario has one"),
+    }
+    hasher.finish()
+}
+
+fn hash_identity(id: &Identity, hasher: &mut impl Hasher) {
+    let Identity {
+        kind,
+        namespace,
+        name,
+        uid,
+        // All that matters is whether it is still the server's, which a copy's hash includes.
+        version: _,
+    } = id;
+    (kind, namespace, name, uid).hash(hasher);
+}
+
+fn hash_config(config: &Config, hasher: &mut impl Hasher) {
+    let Config {
+        id,
+        generation,
+        deleting,
+        labels,
+        annotations,
+        spec,
+        status,
+    } = config;
+    hash_identity(id, hasher);
+    (generation, deleting, labels, annotations).hash(hasher);
+    hash_spec(spec.as_ref().unwrap(), hasher);
+    // The rest of a status is written for users, and changes no other write.
+    status.latest_version.hash(hasher);
+}
+
+fn hash_spec(spec: &Spec, hasher: &mut impl Hasher) {
+    let Spec {
+        replicas,
+        min_ready_seconds,
+        paused,
+        test,
+        revision_history_limit,
+        selector,
+        template,
+        // No request of the user changes these, so they are the same throughout a search.
+        strategy: _,
+        triggers: _,
+    } = spec;
+    (
+        replicas,
+        min_ready_seconds,
+        paused,
+        test,
+        revision_history_limit,
+    )
+        .hash(hasher);
+    (selector, template.fingerprint).hash(hasher);
+}
+
+fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
+    let Revision {
+        id,
+        config,
+        number,
+        created,
+        deleting,
+        controller,
+        other_owners,
+        phase,
+        reason,
+        cancellation,
+        paused,
+        desired,
+        no_deployer,
+        executor,
+        attempt,
+        progress,
+        fence,
+        frozen,
+        template,
+        details,
+        images,
+        replicas,
+        counts,
+        pod_refusal,
+    } = revision;
+    hash_identity(id, hasher);
+    (
+        config,
+        number,
+        created,
+        deleting,
+        controller,
+        other_owners.len(),
+    )
+        .hash(hasher);
+    (
+        phase,
+        reason,
+        cancellation,
+        paused,
+        desired,
+        no_deployer,
+        discriminant(executor),
+    )
+        .hash(hasher);
+    // The start of a phase feeds only metrics.
+    Attempt {
+        phase_since: None,
+        ..attempt.clone()
+    }
+    .hash(hasher);
+    (
+        progress,
+        fence,
+        template,
+        images,
+        replicas,
+        counts,
+        pod_refusal,
+    )
+        .hash(hasher);
+    details
+        .as_ref()
+        .map(|details| &details.message)
+        .hash(hasher);
+    discriminant(frozen).hash(hasher);
+    match frozen {
+        Frozen::Spec(spec) => hash_spec(spec, hasher),
+        Frozen::Unreadable(why) => why.hash(hasher),
+        Frozen::NotLoaded => {}
+    }
+}
+
+fn hash_pod(pod: &Pod, hasher: &mut impl Hasher) {
+    let Pod {
+        id,
+        role,
+        owner,
+        attempt_id,
+        created,
+        started,
+        deletion_deadline,
+        phase,
+        ready,
+        detail,
+    } = pod;
+    hash_identity(id, hasher);
+    (
+        role,
+        owner,
+        attempt_id,
+        created,
+        started,
+        deletion_deadline,
+        phase,
+        ready,
+        detail,
+    )
+        .hash(hasher);
+}
+
+pub fn hash_driver(driver: &Driver<FixedDelay>, server: &Objects, hasher: &mut impl Hasher) {
+    let Driver {
+        actor,
+        status_debounce,
+        tried,
+        pass,
+        // These are the same throughout a search.
+        context: _,
+        backoff: _,
+        // A move ends only once these have all been taken.
+        reports: _,
+    } = driver;
+    (actor, status_debounce, tried.is_some(), pass.is_some()).hash(hasher);
+    if let Some(Tried { creation, result }) = tried {
+        (creation.key(), result).hash(hasher);
+        // A hook looks at this to tell its current run's pod from an earlier run's.
+        if let Creation::Hook(revision, stage) = creation {
+            revision
+                .progress
+                .hooks
+                .get(*stage)
+                .map(|run| run.started_at)
+                .hash(hasher);
+        }
+    }
+    if let Some(pass) = pass {
+        hash_pass(pass, server, hasher);
+    }
+}
+
+fn hash_pass(pass: &Pass, server: &Objects, hasher: &mut impl Hasher) {
+    let Pass {
+        seen,
+        anchor,
+        steps,
+        left_alone,
+        failed,
+        // It only ends a long pass early, after which the next pass begins from the same state.
+        decisions: _,
+    } = pass;
+    hash_observed(seen, server, hasher);
+    (anchor, left_alone, failed, steps.len()).hash(hasher);
+    for step in steps {
+        discriminant(step).hash(hasher);
+        match step {
+            Step::Send(call) => hash_request(&call.request, server, hasher),
+            Step::Observe(_) => {}
+            Step::Unsendable(_, why) => panic!("a request cannot be built: {why}"),
+        }
+    }
+}
+
+fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
+    let Observed {
+        config,
+        revisions,
+        pods,
+        departed,
+        confirmed,
+        // No scenario has any of these.
+        jobs: _,
+        stream: _,
+        sources: _,
+        answers: _,
+        registries: _,
+        default_executor: _,
+        // The driver fills these in from its own fields before each decision.
+        actor: _,
+        tried: _,
+    } = seen;
+    let configs = config.iter().cloned().map(Object::Config);
+    let revisions = revisions.iter().cloned().map(Object::Revision);
+    let pods = pods.iter().cloned().map(Object::Pod);
+    let hash_of_copy = |object: Object| match server.version_of(object.id()) {
+        Some(current) => current.stored.digest,
+        None => !of_object(&object),
+    };
+    // A sum does not depend on the order of the pods, which no decision does either.
+    let objects = configs.chain(revisions).chain(pods).map(hash_of_copy);
+    objects.fold(0, u64::wrapping_add).hash(hasher);
+    (
+        departed.as_ref().map(|pod| (&pod.id.name, pod.attempt_id)),
+        confirmed,
+    )
+        .hash(hasher);
+}
+
+fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
+    discriminant(request).hash(hasher);
+    let is_current = |object| server.version_of(object).is_some();
+    match request {
+        Request::Get(name) => name.hash(hasher),
+        Request::List(watch) => watch.hash(hasher),
+        Request::Create {
+            name,
+            object,
+            needs_deployer_account,
+            deadline,
+        } => {
+            (name, needs_deployer_account, deadline).hash(hasher);
+            hash_json(object, hasher);
+        }
+        Request::Patch {
+            object,
+            part,
+            patch,
+        } => {
+            (&object.name, is_current(object), part).hash(hasher);
+            hash_json(patch, hasher);
+        }
+        Request::Delete { object, grace } => (&object.name, is_current(object), grace).hash(hasher),
+        Request::Apply(objects) => objects.hash(hasher),
+        Request::Ask(query) => query.hash(hasher),
+    }
+}
+
+/// Hashes an object or a patch, without its resourceVersion.
+pub fn hash_json(json: &Value, hasher: &mut impl Hasher) {
+    let Value::Object(fields) = json else {
+        return json.hash(hasher);
+    };
+    fields.len().hash(hasher);
+    for (name, value) in fields.iter().filter(|(name, _)| *name != "resourceVersion") {
+        name.hash(hasher);
+        hash_json(value, hasher);
+    }
+}

@@ -1,0 +1,163 @@
+//! Turns each kind of action into a request. This is the one place that carries actions out.
+//!
+//! A [`Request`] uses only the API server's own verbs. So the real client, the fixtures and the
+//! model checker can all serve a new kind of action without knowing about it.
+
+use serde_json::{Value, json};
+
+use super::{Invalid, Watch, render};
+use crate::api::{Time, names};
+use crate::plan::{
+    Action, Creation, Grace, Identity, Kind, Object, ObjectName, Query, Read, WorkloadKey, rollout,
+};
+
+#[derive(Clone, Debug)]
+pub enum Request {
+    Get(ObjectName),
+    /// Lists the objects of this watch that belong to the workload.
+    List(Watch),
+    Create {
+        name: ObjectName,
+        object: Value,
+        /// The object is a pod that runs as the deployer's account, so that has to exist first.
+        needs_deployer_account: bool,
+        /// When to stop waiting for the reply, if that is sooner than usual.
+        deadline: Option<Time>,
+    },
+    /// A JSON merge patch that names the version of the object to which it applies.
+    Patch {
+        object: Identity,
+        part: Part,
+        patch: Value,
+    },
+    /// Server-side applies, which are sent in order until one fails.
+    Apply(Vec<Apply>),
+    /// The object's version is a precondition, so a pod that has just succeeded is not deleted
+    /// before anyone has seen that.
+    Delete {
+        object: Identity,
+        grace: Grace,
+    },
+    /// Starts a query in the background.
+    Ask(Query),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub enum Part {
+    Object,
+    /// The `status` subresource.
+    Status,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct Apply {
+    pub name: ObjectName,
+    pub field_manager: String,
+    pub object: Value,
+}
+
+/// What a request that succeeded gives back.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    /// From a get, a create or a patch. It is `None` if there is no such object, and for a
+    /// ReplicationController that is not a revision.
+    Object(Option<Object>),
+    List(Vec<Object>),
+    Empty,
+}
+
+/// What a request needs to know that its action does not say.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub workload: WorkloadKey,
+    /// The image of the built-in deployer. It is empty except in the daemon, which alone creates
+    /// deployer pods.
+    pub deployer_image: String,
+}
+
+pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
+    let patch = |object: &Identity, part, patch| Request::Patch {
+        object: object.clone(),
+        part,
+        patch,
+    };
+    Ok(match action {
+        Action::Read(read) => of_read(read, &context.workload),
+        Action::Ask(query) => Request::Ask(query.clone()),
+        Action::Create(creation) => of_creation(creation, context)?,
+        Action::Edit { revision, changes } => {
+            patch(revision, Part::Object, render::edit(revision, changes))
+        }
+        Action::SetSelector { config, selector } => {
+            let fields = json!({"spec": {"selector": selector}});
+            patch(config, Part::Object, render::guarded(config, fields))
+        }
+        Action::SetStatus { config, status } => {
+            patch(config, Part::Status, render::status(config, status))
+        }
+        Action::Amend { config, amendments } => {
+            patch(&config.id, Part::Object, render::amend(config, amendments))
+        }
+        Action::SetTags { stream, status } => patch(
+            stream,
+            Part::Status,
+            render::guarded(stream, json!({"status": status})),
+        ),
+        Action::Delete { object, grace } => Request::Delete {
+            object: object.clone(),
+            grace: *grace,
+        },
+    })
+}
+
+pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
+    match read {
+        Read::Config => Request::Get(workload.object(Kind::Config, &workload.name)),
+        Read::Revisions => Request::List(Watch::Revisions),
+        Read::AppPods => Request::List(Watch::AppPods),
+        Read::Revision(name) => Request::Get(workload.object(Kind::Revision, name)),
+        Read::Pod(name) => Request::Get(workload.object(Kind::Pod, name)),
+        Read::Job(name) => Request::Get(workload.object(Kind::Job, name)),
+        Read::Stream(name) => Request::Get(name.clone().into()),
+    }
+}
+
+fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invalid> {
+    let create = |kind, object: Value| Request::Create {
+        name: context.workload.object(
+            kind,
+            object["metadata"]["name"].as_str().unwrap_or_default(),
+        ),
+        object,
+        needs_deployer_account: false,
+        deadline: None,
+    };
+    match creation {
+        Creation::Revision {
+            config,
+            number,
+            cause,
+            images,
+            default_executor,
+        } => {
+            let object = render::revision(config, *number, *cause, images, *default_executor)?;
+            Ok(create(Kind::Revision, object))
+        }
+        Creation::Deployer(revision) => Ok(Request::Create {
+            name: context
+                .workload
+                .object(Kind::Pod, &names::deployer(&revision.id.name)),
+            object: render::deployer(revision, &context.deployer_image)?,
+            needs_deployer_account: true,
+            // A slow admission webhook must not make the rollout's timeout late.
+            deadline: rollout::deadline(revision),
+        }),
+        Creation::Hook(revision, stage) => {
+            if let Some(tags) = render::tags_of_hook(revision, *stage)? {
+                return Ok(Request::Apply(tags));
+            }
+            let (kind, object) = render::hook(revision, *stage)?;
+            Ok(create(kind, object))
+        }
+    }
+}

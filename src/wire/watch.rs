@@ -1,0 +1,65 @@
+//! The sets of objects that a process can list and watch.
+
+use crate::api::{Spec, StrategyKind};
+use crate::plan::{Kind, Object, Role};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::Display,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Watch {
+    Configs,
+    Revisions,
+    AppPods,
+    /// Deployer and hook pods.
+    RolloutPods,
+    Jobs,
+    Streams,
+}
+
+impl Watch {
+    /// The watch that delivers an object.
+    pub fn of(object: &Object) -> Watch {
+        match object {
+            Object::Config(_) => Watch::Configs,
+            Object::Revision(_) => Watch::Revisions,
+            Object::Pod(pod) if pod.role == Role::App => Watch::AppPods,
+            Object::Pod(_) => Watch::RolloutPods,
+            Object::Job(_) => Watch::Jobs,
+            Object::Stream(_) => Watch::Streams,
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Watch::Configs => Kind::Config,
+            Watch::Revisions => Kind::Revision,
+            Watch::AppPods | Watch::RolloutPods => Kind::Pod,
+            Watch::Jobs => Kind::Job,
+            Watch::Streams => Kind::Stream,
+        }
+    }
+
+    /// What a deployer has to watch in order to run the strategy in `spec`. A rolling update
+    /// without hooks needs only the revisions, whose statuses count their pods.
+    pub fn for_deployer(spec: Option<&Spec>) -> Vec<Watch> {
+        let mut watches = vec![Watch::Revisions];
+        let Some(Spec { strategy, .. }) = spec else {
+            return watches;
+        };
+        if strategy.kind == StrategyKind::Recreate {
+            watches.push(Watch::AppPods);
+        }
+        let execs: Vec<_> = strategy
+            .hooks()
+            .filter_map(|(_, hook)| hook.exec_new_pod.as_ref())
+            .collect();
+        if !execs.is_empty() {
+            watches.push(Watch::RolloutPods);
+        }
+        if execs.iter().any(|exec| exec.indexed.is_some()) {
+            watches.push(Watch::Jobs);
+        }
+        watches
+    }
+}
