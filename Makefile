@@ -25,10 +25,28 @@ test-in-cluster:
 	cargo run --quiet --locked -p testbed --bin fetch-binaries
 	scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored in_cluster::
 
+# The release that `soak` runs beside the current code.
+RELEASE ?= c6ebb83
+# Runs the ignored tests that follow it with the binary of the commit $(1).
+with_release = release=$$(scripts/build-release.sh $(1)) && ROLLOUTD_RELEASE=$$release cargo test --locked --workspace --test it -- --ignored
+
+.PHONY: test-handover capture-format capture-interfaces
+
+test-handover:
+	$(call with_release,$(RELEASE)) compatibility::handover:: compatibility::outcomes::
+
+capture-format: export ROLLOUTD_FIXTURES = $(FOLDER)
+capture-format:
+	$(call with_release,$(COMMIT)) compatibility::capture::
+
+capture-interfaces:
+	$(call with_release,$(COMMIT)) compatibility::interfaces::add_
+
 # Only the model's search is worth the time that optimising takes.
 soak:
 	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 model::soak -- --ignored --nocapture
 	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
+	$(MAKE) test-handover
 
 # It measures the static binary that the image holds.
 STATIC = $${CARGO_TARGET_DIR:-target}/$$(rustc --print host-tuple)/release/rolloutd

@@ -3,6 +3,7 @@
 mod admission;
 mod check;
 mod command_line;
+mod compatibility;
 mod conflicts;
 mod corpus;
 mod deployer;

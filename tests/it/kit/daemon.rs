@@ -1,11 +1,12 @@
 //! A daemon, run as a child process.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use testbed::{Process, free_port, http_get};
 
 use super::site::IMAGE;
-use super::{rolloutd, wait_until};
+use super::{ROLLOUTD, wait_until};
 
 pub struct Daemon {
     pub process: Process,
@@ -16,12 +17,17 @@ pub struct Daemon {
 impl Daemon {
     /// Returns once it is ready.
     pub fn start(kubeconfig: &Path, flags: &[&str]) -> Daemon {
+        Daemon::start_program(Path::new(ROLLOUTD), kubeconfig, flags)
+    }
+
+    /// As [`Daemon::start`], with any build of rolloutd.
+    pub fn start_program(program: &Path, kubeconfig: &Path, flags: &[&str]) -> Daemon {
         let port = free_port().unwrap();
         let (address, log) = (
             format!("127.0.0.1:{port}"),
             kubeconfig.with_file_name(format!("rolloutd-{port}.log")),
         );
-        let mut command = rolloutd();
+        let mut command = Command::new(program);
         command
             .args([
                 "run",
@@ -37,6 +43,8 @@ impl Daemon {
         command
             .args(["--allow-registry", "none.invalid"])
             .env_remove("RUST_LOG");
+        // The daemon would store this machine's name in objects that may be captured as fixtures.
+        command.env_remove("HOSTNAME");
         let daemon = Daemon {
             process: Process::spawn(command, &log).unwrap(),
             address,

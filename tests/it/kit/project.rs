@@ -9,7 +9,9 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use testbed::{Api, Proxy, Recording, Reply};
 
 use super::site::IMAGE;
-use super::{Call, Config, Daemon, Object, Run, Site, Value, Verdict, json, rolloutd, wait_until};
+use super::{
+    Call, Config, Daemon, Object, ROLLOUTD, Run, Site, Value, Verdict, json, rolloutd, wait_until,
+};
 
 /// A test that measures time takes this alone, so that no other test takes its processor.
 static MACHINE: RwLock<()> = RwLock::new(());
@@ -17,6 +19,8 @@ static MACHINE: RwLock<()> = RwLock::new(());
 pub struct Project {
     pub namespace: String,
     pub api: Api,
+    /// The build of rolloutd that its daemons and commands run. At first it is the current one.
+    pub program: PathBuf,
     daemon: Option<Daemon>,
     pub site: Arc<Site>,
     _turn: Box<dyn Any>,
@@ -71,6 +75,7 @@ impl Project {
         let project = Project {
             namespace,
             api: site.api.clone(),
+            program: ROLLOUTD.into(),
             daemon: None,
             site,
             _turn: turn,
@@ -93,7 +98,8 @@ impl Project {
     }
 
     pub fn start_daemon_with(&self, flags: &[&str]) -> Daemon {
-        Daemon::start(
+        Daemon::start_program(
+            &self.program,
             &self.daemon_kubeconfig(),
             &[&["--namespace", &self.namespace], flags].concat(),
         )
@@ -106,7 +112,11 @@ impl Project {
     ) -> (Daemon, Proxy) {
         let proxy = Proxy::start(&self.daemon_kubeconfig(), judge).unwrap();
         (
-            Daemon::start(proxy.kubeconfig(), &["--namespace", &self.namespace]),
+            Daemon::start_program(
+                &self.program,
+                proxy.kubeconfig(),
+                &["--namespace", &self.namespace],
+            ),
             proxy,
         )
     }
@@ -240,7 +250,7 @@ impl Project {
     }
 
     pub fn rolloutd(&self, words: &str) -> Command {
-        let mut command = rolloutd();
+        let mut command = Command::new(&self.program);
         command
             .env("KUBECONFIG", self.site.cluster.admin_kubeconfig())
             .args(words.split(' '));

@@ -1,11 +1,12 @@
 //! The clusters that tests run on.
 
 use std::path::Path;
+use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use testbed::{Api, Binaries, Cluster};
 
-use super::{Object, ROLLOUTD, Run, Value, json, repository, rolloutd, wait_until};
+use super::{Object, ROLLOUTD, Run, Value, json, repository, wait_until};
 
 pub const IMAGE: &str = "localhost/rolloutd:dev";
 
@@ -17,10 +18,12 @@ pub struct Site {
 impl Site {
     /// A simulated node, and nothing installed. It is for tests that change the cluster as a whole.
     pub fn bare() -> Site {
-        Site::of(
-            Cluster::with_simulated_node(&Binaries::locate().unwrap(), Path::new(ROLLOUTD))
-                .unwrap(),
-        )
+        Site::with_deployer(Path::new(ROLLOUTD))
+    }
+
+    /// As [`Site::bare`], with the program that deployer pods run.
+    pub fn with_deployer(program: &Path) -> Site {
+        Site::of(Cluster::with_simulated_node(&Binaries::locate().unwrap(), program).unwrap())
     }
 
     pub fn installed() -> Arc<Site> {
@@ -63,7 +66,13 @@ impl Site {
     }
 
     pub fn install(&self) {
-        self.apply(&rolloutd().args(["manifests", "--image", IMAGE]).succeeds());
+        self.install_program(Path::new(ROLLOUTD));
+    }
+
+    /// Applies the manifests that this build of rolloutd prints.
+    pub fn install_program(&self, program: &Path) {
+        let mut command = Command::new(program);
+        self.apply(&command.args(["manifests", "--image", IMAGE]).succeeds());
         self.await_crds();
     }
 
