@@ -32,8 +32,9 @@ with_release = release=$$(scripts/build-release.sh $(1)) && ROLLOUTD_RELEASE=$$r
 
 .PHONY: test-handover capture-format capture-interfaces
 
+# Each test runs several cases at a time.
 test-handover:
-	$(call with_release,$(RELEASE)) compatibility::handover:: compatibility::outcomes::
+	$(call with_release,$(RELEASE)) --test-threads 1 compatibility::handover:: compatibility::outcomes::
 
 capture-format: export ROLLOUTD_FIXTURES = $(FOLDER)
 capture-format:

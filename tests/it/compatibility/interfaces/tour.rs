@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use testbed::{free_port, http_get};
 
-use super::super::ATTEMPT;
+use super::super::{ATTEMPT, PROGRESS};
 use super::{Interface, Lines, keys, metrics, output};
 use crate::kit::*;
 
@@ -104,6 +104,7 @@ impl Tour<'_> {
         self.run_for_json("check tests/fixtures/check none.yaml", "errors");
         let (_, json) = self.run("check tests/fixtures/check --fix -o json", "errors remain");
         self.json.extend(output::fields("check", &json));
+        self.run_for_json("check tests/fixtures/interfaces/mistakes.yaml", "errors");
         self.run("manifests --image localhost/rolloutd:dev", "printed");
         self.run("completions bash", "printed");
     }
@@ -213,9 +214,6 @@ impl Tour<'_> {
 
     fn fail(&mut self, daemon: &Daemon) {
         let project = self.project;
-        let stuck = config("stuck").image("never-ready");
-        project.apply(&stuck.rolling(json!({"timeoutSeconds": 6})));
-
         project.apply(&config("unstarted").deployer_holding("start"));
         project.await_phase("unstarted-1", "Pending");
         self.run_for_json("status unstarted --revision 1 --timeout 1ms", "timed out");
@@ -249,7 +247,17 @@ impl Tour<'_> {
         self.run_for_json("history bad", "printed");
         self.note_deployer_exit(&project.get("pods/bad-1-deploy"), "a hook failed");
 
-        project.fails("stuck-1");
+        // A short timeout could run out before the deployer starts, so its clock is set back.
+        project.apply(&config("stuck").image("never-ready"));
+        wait_until("stuck-1 to time out", || {
+            let revision = project.await_object("rc/stuck-1");
+            let mut progress = revision.record(PROGRESS);
+            if progress["at"].is_string() {
+                progress["at"] = json!("2000-01-01T00:00:00Z");
+                project.annotate("rc/stuck-1", PROGRESS, &progress.to_string());
+            }
+            revision.phase() == "Failed"
+        });
         self.note_deployer_exit(&project.get("pods/stuck-1-deploy"), "no progress");
         self.look(daemon);
     }
