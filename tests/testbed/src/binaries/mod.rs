@@ -1,5 +1,6 @@
-//! Finding or fetching the Kubernetes programs.
+//! Finding or fetching the programs that the tests run.
 
+mod apt;
 mod cache;
 mod conda;
 mod releases;

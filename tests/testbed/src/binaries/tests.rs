@@ -83,6 +83,30 @@ impl Machine {
         symlink(fake, self.home.path().join("path").join(name)).unwrap();
     }
 
+    /// Each of `packages` is a package's name, and that of the one program in it.
+    fn install_apt(&self, packages: &[(&str, &str)]) {
+        let home = self.home.path();
+        let fake = concat!(env!("CARGO_MANIFEST_DIR"), "/src/binaries/fake-apt.sh");
+        for name in ["apt-get", "dpkg-deb"] {
+            symlink(fake, home.join("path").join(name)).unwrap();
+        }
+        fs::create_dir(home.join("mirror")).unwrap();
+        fs::create_dir_all(home.join("usr/bin")).unwrap();
+        for (package, program) in packages {
+            let member = format!("usr/bin/{program}");
+            fs::write(home.join(&member), format!("from the package {package}")).unwrap();
+            Command::new("tar")
+                .args(["-cf", &format!("mirror/{package}.deb"), &member])
+                .current_dir(home)
+                .run()
+                .unwrap();
+        }
+    }
+
+    fn read_tool(&self, tool: Tool) -> Result<String> {
+        Ok(fs::read_to_string(tool.locate_in(&self.environment)?)?)
+    }
+
     /// Takes the file whose URL ends so off the site, and serves `content` instead, if any.
     fn replace(&self, suffix: &str, content: Option<&str>) {
         let files = &mut self.site.lock().unwrap().files;
@@ -127,7 +151,7 @@ fn serve(server: &Server, site: &Mutex<Site>) {
     }
 }
 
-/// The three projects' release layouts. Each program holds its own name.
+/// The projects' release layouts. Each program holds its own name.
 fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
     let (arch, oc_platform) = match env::consts::ARCH {
         "aarch64" => ("arm64", "linux-arm64"),
@@ -140,12 +164,15 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         files.insert(url, program.as_bytes().into());
     }
 
-    let mut publish = |folder: &str, file: &str, checksum_file: &str, member: &str| {
-        let path = scratch.join(member);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, path.file_name().unwrap().as_encoded_bytes()).unwrap();
-        let mut tar = Command::new("tar");
-        tar.args(["--mode=755", "-czf", file, member])
+    let mut publish = |folder: &str, file: &str, checksum_file: &str, members: &[&str]| {
+        for member in members {
+            let path = scratch.join(member);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(&path, path.file_name().unwrap().as_encoded_bytes()).unwrap();
+        }
+        Command::new("tar")
+            .args(["--mode=755", "-czf", file])
+            .args(members)
             .current_dir(scratch)
             .run()
             .unwrap();
@@ -163,14 +190,31 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         "/etcd/v3.6.5",
         &format!("{etcd}.tar.gz"),
         "SHA256SUMS",
-        &format!("{etcd}/etcd"),
+        &[&format!("{etcd}/etcd")],
     );
     let oc = format!("openshift-client-{oc_platform}-{OPENSHIFT_VERSION}.tar.gz");
     publish(
         &format!("/openshift/{OPENSHIFT_VERSION}"),
         &oc,
         "sha256sum.txt",
-        "oc",
+        &["oc"],
+    );
+    let prometheus = format!("prometheus-2.53.4.linux-{arch}");
+    publish(
+        "/prometheus/prometheus/releases/download/v2.53.4",
+        &format!("{prometheus}.tar.gz"),
+        "sha256sums.txt",
+        &[
+            &format!("{prometheus}/prometheus"),
+            &format!("{prometheus}/promtool"),
+        ],
+    );
+    let registry = format!("registry_2.8.3_linux_{arch}.tar.gz");
+    publish(
+        "/distribution/distribution/releases/download/v2.8.3",
+        &registry,
+        &format!("{registry}.sha256"),
+        &["registry"],
     );
     files
 }
@@ -268,36 +312,57 @@ fn kube_bin_dir_comes_first_and_is_never_passed_over() {
 }
 
 #[test]
-fn a_tool_comes_from_the_path_or_else_from_its_release() {
+fn without_apt_a_tool_comes_from_its_release() {
     let machine = Machine::new();
-    let release = format!(
-        "prometheus-2.53.4.linux-{}",
-        releases::platform().unwrap().0
-    );
-    let home = machine.home.path();
-    fs::create_dir(home.join(&release)).unwrap();
-    fs::write(home.join(&release).join("promtool"), "released").unwrap();
-    Command::new("tar")
-        .args(["-czf", "tool.tar.gz", &release])
-        .current_dir(home)
-        .run()
-        .unwrap();
-    let archive = fs::read(home.join("tool.tar.gz")).unwrap();
-    let folder = "/prometheus/prometheus/releases/download/v2.53.4";
-    let checksums = format!("{}  {release}.tar.gz\n", sha256(&archive));
-    let files = [
-        (format!("{folder}/sha256sums.txt"), checksums.into_bytes()),
-        (format!("{folder}/{release}.tar.gz"), archive),
-    ];
-    machine.site.lock().unwrap().files.extend(files);
-    assert_eq!(
-        fs::read_to_string(Tool::Promtool.locate_in(&machine.environment).unwrap()).unwrap(),
-        "released"
-    );
+    for (tool, program) in [
+        (Tool::Prometheus, "prometheus"),
+        (Tool::Promtool, "promtool"),
+        (Tool::Registry, "registry"),
+    ] {
+        assert_eq!(machine.read_tool(tool).unwrap(), program);
+    }
+}
 
-    symlink("/bin/true", home.join("path/promtool")).unwrap();
+#[test]
+fn a_tool_on_the_path_comes_before_its_package_and_its_release() {
+    let machine = Machine::new();
+    machine.install_apt(&[("promtool", "promtool")]);
+    let installed = machine.home.path().join("path/promtool");
+    symlink("/bin/true", &installed).unwrap();
+    let found = Tool::Promtool.locate_in(&machine.environment).unwrap();
+    assert_eq!(found, installed);
+}
+
+#[test]
+fn with_apt_a_tool_comes_from_the_first_package_on_offer_and_is_cached() {
+    let own_package = [("promtool", "promtool"), ("prometheus", "prometheus")];
+    let servers_package = [("prometheus", "promtool")];
+    for (packages, expected) in [
+        (&own_package[..], "from the package promtool"),
+        (&servers_package[..], "from the package prometheus"),
+    ] {
+        let machine = Machine::new();
+        machine.install_apt(packages);
+        assert_eq!(machine.read_tool(Tool::Promtool).unwrap(), expected);
+        fs::remove_dir_all(machine.home.path().join("mirror")).unwrap();
+        assert_eq!(machine.read_tool(Tool::Promtool).unwrap(), expected);
+        assert!(machine.requests().is_empty());
+    }
+}
+
+#[test]
+fn a_broken_apt_source_is_reported_only_if_the_package_cannot_be_had() {
+    let machine = Machine::new();
+    machine.install_apt(&[("prometheus", "prometheus")]);
+    fs::write(machine.home.path().join("mirror/broken-source"), "").unwrap();
+
+    let failure = format!("{:#}", machine.read_tool(Tool::Registry).unwrap_err());
+    for part in ["is not signed", "Unable to locate package docker-registry"] {
+        assert!(failure.contains(part), "{failure}");
+    }
+    assert_eq!(machine.cached_folders(), 0);
     assert_eq!(
-        Tool::Promtool.locate_in(&machine.environment).unwrap(),
-        home.join("path/promtool")
+        machine.read_tool(Tool::Prometheus).unwrap(),
+        "from the package prometheus"
     );
 }
