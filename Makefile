@@ -35,9 +35,14 @@ STATIC = $${CARGO_TARGET_DIR:-target}/$$(rustc --print host-tuple)/release/rollo
 BENCH = cargo run --quiet --locked -p testbed --bin bench -- $(STATIC)
 
 bench: image
+ifdef BASELINE
+	baseline=$$(scripts/bench-baseline.sh '$(BASELINE)') && $(BENCH) --baseline "$$baseline" $(PARTS)
+else
 	$(BENCH) $(PARTS)
+endif
 
 bench-real: image
+	$(if $(BASELINE),$(error BASELINE works only with `make bench`))
 	scripts/install-node-packages.sh
 	cargo run --quiet --locked -p testbed --bin fetch-binaries
 	scripts/sandbox.sh $(BENCH) real

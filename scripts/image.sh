@@ -18,16 +18,6 @@ require() {
     command -v "$1" >/dev/null || fail "$1 is missing: install $2"
 }
 
-# Naming the target keeps the static flag away from build scripts and procedural macros.
-build_binary() {
-    local target
-    target=$(rustc --print host-tuple)
-    RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static" \
-        cargo build --release --locked --bin rolloutd --target "$target" \
-        --manifest-path "$root/Cargo.toml" --target-dir "$target_dir"
-    binary=$target_dir/$target/release/rolloutd
-}
-
 private_buildah() {
     buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs "$@"
 }
@@ -47,7 +37,7 @@ target_dir=${CARGO_TARGET_DIR:-$root/target}
 binary=${ROLLOUTD_BINARY:-}
 if [[ -z $binary ]]; then
     require cargo "Rust, with the package rustup or from https://rustup.rs"
-    build_binary
+    binary=$("$root/scripts/static-binary.sh" "$root" "$target_dir")
 fi
 headers=$(readelf --program-headers "$binary") || fail "$binary is not a Linux program"
 [[ $headers != *INTERP* ]] || fail "$binary is not static, and the image has no libraries"

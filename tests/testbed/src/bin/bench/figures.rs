@@ -1,8 +1,50 @@
-//! Medians, and what the kernel knows of a process.
+//! Measured figures, and the table that puts those of two builds side by side.
 
-use std::fs;
+/// One measurement of one build.
+pub struct Figure {
+    label: String,
+    value: f64,
+    /// The value as it is printed, with its unit.
+    text: String,
+}
 
-use anyhow::{Context, Result};
+impl Figure {
+    fn new(label: impl Into<String>, value: f64, text: String) -> Figure {
+        Figure {
+            label: label.into(),
+            value,
+            text,
+        }
+    }
+
+    pub fn count(label: impl Into<String>, count: usize) -> Figure {
+        Figure::new(label, count as f64, count.to_string())
+    }
+
+    pub fn number(label: impl Into<String>, value: f64) -> Figure {
+        Figure::new(label, value, format!("{value:.2}"))
+    }
+
+    pub fn seconds(label: impl Into<String>, seconds: f64) -> Figure {
+        Figure::new(label, seconds, format!("{seconds:.3} s"))
+    }
+
+    pub fn mebibytes(label: impl Into<String>, mebibytes: f64) -> Figure {
+        Figure::new(label, mebibytes, format!("{mebibytes:.1} MiB"))
+    }
+
+    /// The median and the range, such as `0.310 s (0.280 to 0.402, n=15)`.
+    pub fn median_seconds(label: impl Into<String>, samples: &[f64]) -> Figure {
+        let median = median(samples);
+        let least = samples.iter().copied().fold(f64::INFINITY, f64::min);
+        let most = samples.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let text = format!(
+            "{median:.3} s ({least:.3} to {most:.3}, n={})",
+            samples.len()
+        );
+        Figure::new(label, median, text)
+    }
+}
 
 pub fn median(samples: &[f64]) -> f64 {
     let mut sorted = samples.to_vec();
@@ -10,53 +52,78 @@ pub fn median(samples: &[f64]) -> f64 {
     (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.
 }
 
-/// Such as `0.310 s (0.280 to 0.402, n=15)`.
-pub fn spread(seconds: &[f64]) -> String {
-    let extreme =
-        |pick: fn(f64, f64) -> f64| seconds.iter().copied().reduce(pick).unwrap_or_default();
-    format!(
-        "{:.3} s ({:.3} to {:.3}, n={})",
-        median(seconds),
-        extreme(f64::min),
-        extreme(f64::max),
-        seconds.len()
-    )
+/// Prints a column for each build: the current one, and the baseline if there is one.
+pub fn print(heading: &str, columns: &[Vec<Figure>]) {
+    println!("\n{heading}");
+    for line in table(columns) {
+        println!("  {}", line.trim_end());
+    }
 }
 
-/// Resident memory now, and at its peak.
-pub fn memory(pid: u32) -> Result<String> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let mebibytes = |field| -> Option<f64> {
-        let line = status.lines().find_map(|line| line.strip_prefix(field))?;
-        Some(line.trim().trim_end_matches(" kB").parse::<f64>().ok()? / 1024.)
-    };
-    let [now, peak] = ["VmRSS:", "VmHWM:"].map(mebibytes);
-    Ok(format!(
-        "{:.1} MiB resident, {:.1} MiB at its peak",
-        now.context("no VmRSS")?,
-        peak.context("no VmHWM")?
-    ))
-}
-
-pub fn cpu_seconds(pid: u32) -> Result<f64> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task"))?;
-    let nanoseconds = threads.map(|thread| -> Result<f64> {
-        Ok(fs::read_to_string(thread?.path().join("schedstat"))?
-            .split(' ')
-            .next()
-            .context("no schedstat")?
-            .parse()?)
-    });
-    Ok(nanoseconds.sum::<Result<f64>>()? / 1e9)
-}
-
-/// The process whose command line has all of these words.
-pub fn process_with(words: &[&str]) -> Option<u32> {
-    fs::read_dir("/proc").ok()?.flatten().find_map(|entry| {
-        let line = fs::read_to_string(entry.path().join("cmdline")).ok()?;
-        words
+fn table(columns: &[Vec<Figure>]) -> Vec<String> {
+    match columns {
+        [only] => only
             .iter()
-            .all(|word| line.contains(word))
-            .then(|| entry.file_name().to_str()?.parse().ok())?
-    })
+            .map(|figure| row(&figure.label, &figure.text, "", ""))
+            .collect(),
+        [current, baseline] => comparison(current, baseline),
+        _ => unreachable!("a run measures one build or two"),
+    }
+}
+
+/// A figure that only one build has, such as a kind of write, still gets a row.
+fn comparison(current: &[Figure], baseline: &[Figure]) -> Vec<String> {
+    let mut lines = vec![row("", "current", "baseline", "ratio")];
+    for new in current {
+        let line = match baseline.iter().find(|old| old.label == new.label) {
+            Some(old) => row(&new.label, &new.text, &old.text, &ratio(new, old)),
+            None => row(&new.label, &new.text, "-", "-"),
+        };
+        lines.push(line);
+    }
+    for old in baseline {
+        if !current.iter().any(|new| new.label == old.label) {
+            lines.push(row(&old.label, "-", &old.text, "-"));
+        }
+    }
+    lines
+}
+
+fn ratio(new: &Figure, old: &Figure) -> String {
+    if old.value == 0. {
+        return "-".to_owned();
+    }
+    format!("{:.2}", new.value / old.value)
+}
+
+fn row(label: &str, current: &str, baseline: &str, ratio: &str) -> String {
+    format!("{label:<48} {current:<32} {baseline:<32} {ratio}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_paired_by_label_and_divided_by_the_baselines() {
+        let current = [("writes", 30), ("conflicts", 2), ("patches", 1)];
+        let baseline = [("conflicts", 0), ("updates", 4), ("writes", 20)];
+        let columns = [current, baseline].map(|counts| {
+            counts
+                .map(|(label, count)| Figure::count(label, count))
+                .into()
+        });
+        let rows: Vec<_> = table(&columns)
+            .iter()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect();
+        let expected = [
+            "current baseline ratio",
+            "writes 30 20 1.50",
+            "conflicts 2 0 -",
+            "patches 1 - -",
+            "updates - 4 -",
+        ];
+        assert_eq!(rows, expected);
+    }
 }

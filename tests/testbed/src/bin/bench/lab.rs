@@ -7,7 +7,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use testbed::{Api, Binaries, Cluster, Process, audit, free_port, http_get, wait_for, wait_until};
 
+use crate::Builds;
+
 const IMAGE: &str = "localhost/rolloutd:dev";
+const THREADS: usize = 16;
 
 pub struct Lab {
     pub cluster: Cluster,
@@ -21,6 +24,19 @@ pub struct Daemon {
 }
 
 impl Lab {
+    /// A cluster for each build, which has that build's manifests and runs it as the deployer.
+    pub fn one_for_each(builds: &Builds) -> Result<Vec<Lab>> {
+        // Starting one is mostly waiting, so they start together.
+        std::thread::scope(|scope| {
+            let start = |rolloutd| scope.spawn(move || Lab::simulated(rolloutd));
+            let threads: Vec<_> = builds.all().into_iter().map(start).collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().expect("starting a cluster panicked"))
+                .collect()
+        })
+    }
+
     pub fn simulated(rolloutd: &Path) -> Result<Lab> {
         Lab::install(
             Cluster::with_simulated_node(&Binaries::locate()?, rolloutd)?,
@@ -54,10 +70,11 @@ impl Lab {
             "apply -f -",
             manifests.stdout.take().map_or(Stdio::null(), Stdio::from),
         )?;
-        manifests.wait()?;
+        ensure!(manifests.wait()?.success(), "rolloutd manifests failed");
         lab.kubectl("wait --for condition=Established crd --all", Stdio::null())?;
         lab.namespace(audit::NAMESPACE)?;
-        // The garbage collector stops to take in a new kind, which must not fall into a measurement.
+        // The garbage collector pauses when it discovers a new kind, which must not happen during a
+        // measurement. Once it has collected this orphan, it knows DeploymentConfigs.
         let owner = json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
         let maps = path("configmaps", "default");
         lab.api.post(
@@ -65,7 +82,8 @@ impl Lab {
             &json!({"metadata": {"name": "orphan", "ownerReferences": [owner]}}),
         )?;
         wait_until("the garbage collector", || {
-            lab.api.get(&format!("{maps}/orphan")).is_err()
+            let orphan = lab.api.get(&format!("{maps}/orphan"));
+            orphan.is_err_and(|refusal| refusal.code == 404)
         });
         Ok(lab)
     }
@@ -93,25 +111,35 @@ impl Lab {
         Ok(())
     }
 
-    /// As the default install runs it. The simulated node runs no daemon, so the Service leads to loopback.
+    /// The daemon of the build that is installed here, with the API for `oc`.
     pub fn daemon(&self) -> Result<Daemon> {
+        self.daemon_of(&self.rolloutd)
+    }
+
+    /// Runs `rolloutd` as the default install does. The simulated node cannot run the daemon's pod,
+    /// so the Service is pointed at loopback.
+    pub fn daemon_of(&self, rolloutd: &Path) -> Result<Daemon> {
         let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
         self.api.patch(
             &format!("{}/rolloutd-api", path("services", "rolloutd-system")),
             &json!({ "spec": spec }),
         )?;
-        self.daemon_with(&[
-            "--deployer-image",
-            IMAGE,
-            "--oc-api",
-            &format!("127.0.0.1:{}", free_port()?),
-        ])
+        let api_address = format!("127.0.0.1:{}", free_port()?);
+        self.start_daemon(
+            rolloutd,
+            &["--deployer-image", IMAGE, "--oc-api", &api_address],
+        )
+    }
+
+    /// The daemon of the build that is installed here, with no other flags than these.
+    pub fn daemon_with(&self, flags: &[&str]) -> Result<Daemon> {
+        self.start_daemon(&self.rolloutd, flags)
     }
 
     /// Returns once it leads.
-    pub fn daemon_with(&self, flags: &[&str]) -> Result<Daemon> {
+    fn start_daemon(&self, rolloutd: &Path, flags: &[&str]) -> Result<Daemon> {
         let address = format!("127.0.0.1:{}", free_port()?);
-        let mut command = Command::new(&self.rolloutd);
+        let mut command = Command::new(rolloutd);
         command
             .arg("run")
             .args(flags)
@@ -127,7 +155,7 @@ impl Lab {
         Ok(daemon)
     }
 
-    /// Does `work` for each number below `count`, from 16 threads.
+    /// Does `work` for each number below `count`, from several threads.
     pub fn in_parallel(
         &self,
         count: usize,
@@ -135,8 +163,10 @@ impl Lab {
     ) -> Result<()> {
         std::thread::scope(|scope| {
             let work = &work;
-            let threads: Vec<_> = (0..16)
-                .map(|first| scope.spawn(move || (first..count).step_by(16).try_for_each(work)))
+            let threads: Vec<_> = (0..THREADS)
+                .map(|first| {
+                    scope.spawn(move || (first..count).step_by(THREADS).try_for_each(work))
+                })
                 .collect();
             threads
                 .into_iter()
@@ -146,25 +176,29 @@ impl Lab {
 }
 
 impl Daemon {
-    /// The sum of a metric's series whose labels have none of `unwanted`, or nothing if it cannot be scraped.
+    /// The sum of a metric's series whose labels have none of `unwanted`. It is `None` if the daemon
+    /// cannot be scraped or lacks the metric, so that a wrong name does not read as zero.
     fn sum(&self, metric: &str, unwanted: &[&str]) -> Option<f64> {
         let metrics = http_get(&self.address, "/metrics").ok()?;
-        let is_wanted = |line: &&str| {
-            line.starts_with(metric) && !unwanted.iter().any(|part| line.contains(part))
-        };
-        metrics
+        let series: Vec<_> = metrics
             .lines()
-            .filter(is_wanted)
+            .filter(|line| line.split(['{', ' ']).next() == Some(metric))
+            .collect();
+        if series.is_empty() {
+            return None;
+        }
+        series
+            .into_iter()
+            .filter(|line| !unwanted.iter().any(|part| line.contains(part)))
             .map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
             .sum()
     }
 
     /// Requests other than watches and the Lease's.
-    pub fn requests(&self) -> f64 {
+    pub fn requests(&self) -> usize {
         let unwanted = [r#"verb="watch""#, r#"resource="leases""#];
-        wait_for("the metrics", || {
-            self.sum("rolloutd_api_requests_total", &unwanted)
-        })
+        let sum = || self.sum("rolloutd_api_requests_total", &unwanted);
+        wait_for("the count of requests", sum) as usize
     }
 
     /// Returns once it has asked for nothing for a second.

@@ -1,39 +1,91 @@
-//! `make bench`: rolloutd beside OpenShift's deployer and a Deployment. It prints figures, and judges none.
-//!
-//! Usage: bench ROLLOUTD [rolling|burst|timeouts|memory|real]...
+//! `make bench`: rolloutd beside OpenShift's deployer and a Deployment, or beside another build of
+//! itself. It prints figures, and judges none.
 
 mod bursts;
 mod figures;
 mod lab;
 mod memory;
+mod procfs;
 mod rolling;
 
-use anyhow::{Context, Result, bail};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
 use lab::Lab;
 
-fn main() -> Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let rolloutd = std::path::absolute(
-        arguments
-            .next()
-            .context("usage: bench ROLLOUTD [PART]...")?,
-    )?;
-    let mut parts: Vec<_> = arguments.collect();
-    if parts.is_empty() {
-        parts = ["rolling", "burst", "timeouts", "memory"]
-            .map(String::from)
-            .into();
+const USAGE: &str =
+    "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|real]...";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Rolling,
+    Burst,
+    Timeouts,
+    Memory,
+    Real,
+}
+
+/// The builds of rolloutd that a run measures.
+pub struct Builds {
+    pub current: PathBuf,
+    pub baseline: Option<PathBuf>,
+}
+
+impl Builds {
+    /// In the order of the printed columns.
+    pub fn all(&self) -> Vec<&Path> {
+        let mut all = vec![self.current.as_path()];
+        all.extend(self.baseline.as_deref());
+        all
     }
-    // Each part has a new cluster, so that none is slowed by what another left behind.
+}
+
+fn main() -> Result<()> {
+    let (builds, parts) = parse_arguments()?;
+    if let Some(baseline) = &builds.baseline {
+        println!("Current:  {}", builds.current.display());
+        println!("Baseline: {}", baseline.display());
+    }
+    // Each part has new clusters, so that none is slowed by what another left behind.
     for part in parts {
-        match part.as_str() {
-            "rolling" => rolling::on_simulated_node(&Lab::simulated(&rolloutd)?)?,
-            "burst" => bursts::of_configs(&Lab::simulated(&rolloutd)?)?,
-            "timeouts" => bursts::of_timeouts(&Lab::simulated(&rolloutd)?)?,
-            "memory" => memory::at_scale(&Lab::simulated(&rolloutd)?)?,
-            "real" => rolling::on_real_node(&Lab::real(&rolloutd)?)?,
-            other => bail!("there is no part {other:?}"),
+        match part {
+            Part::Rolling => rolling::on_simulated_node(&Lab::one_for_each(&builds)?)?,
+            Part::Burst => bursts::of_configs(&Lab::one_for_each(&builds)?)?,
+            Part::Timeouts => bursts::of_timeouts(&Lab::one_for_each(&builds)?)?,
+            Part::Memory => memory::at_scale(&Lab::simulated(&builds.current)?, &builds)?,
+            Part::Real => rolling::on_real_node(Lab::real(&builds.current)?)?,
         }
     }
     Ok(())
+}
+
+fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
+    let binary = |argument: Option<String>| -> Result<PathBuf> {
+        let path = path::absolute(argument.context(USAGE)?)?;
+        ensure!(path.is_file(), "there is no file {}", path.display());
+        Ok(path)
+    };
+    let mut arguments = std::env::args().skip(1);
+    let current = binary(arguments.next())?;
+    let mut baseline = None;
+    let mut parts = vec![];
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--baseline" => baseline = Some(binary(arguments.next())?),
+            "rolling" => parts.push(Part::Rolling),
+            "burst" => parts.push(Part::Burst),
+            "timeouts" => parts.push(Part::Timeouts),
+            "memory" => parts.push(Part::Memory),
+            "real" => parts.push(Part::Real),
+            other => bail!("there is no part {other:?}\n{USAGE}"),
+        }
+    }
+    if parts.is_empty() {
+        parts = vec![Part::Rolling, Part::Burst, Part::Timeouts, Part::Memory];
+    }
+    ensure!(
+        baseline.is_none() || !parts.contains(&Part::Real),
+        "real pods cannot be measured beside a baseline, because the sandbox holds one cluster"
+    );
+    Ok((Builds { current, baseline }, parts))
 }

@@ -1,12 +1,13 @@
 //! Rolling updates, timed from the request that changes the template to the status that says done.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use chrono::Utc;
 use serde_json::{Value, json};
 use testbed::{Recording, audit, wait_for, wait_until};
 
-use crate::figures::{median, memory, process_with, spread};
+use crate::figures::{self, Figure, median};
 use crate::lab::{Lab, config, path, template};
+use crate::procfs::{memory, process_with};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
@@ -18,7 +19,7 @@ pub enum Contender {
 
 pub struct Application<'a> {
     lab: &'a Lab,
-    contender: Contender,
+    pub contender: Contender,
     namespace: &'a str,
     name: String,
     collection: String,
@@ -53,14 +54,11 @@ impl<'a> Application<'a> {
                 )
             }
         };
-        let collection = path(
-            if contender == Contender::Deployment {
-                "deployments"
-            } else {
-                "deploymentconfigs"
-            },
-            namespace,
-        );
+        let plural = match contender {
+            Contender::Deployment => "deployments",
+            _ => "deploymentconfigs",
+        };
+        let collection = path(plural, namespace);
         let changes = lab
             .api
             .record(&format!("{collection}?fieldSelector=metadata.name={name}"))?;
@@ -117,38 +115,76 @@ impl<'a> Application<'a> {
     }
 }
 
-fn race(lab: &Lab, contenders: &[Contender], replicas: u32, rounds: usize) -> Result<()> {
-    let mut runners = vec![];
-    for contender in contenders {
-        runners.push((
-            Application::start(lab, *contender, "default", replicas)?,
-            vec![],
-        ));
-    }
-    for round in 0..rounds {
-        // OpenShift's deployer is slow, and hardly varies.
-        for (application, times) in runners
-            .iter_mut()
-            .filter(|(it, _)| it.contender != Contender::OpenShift || round % 4 == 0)
-        {
-            times.push(application.update()?);
-        }
-    }
-    let base = median(&runners[0].1);
-    for (application, times) in &runners {
-        let count = count(lab, application.contender, replicas)?;
-        println!(
-            "  {:<10} {}, {:.2} times a Deployment's; {count}",
-            format!("{:?}", application.contender),
-            spread(times),
-            median(times) / base
-        );
-    }
-    Ok(())
+/// A contender on one build's cluster, and the seconds that each of its updates took.
+struct Runner<'a> {
+    application: Application<'a>,
+    times: Vec<f64>,
 }
 
-/// One more update, in the namespace in which the API server records requests.
-fn count(lab: &Lab, contender: Contender, replicas: u32) -> Result<String> {
+/// Updates each contender on each cluster in turn, and returns a column for each cluster.
+fn race(
+    labs: &[Lab],
+    contenders: &[Contender],
+    replicas: u32,
+    rounds: usize,
+) -> Result<Vec<Vec<Figure>>> {
+    let mut teams = vec![];
+    for lab in labs {
+        let mut team = vec![];
+        for contender in contenders {
+            let application = Application::start(lab, *contender, "default", replicas)?;
+            team.push(Runner {
+                application,
+                times: vec![],
+            });
+        }
+        teams.push(team);
+    }
+    for round in 0..rounds {
+        for (position, contender) in contenders.iter().enumerate() {
+            // OpenShift's deployer is slow and hardly varies, so it runs in every fourth round.
+            if *contender == Contender::OpenShift && round % 4 != 0 {
+                continue;
+            }
+            // The build that goes first changes with each round, so that the order favours neither.
+            for turn in 0..labs.len() {
+                let runner = &mut teams[(round + turn) % labs.len()][position];
+                runner.times.push(runner.application.update()?);
+            }
+        }
+    }
+    teams.iter().map(|team| results(team)).collect()
+}
+
+fn results(team: &[Runner]) -> Result<Vec<Figure>> {
+    let deployment = team
+        .iter()
+        .find(|runner| runner.application.contender == Contender::Deployment);
+    let mut figures = vec![];
+    for Runner { application, times } in team {
+        let contender = application.contender;
+        figures.push(Figure::median_seconds(
+            format!("{contender:?}: time"),
+            times,
+        ));
+        if let Some(deployment) = deployment {
+            let ratio = median(times) / median(&deployment.times);
+            figures.push(Figure::number(
+                format!("{contender:?}: times a Deployment's"),
+                ratio,
+            ));
+        }
+        figures.extend(count_requests(
+            application.lab,
+            contender,
+            application.replicas,
+        )?);
+    }
+    Ok(figures)
+}
+
+/// Makes one more update, in the namespace in which the API server records requests.
+fn count_requests(lab: &Lab, contender: Contender, replicas: u32) -> Result<[Figure; 3]> {
     let mut application = Application::start(lab, contender, audit::NAMESPACE, replicas)?;
     let before = audit::requests(&lab.cluster)?.len();
     application.update()?;
@@ -158,26 +194,20 @@ fn count(lab: &Lab, contender: Contender, replicas: u32) -> Result<String> {
     };
     let all = audit::requests(&lab.cluster)?;
     let own: Vec<_> = all[before..].iter().filter(is_own).collect();
-    let (writes, conflicts) = (
-        own.iter().filter(|it| it.is_write()).count(),
-        own.iter().filter(|it| it.code == 409).count(),
-    );
+    let writes = own.iter().filter(|it| it.is_write()).count();
+    let conflicts = own.iter().filter(|it| it.code == 409).count();
+    ensure!(writes > 0, "the audit log has no write of {contender:?}");
     lab.api
         .delete(&format!("{}/{}", application.collection, application.name))?;
-    Ok(format!(
-        "{} requests, {writes} writes, {conflicts} conflicts",
-        own.len()
-    ))
+    Ok([
+        Figure::count(format!("{contender:?}: requests"), own.len()),
+        Figure::count(format!("{contender:?}: writes"), writes),
+        Figure::count(format!("{contender:?}: conflicts"), conflicts),
+    ])
 }
 
-pub fn on_simulated_node(lab: &Lab) -> Result<()> {
-    use Contender::*;
-    let _daemon = lab.daemon()?;
-    println!("Rolling update of 10 replicas, simulated node");
-    race(lab, &[Deployment, Podless, Pod, OpenShift], 10, 20)?;
-    println!("Rolling update of 50 replicas, simulated node");
-    race(lab, &[Deployment, Podless, Pod], 50, 12)?;
-
+/// Measures a deployer while it waits for pods that never turn ready.
+fn deployer_memory(lab: &Lab) -> Result<Vec<Figure>> {
     let mut held = config("held", 10, &json!({}));
     held["spec"]["template"]["metadata"]["annotations"] = json!({"simulated/hold": "ready"});
     lab.api.post(&path("deploymentconfigs", "default"), &held)?;
@@ -188,22 +218,43 @@ pub fn on_simulated_node(lab: &Lab) -> Result<()> {
             .is_ok_and(|rc| rc["status"]["replicas"] == 10)
     });
     let folder = lab.cluster.dir().to_string_lossy();
-    println!(
-        "The deployer process: {}",
-        memory(wait_for("the deployer", || process_with(&[
-            "--termination-log",
-            &folder
-        ])))?
-    );
+    let pid = wait_for("the deployer", || {
+        process_with(&["--termination-log", &folder])
+    });
+    memory("during a rollout of 10 replicas", pid)
+}
+
+pub fn on_simulated_node(labs: &[Lab]) -> Result<()> {
+    use Contender::*;
+    let _daemons = labs.iter().map(Lab::daemon).collect::<Result<Vec<_>>>()?;
+    // A Deployment and OpenShift's deployer say nothing about how two builds compare.
+    let has_baseline = labs.len() > 1;
+    let races: [(&[Contender], u32, usize); 2] = if has_baseline {
+        [(&[Podless, Pod], 10, 16), (&[Podless, Pod], 50, 8)]
+    } else {
+        [
+            (&[Deployment, Podless, Pod, OpenShift], 10, 20),
+            (&[Deployment, Podless, Pod], 50, 12),
+        ]
+    };
+    for (contenders, replicas, rounds) in races {
+        let columns = race(labs, contenders, replicas, rounds)?;
+        figures::print(
+            &format!("Rolling update of {replicas} replicas, simulated node"),
+            &columns,
+        );
+    }
+    let columns = labs
+        .iter()
+        .map(deployer_memory)
+        .collect::<Result<Vec<_>>>()?;
+    figures::print("The deployer process", &columns);
     Ok(())
 }
 
-pub fn on_real_node(lab: &Lab) -> Result<()> {
-    println!("Rolling update of 8 real pods");
-    race(
-        lab,
-        &[Contender::Deployment, Contender::Podless, Contender::Pod],
-        8,
-        12,
-    )
+pub fn on_real_node(lab: Lab) -> Result<()> {
+    use Contender::*;
+    let columns = race(&[lab], &[Deployment, Podless, Pod], 8, 12)?;
+    figures::print("Rolling update of 8 real pods", &columns);
+    Ok(())
 }
