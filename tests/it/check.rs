@@ -237,14 +237,10 @@ fn assert_agreement(objects: &[(Value, bool)], refusal: impl Fn(&Value) -> Optio
             "{object}\n{errors:?}\n{refusal:?}"
         );
         for error in errors {
-            let last_key = error
-                .text("/field")
-                .rsplit('.')
-                .next()
-                .unwrap()
-                .split('[')
-                .next()
-                .unwrap();
+            // Of `spec.triggers[0]`, this is `triggers`.
+            let last_part = error.text("/field").rsplit('.').next().unwrap();
+            let last_key = last_part.split('[').next().unwrap();
+            assert!(!last_key.is_empty(), "{error} names no field");
             assert_has(refusal.as_ref().unwrap(), last_key);
         }
     }

@@ -73,7 +73,7 @@ fn lost_replies_make_nothing_twice() {
                 .iter()
                 .any(|it| call.path.contains(it))
     };
-    let _running = project.start_daemon_behind(move |call| {
+    let (_daemon, proxy) = project.start_daemon_behind(move |call| {
         if lose(call) {
             Verdict::LoseReply
         } else {
@@ -83,6 +83,11 @@ fn lost_replies_make_nothing_twice() {
     let history = PodHistory::start(&project);
     project.deploy(&config("web"));
     project.reconciled("web");
+    assert_eq!(
+        proxy.faults().len(),
+        2,
+        "one reply is lost for the revision, and one for its pod"
+    );
     assert_eq!(project.names("rc"), ["web-1"]);
     assert_eq!(history.runs_of("web-1-deploy"), 1);
 }
@@ -95,7 +100,7 @@ fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
             && call.path.contains("/pods?")
             && call.path.contains("deployer-pod-for")
     };
-    let (daemon, _proxy) = project.start_daemon_behind(move |call| {
+    let (daemon, proxy) = project.start_daemon_behind(move |call| {
         if is_blind(call) {
             Verdict::Refuse(410)
         } else {
@@ -104,6 +109,10 @@ fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
     });
     let history = PodHistory::start(&project);
     project.deploy(&config("web").replicas(3));
+    assert!(
+        !proxy.faults().is_empty(),
+        "the watch of deployer pods was never refused"
+    );
     assert_eq!(history.runs_of("web-1-deploy"), 1);
     daemon.stop();
     assert_eq!(project.events("web", "DeployerReplaced").len(), 0);

@@ -75,11 +75,14 @@ fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
             "list rc -n default",
             "update is --subresource status",
         ] {
-            assert_has(
-                &project
-                    .kubectl(&format!("auth can-i {right} {user}"))
-                    .exits(1),
-                "no",
+            let (code, answer, warnings) = project
+                .kubectl(&format!("auth can-i {right} {user}"))
+                .outcome();
+            assert_eq!((code, answer.as_str()), (1, "no\n"), "{right}: {warnings}");
+            // kubectl also answers no for a misspelt resource.
+            assert!(
+                !warnings.contains("doesn't have a resource type"),
+                "{warnings}"
             );
         }
     }
@@ -95,8 +98,10 @@ fn a_lost_deployer_is_replaced_three_times() {
             pod["status"]["phase"] == "Running" && !lost.iter().any(|uid| uid == pod.uid())
         });
         project.await_that("rc/web-1", "to know its deployer", |rc| {
-            rc.phase() == "Running"
-                && rc.record("rolloutd.dev/attempt")["replacement"]["created"] != false
+            let replacement = &rc.record("rolloutd.dev/attempt")["replacement"];
+            let is_known =
+                round == 0 || (replacement["number"] == round && replacement["created"] == true);
+            rc.phase() == "Running" && is_known
         });
         lost.push(pod.uid().to_owned());
         match round {
@@ -106,6 +111,7 @@ fn a_lost_deployer_is_replaced_three_times() {
         }
     }
     assert_eq!(project.fails("web-1"), "deployer pod no longer exists");
+    project.await_event("web", "DeployerReplaced");
 }
 
 #[test]

@@ -16,6 +16,8 @@ fn assert_named(project: &Project, name: &str, cause: &str, command: &str) {
     );
     assert_eq!(project.get(&format!("rc/{name}-1")).phase(), "Running");
     assert_has(&project.await_event(name, "RolloutStalled"), cause);
+    // A further pass gives the daemon the chance to repeat itself.
+    project.reconciled(name);
     assert_eq!(project.events(name, "RolloutStalled").len(), 1);
 }
 
@@ -81,8 +83,10 @@ fn a_quota_that_refuses_the_new_pods_is_named_until_it_is_lifted() {
     project.limit_pods(1);
     project.apply(&config("web"));
     assert_named(&project, "web", "exceeded quota: pods", "describe quota");
+    let trouble = |rc: Value| rc.record("rolloutd.dev/attempt")["trouble"].take();
+    assert!(trouble(project.get("rc/web-1")).is_object());
     project.limit_pods(2);
-    assert!(project.completes("web-1").record("rolloutd.dev/attempt")["trouble"].is_null());
+    assert_eq!(trouble(project.completes("web-1")), Value::Null);
 }
 
 fn the_final_reason_keeps_the_cause(project: Project) {

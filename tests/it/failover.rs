@@ -155,8 +155,13 @@ fn a_namespace_whose_requests_hang_delays_no_other_deadline() {
 
     quiet.apply(&config("web").rolling(json!({"timeoutSeconds": 1})));
     quiet.fails("web-1");
-    // A place that a hanging request holds is free again after 10 s, so a queue would show as that.
-    assert!(daemon.metric("rolloutd_timeout_lateness_seconds_sum") < Some(5.));
+    // The sum is zero until the daemon has counted this timeout, which it does after the write.
+    daemon.await_metric("rolloutd_timeout_lateness_seconds_count", 1.);
+    let lateness = daemon
+        .metric("rolloutd_timeout_lateness_seconds_sum")
+        .unwrap();
+    // A hanging request holds its worker for 10 s, so waiting for one would take about that long.
+    assert!(lateness < 5., "the timeout came {lateness} s late");
     drop(daemon);
     busy.limit_pods(0);
     drop(closed);

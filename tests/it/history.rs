@@ -12,6 +12,7 @@ fn a_restored_application_is_not_rolled_out_again() {
     source.apply(&web.image("2"));
     source.completes("web-2");
     wait_until("the old pods to go", || source.pods_of("web-1").is_empty());
+    assert_eq!(source.pods_of("web-2").len(), 2);
 
     let target = source.neighbour().with_daemon();
     let history = PodHistory::start(&target);
@@ -81,10 +82,20 @@ fn fifty_rollouts_leave_a_bounded_trail_with_the_last_failure_in_it() {
 fn another_spelling_of_the_template_starts_nothing() {
     let project = Project::new();
     project.deploy(&config("web").container(json!({"resources": {"requests": {"cpu": 0.5}}})));
-    // The API server has spelled out every default in the revision's own template, as an export does.
-    project
-        .patch("dc/web", json!({"spec": {"template": {"spec": project.get("rc/web-1")["spec"]["template"]["spec"]}}}));
-    assert_eq!(project.reconciled("web")["status"]["latestVersion"], 1);
+    // The API server has spelled out every default in the revision's template, as an export does.
+    let spelled_out = project.get("rc/web-1")["spec"]["template"]["spec"].take();
+    assert_eq!(spelled_out["dnsPolicy"], "ClusterFirst");
+    project.patch(
+        "dc/web",
+        json!({"spec": {"template": {"spec": spelled_out}}}),
+    );
+    let dc = project.reconciled("web");
+    assert_eq!(dc["status"]["latestVersion"], 1);
+    // A template that the daemon cannot read would start nothing either.
+    assert_eq!(
+        dc.condition("Progressing")["reason"],
+        "NewReplicationControllerAvailable"
+    );
 }
 
 #[test]

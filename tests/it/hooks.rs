@@ -114,6 +114,12 @@ fn a_cancel_removes_an_indexed_hooks_job(project: Project) {
         "web",
         "running the pre hook (completed indexes: 0; pending: 1-2)",
     );
+    let hook_is_running = || {
+        let pods = project.list("pods?labelSelector=job-name=web-1-hook-pre");
+        pods.iter().any(|pod| pod["status"]["phase"] == "Running")
+    };
+    wait_until("the next index to run", hook_is_running);
+    assert_eq!(project.names("jobs"), ["web-1-hook-pre"]);
     project.oc("rollout cancel dc/web").succeeds();
     assert_eq!(project.fails("web-1"), "cancelled by the user");
     assert_eq!(project.names("jobs").len(), 0);
@@ -150,9 +156,8 @@ fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings(pr
             .strategy(json!({"labels": {"may-reach": "database"}})),
     );
 
-    let [pod] = &project
-        .list("pods?labelSelector=may-reach=database,openshift.io/deployer-pod.type=hook-pre,!app,!deployment")[..]
-    else {
+    let selector = "may-reach=database,openshift.io/deployer-pod.type=hook-pre,!app,!deployment";
+    let [pod] = &project.list(&format!("pods?labelSelector={selector}"))[..] else {
         panic!("the selector does not find just the hook");
     };
     let lifecycle = &pod["spec"]["containers"][0];

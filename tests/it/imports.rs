@@ -25,6 +25,7 @@ fn await_failure(project: &Project, reason: &str) -> String {
         stream.text("/status/tags/0/conditions/0/reason") == reason
     });
     let message = stream.text("/status/tags/0/conditions/0/message");
+    assert!(!message.is_empty(), "{reason} has no message");
     wait_until("the event", || {
         project
             .events("app", "ImportFailed")
@@ -76,8 +77,13 @@ fn a_scheduled_tag_rolls_out_by_digest_and_each_failure_is_named() {
     });
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 2);
 
-    let told = daemon.log() + &project.kubectl("get events,is,dc -o json").succeeds();
-    assert!(!told.contains("-horse"), "a password was told");
+    for text in [
+        daemon.log(),
+        project.kubectl("get events,is,dc -o json").succeeds(),
+    ] {
+        assert_has(&text, "ImportFailed");
+        assert!(!text.contains("-horse"), "a password was revealed");
+    }
 }
 
 #[test]

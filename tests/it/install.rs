@@ -148,6 +148,9 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
             .succeeds(),
     );
 
+    assert_eq!(pods.len(), 2);
+    assert!(project.find("serviceaccounts/deployer").is_some());
+
     let kubectl = |words: &str| site.cluster.kubectl().args(words.split(' ')).succeeds();
     kubectl("delete dc --all --all-namespaces --cascade=orphan");
     daemon.stop();

@@ -52,10 +52,11 @@ impl Prometheus {
         wait_until(&format!("data for {query}"), || {
             let reply: Value = http_get(&self.address, &path)
                 .map_or(Value::Null, |body| serde_json::from_str(&body).unwrap());
-            reply
-                .list("/data/result")
-                .iter()
-                .any(|series| series["value"][1] != "NaN")
+            reply.list("/data/result").iter().any(|series| {
+                series["value"][1]
+                    .as_str()
+                    .is_some_and(|value| value != "NaN")
+            })
         });
     }
 }
@@ -129,19 +130,22 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
         .collect();
+    assert!(!names.is_empty(), "{metrics}");
     names.iter().for_each(|name| assert_has(&documented, name));
     let rules = yaml("deploy/monitoring/alerts.yaml");
-    for rule in rules
+    let alerted_on: Vec<_> = rules
         .list("/spec/groups")
         .iter()
         .flat_map(|group| group.list("/rules"))
-    {
-        let words = rule
-            .text("/expr")
-            .split(|c: char| !c.is_alphanumeric() && c != '_');
-        words
-            .filter(|word| word.starts_with("rolloutd_"))
-            .for_each(|series| assert_has(&ours, &format!("\n{series}")));
+        .flat_map(|rule| {
+            rule.text("/expr")
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+        })
+        .filter(|word| word.starts_with("rolloutd_"))
+        .collect();
+    assert!(!alerted_on.is_empty());
+    for series in alerted_on {
+        assert_has(&ours, &format!("\n{series}"));
     }
 
     assert_has(&metrics, r#"name="stalled""#);

@@ -1,5 +1,7 @@
 //! What only a rollout with no deployer pod can do. The strategy and hook tests cover the rest.
 
+use testbed::Recording;
+
 use crate::kit::*;
 
 fn podless() -> Config {
@@ -8,21 +10,35 @@ fn podless() -> Config {
         .strategy(json!({"executor": "Controller"}))
 }
 
+/// The phases that a revision has been recorded in so far, in order.
+fn phases_of(recording: &Recording, revision: &str) -> Vec<String> {
+    let mut phases: Vec<_> = recording
+        .changes()
+        .iter()
+        .filter(|change| change.object.name() == revision)
+        .map(|change| change.object.phase().to_owned())
+        .collect();
+    phases.dedup();
+    phases
+}
+
 #[test]
 fn it_needs_room_for_the_applications_pods_only() {
     let project = Project::new();
     project.limit_pods(3);
-    let phases = project.record("rc");
+    let recording = project.record("rc");
     let web = podless().rolling(json!({"maxSurge": 0, "maxUnavailable": 1}));
     project.deploy(&web);
     project.apply(&web.image("2"));
     project.completes("web-2");
-    assert!(
-        phases
-            .changes()
-            .iter()
-            .all(|change| change.object.phase() != "Pending")
-    );
+    for revision in ["web-1", "web-2"] {
+        let phases = wait_for("the recording to reach Complete", || {
+            Some(phases_of(&recording, revision))
+                .filter(|phases| phases.iter().any(|it| it == "Complete"))
+        });
+        // Pending is the wait for a deployer pod.
+        assert_eq!(phases, ["New", "Running", "Complete"], "{revision}");
+    }
     assert!(project.find("serviceaccounts/deployer").is_none());
 }
 

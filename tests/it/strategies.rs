@@ -2,6 +2,8 @@
 
 use crate::kit::*;
 
+const DESIRED_REPLICAS: &str = "kubectl.kubernetes.io/desired-replicas";
+
 under_both_executors!(
     a_rolling_update_keeps_its_bounds,
     recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one,
@@ -27,10 +29,7 @@ fn a_rolling_update_keeps_its_bounds(project: Project) {
     let (fewest, most) = history.extremes();
     assert!(fewest >= 9 && most <= 12, "{fewest} to {most} pods");
     assert_eq!(rc["status"]["availableReplicas"], 10);
-    assert_eq!(
-        rc.annotation("kubectl.kubernetes.io/desired-replicas"),
-        None
-    );
+    assert_eq!(rc.annotation(DESIRED_REPLICAS), None);
     assert_eq!(project.get("rc/web-1")["spec"]["replicas"], 0);
 
     let dc = project.await_that("dc/web", "to count its pods", |dc| {
@@ -94,6 +93,7 @@ fn recreate_waits_for_a_slow_old_pod_and_not_for_an_evicted_one(project: Project
 
 fn recreate_fails_instead_of_overlapping(project: Project) {
     project.deploy(&config("web").recreate(json!({})).holding("stop"));
+    let history = PodHistory::start(&project);
     project.apply(
         &config("web")
             .recreate(json!({"timeoutSeconds": 5}))
@@ -101,6 +101,8 @@ fn recreate_fails_instead_of_overlapping(project: Project) {
     );
     assert_has(&project.fails("web-2"), "has not stopped");
     assert_eq!(project.pods_of("web-2").len(), 0);
+    // The rollback would have removed new pods by now, so only the history can show an overlap.
+    assert_eq!(history.most_revisions(), 1);
 }
 
 fn a_revision_that_is_never_ready_is_rolled_back_within_bounds(project: Project) {
@@ -161,7 +163,8 @@ fn an_autoscaler_resizes_a_rollout_that_is_under_way(project: Project) {
         .rolling(json!({"maxSurge": "100%"}));
     project.deploy(&web);
     project.apply(&web.image("2").holding("ready"));
-    project.await_phase("web-2", "Running");
+    let running = project.await_phase("web-2", "Running");
+    assert_eq!(running.annotation(DESIRED_REPLICAS), Some("2"));
     // With no metrics server, raising a config to its minimum is all that an autoscaler can do.
     project.oc("autoscale dc/web --min 4 --max 8").succeeds();
     project.release_pods("web-2", 4);

@@ -161,7 +161,9 @@ fn a_rollback_sticks_and_the_status_says_how_to_turn_the_trigger_on() {
         (dc.image(), &dc["status"]["latestVersion"]),
         ("localhost/app:1", &json!(3))
     );
-    assert_eq!(dc["status"]["images"][0]["image"], Value::Null);
+    let trigger = &dc["status"]["images"][0];
+    assert_eq!(trigger["tagImage"], "localhost/app:3");
+    assert_eq!(trigger["image"], Value::Null);
     assert_has(
         dc.condition("ImageTriggers").text("/message"),
         "`automatic: true` turns the trigger on",

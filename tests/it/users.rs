@@ -92,6 +92,9 @@ fn after_a_burst_of_changes_and_a_restart_the_last_template_wins() {
     assert_eq!(project.completes("web-6").image(), "localhost/app:6");
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 6);
     assert_eq!(history.most_deployers(), 1);
+    wait_for("the recording to catch up", || {
+        revisions.find(0, |rc| rc.name() == "web-6" && rc.phase() == "Complete")
+    });
     for revision in (1..=6).map(|number| format!("web-{number}")) {
         assert_eq!(
             history.runs_of(&format!("{revision}-deploy")),

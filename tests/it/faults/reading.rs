@@ -88,25 +88,31 @@ fn revision(object: &Value) -> Revision {
 }
 
 fn pod(object: &Value) -> Pod {
-    let (retries, replacements) = object
-        .annotation("rolloutd.dev/ticket")
-        .unwrap_or("0.0")
-        .split_once('.')
-        .unwrap();
+    let role = match object.name().split_once("-hook-") {
+        Some((_, stage)) => Role::Hook(typed(&json!(stage))),
+        None if object.name().ends_with("-deploy") => Role::Deployer,
+        None => Role::App,
+    };
     Pod {
         uid: object.uid().to_owned(),
         revision: split(object.name()).1,
-        role: match object.name().split_once("-hook-") {
-            Some((_, stage)) => Role::Hook(typed(&json!(stage))),
-            None if object.name().ends_with("-deploy") => Role::Deployer,
-            None => Role::App,
-        },
-        ticket: Ticket {
-            retries: retries.parse().unwrap(),
-            replacements: replacements.parse().unwrap(),
+        role,
+        ticket: match role {
+            Role::App => Ticket::default(),
+            Role::Deployer | Role::Hook(_) => ticket(object),
         },
         phase: typed(&object["status"]["phase"]),
         ready: object.condition("Ready")["status"] == "True",
         terminating: !object["metadata"]["deletionTimestamp"].is_null(),
+    }
+}
+
+/// The annotation is `RETRIES.REPLACEMENTS`.
+fn ticket(pod: &Value) -> Ticket {
+    let annotation = pod.annotation("rolloutd.dev/ticket").unwrap();
+    let (retries, replacements) = annotation.split_once('.').unwrap();
+    Ticket {
+        retries: retries.parse().unwrap(),
+        replacements: replacements.parse().unwrap(),
     }
 }

@@ -83,6 +83,8 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
     run.storm(&mut users, rollouts, &mut rng);
     let silent_since = run.calm(&users);
     let (tally, writes) = (run.tally(), network.writes());
+    assert!(!writes.is_empty(), "the proxy recorded no writes");
+    run.supervisor.assert_healthy();
 
     let users: Vec<_> = users
         .into_iter()

@@ -23,17 +23,20 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    pub fn kill_for(&mut self, outage: Duration) {
+    pub fn assert_healthy(&self) {
         assert_eq!(
             self.daemon.process.exited(),
             None,
             "the daemon ended by itself"
         );
         // The daemon survives a panic in a pass, so only its log tells of one.
-        assert!(
-            !self.daemon.log().contains("panicked"),
-            "the daemon panicked"
-        );
+        let log = self.daemon.log();
+        assert!(!log.is_empty(), "the daemon has no log");
+        assert!(!log.contains("panicked"), "the daemon panicked");
+    }
+
+    pub fn kill_for(&mut self, outage: Duration) {
+        self.assert_healthy();
         self.daemon.process.signal("KILL");
         wait_until("the daemon to die", || {
             self.daemon.process.exited().is_some()

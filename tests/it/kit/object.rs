@@ -14,8 +14,12 @@ pub trait Object {
         self.text("/metadata/name")
     }
 
+    /// It panics if there is none, because two missing ones would compare as equal.
+    #[track_caller]
     fn uid(&self) -> &str {
-        self.text("/metadata/uid")
+        let uid = self.text("/metadata/uid");
+        assert!(!uid.is_empty(), "{:?} has no uid", self.name());
+        uid
     }
 
     fn created(&self) -> DateTime<Utc> {

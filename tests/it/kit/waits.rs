@@ -41,14 +41,9 @@ impl Project {
             &format!("rc/{revision}"),
             &format!("to have {size} pods"),
             |rc| {
-                let counts = [
-                    &rc["spec"]["replicas"],
-                    &rc["status"]["replicas"],
-                    &rc["status"]["readyReplicas"],
-                ];
-                counts
-                    .iter()
-                    .all(|count| count.as_u64().unwrap_or(0) == size)
+                // The API server leaves `readyReplicas` out when it is zero.
+                let ready = rc["status"]["readyReplicas"].as_u64().unwrap_or(0);
+                rc["spec"]["replicas"] == size && rc["status"]["replicas"] == size && ready == size
             },
         );
     }
@@ -61,9 +56,12 @@ impl Project {
         });
         assert_eq!(rc.phase(), phase, "{revision}: {:?}", rc.annotation(REASON));
         let (config, number) = revision.rsplit_once('-').unwrap();
+        let number: u64 = number.parse().unwrap();
         self.await_that(&format!("dc/{config}"), "to catch up", |dc| {
-            let (latest, number) = (dc["status"]["latestVersion"].as_u64(), number.parse().ok());
-            latest > number || latest == number && dc["status"]["phase"] == phase
+            let Some(latest) = dc["status"]["latestVersion"].as_u64() else {
+                return false;
+            };
+            latest > number || (latest == number && dc["status"]["phase"] == phase)
         });
         rc
     }
@@ -78,7 +76,7 @@ impl Project {
     pub fn fails(&self, revision: &str) -> String {
         self.ends(revision, "Failed")
             .annotation(REASON)
-            .unwrap_or_default()
+            .expect("a failed revision has a reason")
             .to_owned()
     }
 

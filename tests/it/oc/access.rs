@@ -139,6 +139,7 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
     assert_has(&oc(&viewer, &project, "logs dc/web", 0), "localhost/app:2");
     assert_has(&oc(&viewer, &project, "get istag", 0), "app:latest");
     let before = project.get("is/app")["spec"].take();
+    assert_eq!(before.names("/tags"), ["latest"]);
     for words in [
         "rollout latest dc/web",
         "rollout undo dc/web",
@@ -189,6 +190,15 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
         copy("ImageStreamTag", "app:secret").unwrap()["image"],
         Value::Null
     );
+
+    let tag_status = wait_for("the daemon to refuse the copy", || {
+        let stream = project.get("is/app");
+        let is_refused = |it: &&Value| {
+            it["tag"] == "ImageStreamTag" && it.text("/conditions/0/message").contains("admits")
+        };
+        stream.list("/status/tags").iter().find(is_refused).cloned()
+    });
+    assert!(!tag_status.to_string().contains(&image), "{tag_status}");
 
     oc(&editor, &project, "tag app:latest app:new", 0);
     assert_eq!(

@@ -168,6 +168,7 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
         let lists: Vec<_> = objects
             .map(|it| ["env", "ports"].map(|list| it.list(&format!("{MAIN}/{list}")).to_vec()))
             .collect();
+        assert!(lists[1].iter().all(|list| !list.is_empty()), "{printed}");
         assert_eq!(lists[0], lists[1], "{patch}");
     }
     assert_eq!(

@@ -100,5 +100,6 @@ fn import_image_makes_a_stream_looks_again_and_names_a_failure() {
             .exits(1),
         "by its name",
     );
-    assert!(!SHARED.daemon.log().contains(PASSWORD));
+    let log = SHARED.daemon.log();
+    assert!(!log.is_empty() && !log.contains(PASSWORD), "{log}");
 }

@@ -6,6 +6,9 @@ use std::process::Stdio;
 use super::{idle, project, settles_at, stored};
 use crate::kit::*;
 
+/// Carries the state of an undo from its first request to its second, and is never stored.
+const RESTORED: &str = "rolloutd.dev/restored";
+
 #[test]
 fn latest_undo_and_rollback_each_make_one_revision() {
     let project = project();
@@ -67,6 +70,7 @@ fn an_undo_outlasts_a_change_of_the_status_and_overwrites_no_other() {
         )
     };
     let stale = ask();
+    assert!(stale.annotation(RESTORED).is_some());
     project.annotate("dc/web", "note", "kept");
     assert_eq!(
         project
@@ -113,7 +117,7 @@ fn an_undo_keeps_the_fields_that_oc_does_not_know() {
             [&before, &after].map(|it| it["spec"]["strategy"].pointer(&format!("/{field}")));
         assert_eq!(after, Some(before.unwrap()), "{field}");
     }
-    assert_eq!(after.annotation("rolloutd.dev/restored"), None);
+    assert_eq!(after.annotation(RESTORED), None);
 
     project.oc("rollout pause dc/web").succeeds();
     project

@@ -9,9 +9,9 @@ fn await_plain_crds(project: &Project) {
     wait_until("the CRDs to serve v1", || {
         let all = project.api.get(API_SERVICES).unwrap();
         let is_served = |collection| project.api.get(&project.path(collection)).is_ok();
-        all.list("/items")
-            .iter()
-            .all(|it| it["spec"]["service"].is_null())
+        let services = all.list("/items");
+        assert!(!services.is_empty());
+        services.iter().all(|it| it["spec"]["service"].is_null())
             && is_served("dc")
             && is_served("is")
     });
@@ -47,6 +47,7 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     settles_at(&project, 1);
     let data = || {
         let (config, stream) = (stored(&project, "web"), project.get("is/app"));
+        assert_eq!(stream["status"]["tags"][0]["tag"], "latest");
         json!([
             config.uid(),
             config["spec"]["template"],

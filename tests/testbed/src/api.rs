@@ -123,7 +123,7 @@ impl Api {
         let version_of = |object: &Value| {
             object["metadata"]["resourceVersion"]
                 .as_str()
-                .unwrap_or_default()
+                .expect("a stored object has a version")
                 .to_owned()
         };
         let joint = if collection.contains('?') { '&' } else { '?' };

@@ -58,7 +58,8 @@ fn main() -> Result<()> {
     shell.run("kubectl create namespace full")?;
     shell.run("kubectl -n full create quota no-pods --hard pods=0")?;
     shell.run("kubectl -n full wait quota/no-pods --for jsonpath={.status.hard.pods}=0")?;
-    shell.run("sed 's/timeoutSeconds: .*/timeoutSeconds: 5/' examples/rolling.yaml | kubectl -n full apply -f -")?;
+    let shortened = "sed 's/timeoutSeconds: .*/timeoutSeconds: 5/' examples/rolling.yaml";
+    shell.run(&format!("{shortened} | kubectl -n full apply -f -"))?;
     shell.run("kubectl -n full wait dc/web --for jsonpath={.status.phase}=Failed")?;
     shell.run("kubectl -n full describe dc web | sed -n '/^Events/,$p'")?;
 
@@ -72,10 +73,12 @@ fn main() -> Result<()> {
         "rolloutd_timeout_lateness_seconds_sum",
     ];
     let metrics = http_get(&address, "/metrics")?;
-    let wanted = metrics
+    let wanted: Vec<_> = metrics
         .lines()
-        .filter(|line| shown.iter().any(|name| line.starts_with(name)) && !line.ends_with(" 0"));
-    wanted.for_each(|line| println!("{line}"));
+        .filter(|line| shown.iter().any(|name| line.starts_with(name)) && !line.ends_with(" 0"))
+        .collect();
+    ensure!(!wanted.is_empty(), "the metrics show no rollout");
+    println!("{}", wanted.join("\n"));
 
     if arguments.iter().any(|argument| argument == "--stay") {
         heading("The cluster stays up until you press Ctrl-C. In another terminal:");

@@ -62,9 +62,11 @@ fn accounts_are_bound_by_rbac_across_a_restart_and_drop_leaves_nothing() {
     assert!(reader("get secrets").unwrap_err().contains("Forbidden"));
     let unknown = cluster.kubeconfig_for("shop", "nobody").unwrap_err();
     assert!(format!("{unknown:#}").contains("not found"));
-    assert!(cluster.import_image(Path::new("image.tar")).is_err());
+    let refusal = cluster.import_image(Path::new("image.tar")).unwrap_err();
+    assert!(refusal.to_string().contains("a real node"), "{refusal:#}");
 
     let dir = cluster.dir().to_owned();
+    assert!(users_of(&dir).len() >= 3);
     drop(cluster);
     assert_eq!(users_of(&dir), [0; 0]);
     assert!(!dir.exists());

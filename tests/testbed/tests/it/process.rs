@@ -37,9 +37,11 @@ fn signals_reach_the_program_and_its_exit_code_comes_back() {
 fn drop_ends_the_program_and_its_children() {
     let (process, child) = shell("sleep 600 & echo $!; wait");
     let pid = process.id();
+    let child = child.parse().unwrap();
+    assert!(state(pid).is_some() && state(child).is_some());
     drop(process);
     assert_eq!(state(pid), None);
-    eventually("its child dies", || state(child.parse().unwrap()).is_none());
+    eventually("its child dies", || state(child).is_none());
 }
 
 #[test]
