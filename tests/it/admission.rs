@@ -55,9 +55,11 @@ fn a_bad_config_is_refused_by_field() {
         ),
         (pre(json!({"failurePolicy": "Abort"})), "rollingParams.pre"),
         (
-            pre(
-                json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"]}, "tagImages": tag}),
-            ),
+            pre(json!({
+                "failurePolicy": "Abort",
+                "execNewPod": {"command": ["a"]},
+                "tagImages": tag,
+            })),
             "rollingParams.pre",
         ),
         (
@@ -65,9 +67,10 @@ fn a_bad_config_is_refused_by_field() {
             "pre.execNewPod",
         ),
         (
-            pre(
-                json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "steps": [{"command": ["b"]}]}}),
-            ),
+            pre(json!({
+                "failurePolicy": "Abort",
+                "execNewPod": {"command": ["a"], "steps": [{"command": ["b"]}]},
+            })),
             "pre.execNewPod",
         ),
         (pre(hook("Sometimes", &["a"])), "pre.failurePolicy"),

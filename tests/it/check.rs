@@ -188,8 +188,10 @@ fn fixed_manifests_pass_strict_apply() {
 #[test]
 fn kubectl_reads_the_same_values_before_and_after_a_fix() {
     let project = Project::without_daemon();
-    let words = "on|Off|y|N|yes|null|~|0644|089|0o17|0X1F|0b1|1e3|1E+3|1_000|1__0|.5|-.inf|.NaN|1:30|2020-01-01|<<|=||\
-                 ---| a|a |a: b|a #b|*a|!a|%a|@a|a\nb|a\n\n| a\nb|\n|a\n \n|a\n---\nb|a\r\nb|\ta|\u{1b}[2J|a\u{85}b|a\u{2028}b|é😀";
+    // Strings that YAML reads as something else unless they are quoted, separated by `|`.
+    let words = "on|Off|y|N|yes|null|~|0644|089|0o17|0X1F|0b1|1e3|1E+3|1_000|1__0|.5|-.inf|.NaN|\
+                 1:30|2020-01-01|<<|=||---| a|a |a: b|a #b|*a|!a|%a|@a|a\nb|a\n\n| a\nb|\n|\
+                 a\n \n|a\n---\nb|a\r\nb|\ta|\u{1b}[2J|a\u{85}b|a\u{2028}b|é😀";
     let long = "word  ".repeat(40);
     let strings: Vec<_> = words.split('|').chain([long.as_str()]).collect();
     let quoted =
@@ -198,10 +200,13 @@ fn kubectl_reads_the_same_values_before_and_after_a_fix() {
         .to_string()
         .replace('\u{85}', "\\u0085")
         .replace('\u{2028}', "\\u2028");
-    let plain = "[on, Off, y, NO, 0644, 089, 0o17, 0x1F, 1e3, 1_000, 1.50, .5, -0, +1, 1:30, 2020-01-01, ~, {on: 1, 80: 2}]";
+    let plain = "[on, Off, y, NO, 0644, 089, 0o17, 0x1F, 1e3, 1_000, 1.50, .5, \
+                 -0, +1, 1:30, 2020-01-01, ~, {on: 1, 80: 2}]";
     let original = format!(
-        "apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: a}}\nquoted: {quoted}\nplain: {plain}\n\
-         base: &base {{a: 1, b: 2}}\nmerged: {{a: 0, <<: *base, b: 3}}\nboth: {{<<: [*base, {{b: 4, c: 5}}]}}\n\
+        "apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: a}}\n\
+         quoted: {quoted}\nplain: {plain}\n\
+         base: &base {{a: 1, b: 2}}\nmerged: {{a: 0, <<: *base, b: 3}}\n\
+         both: {{<<: [*base, {{b: 4, c: 5}}]}}\n\
          folded: >\n  a\n  b\n\n  c\n"
     );
     let read = |yaml: &str| {
@@ -216,7 +221,8 @@ fn kubectl_reads_the_same_values_before_and_after_a_fix() {
     );
 }
 
-/// Asserts that the check refuses each object exactly when the API server does, and for the same field.
+/// Asserts that the check refuses each object exactly when the API server does, and for the same
+/// field.
 fn assert_agreement(objects: &[(Value, bool)], refusal: impl Fn(&Value) -> Option<String>) {
     let input: String = objects
         .iter()
@@ -322,7 +328,8 @@ fn the_check_and_the_crds_agree() {
         (json!([{"name": 1.0}]), false),
     ] {
         let mut stream = json!({"apiVersion": "image.openshift.io/v1", "kind": "ImageStream"});
-        (stream["metadata"], stream["spec"]) = (json!({"name": "web"}), json!({ "tags": tags }));
+        stream["metadata"] = json!({"name": "web"});
+        stream["spec"] = json!({ "tags": tags });
         objects.push((stream, is_good));
     }
     assert_agreement(&objects, |object| {
@@ -351,9 +358,9 @@ fn the_check_and_the_api_server_agree_on_a_templates_types() {
         (with(json!({"unheardOf": 1})), true),
         (with(json!({"args": ["a", null]})), true),
         (
-            with(
-                json!({"livenessProbe": {"httpGet": {"port": "http", "httpHeaders": [{"name": "A"}]}}}),
-            ),
+            with(json!({
+                "livenessProbe": {"httpGet": {"port": "http", "httpHeaders": [{"name": "A"}]}},
+            })),
             true,
         ),
         (limit(json!(0.5)), true),
@@ -380,7 +387,10 @@ fn the_check_and_the_api_server_agree_on_a_templates_types() {
         (limit(json!("")), false),
     ];
     assert_agreement(&objects, |config| {
-        let revision = json!({"metadata": {"name": "web-1"}, "spec": {"template": config["spec"]["template"]}});
+        let revision = json!({
+            "metadata": {"name": "web-1"},
+            "spec": {"template": config["spec"]["template"]},
+        });
         // The API server does not say which quantity it could not read.
         let refusal = project
             .api

@@ -20,11 +20,11 @@ fn a_release_goes_through_every_command() {
         .replicas(2)
         .rolling(json!({"pre": hook("Abort", &["migrate"])}));
     project.apply(&web);
-    let story = run("status dc/web").succeeds();
-    assert_has(&story, "  pre hook succeeded\n");
+    let output = run("status dc/web").succeeds();
+    assert_has(&output, "  pre hook succeeded\n");
     assert!(
-        story.ends_with("  2 of 2 new pods available, 0 old\nweb-1 is rolled out\n"),
-        "{story}"
+        output.ends_with("  2 of 2 new pods available, 0 old\nweb-1 is rolled out\n"),
+        "{output}"
     );
     assert_has(
         &run("logs web").succeeds(),
@@ -42,9 +42,12 @@ fn a_release_goes_through_every_command() {
             .container(json!({"args": ["new"]}))
             .rolling(json!({"timeoutSeconds": 5})),
     );
-    let story = run("status web").exits(3);
-    assert_has(&story, r#"  held up: new pods: "main" exited with code 42"#);
-    assert_has(&story, "web-2 failed: no progress for 5s");
+    let output = run("status web").exits(3);
+    assert_has(
+        &output,
+        r#"  held up: new pods: "main" exited with code 42"#,
+    );
+    assert_has(&output, "web-2 failed: no progress for 5s");
     run("status web --revision 1").succeeds();
     assert_has(
         &run("status web --revision 9").exits(1),
@@ -132,7 +135,12 @@ fn a_release_goes_through_every_command() {
     run("pause web").succeeds();
     project.patch(
         "dc/web",
-        json!({"spec": {"strategy": {"rollingParams": {"pre": null}}, "template": {"spec": {"hostname": "a"}}}}),
+        json!({
+            "spec": {
+                "strategy": {"rollingParams": {"pre": null}},
+                "template": {"spec": {"hostname": "a"}},
+            },
+        }),
     );
     assert_has(&run("status web").exits(5), "To go on run: rolloutd -n");
     run("resume web").succeeds();
@@ -180,14 +188,15 @@ fn status_outlasts_watches_that_fail() {
     project.apply(&config("web").holding("ready"));
     let watches = Arc::new(AtomicU32::new(0));
     let count = watches.clone();
-    let judge = move |call: &Call| match call
-        .path
-        .contains("watch=true")
-        .then(|| count.fetch_add(1, Ordering::SeqCst))
-    {
-        Some(0..4) => Verdict::Refuse(500),
-        Some(4..8) => Verdict::Refuse(410),
-        _ => Verdict::Forward,
+    let judge = move |call: &Call| {
+        if !call.path.contains("watch=true") {
+            return Verdict::Forward;
+        }
+        match count.fetch_add(1, Ordering::SeqCst) {
+            0..4 => Verdict::Refuse(500),
+            4..8 => Verdict::Refuse(410),
+            _ => Verdict::Forward,
+        }
     };
     let proxy = Proxy::start(&project.site.cluster.admin_kubeconfig(), judge).unwrap();
     let mut status = project
@@ -257,7 +266,8 @@ fn it_is_a_kubectl_plugin_and_completes_in_a_shell() {
         &format!("run: kubectl dc -n {} status web", project.namespace),
     );
 
-    let complete = "COMP_WORDS=(rolloutd undo --to); COMP_CWORD=2; _rolloutd rolloutd --to undo; echo $COMPREPLY";
+    let complete = "COMP_WORDS=(rolloutd undo --to); COMP_CWORD=2; \
+                    _rolloutd rolloutd --to undo; echo $COMPREPLY";
     let script = rolloutd().args(["completions", "bash"]).succeeds() + complete;
     assert_eq!(
         Command::new("bash").input(&script).succeeds(),

@@ -145,7 +145,12 @@ fn a_rollback_that_is_still_on_its_way_cannot_land_on_a_retry() {
         let scales_to = |size| {
             call.path.starts_with(&path) && call.body.contains(&format!(r#""replicas":{size}"#))
         };
-        if was_stopped.fetch_or(scales_to(0), Ordering::SeqCst) && scales_to(2) {
+        if scales_to(0) {
+            was_stopped.store(true, Ordering::SeqCst);
+        }
+        // Scaling the old revision up after it was stopped is the rollback. The test keeps that
+        // request, and sends it late.
+        if was_stopped.load(Ordering::SeqCst) && scales_to(2) {
             *holder.lock().unwrap() = serde_json::from_str::<Value>(&call.body).ok();
             return Verdict::Refuse(504);
         }

@@ -5,7 +5,10 @@ use crate::kit::*;
 #[test]
 fn deployers_and_hooks_tolerate_what_the_application_does() {
     let project = Project::new();
-    let placement = json!({"nodeSelector": {"simulated/pool": "tainted"}, "tolerations": [{"key": "dedicated", "operator": "Exists"}]});
+    let placement = json!({
+        "nodeSelector": {"simulated/pool": "tainted"},
+        "tolerations": [{"key": "dedicated", "operator": "Exists"}],
+    });
     project.deploy(
         &config("web")
             .pod(placement)
@@ -40,7 +43,8 @@ fn the_deployer_passes_restricted_pod_security_and_a_quota_on_resources() {
         )
         .unwrap();
     project
-        .kubectl("create quota sized --hard limits.cpu=1,limits.memory=1Gi,requests.cpu=1,requests.memory=1Gi")
+        .kubectl("create quota sized --hard")
+        .arg("limits.cpu=1,limits.memory=1Gi,requests.cpu=1,requests.memory=1Gi")
         .succeeds();
     project.await_that("resourcequotas/sized", "to bite", |quota| {
         quota["status"]["hard"].is_object()
@@ -130,7 +134,10 @@ fn an_unrelated_pod_of_the_deployers_name_is_left_alone() {
     let project = Project::new();
     let pod = project.post(
         "pods",
-        json!({"metadata": {"name": "web-1-deploy"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}),
+        json!({
+            "metadata": {"name": "web-1-deploy"},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        }),
     );
     project.apply(&config("web"));
     assert_eq!(

@@ -69,17 +69,19 @@ fn killing_both_replicas_during_a_hook_loses_nothing() {
 #[test]
 fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
     let project = Project::without_daemon();
-    let (is_cut_off, last_write) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));
+    let is_cut_off = Arc::new(AtomicBool::new(false));
+    let last_write = Arc::new(Mutex::new(None));
     let (cut, written) = (is_cut_off.clone(), last_write.clone());
-    let (leader, _proxy) =
-        project.start_daemon_behind(move |call| match call.path.contains("/leases") {
-            true if cut.load(Ordering::SeqCst) => Verdict::Refuse(500),
-            false if call.method != "GET" => {
-                *written.lock().unwrap() = Some(chrono::Utc::now());
-                Verdict::Forward
-            }
-            _ => Verdict::Forward,
-        });
+    let (leader, _proxy) = project.start_daemon_behind(move |call| {
+        let is_lease = call.path.contains("/leases");
+        if is_lease && cut.load(Ordering::SeqCst) {
+            return Verdict::Refuse(500);
+        }
+        if !is_lease && call.method != "GET" {
+            *written.lock().unwrap() = Some(chrono::Utc::now());
+        }
+        Verdict::Forward
+    });
     leader.await_metric(LEADER, 1.);
     let standby = project.start_daemon();
     project.deploy(&config("web").replicas(0));
@@ -129,7 +131,8 @@ fn a_rollout_and_its_status_outlast_a_restart_of_the_api_server() {
 fn a_namespace_whose_requests_hang_delays_no_other_deadline() {
     let busy = Project::on(Site::installed);
     let quiet = busy.neighbour();
-    // More configs than the daemon has places, and each one's deployer waits as if on a slow webhook.
+    // There are more configs than the daemon has workers, and the request that creates each
+    // deployer pod hangs, as it would on a slow admission webhook.
     let (stuck, gate) = (busy.path("pods"), Arc::new(std::sync::RwLock::new(())));
     let closed = gate.write().unwrap();
     let waiting = gate.clone();

@@ -23,8 +23,20 @@ fn a_restored_application_is_not_rolled_out_again() {
     ] {
         for object in objects {
             let meta = &object["metadata"];
-            let metadata = json!({"name": meta["name"], "labels": meta["labels"], "annotations": meta["annotations"]});
-            target.post(collection, json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata, "spec": object["spec"]}));
+            let metadata = json!({
+                "name": meta["name"],
+                "labels": meta["labels"],
+                "annotations": meta["annotations"],
+            });
+            target.post(
+                collection,
+                json!({
+                    "apiVersion": object["apiVersion"],
+                    "kind": object["kind"],
+                    "metadata": metadata,
+                    "spec": object["spec"],
+                }),
+            );
         }
     }
     target.completes("web-2");
@@ -114,19 +126,27 @@ fn a_config_that_is_deleted_and_made_again_starts_afresh() {
 fn corrupt_objects_are_reported_and_hold_up_no_other_rollout() {
     let project = Project::without_daemon();
     let annotations = json!({PHASE: "New", FROZEN: "{\"spec\": 7"});
-    let metadata = json!({"name": "corrupt-1", "labels": {"openshift.io/deployment-config.name": "corrupt"}, "annotations": annotations});
+    let metadata = json!({
+        "name": "corrupt-1",
+        "labels": {"openshift.io/deployment-config.name": "corrupt"},
+        "annotations": annotations,
+    });
     project.post(
         "rc",
-        json!({"metadata": metadata, "spec": {"replicas": 0, "template": config("corrupt").0["spec"]["template"]}}),
+        json!({
+            "metadata": metadata,
+            "spec": {"replicas": 0, "template": config("corrupt").0["spec"]["template"]},
+        }),
     );
     project.apply(&config("shape").pod(json!({"containers": "main"})));
     project.apply(&config("port").container(json!({"ports": [{"containerPort": "http"}]})));
     project.apply(&config("selector").spec(json!({"selector": {"app": "other"}})));
-    project.apply(
-        &config("hook").rolling(
-            json!({"pre": {"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "db"}}}),
-        ),
-    );
+    project.apply(&config("hook").rolling(json!({
+        "pre": {
+            "failurePolicy": "Abort",
+            "execNewPod": {"command": ["a"], "containerName": "db"},
+        },
+    })));
     project.post(
         "dc",
         config("large")

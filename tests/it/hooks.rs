@@ -21,7 +21,11 @@ fn exec(policy: &str, exec: Value) -> Value {
 fn hooks_run_in_order_and_ignore_goes_on(project: Project) {
     project.deploy(&config("web"));
     let history = PodHistory::start(&project);
-    let hooks = json!({"pre": hook("abort", &["true"]), "mid": hook("IGNORE", &["exit", "3"]), "post": hook("Abort", &["true"])});
+    let hooks = json!({
+        "pre": hook("abort", &["true"]),
+        "mid": hook("IGNORE", &["exit", "3"]),
+        "post": hook("Abort", &["true"]),
+    });
     project.apply(&config("web").image("2").recreate(hooks));
     project.completes("web-2");
     let beside =
@@ -49,7 +53,12 @@ fn hooks_run_in_order_and_ignore_goes_on(project: Project) {
 }
 
 fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project: Project) {
-    let steps = json!([{"command": ["true"]}, {"command": ["exit", "7"]}, {"name": "a-named", "command": ["true"]}, {"command": ["true"]}]);
+    let steps = json!([
+        {"command": ["true"]},
+        {"command": ["exit", "7"]},
+        {"name": "a-named", "command": ["true"]},
+        {"command": ["true"]},
+    ]);
     for mesh in ["off", "on"] {
         let pre = exec("Abort", json!({ "steps": steps }));
         // The deployer is given the sidecar too.
@@ -59,7 +68,8 @@ fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project
                 .strategy(json!({"labels": {"mesh": mesh}})),
         );
         let blame = format!(
-            r#"pre hook: "step-unnamed-1" exited with code 7 (image: localhost/app:1); for logs run: kubectl -n {} logs {mesh}-1-hook-pre -c step-unnamed-1"#,
+            "pre hook: \"step-unnamed-1\" exited with code 7 (image: localhost/app:1); \
+             for logs run: kubectl -n {} logs {mesh}-1-hook-pre -c step-unnamed-1",
             project.namespace
         );
         assert_eq!(project.fails(&format!("{mesh}-1")), blame);
@@ -82,12 +92,16 @@ fn the_first_failed_step_is_blamed_with_or_without_an_injected_container(project
 fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over(project: Project) {
     let pre = exec(
         "Abort",
-        json!({"command": ["fail-indexes", "2,3,5"], "indexed": {"completions": 6, "parallelism": 3}}),
+        json!({
+            "command": ["fail-indexes", "2,3,5"],
+            "indexed": {"completions": 6, "parallelism": 3},
+        }),
     );
     project.apply(&config("web").rolling(json!({ "pre": pre })));
     assert_has(
         &project.fails("web-1"),
-        r#"pre hook: failed indexes: 2-3,5; completed: 0-1,4; index 2: "lifecycle" exited with code 1"#,
+        "pre hook: failed indexes: 2-3,5; completed: 0-1,4; \
+         index 2: \"lifecycle\" exited with code 1",
     );
     project.await_message("web", "2-3,5");
 
@@ -145,8 +159,14 @@ fn a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success(project: Proj
 }
 
 fn a_hook_has_the_strategys_labels_and_the_applications_security_and_settings(project: Project) {
-    let own = json!({"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "migration", "key": "token"}}});
-    let container = json!({"envFrom": [{"configMapRef": {"name": "settings"}}], "securityContext": {"readOnlyRootFilesystem": true}});
+    let own = json!({
+        "name": "TOKEN",
+        "valueFrom": {"secretKeyRef": {"name": "migration", "key": "token"}},
+    });
+    let container = json!({
+        "envFrom": [{"configMapRef": {"name": "settings"}}],
+        "securityContext": {"readOnlyRootFilesystem": true},
+    });
     let web = config("web")
         .pod(json!({"securityContext": {"runAsUser": 1234}}))
         .container(container.clone());

@@ -10,7 +10,8 @@ fn log_in(project: &Project, registry: &Registry, password: &str) {
     let auths = json!({"auths": {registry.host(): {"username": "builder", "password": password}}});
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},
-        "type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": auths.to_string()},
+        "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": auths.to_string()},
     });
     project
         .api
@@ -122,13 +123,13 @@ fn a_registry_that_the_operator_has_not_allowed_is_not_contacted() {
     let project = Project::new();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
-    let told = project
+    let output = project
         .rolloutd(&format!(
             "tag {}/app:1 app --wait",
             listener.local_addr().unwrap()
         ))
         .exits(3);
-    assert_has(&told, "--allow-registry");
+    assert_has(&output, "--allow-registry");
     assert_eq!(
         listener.accept().unwrap_err().kind(),
         std::io::ErrorKind::WouldBlock

@@ -103,19 +103,37 @@ fn a_revision_that_is_never_ready_fails_and_the_last_good_one_returns() {
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn a_real_kubelets_words_are_understood() {
     let project = project();
-    let secret = json!({"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "database", "key": "a"}}}]});
+    let secret = json!({
+        "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "database", "key": "a"}}}],
+    });
     let volume = json!({"volumes": [{"name": "a", "secret": {"secretName": "keys"}}]});
     let mount = json!({"volumeMounts": [{"name": "a", "mountPath": "/a"}]});
     let faults = [
         (
-            config("exit")
-                .container(json!({"command": ["sh", "-c", "exit 42"], "readinessProbe": {"tcpSocket": {"port": 1}}})),
+            config("exit").container(json!({
+                "command": ["sh", "-c", "exit 42"],
+                "readinessProbe": {"tcpSocket": {"port": 1}},
+            })),
             r#""main" exited with code 42"#,
         ),
-        (config("pull").image("missing"), r#""main" cannot pull its image localhost/app:missing"#),
-        (config("secret").container(secret), r#"secret "database" not found"#),
-        (config("volume").pod(volume).container(mount), r#"it mounts Secret "keys""#),
-        (config("huge").container(json!({"resources": {"requests": {"cpu": "9999"}}})), "Insufficient cpu"),
+        (
+            config("pull").image("missing"),
+            r#""main" cannot pull its image localhost/app:missing"#,
+        ),
+        (
+            config("secret").container(secret),
+            r#"secret "database" not found"#,
+        ),
+        (
+            config("volume").pod(volume).container(mount),
+            r#"it mounts Secret "keys""#,
+        ),
+        (
+            config("huge").container(json!({
+                "resources": {"requests": {"cpu": "9999"}},
+            })),
+            "Insufficient cpu",
+        ),
     ];
     faults.iter().for_each(|(config, _)| project.apply(config));
     for (config, cause) in faults {
@@ -132,7 +150,12 @@ fn a_pre_hook_that_fails_leaves_the_old_revision_untouched() {
     let project = project();
     project.deploy(&app(READY).replicas(2));
     let history = PodHistory::start(&project);
-    let steps = json!([{"command": ["true"]}, {"command": ["sh", "-c", "exit 7"]}, {"name": "a-named", "command": ["true"]}, {"command": ["true"]}]);
+    let steps = json!([
+        {"command": ["true"]},
+        {"command": ["sh", "-c", "exit 7"]},
+        {"name": "a-named", "command": ["true"]},
+        {"command": ["true"]},
+    ]);
     project.apply(
         &app(READY)
             .replicas(2)

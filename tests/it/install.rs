@@ -13,7 +13,11 @@ fn the_kustomization_and_the_command_give_the_same_objects() {
         .arg(repository("deploy"))
         .arg(overlay.path())
         .succeeds();
-    let image = json!({"name": "localhost/rolloutd", "newName": "registry.example.com/rolloutd", "newTag": "1.0"});
+    let image = json!({
+        "name": "localhost/rolloutd",
+        "newName": "registry.example.com/rolloutd",
+        "newTag": "1.0",
+    });
     let kustomization = json!({"resources": ["deploy"], "images": [image]});
     std::fs::write(
         overlay.path().join("kustomization.yaml"),
@@ -161,7 +165,8 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
         .input(&manifests)
         .succeeds();
     kubectl(
-        "delete serviceaccount,rolebinding --all-namespaces -l app.kubernetes.io/managed-by=rolloutd",
+        "delete serviceaccount,rolebinding --all-namespaces \
+         -l app.kubernetes.io/managed-by=rolloutd",
     );
     assert!(project.find("serviceaccounts/deployer").is_none());
 

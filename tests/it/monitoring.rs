@@ -22,7 +22,11 @@ struct Prometheus {
 
 impl Prometheus {
     fn scraping(daemon: &Daemon, folder: &Path) -> Prometheus {
-        let job = json!({"job_name": "rolloutd", "honor_labels": true, "static_configs": [{"targets": [daemon.address]}]});
+        let job = json!({
+            "job_name": "rolloutd",
+            "honor_labels": true,
+            "static_configs": [{"targets": [daemon.address]}],
+        });
         let settings = json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]});
         std::fs::write(folder.join("prometheus.yml"), settings.to_string()).unwrap();
         let address = format!("127.0.0.1:{}", free_port().unwrap());

@@ -43,7 +43,7 @@ fn it_needs_room_for_the_applications_pods_only() {
 }
 
 #[test]
-fn a_new_leader_carries_it_on_and_its_story_is_whole() {
+fn a_new_leader_carries_it_on_and_its_log_is_whole() {
     let project = Project::without_daemon();
     let history = PodHistory::start(&project);
     let first = project.start_daemon();
@@ -67,7 +67,7 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
         [1, 1]
     );
 
-    let story = project.rolloutd("logs web").succeeds();
+    let log = project.rolloutd("logs web").succeeds();
     let beginnings = [
         "--> Started the pre hook",
         "[web-2-hook-pre] simulating localhost/app:2 hold",
@@ -77,12 +77,12 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
         "[web-2-hook-post] simulating",
         "--> Rollout of \"web-2\" completed",
     ];
-    let mut lines = story.lines();
+    let mut lines = log.lines();
     assert!(
         beginnings
             .iter()
             .all(|beginning| lines.any(|line| line.starts_with(beginning))),
-        "{story}"
+        "{log}"
     );
 }
 
@@ -90,17 +90,29 @@ fn a_new_leader_carries_it_on_and_its_story_is_whole() {
 fn a_frozen_config_that_names_another_namespace_has_no_effect_there() {
     let tenant = Project::on(Site::installed);
     let victim = tenant.neighbour();
-    let tag = json!({"to": {"kind": "ImageStreamTag", "namespace": victim.namespace, "name": "app:latest"}});
+    let tag = json!({
+        "to": {"kind": "ImageStreamTag", "namespace": victim.namespace, "name": "app:latest"},
+    });
     let mut frozen = podless()
-        .rolling(json!({"pre": hook("Abort", &["true"]), "post": {"failurePolicy": "Abort", "tagImages": [tag]}}))
+        .rolling(json!({
+            "pre": hook("Abort", &["true"]),
+            "post": {"failurePolicy": "Abort", "tagImages": [tag]},
+        }))
         .0;
     frozen["metadata"]["namespace"] = json!(victim.namespace);
     frozen["spec"]["template"]["metadata"]["namespace"] = json!(victim.namespace);
     let annotations = json!({PHASE: "New", FROZEN: frozen.to_string()});
-    let metadata = json!({"name": "web-1", "labels": {"openshift.io/deployment-config.name": "web"}, "annotations": annotations});
+    let metadata = json!({
+        "name": "web-1",
+        "labels": {"openshift.io/deployment-config.name": "web"},
+        "annotations": annotations,
+    });
     tenant.post(
         "rc",
-        json!({"metadata": metadata, "spec": {"replicas": 0, "template": podless().0["spec"]["template"]}}),
+        json!({
+            "metadata": metadata,
+            "spec": {"replicas": 0, "template": podless().0["spec"]["template"]},
+        }),
     );
 
     let daemon = Daemon::start(

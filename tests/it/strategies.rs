@@ -223,7 +223,11 @@ fn a_test_config_runs_its_pods_only_during_the_rollout(project: Project) {
 fn a_custom_deployer_decides_the_outcome_and_can_drive_ours_in_stages() {
     let project = Project::new();
     project.deploy(&config("web").replicas(4));
-    let custom = json!({"image": "localhost/mine:1", "command": ["hold"], "environment": [{"name": "A", "value": "b"}]});
+    let custom = json!({
+        "image": "localhost/mine:1",
+        "command": ["hold"],
+        "environment": [{"name": "A", "value": "b"}],
+    });
     project.apply(
         &config("web")
             .replicas(4)

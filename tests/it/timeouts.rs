@@ -42,7 +42,7 @@ fn each_strategy_times_out_on_its_own_clock_whatever_the_daemon_does() {
     let first = project.start_daemon();
     project.limit_pods(0);
     let recording = project.record("rc");
-    // The other type's timeout must not be read.
+    // Each config also has a shorter timeout for the other strategy, which must be ignored.
     project.apply(
         &config("rolling")
             .recreate(json!({"timeoutSeconds": 1}))
@@ -68,8 +68,8 @@ fn each_strategy_times_out_on_its_own_clock_whatever_the_daemon_does() {
     for (config, seconds) in [("rolling", 2), ("recreate", 7)] {
         project.await_event(&format!("{config}-1"), "RolloutTimeout");
         for object in [format!("dc/{config}"), format!("rc/{config}-1")] {
-            let story = project.kubectl(&format!("describe {object}")).succeeds();
-            let event = story
+            let output = project.kubectl(&format!("describe {object}")).succeeds();
+            let event = output
                 .lines()
                 .find(|line| line.contains("Warning") && line.contains("RolloutTimeout"))
                 .unwrap();

@@ -27,7 +27,7 @@ pub enum Strategy {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub version: u64,
-    /// No earlier than the write.
+    /// When the watch delivered it, which is no earlier than the write.
     pub seen_at: Time,
     pub deleted: bool,
     pub subject: Subject,
@@ -45,7 +45,7 @@ pub struct Config {
     pub generation: u64,
     pub replicas: u32,
     pub paused: bool,
-    /// Each template has an image of its own.
+    /// It identifies the template, because every template in a run has a different image.
     pub image: String,
 }
 
@@ -54,7 +54,7 @@ pub struct Revision {
     pub number: u64,
     pub phase: Phase,
     pub replicas: u32,
-    /// What its status says, which trails its pods.
+    /// The count in its status, which lags behind the pods themselves.
     pub available: u32,
     pub cancelled: bool,
     pub attempt: Attempt,
@@ -153,7 +153,7 @@ pub struct Pod {
     pub uid: String,
     pub revision: u64,
     pub role: Role,
-    pub ticket: Ticket,
+    pub attempt_id: AttemptId,
     pub phase: PodPhase,
     pub ready: bool,
     pub terminating: bool,
@@ -168,7 +168,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket {
+pub struct AttemptId {
     pub retries: u32,
     pub replacements: u32,
 }
@@ -183,12 +183,12 @@ pub enum PodPhase {
 }
 
 impl Revision {
-    pub fn is_active(&self) -> bool {
+    pub fn is_in_progress(&self) -> bool {
         self.phase < Phase::Complete
     }
 
-    pub fn ticket(&self) -> Ticket {
-        Ticket {
+    pub fn attempt_id(&self) -> AttemptId {
+        AttemptId {
             retries: self.attempt.retries,
             replacements: self.attempt.replacement.map_or(0, |it| it.number),
         }
@@ -226,22 +226,22 @@ impl State {
         self.revisions.values().next_back()
     }
 
-    /// Terminating pods are among them.
+    /// The pods that have not finished, including terminating ones.
     pub fn live_pods(&self) -> impl Iterator<Item = &Pod> {
         self.pods
             .values()
             .filter(|pod| pod.phase == PodPhase::Pending || pod.phase == PodPhase::Running)
     }
 
-    /// How many of the application's pods the revision has, and how many are ready. Terminating ones do not count.
+    /// How many of the application's pods the revision has, and how many are ready. Terminating
+    /// ones do not count.
     pub fn pods_of(&self, revision: &Revision) -> (u32, u32) {
         let pods = self
             .live_pods()
             .filter(|it| it.role == Role::App && it.revision == revision.number);
-        pods.filter(|it| !it.terminating)
-            .fold((0, 0), |(all, ready), pod| {
-                (all + 1, ready + u32::from(pod.ready))
-            })
+        let pods: Vec<_> = pods.filter(|it| !it.terminating).collect();
+        let ready = pods.iter().filter(|it| it.ready).count();
+        (pods.len() as u32, ready as u32)
     }
 }
 

@@ -29,7 +29,8 @@ fn a_short_run_breaks_no_promise() {
     assert!(broken.is_empty(), "{}", broken.join("\n\n"));
 }
 
-/// It takes several runs, because what holds once the faults stop is checked only at the end of each.
+/// It is split into several runs, because the promises about the final state are checked only once
+/// in each, after its faults have stopped.
 #[test]
 #[ignore = "takes many minutes"]
 fn soak() {
@@ -40,7 +41,9 @@ fn soak() {
         let (tally, broken) = run::run(seed, (1000 - total.rollouts()).min(200));
         // It goes on after a violation, so that one long wait shows them all.
         broken.iter().for_each(|account| println!("{account}\n"));
-        failed.extend((!broken.is_empty()).then_some(seed));
+        if !broken.is_empty() {
+            failed.push(seed);
+        }
         assert!(tally.rollouts() > 0, "no rollout ended");
         total.add(tally);
         println!(

@@ -132,7 +132,8 @@ impl Shared {
                 request,
             });
         }
-        // A daemon that cannot read these as it starts exits, and leaves the next try to Kubernetes.
+        // Requests for APIServices are spared. A daemon that cannot read them at its start exits,
+        // and relies on Kubernetes to restart it.
         let Some(rng) = self
             .rng
             .as_mut()

@@ -1,9 +1,10 @@
-//! Reads objects into events. It shares no code with the product, so the two cannot share a mistake.
+//! Reads objects into events. It shares no code with the product, so the two cannot share a
+//! mistake.
 
 use serde::de::DeserializeOwned;
 use testbed::Change;
 
-use super::history::{Config, Event, Frozen, Pod, Revision, Role, Subject, Ticket};
+use super::history::{AttemptId, Config, Event, Frozen, Pod, Revision, Role, Subject};
 use crate::kit::{FROZEN, Object, Value, json};
 
 pub const CANCELLED: &str = "openshift.io/deployment.cancelled";
@@ -97,9 +98,9 @@ fn pod(object: &Value) -> Pod {
         uid: object.uid().to_owned(),
         revision: split(object.name()).1,
         role,
-        ticket: match role {
-            Role::App => Ticket::default(),
-            Role::Deployer | Role::Hook(_) => ticket(object),
+        attempt_id: match role {
+            Role::App => AttemptId::default(),
+            Role::Deployer | Role::Hook(_) => attempt_id(object),
         },
         phase: typed(&object["status"]["phase"]),
         ready: object.condition("Ready")["status"] == "True",
@@ -108,10 +109,10 @@ fn pod(object: &Value) -> Pod {
 }
 
 /// The annotation is `RETRIES.REPLACEMENTS`.
-fn ticket(pod: &Value) -> Ticket {
+fn attempt_id(pod: &Value) -> AttemptId {
     let annotation = pod.annotation("rolloutd.dev/ticket").unwrap();
     let (retries, replacements) = annotation.split_once('.').unwrap();
-    Ticket {
+    AttemptId {
         retries: retries.parse().unwrap(),
         replacements: replacements.parse().unwrap(),
     }

@@ -63,8 +63,8 @@ impl Recorder {
         });
     }
 
-    /// Each config's events up to now, with none missing. The watches run apart, but their objects
-    /// are in one etcd, whose versions put them in one order.
+    /// Each config's events up to now. A marker object of each kind shows when its watch has caught
+    /// up. All three kinds are stored in one etcd, so their resourceVersions give one order.
     pub fn finish(self, project: &Project) -> BTreeMap<String, Vec<Event>> {
         let marker = config(MARKER).spec(json!({"paused": true})).0;
         let (metadata, template) = (&marker["metadata"], &marker["spec"]["template"]);

@@ -13,7 +13,7 @@ use super::network::{Client, Network};
 use super::recorder::Recorder;
 use super::supervisor::Supervisor;
 use super::tally::{Item, Tally};
-use super::user::{Desk, Paths, User};
+use super::user::{Context, Paths, User};
 use super::{SEED, properties};
 use crate::kit::Project;
 
@@ -34,9 +34,9 @@ const STRATEGIES: [Strategy; 5] = [
     Strategy::Recreate,
     Strategy::Recreate,
 ];
-/// These two matter only to a run that is failing anyway.
-const LONGEST_STORM: Duration = Duration::from_secs(1200);
-const LONGEST_CALM: Duration = Duration::from_secs(150);
+/// Limits on the time with faults, and on the wait after them. Only a failing run reaches either.
+const MAX_STORM: Duration = Duration::from_secs(1200);
+const MAX_CALM: Duration = Duration::from_secs(150);
 const SILENCE: Duration = Duration::from_secs(2);
 
 /// Goes on until `rollouts` have ended and everything has happened at least once.
@@ -57,14 +57,20 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
         pods: project.path("pods"),
     };
     let deployer_kubeconfig = network.kubeconfig(Client::Deployer);
-    let desk = Desk {
+    let context = Context {
         api: project.api.clone(),
         paths,
         recorder: &recorder,
         deployer_kubeconfig,
     };
-    let user =
-        |(number, strategy)| User::new(format!("web{number}"), strategy, desk.clone(), rng.fork());
+    let user = |(number, strategy)| {
+        User::new(
+            format!("web{number}"),
+            strategy,
+            context.clone(),
+            rng.fork(),
+        )
+    };
     let mut users: Vec<_> = STRATEGIES
         .into_iter()
         .cycle()
@@ -73,12 +79,12 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
         .map(user)
         .collect();
 
-    let deeds = Mutex::default();
+    let actions = Mutex::default();
     let mut run = Run {
         recorder: &recorder,
         network: &network,
         supervisor,
-        deeds: &deeds,
+        actions: &actions,
     };
     run.storm(&mut users, rollouts, &mut rng);
     let silent_since = run.calm(&users);
@@ -125,13 +131,13 @@ struct Run<'a> {
     network: &'a Network,
     supervisor: Supervisor<'a>,
     /// What the users and the supervisor have done.
-    deeds: &'a Mutex<Tally>,
+    actions: &'a Mutex<Tally>,
 }
 
-/// Sends the users home when dropped, so that a panic does not wait for them for ever.
-struct Curfew<'a>(&'a AtomicBool);
+/// Tells the users' threads to stop when dropped, so that a panic does not wait for them for ever.
+struct StopOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Curfew<'_> {
+impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -139,39 +145,42 @@ impl Drop for Curfew<'_> {
 
 impl Run<'_> {
     fn storm(&mut self, users: &mut [User], rollouts: usize, rng: &mut Rng) {
-        let (began, is_over, deeds) = (Instant::now(), &AtomicBool::new(false), self.deeds);
+        let (began, is_over, actions) = (Instant::now(), &AtomicBool::new(false), self.actions);
         scope(|scope| {
-            let _curfew = Curfew(is_over);
+            let _stop_users = StopOnDrop(is_over);
             for user in users {
                 scope.spawn(move || {
-                    let _curfew = Curfew(is_over);
+                    let _stop_users = StopOnDrop(is_over);
                     while !is_over.load(Ordering::Relaxed) {
-                        let act = user.meddle();
-                        deeds.lock().count(Item::Act(act));
+                        let act = user.interfere();
+                        actions.lock().count(Item::Act(act));
                     }
                     user.leave();
                 });
             }
-            while !is_over.load(Ordering::Relaxed) && began.elapsed() < LONGEST_STORM {
+            while !is_over.load(Ordering::Relaxed) && began.elapsed() < MAX_STORM {
                 sleep(Duration::from_millis(rng.u64(1000..10_000)));
                 let tally = self.tally();
                 if tally.rollouts() >= rollouts && tally.missing().is_empty() {
                     break;
                 }
-                self.supervisor
-                    .kill_for(Duration::from_millis(if rng.u32(..4) == 0 {
-                        rng.u64(..3000)
-                    } else {
-                        0
-                    }));
-                deeds.lock().count(Item::Kill);
+                // One kill in four leaves the cluster without a daemon for a while.
+                let outage = if rng.u32(..4) == 0 {
+                    rng.u64(..3000)
+                } else {
+                    0
+                };
+                self.supervisor.kill_for(Duration::from_millis(outage));
+                actions.lock().count(Item::Kill);
             }
             self.network.heal();
         });
     }
 
-    /// Waits for a stretch in which everything is settled and nothing is written, neither by the daemon
-    /// that lived through the faults nor by a new one. Returns when that began, or else when the wait did.
+    /// Waits until every config is in its final state and nothing is written any more, first by the
+    /// daemon that lived through the faults and then by a restarted one. Returns when that silence
+    /// began. If it never does, it returns the start of the wait, so that every later write is
+    /// reported.
     fn calm(&mut self, users: &[User]) -> Instant {
         let (began, recorder, network) = (Instant::now(), self.recorder, self.network);
         let is_settled = || {
@@ -179,7 +188,7 @@ impl Run<'_> {
                 .iter()
                 .all(|user| properties::is_settled(&recorder.state(&user.name)))
         };
-        while began.elapsed() < LONGEST_CALM {
+        while began.elapsed() < MAX_CALM {
             let since = Instant::now();
             let stays_calm = || {
                 let until = Instant::now() + SILENCE;
@@ -191,7 +200,8 @@ impl Run<'_> {
                     }
                 }
             };
-            // A restart only comes once all is settled, or it could make up for a wake-up that was lost.
+            // The restart comes only after the old daemon has finished. A new one reconciles
+            // everything, which would hide a wake-up that the old one lost.
             if stays_calm() {
                 self.supervisor.kill_for(Duration::ZERO);
                 self.supervisor.await_passes(users.len());
@@ -205,7 +215,7 @@ impl Run<'_> {
 
     fn tally(&self) -> Tally {
         let mut tally = self.recorder.tally();
-        tally.add(self.deeds.lock().clone());
+        tally.add(self.actions.lock().clone());
         for client in Client::iter() {
             self.network
                 .injected(client)

@@ -42,7 +42,8 @@ impl<'a> Supervisor<'a> {
             self.daemon.process.exited().is_some()
         });
         std::thread::sleep(outage);
-        // Otherwise most of a run would go by in waiting for dead leaders' Leases to run out.
+        // Releasing the dead leader's Lease saves waiting for it to expire, which would take most
+        // of a run.
         self.project
             .patch("leases/rolloutd", json!({"spec": {"holderIdentity": null}}));
         *self = Supervisor::start(self.project, self.kubeconfig);

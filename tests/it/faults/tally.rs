@@ -38,11 +38,11 @@ impl Tally {
     pub fn observe(&mut self, before: &State, event: &Event) {
         self.count(Item::Version);
         match &event.subject {
-            Subject::Revision(new) if !new.is_active() => {
+            Subject::Revision(new) if !new.is_in_progress() => {
                 let ends = before
                     .revisions
                     .get(&new.number)
-                    .is_some_and(|old| old.is_active());
+                    .is_some_and(|old| old.is_in_progress());
                 if let Some(outcome) = new.attempt.outcome.filter(|_| ends) {
                     self.count(Item::Ended(new.frozen.executor, outcome));
                 }
@@ -67,7 +67,8 @@ impl Tally {
 
     /// What every run has to include, and this one has not.
     pub fn missing(&self) -> Vec<Item> {
-        // Deployers send few requests, so waiting for every fault to meet one would make a short run long.
+        // Deployers send few requests, so waiting for every fault to meet one would make a short
+        // run long.
         let faults = Fault::iter().map(|it| Item::Fault(Client::Daemon, it));
         let faults = faults.chain(
             [Fault::CutWatch, Fault::ServerError].map(|it| Item::Fault(Client::Deployer, it)),

@@ -1,4 +1,4 @@
-//! Someone who will not leave a config alone.
+//! A simulated user, who edits, scales, pauses, cancels and retries one config at random.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -40,7 +40,7 @@ pub struct User<'a> {
     pub strategy: Strategy,
     /// The versions that its retries wrote.
     pub retries: BTreeSet<u64>,
-    desk: Desk<'a>,
+    context: Context<'a>,
     rng: Rng,
     edits: u32,
     spec: Config,
@@ -49,7 +49,7 @@ pub struct User<'a> {
 
 /// What every user of a run works with.
 #[derive(Clone)]
-pub struct Desk<'a> {
+pub struct Context<'a> {
     pub api: Api,
     pub paths: Paths,
     pub recorder: &'a Recorder,
@@ -58,13 +58,13 @@ pub struct Desk<'a> {
 
 impl<'a> User<'a> {
     /// Creates the config.
-    pub fn new(name: String, strategy: Strategy, desk: Desk<'a>, rng: Rng) -> User<'a> {
+    pub fn new(name: String, strategy: Strategy, context: Context<'a>, rng: Rng) -> User<'a> {
         let spec = config(&name);
         let mut user = User {
             name,
             strategy,
             retries: BTreeSet::new(),
-            desk,
+            context,
             rng,
             edits: 0,
             spec,
@@ -76,17 +76,19 @@ impl<'a> User<'a> {
     }
 
     /// Lets the rollout get somewhere, and then does something to it.
-    pub fn meddle(&mut self) -> Act {
-        let patience = if self.rng.u32(..100) < 45 {
+    pub fn interfere(&mut self) -> Act {
+        let awaits_the_end = self.rng.u32(..100) < 45;
+        let wait_millis = if awaits_the_end {
             15_000
         } else {
             self.rng.u64(..1500)
         };
-        let until = Instant::now() + Duration::from_millis(patience);
+        let until = Instant::now() + Duration::from_millis(wait_millis);
         wait_until("the user's turn", || {
             let state = self.state();
-            let is_over = |it: &Revision| !it.is_active() && it.frozen.image == state.config.image;
-            let is_stuck = state.config.paused && patience > 1500;
+            let is_over =
+                |it: &Revision| !it.is_in_progress() && it.frozen.image == state.config.image;
+            let is_stuck = state.config.paused && awaits_the_end;
             Instant::now() >= until || is_stuck || state.latest().is_some_and(is_over)
         });
         std::thread::sleep(Duration::from_millis(self.rng.u64(..300)));
@@ -96,13 +98,13 @@ impl<'a> User<'a> {
         act
     }
 
-    /// A paused rollout has no deadline, so nothing is promised of it.
+    /// Resumes the config, because a paused rollout has no deadline and would never end.
     pub fn leave(&mut self) {
         self.perform(Act::Resume, &self.state());
     }
 
     fn state(&self) -> State {
-        self.desk.recorder.state(&self.name)
+        self.context.recorder.state(&self.name)
     }
 
     fn choose(&mut self, state: &State) -> Act {
@@ -118,7 +120,7 @@ impl<'a> User<'a> {
                 5,
                 state
                     .latest()
-                    .is_some_and(|it| it.is_active() && !it.cancelled),
+                    .is_some_and(|it| it.is_in_progress() && !it.cancelled),
             ),
             (Act::Retry, 8, !paused && phase == Some(Phase::Failed)),
             (
@@ -137,7 +139,7 @@ impl<'a> User<'a> {
     fn perform(&mut self, act: Act, state: &State) {
         let (mut replicas, mut paused) = (state.config.replicas, state.config.paused);
         let revision = format!("{}-{}", self.name, state.latest().map_or(0, |it| it.number));
-        let Desk { api, paths, .. } = self.desk.clone();
+        let Context { api, paths, .. } = self.context.clone();
         match act {
             Act::Edit | Act::Revert => {
                 let next = self
@@ -149,7 +151,8 @@ impl<'a> User<'a> {
             }
             Act::Scale => replicas = (replicas + self.rng.u32(1..5)) % 5,
             Act::Pause | Act::Resume => paused = act == Act::Pause,
-            // Like `oc`, these two name no version, so a cancel can land on a rollout that has just ended.
+            // Like `oc`, Cancel and Retry send no resourceVersion, so a cancel can land on a
+            // rollout that has just ended.
             Act::Cancel => {
                 self.annotate(
                     &revision,
@@ -184,28 +187,28 @@ impl<'a> User<'a> {
             .replicas(replicas)
             .spec(json!({"paused": paused}));
         let written = self
-            .desk
+            .context
             .api
             .apply(
-                &format!("{}/{}", self.desk.paths.configs, self.name),
+                &format!("{}/{}", self.context.paths.configs, self.name),
                 &config.0,
             )
             .unwrap();
-        self.desk.recorder.await_version(version(&written));
+        self.context.recorder.await_version(version(&written));
     }
 
     fn annotate(&self, revision: &str, annotations: Value) -> Option<u64> {
-        let path = format!("{}/{revision}", self.desk.paths.revisions);
+        let path = format!("{}/{revision}", self.context.paths.revisions);
         let written = unless_gone(
-            self.desk
+            self.context
                 .api
                 .patch(&path, &json!({"metadata": {"annotations": annotations}})),
         )?;
-        self.desk.recorder.await_version(version(&written));
+        self.context.recorder.await_version(version(&written));
         Some(version(&written))
     }
 
-    /// A new template, with its own executor, hooks and luck.
+    /// A new template, with a random executor, hooks, timeout and speed of its pods.
     fn invent(&mut self) -> Config {
         self.edits += 1;
         let rng = &mut self.rng;
@@ -213,7 +216,7 @@ impl<'a> User<'a> {
         let (tag, timeout, held) = match rng.u32(..100) {
             0..10 => ("never-ready", 2, ""),
             10..20 if executor == "Pod" => ("1", 1, "start"),
-            // About as long as a start takes, so that the two race.
+            // A deployer takes about this long to start, so its start races with the timeout.
             20..40 => ("1", 1, ""),
             _ => ("1", 30, ""),
         };
@@ -238,10 +241,17 @@ impl<'a> User<'a> {
             }
         };
         let mut slowness = |most| if rng.bool() { 0 } else { rng.u32(..most) }.to_string();
-        let annotations = json!({HOLD: held, SLOW: slowness(1500), "simulated/kubeconfig": self.desk.deployer_kubeconfig});
+        let annotations = json!({
+            HOLD: held,
+            SLOW: slowness(1500),
+            "simulated/kubeconfig": self.context.deployer_kubeconfig,
+        });
         config
             .strategy(json!({"executor": executor, "annotations": annotations}))
-            .spec(json!({"revisionHistoryLimit": 2, "template": {"metadata": {"annotations": {SLOW: slowness(500)}}}}))
+            .spec(json!({
+                "revisionHistoryLimit": 2,
+                "template": {"metadata": {"annotations": {SLOW: slowness(500)}}},
+            }))
             .container(json!({"image": format!("localhost/app{}:{tag}", self.edits)}))
     }
 }

@@ -29,8 +29,12 @@ impl PodHistory<'_> {
 
     /// The pods that had not finished, after each change so far.
     fn states(&self) -> Vec<Vec<Value>> {
-        // Changes arrive in order, so once this one has, all that came before it have.
-        let spec = json!({"nodeSelector": {"simulated/pool": "none"}, "containers": [{"name": "a", "image": "a"}]});
+        // A watch delivers changes in order. Once it has delivered this marker pod, it has
+        // delivered everything before it.
+        let spec = json!({
+            "nodeSelector": {"simulated/pool": "none"},
+            "containers": [{"name": "a", "image": "a"}],
+        });
         let marker = self.project.post(
             "pods",
             json!({"metadata": {"generateName": "marker-"}, "spec": spec}),
@@ -59,21 +63,16 @@ impl PodHistory<'_> {
 
     /// The fewest of the application's pods that were ready, and the most that existed.
     pub fn extremes(&self) -> (usize, usize) {
-        let counts = self.states().into_iter().map(|pods| {
-            let counted = pods.iter().filter(|pod| {
-                revision_of(pod).is_some() && pod["metadata"]["deletionTimestamp"].is_null()
-            });
-            (
-                counted
-                    .clone()
-                    .filter(|pod| pod.condition("Ready")["status"] == "True")
-                    .count(),
-                counted.count(),
-            )
-        });
-        counts
-            .reduce(|(fewest, most), (ready, all)| (fewest.min(ready), most.max(all)))
-            .unwrap()
+        let is_counted = |pod: &&Value| {
+            revision_of(pod).is_some() && pod["metadata"]["deletionTimestamp"].is_null()
+        };
+        let is_ready = |pod: &&Value| pod.condition("Ready")["status"] == "True";
+        let existing = |pods: &Vec<Value>| pods.iter().filter(is_counted).count();
+        let ready = |pods: &Vec<Value>| pods.iter().filter(is_counted).filter(is_ready).count();
+        let states = self.states();
+        let fewest_ready = states.iter().map(ready).min().unwrap();
+        let most_existing = states.iter().map(existing).max().unwrap();
+        (fewest_ready, most_existing)
     }
 
     /// The most revisions that had pods at once, terminating ones included.

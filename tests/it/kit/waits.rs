@@ -71,7 +71,7 @@ impl Project {
         self.ends(revision, "Complete")
     }
 
-    /// Returns the reason.
+    /// Waits for the rollout to fail, and returns the reason.
     #[track_caller]
     pub fn fails(&self, revision: &str) -> String {
         self.ends(revision, "Failed")
@@ -87,8 +87,8 @@ impl Project {
         self.completes(&format!("{}-1", config.0.name()));
     }
 
-    /// Returns the config once the daemon has looked at it anew. What it has not done by then, it
-    /// has decided not to do.
+    /// Makes a harmless edit, and returns the config once the daemon has observed it. A test calls
+    /// this before it asserts that the daemon has not done something.
     #[track_caller]
     pub fn reconciled(&self, config: &str) -> Value {
         let dc = format!("dc/{config}");
@@ -117,7 +117,7 @@ impl Project {
         ))
     }
 
-    /// Returns the message.
+    /// Waits for an event with this reason about the object, and returns its message.
     #[track_caller]
     pub fn await_event(&self, about: &str, reason: &str) -> String {
         wait_for(&format!("{reason} on {about}"), || {
@@ -127,7 +127,7 @@ impl Project {
         .to_owned()
     }
 
-    /// Lets a pod on the simulated node past its gate.
+    /// Lets a pod go on that the simulated node is holding.
     #[track_caller]
     pub fn release(&self, pod: &str) {
         self.await_object(&format!("pods/{pod}"));

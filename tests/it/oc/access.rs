@@ -40,7 +40,11 @@ fn account(project: &Project, kind: &str, role: &str) -> PathBuf {
 
 /// A user who may do `verb` to these resources, in either group, and nothing else.
 fn user_who_may(project: &Project, verb: &str, resources: &[&str]) -> Api {
-    let rule = json!({"apiGroups": ["apps.openshift.io", "image.openshift.io"], "resources": resources, "verbs": [verb]});
+    let rule = json!({
+        "apiGroups": ["apps.openshift.io", "image.openshift.io"],
+        "resources": resources,
+        "verbs": [verb],
+    });
     project.post(
         "roles",
         json!({"metadata": {"name": verb}, "rules": [rule]}),
@@ -176,7 +180,10 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
         "at the cluster scope",
     );
     let copy = |kind: &str, name: &str| {
-        let tag = json!({"name": kind, "from": {"kind": kind, "namespace": other.namespace, "name": name}});
+        let tag = json!({
+            "name": kind,
+            "from": {"kind": kind, "namespace": other.namespace, "name": name},
+        });
         api.post(
             &images(&project, "imagestreamtags"),
             &json!({"metadata": {"name": format!("app:{kind}")}, "tag": tag}),

@@ -5,8 +5,10 @@ use crate::kit::*;
 
 const MAIN: &str = "/spec/template/spec/containers/0";
 
+/// One variable for each letter of `names`.
 fn env(names: &str) -> Value {
-    json!({"env": names.chars().map(|name| json!({"name": name, "value": "1"})).collect::<Vec<_>>()})
+    let variable = |name| json!({"name": name, "value": "1"});
+    json!({"env": names.chars().map(variable).collect::<Vec<_>>()})
 }
 
 #[test]
@@ -135,7 +137,12 @@ fn each_set_command_changes_its_field() {
 #[test]
 fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller() {
     let project = project();
-    let ports = json!({"ports": [{"containerPort": 80, "protocol": "TCP"}, {"containerPort": 81, "protocol": "TCP"}]});
+    let ports = json!({
+        "ports": [
+            {"containerPort": 80, "protocol": "TCP"},
+            {"containerPort": 81, "protocol": "TCP"},
+        ],
+    });
     let web = idle("web").container(env("ABCD")).container(ports);
     project.apply(&web);
     let spec = json!({"replicas": 0, "template": web.0["spec"]["template"]});
@@ -149,12 +156,21 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
     for mut change in [
         env("EB"),
         json!({"$setElementOrder/env": order("DA")}),
-        json!({"$setElementOrder/env": order("CEA"), "env": [{"name": "E", "value": "2"}, {"name": "B", "$patch": "delete"}]}),
-        json!({"$setElementOrder/env": order("EFA"), "env": [{"name": "E"}, {"name": "F"}, {"name": "C", "$patch": "delete"}]}),
+        json!({
+            "$setElementOrder/env": order("CEA"),
+            "env": [{"name": "E", "value": "2"}, {"name": "B", "$patch": "delete"}],
+        }),
+        json!({
+            "$setElementOrder/env": order("EFA"),
+            "env": [{"name": "E"}, {"name": "F"}, {"name": "C", "$patch": "delete"}],
+        }),
         json!({"$setElementOrder/env": order("BE"), "env": [{"name": "E"}]}),
         json!({"env": [{"name": "E"}, {"name": "A", "$patch": "delete"}]}),
         json!({"env": [{"$patch": "replace"}, {"name": "Z"}]}),
-        json!({"env": [{"name": "A", "value": null}], "ports": [{"containerPort": 81, "name": "b"}]}),
+        json!({
+            "env": [{"name": "A", "value": null}],
+            "ports": [{"containerPort": 81, "name": "b"}],
+        }),
     ] {
         change["name"] = json!("main");
         let patch = json!({"spec": {"template": {"spec": {"containers": [change]}}}}).to_string();
@@ -183,7 +199,9 @@ fn a_patch_does_to_a_config_what_the_api_server_does_to_a_replication_controller
 #[test]
 fn describe_gets_the_defaults_that_it_needs_and_they_are_not_stored() {
     let project = project();
-    let volumes = json!([{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}]);
+    let volumes = json!([
+        {"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}},
+    ]);
     project.deploy(&config("web").pod(json!({ "volumes": volumes })));
     assert_has(
         &project.oc("describe dc/web").succeeds(),

@@ -3,13 +3,15 @@
 use super::{PASSWORD, SHARED, project, settles_at};
 use crate::kit::*;
 
-/// Pushes `REPOSITORY:TAG` where the project can pull it. Returns that name, and the name by digest.
+/// Pushes `REPOSITORY:TAG` where the project can pull it. Returns that name, and the name by
+/// digest.
 fn push(project: &Project, tag: &str, content: &str) -> (String, String) {
     let (host, repository) = (SHARED.registry.host(), &project.namespace);
     let auths = json!({"auths": {&host: {"username": "builder", "password": PASSWORD}}});
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},
-        "type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": auths.to_string()},
+        "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": auths.to_string()},
     });
     project
         .api
@@ -63,7 +65,7 @@ fn tag_sets_copies_promotes_and_deletes() {
     assert_eq!(project.get("is/app").names("/spec/tags"), ["latest"]);
     assert_has(&project.oc("get istag app:candidate").exits(1), "not found");
 
-    // The tag must not bring the newer image straight back.
+    // After an undo, the image trigger must not roll the newer image out again.
     project.oc("rollout undo dc/web").succeeds();
     assert_eq!(settles_at(&project, 3).image(), first_digest);
 }

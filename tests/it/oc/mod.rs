@@ -1,4 +1,5 @@
-//! The API for `oc`, with the real `oc`. It changes who serves `v1`, so these tests have a cluster of their own.
+//! The API for `oc`, with the real `oc`. It changes who serves `v1`, so these tests have a cluster
+//! of their own.
 
 mod access;
 mod edits;
@@ -52,9 +53,15 @@ fn project() -> Project {
     Project::on(|| SHARED.site.clone())
 }
 
-/// The simulated node runs no daemon, so the Service has to lead to one beside it. Returns its address.
+/// The simulated node cannot run the daemon's pod, so this points the Service at loopback. Returns
+/// the address on which a daemon should serve.
 fn route_to_loopback(site: &Site) -> String {
-    let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
+    let spec = json!({
+        "type": "ExternalName",
+        "externalName": "127.0.0.1",
+        "clusterIP": null,
+        "clusterIPs": null,
+    });
     site.api
         .patch(
             &format!("/api/v1/namespaces/{HOME}/services/rolloutd-api"),
@@ -71,7 +78,7 @@ fn start_daemon(site: &Site, flags: &[&str]) -> Daemon {
     )
 }
 
-/// Edits to it start no rollout.
+/// A config without triggers, so that editing it starts no rollout.
 fn idle(name: &str) -> Config {
     config(name).spec(json!({"triggers": []}))
 }
@@ -88,7 +95,8 @@ fn stored(project: &Project, name: &str) -> Value {
         .unwrap()
 }
 
-/// Returns once `latest` is Complete, and the daemon has nothing more to write. There is no later revision.
+/// Waits until revision `latest` is Complete and the daemon has nothing more to write, and asserts
+/// that there is no later revision.
 #[track_caller]
 fn settles_at(project: &Project, latest: u64) -> Value {
     let revision = project.completes(&format!("web-{latest}"));

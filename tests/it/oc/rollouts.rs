@@ -168,10 +168,8 @@ fn a_put_that_raises_the_version_by_one_is_a_manual_rollout() {
     project.deploy(&config("web"));
     let put = |version: u64, config: Config| {
         let mut object = project.get("dc/web");
-        (
-            object["status"]["latestVersion"],
-            object["spec"]["template"],
-        ) = (json!(version), config.0["spec"]["template"].clone());
+        object["status"]["latestVersion"] = json!(version);
+        object["spec"]["template"] = config.0["spec"]["template"].clone();
         project.api.put(&project.path("dc/web"), &object).unwrap();
     };
     settles_at(&project, 1);
@@ -186,7 +184,8 @@ fn a_put_that_raises_the_version_by_one_is_a_manual_rollout() {
     assert_eq!(settles_at(&project, 3).image(), "localhost/app:2");
 }
 
-/// Follows the log of a rollout whose pre hook holds, ends the hook once the log shows it, and returns all of it.
+/// Follows the log of a rollout whose pre hook holds, ends the hook once the log shows it, and
+/// returns all of it.
 fn follow_past_the_hook(project: &Project) -> String {
     let mut oc = project
         .oc("logs -f dc/web")

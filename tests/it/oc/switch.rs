@@ -72,7 +72,8 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     await_plain_crds(&project);
     is_undisturbed();
 
-    // With no replica to serve it, v1 is unavailable and never Not Found. The controllers do not mind.
+    // With no replica to serve it, v1 answers 503 and never 404. The controllers keep working,
+    // because they use the CRDs directly.
     turn_on().stop();
     assert_eq!(
         project.api.get(&project.path("dc/web")).unwrap_err().code,

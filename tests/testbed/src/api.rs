@@ -16,7 +16,8 @@ use tokio::task::AbortHandle;
 pub(crate) static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Runtime::new().expect("cannot start a runtime"));
 
-/// The API server's answer to a request that it did not carry out. Code 0 means that there was none.
+/// The API server's answer to a request that it did not carry out. Code 0 means that there was
+/// none.
 #[derive(Debug)]
 pub struct Refusal {
     pub code: u16,
@@ -44,7 +45,8 @@ impl Api {
             let file = Kubeconfig::read_from(kubeconfig)?;
             let mut config =
                 kube::Config::from_custom_kubeconfig(file, &Default::default()).await?;
-            (config.proxy_url, config.default_retry) = (None, false);
+            config.proxy_url = None;
+            config.default_retry = false;
             Ok(Api {
                 client: config.try_into()?,
             })
@@ -133,7 +135,8 @@ impl Api {
         );
         let (client, sink) = (self.client.clone(), changes.clone());
         let task = RUNTIME.spawn(async move {
-            // The API server drops a watcher that falls behind. Going on from the last version leaves no gap.
+            // The API server drops a watcher that falls behind. Going on from the last version
+            // leaves no gap.
             loop {
                 let request = Request::get(format!("{watch}{version}"))
                     .body(vec![])

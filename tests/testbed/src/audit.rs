@@ -1,4 +1,5 @@
-//! The API server's own record of who asked for what, kept for one namespace so that it slows no other.
+//! The API server's own record of who asked for what, kept for one namespace so that it slows no
+//! other.
 
 use std::fs;
 use std::path::Path;
@@ -38,7 +39,8 @@ pub(crate) fn configure(api_server: Component, dir: &Path) -> Result<Component> 
         .flag("audit-log-path", dir.join(LOG)))
 }
 
-/// Every request in that namespace so far. `agent` is a service account's name, or else the user agent.
+/// Every request in that namespace so far. `agent` is a service account's name, or else the user
+/// agent.
 pub fn requests(cluster: &Cluster) -> Result<Vec<Request>> {
     let log = fs::read_to_string(cluster.dir().join(LOG))?;
     // The last line may be half written.

@@ -37,7 +37,8 @@ impl Cluster {
         })
     }
 
-    /// A control plane with a node that only pretends to run pods, but runs `rolloutd` for deployers.
+    /// A control plane with a node that only pretends to run pods, but runs `rolloutd` for
+    /// deployers.
     pub fn with_simulated_node(binaries: &Binaries, rolloutd: &Path) -> Result<Cluster> {
         let cluster = Cluster::control_plane(binaries)?;
         let node = SimulatedNode::start(

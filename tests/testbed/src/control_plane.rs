@@ -178,7 +178,8 @@ fn serve_loopback(api_server: Component) -> Component {
 fn serve_pods(api_server: Component, network: &Network) -> Component {
     api_server
         .flag("bind-address", "0.0.0.0")
-        // No kube-proxy routes a Service's address. On loopback this stays off, as it rules out ExternalName.
+        // No kube-proxy routes a Service's address, so the API server must call its endpoints
+        // directly. On loopback the flag stays off, because it rules out ExternalName Services.
         .flag("enable-aggregator-routing", "true")
         .flag("advertise-address", network.node_address.to_string())
         .flag("service-cluster-ip-range", &network.service_subnet)

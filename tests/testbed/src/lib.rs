@@ -1,7 +1,7 @@
 //! Throwaway Kubernetes clusters, made of the real components run as child processes.
 //!
-//! [`Cluster::with_simulated_node`] needs no privileges. [`Cluster::with_real_node`] also runs pods, and
-//! works only under `scripts/sandbox.sh`. Nothing outlives the process that started it.
+//! [`Cluster::with_simulated_node`] needs no privileges. [`Cluster::with_real_node`] also runs
+//! pods, and works only under `scripts/sandbox.sh`. Nothing outlives the process that started it.
 
 mod api;
 pub mod audit;

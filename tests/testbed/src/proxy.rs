@@ -204,5 +204,12 @@ fn refusal(code: u16, message: &str) -> Response {
 fn status(code: u16, message: &str) -> Value {
     // A client takes a 409 with no reason to mean that the object exists.
     let reason = if code == 409 { "Conflict" } else { "" };
-    json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "reason": reason, "message": message})
+    json!({
+        "apiVersion": "v1",
+        "kind": "Status",
+        "status": "Failure",
+        "code": code,
+        "reason": reason,
+        "message": message,
+    })
 }

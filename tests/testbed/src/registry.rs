@@ -19,7 +19,7 @@ use crate::{Process, free_port};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const BYTES: &str = "application/octet-stream";
-/// The lowest there is: the registry checks the hash on every request.
+/// The lowest cost that bcrypt allows, because the registry checks the hash on every request.
 const BCRYPT_COST: u32 = 4;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -127,9 +127,11 @@ impl Registry {
             BYTES,
             bytes,
         )?;
-        Ok(
-            json!({"mediaType": format!("application/vnd.oci.image.{kind}"), "digest": digest, "size": size}),
-        )
+        Ok(json!({
+            "mediaType": format!("application/vnd.oci.image.{kind}"),
+            "digest": digest,
+            "size": size,
+        }))
     }
 
     fn send(
@@ -148,7 +150,8 @@ impl Registry {
             .body(body.into())?;
         RUNTIME.block_on(async {
             let mut config = kube::Config::new(format!("http://{}", self.host).parse()?);
-            (config.default_retry, config.read_timeout) = (false, Some(READ_TIMEOUT));
+            config.default_retry = false;
+            config.read_timeout = Some(READ_TIMEOUT);
             let (head, body) = kube::Client::try_from(config)?
                 .send(request)
                 .await?

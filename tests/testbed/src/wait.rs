@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-/// Generous, as it only matters to a test that is failing anyway.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// It is generous, because only a failing test waits this long.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// Returns what `probe` finds, once it finds something.
 ///
@@ -17,7 +17,7 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(began.elapsed() < WAIT_TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(
             (began.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(200)),
         );

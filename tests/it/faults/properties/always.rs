@@ -7,14 +7,14 @@ use chrono::TimeDelta;
 use super::super::history::*;
 use super::Violation;
 
-/// Fails at the first step about which `objection` has something to say.
+/// Reports the first step for which `complaint` returns a message.
 fn never(
     history: &History,
-    mut objection: impl FnMut(&Step) -> Option<String>,
+    mut complaint: impl FnMut(&Step) -> Option<String>,
 ) -> Result<(), Violation> {
     let found = history.steps().find_map(|step| {
         Some(Violation {
-            words: objection(&step)?,
+            words: complaint(&step)?,
             version: step.event.version,
         })
     });
@@ -38,7 +38,8 @@ pub fn phases_move_forward(history: &History) -> Result<(), Violation> {
     })
 }
 
-/// No timeout fires early, nor once the rollout's deployer has succeeded, even if its pod is gone since.
+/// No timeout fires early, nor once the rollout's deployer has succeeded, even if its pod is gone
+/// since.
 pub fn timeouts_are_earned(history: &History) -> Result<(), Violation> {
     let mut succeeded = BTreeSet::new();
     never(history, |step| {
@@ -50,11 +51,11 @@ pub fn timeouts_are_earned(history: &History) -> Result<(), Violation> {
             },
         ) = &step.event.subject
         {
-            succeeded.insert((pod.revision, pod.ticket));
+            succeeded.insert((pod.revision, pod.attempt_id));
         }
         let (old, new) = step
             .revised()
-            .filter(|(old, new)| old.is_active() && new.phase == Phase::Failed)?;
+            .filter(|(old, new)| old.is_in_progress() && new.phase == Phase::Failed)?;
         let counted_from = match new.attempt.outcome? {
             Outcome::DeployerNotCreated | Outcome::DeployerNotStarted => {
                 let wanted = old
@@ -70,7 +71,7 @@ pub fn timeouts_are_earned(history: &History) -> Result<(), Violation> {
         };
         let early =
             counted_from + TimeDelta::seconds(old.frozen.timeout_seconds) - step.event.seen_at;
-        if succeeded.contains(&(old.number, old.ticket())) {
+        if succeeded.contains(&(old.number, old.attempt_id())) {
             return Some(format!(
                 "revision {} timed out after its deployer had succeeded",
                 old.number
@@ -81,7 +82,8 @@ pub fn timeouts_are_earned(history: &History) -> Result<(), Violation> {
     })
 }
 
-/// A deployer pod counts from its creation until it has stopped, and the daemon while it runs a rollout itself.
+/// At most one deployer acts at a time. A deployer pod counts from its creation until it has
+/// stopped. The daemon counts as one while it runs a podless rollout.
 pub fn one_deployer_acts(history: &History) -> Result<(), Violation> {
     never(history, |Step { after, .. }| {
         let pods = after
@@ -104,8 +106,9 @@ pub fn one_deployer_acts(history: &History) -> Result<(), Violation> {
     })
 }
 
-/// Within an attempt a hook has one pod, or under Retry one after another until it has an outcome.
-/// That rests on its record, which has to come before the pod, and before the rollout completes.
+/// Within an attempt, a hook gets one pod. Under Retry it may get more, until it has an outcome.
+/// Its start must be recorded on the revision before its pod is created, and its outcome before the
+/// rollout completes.
 pub fn hooks_run_once(history: &History) -> Result<(), Violation> {
     let (mut started, mut ran, mut ended) = (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
     never(history, |step| {
@@ -128,13 +131,13 @@ pub fn hooks_run_once(history: &History) -> Result<(), Violation> {
         let Pod {
             role: Role::Hook(stage),
             revision,
-            ticket,
+            attempt_id,
             ..
         } = step.new_pod()?
         else {
             return None;
         };
-        let run = (*revision, ticket.retries, *stage);
+        let run = (*revision, attempt_id.retries, *stage);
         let is_first = ran.insert(run);
         let how = match started.get(&run) {
             None => "before its start was recorded",
@@ -148,8 +151,9 @@ pub fn hooks_run_once(history: &History) -> Result<(), Violation> {
     })
 }
 
-/// No resize goes over the ceiling, or takes an available pod away below the floor. A user's scaling
-/// takes time to be seen, so the bounds of any size since the latest revision was frozen will do.
+/// No resize exceeds `maxSurge`, or removes an available pod in breach of `maxUnavailable`. A
+/// deployer sees a change of `replicas` late, so it may use the bounds of any size that the config
+/// has had since the latest revision was created.
 pub fn rolling_keeps_its_bounds(history: &History) -> Result<(), Violation> {
     let Strategy::Rolling { surge, unavailable } = history.strategy else {
         return Ok(());
@@ -191,23 +195,23 @@ pub fn rolling_keeps_its_bounds(history: &History) -> Result<(), Violation> {
             ));
         }
         // With no Complete revision to go back to, a failure is meant to leave nothing running.
-        let has_no_heir = after
+        let has_no_fallback = after
             .revisions
             .values()
             .all(|it| matches!(it.phase, Phase::New | Phase::Failed));
-        // An unready pod may go, and nothing can keep it from turning ready as it does. So the pods that
-        // the write took away count as its revision's status had them, and those that are left as they are.
+        // A deployer may remove an unready pod, and that pod may turn ready at the same moment. So
+        // whether the write removed an available pod is judged by the revision's status, which is
+        // what the deployer saw. What is left is counted from the pods themselves.
         let took_available = new.replicas < old.replicas.min(old.available);
-        (took_available
-            && available(after) < floor.min(available(before))
-            && !(new.phase == Phase::Failed && has_no_heir))
-            .then(|| {
-                format!(
-                    "revision {} left {} pods available, under {floor}",
-                    new.number,
-                    available(after)
-                )
-            })
+        let is_under_floor = available(after) < floor.min(available(before));
+        let may_stop_all = new.phase == Phase::Failed && has_no_fallback;
+        (took_available && is_under_floor && !may_stop_all).then(|| {
+            format!(
+                "revision {} left {} pods available, under {floor}",
+                new.number,
+                available(after)
+            )
+        })
     })
 }
 

@@ -5,18 +5,18 @@ use std::time::Instant;
 use super::super::history::{Phase, Role, State};
 use super::super::network::Write;
 
-/// Every config in a run has a timeout.
+/// Every config in a run has a timeout, so no rollout, deployer or hook may still be running.
 pub fn every_rollout_ended(state: &State) -> Result<(), String> {
-    let active = state
+    let in_progress = state
         .revisions
         .values()
-        .find(|it| it.is_active())
+        .find(|it| it.is_in_progress())
         .map(|it| it.number);
     let acting = state
         .live_pods()
         .find(|pod| pod.role != Role::App)
         .map(|pod| pod.revision);
-    active.or(acting).map_or(Ok(()), |number| {
+    in_progress.or(acting).map_or(Ok(()), |number| {
         Err(format!("the rollout of revision {number} never ended"))
     })
 }

@@ -11,25 +11,25 @@ use super::settled::*;
 use super::{Always, Settled, check};
 
 #[derive(Clone)]
-struct Story {
+struct Scenario {
     history: History,
     now: Time,
 }
 
-impl Story {
+impl Scenario {
     /// A config of two replicas, whose first revision is Complete and whose second is New.
-    fn of(strategy: Strategy) -> Story {
+    fn of(strategy: Strategy) -> Scenario {
         let history = History {
             strategy,
             events: vec![],
             retries: Default::default(),
         };
-        let story = Story {
+        let scenario = Scenario {
             history,
             now: Time::default(),
         }
         .config(|it| it.replicas = 2);
-        story
+        scenario
             .revision(1, |it| {
                 (it.phase, it.replicas, it.available) = (Phase::Complete, 2, 2)
             })
@@ -38,14 +38,14 @@ impl Story {
             .revision(2, |_| ())
     }
 
-    fn rolling() -> Story {
-        Story::of(Strategy::Rolling {
+    fn rolling() -> Scenario {
+        Scenario::of(Strategy::Rolling {
             surge: 50,
             unavailable: 0,
         })
     }
 
-    fn then(&self, subject: Subject) -> Story {
+    fn then(&self, subject: Subject) -> Scenario {
         let mut next = self.clone();
         let version = next.history.events.len() as u64;
         next.history.events.push(Event {
@@ -57,21 +57,21 @@ impl Story {
         next
     }
 
-    fn later(&self, milliseconds: i64) -> Story {
-        Story {
+    fn later(&self, milliseconds: i64) -> Scenario {
+        Scenario {
             now: self.now + TimeDelta::milliseconds(milliseconds),
             ..self.clone()
         }
     }
 
-    fn config(&self, change: impl FnOnce(&mut Config)) -> Story {
+    fn config(&self, change: impl FnOnce(&mut Config)) -> Scenario {
         let mut config = self.history.end().config;
         config.generation += 1;
         change(&mut config);
         self.then(Subject::Config(config))
     }
 
-    fn revision(&self, number: u64, change: impl FnOnce(&mut Revision)) -> Story {
+    fn revision(&self, number: u64, change: impl FnOnce(&mut Revision)) -> Scenario {
         let frozen = Frozen {
             generation: 1,
             timeout_seconds: 10,
@@ -87,21 +87,21 @@ impl Story {
         self.then(Subject::Revision(revision))
     }
 
-    fn phase(&self, phase: Phase) -> Story {
+    fn phase(&self, phase: Phase) -> Scenario {
         self.revision(2, |it| it.phase = phase)
     }
 
-    fn fail(&self, outcome: Outcome) -> Story {
+    fn fail(&self, outcome: Outcome) -> Scenario {
         self.revision(2, |it| {
             (it.phase, it.attempt.outcome) = (Phase::Failed, Some(outcome))
         })
     }
 
-    fn size(&self, number: u64, replicas: u32) -> Story {
+    fn size(&self, number: u64, replicas: u32) -> Scenario {
         self.revision(number, |it| it.replicas = replicas)
     }
 
-    fn pod(&self, uid: &str, revision: u64, role: Role) -> Story {
+    fn pod(&self, uid: &str, revision: u64, role: Role) -> Scenario {
         self.then(Subject::Pod(Pod {
             uid: uid.into(),
             revision,
@@ -111,24 +111,24 @@ impl Story {
         }))
     }
 
-    fn app(&self, uid: &str, revision: u64) -> Story {
+    fn app(&self, uid: &str, revision: u64) -> Scenario {
         self.pod(uid, revision, Role::App)
     }
 
-    fn change_pod(&self, uid: &str, change: impl FnOnce(&mut Pod)) -> Story {
+    fn change_pod(&self, uid: &str, change: impl FnOnce(&mut Pod)) -> Scenario {
         let mut pod = self.history.end().pods.remove(uid).unwrap();
         change(&mut pod);
         self.then(Subject::Pod(pod))
     }
 
-    fn stop(&self, uid: &str) -> Story {
+    fn stop(&self, uid: &str) -> Scenario {
         self.change_pod(uid, |pod| pod.phase = PodPhase::Succeeded)
     }
 }
 
-/// The objection also has to come out of [`check`], which is all that a run calls.
+/// The complaint also has to come out of [`check`], which is all that a run calls.
 #[track_caller]
-fn assert_reported(faulty: &Story, words: &str) {
+fn assert_reported(faulty: &Scenario, words: &str) {
     assert!(
         check(&faulty.history).any(|it| it.words == words),
         "a run would not report that {words}"
@@ -136,7 +136,7 @@ fn assert_reported(faulty: &Story, words: &str) {
 }
 
 #[track_caller]
-fn tells_apart(property: Always, sound: Story, faulty: Story) {
+fn tells_apart(property: Always, sound: Scenario, faulty: Scenario) {
     property(&sound.history).unwrap();
     let violation = property(&faulty.history).unwrap_err();
     assert_eq!(
@@ -148,14 +148,14 @@ fn tells_apart(property: Always, sound: Story, faulty: Story) {
 }
 
 #[track_caller]
-fn tells_ends_apart(property: Settled, sound: Story, faulty: Story) {
+fn tells_ends_apart(property: Settled, sound: Scenario, faulty: Scenario) {
     property(&sound.history.end()).unwrap();
     assert_reported(&faulty, &property(&faulty.history.end()).unwrap_err());
 }
 
 #[test]
 fn a_phase_that_moves_back_is_caught() {
-    let running = Story::rolling().phase(Phase::Running);
+    let running = Scenario::rolling().phase(Phase::Running);
     let complete = running.phase(Phase::Complete);
     tells_apart(
         phases_move_forward,
@@ -179,8 +179,8 @@ fn a_phase_that_moves_back_is_caught() {
 
 #[test]
 fn an_early_timeout_is_caught() {
-    let new = Story::rolling();
-    let after = |story: &Story, wait, outcome| story.later(wait).fail(outcome);
+    let new = Scenario::rolling();
+    let after = |scenario: &Scenario, wait, outcome| scenario.later(wait).fail(outcome);
     let unmade = Outcome::DeployerNotCreated;
     tells_apart(
         timeouts_are_earned,
@@ -208,7 +208,7 @@ fn an_early_timeout_is_caught() {
 
 #[test]
 fn a_timeout_after_a_success_is_caught() {
-    let overdue = Story::rolling()
+    let overdue = Scenario::rolling()
         .pod("deployer", 2, Role::Deployer)
         .later(60_000);
     let outcome = Outcome::DeployerNotStarted;
@@ -221,17 +221,17 @@ fn a_timeout_after_a_success_is_caught() {
 
 #[test]
 fn a_second_deployer_is_caught() {
-    let stopping = Story::rolling()
+    let stopping = Scenario::rolling()
         .pod("first", 2, Role::Deployer)
         .change_pod("first", |it| it.terminating = true);
-    let pod = |story: &Story| story.pod("second", 3, Role::Deployer);
+    let pod = |scenario: &Scenario| scenario.pod("second", 3, Role::Deployer);
     tells_apart(
         one_deployer_acts,
         pod(&stopping.stop("first")),
         pod(&stopping),
     );
-    let podless = |story: &Story| {
-        story.revision(3, |it| {
+    let podless = |scenario: &Scenario| {
+        scenario.revision(3, |it| {
             (it.phase, it.frozen.executor) = (Phase::Running, Executor::Controller)
         })
     };
@@ -244,14 +244,15 @@ fn a_second_deployer_is_caught() {
 
 #[test]
 fn a_hook_that_runs_again_or_goes_unrecorded_is_caught() {
-    let due =
-        |policy| Story::rolling().revision(2, |it| it.frozen.hooks = [(Stage::Pre, policy)].into());
-    let record = |story: &Story, outcome| {
-        story.revision(2, |it| {
+    let due = |policy| {
+        Scenario::rolling().revision(2, |it| it.frozen.hooks = [(Stage::Pre, policy)].into())
+    };
+    let record = |scenario: &Scenario, outcome| {
+        scenario.revision(2, |it| {
             it.progress.hooks = [(Stage::Pre, HookRun { outcome })].into()
         })
     };
-    let launch = |story: &Story, uid| story.pod(uid, 2, Role::Hook(Stage::Pre));
+    let launch = |scenario: &Scenario, uid| scenario.pod(uid, 2, Role::Hook(Stage::Pre));
     let ran = |policy| launch(&record(&due(policy), None), "first").stop("first");
     let ended = record(&ran(Policy::Retry), Some(serde::de::IgnoredAny));
 
@@ -276,7 +277,7 @@ fn a_hook_that_runs_again_or_goes_unrecorded_is_caught() {
 
 #[test]
 fn a_rolling_update_that_leaves_its_bounds_is_caught() {
-    let surged = Story::rolling().size(2, 1);
+    let surged = Scenario::rolling().size(2, 1);
     let shrunk = surged.app("c", 2).size(1, 1);
     tells_apart(rolling_keeps_its_bounds, surged.clone(), surged.size(2, 2));
     tells_apart(rolling_keeps_its_bounds, shrunk.clone(), surged.size(1, 1));
@@ -293,7 +294,7 @@ fn a_rolling_update_that_leaves_its_bounds_is_caught() {
         uncounted.size(1, 0),
     );
 
-    let failed = |story: Story| story.app("c", 2).phase(Phase::Failed).size(2, 0);
+    let failed = |scenario: Scenario| scenario.app("c", 2).phase(Phase::Failed).size(2, 0);
     let first = surged.revision(1, |it| it.phase = Phase::Failed);
     tells_apart(
         rolling_keeps_its_bounds,
@@ -311,7 +312,7 @@ fn a_rolling_update_that_leaves_its_bounds_is_caught() {
 
 #[test]
 fn an_overlap_under_recreate_is_caught() {
-    let stopping = Story::of(Strategy::Recreate)
+    let stopping = Scenario::of(Strategy::Recreate)
         .stop("a")
         .change_pod("b", |it| it.terminating = true);
     tells_apart(
@@ -323,8 +324,8 @@ fn an_overlap_under_recreate_is_caught() {
 
 #[test]
 fn a_rollout_that_never_ends_is_caught() {
-    let failed = Story::rolling().phase(Phase::Failed);
-    tells_ends_apart(every_rollout_ended, failed.clone(), Story::rolling());
+    let failed = Scenario::rolling().phase(Phase::Failed);
+    tells_ends_apart(every_rollout_ended, failed.clone(), Scenario::rolling());
     tells_ends_apart(
         every_rollout_ended,
         failed.clone(),
@@ -334,12 +335,12 @@ fn a_rollout_that_never_ends_is_caught() {
 
 #[test]
 fn a_revision_left_at_the_wrong_size_is_caught() {
-    let failed = Story::rolling().phase(Phase::Failed);
+    let failed = Scenario::rolling().phase(Phase::Failed);
     for faulty in [
         failed.size(2, 1),
         failed.size(1, 1),
         failed.stop("a"),
-        Story::rolling().phase(Phase::Complete),
+        Scenario::rolling().phase(Phase::Complete),
     ] {
         tells_ends_apart(the_newest_complete_revision_serves, failed.clone(), faulty);
     }
@@ -347,7 +348,7 @@ fn a_revision_left_at_the_wrong_size_is_caught() {
 
 #[test]
 fn a_template_that_is_never_tried_is_caught() {
-    let edited = Story::rolling().config(|it| it.image = "new".into());
+    let edited = Scenario::rolling().config(|it| it.image = "new".into());
     tells_ends_apart(
         the_last_template_was_tried,
         edited.revision(3, |it| it.frozen.image = "new".into()),

@@ -9,7 +9,8 @@ use crate::sandbox::Sandbox;
 
 /// Returns `cache/name`, first having `fill` create it unless an earlier call ran to its end.
 ///
-/// A marker file tells which, not a final rename, because a conda environment cannot be moved.
+/// A marker file shows that an entry is complete. Filling a temporary folder and renaming it would
+/// not work, because a conda environment cannot be moved.
 pub(super) fn get_or_fill(
     cache: &Path,
     name: &str,

@@ -32,7 +32,8 @@ pub(super) fn start(
         "kubeAPIBurst": 1000,
         "podLogsDir": dir.join("pod-logs"),
         "volumePluginDir": dir.join("volume-plugins"),
-        // Nothing answers here, so look-ups fail at once. With no address, every pod gets a warning.
+        // No DNS server listens at this address, so look-ups fail at once. Without any address, the
+        // kubelet would warn about every pod.
         "clusterDNS": [network.node_address],
         "resolvConf": "",
 

@@ -14,10 +14,12 @@ use super::script::Deployer;
 use crate::clients::write_kubeconfig;
 use crate::component::SYSTEM_PATH;
 
-/// OpenShift's deployer reads its credentials from a pod's paths only, so it gets a private /var/run.
+/// OpenShift's deployer reads its credentials from a pod's paths only, so it gets a private
+/// /var/run.
 const AS_IN_A_POD: &str = r#"
     account=/var/run/secrets/kubernetes.io/serviceaccount
-    mount -t tmpfs tmpfs /var/run && mkdir -p $account && cp "$1" $account/ca.crt && printf %s "$TOKEN" >$account/token &&
+    mount -t tmpfs tmpfs /var/run && mkdir -p $account &&
+    cp "$1" $account/ca.crt && printf %s "$TOKEN" >$account/token &&
     exec -a openshift-deploy "$2""#;
 
 /// The deployer, with a token of the pod's own account.

@@ -20,7 +20,7 @@ use crate::Process;
 /// Stands for the kubelet's back-off between restarts.
 const RESTART_DELAY: Duration = Duration::from_millis(300);
 /// After this many restarts a container stays in its back-off, and stops loading the API server.
-const MOST_RESTARTS: i32 = 3;
+const MAX_RESTARTS: i32 = 3;
 
 struct Life {
     host: Arc<Host>,
@@ -59,11 +59,19 @@ impl Life {
         if self.spec.scheduler_name.as_deref() != Some("default-scheduler") {
             return;
         }
-        if let Some(message) = script::objection(&self.spec) {
-            let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+        if let Some(message) = script::why_unschedulable(&self.spec) {
+            let condition = json!({
+                "type": "PodScheduled",
+                "status": "False",
+                "reason": "Unschedulable",
+                "message": message,
+            });
             return self.patch_status(json!({"conditions": [condition]})).await;
         }
-        let binding = json!({"metadata": {"name": self.pod.name_any(), "uid": self.pod.uid()}, "target": {"name": NAME}});
+        let binding = json!({
+            "metadata": {"name": self.pod.name_any(), "uid": self.pod.uid()},
+            "target": {"name": NAME},
+        });
         self.send(Method::POST, "/binding", "json", binding).await;
 
         let deleted = || self.until(|pod| pod.metadata.deletion_timestamp.is_some());
@@ -72,13 +80,16 @@ impl Life {
             .active_deadline_seconds
             .map_or(u32::MAX.into(), i64::unsigned_abs);
         tokio::select! {
-            succeeded = self.run_containers() => self.end(if succeeded { "Succeeded" } else { "Failed" }, None).await,
+            succeeded = self.run_containers() => {
+                self.end(if succeeded { "Succeeded" } else { "Failed" }, None).await;
+            }
             () = deleted() => self.stop(None).await,
             () = self.until(|pod| pod.annotations().contains_key("simulated/evict")) => {
                 self.stop(Some(("Evicted", "The node was low on resource: memory."))).await;
             }
             () = sleep(Duration::from_secs(deadline)) => {
-                self.stop(Some(("DeadlineExceeded", "Pod was active on the node longer than the specified deadline"))).await;
+                let message = "Pod was active on the node longer than the specified deadline";
+                self.stop(Some(("DeadlineExceeded", message))).await;
             }
         }
         deleted().await;
@@ -109,7 +120,7 @@ impl Life {
 
     /// Returns whether it succeeded, once it will not be restarted.
     async fn run_container(&self, container: &Container) -> bool {
-        for restarts in 0..=MOST_RESTARTS {
+        for restarts in 0..=MAX_RESTARTS {
             let (code, message) = self.run_once(container, restarts).await;
             self.host.logs.end(&self.pod, container);
             let ended = status::terminated(code, &message);

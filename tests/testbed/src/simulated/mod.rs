@@ -4,7 +4,7 @@
 //!
 //! | Annotation | Effect |
 //! |---|---|
-//! | `simulated/hold: start`, `ready` or `stop` | The pod does not start, turn ready or stop until that changes |
+//! | `simulated/hold: start`, `ready` or `stop` | The pod waits at that point until this changes |
 //! | `simulated/slow: MILLISECONDS` | The pod takes that long to start, and to stop |
 //! | `simulated/kubeconfig: FILE` | The built-in deployer uses it, such as to go through a proxy |
 //! | `simulated/exit: CODE` | Ends the command `hold` |

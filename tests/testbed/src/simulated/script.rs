@@ -7,8 +7,8 @@
 //! | `no-pull`, `no-secret` | The container cannot start |
 //!
 //! In a pod that is meant to end, the commands are `exit CODE`, `hold`, `forever`, `fail-times N`,
-//! `fail-indexes 2,3` and `/usr/bin/rolloutd deploy`. Any other succeeds at once, without being run.
-//! The image `localhost/openshift-deployer:1` runs `oc` as OpenShift's deployer.
+//! `fail-indexes 2,3` and `/usr/bin/rolloutd deploy`. Any other succeeds at once, without being
+//! run. The image `localhost/openshift-deployer:1` runs `oc` as OpenShift's deployer.
 
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
 use kube::ResourceExt;
@@ -94,9 +94,9 @@ pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
     }
 }
 
-/// The scheduler's objection. `simulated/pool: tainted` selects nodes with the taint `dedicated`,
-/// and no node is in any other pool.
-pub(super) fn objection(spec: &PodSpec) -> Option<&'static str> {
+/// The scheduler's message, if the pod fits no node. `simulated/pool: tainted` selects nodes with
+/// the taint `dedicated`, and no node is in any other pool.
+pub(super) fn why_unschedulable(spec: &PodSpec) -> Option<&'static str> {
     let tolerated = spec
         .tolerations
         .iter()

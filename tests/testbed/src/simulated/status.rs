@@ -20,7 +20,15 @@ pub(super) fn terminated(code: i32, message: &str) -> Value {
         137 => "OOMKilled",
         _ => "Error",
     };
-    json!({"terminated": {"exitCode": code, "reason": reason, "message": message, "startedAt": now(), "finishedAt": now()}})
+    json!({
+        "terminated": {
+            "exitCode": code,
+            "reason": reason,
+            "message": message,
+            "startedAt": now(),
+            "finishedAt": now(),
+        },
+    })
 }
 
 #[derive(Clone, Default)]
@@ -85,7 +93,13 @@ impl Status {
             "reason": self.reason.map(|(reason, _)| reason),
             "message": self.reason.map(|(_, message)| message),
             "startTime": self.started,
-            "conditions": [{"type": "Ready", "status": if ready { "True" } else { "False" }, "lastTransitionTime": now()}],
+            "conditions": [
+                {
+                    "type": "Ready",
+                    "status": if ready { "True" } else { "False" },
+                    "lastTransitionTime": now(),
+                },
+            ],
             "initContainerStatuses": list(spec.init_containers.as_deref().unwrap_or_default()),
             "containerStatuses": list(&spec.containers),
         })

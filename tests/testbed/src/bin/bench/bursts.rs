@@ -58,7 +58,7 @@ fn roll_out_configs(lab: &Lab) -> Result<Vec<Figure>> {
         });
     }
     let took = began.elapsed().as_secs_f64();
-    daemon.settle();
+    daemon.await_quiet();
     let cpu = cpu_seconds(daemon.process.id())? - cpu;
 
     let mut figures = vec![

@@ -75,7 +75,12 @@ impl Lab {
         lab.namespace(audit::NAMESPACE)?;
         // The garbage collector pauses when it discovers a new kind, which must not happen during a
         // measurement. Once it has collected this orphan, it knows DeploymentConfigs.
-        let owner = json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
+        let owner = json!({
+            "apiVersion": "apps.openshift.io/v1",
+            "kind": "DeploymentConfig",
+            "name": "gone",
+            "uid": "1",
+        });
         let maps = path("configmaps", "default");
         lab.api.post(
             &maps,
@@ -119,7 +124,12 @@ impl Lab {
     /// Runs `rolloutd` as the default install does. The simulated node cannot run the daemon's pod,
     /// so the Service is pointed at loopback.
     pub fn daemon_of(&self, rolloutd: &Path) -> Result<Daemon> {
-        let spec = json!({"type": "ExternalName", "externalName": "127.0.0.1", "clusterIP": null, "clusterIPs": null});
+        let spec = json!({
+            "type": "ExternalName",
+            "externalName": "127.0.0.1",
+            "clusterIP": null,
+            "clusterIPs": null,
+        });
         self.api.patch(
             &format!("{}/rolloutd-api", path("services", "rolloutd-system")),
             &json!({ "spec": spec }),
@@ -176,8 +186,8 @@ impl Lab {
 }
 
 impl Daemon {
-    /// The sum of a metric's series whose labels have none of `unwanted`. It is `None` if the daemon
-    /// cannot be scraped or lacks the metric, so that a wrong name does not read as zero.
+    /// The sum of a metric's series whose labels have none of `unwanted`. It is `None` if the
+    /// daemon cannot be scraped or lacks the metric, so that a wrong name does not read as zero.
     fn sum(&self, metric: &str, unwanted: &[&str]) -> Option<f64> {
         let metrics = http_get(&self.address, "/metrics").ok()?;
         let series: Vec<_> = metrics
@@ -202,7 +212,7 @@ impl Daemon {
     }
 
     /// Returns once it has asked for nothing for a second.
-    pub fn settle(&self) {
+    pub fn await_quiet(&self) {
         loop {
             let before = self.requests();
             std::thread::sleep(std::time::Duration::from_secs(1));
@@ -228,13 +238,24 @@ pub fn path(plural: &str, namespace: &str) -> String {
 }
 
 pub fn template(name: &str, version: usize) -> Value {
-    let container = json!({"name": "main", "image": "localhost/app:1", "env": [{"name": "VERSION", "value": version.to_string()}]});
+    let container = json!({
+        "name": "main",
+        "image": "localhost/app:1",
+        "env": [{"name": "VERSION", "value": version.to_string()}],
+    });
     json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [container]}})
 }
 
 pub fn config(name: &str, replicas: u32, strategy: &Value) -> Value {
     json!({
-        "apiVersion": "apps.openshift.io/v1direct", "kind": "DeploymentConfig", "metadata": {"name": name},
-        "spec": {"replicas": replicas, "selector": {"app": name}, "strategy": strategy, "template": template(name, 1)},
+        "apiVersion": "apps.openshift.io/v1direct",
+        "kind": "DeploymentConfig",
+        "metadata": {"name": name},
+        "spec": {
+            "replicas": replicas,
+            "selector": {"app": name},
+            "strategy": strategy,
+            "template": template(name, 1),
+        },
     })
 }

@@ -90,12 +90,12 @@ fn measure_each(
             // The previous build has written these statuses, and this one must have the same work.
             clear_statuses(lab, new_configs.clone())?;
         }
-        let first = start_and_settle(lab, rolloutd)?;
+        let first = start_until_quiet(lab, rolloutd)?;
         let mut figures = memory("after writing every new status", first.process.id())?;
         figures.push(Figure::count("requests until then", first.requests()));
         first.stop();
 
-        let second = start_and_settle(lab, rolloutd)?;
+        let second = start_until_quiet(lab, rolloutd)?;
         figures.extend(memory("after a restart", second.process.id())?);
         figures.extend(measure_more(&second)?);
         second.stop();
@@ -104,9 +104,9 @@ fn measure_each(
     Ok(columns)
 }
 
-fn start_and_settle(lab: &Lab, rolloutd: &Path) -> Result<Daemon> {
+fn start_until_quiet(lab: &Lab, rolloutd: &Path) -> Result<Daemon> {
     let daemon = lab.daemon_of(rolloutd)?;
-    daemon.settle();
+    daemon.await_quiet();
     Ok(daemon)
 }
 
@@ -179,7 +179,12 @@ impl Model {
             revisions: vec![],
         };
         for version in 1..=3 {
-            let variable = |number| json!({"name": format!("SETTING_NUMBER_{number}"), "value": format!("a value of version {version} for model")});
+            let variable = |number| {
+                json!({
+                    "name": format!("SETTING_NUMBER_{number}"),
+                    "value": format!("a value of version {version} for model"),
+                })
+            };
             model.config["spec"]["template"]["spec"]["containers"][0]["env"] =
                 (0..20).map(variable).collect();
             lab.api.apply(&url, &model.config)?;

@@ -39,7 +39,11 @@ impl<'a> Application<'a> {
         let name = format!("{contender:?}{replicas}").to_lowercase();
         let object = match contender {
             Contender::Deployment => {
-                let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template(&name, 1)});
+                let spec = json!({
+                    "replicas": replicas,
+                    "selector": {"matchLabels": {"app": name}},
+                    "template": template(&name, 1),
+                });
                 json!({"metadata": {"name": name}, "spec": spec})
             }
             Contender::Podless => config(&name, replicas, &json!({"executor": "Controller"})),
