@@ -221,6 +221,12 @@ fn kubectl_reads_the_same_values_before_and_after_a_fix() {
     );
 }
 
+/// Of `spec.triggers[0]`, this is `triggers`.
+fn last_key(field: &str) -> &str {
+    let last_part = field.rsplit('.').next().unwrap();
+    last_part.split('[').next().unwrap()
+}
+
 /// Asserts that the check refuses each object exactly when the API server does, and for the same
 /// field.
 fn assert_agreement(objects: &[(Value, bool)], refusal: impl Fn(&Value) -> Option<String>) {
@@ -243,11 +249,13 @@ fn assert_agreement(objects: &[(Value, bool)], refusal: impl Fn(&Value) -> Optio
             "{object}\n{errors:?}\n{refusal:?}"
         );
         for error in errors {
-            // Of `spec.triggers[0]`, this is `triggers`.
-            let last_part = error.text("/field").rsplit('.').next().unwrap();
-            let last_key = last_part.split('[').next().unwrap();
-            assert!(!last_key.is_empty(), "{error} names no field");
-            assert_has(refusal.as_ref().unwrap(), last_key);
+            let expected = match error["field"].as_str() {
+                Some(field) => last_key(field),
+                // A rule about the whole object blames no field, so its words must agree.
+                None => error.text("/message"),
+            };
+            assert!(!expected.is_empty(), "{error}");
+            assert_has(refusal.as_ref().unwrap(), expected);
         }
     }
 }

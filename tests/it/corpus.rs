@@ -6,7 +6,30 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use strum::IntoEnumIterator;
+
 use crate::kit::*;
+
+const NO_DEPLOYER_POD: &str = "deploy.openshift.io/deployer-pod.ignore";
+const CONTAINER_LISTS: [&str; 2] = ["/spec/initContainers", "/spec/containers"];
+
+/// Why a config cannot complete on the test cluster, whatever rolloutd does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+enum OwnFault {
+    Paused,
+    WantsNoDeployerPod,
+    MissingPriorityClass,
+    ContainerWithoutImage,
+    InvalidTemplate,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Complete,
+    Stopped(OwnFault),
+    /// With what `rolloutd status` said.
+    Unexplained(String),
+}
 
 /// What `check --fix` makes of a file.
 fn fixed(file: &Path) -> Vec<Value> {
@@ -44,8 +67,8 @@ fn refusal(project: &Project, file: &Path) -> Option<String> {
             .find(|it| it["kind"] == "DeploymentConfig")
             .unwrap(),
     );
-    (config["apiVersion"], config["metadata"]["resourceVersion"]) =
-        (json!("apps.openshift.io/v1"), Value::Null);
+    config["apiVersion"] = json!("apps.openshift.io/v1");
+    config["metadata"]["resourceVersion"] = Value::Null;
     project
         .api
         .post(
@@ -56,8 +79,8 @@ fn refusal(project: &Project, file: &Path) -> Option<String> {
         .map(|refusal| refusal.message)
 }
 
-/// Returns the config's name.
-fn start(project: &Project, file: &Path) -> String {
+/// Creates the file's config after `check --fix`, and returns it as it is stored.
+fn start(project: &Project, file: &Path) -> Value {
     let ours = |it: &Value| matches!(it.text("/kind"), "DeploymentConfig" | "ImageStream");
     let items: Vec<_> = objects(fixed(file))
         .into_iter()
@@ -101,38 +124,105 @@ fn start(project: &Project, file: &Path) -> String {
             &json!({"metadata": {"name": account}}),
         );
     }
-    project.post("dc", config).name().to_owned()
+    project.post("dc", config)
 }
 
-/// `None` once it is Complete, or else what it says.
-fn outcome(project: &Project, name: &str) -> Option<String> {
-    // One with no automatic trigger is started by hand, once.
-    let mut may_start = true;
-    wait_for(
-        &format!("{name} in {} to complete or say why not", project.namespace),
-        || {
-            let (code, report, _) = project
-                .rolloutd(&format!("status {name} --timeout 2s -o json"))
-                .outcome();
-            let report: Value = serde_json::from_str(&report).unwrap();
-            let why = match code {
-                0 => return Some(None),
-                5 if std::mem::take(&mut may_start)
-                    && project.rolloutd(&format!("latest {name}")).outcome().0 == 0 =>
-                {
-                    return None;
-                }
-                6 => report.text("/rollout/diagnosis"),
-                _ => report.text("/message"),
-            };
-            (!why.is_empty()).then(|| Some(why.to_owned()))
-        },
-    )
+impl OwnFault {
+    /// Whether rolloutd's `message` names this fault, and the config really has it. The message
+    /// alone would excuse a fault that rolloutd itself had put into the revision.
+    fn explains(self, project: &Project, config: &Value, message: &str) -> bool {
+        match self {
+            OwnFault::Paused => message.contains("paused") && config["spec"]["paused"] == true,
+            OwnFault::WantsNoDeployerPod => {
+                message.contains(NO_DEPLOYER_POD) && config.annotation(NO_DEPLOYER_POD).is_some()
+            }
+            OwnFault::MissingPriorityClass => {
+                let class = config.text("/spec/template/spec/priorityClassName");
+                message.contains(&format!("no PriorityClass with name {class} was found"))
+            }
+            OwnFault::ContainerWithoutImage => containers_without_image(config)
+                .any(|name| message.contains(&format!("{name:?} has no image"))),
+            OwnFault::InvalidTemplate => {
+                message.starts_with("cannot create replication controller")
+                    && is_template_refused(project, config)
+            }
+        }
+    }
+}
+
+/// The containers that have no image, and no trigger that would give them one.
+fn containers_without_image(config: &Value) -> impl Iterator<Item = &str> {
+    let is_triggered = |name: &&str| {
+        config
+            .list("/spec/triggers")
+            .iter()
+            .flat_map(|trigger| trigger.list("/imageChangeParams/containerNames"))
+            .any(|triggered| triggered == name)
+    };
+    CONTAINER_LISTS
+        .iter()
+        .flat_map(|list| config["spec"]["template"].list(list))
+        .filter(|container| container.text("/image").trim().is_empty())
+        .map(|container| container.text("/name"))
+        .filter(move |name| !is_triggered(name))
+}
+
+/// Whether the API server refuses the config's own template, once it has the label and the images
+/// that a revision would add.
+fn is_template_refused(project: &Project, config: &Value) -> bool {
+    let mut template = config["spec"]["template"].clone();
+    json_patch::merge(
+        &mut template,
+        &json!({"metadata": {"labels": {"deployment": "probe"}}}),
+    );
+    for list in CONTAINER_LISTS {
+        let containers = template.pointer_mut(list).and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten() {
+            container["image"] = json!("localhost/app:1");
+        }
+    }
+    let revision = json!({"metadata": {"name": "probe"}, "spec": {"template": template}});
+    let reply = project.api.post(&project.path("rc?dryRun=All"), &revision);
+    reply.is_err_and(|refusal| matches!(refusal.code, 400 | 422))
+}
+
+fn outcome(project: &Project, config: &Value) -> Outcome {
+    const HELD_BACK: i32 = 5;
+    const STILL_RUNNING: i32 = 6;
+    let name = config.name();
+    let own_fault =
+        |message: &str| OwnFault::iter().find(|fault| fault.explains(project, config, message));
+    let mut tried_by_hand = false;
+    let what = format!("{name} in {} to complete or say why not", project.namespace);
+    wait_for(&what, || {
+        let status = format!("status {name} --timeout 2s -o json");
+        let (code, report, _) = project.rolloutd(&status).outcome();
+        let report: Value = serde_json::from_str(&report).unwrap();
+        if code == 0 {
+            return Some(Outcome::Complete);
+        }
+        if code == STILL_RUNNING {
+            // Any other diagnosis may be a passing one, so the wait goes on.
+            return own_fault(report.text("/rollout/diagnosis")).map(Outcome::Stopped);
+        }
+        // A config with no automatic trigger is held back until someone starts it.
+        if code == HELD_BACK && !tried_by_hand {
+            tried_by_hand = true;
+            if project.rolloutd(&format!("latest {name}")).outcome().0 == 0 {
+                return None;
+            }
+        }
+        let message = report.text("/message");
+        Some(match own_fault(message) {
+            Some(fault) => Outcome::Stopped(fault),
+            None => Outcome::Unexplained(message.to_owned()),
+        })
+    })
 }
 
 #[test]
 #[ignore = "needs a folder of configs: run by `make test-corpus CORPUS=FOLDER`"]
-fn real_configs_are_accepted_and_complete_or_say_why_not() {
+fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
     let folder = std::env::var_os("ROLLOUTD_CORPUS").expect("ROLLOUTD_CORPUS names no folder");
     let is_manifest = |file: &Path| {
         file.extension()
@@ -151,7 +241,11 @@ fn real_configs_are_accepted_and_complete_or_say_why_not() {
         .kubeconfig_for("rolloutd-system", "rolloutd")
         .unwrap();
     let _daemon = Daemon::start(&kubeconfig, &[]);
-    let (mut refused, mut unfinished) = (BTreeMap::new(), BTreeMap::new());
+    // If the probe refused every template, it would excuse every revision that cannot be created.
+    assert!(!is_template_refused(&first, &config("web").triggered().0));
+
+    let mut refused = BTreeMap::new();
+    let mut outcomes = BTreeMap::<Outcome, Vec<_>>::new();
     for batch in files.chunks(20) {
         let mut started = vec![];
         for file in batch {
@@ -161,18 +255,31 @@ fn real_configs_are_accepted_and_complete_or_say_why_not() {
                 None => started.push((file, start(&project, file), project)),
             }
         }
-        unfinished.extend(
-            started
-                .iter()
-                .filter_map(|(file, name, project)| Some((*file, outcome(project, name)?))),
-        );
+        for (file, config, project) in &started {
+            outcomes
+                .entry(outcome(project, config))
+                .or_default()
+                .push(*file);
+        }
     }
     let accepted = files.len() - refused.len();
-    println!("Refused: {refused:#?}\nNot complete: {unfinished:#?}");
+    let completed = outcomes
+        .remove(&Outcome::Complete)
+        .map_or(0, |files| files.len());
+    println!("Refused: {refused:#?}\nNot complete: {outcomes:#?}");
     println!(
-        "Of {} configs, {accepted} were accepted and {} completed",
-        files.len(),
-        accepted - unfinished.len()
+        "Of {} configs, {accepted} were accepted and {completed} completed",
+        files.len()
     );
-    assert!(accepted * 100 >= files.len() * 97 && accepted > 0);
+
+    assert!(
+        accepted * 100 >= files.len() * 97,
+        "under 97% were accepted"
+    );
+    assert!(completed > 0, "no config completed");
+    outcomes.retain(|outcome, _| matches!(outcome, Outcome::Unexplained(_)));
+    assert!(
+        outcomes.is_empty(),
+        "these stopped through no fault of their own: {outcomes:#?}"
+    );
 }
