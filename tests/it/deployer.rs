@@ -5,7 +5,10 @@ use crate::kit::*;
 #[test]
 fn deployers_and_hooks_tolerate_what_the_application_does() {
     let project = Project::new();
-    let placement = json!({"nodeSelector": {"simulated/pool": "tainted"}, "tolerations": [{"key": "dedicated", "operator": "Exists"}]});
+    let placement = json!({
+        "nodeSelector": {"simulated/pool": "tainted"},
+        "tolerations": [{"key": "dedicated", "operator": "Exists"}],
+    });
     project.deploy(
         &config("web")
             .pod(placement)
@@ -40,7 +43,8 @@ fn the_deployer_passes_restricted_pod_security_and_a_quota_on_resources() {
         )
         .unwrap();
     project
-        .kubectl("create quota sized --hard limits.cpu=1,limits.memory=1Gi,requests.cpu=1,requests.memory=1Gi")
+        .kubectl("create quota sized --hard")
+        .arg("limits.cpu=1,limits.memory=1Gi,requests.cpu=1,requests.memory=1Gi")
         .succeeds();
     project.await_that("resourcequotas/sized", "to bite", |quota| {
         quota["status"]["hard"].is_object()
@@ -75,11 +79,14 @@ fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
             "list rc -n default",
             "update is --subresource status",
         ] {
-            assert_has(
-                &project
-                    .kubectl(&format!("auth can-i {right} {user}"))
-                    .exits(1),
-                "no",
+            let (code, answer, warnings) = project
+                .kubectl(&format!("auth can-i {right} {user}"))
+                .outcome();
+            assert_eq!((code, answer.as_str()), (1, "no\n"), "{right}: {warnings}");
+            // kubectl also answers no for a misspelt resource.
+            assert!(
+                !warnings.contains("doesn't have a resource type"),
+                "{warnings}"
             );
         }
     }
@@ -95,8 +102,10 @@ fn a_lost_deployer_is_replaced_three_times() {
             pod["status"]["phase"] == "Running" && !lost.iter().any(|uid| uid == pod.uid())
         });
         project.await_that("rc/web-1", "to know its deployer", |rc| {
-            rc.phase() == "Running"
-                && rc.record("rolloutd.dev/attempt")["replacement"]["created"] != false
+            let replacement = &rc.record("rolloutd.dev/attempt")["replacement"];
+            let is_known =
+                round == 0 || (replacement["number"] == round && replacement["created"] == true);
+            rc.phase() == "Running" && is_known
         });
         lost.push(pod.uid().to_owned());
         match round {
@@ -106,6 +115,7 @@ fn a_lost_deployer_is_replaced_three_times() {
         }
     }
     assert_eq!(project.fails("web-1"), "deployer pod no longer exists");
+    project.await_event("web", "DeployerReplaced");
 }
 
 #[test]
@@ -124,7 +134,10 @@ fn an_unrelated_pod_of_the_deployers_name_is_left_alone() {
     let project = Project::new();
     let pod = project.post(
         "pods",
-        json!({"metadata": {"name": "web-1-deploy"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}),
+        json!({
+            "metadata": {"name": "web-1-deploy"},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        }),
     );
     project.apply(&config("web"));
     assert_eq!(

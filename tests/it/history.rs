@@ -12,6 +12,7 @@ fn a_restored_application_is_not_rolled_out_again() {
     source.apply(&web.image("2"));
     source.completes("web-2");
     wait_until("the old pods to go", || source.pods_of("web-1").is_empty());
+    assert_eq!(source.pods_of("web-2").len(), 2);
 
     let target = source.neighbour().with_daemon();
     let history = PodHistory::start(&target);
@@ -22,8 +23,20 @@ fn a_restored_application_is_not_rolled_out_again() {
     ] {
         for object in objects {
             let meta = &object["metadata"];
-            let metadata = json!({"name": meta["name"], "labels": meta["labels"], "annotations": meta["annotations"]});
-            target.post(collection, json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata, "spec": object["spec"]}));
+            let metadata = json!({
+                "name": meta["name"],
+                "labels": meta["labels"],
+                "annotations": meta["annotations"],
+            });
+            target.post(
+                collection,
+                json!({
+                    "apiVersion": object["apiVersion"],
+                    "kind": object["kind"],
+                    "metadata": metadata,
+                    "spec": object["spec"],
+                }),
+            );
         }
     }
     target.completes("web-2");
@@ -81,10 +94,20 @@ fn fifty_rollouts_leave_a_bounded_trail_with_the_last_failure_in_it() {
 fn another_spelling_of_the_template_starts_nothing() {
     let project = Project::new();
     project.deploy(&config("web").container(json!({"resources": {"requests": {"cpu": 0.5}}})));
-    // The API server has spelled out every default in the revision's own template, as an export does.
-    project
-        .patch("dc/web", json!({"spec": {"template": {"spec": project.get("rc/web-1")["spec"]["template"]["spec"]}}}));
-    assert_eq!(project.reconciled("web")["status"]["latestVersion"], 1);
+    // The API server has spelled out every default in the revision's template, as an export does.
+    let spelled_out = project.get("rc/web-1")["spec"]["template"]["spec"].take();
+    assert_eq!(spelled_out["dnsPolicy"], "ClusterFirst");
+    project.patch(
+        "dc/web",
+        json!({"spec": {"template": {"spec": spelled_out}}}),
+    );
+    let dc = project.reconciled("web");
+    assert_eq!(dc["status"]["latestVersion"], 1);
+    // A template that the daemon cannot read would start nothing either.
+    assert_eq!(
+        dc.condition("Progressing")["reason"],
+        "NewReplicationControllerAvailable"
+    );
 }
 
 #[test]
@@ -103,19 +126,27 @@ fn a_config_that_is_deleted_and_made_again_starts_afresh() {
 fn corrupt_objects_are_reported_and_hold_up_no_other_rollout() {
     let project = Project::without_daemon();
     let annotations = json!({PHASE: "New", FROZEN: "{\"spec\": 7"});
-    let metadata = json!({"name": "corrupt-1", "labels": {"openshift.io/deployment-config.name": "corrupt"}, "annotations": annotations});
+    let metadata = json!({
+        "name": "corrupt-1",
+        "labels": {"openshift.io/deployment-config.name": "corrupt"},
+        "annotations": annotations,
+    });
     project.post(
         "rc",
-        json!({"metadata": metadata, "spec": {"replicas": 0, "template": config("corrupt").0["spec"]["template"]}}),
+        json!({
+            "metadata": metadata,
+            "spec": {"replicas": 0, "template": config("corrupt").0["spec"]["template"]},
+        }),
     );
     project.apply(&config("shape").pod(json!({"containers": "main"})));
     project.apply(&config("port").container(json!({"ports": [{"containerPort": "http"}]})));
     project.apply(&config("selector").spec(json!({"selector": {"app": "other"}})));
-    project.apply(
-        &config("hook").rolling(
-            json!({"pre": {"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "db"}}}),
-        ),
-    );
+    project.apply(&config("hook").rolling(json!({
+        "pre": {
+            "failurePolicy": "Abort",
+            "execNewPod": {"command": ["a"], "containerName": "db"},
+        },
+    })));
     project.post(
         "dc",
         config("large")

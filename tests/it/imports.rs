@@ -10,7 +10,8 @@ fn log_in(project: &Project, registry: &Registry, password: &str) {
     let auths = json!({"auths": {registry.host(): {"username": "builder", "password": password}}});
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},
-        "type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": auths.to_string()},
+        "type": "kubernetes.io/dockerconfigjson",
+        "stringData": {".dockerconfigjson": auths.to_string()},
     });
     project
         .api
@@ -25,6 +26,7 @@ fn await_failure(project: &Project, reason: &str) -> String {
         stream.text("/status/tags/0/conditions/0/reason") == reason
     });
     let message = stream.text("/status/tags/0/conditions/0/message");
+    assert!(!message.is_empty(), "{reason} has no message");
     wait_until("the event", || {
         project
             .events("app", "ImportFailed")
@@ -76,8 +78,13 @@ fn a_scheduled_tag_rolls_out_by_digest_and_each_failure_is_named() {
     });
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 2);
 
-    let told = daemon.log() + &project.kubectl("get events,is,dc -o json").succeeds();
-    assert!(!told.contains("-horse"), "a password was told");
+    for text in [
+        daemon.log(),
+        project.kubectl("get events,is,dc -o json").succeeds(),
+    ] {
+        assert_has(&text, "ImportFailed");
+        assert!(!text.contains("-horse"), "a password was revealed");
+    }
 }
 
 #[test]
@@ -116,13 +123,13 @@ fn a_registry_that_the_operator_has_not_allowed_is_not_contacted() {
     let project = Project::new();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
-    let told = project
+    let output = project
         .rolloutd(&format!(
             "tag {}/app:1 app --wait",
             listener.local_addr().unwrap()
         ))
         .exits(3);
-    assert_has(&told, "--allow-registry");
+    assert_has(&output, "--allow-registry");
     assert_eq!(
         listener.accept().unwrap_err().kind(),
         std::io::ErrorKind::WouldBlock

@@ -1,9 +1,10 @@
-//! Reads objects into events. It shares no code with the product, so the two cannot share a mistake.
+//! Reads objects into events. It shares no code with the product, so the two cannot share a
+//! mistake.
 
 use serde::de::DeserializeOwned;
 use testbed::Change;
 
-use super::history::{Config, Event, Frozen, Pod, Revision, Role, Subject, Ticket};
+use super::history::{AttemptId, Config, Event, Frozen, Pod, Revision, Role, Subject};
 use crate::kit::{FROZEN, Object, Value, json};
 
 pub const CANCELLED: &str = "openshift.io/deployment.cancelled";
@@ -88,25 +89,31 @@ fn revision(object: &Value) -> Revision {
 }
 
 fn pod(object: &Value) -> Pod {
-    let (retries, replacements) = object
-        .annotation("rolloutd.dev/ticket")
-        .unwrap_or("0.0")
-        .split_once('.')
-        .unwrap();
+    let role = match object.name().split_once("-hook-") {
+        Some((_, stage)) => Role::Hook(typed(&json!(stage))),
+        None if object.name().ends_with("-deploy") => Role::Deployer,
+        None => Role::App,
+    };
     Pod {
         uid: object.uid().to_owned(),
         revision: split(object.name()).1,
-        role: match object.name().split_once("-hook-") {
-            Some((_, stage)) => Role::Hook(typed(&json!(stage))),
-            None if object.name().ends_with("-deploy") => Role::Deployer,
-            None => Role::App,
-        },
-        ticket: Ticket {
-            retries: retries.parse().unwrap(),
-            replacements: replacements.parse().unwrap(),
+        role,
+        attempt_id: match role {
+            Role::App => AttemptId::default(),
+            Role::Deployer | Role::Hook(_) => attempt_id(object),
         },
         phase: typed(&object["status"]["phase"]),
         ready: object.condition("Ready")["status"] == "True",
         terminating: !object["metadata"]["deletionTimestamp"].is_null(),
+    }
+}
+
+/// The annotation is `RETRIES.REPLACEMENTS`.
+fn attempt_id(pod: &Value) -> AttemptId {
+    let annotation = pod.annotation("rolloutd.dev/ticket").unwrap();
+    let (retries, replacements) = annotation.split_once('.').unwrap();
+    AttemptId {
+        retries: retries.parse().unwrap(),
+        replacements: replacements.parse().unwrap(),
     }
 }

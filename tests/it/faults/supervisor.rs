@@ -23,23 +23,27 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    pub fn kill_for(&mut self, outage: Duration) {
+    pub fn assert_healthy(&self) {
         assert_eq!(
             self.daemon.process.exited(),
             None,
             "the daemon ended by itself"
         );
         // The daemon survives a panic in a pass, so only its log tells of one.
-        assert!(
-            !self.daemon.log().contains("panicked"),
-            "the daemon panicked"
-        );
+        let log = self.daemon.log();
+        assert!(!log.is_empty(), "the daemon has no log");
+        assert!(!log.contains("panicked"), "the daemon panicked");
+    }
+
+    pub fn kill_for(&mut self, outage: Duration) {
+        self.assert_healthy();
         self.daemon.process.signal("KILL");
         wait_until("the daemon to die", || {
             self.daemon.process.exited().is_some()
         });
         std::thread::sleep(outage);
-        // Otherwise most of a run would go by in waiting for dead leaders' Leases to run out.
+        // Releasing the dead leader's Lease saves waiting for it to expire, which would take most
+        // of a run.
         self.project
             .patch("leases/rolloutd", json!({"spec": {"holderIdentity": null}}));
         *self = Supervisor::start(self.project, self.kubeconfig);

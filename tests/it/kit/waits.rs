@@ -41,14 +41,9 @@ impl Project {
             &format!("rc/{revision}"),
             &format!("to have {size} pods"),
             |rc| {
-                let counts = [
-                    &rc["spec"]["replicas"],
-                    &rc["status"]["replicas"],
-                    &rc["status"]["readyReplicas"],
-                ];
-                counts
-                    .iter()
-                    .all(|count| count.as_u64().unwrap_or(0) == size)
+                // The API server leaves `readyReplicas` out when it is zero.
+                let ready = rc["status"]["readyReplicas"].as_u64().unwrap_or(0);
+                rc["spec"]["replicas"] == size && rc["status"]["replicas"] == size && ready == size
             },
         );
     }
@@ -61,9 +56,12 @@ impl Project {
         });
         assert_eq!(rc.phase(), phase, "{revision}: {:?}", rc.annotation(REASON));
         let (config, number) = revision.rsplit_once('-').unwrap();
+        let number: u64 = number.parse().unwrap();
         self.await_that(&format!("dc/{config}"), "to catch up", |dc| {
-            let (latest, number) = (dc["status"]["latestVersion"].as_u64(), number.parse().ok());
-            latest > number || latest == number && dc["status"]["phase"] == phase
+            let Some(latest) = dc["status"]["latestVersion"].as_u64() else {
+                return false;
+            };
+            latest > number || (latest == number && dc["status"]["phase"] == phase)
         });
         rc
     }
@@ -73,12 +71,12 @@ impl Project {
         self.ends(revision, "Complete")
     }
 
-    /// Returns the reason.
+    /// Waits for the rollout to fail, and returns the reason.
     #[track_caller]
     pub fn fails(&self, revision: &str) -> String {
         self.ends(revision, "Failed")
             .annotation(REASON)
-            .unwrap_or_default()
+            .expect("a failed revision has a reason")
             .to_owned()
     }
 
@@ -89,8 +87,8 @@ impl Project {
         self.completes(&format!("{}-1", config.0.name()));
     }
 
-    /// Returns the config once the daemon has looked at it anew. What it has not done by then, it
-    /// has decided not to do.
+    /// Makes a harmless edit, and returns the config once the daemon has observed it. A test calls
+    /// this before it asserts that the daemon has not done something.
     #[track_caller]
     pub fn reconciled(&self, config: &str) -> Value {
         let dc = format!("dc/{config}");
@@ -119,7 +117,7 @@ impl Project {
         ))
     }
 
-    /// Returns the message.
+    /// Waits for an event with this reason about the object, and returns its message.
     #[track_caller]
     pub fn await_event(&self, about: &str, reason: &str) -> String {
         wait_for(&format!("{reason} on {about}"), || {
@@ -129,7 +127,7 @@ impl Project {
         .to_owned()
     }
 
-    /// Lets a pod on the simulated node past its gate.
+    /// Lets a pod go on that the simulated node is holding.
     #[track_caller]
     pub fn release(&self, pod: &str) {
         self.await_object(&format!("pods/{pod}"));

@@ -40,7 +40,11 @@ fn account(project: &Project, kind: &str, role: &str) -> PathBuf {
 
 /// A user who may do `verb` to these resources, in either group, and nothing else.
 fn user_who_may(project: &Project, verb: &str, resources: &[&str]) -> Api {
-    let rule = json!({"apiGroups": ["apps.openshift.io", "image.openshift.io"], "resources": resources, "verbs": [verb]});
+    let rule = json!({
+        "apiGroups": ["apps.openshift.io", "image.openshift.io"],
+        "resources": resources,
+        "verbs": [verb],
+    });
     project.post(
         "roles",
         json!({"metadata": {"name": verb}, "rules": [rule]}),
@@ -139,6 +143,7 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
     assert_has(&oc(&viewer, &project, "logs dc/web", 0), "localhost/app:2");
     assert_has(&oc(&viewer, &project, "get istag", 0), "app:latest");
     let before = project.get("is/app")["spec"].take();
+    assert_eq!(before.names("/tags"), ["latest"]);
     for words in [
         "rollout latest dc/web",
         "rollout undo dc/web",
@@ -175,7 +180,10 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
         "at the cluster scope",
     );
     let copy = |kind: &str, name: &str| {
-        let tag = json!({"name": kind, "from": {"kind": kind, "namespace": other.namespace, "name": name}});
+        let tag = json!({
+            "name": kind,
+            "from": {"kind": kind, "namespace": other.namespace, "name": name},
+        });
         api.post(
             &images(&project, "imagestreamtags"),
             &json!({"metadata": {"name": format!("app:{kind}")}, "tag": tag}),
@@ -189,6 +197,15 @@ fn view_can_look_and_edit_can_act_and_neither_in_another_namespace() {
         copy("ImageStreamTag", "app:secret").unwrap()["image"],
         Value::Null
     );
+
+    let tag_status = wait_for("the daemon to refuse the copy", || {
+        let stream = project.get("is/app");
+        let is_refused = |it: &&Value| {
+            it["tag"] == "ImageStreamTag" && it.text("/conditions/0/message").contains("admits")
+        };
+        stream.list("/status/tags").iter().find(is_refused).cloned()
+    });
+    assert!(!tag_status.to_string().contains(&image), "{tag_status}");
 
     oc(&editor, &project, "tag app:latest app:new", 0);
     assert_eq!(
