@@ -16,6 +16,7 @@ mod cli;
 mod cluster;
 mod daemon;
 mod deployer;
+mod egress;
 mod plan;
 mod process;
 mod registry;

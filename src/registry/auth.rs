@@ -1,4 +1,4 @@
-//! Answering a registry's demand for a login.
+//! Answers a registry's authentication challenge, with a Basic login or a Bearer token.
 
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderValue, Method, StatusCode};
@@ -6,11 +6,10 @@ use http_auth::{ChallengeParser, ChallengeRef};
 use serde::Deserialize;
 use url::Url;
 
-use super::Error;
+use super::error::Error;
 use super::image::Image;
 use super::keyring::Login;
-use super::policy::{Approved, Referral};
-use super::transport::{Reply, Transport};
+use crate::egress::{self, Approved, Referral, Reply};
 
 const MAX_TOKEN_REPLY: usize = 128 * 1024;
 
@@ -21,9 +20,10 @@ pub(super) enum Challenge {
 }
 
 impl Challenge {
-    /// Reads a 401. Bearer is preferred, since it alone can admit a client with no login.
+    /// Reads the challenge in a 401 reply. Bearer is preferred, because only it can admit a client that
+    /// has no login.
     pub(super) fn of(
-        transport: &Transport,
+        http: &egress::Client,
         reply: &Reply,
         image: &Image,
     ) -> Result<Challenge, Error> {
@@ -40,27 +40,24 @@ impl Challenge {
                 .iter()
                 .find(|offer| offer.scheme.eq_ignore_ascii_case(scheme))
         };
-        match (offer("Bearer"), offer("Basic")) {
-            (Some(bearer), _) => {
-                let url = token_url(bearer, image)
-                    .ok_or_else(|| reply.bad("it names no valid token server"))?;
-                transport
-                    .policy
-                    .follow(&reply.from, Referral::TokenServer, url)
-                    .map(Challenge::Bearer)
-            }
-            (None, Some(_)) => Ok(Challenge::Basic),
-            (None, None) => {
-                Err(reply
-                    .bad("it wants a login, but offers neither Basic nor Bearer authentication"))
-            }
+        if let Some(bearer) = offer("Bearer") {
+            let url = token_url(bearer, image)
+                .ok_or_else(|| reply.unusable("it names no valid token server"))?;
+            let server = http
+                .policy()
+                .follow(&reply.from, Referral::TokenServer, url)?;
+            return Ok(Challenge::Bearer(server));
         }
+        if offer("Basic").is_some() {
+            return Ok(Challenge::Basic);
+        }
+        let problem = "it wants a login, but offers neither Basic nor Bearer authentication";
+        Err(reply.unusable(problem).into())
     }
-
     /// The Authorization header to repeat the request with.
     pub(super) async fn answer(
         &self,
-        transport: &Transport,
+        http: &egress::Client,
         image: &Image,
         login: Option<&Login>,
     ) -> Result<HeaderValue, Error> {
@@ -70,21 +67,22 @@ impl Challenge {
                 .cloned()
                 .ok_or_else(|| Error::NoPullSecret(image.name()));
         };
-        let mut reply = transport
+        let mut reply = http
             .send(Method::GET, server, "application/json", basic)
             .await?;
-        match reply.status() {
-            StatusCode::OK => bearer(&reply.body(MAX_TOKEN_REPLY).await?)
-                .ok_or_else(|| reply.bad("it holds no token")),
-            // The login did not get there, so it is not what is wrong.
-            _ if !server.shares_credentials_with(&reply.from) => Err(reply.failure()),
-            StatusCode::UNAUTHORIZED => Err(Error::WrongPassword(image.registry.clone())),
-            StatusCode::FORBIDDEN => Err(Error::Denied(image.name())),
-            _ => Err(reply.failure()),
+        if reply.status() == StatusCode::OK {
+            let body = reply.body(MAX_TOKEN_REPLY).await?;
+            return bearer(&body).ok_or_else(|| reply.unusable("it holds no token").into());
         }
+        // After a redirect to another server the login was not sent, so it cannot be to blame.
+        let saw_login = server.shares_credentials_with(&reply.from);
+        Err(match reply.status() {
+            StatusCode::UNAUTHORIZED if saw_login => Error::WrongPassword(image.registry.clone()),
+            StatusCode::FORBIDDEN if saw_login => Error::Denied(image.name()),
+            _ => reply.status_error().into(),
+        })
     }
 }
-
 fn token_url(challenge: &ChallengeRef, image: &Image) -> Option<Url> {
     let parameter = |name| {
         challenge
@@ -94,7 +92,8 @@ fn token_url(challenge: &ChallengeRef, image: &Image) -> Option<Url> {
             .map(|(_, value)| value.to_unescaped())
     };
     let mut url = Url::parse(&parameter("realm")?).ok()?;
-    // A registry behind a path-rewriting front end knows the repository by another name than ours.
+    // The challenge's own scope is preferred, because a registry behind a proxy that rewrites paths
+    // knows the repository by another name.
     let scopes = parameter("scope").filter(|scopes| !scopes.is_empty());
     let scopes = scopes.unwrap_or_else(|| format!("repository:{}:pull", image.repository));
     url.query_pairs_mut()
@@ -106,12 +105,12 @@ fn token_url(challenge: &ChallengeRef, image: &Image) -> Option<Url> {
 fn bearer(body: &[u8]) -> Option<HeaderValue> {
     /// Servers send either field, or both.
     #[derive(Deserialize)]
-    struct Grant {
+    struct TokenReply {
         token: Option<String>,
         access_token: Option<String>,
     }
-    let grant: Grant = serde_json::from_slice(body).ok()?;
-    let token = [grant.token, grant.access_token]
+    let reply: TokenReply = serde_json::from_slice(body).ok()?;
+    let token = [reply.token, reply.access_token]
         .into_iter()
         .flatten()
         .find(|token| !token.is_empty())?;

@@ -1,19 +1,21 @@
-//! One import, from a name to a digest, trying the logins that match in turn.
+//! Resolves an image's name to a digest, trying each matching login in turn.
 
 use std::time::Duration;
 
+use anyhow::Context;
 use http::StatusCode;
 use oci_spec::image::Digest;
 
 use super::auth::Challenge;
+use super::error::Error;
 use super::image::Image;
-use super::keyring::Login;
+use super::keyring::{Keyring, Login};
 use super::manifest::{self, Answer};
-use super::policy::Approved;
-use super::transport::{Network, Reply, Transport};
-use super::{Error, Keyring, Options};
+use super::options::Options;
+use super::policy;
+use crate::egress::{self, Approved, Authorities, Network, Reply};
 
-/// Redirects and logins multiply the timeout of a single request.
+/// Bounds a whole import, which redirects and logins can make many requests long.
 const IMPORT_TIMEOUT: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,32 +28,41 @@ pub struct Resolved {
 /// Keeps no token between imports, so that none can pass from one namespace to another.
 #[derive(Clone)]
 pub struct Client {
-    transport: Transport,
+    http: egress::Client,
 }
 
 impl Client {
     pub fn new(options: &Options) -> anyhow::Result<Client> {
-        Client::on(Network::of_process()?, options)
+        let network = Network::from_env()?;
+        if network.proxy.is_some() {
+            tracing::info!(
+                "imports use HTTPS_PROXY, which must itself refuse names with link-local addresses"
+            );
+        }
+        Client::on(network, options)
     }
 
     pub(super) fn on(network: Network, options: &Options) -> anyhow::Result<Client> {
-        Ok(Client {
-            transport: Transport::new(options, network)?,
-        })
+        let policy = policy::from_options(options)?;
+        let mut authorities = Authorities::public();
+        for file in &options.registry_ca {
+            authorities
+                .add_pem_file(file)
+                .with_context(|| format!("cannot use --registry-ca {}", file.display()))?;
+        }
+        let http = egress::Client::new(policy, authorities, network)
+            .context("cannot set up the registry client")?;
+        Ok(Client { http })
     }
 
     /// What `image` stands for now. A multi-platform image gives its index's digest, and a name that
     /// has a digest already is checked to exist.
     pub async fn resolve(&self, image: &str, keys: &Keyring) -> Result<Resolved, Error> {
         let image = Image::parse(image)?;
-        let at = self
-            .transport
-            .policy
-            .start(&image.registry, &image.manifest_path())?;
+        let at = policy::approve(self.http.policy(), &image.registry, &image.manifest_path())?;
         // Boxed, or every caller's future would be as large as the HTTP stack's.
-        let found =
-            tokio::time::timeout(IMPORT_TIMEOUT, Box::pin(self.find(&image, &at, keys))).await;
-        let digest = found.map_err(|_| Error::Timeout(at.url().into()))??;
+        let find = Box::pin(self.find(&image, &at, keys));
+        let digest = egress::with_deadline(IMPORT_TIMEOUT, &at, find).await?;
         Ok(Resolved {
             reference: format!("{}@{digest}", image.name()),
             digest: digest.to_string(),
@@ -59,10 +70,10 @@ impl Client {
     }
 
     async fn find(&self, image: &Image, at: &Approved, keys: &Keyring) -> Result<Digest, Error> {
-        let challenge = match manifest::ask(&self.transport, image, at, None).await? {
+        let challenge = match manifest::ask(&self.http, image, at, None).await? {
             Answer::Found(digest) => return Ok(digest),
             Answer::Refused(reply) if !at.shares_credentials_with(&reply.from) => {
-                return self.find_elsewhere(image, &reply).await;
+                return self.find_after_redirect(image, &reply).await;
             }
             Answer::Refused(reply) => self.challenge(image, &reply)?,
         };
@@ -74,18 +85,18 @@ impl Client {
             }
         }
         // A stale secret, which the pods may not even use, should not block a public image.
-        let anonymous = self.attempt(image, at, &challenge, None).await;
-        anonymous.map_err(
-            |error| match (refusals.into_iter().max_by_key(progress), error) {
-                (Some(furthest), _) => furthest,
-                (None, Error::WrongPassword(_) | Error::Denied(_)) => {
-                    Error::NoPullSecret(image.name())
-                }
-                (None, error) => error,
-            },
-        )
+        let anonymous_error = match self.attempt(image, at, &challenge, None).await {
+            Ok(digest) => return Ok(digest),
+            Err(error) => error,
+        };
+        if let Some(furthest) = refusals.into_iter().max_by_key(progress) {
+            return Err(furthest);
+        }
+        match anonymous_error {
+            Error::WrongPassword(_) | Error::Denied(_) => Err(Error::NoPullSecret(image.name())),
+            error => Err(error),
+        }
     }
-
     async fn attempt(
         &self,
         image: &Image,
@@ -93,11 +104,11 @@ impl Client {
         challenge: &Challenge,
         login: Option<&Login>,
     ) -> Result<Digest, Error> {
-        let authorization = challenge.answer(&self.transport, image, login).await?;
-        match manifest::ask(&self.transport, image, at, Some(&authorization)).await? {
+        let authorization = challenge.answer(&self.http, image, login).await?;
+        match manifest::ask(&self.http, image, at, Some(&authorization)).await? {
             Answer::Found(digest) => Ok(digest),
             Answer::Refused(reply) if !at.shares_credentials_with(&reply.from) => {
-                self.find_elsewhere(image, &reply).await
+                self.find_after_redirect(image, &reply).await
             }
             Answer::Refused(reply) => Err(match (challenge, reply.status()) {
                 (Challenge::Basic, StatusCode::UNAUTHORIZED) => {
@@ -108,14 +119,12 @@ impl Client {
         }
     }
 
-    /// After a redirect to another server, which gets an anonymous token of its own or nothing.
-    async fn find_elsewhere(&self, image: &Image, refusal: &Reply) -> Result<Digest, Error> {
-        let answer = match self
-            .challenge(image, refusal)?
-            .answer(&self.transport, image, None)
-            .await
-        {
-            Ok(token) => manifest::ask(&self.transport, image, &refusal.from, Some(&token)).await,
+    /// Answers the challenge of another server that the registry has redirected to. The namespace's
+    /// logins are not meant for that server, so only an anonymous token is tried.
+    async fn find_after_redirect(&self, image: &Image, refusal: &Reply) -> Result<Digest, Error> {
+        let challenge = self.challenge(image, refusal)?;
+        let answer = match challenge.answer(&self.http, image, None).await {
+            Ok(token) => manifest::ask(&self.http, image, &refusal.from, Some(&token)).await,
             Err(error) => Err(error),
         };
         match answer {
@@ -130,19 +139,20 @@ impl Client {
 
     fn challenge(&self, image: &Image, refusal: &Reply) -> Result<Challenge, Error> {
         match refusal.status() {
-            StatusCode::UNAUTHORIZED => Challenge::of(&self.transport, refusal, image),
-            _ => Err(refusal.failure()),
+            StatusCode::UNAUTHORIZED => Challenge::of(&self.http, refusal, image),
+            _ => Err(refusal.status_error().into()),
         }
     }
 }
 
-/// How far a login got, if another might get further. The one that got furthest explains the most.
+/// Ranks a login's failure by how far the login got, since the furthest explains the most. It is
+/// `None` if trying another login would not help.
 fn progress(error: &Error) -> Option<u8> {
     match error {
-        Error::Status(..) => Some(0),
+        Error::Egress(egress::Error::Status(..)) => Some(0),
         Error::WrongPassword(_) => Some(1),
         Error::Denied(_) => Some(2),
-        // Some registries hide what a login may not read.
+        // Some registries answer 404 for a repository that the login may not read.
         Error::NotFound { .. } => Some(3),
         _ => None,
     }

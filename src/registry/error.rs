@@ -1,37 +1,13 @@
 //! Why an import failed, in words for the tenant.
 //!
-//! These go into conditions and events. None quotes a reply's body, a URL's path or a library's
-//! message: those can hold tokens, and their times and request ids would make each retry a new write.
+//! These go into conditions and events. Where only the operator can help, they name the flag.
 
-use std::fmt;
-
-use url::{Position, Url};
-
-use crate::text;
-
+use crate::egress::{self, Server};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// Leaves the name out, since people paste passwords into it.
+    /// The message leaves the name out, because people paste passwords into image names.
     #[error("the image name is not valid: {0}")]
     BadName(&'static str),
-    #[error(
-        "{0} is not an allowed registry: rolloutd's operator can allow it with --allow-registry {0}"
-    )]
-    NotAllowed(Server),
-    #[error(
-        "{from} refers to {to}, which is not allowed: rolloutd's operator can allow it with --allow-registry {to}"
-    )]
-    ReferralNotAllowed { from: Server, to: Server },
-    #[error(
-        "{0} would be reached without TLS: rolloutd's operator can consent with --plain-http-registry {0}"
-    )]
-    PlainHttp(Server),
-    #[error("{from} refers from HTTPS to plain HTTP at {to}, which is never followed")]
-    Downgrade { from: Server, to: Server },
-    #[error(
-        "{0} is at a link-local or cloud metadata address: rolloutd's operator can allow those with --allow-link-local"
-    )]
-    LinkLocal(Server),
     #[error(
         "{0} needs a login, or does not exist, and no pull secret in this namespace matches it"
     )]
@@ -46,69 +22,57 @@ pub enum Error {
     LoginElsewhere(Server),
     #[error("{repository} has no {missing}, or there is no such repository")]
     NotFound { repository: String, missing: String },
-    #[error("{0} is limiting the rate of requests: a pull secret for it may raise the limit")]
-    RateLimited(Server),
-    #[error("the host name of {0} cannot be resolved")]
-    UnknownHost(Server),
-    #[error("{0} is down or cannot be reached")]
-    Unreachable(Server),
-    #[error("{0} did not answer in time")]
-    Timeout(Server),
-    #[error("{0} is failing: it answers with a server error")]
-    Failing(Server),
-    #[error(
-        "{0} presents a certificate from an unknown authority: rolloutd's operator can add it with --registry-ca"
-    )]
-    UnknownAuthority(Server),
-    #[error(
-        "{0} does not speak TLS: rolloutd's operator can consent to plain HTTP with --plain-http-registry {0}"
-    )]
-    NoTls(Server),
-    #[error("TLS with {0} failed: {1}")]
-    Tls(Server, &'static str),
-    #[error("{0} answered with the unexpected HTTP status {1}")]
-    Status(Server, u16),
-    #[error("{0} sent a reply that cannot be used: {1}")]
-    BadReply(Server, &'static str),
+    #[error("{}", with_advice(.0))]
+    Egress(#[from] egress::Error),
 }
 
 impl Error {
-    /// The reason of the condition that reports this.
+    /// The reason of the condition that reports this error.
     pub fn reason(&self) -> &'static str {
         match self {
             Error::BadName(_) => "InvalidImageName",
-            Error::NotAllowed(_)
-            | Error::ReferralNotAllowed { .. }
-            | Error::PlainHttp(_)
-            | Error::Downgrade { .. }
-            | Error::LinkLocal(_) => "RegistryNotAllowed",
             Error::NoPullSecret(_) => "NoPullSecret",
             Error::WrongPassword(_) => "Unauthorized",
             Error::Denied(_) | Error::LoginElsewhere(_) => "AccessDenied",
             Error::NotFound { .. } => "NotFound",
-            Error::RateLimited(_) => "RateLimited",
-            Error::UnknownHost(_)
-            | Error::Unreachable(_)
-            | Error::Timeout(_)
-            | Error::Failing(_) => "RegistryUnavailable",
-            Error::UnknownAuthority(_) | Error::NoTls(_) | Error::Tls(..) => "TLSFailure",
-            Error::Status(..) | Error::BadReply(..) => "InvalidReply",
+            Error::Egress(error) => egress_reason(error),
         }
     }
 }
 
-/// A URL's host and port, which is all of it that may be shown.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Server(String);
-
-impl From<&Url> for Server {
-    fn from(url: &Url) -> Server {
-        Server(text::quote(&url[Position::BeforeHost..Position::AfterPort]))
+fn egress_reason(error: &egress::Error) -> &'static str {
+    use egress::Error::*;
+    match error {
+        NotAllowed(_)
+        | ReferralNotAllowed { .. }
+        | PlainHttp(_)
+        | Downgrade { .. }
+        | LinkLocal(_) => "RegistryNotAllowed",
+        RateLimited(_) => "RateLimited",
+        UnknownHost(_) | Unreachable(_) | Timeout(_) | Failing(_) => "RegistryUnavailable",
+        UnknownAuthority(_) | NoTls(_) | Tls(..) => "TLSFailure",
+        Status(..) | BadReply(..) => "InvalidReply",
     }
 }
 
-impl fmt::Display for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+fn with_advice(error: &egress::Error) -> String {
+    use egress::Error::*;
+    let operator_can = |remedy: &str| format!("{error}: rolloutd's operator can {remedy}");
+    match error {
+        NotAllowed(server) => format!(
+            "{server} is not an allowed registry: \
+             rolloutd's operator can allow it with --allow-registry {server}"
+        ),
+        ReferralNotAllowed { to, .. } => {
+            operator_can(&format!("allow it with --allow-registry {to}"))
+        }
+        PlainHttp(server) => operator_can(&format!("consent with --plain-http-registry {server}")),
+        NoTls(server) => operator_can(&format!(
+            "consent to plain HTTP with --plain-http-registry {server}"
+        )),
+        LinkLocal(_) => operator_can("allow those with --allow-link-local"),
+        UnknownAuthority(_) => operator_can("add it with --registry-ca"),
+        RateLimited(_) => format!("{error}: a pull secret for it may raise the limit"),
+        _ => error.to_string(),
     }
 }

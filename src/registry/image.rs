@@ -1,16 +1,17 @@
-//! Image names and digests.
+//! Parses image names and digests as container runtimes do.
 
 use oci_spec::distribution::{ParseError, Reference};
 use oci_spec::image::{Digest, DigestAlgorithm};
 
-use super::Error;
+use super::error::Error;
 
 pub(super) const DOCKER_HUB: &str = "docker.io";
 pub(super) const DOCKER_HUB_INDEX: &str = "index.docker.io";
 pub(super) const DOCKER_HUB_API: &str = "registry-1.docker.io";
 
-const SHAPE: &str = "expected [HOST/]REPOSITORY[:TAG][@DIGEST], with the repository in lower case";
-const DIGEST: &str = "its digest is not a whole sha256, sha384 or sha512 in lower case";
+const BAD_FORMAT: &str =
+    "expected [HOST/]REPOSITORY[:TAG][@DIGEST], with the repository in lower case";
+const BAD_DIGEST: &str = "its digest is not a whole sha256, sha384 or sha512 in lower case";
 
 #[derive(Debug)]
 pub(super) struct Image {
@@ -32,17 +33,17 @@ impl Image {
                 ParseError::NameTooLong => "its repository is longer than 255 characters",
                 ParseError::DigestInvalidFormat
                 | ParseError::DigestInvalidLength
-                | ParseError::DigestUnsupported => DIGEST,
-                _ => SHAPE,
+                | ParseError::DigestUnsupported => BAD_DIGEST,
+                _ => BAD_FORMAT,
             })
         })?;
-        // The crate lets through tags in any alphabet, and capitals in a Docker Hub user's name.
+        // oci-spec accepts tags in any alphabet, and capitals in a Docker Hub user's name.
         if !text.is_ascii() || name.repository().contains(char::is_uppercase) {
-            return Err(Error::BadName(SHAPE));
+            return Err(Error::BadName(BAD_FORMAT));
         }
         // Given both, container runtimes go by the digest.
         let version = match name.digest() {
-            Some(text) => Version::Digest(parse_digest(text).ok_or(Error::BadName(DIGEST))?),
+            Some(text) => Version::Digest(parse_digest(text).ok_or(Error::BadName(BAD_DIGEST))?),
             None => Version::Tag(name.tag().unwrap_or("latest").to_owned()),
         };
         Ok(Image {
@@ -76,7 +77,7 @@ impl Image {
     }
 }
 
-/// Where the registry that image names call `registry` answers.
+/// The host that serves a registry's API. Only for Docker Hub is it not the one in image names.
 pub(super) fn api_host(registry: &str) -> &str {
     if matches!(registry, DOCKER_HUB | DOCKER_HUB_INDEX) {
         DOCKER_HUB_API
@@ -85,7 +86,7 @@ pub(super) fn api_host(registry: &str) -> &str {
     }
 }
 
-/// The crate checks the length and the digits only for algorithms that it knows.
+/// Unknown algorithms are refused, because oci-spec checks neither their length nor their digits.
 pub(super) fn parse_digest(text: &str) -> Option<Digest> {
     text.parse()
         .ok()

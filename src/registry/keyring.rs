@@ -29,7 +29,8 @@ impl Keyring {
         let mut entries: Vec<_> = entries
             .filter_map(|(key, entry)| Some((Location::of(&key), Login::of(&entry)?)))
             .collect();
-        // Backwards, a path comes before its prefixes and a name before a wildcard.
+        // In reverse order, a longer path comes before its prefixes and a host before a wildcard. So
+        // the most specific entry is tried first.
         entries.sort_by_cached_key(|(location, _)| Reverse(location.clone()));
         Keyring { entries }
     }
@@ -45,11 +46,10 @@ impl Keyring {
 
     fn matching(&self, applies: impl Fn(&Location) -> bool) -> Vec<&Login> {
         let mut logins = Vec::new();
-        for (_, login) in self
-            .entries
-            .iter()
-            .filter(|(location, _)| applies(location))
-        {
+        for (location, login) in &self.entries {
+            if !applies(location) {
+                continue;
+            }
             // Repeating a wrong password brings an account's lockout closer.
             if logins.len() < MAX_LOGINS && !logins.contains(&login) {
                 logins.push(login);
@@ -92,6 +92,7 @@ impl Location {
             .or_else(|| key.strip_prefix("http://"))
             .unwrap_or(key);
         let (host, path) = key.split_once('/').unwrap_or((key, ""));
+        // As for the kubelet, an API version at the start of the path is not part of the repository.
         let path = path
             .strip_prefix("v1/")
             .or_else(|| path.strip_prefix("v2/"))
@@ -103,8 +104,8 @@ impl Location {
     }
 
     fn covers(&self, registry: &str, repository: &str) -> bool {
-        let ((patterns, own_port), (labels, port)) =
-            (labels_and_port(&self.host), labels_and_port(registry));
+        let (patterns, own_port) = labels_and_port(&self.host);
+        let (labels, port) = labels_and_port(registry);
         own_port == port
             && repository.starts_with(&self.path)
             && patterns.len() == labels.len()

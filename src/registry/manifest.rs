@@ -1,13 +1,12 @@
-//! Finding a manifest's digest, with as little of the manifest as will do.
+//! Finds a manifest's digest: from a HEAD request if possible, and otherwise by hashing it.
 
 use http::{HeaderValue, Method, StatusCode};
 use oci_spec::image::{Digest, DigestAlgorithm};
 use serde::Deserialize;
 
-use super::Error;
+use super::error::Error;
 use super::image::{Image, Version, parse_digest};
-use super::policy::Approved;
-use super::transport::{Reply, Transport};
+use crate::egress::{self, Approved, Reply};
 
 /// To a client that does not accept indexes, a registry may answer with one platform's manifest.
 const MEDIA_TYPES: &str = "application/vnd.oci.image.index.v1+json, \
@@ -24,42 +23,46 @@ pub(super) enum Answer {
 }
 
 pub(super) async fn ask(
-    transport: &Transport,
+    http: &egress::Client,
     image: &Image,
     at: &Approved,
     authorization: Option<&HeaderValue>,
 ) -> Result<Answer, Error> {
     // HEAD comes first because Docker Hub counts each GET as a pull.
-    let mut reply = transport
+    let mut reply = http
         .send(Method::HEAD, at, MEDIA_TYPES, authorization)
         .await?;
+    if reply.status() == StatusCode::OK
+        && let Some(digest) = digest_in_header(&reply)
+        && pinned(image).is_none_or(|pinned| *pinned == digest)
+    {
+        return Ok(Answer::Found(digest));
+    }
     let needs_get = match reply.status() {
-        StatusCode::OK => {
-            match claimed(&reply).filter(|digest| pinned(image).is_none_or(|pin| pin == digest)) {
-                Some(digest) => return Ok(Answer::Found(digest)),
-                None => true,
-            }
-        }
-        // The 403 is a storage service's answer to a HEAD of a URL that was signed for GET.
+        // The reply has no digest that can be used.
+        StatusCode::OK => true,
+        // After a redirect, a storage service refuses a HEAD of a URL that was signed for GET.
         StatusCode::FORBIDDEN => !at.shares_credentials_with(&reply.from),
+        // The registry does not support HEAD.
         StatusCode::BAD_REQUEST | StatusCode::METHOD_NOT_ALLOWED | StatusCode::NOT_IMPLEMENTED => {
             true
         }
         _ => false,
     };
     if needs_get {
-        reply = transport
+        reply = http
             .send(Method::GET, at, MEDIA_TYPES, authorization)
             .await?;
     }
     match reply.status() {
-        StatusCode::OK => measure(image, reply).await.map(Answer::Found),
+        StatusCode::OK => digest_of_body(image, reply).await.map(Answer::Found),
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Ok(Answer::Refused(Box::new(reply))),
         StatusCode::NOT_FOUND => Err(image.not_found()),
-        _ => Err(reply.failure()),
+        _ => Err(reply.status_error().into()),
     }
 }
 
+/// The digest in the image's name, if it has one.
 fn pinned(image: &Image) -> Option<&Digest> {
     match &image.version {
         Version::Digest(digest) => Some(digest),
@@ -67,36 +70,38 @@ fn pinned(image: &Image) -> Option<&Digest> {
     }
 }
 
-fn claimed(reply: &Reply) -> Option<Digest> {
+fn digest_in_header(reply: &Reply) -> Option<Digest> {
     parse_digest(reply.headers().get(DIGEST_HEADER)?.to_str().ok()?)
 }
 
-async fn measure(image: &Image, mut reply: Reply) -> Result<Digest, Error> {
+async fn digest_of_body(image: &Image, mut reply: Reply) -> Result<Digest, Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Manifest {
         schema_version: u32,
     }
     let body = reply.body(MAX_MANIFEST).await?;
-    // Any web page has a hash, and a signed schema 1 manifest's digest is not its hash.
+    // Without this check any web page would yield a digest. Schema 1 is refused because the digest of
+    // a signed manifest is not the hash of its bytes.
     if !matches!(
         serde_json::from_slice(&body),
         Ok(Manifest { schema_version: 2 })
     ) {
-        return Err(reply.bad("it is not an OCI or Docker schema 2 manifest"));
+        return Err(reply
+            .unusable("it is not an OCI or Docker schema 2 manifest")
+            .into());
     }
-    let expected = pinned(image).cloned().or_else(|| claimed(&reply));
-    let digest = hash(
-        expected
-            .as_ref()
-            .map_or(&DigestAlgorithm::Sha256, Digest::algorithm),
-        &body,
-    );
-    digest
-        .filter(|digest| expected.is_none_or(|expected| expected == *digest))
-        .ok_or_else(|| reply.bad("the manifest does not match its digest"))
+    let expected = pinned(image).cloned().or_else(|| digest_in_header(&reply));
+    let algorithm = expected
+        .as_ref()
+        .map_or(&DigestAlgorithm::Sha256, Digest::algorithm);
+    match hash(algorithm, &body) {
+        Some(digest) if expected.is_none_or(|expected| expected == digest) => Ok(digest),
+        _ => Err(reply
+            .unusable("the manifest does not match its digest")
+            .into()),
+    }
 }
-
 fn hash(algorithm: &DigestAlgorithm, bytes: &[u8]) -> Option<Digest> {
     let function = match algorithm {
         DigestAlgorithm::Sha256 => &ring::digest::SHA256,

@@ -1,8 +1,9 @@
-//! The operator's flags.
+//! The flags of `rolloutd run` that say which registries may be contacted, and how.
 
 use std::path::PathBuf;
 
-use super::pattern::Pattern;
+use super::image::api_host;
+use crate::egress::Pattern;
 
 #[derive(clap::Args, Clone, Default)]
 // Clap names a flattened group after its struct, and refuses two of one name.
@@ -10,10 +11,10 @@ use super::pattern::Pattern;
 pub struct Options {
     /// A registry that images may be imported from: HOST[:PORT], *.example.com or *. Repeatable
     /// [default: the well-known public registries]
-    #[arg(long, value_name = "PATTERN")]
+    #[arg(long, value_name = "PATTERN", value_parser = registry_pattern)]
     pub(super) allow_registry: Vec<Pattern>,
     /// Allow this registry, and speak to it without TLS, passwords included. Repeatable
-    #[arg(long, value_name = "HOST", value_parser = Pattern::exact)]
+    #[arg(long, value_name = "HOST", value_parser = exact_registry)]
     pub(super) plain_http_registry: Vec<Pattern>,
     /// A PEM file of further certificate authorities to trust for registries. Repeatable
     #[arg(long, value_name = "FILE")]
@@ -26,14 +27,23 @@ pub struct Options {
     pub integrated_registry: Option<String>,
 }
 
+fn registry_pattern(text: &str) -> Result<Pattern, &'static str> {
+    api_host(text).parse()
+}
+
+pub(super) fn exact_registry(text: &str) -> Result<Pattern, &'static str> {
+    Pattern::exact(api_host(text))
+}
+
+/// A host that can begin an image's name. Anything else there is read as a user of Docker Hub.
 fn image_host(text: &str) -> Result<String, &'static str> {
-    Pattern::exact(text)?;
-    // Otherwise the images under it would be looked up on Docker Hub, as those of a user of that name.
-    let reads_as_host =
-        (text.contains(['.', ':']) || text == "localhost") && !text.starts_with('[');
-    reads_as_host
-        .then(|| text.to_owned())
-        .ok_or("expected a host name with a dot or a port, or an IPv4 address")
+    exact_registry(text)?;
+    let reads_as_host = text.contains(['.', ':']) || text == "localhost";
+    let is_ipv6 = text.starts_with('[');
+    if !reads_as_host || is_ipv6 {
+        return Err("expected a host name with a dot or a port, or an IPv4 address");
+    }
+    Ok(text.to_owned())
 }
 
 #[cfg(test)]

@@ -1,3 +1,5 @@
+//! Which logins are tried for an image, and in which order.
+
 use serde_json::json;
 
 use super::*;

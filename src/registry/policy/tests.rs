@@ -1,19 +1,22 @@
-use super::Referral::{Redirect, TokenServer};
-use super::*;
+//! What each combination of flags allows. No request is sent.
 
+use super::*;
+use crate::egress::Referral::{Redirect, TokenServer};
 fn policy(flags: &str) -> Policy {
-    Policy::new(&Options::parse(flags).unwrap()).unwrap()
+    from_options(&Options::parse(flags).unwrap()).unwrap()
 }
 
-/// The approved origin, or the kind of refusal.
+/// The approved origin, or the name of the error's variant.
 fn verdict(result: Result<Approved, Error>) -> String {
-    match result {
-        Ok(approved) => approved.url().origin().ascii_serialization(),
-        Err(error) => format!("{error:?}")
-            .chars()
-            .take_while(char::is_ascii_alphabetic)
-            .collect(),
-    }
+    let error = match result {
+        Ok(approved) => return approved.url().origin().ascii_serialization(),
+        Err(Error::Egress(error)) => format!("{error:?}"),
+        Err(error) => format!("{error:?}"),
+    };
+    error
+        .chars()
+        .take_while(char::is_ascii_alphabetic)
+        .collect()
 }
 
 #[test]
@@ -87,7 +90,7 @@ fn an_import_starts_only_at_an_allowed_registry() {
         ),
     ] {
         assert_eq!(
-            verdict(policy(flags).start(registry, "/v2/")),
+            verdict(approve(&policy(flags), registry, "/v2/")),
             expected,
             "{registry} with {flags:?}"
         );
@@ -214,8 +217,12 @@ fn redirects_and_token_servers_are_held_to_the_same_rules() {
         (any, "a.test", Redirect, "https://me:pw@b.test/", "BadReply"),
     ] {
         let policy = policy(flags);
-        let from = policy.start(registry, "/v2/").unwrap();
-        let found = verdict(policy.follow(&from, referral, to.parse().unwrap()));
+        let from = approve(&policy, registry, "/v2/").unwrap();
+        let found = verdict(
+            policy
+                .follow(&from, referral, to.parse().unwrap())
+                .map_err(Error::from),
+        );
         assert_eq!(
             found, expected,
             "{referral:?} from {registry} to {to} with {flags:?}"
@@ -239,19 +246,5 @@ fn link_local_and_metadata_addresses_need_the_flag() {
         "169.253.255.255 169.255.0.0 10.0.0.1 127.0.0.1 ::1 fd00::1 64:ff9b::a00:1".split(' ')
     {
         assert!(strict.may_connect(address.parse().unwrap()), "{address}");
-    }
-}
-
-#[test]
-fn credentials_stay_with_one_scheme_host_and_port() {
-    let at = |url: &str| Approved(url.parse().unwrap());
-    let registry = at("https://a.test/v2/");
-    assert!(registry.shares_credentials_with(&at("https://a.test:443/other")));
-    for other in [
-        "https://cdn.a.test/",
-        "https://a.test:8443/",
-        "http://a.test:443/",
-    ] {
-        assert!(!registry.shares_credentials_with(&at(other)), "{other}");
     }
 }

@@ -1,3 +1,5 @@
+//! Logins, challenges and token servers.
+
 use axum::response::{IntoResponse, Response};
 
 use super::server::{Asked, challenge, manifest, status};

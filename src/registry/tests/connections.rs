@@ -1,3 +1,5 @@
+//! TLS, DNS, timeouts and proxies.
+
 use axum_server::tls_rustls::RustlsConfig;
 use rcgen::{CertificateParams, KeyPair};
 use tempfile::NamedTempFile;

@@ -17,8 +17,9 @@ use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
 use self::server::Server;
-use super::transport::Network;
+use super::error::Error;
 use super::*;
+use crate::egress::Network;
 
 const MANIFEST: &str = r#"{"schemaVersion":2,"manifests":[]}"#;
 

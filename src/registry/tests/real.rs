@@ -1,3 +1,5 @@
+//! The client against a real registry.
+
 use testbed::Registry;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! Which redirects are followed, and where a login may go.
+
 use axum::response::IntoResponse;
 
 use super::server::{challenge, manifest, redirect};

@@ -1,3 +1,5 @@
+//! How a digest is found, and how an unusable reply is reported.
+
 use std::convert::Infallible;
 
 use axum::body::Body;

@@ -12,34 +12,34 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use super::policy::Policy;
 
-pub(super) type Lookup = fn(String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>>;
+pub type Lookup = fn(String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>>;
 
-pub(super) fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> {
+pub fn system_lookup(name: String) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> {
     Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.collect()) })
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Failure {
+pub enum Failure {
     #[error("the name has no address")]
     Unknown,
     #[error("the name has only link-local addresses")]
     LinkLocal,
 }
 
-pub(super) struct Resolver {
-    pub(super) policy: Arc<Policy>,
-    pub(super) lookup: Lookup,
+pub struct Resolver {
+    pub policy: Arc<Policy>,
+    pub lookup: Lookup,
 }
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (policy, found) = (self.policy.clone(), (self.lookup)(name.as_str().to_owned()));
+        let policy = self.policy.clone();
+        let lookup = (self.lookup)(name.as_str().to_owned());
         Box::pin(async move {
-            let mut addresses = found
-                .await
-                .ok()
-                .filter(|found| !found.is_empty())
-                .ok_or(Failure::Unknown)?;
+            let mut addresses = lookup.await.unwrap_or_default();
+            if addresses.is_empty() {
+                return Err(Failure::Unknown.into());
+            }
             addresses.retain(|address| policy.may_connect(address.ip()));
             if addresses.is_empty() {
                 return Err(Failure::LinkLocal.into());
@@ -52,7 +52,6 @@ impl Resolve for Resolver {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::registry::Options;
 
     /// Only the resolver runs: there is no HTTP client that could connect to its answer.
     async fn resolve(name: &str) -> Result<Vec<String>, Failure> {
@@ -70,7 +69,7 @@ mod tests {
             })
         };
         let resolver = Resolver {
-            policy: Arc::new(Policy::new(&Options::default()).unwrap()),
+            policy: Arc::default(),
             lookup,
         };
         match resolver.resolve(name.parse().unwrap()).await {
