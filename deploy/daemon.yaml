@@ -43,9 +43,9 @@ spec:
               value: localhost/rolloutd:dev
           ports:
             - {name: metrics, containerPort: 8080}
-            - {name: api, containerPort: 8443} # --oc-api
-          # The API server goes on sending requests for a moment after a pod is deleted. # --oc-api
-          lifecycle: {preStop: {sleep: {seconds: 3}}} # --oc-api
+            - {name: api, containerPort: 8443}
+          # For --oc-api: the API server goes on sending requests for a moment after a pod is deleted.
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2

@@ -24,5 +24,6 @@ mod registry;
 mod testing;
 mod text;
 mod wire;
+mod yaml;
 
 pub use cli::main;

@@ -1,4 +1,4 @@
-//! This process as its surroundings see it: its name, its output and its signals.
+//! The process's identity, its standard output and its termination signals.
 
 use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
@@ -6,7 +6,7 @@ use std::io::Write;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-/// The pod's name, and something that differs with each call.
+/// The pod's name with a random suffix, so that a restarted container counts as a new process.
 pub fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "rolloutd".to_owned());
     format!(
@@ -22,10 +22,8 @@ pub fn say(line: impl Display) {
 
 /// Completes on SIGTERM or SIGINT. The handlers are in place once this returns.
 pub fn termination() -> std::io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -19,12 +19,12 @@ pub fn line(text: &str, limit: usize) -> String {
     line
 }
 
-/// Someone else's words, cut to size for use inside a message.
+/// Text from outside, shortened for use inside one of our messages.
 pub fn quote(text: &str) -> String {
     line(text, QUOTE)
 }
 
-/// Direction overrides are not control characters to Unicode, but they rewrite a terminal line.
+/// Control characters, and Unicode's direction overrides, which can reorder a line in a terminal.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

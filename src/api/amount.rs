@@ -1,3 +1,5 @@
+//! The type of `maxSurge` and `maxUnavailable`: a number of pods, or a percentage.
+
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -5,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A number of pods, or a percentage of the desired number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Wire", into = "Wire")]
+#[serde(try_from = "IntOrString", into = "IntOrString")]
 pub enum Amount {
     Pods(u32),
     Percent(u32),
@@ -39,34 +41,30 @@ impl Amount {
     untagged,
     expecting = "expected a number of pods or a percentage such as 25%"
 )]
-enum Wire {
+enum IntOrString {
     Number(u32),
     Text(String),
 }
 
-impl TryFrom<Wire> for Amount {
+impl TryFrom<IntOrString> for Amount {
     type Error = &'static str;
 
-    fn try_from(wire: Wire) -> Result<Self, Self::Error> {
-        match wire {
-            Wire::Number(pods) => Ok(Amount::Pods(pods)),
-            Wire::Text(text) => {
-                let percent = text
-                    .strip_suffix('%')
-                    .and_then(|digits| digits.parse().ok());
-                percent
-                    .map(Amount::Percent)
-                    .ok_or("expected a percentage such as 25%")
+    fn try_from(written: IntOrString) -> Result<Self, Self::Error> {
+        match written {
+            IntOrString::Number(pods) => Ok(Amount::Pods(pods)),
+            IntOrString::Text(text) => {
+                const EXPECTED: &str = "expected a percentage such as 25%";
+                let digits = text.strip_suffix('%').ok_or(EXPECTED)?;
+                digits.parse().map(Amount::Percent).map_err(|_| EXPECTED)
             }
         }
     }
 }
-
-impl From<Amount> for Wire {
+impl From<Amount> for IntOrString {
     fn from(amount: Amount) -> Self {
         match amount {
-            Amount::Pods(pods) => Wire::Number(pods),
-            Amount::Percent(percent) => Wire::Text(format!("{percent}%")),
+            Amount::Pods(pods) => IntOrString::Number(pods),
+            Amount::Percent(percent) => IntOrString::Text(format!("{percent}%")),
         }
     }
 }
@@ -112,12 +110,17 @@ mod tests {
 
         #[test]
         fn rounding_brackets_the_exact_share_or_saturates(
-            percent in prop_oneof![0..200_u32, any::<u32>()], desired in prop_oneof![0..200_u32, any::<u32>()],
+            percent in prop_oneof![0..200_u32, any::<u32>()],
+            desired in prop_oneof![0..200_u32, any::<u32>()],
         ) {
-            let (down, up) = (Amount::Percent(percent).rounded_down(desired), Amount::Percent(percent).rounded_up(desired));
+            let down = Amount::Percent(percent).rounded_down(desired);
+            let up = Amount::Percent(percent).rounded_up(desired);
             let exact = u64::from(percent) * u64::from(desired);
             prop_assert!(u64::from(down) * 100 <= exact);
-            prop_assert!(up == u32::MAX || exact <= u64::from(up) * 100 && up - down == u32::from(exact % 100 != 0));
+            if up != u32::MAX {
+                prop_assert!(exact <= u64::from(up) * 100);
+                prop_assert_eq!(up - down, u32::from(exact % 100 != 0));
+            }
         }
     }
 }

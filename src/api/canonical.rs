@@ -1,6 +1,8 @@
-//! One spelling for every way of writing the same pod template.
+//! Reduces a pod template to a canonical form, so that two templates compare equal if they make the
+//! same pods.
 //!
-//! A config is rewritten by `oc`, by exports and by hand. None of that may start a rollout.
+//! `oc`, exports and editors add defaults, drop empty fields and rewrite quantities. None of that
+//! may start a rollout.
 
 use serde_json::{Map, Value, json};
 
@@ -15,7 +17,7 @@ const STRING_MAPS: [&str; 6] = [
     "volumeAttributes",
     "options",
 ];
-/// Fields that say something by being there at all.
+/// Fields for which an empty value means something other than an absent one.
 const MEANINGFUL_WHEN_EMPTY: [&str; 5] = [
     "labelSelector",
     "namespaceSelector",
@@ -25,7 +27,7 @@ const MEANINGFUL_WHEN_EMPTY: [&str; 5] = [
 ];
 
 pub fn canonical(mut template: Value) -> Value {
-    // Rendering a revision overwrites these, so what the template says of them makes no difference.
+    // Each revision overwrites these, so their values in the template do not affect the pods.
     for (map, key) in [
         ("/metadata/labels", keys::CONFIG_LABEL),
         ("/metadata/labels", keys::REVISION_LABEL),
@@ -37,39 +39,46 @@ pub fn canonical(mut template: Value) -> Value {
             map.remove(key);
         }
     }
-    tidy("", &mut template);
+    normalize("", &mut template);
     template
 }
 
-/// Tidies `value`, which is the field `name` or an item of the list `name`.
-fn tidy(name: &str, value: &mut Value) {
+/// Removes defaults and empty fields. `value` is the field `name`, or an item of the list `name`.
+fn normalize(name: &str, value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| tidy(name, item)),
+        Value::Array(items) => {
+            for item in items {
+                normalize(name, item);
+            }
+        }
         Value::Object(_) if STRING_MAPS.contains(&name) => {}
         Value::Object(fields) if matches!(name, "limits" | "requests" | "overhead") => {
             fields.retain(|_, amount| !amount.is_null());
-            fields.values_mut().for_each(respell_quantity);
+            for amount in fields.values_mut() {
+                normalize_quantity(amount);
+            }
         }
         Value::Object(fields) => {
             merge_account_fields(name, fields);
             let pull_policy = default_pull_policy(fields);
             fields.retain(|key, field| {
-                tidy(key, field);
+                normalize(key, field);
                 let default = if key == "imagePullPolicy" {
                     Some(json!(pull_policy))
                 } else {
                     default(name, key)
                 };
-                !says_nothing(key, field) && default.as_ref() != Some(field)
+                !equals_absent(key, field) && default.as_ref() != Some(field)
             });
         }
-        _ if matches!(name, "sizeLimit" | "divisor") => respell_quantity(value),
+        _ if matches!(name, "sizeLimit" | "divisor") => normalize_quantity(value),
         _ => {}
     }
 }
 
-/// An empty `emptyDir` goes too: a volume with no source defaults to one, so the two are the same.
-fn says_nothing(key: &str, value: &Value) -> bool {
+/// Whether the field could be left out. That includes an empty `emptyDir`, because a volume with no
+/// source defaults to one.
+fn equals_absent(key: &str, value: &Value) -> bool {
     let empty = match value {
         Value::Null => return true,
         Value::String(text) => text.is_empty(),
@@ -80,7 +89,7 @@ fn says_nothing(key: &str, value: &Value) -> bool {
     empty && !MEANINGFUL_WHEN_EMPTY.contains(&key)
 }
 
-/// What the API server makes of `key` when `parent` leaves it out.
+/// The value that the API server gives `key` when `parent` leaves it out.
 fn default(parent: &str, key: &str) -> Option<Value> {
     let probe = parent.ends_with("Probe");
     Some(match (parent, key) {
@@ -115,33 +124,31 @@ fn default_pull_policy(container: &Map<String, Value>) -> &'static str {
         .get("image")
         .and_then(Value::as_str)
         .unwrap_or_default();
-    let (name, digest) = image
-        .split_once('@')
-        .map_or((image, None), |(name, digest)| (name, Some(digest)));
-    let tag = name
-        .rsplit('/')
-        .next()
-        .and_then(|last| last.split_once(':'))
-        .map(|(_, tag)| tag);
-    match (tag, digest) {
-        (Some("latest"), _) | (None, None) => "Always",
+    let (name, has_digest) = match image.split_once('@') {
+        Some((name, _)) => (name, true),
+        None => (image, false),
+    };
+    // A colon before the last slash belongs to the registry's port.
+    let last_segment = name.rsplit('/').next().unwrap_or(name);
+    match last_segment.split_once(':') {
+        Some((_, "latest")) => "Always",
+        None if !has_digest => "Always",
         _ => "IfNotPresent",
     }
 }
-
 /// `serviceAccount` is the old name of `serviceAccountName`, and an export gives both.
 fn merge_account_fields(name: &str, fields: &mut Map<String, Value>) {
     if name == "spec"
         && let Some(account) = fields.remove("serviceAccount")
         && fields
             .get("serviceAccountName")
-            .is_none_or(|given| says_nothing("", given))
+            .is_none_or(|given| equals_absent("", given))
     {
         fields.insert("serviceAccountName".to_owned(), account);
     }
 }
 
-fn respell_quantity(value: &mut Value) {
+fn normalize_quantity(value: &mut Value) {
     let text = value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned);

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Status, Strategy, Template, is_default, null_as_default};
+use super::{Labels, Reference, Status, Strategy, Template, is_default, null_as_default};
 
-/// A config as it is frozen on a revision.
+/// The copy of a config that a revision keeps in an annotation, as it was when the revision was
+/// made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FrozenConfig {
@@ -57,7 +58,7 @@ pub struct Spec {
     #[serde(default)]
     pub test: bool,
     /// How many old revisions to keep.
-    #[serde(default = "ten")]
+    #[serde(default = "default_history_limit")]
     pub revision_history_limit: u32,
     /// Labels that the pods carry. Defaults to the template's labels.
     #[serde(
@@ -78,11 +79,10 @@ pub struct Spec {
 
 impl Spec {
     pub fn image_triggers(&self) -> impl Iterator<Item = &ImageChangeParams> {
-        let triggers = self
-            .triggers
+        self.triggers
             .iter()
-            .filter(|trigger| trigger.kind == TriggerKind::ImageChange);
-        triggers.filter_map(|trigger| trigger.image_change_params.as_ref())
+            .filter(|trigger| trigger.kind == TriggerKind::ImageChange)
+            .filter_map(|trigger| trigger.image_change_params.as_ref())
     }
 
     pub fn has_trigger(&self, kind: TriggerKind) -> bool {
@@ -90,7 +90,7 @@ impl Spec {
     }
 }
 
-fn ten() -> u32 {
+fn default_history_limit() -> u32 {
     10
 }
 
@@ -137,18 +137,4 @@ pub struct ImageChangeParams {
     /// An image in the template that came from this trigger, and so is no placeholder. OpenShift and an undo set it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub last_triggered_image: String,
-}
-
-/// Names an image stream tag.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Reference {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub api_version: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
 }

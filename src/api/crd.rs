@@ -1,4 +1,4 @@
-//! Generates `deploy/crd.yaml` from the Rust types, and fails when the file has drifted from them.
+//! Generates the CRD files in `deploy` from the Rust types, and tests that they are up to date.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -6,9 +6,6 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::*;
-
-/// Leaves room in a 63-character label value for `-9999`.
-const MAX_NAME: usize = 58;
 
 fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
@@ -21,9 +18,14 @@ fn schema_of<T: JsonSchema>() -> Value {
     generator.into_root_schema_for::<T>().to_value()
 }
 
-/// No field is nullable, so the API server drops a `null` and applies the default.
+/// Rewrites one schema in the form that a CRD requires. No field is nullable, so the API server
+/// drops a `null` and applies the default.
 fn make_structural(schema: &mut Schema) {
     schema.remove("title");
+    // A doc comment is wrapped for the source file, and `kubectl explain` does its own wrapping.
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
     if let Some(Value::Array(types)) = schema.get("type") {
         schema.insert("type".into(), types[0].clone());
     }
@@ -41,127 +43,118 @@ fn make_structural(schema: &mut Schema) {
                 .entry("maximum")
                 .or_insert(json!(i32::MAX));
         }
-        Some("uint64") => drop(schema.insert("format".into(), json!("int64"))),
+        Some("uint64") => {
+            schema.insert("format".into(), json!("int64"));
+        }
         _ => {}
     }
 }
 
-fn add_rule(schema: &mut Value, path: &str, field: Option<&str>, rule: &str, message: &str) {
-    let step = |name| {
-        if name == "[]" {
-            "/items".to_owned()
-        } else {
-            format!("/properties/{name}")
+/// How a rule is written in a CRD.
+struct Validation {
+    /// The fields that it applies to, with `[]` for the items of a list.
+    paths: Vec<String>,
+    /// The field below each of those that an error names.
+    field_path: Option<&'static str>,
+    cel: String,
+}
+
+fn validation(rule: Rule) -> Validation {
+    let at = |path: &str, field_path, cel: &str| Validation {
+        paths: vec![path.to_owned()],
+        field_path,
+        cel: cel.to_owned(),
+    };
+    let at_each_hook = |suffix: &str, cel: &str| Validation {
+        paths: HookField::all().map(|hook| hook.path() + suffix).collect(),
+        field_path: None,
+        cel: cel.to_owned(),
+    };
+    match rule {
+        Rule::NameLength => at(
+            "",
+            None,
+            &format!("self.metadata.name.size() <= {MAX_CONFIG_NAME}"),
+        ),
+        Rule::ReadyBeforeTimeout(ParamsField { kind, name, .. }) => {
+            let timeout =
+                format!("self.strategy.?{name}.?timeoutSeconds.orValue({DEFAULT_TIMEOUT_SECONDS})");
+            let cel = format!(
+                "self.strategy.type != '{kind:?}' || {timeout} == 0 || \
+                 self.minReadySeconds < {timeout}"
+            );
+            at("spec", Some(".minReadySeconds"), &cel)
         }
-    };
-    let pointer: String = path
-        .split('.')
-        .filter(|name| !name.is_empty())
-        .map(step)
-        .collect();
-    let mut entry = json!({"rule": rule, "message": message});
-    if let Some(field) = field {
-        entry["fieldPath"] = json!(format!(".{field}"));
-    }
-    let target = schema
-        .pointer_mut(&pointer)
-        .unwrap()
-        .as_object_mut()
-        .unwrap();
-    target
-        .entry("x-kubernetes-validations")
-        .or_insert(json!([]))
-        .as_array_mut()
-        .unwrap()
-        .push(entry);
-}
-
-fn add_rules(schema: &mut Value) {
-    let mut rule =
-        |path: &str, field, rule: &str, message: &str| add_rule(schema, path, field, rule, message);
-    rule(
-        "",
-        None,
-        &format!("self.metadata.name.size() <= {MAX_NAME}"),
-        &format!(
-            "metadata.name may have at most {MAX_NAME} characters, because NAME-REVISION is used as a label value"
+        Rule::CustomHasParams => at(
+            "spec.strategy",
+            Some(".customParams"),
+            "self.type != 'Custom' || has(self.customParams)",
         ),
-    );
-    let below_timeout = |kind: &str, params: &str| {
-        let timeout =
-            format!("self.strategy.?{params}.?timeoutSeconds.orValue({DEFAULT_TIMEOUT_SECONDS})");
-        format!(
-            "self.strategy.type != '{kind}' || {timeout} == 0 || self.minReadySeconds < {timeout}"
-        )
-    };
-    for (kind, params) in [("Rolling", "rollingParams"), ("Recreate", "recreateParams")] {
-        let message = format!(
-            "must be less than strategy.{params}.timeoutSeconds, or no pod could become available in time"
-        );
-        rule(
-            "spec",
-            Some("minReadySeconds"),
-            &below_timeout(kind, params),
-            &message,
-        );
-    }
-    rule(
-        "spec.strategy",
-        Some("customParams"),
-        "self.type != 'Custom' || has(self.customParams)",
-        "is required by the Custom strategy",
-    );
-    let is_zero = |field| {
-        format!(
-            "has(self.rollingParams.{field}) && string(self.rollingParams.{field}).matches('^0+%?$')"
-        )
-    };
-    rule(
-        "spec.strategy",
-        Some("rollingParams.maxUnavailable"),
-        &format!(
-            "!(self.type == 'Rolling' && has(self.rollingParams) && {} && {})",
-            is_zero("maxSurge"),
-            is_zero("maxUnavailable")
-        ),
-        "may not be 0 when maxSurge is 0",
-    );
-    rule(
-        "spec.strategy.rollingParams.maxUnavailable",
-        None,
-        "type(self) == int || self.matches('^0*([0-9]{1,2}|100)%$')",
-        "must be a number of pods, or a percentage up to 100%",
-    );
-    rule(
-        "spec.triggers.[]",
-        Some("imageChangeParams"),
-        "self.type != 'ImageChange' || has(self.imageChangeParams)",
-        "is required by an ImageChange trigger",
-    );
-    for hook in [
-        "rollingParams.pre",
-        "rollingParams.post",
-        "recreateParams.pre",
-        "recreateParams.mid",
-        "recreateParams.post",
-    ] {
-        rule(
-            &format!("spec.strategy.{hook}"),
+        Rule::RollingCanProgress => {
+            let is_zero = |field| {
+                let field = format!("self.rollingParams.{field}");
+                format!("has({field}) && string({field}).matches('^0+%?$')")
+            };
+            let cel = format!(
+                "!(self.type == 'Rolling' && has(self.rollingParams) && {} && {})",
+                is_zero("maxSurge"),
+                is_zero("maxUnavailable")
+            );
+            at("spec.strategy", Some(".rollingParams.maxUnavailable"), &cel)
+        }
+        Rule::MaxUnavailableRange => at(
+            "spec.strategy.rollingParams.maxUnavailable",
             None,
+            "type(self) == int || self.matches('^0*([0-9]{1,2}|100)%$')",
+        ),
+        Rule::ImageChangeHasParams => at(
+            "spec.triggers.[]",
+            Some(".imageChangeParams"),
+            "self.type != 'ImageChange' || has(self.imageChangeParams)",
+        ),
+        Rule::HookHasOneAction => at_each_hook(
+            "",
             "has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)",
-            "needs exactly one of execNewPod and tagImages",
-        );
-        rule(
-            &format!("spec.strategy.{hook}.execNewPod"),
-            None,
-            &format!(
-                "has(self.steps) == (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}')"
-            ),
-            "needs exactly one of command and steps",
-        );
+        ),
+        Rule::CommandOrSteps => {
+            let cel = format!(
+                "has(self.steps) == \
+                 (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}')"
+            );
+            at_each_hook(".execNewPod", &cel)
+        }
+        Rule::TagSourceKind => at(
+            "spec.tags.[].from",
+            Some(".kind"),
+            "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']",
+        ),
     }
 }
 
+fn add_rule(schema: &mut Value, rule: Rule) {
+    let validation = validation(rule);
+    let mut entry = json!({"rule": validation.cel, "message": rule.message()});
+    if let Some(field_path) = validation.field_path {
+        entry["fieldPath"] = json!(field_path);
+    }
+    for path in validation.paths {
+        let target = schema_at(schema, &path).as_object_mut().unwrap();
+        let rules = target
+            .entry("x-kubernetes-validations")
+            .or_insert(json!([]));
+        rules.as_array_mut().unwrap().push(entry.clone());
+    }
+}
+
+fn schema_at<'a>(mut schema: &'a mut Value, path: &str) -> &'a mut Value {
+    for name in path.split_terminator('.') {
+        schema = match name {
+            "[]" => &mut schema["items"],
+            _ => &mut schema["properties"][name],
+        };
+    }
+    schema
+}
 fn column(name: &str, kind: &str, path: &str) -> Value {
     json!({"name": name, "type": kind, "jsonPath": path})
 }
@@ -170,8 +163,9 @@ fn column(name: &str, kind: &str, path: &str) -> Value {
 fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Value {
     let named = |name: &str| {
         let mut version = version.clone();
-        (version["name"], version["served"], version["storage"]) =
-            (json!(name), json!(true), json!(name == "v1"));
+        version["name"] = json!(name);
+        version["served"] = json!(true);
+        version["storage"] = json!(name == "v1");
         version
     };
     let singular = kind.to_lowercase();
@@ -198,7 +192,11 @@ fn configs() -> Value {
         "required": ["spec"],
         "properties": {"spec": schema_of::<Spec>(), "status": schema_of::<Status>()},
     });
-    add_rules(&mut schema);
+    for rule in Rule::all() {
+        if rule != Rule::TagSourceKind {
+            add_rule(&mut schema, rule);
+        }
+    }
     let version = json!({
         "schema": {"openAPIV3Schema": schema},
         "subresources": {
@@ -226,15 +224,7 @@ fn streams() -> Value {
         "type": "object",
         "properties": {"spec": schema_of::<StreamSpec>(), "status": schema_of::<StreamStatus>()},
     });
-    let kinds =
-        "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']";
-    add_rule(
-        &mut schema,
-        "spec.tags.[].from",
-        Some("kind"),
-        kinds,
-        "must be DockerImage, ImageStreamTag or ImageStreamImage",
-    );
+    add_rule(&mut schema, Rule::TagSourceKind);
     let version = json!({
         "schema": {"openAPIV3Schema": schema},
         "subresources": {"status": {}},

@@ -1,42 +1,14 @@
-//! Lifecycle hooks.
+//! Lifecycle hooks. Doc comments on these types are what `kubectl explain` prints.
 
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Reference, is_default, names, null_as_default};
+use super::{Object, Reference, is_default, names, null_as_default};
 
 /// Stands in for `command` beside `steps`, because `oc describe` crashes on a hook without one.
 pub const STEPS_PLACEHOLDER: &str = "(steps)";
-
-/// When in a rollout a hook runs.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum HookStage {
-    Pre,
-    Mid,
-    Post,
-}
-
-impl HookStage {
-    pub const ALL: [HookStage; 3] = [HookStage::Pre, HookStage::Mid, HookStage::Post];
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -120,14 +92,15 @@ impl ExecNewPod {
             };
             return vec![(names::HOOK_CONTAINER.to_owned(), step)];
         }
-        let named = |(index, step): (usize, &HookStep)| {
-            let name = step
-                .name
-                .clone()
-                .unwrap_or_else(|| format!("unnamed-{index}"));
-            (format!("{}{name}", names::STEP_PREFIX), step.clone())
-        };
-        self.steps.iter().enumerate().map(named).collect()
+        let mut containers = Vec::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            let name = match &step.name {
+                Some(name) => format!("{}{name}", names::STEP_PREFIX),
+                None => format!("{}unnamed-{index}", names::STEP_PREFIX),
+            };
+            containers.push((name, step.clone()));
+        }
+        containers
     }
 }
 
@@ -186,18 +159,4 @@ pub struct EnvVar {
     /// Where its value comes from, as in a container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value_from: Option<Object>,
-}
-
-/// A piece of a pod that is passed on as it is, so that fields newer than this program survive.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Object(pub serde_json::Map<String, serde_json::Value>);
-
-impl JsonSchema for Object {
-    fn schema_name() -> Cow<'static, str> {
-        "Object".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
-    }
 }

@@ -3,16 +3,18 @@
 use std::fmt;
 use std::ops::Range;
 
-/// Sorted ranges that neither overlap nor touch. Every operation costs by the range, not the index.
+/// Sorted ranges that neither overlap nor touch. An operation's cost depends on the number of
+/// ranges, however many indexes they hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Intervals(Vec<Range<u32>>);
 
 impl Intervals {
-    /// Reads the indexes below `completions`. Like the Job controller, it passes over what it cannot read.
+    /// Reads the indexes below `completions`. Like the Job controller, it skips malformed parts.
     pub fn parse(text: &str, completions: u32) -> Intervals {
         let range = |part: &str| {
             let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let (first, last) = (first.parse::<u32>().ok()?, last.parse::<u32>().ok()?);
+            let first: u32 = first.parse().ok()?;
+            let last: u32 = last.parse().ok()?;
             Some(first..last.saturating_add(1).min(completions))
         };
         text.split(',').filter_map(range).collect()
@@ -24,6 +26,7 @@ impl Intervals {
 
     /// The indexes below `completions` that are not in the set.
     pub fn complement(&self, completions: u32) -> Intervals {
+        // Each gap runs from the end of one range to the start of the next.
         let starts = [0].into_iter().chain(self.0.iter().map(|range| range.end));
         let ends = self
             .0
@@ -45,30 +48,31 @@ impl FromIterator<Range<u32>> for Intervals {
             .filter(|range| !range.is_empty())
             .collect();
         ranges.sort_by_key(|range| range.start);
-        ranges.dedup_by(|next, kept| {
-            let joins = next.start <= kept.end;
-            if joins {
-                kept.end = kept.end.max(next.end);
+        let mut merged: Vec<Range<u32>> = Vec::new();
+        for range in ranges {
+            match merged.last_mut() {
+                Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+                _ => merged.push(range),
             }
-            joins
-        });
-        Intervals(ranges)
+        }
+        Intervals(merged)
     }
 }
-
 impl fmt::Display for Intervals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, range) in self.0.iter().enumerate() {
-            let comma = if position == 0 { "" } else { "," };
-            match (range.start, range.end - 1) {
-                (first, last) if first == last => write!(f, "{comma}{first}")?,
-                (first, last) => write!(f, "{comma}{first}-{last}")?,
+            if position > 0 {
+                f.write_str(",")?;
+            }
+            write!(f, "{}", range.start)?;
+            let last = range.end - 1;
+            if last > range.start {
+                write!(f, "-{last}")?;
             }
         }
         Ok(())
     }
 }
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -124,16 +128,20 @@ mod tests {
 
         #[test]
         fn union_and_complement_agree_with_a_plain_set(
-            left in btree_set(0..60_u32, 0..40), right in btree_set(0..60_u32, 0..40), completions in 0..70_u32,
+            left in btree_set(0..60_u32, 0..40),
+            right in btree_set(0..60_u32, 0..40),
+            completions in 0..70_u32,
         ) {
             prop_assert_eq!(indexes(&set(&left).union(&set(&right))), &left | &right);
-            let missing: BTreeSet<_> = (0..completions).filter(|index| !left.contains(index)).collect();
+            let missing: BTreeSet<_> =
+                (0..completions).filter(|index| !left.contains(index)).collect();
             prop_assert_eq!(indexes(&set(&left).complement(completions)), missing);
         }
 
         #[test]
         fn any_text_gives_indexes_in_range(text in "[0-9,a -]{0,30}", completions in 0..50_u32) {
-            prop_assert!(indexes(&Intervals::parse(&text, completions)).iter().all(|index| *index < completions));
+            let parsed = indexes(&Intervals::parse(&text, completions));
+            prop_assert!(parsed.iter().all(|index| *index < completions));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Label and annotation keys. Those under `openshift.io` are shared with `oc` and custom deployers.
 
 // On a config.
-/// The uid of the revision that an undo replaces. While that one is the latest, a new one is due.
+/// The uid of the revision that an undo replaces. While that revision is still the latest, a new
+/// one is due.
 pub const UNDONE: &str = "rolloutd.dev/undone-revision";
 
 // On a stream.
@@ -40,7 +41,8 @@ pub const ATTEMPT_ID: &str = "rolloutd.dev/ticket";
 pub const REVISION_UID: &str = "rolloutd.dev/revision-uid";
 pub const JOB_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
-/// On an event, whose own times are cut to the second and so do not give the order of a story.
+/// On an event: its exact time. An event's own timestamps are whole seconds, which cannot order the
+/// events of one rollout.
 pub const OCCURRED_AT: &str = "rolloutd.dev/occurred-at";
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -1,4 +1,5 @@
-//! The wire format: what is stored in the API server, and under which keys and names.
+//! The formats that are stored in the API server: the CRDs' types, and the keys and names of the
+//! objects that rolloutd makes.
 
 mod amount;
 mod canonical;
@@ -6,12 +7,17 @@ mod config;
 #[cfg(test)]
 mod crd;
 mod hook;
+mod hook_stage;
 mod intervals;
 pub mod keys;
 pub mod names;
+mod object;
+mod params;
 mod phase;
 mod quantity;
 mod record;
+mod reference;
+mod rule;
 mod status;
 mod strategy;
 mod stream;
@@ -21,9 +27,14 @@ mod template;
 pub use amount::Amount;
 pub use config::*;
 pub use hook::*;
+pub use hook_stage::HookStage;
 pub use intervals::Intervals;
+pub use object::Object;
+pub use params::{HookField, ParamsField};
 pub use phase::Phase;
 pub use record::*;
+pub use reference::{Reference, ReferenceKind};
+pub use rule::{MAX_CONFIG_NAME, Rule};
 pub use status::*;
 pub use strategy::*;
 pub use stream::*;
@@ -35,9 +46,10 @@ pub type Labels = std::collections::BTreeMap<String, String>;
 
 pub const GROUP: &str = "apps.openshift.io";
 pub const KIND: &str = "DeploymentConfig";
-/// What users, owner references and frozen configs say.
+/// The version in users' manifests, in owner references and in frozen configs.
 pub const API_VERSION: &str = "apps.openshift.io/v1";
-/// The same objects under a version that only the CRD serves, whoever serves `v1`.
+/// A second version of the same objects. The CRD always serves it, even while the API for `oc` has
+/// taken `v1` over.
 pub const DIRECT_VERSION: &str = "v1direct";
 
 /// Parses JSON, naming the field at fault in the error.

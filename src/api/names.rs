@@ -21,7 +21,7 @@ pub fn revision(config: &str, number: u64) -> String {
     format!("{config}-{number}")
 }
 
-/// The config's name and the number in a revision's name.
+/// The inverse of [`revision`]. The number has to fit in `status.latestVersion`, which is an int64.
 pub fn split_revision(name: &str) -> Option<(&str, u64)> {
     let (config, number) = name.rsplit_once('-')?;
     let number = number.parse::<i64>().ok()?.try_into().ok()?;
@@ -36,7 +36,8 @@ pub fn hook_pod(revision: &str, stage: HookStage) -> String {
     format!("{revision}-hook-{stage}")
 }
 
-/// `<job>-<index>` becomes a host name, so with the longest index it has to fit in 63 characters.
+/// The name of an indexed hook's Job. `<job>-<index>` becomes a host name, so it may have no dots
+/// and has to fit in 63 characters. A name that must be altered for that gets a hash, to stay unique.
 pub fn hook_job(revision: &str, stage: HookStage) -> String {
     const ROOM: usize = 63 - "-99999".len();
     let name = hook_pod(revision, stage).replace('.', "-");
@@ -44,14 +45,16 @@ pub fn hook_job(revision: &str, stage: HookStage) -> String {
         return name;
     }
     // FNV-1a, spelled out because this hash is stored and must never change.
-    let hash = revision.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
-        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    });
+    let mut hash = 0x811c_9dc5_u32;
+    for byte in revision.bytes() {
+        hash = (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    }
     let suffix = format!("-{hash:08x}-hook-{stage}");
+    let room_for_stem = ROOM - suffix.len();
     let stem: String = revision
         .replace('.', "-")
         .chars()
-        .take(ROOM - suffix.len())
+        .take(room_for_stem)
         .collect();
     stem + &suffix
 }
@@ -94,7 +97,10 @@ mod tests {
         #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
-        fn what_is_printed_parses_back(config in "[a1.é-]{0,8}", number in 0..=i64::MAX.unsigned_abs()) {
+        fn what_is_printed_parses_back(
+            config in "[a1.é-]{0,8}",
+            number in 0..=i64::MAX.unsigned_abs(),
+        ) {
             let name = revision(&config, number);
             prop_assert_eq!(split_revision(&name), Some((config.as_str(), number)));
         }

@@ -1,3 +1,5 @@
+//! The phases of a rollout, as OpenShift names them.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! The status of a DeploymentConfig.
+//! The status of a DeploymentConfig. Doc comments on its types are what `kubectl explain` prints.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,25 +40,21 @@ pub struct Status {
 }
 
 impl Status {
-    /// Why the revision that is due does not get further, if only a user can change that.
+    /// Why the next revision is held back, if it stays so until a user acts.
     pub fn held_back(&self) -> Option<Reason> {
-        use Reason::*;
-        let is_hold = |reason: &Reason| {
-            matches!(
-                reason,
-                DeploymentConfigPaused
-                    | AwaitingImage
-                    | AwaitingManualRollout
-                    | ReplicationControllerCreateError
-            )
+        let reason = self.condition(ConditionKind::Progressing)?.reason()?;
+        let needs_user = match reason {
+            Reason::DeploymentConfigPaused
+            | Reason::AwaitingManualRollout
+            | Reason::ReplicationControllerCreateError => true,
+            // A tag that is being resolved delivers its image without anyone's help.
+            Reason::AwaitingImage => self.moving_tag().is_none(),
+            _ => false,
         };
-        let reason = self
-            .condition(ConditionKind::Progressing)?
-            .reason()
-            .filter(is_hold)?;
-        (reason != AwaitingImage || self.moving_tag().is_none()).then_some(reason)
+        needs_user.then_some(reason)
     }
 
+    /// The ImageTriggers condition, while it says that a trigger's tag is about to change.
     pub fn moving_tag(&self) -> Option<&Condition> {
         self.condition(ConditionKind::ImageTriggers)
             .filter(|condition| condition.status == ConditionStatus::Unknown)
@@ -170,7 +166,7 @@ pub enum ConditionStatus {
 pub enum ConditionKind {
     Available,
     Progressing,
-    /// Whether the containers have their tags' images. Unknown while a tag is on the move.
+    /// Whether the containers have their tags' images. It is Unknown while a tag is about to change.
     ImageTriggers,
 }
 

@@ -146,7 +146,7 @@ pub struct CustomParams {
     pub environment: Vec<EnvVar>,
 }
 
-/// How far a rolling update may stray from the desired number of pods.
+/// The limits that maxSurge and maxUnavailable put on the number of pods during a rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
     /// The most pods that may exist.
@@ -175,54 +175,54 @@ impl Strategy {
     }
 
     pub fn bounds(&self, desired: u32) -> Bounds {
-        let (surge, unavailable) = match self.kind {
-            StrategyKind::Rolling => self.surge_and_unavailable(),
-            StrategyKind::Recreate | StrategyKind::Custom => {
-                return Bounds {
-                    ceiling: desired,
-                    floor: desired,
-                };
-            }
-        };
-        let (surge, unavailable) =
-            match (surge.rounded_up(desired), unavailable.rounded_down(desired)) {
-                // No pod could ever be replaced.
-                (0, 0) => (0, 1),
-                room => room,
+        if self.kind != StrategyKind::Rolling {
+            return Bounds {
+                ceiling: desired,
+                floor: desired,
             };
+        }
+        let (surge, unavailable) = self.surge_and_unavailable();
+        let surge = surge.rounded_up(desired);
+        let mut unavailable = unavailable.rounded_down(desired);
+        // With both at zero, no pod could ever be replaced.
+        if surge == 0 && unavailable == 0 {
+            unavailable = 1;
+        }
         Bounds {
             ceiling: desired.saturating_add(surge),
             floor: desired.saturating_sub(unavailable),
         }
     }
 
+    /// maxSurge and maxUnavailable, with their defaults. If only one is given the other is 0, unless
+    /// that would make both 0.
     fn surge_and_unavailable(&self) -> (Amount, Amount) {
-        let beside = |given: Amount| {
+        let default_beside = |given: Amount| {
             if given.is_zero() {
                 DEFAULT_BOUND
             } else {
                 Amount::Pods(0)
             }
         };
-        match self.rolling_params.as_ref().map_or((None, None), |params| {
-            (params.max_surge, params.max_unavailable)
-        }) {
+        let Some(params) = &self.rolling_params else {
+            return (DEFAULT_BOUND, DEFAULT_BOUND);
+        };
+        match (params.max_surge, params.max_unavailable) {
             (Some(surge), Some(unavailable)) => (surge, unavailable),
-            (Some(surge), None) => (surge, beside(surge)),
-            (None, Some(unavailable)) => (beside(unavailable), unavailable),
+            (Some(surge), None) => (surge, default_beside(surge)),
+            (None, Some(unavailable)) => (default_beside(unavailable), unavailable),
             (None, None) => (DEFAULT_BOUND, DEFAULT_BOUND),
         }
     }
 
     pub fn update_period(&self) -> Option<TimeDelta> {
-        let params = self
-            .rolling_params
-            .as_ref()
-            .filter(|_| self.kind == StrategyKind::Rolling)?;
-        params
-            .update_period_seconds
-            .filter(|seconds| *seconds > 0)
-            .map(|seconds| TimeDelta::seconds(seconds.into()))
+        if self.kind != StrategyKind::Rolling {
+            return None;
+        }
+        match self.rolling_params.as_ref()?.update_period_seconds? {
+            0 => None,
+            seconds => Some(TimeDelta::seconds(seconds.into())),
+        }
     }
 
     /// The hook of the selected type at `stage`.
@@ -271,7 +271,8 @@ impl Strategy {
                     .get_or_insert(DEFAULT_TIMEOUT_SECONDS);
                 params.update_period_seconds.get_or_insert(0);
                 params.interval_seconds.get_or_insert(1);
-                (params.max_surge, params.max_unavailable) = (Some(surge), Some(unavailable));
+                params.max_surge = Some(surge);
+                params.max_unavailable = Some(unavailable);
                 vec![&mut params.pre, &mut params.post]
             }
             StrategyKind::Recreate => {
@@ -283,12 +284,10 @@ impl Strategy {
             }
             StrategyKind::Custom => vec![],
         };
-        for exec in hooks
-            .into_iter()
-            .flatten()
-            .filter_map(|hook| hook.exec_new_pod.as_mut())
-        {
-            if exec.container_name.is_empty() {
+        for hook in hooks.into_iter().flatten() {
+            if let Some(exec) = &mut hook.exec_new_pod
+                && exec.container_name.is_empty()
+            {
                 exec.container_name = sole_container.unwrap_or_default().to_owned();
             }
         }

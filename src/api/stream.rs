@@ -23,7 +23,8 @@ pub struct StreamSpec {
         skip_serializing_if = "is_default",
         deserialize_with = "null_as_default"
     )]
-    #[schemars(length(max = 1000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[schemars(length(max = 1000))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub tags: Vec<TagSpec>,
 }
 
@@ -97,6 +98,14 @@ pub struct StreamStatus {
     #[serde(skip_serializing_if = "is_default")]
     pub public_docker_image_repository: String,
     pub tags: Vec<TagStatus>,
+}
+
+impl StreamStatus {
+    /// The image with this digest, from the history of any tag.
+    pub fn find_digest(&self, digest: &str) -> Option<&TagItem> {
+        let mut items = self.tags.iter().flat_map(|tag| &tag.items);
+        items.find(|item| item.image == digest)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! The names of streams and of their tags.
 
-use super::{Reference, names};
+use super::names;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StreamName {
@@ -15,9 +15,9 @@ pub struct TagName {
 }
 
 impl TagName {
-    /// Reads `[NAMESPACE/]STREAM[:TAG]`. The parts end up in URLs, so each is held to its rules.
-    pub fn parse(text: &str, home: &str) -> Result<TagName, String> {
-        let (namespace, rest) = text.split_once('/').unwrap_or((home, text));
+    /// Reads `[NAMESPACE/]STREAM[:TAG]`. Each part is validated, because the parts end up in URLs.
+    pub fn parse(text: &str, current_namespace: &str) -> Result<TagName, String> {
+        let (namespace, rest) = text.split_once('/').unwrap_or((current_namespace, text));
         let (name, tag) = rest.split_once(':').unwrap_or((rest, "latest"));
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let is_tag = tag.len() <= 128
@@ -38,47 +38,13 @@ impl TagName {
         })
     }
 
-    /// As someone in the namespace `home` would write it.
-    pub fn relative_to(&self, home: &str) -> String {
+    /// The name as someone in `current_namespace` would write it.
+    pub fn relative_to(&self, current_namespace: &str) -> String {
         let StreamName { namespace, name } = &self.stream;
-        if namespace == home {
+        if namespace == current_namespace {
             format!("{name}:{}", self.tag)
         } else {
             format!("{namespace}/{name}:{}", self.tag)
-        }
-    }
-}
-
-impl Reference {
-    pub fn name(&self) -> &str {
-        self.name.as_deref().unwrap_or_default().trim()
-    }
-
-    pub fn namespace_or<'a>(&'a self, home: &'a str) -> &'a str {
-        self.namespace
-            .as_deref()
-            .filter(|namespace| !namespace.is_empty())
-            .unwrap_or(home)
-    }
-
-    /// The tag that a trigger or a hook names. As on OpenShift, a stream alone means its `latest`.
-    pub fn tag(&self, home: &str) -> Result<TagName, String> {
-        match self.kind.as_deref() {
-            None | Some("" | "ImageStreamTag" | "ImageStream" | "ImageRepository") => {
-                TagName::parse(self.name(), self.namespace_or(home))
-            }
-            Some(other) => Err(format!(
-                "its kind is {:?}, and has to be ImageStreamTag",
-                crate::text::quote(other)
-            )),
-        }
-    }
-
-    pub fn image(name: &str) -> Reference {
-        Reference {
-            kind: Some("DockerImage".to_owned()),
-            name: Some(name.to_owned()),
-            ..Reference::default()
         }
     }
 }

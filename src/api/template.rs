@@ -9,20 +9,21 @@ use serde_json::Value;
 
 use super::{Labels, Object, canonical};
 
-/// Equal for two spellings of one template. It is never stored, so the hash may change.
+/// A hash of a template's canonical form. It is never stored, so the hash function may change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
-    /// Text takes a tenth of the memory of a parsed tree, and is only needed to render an object.
+    /// Kept as text, which takes a tenth of the memory of a parsed tree. It is parsed only to render an
+    /// object.
     json: Box<str>,
     pub fingerprint: Fingerprint,
-    /// `Err` names the field that is too ill-typed to read.
+    /// An `Err` names the field that has the wrong type.
     pub outline: Result<Outline, String>,
 }
 
-/// The little of a template that decisions depend on.
+/// The few fields of a template that decisions depend on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outline {
     pub labels: Labels,
@@ -42,10 +43,11 @@ impl Outline {
         self.init_containers.iter().chain(&self.containers)
     }
 
-    pub fn image_of(&self, container: &str) -> Option<&str> {
-        self.all_containers()
-            .find(|it| it.name == container)
-            .map(|it| it.image.as_str())
+    pub fn image_of(&self, name: &str) -> Option<&str> {
+        let container = self
+            .all_containers()
+            .find(|container| container.name == name)?;
+        Some(&container.image)
     }
 
     pub fn sole_container(&self) -> Option<&str> {
@@ -57,7 +59,7 @@ impl Outline {
 
     fn of(json: &str) -> Result<Outline, String> {
         #[derive(Deserialize)]
-        struct Wire {
+        struct PodTemplate {
             metadata: Option<Metadata>,
             spec: PodSpec,
         }
@@ -71,32 +73,30 @@ impl Outline {
             containers: Vec<Container>,
             init_containers: Option<Vec<Container>>,
         }
-        let wire: Wire = super::parse(json)?;
+        let template: PodTemplate = super::parse(json)?;
         Ok(Outline {
-            labels: wire
+            labels: template
                 .metadata
                 .and_then(|metadata| metadata.labels)
                 .unwrap_or_default(),
-            containers: wire.spec.containers,
-            init_containers: wire.spec.init_containers.unwrap_or_default(),
+            containers: template.spec.containers,
+            init_containers: template.spec.init_containers.unwrap_or_default(),
         })
     }
 }
 
 impl Template {
-    /// With these images, by container, in place of its own.
+    /// The template with some images replaced. `images` maps a container's name to its new image.
     pub fn with_images(&self, images: &Labels) -> Cow<'_, Template> {
         if images.is_empty() {
             return Cow::Borrowed(self);
         }
         let mut template = self.to_value();
         for list in ["/spec/initContainers", "/spec/containers"] {
-            for container in template
-                .pointer_mut(list)
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-            {
+            let Some(Value::Array(containers)) = template.pointer_mut(list) else {
+                continue;
+            };
+            for container in containers {
                 if let Some(image) = container["name"].as_str().and_then(|name| images.get(name)) {
                     container["image"] = Value::from(image.as_str());
                 }

@@ -1,18 +1,19 @@
-//! What would stop a config after the API server has accepted it.
+//! Finds what would stop a config from rolling out after the API server has accepted it.
 
 use serde_json::Value;
 
-use super::field::{Field, items};
 use super::finding::{Code, Fault, Severity};
 use super::images;
 use super::parameters::Parameters;
 use super::streams::Wanted;
-use crate::api::{self, Spec};
+use crate::api::{self, HookField, ReferenceKind, Spec};
 use crate::plan;
-
+use crate::plan::config::InvalidSpec;
+use crate::yaml::{Field, items};
 const POD: &str = "spec.template.spec";
 
-/// Checks a config as it would be stored, given the faults so far, and returns the tags that it follows.
+/// Checks a config as it would be stored, and returns the tags that its triggers follow. `faults`
+/// already holds the faults against the schema.
 pub fn check(stored: &Value, parameters: &Parameters, faults: &mut Vec<Fault>) -> Vec<Wanted> {
     let config = Config {
         stored,
@@ -20,7 +21,7 @@ pub fn check(stored: &Value, parameters: &Parameters, faults: &mut Vec<Fault>) -
         spec: &stored["spec"],
         pod: &stored["spec"]["template"]["spec"],
     };
-    faults.extend(config.daemons_verdict(faults));
+    faults.extend(config.validate_as_daemon(faults));
     config.images(faults);
     faults.extend(config.fs_group());
     config.triggers(faults)
@@ -34,54 +35,59 @@ struct Config<'a> {
 }
 
 impl Config<'_> {
-    fn daemons_verdict(&self, faults: &[Fault]) -> Option<Fault> {
-        // With a part missing, the daemon would only repeat a fault, or blame a parameter.
-        let is_whole = !self.parameters.leave_open(self.spec)
-            && !faults
-                .iter()
-                .any(|fault| fault.severity == Severity::Error && !fault.repaired);
-        let spec: Spec = match api::parse(&known(self.spec).to_string()) {
+    /// Runs the daemon's own validation. Its error is reported only if it is certain: an unknown value
+    /// may be a parameter, or a fault that has been reported already.
+    fn validate_as_daemon(&self, faults: &[Fault]) -> Option<Fault> {
+        let has_errors = faults
+            .iter()
+            .any(|fault| fault.severity == Severity::Error && !fault.repaired);
+        let is_fully_known = !has_errors && !self.parameters.has_unknown(self.spec);
+        let spec: Spec = match api::parse(&without_unknown(self.spec).to_string()) {
             Ok(spec) => spec,
-            Err(why) => {
-                return is_whole.then(|| Fault::error(Code::Invalid, Field::of("spec"), why));
+            Err(why) if is_fully_known => {
+                return Some(Fault::error(Code::Invalid, Field::of("spec"), why));
             }
+            Err(_) => return None,
         };
         let name = self.stored["metadata"]["name"].as_str().unwrap_or_default();
-        let why = plan::config::check(name, &spec).err()?;
+        let invalid = plan::config::check(name, &spec).err()?;
 
-        // The daemon's messages open with the field, or else are about a hook.
-        let (field, message) = why
-            .split_once(' ')
-            .filter(|_| why.starts_with("spec."))
-            .unwrap_or(("spec.strategy", &why));
-        let is_open = |pointer| {
-            self.spec
-                .pointer(pointer)
-                .is_some_and(|part| self.parameters.leave_open(part))
-        };
-        let is_sure = match field {
-            "spec.selector" => {
-                !["/selector", "/template/metadata/labels"]
-                    .into_iter()
-                    .any(is_open)
-                    && self.spec["template"].get("metadata") != Some(&Value::Null)
+        let is_certain = match &invalid {
+            InvalidSpec::Template(_) => is_fully_known,
+            InvalidSpec::Selector { .. } => self.are_labels_known(),
+            // The error quotes every name that it depends on, so it shows whether one is a parameter.
+            InvalidSpec::Hook(_, why) => {
+                self.are_hooks_known() && !self.parameters.occur_in(&why.to_string())
             }
-            "spec.strategy" => {
-                !is_open("/strategy/type")
-                    && !self.parameters.occur_in(message)
-                    && self.hooks().all(|(_, hook)| {
-                        hook["execNewPod"].is_object() || hook["tagImages"].is_array()
-                    })
-                    && self
-                        .containers()
-                        .all(|(_, container)| container["name"].is_string())
-            }
-            _ => is_whole,
         };
-        is_sure.then(|| {
-            Fault::error(Code::Invalid, Field::of(field), message)
-                .advise("The daemon would start no rollout until this is corrected.")
-        })
+        if !is_certain {
+            return None;
+        }
+        let fault = Fault::error(Code::Invalid, Field::of(invalid.field()), invalid.detail());
+        Some(fault.advise("The daemon would start no rollout until this is corrected."))
+    }
+
+    /// An absent field counts as known.
+    fn is_known(&self, pointer: &str) -> bool {
+        self.spec
+            .pointer(pointer)
+            .is_none_or(|part| !self.parameters.has_unknown(part))
+    }
+
+    fn are_labels_known(&self) -> bool {
+        self.is_known("/selector")
+            && self.is_known("/template/metadata/labels")
+            && self.spec["template"].get("metadata") != Some(&Value::Null)
+    }
+
+    fn are_hooks_known(&self) -> bool {
+        let has_action =
+            |hook: &Value| hook["execNewPod"].is_object() || hook["tagImages"].is_array();
+        self.is_known("/strategy/type")
+            && self.hooks().all(|(_, hook)| has_action(hook))
+            && self
+                .containers()
+                .all(|(_, container)| container["name"].is_string())
     }
 
     fn containers(&self) -> impl Iterator<Item = (Field, &Value)> {
@@ -91,18 +97,10 @@ impl Config<'_> {
     }
 
     fn hooks(&self) -> impl Iterator<Item = (Field, &Value)> {
-        let hook = |params, stage| {
-            Some((
-                Field::of("spec.strategy").key(params).key(stage),
-                self.spec["strategy"][params].get(stage)?,
-            ))
-        };
-        let of = move |params| {
-            api::HookStage::ALL
-                .into_iter()
-                .filter_map(move |stage| hook(params, <&str>::from(stage)))
-        };
-        ["rollingParams", "recreateParams"].into_iter().flat_map(of)
+        HookField::all().filter_map(|field| {
+            let hook = self.stored.pointer(&field.pointer())?;
+            Some((Field::of(&field.path()), hook))
+        })
     }
 
     fn image_changes(&self) -> impl Iterator<Item = (Field, &Value)> {
@@ -113,28 +111,34 @@ impl Config<'_> {
             .map(|(at, trigger)| (at.key("imageChangeParams"), &trigger["imageChangeParams"]))
     }
 
-    /// Whether a trigger gives, or may give, the container its image.
+    /// Whether a trigger supplies the container's image. If that is unknown, it is assumed to.
     fn is_triggered(&self, container: &Value) -> bool {
-        let may_name = |names: &Value| match names.as_array() {
-            Some(names) => names
+        let Some(triggers) = self.spec["triggers"].as_array() else {
+            return true;
+        };
+        triggers
+            .iter()
+            .any(|trigger| self.may_set_image(trigger, container))
+    }
+
+    fn may_set_image(&self, trigger: &Value, container: &Value) -> bool {
+        if trigger["type"] == "ConfigChange" {
+            return false;
+        }
+        let Some(params) = trigger["imageChangeParams"].as_object() else {
+            return true;
+        };
+        match params.get("containerNames") {
+            None => false,
+            Some(Value::Array(names)) => names
                 .iter()
                 .any(|name| self.may_equal(name, &container["name"])),
-            None => true,
-        };
-        let may_cover = |trigger: &Value| match trigger.get("imageChangeParams") {
-            _ if trigger["type"] == "ConfigChange" => false,
-            Some(params) if params.is_object() => {
-                params.get("containerNames").is_some_and(may_name)
-            }
-            _ => true,
-        };
-        self.spec["triggers"]
-            .as_array()
-            .is_none_or(|triggers| triggers.iter().any(may_cover))
+            Some(_) => true,
+        }
     }
 
     fn may_equal(&self, left: &Value, right: &Value) -> bool {
-        left == right || self.parameters.leave_open(left) || self.parameters.leave_open(right)
+        left == right || self.parameters.has_unknown(left) || self.parameters.has_unknown(right)
     }
 
     fn images(&self, faults: &mut Vec<Fault>) {
@@ -145,30 +149,27 @@ impl Config<'_> {
                 "needs at least one container",
             ));
         }
-        // A trigger's image replaces whatever the template says.
-        for (at, container) in self
-            .containers()
-            .filter(|(_, it)| it.is_object() && !self.is_triggered(it))
-        {
-            if container
-                .get("image")
-                .is_none_or(|image| image.as_str().is_some_and(|name| name.trim().is_empty()))
-            {
-                let fault = Fault::error(
-                    Code::BlankImage,
-                    at.key("image"),
-                    "is blank, and no trigger fills it in",
-                );
-                faults.push(
-                    fault.advise("Name an image, or list the container in an ImageChange trigger's containerNames."),
-                );
+        for (at, container) in self.containers() {
+            // A trigger's image replaces whatever the template says.
+            if !container.is_object() || self.is_triggered(container) {
+                continue;
+            }
+            let is_blank = match container.get("image") {
+                Some(image) => image.as_str().is_some_and(|name| name.trim().is_empty()),
+                None => true,
+            };
+            if is_blank {
+                let message = "is blank, and no trigger fills it in";
+                let advice = "Name an image, or list the container in an ImageChange trigger's \
+                              containerNames.";
+                faults
+                    .push(Fault::error(Code::BlankImage, at.key("image"), message).advise(advice));
             }
             faults.extend(images::check(&container["image"], at.key("image")));
         }
-        let (strategy, at) = (&self.spec["strategy"], Field::of("spec.strategy"));
         faults.extend(images::check(
-            &strategy["customParams"]["image"],
-            at.keys("customParams.image"),
+            &self.spec["strategy"]["customParams"]["image"],
+            Field::of("spec.strategy.customParams.image"),
         ));
         for (at, hook) in self.hooks() {
             for (at, step) in items(&hook["execNewPod"]["steps"], at.keys("execNewPod.steps")) {
@@ -203,12 +204,12 @@ impl Config<'_> {
     fn triggers(&self, faults: &mut Vec<Fault>) -> Vec<Wanted> {
         let mut wanted = vec![];
         for (at, params) in self.image_changes() {
-            let knows = |name| {
+            let is_container = |name| {
                 self.containers()
                     .any(|(_, container)| self.may_equal(name, &container["name"]))
             };
             for (at, name) in items(&params["containerNames"], at.key("containerNames")) {
-                if self.pod["containers"].is_array() && !knows(name) {
+                if self.pod["containers"].is_array() && !is_container(name) {
                     let fault = Fault::warning(
                         Code::Invalid,
                         at,
@@ -222,37 +223,33 @@ impl Config<'_> {
                 let fault = Fault::error(Code::MissingField, at.keys("from.name"), "is required");
                 faults.push(fault.advise("Name the tag to follow, as STREAM:TAG."));
             }
-            // OpenShift reads the two older kinds as the stream's tag `latest`.
-            match from["kind"].as_str() {
-                None | Some("" | "ImageStreamTag" | "ImageStream" | "ImageRepository") => {
-                    wanted.extend(Wanted::of(from, self.stored, at.keys("from.name")));
-                }
-                Some(kind) => {
-                    let message =
-                        format!("is {kind:?}, but a trigger can follow only an ImageStreamTag");
-                    let fault = Fault::error(Code::Invalid, at.keys("from.kind"), message);
-                    faults.push(
-                        fault.advise("Give the image a tag in an ImageStream, and follow that."),
-                    );
-                }
+            let kind = from["kind"].as_str().unwrap_or_default();
+            if ReferenceKind::of(kind) == ReferenceKind::ImageStreamTag {
+                wanted.extend(Wanted::of(from, self.stored, at.keys("from.name")));
+            } else {
+                let message =
+                    format!("is {kind:?}, but a trigger can follow only an ImageStreamTag");
+                let advice = "Give the image a tag in an ImageStream, and follow that.";
+                faults.push(
+                    Fault::error(Code::Invalid, at.keys("from.kind"), message).advise(advice),
+                );
             }
         }
         wanted
     }
 }
-
-/// A stored value without the parts that are unknown.
-fn known(stored: &Value) -> Value {
+/// Drops the nulls, which stand for unknown values, so that the rest can be parsed.
+fn without_unknown(stored: &Value) -> Value {
     match stored {
         Value::Array(items) => items
             .iter()
             .filter(|item| !item.is_null())
-            .map(known)
+            .map(without_unknown)
             .collect(),
         Value::Object(fields) => fields
             .iter()
             .filter(|(_, field)| !field.is_null())
-            .map(|(key, field)| (key.clone(), known(field)))
+            .map(|(key, field)| (key.clone(), without_unknown(field)))
             .collect(),
         scalar => scalar.clone(),
     }

@@ -1,10 +1,10 @@
-//! One thing that is wrong, and what to do about it.
+//! What a check reports: a fault in a manifest, where it is, and what to do about it.
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::field::Field;
 use crate::text;
+use crate::yaml::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,7 +37,7 @@ pub enum Code {
     NoFsGroup,
 }
 
-/// A fault, as a check sees it: by its field in one object.
+/// A fault in one field of an object. It becomes a [`Finding`] once its file and line are known.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub severity: Severity,
@@ -75,7 +75,7 @@ impl Fault {
         }
     }
 
-    /// Says that the check which found it has also mended it.
+    /// Marks a fault that the check has repaired in its copy of the manifest.
     pub fn repaired(self) -> Fault {
         Fault {
             repaired: true,
@@ -83,8 +83,8 @@ impl Fault {
         }
     }
 
-    /// The only way to a finding, so that all text from a file is made safe to show here.
-    pub fn place(self, file: &str, line: Option<u64>, object: Option<&str>) -> Finding {
+    /// Adds the location. Every finding is made here, so all text from a file is made safe to print.
+    pub fn locate(self, file: &str, line: Option<u64>, object: Option<&str>) -> Finding {
         Finding {
             severity: self.severity,
             code: self.code,
@@ -99,7 +99,7 @@ impl Fault {
     }
 }
 
-/// A fault, as the user sees it.
+/// A fault as it is reported to the user.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub severity: Severity,
@@ -117,7 +117,7 @@ pub struct Finding {
 pub fn describe(value: &Value) -> String {
     match value {
         Value::Null => "empty".to_owned(),
-        Value::Bool(truth) => format!("the boolean {truth}"),
+        Value::Bool(boolean) => format!("the boolean {boolean}"),
         Value::Number(number) => format!("the number {number}"),
         Value::String(words) => format!("the string {:?}", text::line(words, 60)),
         Value::Array(_) => "a list".to_owned(),

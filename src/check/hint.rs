@@ -1,87 +1,106 @@
-//! What the author of an unknown field may have meant. It is only ever said, never acted on.
+//! Guesses what the author of an unknown field meant. A guess is only ever advice, never a repair.
 
 use std::collections::BTreeMap;
 
-use super::field::Field;
 use super::shape::Shape;
+use crate::yaml::Field;
 
-/// A field that would fit a container is not meant for these, unless it is in one already.
+/// A misplaced field is not suggested for one of these, unless it is inside it already.
 const UNLIKELY: [&str; 3] = ["initContainers", "ephemeralContainers", "status"];
-/// The most levels, up and then down, that a field is taken to have strayed.
-const FARTHEST: usize = 3;
+/// How many levels, up and then down, a field may be from the place that is suggested for it.
+const MAX_DISTANCE: usize = 3;
+/// A field such as `name` is valid in more places than this, and so is near to almost any place.
+const MAX_PLACES: usize = 20;
 
-/// For each field's name, the places that have such a field. A list's name ends in `[]`.
+/// The keys that lead to an object. The key of a list ends in `[]`.
+type Path = Vec<String>;
+
+/// For each field's name, the objects in the schema that have such a field.
 #[derive(Default)]
-pub struct Homes(BTreeMap<String, Vec<Vec<String>>>);
+pub struct FieldIndex(BTreeMap<String, Vec<Path>>);
 
-impl Homes {
-    pub fn of(shape: &Shape) -> Homes {
-        let mut homes = Homes::default();
-        homes.add(shape, &[]);
-        homes
+impl FieldIndex {
+    pub fn of(shape: &Shape) -> FieldIndex {
+        let mut index = FieldIndex::default();
+        index.add(shape, &[]);
+        index
     }
 
-    fn add(&mut self, shape: &Shape, place: &[String]) {
+    fn add(&mut self, shape: &Shape, path: &[String]) {
         for (name, field) in &shape.properties {
-            self.0.entry(name.clone()).or_default().push(place.to_vec());
-            let (step, inner) = field
-                .items
-                .as_deref()
-                .map_or((name.clone(), field), |item| (format!("{name}[]"), item));
-            self.add(inner, &[place, &[step]].concat());
+            self.0.entry(name.clone()).or_default().push(path.to_vec());
+            let (key, inner) = match field.items.as_deref() {
+                Some(item) => (format!("{name}[]"), item),
+                None => (name.clone(), field),
+            };
+            self.add(inner, &[path, &[key]].concat());
         }
     }
 
-    /// For the unknown field `name` of the object `at`, whose shape is `parent`.
+    /// Advice on the unknown field `name` of the object `at`, whose shape is `parent`.
     pub fn hint(&self, name: &str, at: &Field, parent: &Shape) -> Option<String> {
-        let like = |is_alike: &dyn Fn(&str) -> bool| {
-            parent
-                .properties
-                .keys()
-                .find(|known| is_alike(known))
-                .map(|known| format!("Did you mean {known}?"))
-        };
-        let within = |edits: usize| {
-            like(&|known| {
-                known.len().abs_diff(name.len()) <= edits
-                    && name.len() > 3 * edits
-                    && strsim::osa_distance(known, name) <= edits
-            })
-        };
-        like(&|known| known.eq_ignore_ascii_case(name))
-            .or_else(|| within(1))
-            .or_else(|| self.nearest(name, at))
-            .or_else(|| within(2))
+        did_you_mean(parent, |known| known.eq_ignore_ascii_case(name))
+            .or_else(|| did_you_mean(parent, |known| is_typo(name, known, 1)))
+            .or_else(|| self.belongs_elsewhere(name, at))
+            .or_else(|| did_you_mean(parent, |known| is_typo(name, known, 2)))
     }
 
-    fn nearest(&self, name: &str, at: &Field) -> Option<String> {
+    fn belongs_elsewhere(&self, name: &str, at: &Field) -> Option<String> {
         let here: Vec<_> = at.names().collect();
-        let homes = self.0.get(name)?;
-        let distance = |home: &[String]| {
-            let steps = || home.iter().map(|step| step.trim_end_matches("[]"));
-            let shared = steps()
-                .zip(&here)
-                .take_while(|(step, here)| step == *here)
-                .count();
-            let is_likely = !steps().skip(shared).any(|step| UNLIKELY.contains(&step));
-            is_likely.then(|| here.len() + home.len() - 2 * shared)
-        };
-        // A name as common as `name` has some home near every place.
-        let reach = if homes.len() > 20 { 1 } else { FARTHEST };
-        let least = homes
+        let paths = self.0.get(name)?;
+        let least = paths
             .iter()
-            .filter_map(|home| distance(home))
-            .min()
-            .filter(|least| *least <= reach)?;
-        let nearest: Vec<_> = (homes.iter().filter(|home| distance(home) == Some(least)))
-            .map(|home| {
-                if home.is_empty() {
-                    "at the top level".to_owned()
-                } else {
-                    format!("in {}", home.join("."))
-                }
-            })
+            .filter_map(|path| distance(&here, path))
+            .min()?;
+        let limit = if paths.len() > MAX_PLACES {
+            1
+        } else {
+            MAX_DISTANCE
+        };
+        if least > limit {
+            return None;
+        }
+        let nearest: Vec<_> = paths
+            .iter()
+            .filter(|path| distance(&here, path) == Some(least))
+            .map(describe)
             .collect();
-        (nearest.len() <= 2).then(|| format!("It belongs {}.", nearest.join(" or ")))
+        if nearest.len() > 2 {
+            return None;
+        }
+        Some(format!("It belongs {}.", nearest.join(" or ")))
     }
+}
+
+fn did_you_mean(parent: &Shape, is_alike: impl Fn(&str) -> bool) -> Option<String> {
+    let known = parent.properties.keys().find(|known| is_alike(known))?;
+    Some(format!("Did you mean {known}?"))
+}
+
+/// A short name is within a few edits of too many others for a guess to help.
+fn is_typo(name: &str, known: &str, edits: usize) -> bool {
+    name.len() > 3 * edits
+        && known.len().abs_diff(name.len()) <= edits
+        && strsim::osa_distance(known, name) <= edits
+}
+
+/// The number of levels up from `here` and then down to `path`, or `None` if `path` is unlikely.
+fn distance(here: &[&str], path: &Path) -> Option<usize> {
+    let there: Vec<_> = path.iter().map(|key| key.trim_end_matches("[]")).collect();
+    let shared = here
+        .iter()
+        .zip(&there)
+        .take_while(|(left, right)| left == right)
+        .count();
+    if there.iter().skip(shared).any(|key| UNLIKELY.contains(key)) {
+        return None;
+    }
+    Some(here.len() + there.len() - 2 * shared)
+}
+
+fn describe(path: &Path) -> String {
+    if path.is_empty() {
+        return "at the top level".to_owned();
+    }
+    format!("in {}", path.join("."))
 }

@@ -1,11 +1,11 @@
-//! Images that are in OpenShift's own registry.
+//! Finds images in OpenShift's internal registry, which will not be there after the move.
 
 use std::net::SocketAddrV4;
 
 use serde_json::Value;
 
-use super::field::Field;
 use super::finding::{Code, Fault};
+use crate::yaml::Field;
 
 /// The registry's Service on OpenShift 4 and on OpenShift 3.
 const SERVICES: [&str; 2] = [
@@ -25,9 +25,9 @@ pub fn check(image: &Value, at: Field) -> Option<Fault> {
         .trim_end_matches(".cluster.local")
         .trim_end_matches(".svc");
     // Early versions wrote the Service's address, which is in OpenShift's default range.
-    let is_address = registry
-        .parse::<SocketAddrV4>()
-        .is_ok_and(|it| it.ip().octets().starts_with(&[172, 30]) && it.port() == 5000);
+    let is_address = registry.parse::<SocketAddrV4>().is_ok_and(|address| {
+        address.ip().octets().starts_with(&[172, 30]) && address.port() == 5000
+    });
     let fault = if SERVICES.contains(&service) || is_address {
         let message = format!(
             "is in OpenShift's internal registry, {registry}, which no other cluster can reach"
@@ -41,5 +41,5 @@ pub fn check(image: &Value, at: Field) -> Option<Fault> {
     } else {
         return None;
     };
-    Some(fault.advise("Copy the image to a registry of your own, with `oc image mirror` or skopeo, and name it there."))
+    Some(fault.advise("Copy the image to a registry of your own, with `oc image mirror` or skopeo, and name address there."))
 }

@@ -3,18 +3,18 @@
 use serde_json::Value;
 
 use super::conform::conform;
-use super::document::{self, Document, Layout, Malformed};
-use super::field::{Field, Step};
 use super::finding::{Code, Fault, Finding, describe};
 use super::kinds::{self, Role};
 use super::parameters::Parameters;
-use super::shape::Shapes;
+use super::schema::Schemas;
 use super::source::{Origin, Source};
 use super::streams::{self, Stream, Wanted};
 use super::{config, exported};
+use crate::yaml::{self, Document, Layout, Malformed};
+use crate::yaml::{Field, Step};
 
 pub struct Inspection {
-    shapes: &'static Shapes,
+    schemas: &'static Schemas,
     entries: Vec<Entry>,
     streams: Vec<Stream>,
     objects: usize,
@@ -29,28 +29,37 @@ struct Entry {
 
 enum Concern {
     Fault(Fault),
-    /// A fault only if no later file brings the stream either.
+    /// A tag that a trigger follows. It becomes a fault if no file in the input defines value.
     Wanted(Wanted),
 }
 
+impl Concern {
+    fn field(&self) -> &Field {
+        match self {
+            Concern::Fault(fault) => &fault.field,
+            Concern::Wanted(wanted) => &wanted.field,
+        }
+    }
+}
+
 impl Inspection {
-    pub fn new(shapes: &'static Shapes) -> Inspection {
+    pub fn new(schemas: &'static Schemas) -> Inspection {
         Inspection {
-            shapes,
+            schemas,
             entries: vec![],
             streams: vec![],
             objects: 0,
         }
     }
 
-    /// The file's manifests, repaired.
+    /// Checks one file, and returns its manifests with the repairs made.
     pub fn source(&mut self, source: &Source) -> Vec<Document> {
         let file = &source.name;
         let read = source.bytes.as_ref().map_err(|error| Malformed {
             line: None,
             why: error.to_string(),
         });
-        let mut documents = match read.and_then(|bytes| document::parse(bytes)) {
+        let mut documents = match read.and_then(|bytes| yaml::parse(bytes)) {
             Ok(documents) => documents,
             Err(Malformed { line, why }) => {
                 self.note(
@@ -86,9 +95,9 @@ impl Inspection {
         let findings = self.entries.into_iter().filter_map(|entry| {
             let fault = match entry.concern {
                 Concern::Fault(fault) => fault,
-                Concern::Wanted(wanted) => wanted.lack(&self.streams)?,
+                Concern::Wanted(wanted) => wanted.check_against(&self.streams)?,
             };
-            Some(fault.place(&entry.file, entry.line, entry.object.as_deref()))
+            Some(fault.locate(&entry.file, entry.line, entry.object.as_deref()))
         });
         (findings.collect(), self.objects)
     }
@@ -103,79 +112,57 @@ impl Inspection {
     }
 
     fn object(&mut self, file: &str, object: &mut Value, layout: &Layout, parameters: &Parameters) {
-        let Some(kind) = object["kind"]
-            .as_str()
-            .filter(|kind| !kind.is_empty())
-            .map(str::to_owned)
-        else {
-            let what = if object.is_object() {
-                "has no kind".to_owned()
-            } else {
-                format!("is {}", describe(object))
-            };
-            let fault = Fault::error(
-                Code::NotAManifest,
-                Field::default(),
-                format!("{what}, so it is not a manifest"),
-            );
-            let advice = "A manifest is a map with an apiVersion and a kind. Put several in a List, or between --- lines.";
-            return self.note(file, Some(layout.line), fault.advise(advice));
-        };
+        let kind = object["kind"].as_str().unwrap_or_default().to_owned();
+        if kind.is_empty() {
+            self.note(file, Some(layout.line), not_a_manifest(object));
+            return;
+        }
         let role = kinds::role(object);
-        let members = match role {
+        let members_key = match role {
             Role::List => Some("items"),
             Role::Template => Some("objects"),
             _ => None,
         };
         let mut faults = vec![];
-        duplicates(layout, &Field::default(), members, &mut faults);
+        duplicates(layout, &Field::default(), members_key, &mut faults);
         let wanted = self.by_role(object, role, &kind, parameters, &mut faults);
-        faults.extend(members.and_then(|key| check_members(object, key)));
+        if let Some(key) = members_key {
+            faults.extend(check_members(object, key));
+        }
 
-        let label = object["metadata"]["name"]
-            .as_str()
-            .map_or(kind.clone(), |name| format!("{kind}/{name}"));
-        let faults = faults
-            .into_iter()
-            .map(|fault| (layout.line_of(&fault.field), Concern::Fault(fault)));
-        let mut concerns: Vec<_> = faults
-            .chain(
-                wanted
-                    .into_iter()
-                    .map(|it| (layout.line_of(&it.field), Concern::Wanted(it))),
-            )
-            .collect();
-        concerns.sort_by_key(|(line, _)| *line);
-        for (line, concern) in concerns {
+        let label = match object["metadata"]["name"].as_str() {
+            Some(name) => format!("{kind}/{name}"),
+            None => kind.clone(),
+        };
+        let mut concerns: Vec<_> = faults.into_iter().map(Concern::Fault).collect();
+        concerns.extend(wanted.into_iter().map(Concern::Wanted));
+        concerns.sort_by_key(|concern| layout.line_of(concern.field()));
+        for concern in concerns {
             self.entries.push(Entry {
                 file: file.to_owned(),
-                line: Some(line),
+                line: Some(layout.line_of(concern.field())),
                 object: Some(label.clone()),
                 concern,
             });
         }
 
-        self.objects += usize::from(role != Role::List);
-        let Some(key) = members else { return };
-        let own = (role == Role::Template).then(|| Parameters::of(object));
+        if role != Role::List {
+            self.objects += 1;
+        }
+        let Some(key) = members_key else { return };
+        let parameters = match role {
+            Role::Template => &Parameters::of(object),
+            _ => parameters,
+        };
         let version = object["apiVersion"].clone();
-        let list_layout = layout
-            .children
-            .get(&Step::Key(key.to_owned()))
-            .unwrap_or(layout);
-        for (index, member) in object
-            .get_mut(key)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
+        let Some(Value::Array(members)) = object.get_mut(key) else {
+            return;
+        };
+        let list_layout = layout.child_or_self(&Step::Key(key.to_owned()));
+        for (index, member) in members.iter_mut().enumerate() {
             inherit_kind(member, &kind, &version);
-            let layout = list_layout
-                .children
-                .get(&Step::Index(index))
-                .unwrap_or(list_layout);
-            self.object(file, member, layout, own.as_ref().unwrap_or(parameters));
+            let layout = list_layout.child_or_self(&Step::Index(index));
+            self.object(file, member, layout, parameters);
         }
     }
 
@@ -187,17 +174,15 @@ impl Inspection {
         parameters: &Parameters,
         faults: &mut Vec<Fault>,
     ) -> Vec<Wanted> {
-        if !object["apiVersion"]
-            .as_str()
-            .is_some_and(|version| parameters.occur_in(version))
+        let version = object["apiVersion"].as_str().unwrap_or_default();
+        if !parameters.occur_in(version)
+            && let Some(fields) = object.as_object_mut()
         {
-            faults.extend(
-                object
-                    .as_object_mut()
-                    .and_then(|fields| kinds::regroup(fields, role)),
-            );
+            faults.extend(kinds::check_api_version(fields, role));
         }
-        if let Some(fault) = kinds::misspelt(kind).filter(|_| !parameters.occur_in(kind)) {
+        if !parameters.occur_in(kind)
+            && let Some(fault) = kinds::misspelt(kind)
+        {
             faults.push(fault);
             return vec![];
         }
@@ -208,10 +193,10 @@ impl Inspection {
         };
         match role {
             Role::Config => {
-                return config::check(&stored(object, &self.shapes.config), parameters, faults);
+                return config::check(&stored(object, &self.schemas.config), parameters, faults);
             }
             Role::Stream => {
-                streams::check(&stored(object, &self.shapes.stream), faults);
+                streams::check(&stored(object, &self.schemas.stream), faults);
                 self.streams.extend(Stream::of(object));
             }
             Role::Template => faults.push(kinds::template()),
@@ -223,11 +208,24 @@ impl Inspection {
     }
 }
 
+fn not_a_manifest(value: &Value) -> Fault {
+    let what = if value.is_object() {
+        "has no kind".to_owned()
+    } else {
+        format!("is {}", describe(value))
+    };
+    let message = format!("{what}, so value is not a manifest");
+    Fault::error(Code::NotAManifest, Field::default(), message).advise(
+        "A manifest is a map with an apiVersion and a kind. \
+         Put several in a List, or between --- lines.",
+    )
+}
+
 /// A Helm chart's Chart.yaml has an apiVersion, and a kustomization a kind, but neither is applied.
 fn looks_like_manifests(document: &Value) -> bool {
-    let is_manifest = |it: &Value| match it["kind"].as_str() {
+    let is_manifest = |value: &Value| match value["kind"].as_str() {
         Some(kind) => kind != "Kustomization",
-        None => it.get("apiVersion").is_some() && it.get("metadata").is_some(),
+        None => value.get("apiVersion").is_some() && value.get("metadata").is_some(),
     };
     is_manifest(document)
         || document
@@ -245,12 +243,12 @@ fn check_members(holder: &Value, key: &str) -> Option<Fault> {
         )),
         None => Some(
             Fault::error(Code::MissingField, Field::of(key), "is required")
-                .advise("List the objects in it."),
+                .advise("List the objects in value."),
         ),
     }
 }
 
-/// The API leaves the kind off the items of a DeploymentConfigList, and kubectl puts it back.
+/// The API leaves the kind off the items of a DeploymentConfigList, and kubectl puts value back.
 fn inherit_kind(member: &mut Value, list: &str, version: &Value) {
     if let Some(kind) = list.strip_suffix("List").filter(|kind| !kind.is_empty())
         && let Some(fields) = member.as_object_mut()
@@ -263,7 +261,8 @@ fn inherit_kind(member: &mut Value, list: &str, version: &Value) {
     }
 }
 
-/// `members` is the field whose items are objects of their own, and are reported under their own names.
+/// Reports keys that are given twice. It skips the field `members`, whose items are checked as
+/// objects of their own.
 fn duplicates(layout: &Layout, at: &Field, members: Option<&str>, faults: &mut Vec<Fault>) {
     for (step, child) in &layout.children {
         let at = at.step(step.clone());

@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::field::Field;
 use super::finding::{Code, Fault};
 use crate::api::{API_VERSION, DIRECT_VERSION, KIND, STREAM_API_VERSION, STREAM_KIND};
+use crate::yaml::Field;
 
 const TEMPLATE_API_VERSION: &str = "template.openshift.io/v1";
-/// What OpenShift 3 served under `apiVersion: v1`, beside the kinds that have a role here.
+/// The kinds that OpenShift 3 served under `apiVersion: v1`, apart from those that have a [`Role`].
 const LEGACY: [&str; 22] = [
     "Build",
     "BuildConfig",
@@ -45,17 +45,19 @@ pub enum Role {
 }
 
 pub fn role(object: &Value) -> Role {
-    let (kind, version) = (
-        object["kind"].as_str().unwrap_or_default(),
-        object["apiVersion"].as_str().unwrap_or_default(),
-    );
+    let kind = object["kind"].as_str().unwrap_or_default();
+    let version = object["apiVersion"].as_str().unwrap_or_default();
     let group = version.split_once('/').map_or("", |(group, _)| group);
     let is_openshifts = group.ends_with(".openshift.io");
     // Anyone may define a kind named Template, but only in a group with a dot in it.
     let is_foreign = group.contains('.') && !is_openshifts;
+    if kind == "List" || (kind.ends_with("List") && object["items"].is_array()) {
+        return Role::List;
+    }
+    if is_foreign {
+        return Role::Other;
+    }
     match kind {
-        _ if kind.ends_with("List") && object["items"].is_array() || kind == "List" => Role::List,
-        _ if is_foreign => Role::Other,
         KIND => Role::Config,
         STREAM_KIND => Role::Stream,
         "Template" => Role::Template,
@@ -64,35 +66,31 @@ pub fn role(object: &Value) -> Role {
     }
 }
 
-/// A slip in a kind would otherwise pass for some other operator's kind, and go unchecked.
+/// Reports a kind that is nearly one of ours. It would otherwise pass for another operator's kind,
+/// and go unchecked.
 pub fn misspelt(kind: &str) -> Option<Fault> {
     let letters = kind
         .replace(|c: char| !c.is_ascii_alphanumeric(), "")
         .to_lowercase();
     let is_near = |known: &&str| {
-        let edits = usize::from(known.len() > "Template".len());
+        // One edit turns a short name into another real kind, so those may differ only in case.
+        let edits = if known.len() > "Template".len() { 1 } else { 0 };
         strsim::osa_distance(&known.to_lowercase(), &letters) <= edits
     };
     let meant = [KIND, STREAM_KIND, "Template", "List"]
         .into_iter()
         .find(is_near);
-    let is_name = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    (meant.map_or(!is_name, |meant| meant != kind)).then(|| {
-        Fault::error(
-            Code::Invalid,
-            Field::of("kind"),
-            format!("is {kind:?}, which is no kind"),
-        )
-        .advise(
-            meant
-                .map(|meant| format!("Did you mean {meant}?"))
-                .unwrap_or_default(),
-        )
-    })
+    let is_well_formed = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let advice = match meant {
+        Some(meant) if meant != kind => format!("Did you mean {meant}?"),
+        None if !is_well_formed => String::new(),
+        _ => return None,
+    };
+    let message = format!("is {kind:?}, which is no kind");
+    Some(Fault::error(Code::Invalid, Field::of("kind"), message).advise(advice))
 }
-
-/// Gives a kind that has moved out of `v1` its group.
-pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
+/// Checks the apiVersion, and repairs one that is missing or is OpenShift 3's plain `v1`.
+pub fn check_api_version(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
     let fault = |message: &str| Fault::error(Code::ApiVersion, Field::of("apiVersion"), message);
     let given = object
         .get("apiVersion")
@@ -102,11 +100,8 @@ pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
         Role::Stream => STREAM_API_VERSION,
         Role::Template => TEMPLATE_API_VERSION,
         Role::List => return None,
-        Role::Unserved | Role::Other => {
-            return given
-                .is_none()
-                .then(|| fault("is required").advise("Add it."));
-        }
+        Role::Unserved | Role::Other if given.is_some() => return None,
+        Role::Unserved | Role::Other => return Some(fault("is required").advise("Add it.")),
     };
     let advice = format!("Use {wanted}.");
     let message = match given {
@@ -115,7 +110,7 @@ pub fn regroup(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
         Some(given) if given == wanted || *given == wanted.replace("v1", DIRECT_VERSION) => {
             return None;
         }
-        // With apps/v1, it may as well be the kind that is wrong.
+        // This is not repaired: with apps/v1, the author may have meant a Deployment.
         Some(given) => {
             return Some(fault(&format!("is {given}, which has no such kind")).advise(advice));
         }

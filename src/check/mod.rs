@@ -1,22 +1,21 @@
-//! Finds what would stop OpenShift manifests on Kubernetes, with no cluster.
+//! Finds what would stop OpenShift manifests from working on Kubernetes, without a cluster.
 //!
 //! There is one pass, which repairs its own copy of each document as it goes. So a fault that can
-//! be repaired hides no other, and a check and a fix cannot disagree on what remains.
+//! be repaired does not hide the faults behind it, and `check` and `check --fix` always agree.
 
 mod config;
 mod conform;
-mod document;
 mod exported;
-mod field;
 mod finding;
 mod hint;
 mod images;
 mod inspect;
 mod kinds;
+mod limits;
 mod parameters;
-mod print;
 mod report;
 mod rules;
+mod schema;
 mod shape;
 mod source;
 mod streams;
@@ -25,32 +24,26 @@ mod tests;
 
 use anyhow::ensure;
 use inspect::Inspection;
-pub use report::Report;
-use shape::Shapes;
+pub use report::{Mode, Report};
+use schema::Schemas;
 use source::Source;
 pub use source::sources;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// Reports on the manifests as they are.
-    Check,
-    /// Reports on the manifests as repaired.
-    Fix,
-}
+use crate::yaml;
 
 /// The report and, for a fix, the repaired manifests as YAML.
 pub fn run(
     sources: impl IntoIterator<Item = Source>,
     mode: Mode,
 ) -> anyhow::Result<(Report, String)> {
-    let mut inspection = Inspection::new(Shapes::embedded()?);
+    let mut inspection = Inspection::new(Schemas::embedded()?);
     let mut printed = vec![];
     let mut files = 0;
     for source in sources {
         files += 1;
         for document in inspection.source(&source) {
             if mode == Mode::Fix {
-                printed.push(print::yaml(&document));
+                printed.push(yaml::to_string(&document));
             }
         }
     }

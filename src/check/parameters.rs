@@ -23,15 +23,15 @@ impl Parameters {
         placeholders(text).any(|name| self.0.contains(name))
     }
 
-    /// Whether any part of a value as stored is still unknown.
-    pub fn leave_open(&self, stored: &Value) -> bool {
+    /// Whether any part of a stored value is unknown: it is null, or has a parameter in it.
+    pub fn has_unknown(&self, stored: &Value) -> bool {
         match stored {
             Value::Null => true,
             Value::String(text) => self.occur_in(text),
-            Value::Array(items) => items.iter().any(|item| self.leave_open(item)),
+            Value::Array(items) => items.iter().any(|item| self.has_unknown(item)),
             Value::Object(fields) => fields
                 .iter()
-                .any(|(key, field)| self.occur_in(key) || self.leave_open(field)),
+                .any(|(key, field)| self.occur_in(key) || self.has_unknown(field)),
             Value::Bool(_) | Value::Number(_) => false,
         }
     }

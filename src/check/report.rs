@@ -4,8 +4,15 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Mode;
 use super::finding::{Code, Finding, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Reports on the manifests as they are.
+    Check,
+    /// Reports on the manifests as repaired.
+    Fix,
+}
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -28,12 +35,12 @@ impl Report {
     pub(super) fn new(all: Vec<Finding>, files: usize, objects: usize, mode: Mode) -> Report {
         let (fixed, findings): (Vec<_>, Vec<_>) = all
             .into_iter()
-            .partition(|it| it.fixable && mode == Mode::Fix);
+            .partition(|finding| finding.fixable && mode == Mode::Fix);
         let errors = findings
             .iter()
-            .filter(|it| it.severity == Severity::Error)
+            .filter(|finding| finding.severity == Severity::Error)
             .count();
-        let fixable = findings.iter().filter(|it| it.fixable).count();
+        let fixable = findings.iter().filter(|finding| finding.fixable).count();
         let summary = Summary {
             files,
             objects,
@@ -55,15 +62,20 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Of all repairs, only these take away something that the author meant.
-        let is_loss = |it: &&Finding| matches!(it.code, Code::UnknownField | Code::DuplicateKey);
+        // These are the only repairs that discard something that the author wrote on purpose.
+        let is_loss =
+            |finding: &&Finding| matches!(finding.code, Code::UnknownField | Code::DuplicateKey);
         for finding in self.fixed.iter().filter(is_loss) {
             entry(f, "dropped", finding)?;
             writeln!(f)?;
         }
         // Errors go last, where a long report leaves them on the screen.
         for (severity, label) in [(Severity::Warning, "warning"), (Severity::Error, "error")] {
-            for finding in self.findings.iter().filter(|it| it.severity == severity) {
+            for finding in self
+                .findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+            {
                 entry(f, label, finding)?;
                 writeln!(f, "{}", if finding.fixable { " [--fix]" } else { "" })?;
             }
@@ -75,7 +87,7 @@ impl fmt::Display for Report {
             warnings,
             fixable,
         } = self.summary;
-        if !self.findings.is_empty() || self.fixed.iter().any(|it| is_loss(&it)) {
+        if !self.findings.is_empty() || self.fixed.iter().any(|finding| is_loss(&finding)) {
             writeln!(f)?;
         }
         write!(
@@ -106,19 +118,20 @@ impl fmt::Display for Report {
 
 fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Result {
     write!(f, "{label}: {}", finding.file)?;
-    finding
-        .line
-        .iter()
-        .try_for_each(|line| write!(f, ":{line}"))?;
-    [&finding.object, &finding.field]
-        .into_iter()
-        .flatten()
-        .try_for_each(|part| write!(f, ": {part}"))?;
+    if let Some(line) = finding.line {
+        write!(f, ":{line}")?;
+    }
+    if let Some(object) = &finding.object {
+        write!(f, ": {object}")?;
+    }
+    if let Some(field) = &finding.field {
+        write!(f, ": {field}")?;
+    }
     write!(f, "\n    {}", finding.message)?;
-    finding
-        .advice
-        .iter()
-        .try_for_each(|advice| write!(f, "\n    {advice}"))
+    if let Some(advice) = &finding.advice {
+        write!(f, "\n    {advice}")?;
+    }
+    Ok(())
 }
 
 fn count(number: usize, noun: &str) -> String {

@@ -1,135 +1,88 @@
-//! The CRDs' CEL rules. The CRD says where each applies and how it is worded; the test is restated here.
+//! Evaluates the CRDs' CEL rules. The CRD says where each rule applies, and its logic is restated
+//! here.
 //!
-//! kube's `cel` feature cannot parse their optional fields (`self.?kind`), and would put a parser
-//! generator into every deployer pod. A rule that is missing here fails every test of this module,
-//! and an integration test holds the restatements to the API server's verdicts.
+//! kube's `cel` feature cannot parse optional fields (`self.?kind`), and would add a parser
+//! generator to every deployer pod. An integration test compares these verdicts with the API
+//! server's.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::api::{Amount, DEFAULT_TIMEOUT_SECONDS, STEPS_PLACEHOLDER};
+use crate::api::{
+    Amount, DEFAULT_TIMEOUT_SECONDS, MAX_CONFIG_NAME, ParamsField, Rule, STEPS_PLACEHOLDER,
+};
 
-/// `None` if the verdict depends on a value that is unknown, which the stored form has as null.
-type Test = fn(&Value) -> Option<bool>;
-
-#[derive(Deserialize)]
-#[serde(try_from = "Wire")]
-pub struct Rule {
-    pub message: String,
-    /// The keys from the value that it tests to the field that it blames.
-    pub blames: String,
-    test: Test,
-}
-
+/// One entry of `x-kubernetes-validations`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Wire {
-    message: String,
+pub struct Validation {
+    /// A CRD gives its rules no names, so each is identified by its message.
+    #[serde(rename = "message", deserialize_with = "rule_with_message")]
+    pub rule: Rule,
+    /// The field that an error names, relative to the value that is tested.
     #[serde(default)]
-    field_path: String,
+    pub field_path: String,
 }
 
-impl Rule {
+fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
+    let message = String::deserialize(deserializer)?;
+    let rule = Rule::all()
+        .into_iter()
+        .find(|rule| rule.message() == message);
+    rule.ok_or_else(|| de::Error::custom(format!("no rule has the message {message:?}")))
+}
+
+impl Validation {
     pub fn refuses(&self, stored: &Value) -> bool {
-        (self.test)(stored) == Some(false)
+        holds(self.rule, stored) == Some(false)
     }
 }
 
-const TESTS: [(&str, Test); 10] = [
-    ("metadata.name may have at most 58 characters", |it| {
-        Some(it["metadata"]["name"].as_str()?.len() <= 58)
-    }),
-    (
-        "must be less than strategy.rollingParams.timeoutSeconds",
-        |it| ready_in_time(it, "Rolling", "rollingParams"),
-    ),
-    (
-        "must be less than strategy.recreateParams.timeoutSeconds",
-        |it| ready_in_time(it, "Recreate", "recreateParams"),
-    ),
-    ("is required by the Custom strategy", |it| {
-        Some(it["type"] != "Custom" || has(it, "customParams"))
-    }),
-    ("may not be 0 when maxSurge is 0", |it| {
-        let is_zero = |key| {
-            Some(
-                Amount::deserialize(&it["rollingParams"][key])
-                    .ok()?
-                    .is_zero(),
-            )
-        };
-        Some(!(it["type"] == "Rolling" && is_zero("maxSurge")? && is_zero("maxUnavailable")?))
-    }),
-    (
-        "must be a number of pods, or a percentage up to 100%",
-        |it| {
-            Some(!matches!(
-                Amount::deserialize(it).ok()?,
-                Amount::Percent(101..)
-            ))
-        },
-    ),
-    ("is required by an ImageChange trigger", |it| {
-        Some(it["type"] != "ImageChange" || has(it, "imageChangeParams"))
-    }),
-    ("needs exactly one of execNewPod and tagImages", |it| {
-        let tags = it
-            .get("tagImages")
-            .map_or(Some(0), |tags| Some(tags.as_array()?.len()))?;
-        Some(has(it, "execNewPod") != (tags > 0))
-    }),
-    ("needs exactly one of command and steps", |it| {
-        Some(has(it, "steps") == (*it["command"].as_array()? == [STEPS_PLACEHOLDER]))
-    }),
-    (
-        "must be DockerImage, ImageStreamTag or ImageStreamImage",
-        |it| {
-            Some(
-                ["", "DockerImage", "ImageStreamTag", "ImageStreamImage"]
-                    .contains(&it["kind"].as_str()?),
-            )
-        },
-    ),
-];
-
-impl TryFrom<Wire> for Rule {
-    type Error = String;
-
-    fn try_from(
-        Wire {
-            message,
-            field_path,
-        }: Wire,
-    ) -> Result<Self, Self::Error> {
-        match TESTS
-            .into_iter()
-            .find(|(opening, _)| message.starts_with(opening))
-        {
-            Some((_, test)) => Ok(Rule {
-                message,
-                blames: field_path,
-                test,
-            }),
-            None => Err(format!(
-                "src/check/rules.rs has no test for the rule {message:?}"
-            )),
+/// `None` if the verdict depends on a value that is unknown, which is null in the stored form.
+fn holds(rule: Rule, value: &Value) -> Option<bool> {
+    let has = |key: &str| value.get(key).is_some();
+    Some(match rule {
+        Rule::NameLength => value["metadata"]["name"].as_str()?.len() <= MAX_CONFIG_NAME,
+        Rule::ReadyBeforeTimeout(params) => is_ready_before_timeout(value, params)?,
+        Rule::CustomHasParams => value["type"] != "Custom" || has("customParams"),
+        Rule::RollingCanProgress => {
+            let params = &value["rollingParams"];
+            let is_stuck = value["type"] == "Rolling"
+                && amount(&params["maxSurge"])?.is_zero()
+                && amount(&params["maxUnavailable"])?.is_zero();
+            !is_stuck
         }
+        Rule::MaxUnavailableRange => !matches!(amount(value)?, Amount::Percent(101..)),
+        Rule::ImageChangeHasParams => value["type"] != "ImageChange" || has("imageChangeParams"),
+        Rule::HookHasOneAction => {
+            let has_tags = has("tagImages") && !value["tagImages"].as_array()?.is_empty();
+            has("execNewPod") != has_tags
+        }
+        Rule::CommandOrSteps => {
+            let has_command = *value["command"].as_array()? != [STEPS_PLACEHOLDER];
+            has("steps") != has_command
+        }
+        Rule::TagSourceKind => matches!(
+            value["kind"].as_str()?,
+            "" | "DockerImage" | "ImageStreamTag" | "ImageStreamImage"
+        ),
+    })
+}
+
+fn amount(value: &Value) -> Option<Amount> {
+    Amount::deserialize(value).ok()
+}
+
+fn is_ready_before_timeout(spec: &Value, params: ParamsField) -> Option<bool> {
+    let strategy = &spec["strategy"];
+    let mut timeout = DEFAULT_TIMEOUT_SECONDS;
+    if let Some(given) = strategy.get(params.name)
+        && let Some(seconds) = given.as_object()?.get("timeoutSeconds")
+    {
+        timeout = seconds.as_i64()?;
     }
-}
-
-fn has(value: &Value, key: &str) -> bool {
-    value.get(key).is_some()
-}
-
-fn ready_in_time(spec: &Value, kind: &str, params: &str) -> Option<bool> {
-    let timeout = match spec["strategy"].get(params) {
-        Some(params) => params.as_object()?.get("timeoutSeconds"),
-        None => None,
-    };
-    let timeout = timeout.map_or(Some(DEFAULT_TIMEOUT_SECONDS), Value::as_i64)?;
-    Some(
-        spec["strategy"]["type"] != kind
-            || timeout == 0
-            || spec["minReadySeconds"].as_i64()? < timeout,
-    )
+    if !params.is_selected_by(strategy) || timeout == 0 {
+        return Some(true);
+    }
+    Some(spec["minReadySeconds"].as_i64()? < timeout)
 }

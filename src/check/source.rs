@@ -1,4 +1,4 @@
-//! The files that the command's paths stand for.
+//! Finds and reads the files that the command's arguments name.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-/// The API server takes 3 MiB for one object, and a whole namespace's export is seldom more.
+/// The API server accepts 3 MiB for one object, and a whole namespace's export is seldom larger.
 const LIMIT_MIB: u64 = 8;
 const LIMIT: u64 = LIMIT_MIB << 20;
 
@@ -24,38 +24,52 @@ pub enum Origin {
     Found,
 }
 
-/// Reads one file at a time, in the order given and then by name. A file comes only once.
+/// Reads one file at a time, in the order given and then by name. No file is read twice.
 pub fn sources(paths: &[PathBuf]) -> impl Iterator<Item = Source> {
     let mut seen = HashSet::new();
-    paths
-        .iter()
-        .flat_map(|path| expand(path))
-        .filter_map(move |entry| match entry {
-            Ok((path, _)) if is_stdin(&path) => seen.insert(path).then(|| Source {
-                name: "<stdin>".into(),
-                origin: Origin::Named,
-                bytes: read(io::stdin()),
-            }),
-            Ok((path, origin)) => seen
-                .insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
-                .then(|| Source {
-                    name: path.display().to_string(),
-                    origin,
-                    bytes: File::open(&path).and_then(read),
-                }),
-            Err(error) => {
-                let name = error
-                    .path()
-                    .map(|path| path.display().to_string())
-                    .unwrap_or_default();
-                // The only other error is a link to a directory above it, whose files come anyway.
-                Some(Source {
-                    name,
-                    origin: Origin::Found,
-                    bytes: Err(error.into_io_error()?),
-                })
-            }
-        })
+    let entries = paths.iter().flat_map(|path| expand(path));
+    entries.filter_map(move |entry| {
+        let (path, origin) = match entry {
+            Ok(entry) => entry,
+            Err(error) => return unreadable(error),
+        };
+        if !seen.insert(identity(&path)) {
+            return None;
+        }
+        Some(open(&path, origin))
+    })
+}
+
+fn identity(path: &Path) -> PathBuf {
+    if is_stdin(path) {
+        return path.to_owned();
+    }
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn open(path: &Path, origin: Origin) -> Source {
+    if is_stdin(path) {
+        return Source {
+            name: "<stdin>".into(),
+            origin,
+            bytes: read(io::stdin()),
+        };
+    }
+    Source {
+        name: path.display().to_string(),
+        origin,
+        bytes: File::open(path).and_then(read),
+    }
+}
+
+/// A link to a parent directory is not reported, because that directory's files are read anyway.
+fn unreadable(error: walkdir::Error) -> Option<Source> {
+    let name = error.path().unwrap_or(Path::new("")).display().to_string();
+    Some(Source {
+        name,
+        origin: Origin::Found,
+        bytes: Err(error.into_io_error()?),
+    })
 }
 
 fn is_stdin(path: &Path) -> bool {

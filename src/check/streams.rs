@@ -1,14 +1,12 @@
-//! Whether the input has what its triggers follow.
+//! Checks that each tag which a trigger follows is defined somewhere in the input.
 
 use serde_json::Value;
 
-use super::field::{Field, items};
 use super::finding::{Code, Fault};
 use super::images;
 use super::parameters::placeholders;
-
-/// The namespace of the streams that OpenShift ships, which no application's own stream is put in.
-const SHARED_NAMESPACE: &str = "openshift";
+use crate::plan::SHARED_NAMESPACE;
+use crate::yaml::{Field, items};
 
 pub struct Stream {
     namespace: Option<String>,
@@ -33,7 +31,14 @@ fn namespace(holder: &Value) -> Option<String> {
 }
 
 impl Stream {
-    /// From the object as written, since a name with a parameter in it is as good as any here.
+    fn may_have(&self, tag: &str) -> bool {
+        match &self.tags {
+            Some(tags) => tags.iter().any(|known| may_equal(known, tag)),
+            None => true,
+        }
+    }
+
+    /// Takes the object as written. A name with a parameter in it is kept, and matches any other.
     pub fn of(stream: &Value) -> Option<Stream> {
         let spec = &stream["spec"];
         let has_repository = spec["dockerImageRepository"]
@@ -72,7 +77,7 @@ impl Wanted {
         let (stream, tag) = match name.split_once(':') {
             Some(both) => both,
             // The parameter may hold the tag as well.
-            None if is_open(name) => (name, name),
+            None if has_parameter(name) => (name, name),
             None => (name, "latest"),
         };
         let namespace = namespace(from).or_else(|| namespace(&config["metadata"]));
@@ -84,44 +89,40 @@ impl Wanted {
         })
     }
 
-    pub fn lack(&self, streams: &[Stream]) -> Option<Fault> {
+    /// Reports the tag if none of `streams` gives it a source.
+    pub fn check_against(&self, streams: &[Stream]) -> Option<Fault> {
         let Wanted { stream, tag, .. } = self;
-        let mut named = streams
+        let candidates: Vec<_> = streams
             .iter()
-            .filter(|it| may_equal(&it.name, stream) && self.may_be_in(it))
-            .peekable();
-        let message = match (named.peek(), &self.namespace) {
-            (None, None) => format!("follows the ImageStream {stream}, which is not in the input"),
-            (None, Some(namespace)) => {
-                format!("follows the ImageStream {namespace}/{stream}, which is not in the input")
-            }
-            (Some(_), _) => {
-                format!("follows the tag {tag}, for which the ImageStream {stream} names no source")
-            }
-        };
-        if named.any(|it| {
-            it.tags
-                .as_ref()
-                .is_none_or(|tags| tags.iter().any(|known| may_equal(known, tag)))
-        }) {
+            .filter(|known| may_equal(&known.name, stream) && self.may_be_in(known))
+            .collect();
+        if candidates.iter().any(|candidate| candidate.may_have(tag)) {
             return None;
         }
-        let target = if stream == tag && is_open(tag) {
+        let message = if !candidates.is_empty() {
+            format!("follows the tag {tag}, for which the ImageStream {stream} names no source")
+        } else if let Some(namespace) = &self.namespace {
+            format!("follows the ImageStream {namespace}/{stream}, which is not in the input")
+        } else {
+            format!("follows the ImageStream {stream}, which is not in the input")
+        };
+        let mut arguments = if stream == tag && has_parameter(tag) {
             stream.clone()
         } else {
             format!("{stream}:{tag}")
         };
-        let place = self
-            .namespace
-            .as_ref()
-            .map(|namespace| format!(" -n {namespace}"))
-            .unwrap_or_default();
-        Some(Fault::warning(Code::MissingStream, self.field.clone(), message).advise(format!(
-            "Run `rolloutd tag IMAGE {target}{place}`, or have the daemon look it up with --integrated-registry HOST."
-        )))
+        if let Some(namespace) = &self.namespace {
+            arguments += &format!(" -n {namespace}");
+        }
+        let advice = format!(
+            "Run `rolloutd tag IMAGE {arguments}`, \
+             or have the daemon look it up with --integrated-registry HOST."
+        );
+        Some(Fault::warning(Code::MissingStream, self.field.clone(), message).advise(advice))
     }
 
-    /// An object that names no namespace may be applied to any.
+    /// An object that names no namespace may be applied to any, except the one that holds the streams
+    /// which OpenShift ships.
     fn may_be_in(&self, stream: &Stream) -> bool {
         match (&self.namespace, &stream.namespace) {
             (Some(wanted), Some(actual)) => may_equal(wanted, actual),
@@ -131,10 +132,10 @@ impl Wanted {
     }
 }
 
-fn is_open(name: &str) -> bool {
+fn has_parameter(name: &str) -> bool {
     placeholders(name).next().is_some()
 }
 
 fn may_equal(left: &str, right: &str) -> bool {
-    left == right || is_open(left) || is_open(right)
+    left == right || has_parameter(left) || has_parameter(right)
 }

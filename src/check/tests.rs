@@ -1,3 +1,5 @@
+//! What `rolloutd check` finds and repairs in manifests that are built here.
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -35,7 +37,7 @@ fn findings(text: impl ToString) -> Vec<Finding> {
 fn found(text: impl ToString) -> Vec<(Code, String)> {
     findings(text)
         .into_iter()
-        .map(|it| (it.code, it.field.unwrap_or_default()))
+        .map(|finding| (finding.code, finding.field.unwrap_or_default()))
         .collect()
 }
 
@@ -51,7 +53,7 @@ fn fixed(text: impl ToString) -> String {
 }
 
 fn values(text: &str) -> Vec<Value> {
-    document::parse(text.as_bytes())
+    yaml::parse(text.as_bytes())
         .unwrap()
         .into_iter()
         .map(|document| document.value)
@@ -217,7 +219,7 @@ fn an_unknown_field_gets_a_hint_only_where_one_is_evident() {
             config(json!({"strategy": {"pre": {}}})),
             "It belongs in spec.strategy.recreateParams or in spec.strategy.roll",
         ),
-        (config(json!({"matchLabels": {}})), "Remove it."),
+        (config(json!({"matchLabels": {}})), "Remove finding."),
         (
             pod(json!({"readinessProbe": {}})),
             "It belongs in spec.template.spec.containers[].",
@@ -372,7 +374,7 @@ fn a_trigger_needs_its_tag_somewhere_in_the_input() {
         assert_eq!(
             found
                 .iter()
-                .map(|it| (it.severity, it.code))
+                .map(|finding| (finding.severity, finding.code))
                 .collect::<Vec<_>>(),
             expected,
             "{from} and {stream}"
@@ -446,7 +448,7 @@ fn only_openshifts_own_kinds_are_unserved() {
     ] {
         let found = findings(json!({"apiVersion": version, "kind": kind}));
         assert_eq!(
-            found.iter().map(|it| it.code).collect::<Vec<_>>(),
+            found.iter().map(|finding| finding.code).collect::<Vec<_>>(),
             codes,
             "{version} {kind}"
         );
@@ -490,8 +492,8 @@ fn any_value() -> impl Strategy<Value = Value> {
     })
 }
 
-fn yaml(value: &Value) -> String {
-    print::yaml(&document::Document {
+fn to_yaml(value: &Value) -> String {
+    yaml::to_string(&yaml::Document {
         value: value.clone(),
         layout: Default::default(),
     })
@@ -507,7 +509,7 @@ proptest! {
     #[test]
     fn what_is_printed_reads_back_the_same(data in prop::collection::vec(any_value(), 8)) {
         let value = json!({ "data": data });
-        let printed = yaml(&value);
+        let printed = to_yaml(&value);
         prop_assert!(is_safe_to_show(&printed));
         prop_assert_eq!(values(&printed), [value]);
     }
@@ -537,7 +539,7 @@ proptest! {
                 *place = value;
             }
         }
-        let text = format!("{}---\napiVersion: v1\nkind: Service\n", yaml(&list));
+        let text = format!("{}---\napiVersion: v1\nkind: Service\n", to_yaml(&list));
         let (first, once) = attempt(text.as_bytes(), Mode::Fix).unwrap();
         let (second, twice) = attempt(once.as_bytes(), Mode::Fix).unwrap();
         prop_assert!(is_safe_to_show(&first.to_string()));

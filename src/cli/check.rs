@@ -1,3 +1,5 @@
+//! `rolloutd check`: reports on OpenShift manifests, and can print them repaired.
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,15 +41,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     match mode {
         Mode::Check => say(findings),
         Mode::Fix => {
-            // Manifests that a full disk has cut short must not pass for the whole.
-            let mut stdout = std::io::stdout();
-            match stdout
-                .write_all(manifests.as_bytes())
-                .and_then(|()| stdout.flush())
-            {
-                Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => {}
-                written => written.context("cannot print the manifests")?,
-            }
+            print_manifests(&manifests)?;
             let _ = writeln!(std::io::stderr(), "{findings}");
         }
     }
@@ -56,4 +50,17 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     } else {
         ExitCode::FAILURE
     })
+}
+
+/// A write error fails the command, so that output cut short by a full disk is not taken for
+/// complete. A reader that has gone, such as `head`, is no error.
+fn print_manifests(manifests: &str) -> anyhow::Result<()> {
+    let mut stdout = std::io::stdout();
+    let written = stdout
+        .write_all(manifests.as_bytes())
+        .and_then(|()| stdout.flush());
+    match written {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot print the manifests"),
+    }
 }

@@ -1,4 +1,4 @@
-//! `latest`, `cancel`, `retry`, `pause` and `resume`, each of which is one write.
+//! `rolloutd latest`, `cancel`, `retry`, `pause` and `resume`. Each makes at most one write.
 
 use std::process::ExitCode;
 
@@ -38,17 +38,26 @@ pub fn announce(
     accepted: &Accepted,
     output: Output,
 ) -> anyhow::Result<ExitCode> {
-    match (output, accepted.revision) {
-        (Output::Json, revision) => say_json(&json!({
-            "namespace": session.workload.namespace, "name": session.workload.name,
-            "changed": accepted.action.is_some(), "revision": revision, "message": accepted.message,
-        }))?,
-        (Output::Text, Some(_)) => say(format_args!(
-            "{}; to follow it run: {}",
-            accepted.message,
-            session.command("status")
-        )),
-        (Output::Text, None) => say(&accepted.message),
+    match output {
+        Output::Json => say_json(&to_json(session, accepted))?,
+        Output::Text if accepted.revision.is_some() => {
+            let status = session.command("status");
+            say(format_args!(
+                "{}; to follow it run: {status}",
+                accepted.message
+            ));
+        }
+        Output::Text => say(&accepted.message),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn to_json(session: &Session, accepted: &Accepted) -> serde_json::Value {
+    json!({
+        "namespace": session.workload.namespace,
+        "name": session.workload.name,
+        "changed": accepted.action.is_some(),
+        "revision": accepted.revision,
+        "message": accepted.message,
+    })
 }

@@ -1,8 +1,11 @@
+//! `rolloutd deploy`: the deployer pod's command. Its exit code tells the daemon how the rollout
+//! ended.
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::log_filter;
+use super::logging::log_filter;
 use super::values::dns_name;
 use crate::api::{AttemptId, keys};
 use crate::cluster::{Connection, connect};
@@ -53,7 +56,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         )
         .await
     };
-    let (code, words) = tokio::select! {
+    let (code, message) = tokio::select! {
         // Exiting with 0 here would pass an eviction off as a success.
         () = terminated => (EXIT_TERMINATED, "told to terminate".to_owned()),
         exit = deploy => match exit {
@@ -65,17 +68,17 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             Err(error) => (1, format!("{error:#}")),
         },
     };
-    let words = text::line(&words, text::MESSAGE);
+    let message = text::line(&message, text::MESSAGE);
     if code == 0 {
-        say(format_args!("--> {words}"));
+        say(format_args!("--> {message}"));
     } else {
-        eprintln!("error: {words}");
+        eprintln!("error: {message}");
         // The kubelet provides the file. Outside a pod there is none, and nobody to read it.
         let log = std::fs::OpenOptions::new()
             .write(true)
             .truncate(true)
             .open(&args.termination_log);
-        let _ = log.and_then(|mut log| log.write_all(words.as_bytes()));
+        let _ = log.and_then(|mut log| log.write_all(message.as_bytes()));
     }
     Ok(code.into())
 }

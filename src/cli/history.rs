@@ -1,3 +1,5 @@
+//! `rolloutd history`: lists a config's revisions, or shows what one of them changed.
+
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
@@ -6,6 +8,7 @@ use comfy_table::{Table, presets};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::diff::difference;
 use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
@@ -29,13 +32,13 @@ pub struct Args {
 #[serde(rename_all = "camelCase")]
 struct Entry {
     revision: u64,
-    /// The phase, or Cancelled.
-    outcome: String,
-    /// Whether it is the one that runs between rollouts.
-    active: bool,
+    outcome: Outcome,
+    /// Whether this revision serves the application between rollouts.
+    #[serde(rename = "active")]
+    serving: bool,
     cause: String,
     reason: Option<String>,
-    /// By container.
+    /// Each container's image, by the container's name.
     images: BTreeMap<String, String>,
     created: Time,
     seconds: Option<i64>,
@@ -44,15 +47,24 @@ struct Entry {
     changes: Option<String>,
 }
 
+/// A revision's phase, with a cancelled rollout told apart from one that failed.
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+enum Outcome {
+    Cancelled,
+    #[serde(untagged)]
+    #[strum(to_string = "{0}")]
+    Phase(Phase),
+}
+
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let history = session.request(&seen)?.history;
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
     let spec = |revision: &Revision| Some(&frozen.get(&revision.number)?.as_ref().ok()?.spec);
-    let active = history.serving().map(|active| active.number);
+    let serving = history.serving().map(|revision| revision.number);
     let entry = |revision: &Revision| Entry {
-        active: active == Some(revision.number),
+        serving: serving == Some(revision.number),
         ..Entry::of(revision, spec(revision))
     };
 
@@ -69,15 +81,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         .numbered(number)
         .ok_or_else(|| session.explain(Rejected::NoSuchRevision(number)))?;
     let before = history.iter().rfind(|earlier| earlier.number < number);
-    let shown = |spec: Option<&Spec>| {
-        spec.map_or(
-            json!({}),
-            |it| json!({"strategy": it.strategy, "template": it.template}),
-        )
-    };
     let changes = match frozen.get(&number) {
         Some(Err(why)) => why.clone(),
-        _ => difference(&shown(before.and_then(spec)), &shown(spec(revision)))?,
+        _ => difference(
+            &compared_fields(before.and_then(spec)),
+            &compared_fields(spec(revision)),
+        )?,
     };
     let entry = Entry {
         changes: Some(changes),
@@ -90,6 +99,13 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn compared_fields(spec: Option<&Spec>) -> Value {
+    match spec {
+        Some(spec) => json!({"strategy": spec.strategy, "template": spec.template}),
+        None => json!({}),
+    }
+}
+
 impl Entry {
     fn of(revision: &Revision, spec: Option<&Spec>) -> Entry {
         let outline = spec.and_then(|spec| spec.template.outline.as_ref().ok());
@@ -100,11 +116,11 @@ impl Entry {
         Entry {
             revision: revision.number,
             outcome: if failed && revision.cancelled {
-                "Cancelled".to_owned()
+                Outcome::Cancelled
             } else {
-                revision.phase.to_string()
+                Outcome::Phase(revision.phase)
             },
-            active: false,
+            serving: false,
             cause: revision.cause().to_owned(),
             reason: failed.then(|| revision.why_it_failed()),
             images: containers
@@ -123,7 +139,7 @@ impl Entry {
             format!(
                 "{}{}",
                 self.outcome,
-                if self.active { " (active)" } else { "" }
+                if self.serving { " (active)" } else { "" }
             ),
             text::quote(&self.cause),
             seconds((Utc::now() - self.created).num_seconds()),
@@ -138,63 +154,44 @@ fn table(entries: &[Entry]) -> String {
     table
         .load_style(presets::NOTHING)
         .set_header(["REVISION", "OUTCOME", "CAUSE", "AGE", "TOOK", "IMAGES"]);
-    table
-        .add_rows(entries.iter().map(Entry::cells))
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 3)));
-    let failures = entries.iter().filter(|entry| entry.outcome == "Failed");
-    let reasons = failures.filter_map(|entry| {
-        Some(format!(
-            "\n{} failed: {}",
-            entry.revision,
-            text::quote(entry.reason.as_ref()?)
-        ))
-    });
-    format!("{}\n{}", table.trim_fmt(), reasons.collect::<String>())
-        .trim_end()
-        .to_owned()
+    table.add_rows(entries.iter().map(Entry::cells));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 3));
+    }
+    let mut output = table.trim_fmt() + "\n";
+    for entry in entries {
+        if entry.outcome == Outcome::Phase(Phase::Failed)
+            && let Some(reason) = &entry.reason
+        {
+            output += &format!("\n{} failed: {}", entry.revision, text::quote(reason));
+        }
+    }
+    output.trim_end().to_owned()
 }
 
 fn describe(entry: &Entry, before: Option<&Revision>) {
-    let reason = entry
-        .reason
-        .as_ref()
-        .map(|reason| ("Reason:", text::line(reason, 2 * text::MESSAGE)));
-    for (label, value) in [
+    let labels = [
         "Revision:",
         "Outcome:",
         "Cause:",
         "Age:",
         "Took:",
         "Images:",
-    ]
-    .into_iter()
-    .zip(entry.cells())
-    .chain(reason)
-    {
+    ];
+    let mut rows: Vec<_> = labels.into_iter().zip(entry.cells()).collect();
+    if let Some(reason) = &entry.reason {
+        rows.push(("Reason:", text::line(reason, 2 * text::MESSAGE)));
+    }
+    for (label, value) in rows {
         say(format_args!("{label:<10}{value}"));
     }
-    match (
-        before,
-        entry.changes.as_deref().unwrap_or_default().trim_end(),
-    ) {
-        (Some(before), "") => say(format_args!(
-            "\nIts template and strategy are those of revision {}.",
-            before.number
-        )),
-        (Some(before), changes) => say(format_args!(
-            "\nChanges since revision {}:\n{changes}",
-            before.number
-        )),
-        (None, changes) => say(format_args!("\nIt is the oldest revision kept:\n{changes}")),
-    }
-}
 
-/// A unified diff of both as YAML.
-pub fn difference(old: &Value, new: &Value) -> anyhow::Result<String> {
-    let (old, new) = (serde_saphyr::to_string(old)?, serde_saphyr::to_string(new)?);
-    let diff = similar::TextDiff::from_lines(&old, &new)
-        .unified_diff()
-        .to_string();
-    Ok(diff.replace(|c| text::is_unprintable(c) && c != '\n', " "))
+    let changes = entry.changes.as_deref().unwrap_or_default().trim_end();
+    say(match before.map(|revision| revision.number) {
+        None => format!("\nIt is the oldest revision kept:\n{changes}"),
+        Some(number) if changes.is_empty() => {
+            format!("\nIts template and strategy are those of revision {number}.")
+        }
+        Some(number) => format!("\nChanges since revision {number}:\n{changes}"),
+    });
 }

@@ -1,8 +1,11 @@
+//! `rolloutd logs`: prints the logs of a rollout's deployer and hooks, until the rollout ends.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
 use chrono::Utc;
+use tokio::time::{Instant, timeout_at};
 
 use super::Place;
 use super::session::{Session, Watches, explain};
@@ -14,7 +17,7 @@ use crate::plan::request::Rejected;
 use crate::plan::{Observed, Pod, Revision, Role};
 
 /// How long logs may go on after their rollout has ended.
-const DRAIN: Duration = Duration::from_secs(60);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(60);
 const CUT_SHORT: &str = "some logs could not be read to their end";
 
 #[derive(clap::Args)]
@@ -44,12 +47,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         .history
         .numbered(number)
         .is_some_and(Revision::is_podless);
-    let told = if is_podless {
-        tell_story(&session, number).await?
+    let printed_any = if is_podless {
+        print_events(&session, number).await?
     } else {
-        copy_logs(&session, number, &watches).await?
+        print_pod_logs(&session, number, &watches).await?
     };
-    if !told {
+    if !printed_any {
         let history = session.command("history");
         bail!(
             "revision {number} has no logs: its pods never ran, or have been removed; for its outcome run: {history} --revision {number}"
@@ -69,34 +72,34 @@ fn attempt<'a>(
     Ok((revision, attempt_pods(seen, revision)))
 }
 
-/// Returns whether there was anything to copy.
-async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow::Result<bool> {
+/// Prints the logs of a rollout that has a deployer pod. Returns whether there were any.
+async fn print_pod_logs(session: &Session, number: u64, watches: &Watches) -> anyhow::Result<bool> {
     let client = &session.cluster.requests.client;
-    let (mut deployer, mut hooks) = (
-        Follower::new(client.clone(), Style::Plain),
-        Follower::new(client.clone(), Style::Prefixed),
-    );
+    let mut deployer = Follower::new(client.clone(), Style::Plain);
+    let mut hooks = Follower::new(client.clone(), Style::Prefixed);
     let mut has_ended = false;
     loop {
-        // The pods' watch may be behind the revision's, so the last round takes a live look.
+        // The pod watch may lag behind the revision watch, so the last round lists the pods live.
         let seen = if has_ended {
             session.look(&[Watch::RolloutPods]).await?
         } else {
             session.seen()
         };
         let (revision, pods) = attempt(session, &seen, number)?;
-        pods.iter()
-            .filter(|pod| pod.role == Role::Deployer)
-            .for_each(|pod| deployer.follow(pod));
+        for pod in &pods {
+            if pod.role == Role::Deployer {
+                deployer.follow(pod);
+            }
+        }
         // A deployer copies its hooks' logs into its own, except those of an indexed hook.
-        let is_untold = |pod: &&&Pod| match pod.role {
-            Role::Hook(_) => has_ended && !deployer.has_followed_any(),
-            role => matches!(role, Role::HookIndex(..)),
-        };
-        pods.iter()
-            .filter(is_untold)
-            .for_each(|pod| hooks.follow(pod));
-
+        let lacks_deployer_log = has_ended && !deployer.has_followed_any();
+        for pod in &pods {
+            match pod.role {
+                Role::HookIndex(..) => hooks.follow(pod),
+                Role::Hook(_) if lacks_deployer_log => hooks.follow(pod),
+                _ => {}
+            }
+        }
         if has_ended {
             break;
         }
@@ -105,52 +108,49 @@ async fn copy_logs(session: &Session, number: u64, watches: &Watches) -> anyhow:
             watches.changed.notified().await;
         }
     }
-    let told = deployer.has_followed_any() || hooks.has_followed_any();
+    let printed_any = deployer.has_followed_any() || hooks.has_followed_any();
     ensure!(
-        tokio::join!(deployer.finish(DRAIN), hooks.finish(DRAIN)) == (true, true),
+        tokio::join!(deployer.finish(DRAIN_TIMEOUT), hooks.finish(DRAIN_TIMEOUT)) == (true, true),
         CUT_SHORT
     );
-    Ok(told)
+    Ok(printed_any)
 }
 
-/// The revision's events, with each hook's log in its place. Returns whether there was anything to tell.
-async fn tell_story(session: &Session, number: u64) -> anyhow::Result<bool> {
+/// Prints the events of a rollout that has no deployer pod, with each hook's log between them.
+/// Returns whether there were any.
+async fn print_events(session: &Session, number: u64) -> anyhow::Result<bool> {
     let requests = &session.cluster.requests;
     let mut event_log = EventLog::new(Follower::new(requests.client.clone(), Style::Prefixed));
     loop {
         let seen = session.seen();
         let (revision, _) = attempt(session, &seen, number)?;
-        if event_log
+        let has_ended = event_log
             .catch_up(requests, &seen, revision)
             .await
-            .map_err(explain)?
-        {
+            .map_err(explain)?;
+        if has_ended {
             break;
         }
         tokio::time::sleep(EventLog::INTERVAL).await;
     }
-    let told = event_log.has_told_any();
-    ensure!(event_log.follower.finish(DRAIN).await, CUT_SHORT);
-    Ok(told)
+    let printed_any = event_log.has_told_any();
+    ensure!(event_log.follower.finish(DRAIN_TIMEOUT).await, CUT_SHORT);
+    Ok(printed_any)
 }
 
-/// Right after `kubectl apply`, the latest revision is one that is about to be made.
+/// The number of the latest revision. Right after `kubectl apply`, it waits for the new one.
 async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Result<u64> {
-    let give_up_at = tokio::time::Instant::now() + super::status::DAEMON_TIMEOUT;
+    let give_up_at = Instant::now() + super::status::DAEMON_TIMEOUT;
     loop {
         let seen = session.seen();
         let request = session.request(&seen)?;
         let is_due = report::of(&seen, &request, None, Utc::now())?.standing == Standing::Waiting;
-        if !is_due
-            || tokio::time::timeout_at(give_up_at, changed.notified())
-                .await
-                .is_err()
-        {
-            return request
-                .history
-                .latest()
-                .map(|latest| latest.number)
-                .ok_or_else(|| session.explain(Rejected::NoRevision));
+        if is_due && timeout_at(give_up_at, changed.notified()).await.is_ok() {
+            continue;
         }
+        return match request.history.latest() {
+            Some(latest) => Ok(latest.number),
+            None => Err(session.explain(Rejected::NoRevision)),
+        };
     }
 }

@@ -1,11 +1,15 @@
-//! The command line.
+//! Parses the command line, and runs the command that it names. Each command has its own module.
 
 mod check;
 mod control;
 mod deploy;
+mod diff;
 mod history;
+mod logging;
 mod logs;
 mod manifests;
+mod place;
+mod program;
 mod run;
 mod session;
 mod status;
@@ -13,14 +17,12 @@ mod tag;
 mod undo;
 mod values;
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use place::Place;
+use program::program;
 
-use crate::cluster::Connection;
 use crate::process::say;
 use crate::text;
 
@@ -31,16 +33,6 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     place: Place,
-}
-
-// As with kubectl, these may stand before the command or after it.
-#[derive(clap::Args)]
-struct Place {
-    /// The namespace [default: the context's]
-    #[arg(long, short, global = true, value_parser = values::dns_name, help_heading = "Connection")]
-    namespace: Option<String>,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Subcommand)]
@@ -81,7 +73,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let matches = Cli::command()
         .bin_name(program())
-        .get_matches_from(arguments());
+        .get_matches_from(program::arguments());
     match dispatch(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {
         Ok(code) => code,
         Err(error) => {
@@ -94,32 +86,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn is_run_as(name: &str) -> bool {
-    std::env::args_os()
-        .next()
-        .is_some_and(|program| Path::new(&program).ends_with(name))
-}
-
-/// What the user typed to run this, for the commands that messages suggest.
-fn program() -> &'static str {
-    if is_run_as("kubectl-dc") {
-        "kubectl dc"
-    } else {
-        "rolloutd"
-    }
-}
-
-/// Custom deployers call `openshift-deploy`, which is a link to this binary.
-fn arguments() -> Vec<OsString> {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    if is_run_as("openshift-deploy") {
-        arguments.insert(1, "deploy".into());
-    }
-    arguments
-}
-
 fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
-    // The work is all waiting on the API server, so one thread does, and takes the least memory.
+    // Nearly all the work is waiting for the API server, so one thread is enough and saves memory.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
@@ -149,10 +117,4 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             }
         }
     })
-}
-
-/// From `RUST_LOG`. kube's own lines stay off, because they can quote whole objects.
-fn log_filter(default: &str) -> EnvFilter {
-    let chosen = std::env::var(EnvFilter::DEFAULT_ENV).unwrap_or_else(|_| default.to_owned());
-    EnvFilter::new(format!("kube_client=off,kube_runtime=off,{chosen}"))
 }

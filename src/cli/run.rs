@@ -1,8 +1,10 @@
+//! `rolloutd run`: starts the daemon.
+
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::log_filter;
+use super::logging::log_filter;
 use super::values::{dns_name, image_name, span};
 use crate::api::Executor;
 use crate::cluster::{Connection, Scope, connect};
@@ -45,9 +47,11 @@ enum LogFormat {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(span(text)?)
-        .filter(|span| span.as_secs() >= 1)
-        .ok_or("expected at least 1s")
+    let interval = span(text)?;
+    if interval < Duration::from_secs(1) {
+        return Err("expected at least 1s");
+    }
+    Ok(interval)
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {

@@ -1,19 +1,23 @@
+//! `rolloutd tag`: points a tag at an image, and can follow the rollouts that this starts.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use chrono::Utc;
-use serde_json::json;
+use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::session::{Session, explain};
 use super::values::{self, Output, say_json};
 use super::{Place, status};
-use crate::api::{ImportPolicy, Reference, TagName, TagSpec};
+use crate::api::{
+    ImageChangeParams, ImportPolicy, Reference, StreamName, TagName, TagSpec, TagStatus,
+};
 use crate::cluster::{Resource, Scope, Watch, tags};
-use crate::plan::WorkloadKey;
+use crate::plan::report::Report;
 use crate::plan::stream::signature;
-use crate::plan::{SHARED_NAMESPACE, Stream};
+use crate::plan::{SHARED_NAMESPACE, Stream, WorkloadKey};
 use crate::process::say;
 use crate::text;
 use crate::wire::view::Raw;
@@ -56,24 +60,56 @@ enum SourceKind {
     Istag,
 }
 
+/// These have the same meaning as the exit codes of `status`.
+const EXIT_IMPORT_FAILED: u8 = 3;
+const EXIT_TIMED_OUT: u8 = 6;
+
+/// What `--output json` prints.
+#[derive(Serialize)]
+struct Summary {
+    error: Option<String>,
+    image: Option<String>,
+    rollouts: Vec<Report>,
+    source: String,
+    tag: String,
+}
+
+/// The image that the tag is set to.
+struct Source {
+    image: String,
+    /// Whether the name is used as written, without a registry lookup.
+    reference: bool,
+}
+
+enum Import {
+    Done { stream: Box<Stream>, image: String },
+    Failed { exit_code: u8, message: String },
+}
+
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
-    let deadline = Instant::now()
-        .checked_add(args.timeout)
-        .filter(|_| !args.timeout.is_zero());
+    let deadline = if args.timeout.is_zero() {
+        None
+    } else {
+        Instant::now().checked_add(args.timeout)
+    };
     let mut session = Session::open(&place, String::new()).await?;
-    let home = session.workload.namespace.clone();
-    let name = TagName::parse(&args.to, &home).map_err(anyhow::Error::msg)?;
-    (session.workload, session.streams) =
-        (name.stream.clone().into(), name.stream.namespace.clone());
-    let (image, reference) = match copied_image(&session, &args, &home).await? {
-        Some(copied) => copied,
-        None => (args.from.clone(), args.reference),
+    let namespace = session.workload.namespace.clone();
+    let name = TagName::parse(&args.to, &namespace).map_err(anyhow::Error::msg)?;
+    session.workload = name.stream.clone().into();
+    session.streams = name.stream.namespace.clone();
+
+    let source = match copied_source(&session, &args, &namespace).await? {
+        Some(source) => source,
+        None => Source {
+            image: args.from.clone(),
+            reference: args.reference,
+        },
     };
     let tag = TagSpec {
         name: name.tag.clone(),
-        from: Some(Reference::image(&image)),
-        reference,
-        // A name such as `web:latest` may stand for a new image, so even the same one is looked up again.
+        from: Some(Reference::image(&source.image)),
+        reference: source.reference,
+        // A new generation forces a lookup, because `web:latest` may now stand for a new image.
         generation: Some(Utc::now().timestamp_millis()),
         import_policy: ImportPolicy {
             scheduled: args.scheduled,
@@ -85,218 +121,236 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         .await
         .map_err(explain)?;
 
-    let shown = name.relative_to(&home);
-    let tell = |line: String| {
-        (args.output == Output::Text).then(|| say(text::line(&line, 2 * text::MESSAGE)))
+    let mut summary = Summary {
+        error: None,
+        image: None,
+        rollouts: vec![],
+        source: source.image,
+        tag: name.relative_to(&namespace),
     };
-    tell(format!("Set {shown} to {image}"));
-    let mut result =
-        json!({"tag": shown, "source": image, "image": null, "error": null, "rollouts": []});
+    progress(
+        args.output,
+        &format!("Set {} to {}", summary.tag, summary.source),
+    );
     let mut code = 0;
     if args.wait {
-        match imported(&session, &tag, deadline).await? {
-            Err((exit, why)) => {
-                tell(why.clone());
-                (code, result["error"]) = (exit, json!(why));
+        match await_import(&session, &tag, deadline).await? {
+            Import::Failed { exit_code, message } => {
+                progress(args.output, &message);
+                code = exit_code;
+                summary.error = Some(message);
             }
-            Ok((stream, image)) => {
-                tell(format!("{shown} points to {image}"));
-                let mut reports = vec![];
-                for workload in triggered(&session, &stream, &name.tag).await? {
-                    let config = Session {
-                        streams: name.stream.namespace.clone(),
-                        workload: workload.clone(),
-                        ..Session::open(&place, workload.name).await?
-                    };
-                    reports.push(status::follow(&config, None, deadline, args.output).await?);
+            Import::Done { stream, image } => {
+                progress(args.output, &format!("{} points to {image}", summary.tag));
+                summary.image = Some(image);
+                for workload in triggered_configs(&session, &stream, &name.tag).await? {
+                    let mut config = Session::open(&place, workload.name.clone()).await?;
+                    config.workload = workload;
+                    config.streams = name.stream.namespace.clone();
+                    let report = status::follow(&config, None, deadline, args.output).await?;
+                    summary.rollouts.push(report);
                 }
-                if reports.is_empty() {
-                    tell("No config has an automatic trigger on it".to_owned());
+                if summary.rollouts.is_empty() {
+                    progress(args.output, "No config has an automatic trigger on it");
                 }
-                code = reports
-                    .iter()
-                    .map(status::exit_code)
-                    .filter(|code| *code > 0)
-                    .min()
-                    .unwrap_or(0);
-                (result["image"], result["rollouts"]) = (json!(image), json!(reports));
+                code = worst_exit_code(&summary.rollouts);
             }
         }
     }
     if args.output == Output::Json {
-        say_json(&result)?;
+        // Going through a `Value` sorts the keys at every level.
+        say_json(&serde_json::to_value(summary)?)?;
     }
     Ok(code.into())
 }
 
-/// If SOURCE is a tag: its image now, so that the copy stays put, and whether that needs no lookup.
-async fn copied_image(
-    session: &Session,
-    args: &Args,
-    home: &str,
-) -> anyhow::Result<Option<(String, bool)>> {
-    let is_certain = args.source == Some(SourceKind::Istag);
-    let name = match TagName::parse(&args.from, home) {
-        Err(why) if is_certain => bail!(why),
-        Ok(name)
-            if args.source != Some(SourceKind::Docker) && !name.stream.namespace.contains('.') =>
-        {
-            name
-        }
-        _ => return Ok(None),
-    };
-    let found = session
-        .cluster
-        .requests
-        .get::<Raw>(
-            Resource::ImageStreams,
-            Some(&name.stream.namespace),
-            &name.stream.name,
-        )
-        .await;
-    let stream = match found {
-        Ok(Some(raw)) => raw.stream(),
-        Ok(None) if is_certain => {
-            bail!(
-                "there is no stream {:?} in the namespace {:?}",
-                name.stream.name,
-                name.stream.namespace
-            )
-        }
-        Ok(None) => return Ok(None),
-        Err(error) if error.code() == Some(403) && !is_certain => {
-            bail!(
-                "cannot tell whether {} is a tag or an image: {error}; if it is an image add --source docker",
-                args.from
-            )
-        }
-        Err(error) => return Err(explain(error)),
-    };
-    let repositories = [
-        &stream.spec.docker_image_repository,
-        &stream.status.docker_image_repository,
-    ];
-    let image = match stream.tag(&name.tag) {
-        _ if stream.is_resolving(&name.tag) => {
-            bail!("{} is still being imported: set it with --wait", args.from)
-        }
-        (Some(_), status) => status
-            .and_then(|status| status.items.first())
-            .map(|item| (item.docker_image_reference.clone(), true)),
-        (None, _) => repositories
-            .iter()
-            .find(|it| !it.is_empty())
-            .map(|it| (format!("{it}:{}", name.tag), false)),
-    };
-    image.map(Some).ok_or_else(|| {
-        anyhow!(
-            "the tag {} has no image; if a registry's image is meant add --source docker",
-            args.from
-        )
-    })
-}
-
-/// The stream and the tag's image, or an exit code and its reason.
-async fn imported(
-    session: &Session,
-    tag: &TagSpec,
-    deadline: Option<Instant>,
-) -> anyhow::Result<Result<(Stream, String), (u8, String)>> {
-    let watches = session.watch(&[Watch::Streams]).await?;
-    let give_up_at = deadline.unwrap_or(Instant::now() + 2 * status::DAEMON_TIMEOUT);
-    loop {
-        let stream = session
-            .seen()
-            .stream
-            .ok_or_else(|| anyhow!("the stream has been deleted"))?;
-        match stream.tag(&tag.name) {
-            (spec, _) if spec.map(signature) != Some(signature(tag)) => {
-                bail!("someone else has changed the tag meanwhile")
-            }
-            (_, Some(status)) if status.observed_source == signature(tag) => {
-                return Ok(match (status.conditions.first(), status.items.first()) {
-                    (None, Some(item)) => {
-                        Ok(((*stream).clone(), item.docker_image_reference.clone()))
-                    }
-                    (failure, _) => Err((
-                        3,
-                        format!(
-                            "The import failed: {}",
-                            failure.map_or("", |it| &it.message)
-                        ),
-                    )),
-                });
-            }
-            _ if timeout_at(give_up_at, watches.changed.notified())
-                .await
-                .is_ok() => {}
-            _ if deadline.is_some() => {
-                return Ok(Err((
-                    6,
-                    "timed out: the tag has not been imported".to_owned(),
-                )));
-            }
-            _ => bail!(status::NO_DAEMON),
-        }
+fn progress(output: Output, line: &str) {
+    if output == Output::Text {
+        say(text::line(line, 2 * text::MESSAGE));
     }
 }
 
-/// The configs with an automatic trigger on this tag, or on one that follows it.
-async fn triggered(
+/// Of the codes that are not 0, the lowest is the most serious.
+fn worst_exit_code(reports: &[Report]) -> u8 {
+    let codes = reports.iter().map(status::exit_code);
+    codes.filter(|code| *code > 0).min().unwrap_or(0)
+}
+
+/// If SOURCE is a tag, this is its current image. The copy does not follow later moves of SOURCE.
+async fn copied_source(
+    session: &Session,
+    args: &Args,
+    namespace: &str,
+) -> anyhow::Result<Option<Source>> {
+    if args.source == Some(SourceKind::Docker) {
+        return Ok(None);
+    }
+    let must_be_tag = args.source == Some(SourceKind::Istag);
+    let name = match TagName::parse(&args.from, namespace) {
+        Ok(name) => name,
+        Err(why) if must_be_tag => bail!(why),
+        Err(_) => return Ok(None),
+    };
+    // A first segment with a dot in it is a registry's host, and cannot be a namespace.
+    if name.stream.namespace.contains('.') {
+        return Ok(None);
+    }
+    let StreamName {
+        namespace,
+        name: stream,
+    } = &name.stream;
+    let found = session
+        .cluster
+        .requests
+        .get::<Raw>(Resource::ImageStreams, Some(namespace), stream)
+        .await;
+    match found {
+        Ok(Some(raw)) => current_image(&raw.stream(), &name.tag, &args.from).map(Some),
+        Ok(None) if must_be_tag => {
+            bail!("there is no stream {stream:?} in the namespace {namespace:?}")
+        }
+        Ok(None) => Ok(None),
+        Err(error) if error.code() == Some(403) && !must_be_tag => bail!(
+            "cannot tell whether {} is a tag or an image: {error}; \
+             if it is an image add --source docker",
+            args.from
+        ),
+        Err(error) => Err(explain(error)),
+    }
+}
+
+/// `written` is the tag's name as the user gave it.
+fn current_image(stream: &Stream, tag: &str, written: &str) -> anyhow::Result<Source> {
+    if stream.is_resolving(tag) {
+        bail!("{written} is still being imported: set it with --wait");
+    }
+    let (spec, status) = stream.tag(tag);
+    if spec.is_none() {
+        // A tag that the stream does not list may have been pushed to its repository.
+        for repository in [
+            &stream.spec.docker_image_repository,
+            &stream.status.docker_image_repository,
+        ] {
+            if !repository.is_empty() {
+                return Ok(Source {
+                    image: format!("{repository}:{tag}"),
+                    reference: false,
+                });
+            }
+        }
+    } else if let Some(item) = status.and_then(|status| status.items.first()) {
+        return Ok(Source {
+            image: item.docker_image_reference.clone(),
+            reference: true,
+        });
+    }
+    bail!("the tag {written} has no image; if a registry's image is meant add --source docker")
+}
+
+async fn await_import(
+    session: &Session,
+    tag: &TagSpec,
+    deadline: Option<Instant>,
+) -> anyhow::Result<Import> {
+    let watches = session.watch(&[Watch::Streams]).await?;
+    let give_up_at = deadline.unwrap_or(Instant::now() + 2 * status::DAEMON_TIMEOUT);
+    let wanted = signature(tag);
+    loop {
+        let Some(stream) = session.seen().stream else {
+            bail!("the stream has been deleted");
+        };
+        let (spec, status) = stream.tag(&tag.name);
+        if spec.is_none_or(|spec| signature(spec) != wanted) {
+            bail!("someone else has changed the tag meanwhile");
+        }
+        if let Some(status) = status
+            && status.observed_source == wanted
+        {
+            return Ok(import_result(&stream, status));
+        }
+        if timeout_at(give_up_at, watches.changed.notified())
+            .await
+            .is_err()
+        {
+            break;
+        }
+    }
+    if deadline.is_none() {
+        bail!(status::NO_DAEMON);
+    }
+    Ok(Import::Failed {
+        exit_code: EXIT_TIMED_OUT,
+        message: "timed out: the tag has not been imported".to_owned(),
+    })
+}
+
+fn import_result(stream: &Stream, status: &TagStatus) -> Import {
+    let failure = status.conditions.first();
+    if failure.is_none()
+        && let Some(item) = status.items.first()
+    {
+        return Import::Done {
+            stream: Box::new(stream.clone()),
+            image: item.docker_image_reference.clone(),
+        };
+    }
+    let why = failure.map_or("", |failure| &failure.message);
+    Import::Failed {
+        exit_code: EXIT_IMPORT_FAILED,
+        message: format!("The import failed: {why}"),
+    }
+}
+
+/// The configs with an automatic trigger on this tag, or on a tag that follows it.
+async fn triggered_configs(
     session: &Session,
     stream: &Stream,
     tag: &str,
 ) -> anyhow::Result<Vec<WorkloadKey>> {
-    let (cluster, own) = (
-        &session.cluster,
-        Scope::Namespace(stream.id.namespace.clone()),
-    );
-    let is_shared = !stream.readers.is_empty() || stream.id.namespace == SHARED_NAMESPACE;
-    match cluster
-        .sync(
-            Watch::Configs,
-            if is_shared { &Scope::Cluster } else { &own },
-            drop,
-        )
-        .await
-    {
-        Err(error) if is_shared && error.code() == Some(403) => {
-            eprintln!(
-                "warning: you may not list other namespaces' configs, so their rollouts are not followed"
-            );
-            cluster
-                .sync(Watch::Configs, &own, drop)
-                .await
-                .map_err(explain)?
+    list_readers(session, stream).await?;
+    let mut workloads = Vec::new();
+    for workload in session.cluster.cache.readers_of(&session.workload) {
+        let Some(config) = session.cluster.observe(&workload).config else {
+            continue;
+        };
+        let Ok(spec) = &config.spec else { continue };
+        let fires = |trigger| follows_tag(trigger, &workload.namespace, stream, tag);
+        if stream.admits(&workload.namespace) && spec.image_triggers().any(fires) {
+            workloads.push((*workload).clone());
         }
-        result => result.map_err(explain)?,
-    };
-    let is_moved = |name: &TagName| {
-        name.stream == stream.name() && stream.chain(&name.tag).any(|link| link.name == tag)
-    };
-    let fires = |workload: &WorkloadKey| {
-        let config = cluster.observe(workload).config;
-        let mut triggers = config
-            .iter()
-            .flat_map(|config| &config.spec)
-            .flat_map(|spec| spec.image_triggers());
-        stream.admits(&workload.namespace)
-            && triggers.any(|it| {
-                it.automatic
-                    && it
-                        .from
-                        .tag(&workload.namespace)
-                        .is_ok_and(|name| is_moved(&name))
-            })
-    };
-    let mut workloads: Vec<_> = cluster
-        .cache
-        .readers_of(&session.workload)
-        .iter()
-        .map(|it| (**it).clone())
-        .filter(fires)
-        .collect();
+    }
     workloads.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
     workloads.dedup();
     Ok(workloads)
+}
+
+/// Fills the cache with the configs of every namespace that may read the stream.
+async fn list_readers(session: &Session, stream: &Stream) -> anyhow::Result<()> {
+    let cluster = &session.cluster;
+    let is_shared = !stream.readers.is_empty() || stream.id.namespace == SHARED_NAMESPACE;
+    if is_shared {
+        match cluster.sync(Watch::Configs, &Scope::Cluster, drop).await {
+            Ok(_) => return Ok(()),
+            Err(error) if error.code() == Some(403) => eprintln!(
+                "warning: you may not list other namespaces' configs, \
+                 so their rollouts are not followed"
+            ),
+            Err(error) => return Err(explain(error)),
+        }
+    }
+    let own = Scope::Namespace(stream.id.namespace.clone());
+    cluster
+        .sync(Watch::Configs, &own, drop)
+        .await
+        .map_err(explain)?;
+    Ok(())
+}
+
+fn follows_tag(trigger: &ImageChangeParams, namespace: &str, stream: &Stream, tag: &str) -> bool {
+    let Ok(followed) = trigger.from.tag(namespace) else {
+        return false;
+    };
+    trigger.automatic
+        && followed.stream == stream.name()
+        && stream.chain(&followed.tag).any(|link| link.name == tag)
 }

@@ -1,9 +1,11 @@
+//! `rolloutd undo`: rolls out an earlier revision's template as a new revision.
+
 use std::process::ExitCode;
 
 use anyhow::Context;
 use serde_json::json;
 
-use super::history::difference;
+use super::diff::difference;
 use super::session::Session;
 use super::values::{Output, say_json};
 use super::{Place, control};
@@ -43,15 +45,18 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         &json!({"template": frozen.template}),
     )?;
     match args.common.output {
-        Output::Json => say_json(&json!({
-            "namespace": session.workload.namespace, "name": session.workload.name,
-            "changed": false, "revision": accepted.revision, "message": accepted.message, "changes": changes,
-        }))?,
+        Output::Json => {
+            let mut result = control::to_json(&session, &accepted);
+            result["changed"] = json!(false);
+            result["changes"] = json!(changes);
+            say_json(&result)?;
+        }
         Output::Text => say(format!("{} (dry run)\n{changes}", accepted.message).trim_end()),
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// Returns the undo, and the spec of the revision that it goes back to.
 async fn decide(
     session: &Session,
     request: &Request<'_>,
@@ -65,17 +70,13 @@ async fn decide(
         .await?
         .into_iter()
         .find(|(number, _)| *number == target.number);
-    let frozen = found.map_or(Err("it has just been deleted".to_owned()), |(_, frozen)| {
-        frozen
-    });
-    let spec = frozen
-        .map_err(anyhow::Error::msg)
-        .with_context(|| format!("cannot go back to {}", target.id.name))?
-        .spec;
-    Ok((
-        request
-            .undo(target, &spec)
-            .map_err(|rejected| session.explain(rejected))?,
-        spec,
-    ))
+    let frozen = match found {
+        Some((_, frozen)) => frozen.map_err(anyhow::Error::msg),
+        None => Err(anyhow::anyhow!("it has just been deleted")),
+    };
+    let frozen = frozen.with_context(|| format!("cannot go back to {}", target.id.name))?;
+    let accepted = request
+        .undo(target, &frozen.spec)
+        .map_err(|rejected| session.explain(rejected))?;
+    Ok((accepted, frozen.spec))
 }

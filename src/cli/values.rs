@@ -1,4 +1,4 @@
-//! The values that flags and arguments take.
+//! Parses the values of flags and arguments, and formats values for output.
 
 use std::time::Duration;
 
@@ -7,9 +7,10 @@ use crate::process::say;
 
 /// Names end up in URLs, selectors and YAML, so anything but a DNS name is refused up front.
 pub fn dns_name(text: &str) -> Result<String, &'static str> {
-    names::is_dns(text)
-        .then(|| text.to_owned())
-        .ok_or("expected a Kubernetes name: lower-case letters, digits, '-' and '.'")
+    if !names::is_dns(text) {
+        return Err("expected a Kubernetes name: lower-case letters, digits, '-' and '.'");
+    }
+    Ok(text.to_owned())
 }
 
 /// `NAME`, or `KIND/NAME` with any of the spellings that kubectl takes or prints.
@@ -22,20 +23,18 @@ pub fn config_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn image_name(text: &str) -> Result<String, &'static str> {
-    let is_valid = !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
-    is_valid
-        .then(|| text.to_owned())
-        .ok_or("expected an image such as registry.example.com/rolloutd:0.1.0")
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c);
+    if text.is_empty() || !text.chars().all(is_allowed) {
+        return Err("expected an image such as registry.example.com/rolloutd:0.1.0");
+    }
+    Ok(text.to_owned())
 }
 
 pub fn span(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text).map_err(|_| "expected a time such as 90s or 10m")
 }
 
-/// Such as `3m 20s`: the two largest units, which is as much as anyone reads.
+/// Formats a duration with its two largest units, such as `3m 20s`.
 pub fn seconds(seconds: i64) -> String {
     let full = humantime::format_duration(Duration::from_secs(seconds.try_into().unwrap_or(0)))
         .to_string();

@@ -86,7 +86,8 @@ impl<'a> Request<'a> {
         {
             return Err(Rejected::UnderWay(running.number));
         }
-        config::check(&self.config.id.name, self.spec).map_err(Rejected::Invalid)?;
+        config::check(&self.config.id.name, self.spec)
+            .map_err(|why| Rejected::Invalid(why.to_string()))?;
         // A request that is still waiting for its revision is not made a second time.
         let number = self.config.status.latest_version.max(self.newest() + 1);
         let status = Box::new(config::requesting(self.config, number, now));
@@ -259,7 +260,7 @@ impl<'a> Request<'a> {
                     ..restored
                 },
             )
-            .map_err(Rejected::Invalid)?;
+            .map_err(|why| Rejected::Invalid(why.to_string()))?;
             amendments.push(Amendment::Selector(selector));
         }
         let number = self.config.status.latest_version.max(latest.number + 1);

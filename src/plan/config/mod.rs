@@ -17,7 +17,7 @@ use images::Images;
 use next_revision::NextRevision;
 pub use status::requesting;
 pub use status_debounce::StatusDebounce;
-pub use validate::{check, selector};
+pub use validate::{InvalidSpec, check, selector};
 
 use super::{Action, Change, Config, Observed, Plan, Read};
 use crate::api::{Reason, Spec, Time};

@@ -46,7 +46,7 @@ impl Reconcile<'_> {
         }
         let outline = match validate::check(&self.config.id.name, self.spec) {
             Ok(outline) => outline,
-            Err(why) => return refused(&why, Plan::idle()),
+            Err(why) => return refused(&why.to_string(), Plan::idle()),
         };
         if let Some((message, plan)) = self.images.moving(self.now) {
             return held(Reason::AwaitingImage, message, plan);

@@ -1,18 +1,62 @@
-//! Faults in a config that the CRD's schema cannot see, because they involve the template.
+//! Finds the faults in a config that the CRD's schema cannot see, because they involve the template.
 
 use std::collections::BTreeSet;
 
-use crate::api::{Hook, Labels, Outline, Spec, keys};
+use crate::api::{Hook, HookStage, Labels, Outline, Spec, keys};
 
-/// The config's selector, or its default.
+/// Why no revision can be made from a spec.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidSpec {
+    #[error("{} {}", self.field(), self.detail())]
+    Template(String),
+    /// The selector has this label, and the template does not.
+    #[error("{} {}", self.field(), self.detail())]
+    Selector { key: String, value: String },
+    #[error("{}", self.detail())]
+    Hook(HookStage, InvalidHook),
+}
+
+impl InvalidSpec {
+    pub fn field(&self) -> &'static str {
+        match self {
+            InvalidSpec::Template(_) => "spec.template",
+            InvalidSpec::Selector { .. } => "spec.selector",
+            InvalidSpec::Hook(..) => "spec.strategy",
+        }
+    }
+
+    /// The message without the field's name.
+    pub fn detail(&self) -> String {
+        match self {
+            InvalidSpec::Template(why) => format!("is invalid: {why}"),
+            InvalidSpec::Selector { key, value } => {
+                format!("does not match the template's labels, which lack {key}={value}")
+            }
+            InvalidSpec::Hook(stage, why) => format!("the {stage} hook {why}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidHook {
+    #[error("cannot tag: {0}")]
+    BadTag(String),
+    #[error("has two steps that would both be the container {0:?}")]
+    DuplicateStep(String),
+    #[error("needs a containerName, one of: {}", known.join(", "))]
+    AmbiguousContainer { known: Vec<String> },
+    #[error("names the container {name:?}, but the template has only: {}", known.join(", "))]
+    UnknownContainer { name: String, known: Vec<String> },
+}
+
+/// The config's selector, which defaults to the template's labels.
 pub fn selector(name: &str, spec: &Spec) -> Labels {
-    let labels = spec.template.outline.iter().map(|outline| &outline.labels);
-    let mut selector = [&spec.selector]
-        .into_iter()
-        .chain(labels)
-        .find(|labels| !labels.is_empty())
-        .cloned()
-        .unwrap_or_default();
+    let mut selector = spec.selector.clone();
+    if selector.is_empty()
+        && let Ok(outline) = &spec.template.outline
+    {
+        selector = outline.labels.clone();
+    }
     // Every pod gets these two labels from its revision, whatever the template says.
     selector.remove(keys::REVISION_LABEL);
     if selector.is_empty() || selector.contains_key(keys::CONFIG_LABEL) {
@@ -21,66 +65,54 @@ pub fn selector(name: &str, spec: &Spec) -> Labels {
     selector
 }
 
-/// The template's outline, or why no revision can be made from this spec.
-pub fn check<'a>(name: &str, spec: &'a Spec) -> Result<&'a Outline, String> {
-    let outline = spec
-        .template
-        .outline
-        .as_ref()
-        .map_err(|why| format!("spec.template is invalid: {why}"))?;
-    let is_missed = |(key, value): &(String, String)| {
-        key != keys::CONFIG_LABEL && outline.labels.get(key) != Some(value)
+/// Returns the template's outline if a revision can be made from this spec.
+pub fn check<'a>(name: &str, spec: &'a Spec) -> Result<&'a Outline, InvalidSpec> {
+    let outline = match &spec.template.outline {
+        Ok(outline) => outline,
+        Err(why) => return Err(InvalidSpec::Template(why.clone())),
     };
-    if let Some((key, value)) = selector(name, spec).into_iter().find(is_missed) {
-        return Err(format!(
-            "spec.selector does not match the template's labels, which lack {key}={value}"
-        ));
+    for (key, value) in selector(name, spec) {
+        if key != keys::CONFIG_LABEL && outline.labels.get(&key) != Some(&value) {
+            return Err(InvalidSpec::Selector { key, value });
+        }
     }
     for (stage, hook) in spec.strategy.hooks() {
-        check_hook(hook, outline).map_err(|why| format!("the {stage} hook {why}"))?;
+        check_hook(hook, outline).map_err(|why| InvalidSpec::Hook(stage, why))?;
     }
     Ok(outline)
 }
 
-fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), String> {
+fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), InvalidHook> {
     let Some(exec) = &hook.exec_new_pod else {
-        return hook.tag_images.iter().try_for_each(|entry| {
-            entry
-                .to
-                .tag("default")
-                .map_err(|why| format!("cannot tag: {why}"))?;
-            check_container(&entry.container_name, outline)
-        });
+        for entry in &hook.tag_images {
+            // Only the form of the name is checked, so any namespace will do.
+            entry.to.tag("default").map_err(InvalidHook::BadTag)?;
+            check_container(&entry.container_name, outline)?;
+        }
+        return Ok(());
     };
     check_container(&exec.container_name, outline)?;
     let mut names = BTreeSet::new();
-    match exec
-        .containers()
-        .into_iter()
-        .find(|(name, _)| !names.insert(name.clone()))
-    {
-        Some((name, _)) => Err(format!(
-            "has two steps that would both be the container {name:?}"
-        )),
-        None => Ok(()),
+    for (name, _) in exec.containers() {
+        if !names.insert(name.clone()) {
+            return Err(InvalidHook::DuplicateStep(name));
+        }
     }
+    Ok(())
 }
 
-fn check_container(name: &str, outline: &Outline) -> Result<(), String> {
-    let known = || {
-        outline
-            .containers
-            .iter()
-            .map(|container| container.name.as_str())
-    };
-    let list = || known().collect::<Vec<_>>().join(", ");
-    match name {
-        "" if outline.sole_container().is_some() => Ok(()),
-        "" => Err(format!("needs a containerName, one of: {}", list())),
-        name if known().any(|known| known == name) => Ok(()),
-        name => Err(format!(
-            "names the container {name:?}, but the template has only: {}",
-            list()
-        )),
+fn check_container(name: &str, outline: &Outline) -> Result<(), InvalidHook> {
+    let name = name.to_owned();
+    let known: Vec<_> = outline
+        .containers
+        .iter()
+        .map(|container| container.name.clone())
+        .collect();
+    if name.is_empty() && outline.sole_container().is_none() {
+        return Err(InvalidHook::AmbiguousContainer { known });
     }
+    if !name.is_empty() && !known.contains(&name) {
+        return Err(InvalidHook::UnknownContainer { name, known });
+    }
+    Ok(())
 }

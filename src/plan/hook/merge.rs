@@ -1,4 +1,5 @@
-//! Merges two ordered lists, such as environments, in which `$(VAR)` sees only earlier entries.
+//! Merges two lists and preserves their order. In an environment that matters, because `$(VAR)` can
+//! refer only to earlier entries.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -21,12 +22,13 @@ pub fn merge_by<'a, T, K: Eq + Hash>(
     let mut merged = vec![];
     let mut pending = overrides.iter().enumerate().peekable();
     for item in base {
-        match positions.get(&key(item)) {
-            None => merged.push(item),
-            Some(last) => merged.extend(
-                std::iter::from_fn(|| pending.next_if(|(position, _)| position <= last))
-                    .map(|(_, item)| item),
-            ),
+        let Some(last) = positions.get(&key(item)) else {
+            merged.push(item);
+            continue;
+        };
+        // The override takes this item's place, and brings along the overrides that precede it.
+        while let Some((_, item)) = pending.next_if(|(position, _)| position <= last) {
+            merged.push(item);
         }
     }
     merged.extend(pending.map(|(_, item)| item));

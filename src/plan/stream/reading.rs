@@ -1,20 +1,22 @@
-//! What a tag points to, as a trigger or another tag reads it.
+//! Reads which image a tag points to, on behalf of a trigger or of another tag.
 
+use super::unresolved::Unresolved;
 use crate::api::{TagName, Time};
 use crate::plan::{Action, Lookup, Observed, Plan, Read, SHARED_NAMESPACE, Stream, after};
 
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
-    /// The last good image.
+    /// The last image that was resolved. A later failure does not clear it.
     pub image: Option<String>,
     pub moved_at: Option<Time>,
-    /// An answer is on its way.
+    /// The tag is being resolved, so the image may be about to change.
     pub pending: bool,
     pub problem: Option<Problem>,
-    /// What keeps the reading current.
+    /// The registry lookup or the timer that keeps this reading current.
     pub plan: Plan,
 }
 
+/// The reason is a string because it may come from a registry lookup or from a stored condition.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub reason: String,
@@ -46,37 +48,37 @@ impl Reading {
     }
 }
 
-/// The stream of a tag, or `None` if it does not exist, for a reader in the namespace `home`.
-pub fn stream_of<'a>(
-    seen: &'a Observed,
-    name: &TagName,
-    home: &str,
-) -> Result<Option<&'a Stream>, Box<Reading>> {
-    match seen.source(&name.stream) {
-        Some(stream) if stream.admits(home) => Ok(Some(stream)),
-        None if [home, SHARED_NAMESPACE].contains(&name.stream.namespace.as_str()) => Ok(None),
-        // The same words for both, so that they tell nobody which streams another namespace has.
-        _ => Err(Box::new(Reading::failed(
-            "Forbidden",
-            format!(
-                "the namespace {:?} has no stream {:?} whose annotation {} admits {home:?}",
-                name.stream.namespace,
-                name.stream.name,
-                crate::api::keys::READABLE_FROM
-            ),
-        ))),
+impl From<Unresolved> for Reading {
+    fn from(unresolved: Unresolved) -> Reading {
+        Reading::failed(unresolved.reason(), unresolved.to_string())
     }
 }
 
-pub fn of_tag(seen: &Observed, name: &TagName, home: &str, purpose: &str, now: Time) -> Reading {
-    let stream = match stream_of(seen, name, home) {
-        Ok(stream) => stream,
-        Err(forbidden) => return *forbidden,
+/// The tag's stream, if the namespace `reader` may read it. It is `None` if the stream does not
+/// exist and the reader is entitled to know that.
+pub fn stream_of<'a>(
+    seen: &'a Observed,
+    name: &TagName,
+    reader: &str,
+) -> Result<Option<&'a Stream>, Unresolved> {
+    match seen.source(&name.stream) {
+        Some(stream) if stream.admits(reader) => Ok(Some(stream)),
+        None if [reader, SHARED_NAMESPACE].contains(&name.stream.namespace.as_str()) => Ok(None),
+        _ => Err(Unresolved::Forbidden {
+            stream: name.stream.clone(),
+            reader: reader.to_owned(),
+        }),
+    }
+}
+
+/// Reads a tag from its stream's status. A tag that no stream lists is looked up in the registry.
+pub fn of_tag(seen: &Observed, name: &TagName, reader: &str, purpose: &str, now: Time) -> Reading {
+    let stream = match stream_of(seen, name, reader) {
+        Ok(Some(stream)) if stream.tag(&name.tag).0.is_some() => stream,
+        Ok(_) => return of_pushed(seen, name, purpose.to_owned(), now),
+        Err(forbidden) => return forbidden.into(),
     };
-    let Some((stream, (Some(_), status))) = stream.map(|stream| (stream, stream.tag(&name.tag)))
-    else {
-        return of_pushed(seen, name, purpose.to_owned(), now);
-    };
+    let (_, status) = stream.tag(&name.tag);
     let newest = status.and_then(|status| status.items.first());
     let failure = status.and_then(|status| status.conditions.first());
     Reading {
@@ -91,63 +93,52 @@ pub fn of_tag(seen: &Observed, name: &TagName, home: &str, purpose: &str, now: T
     }
 }
 
-/// A tag with no source. Nothing says when an image is pushed, so its repository is polled.
+/// Reads a tag that has no source. Registries do not announce a push, so its repository is polled.
 pub fn of_pushed(seen: &Observed, name: &TagName, purpose: String, now: Time) -> Reading {
     let stream = seen.source(&name.stream);
-    let own = stream
-        .map(|stream| stream.spec.docker_image_repository.clone())
-        .filter(|it| !it.is_empty());
-    let Some(repository) = own.or_else(|| seen.registries.repository_of(&name.stream)) else {
-        let what = if stream.is_some() {
-            "the tag has no source"
-        } else {
-            "there is no such stream"
-        };
-        let (namespace, tag) = (
-            &name.stream.namespace,
-            name.relative_to(&name.stream.namespace),
-        );
-        return Reading::failed(
-            "NoSource",
-            format!("{what}; to set it run: rolloutd -n {namespace} tag IMAGE {tag}"),
-        );
+    let repository = match stream {
+        Some(stream) if !stream.spec.docker_image_repository.is_empty() => {
+            Some(stream.spec.docker_image_repository.clone())
+        }
+        _ => seen.registries.repository_of(&name.stream),
     };
-    of_registry(
-        seen,
-        Lookup {
-            image: format!("{repository}:{}", name.tag),
-            purpose,
-        },
-        Cadence::Polled,
-        now,
-    )
+    let Some(repository) = repository else {
+        return match stream {
+            Some(_) => Unresolved::NoSource(name.clone()).into(),
+            None => Unresolved::NoStream(name.clone()).into(),
+        };
+    };
+    let image = format!("{repository}:{}", name.tag);
+    of_registry(seen, Lookup { image, purpose }, Cadence::Polled, now)
 }
-
+/// Reads the registry's last answer, and plans the next lookup.
 pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time) -> Reading {
-    let answer = seen.registries.answer(&lookup);
-    let failure = answer.and_then(|answer| answer.failure.as_ref());
-    let found = answer.and_then(|answer| answer.found.as_ref());
-    let poll_at = answer
-        .filter(|_| cadence == Cadence::Polled)
-        .map(|answer| after(answer.at, seen.registries.poll_interval));
-    let ask_at = failure
-        .map(|failure| failure.retry_at)
-        .into_iter()
-        .chain(poll_at)
-        .min();
-    let is_due = answer.is_none() || ask_at.is_some_and(|at| now >= at);
+    let Some(answer) = seen.registries.answer(&lookup) else {
+        return Reading {
+            pending: true,
+            plan: Plan::act(Action::Read(Read::Image(lookup))),
+            ..Reading::default()
+        };
+    };
+    let found = answer.found.as_ref();
+    let failure = answer.failure.as_ref();
+    let retry_at = failure.map(|failure| failure.retry_at);
+    let poll_at = match cadence {
+        Cadence::Polled => Some(after(answer.at, seen.registries.poll_interval)),
+        Cadence::Once => None,
+    };
+    let plan = match [retry_at, poll_at].into_iter().flatten().min() {
+        Some(due) if now >= due => Plan::act(Action::Read(Read::Image(lookup))),
+        due => Plan::wake(due),
+    };
     Reading {
         image: found.map(|found| found.image.clone()),
         moved_at: found.map(|found| found.since),
-        pending: answer.is_none(),
+        pending: false,
         problem: failure.map(|failure| Problem {
             reason: failure.reason.to_owned(),
             message: failure.message.clone(),
         }),
-        plan: if is_due {
-            Plan::act(Action::Read(Read::Image(lookup)))
-        } else {
-            Plan::wake(ask_at)
-        },
+        plan,
     }
 }

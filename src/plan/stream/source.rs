@@ -1,16 +1,17 @@
 //! Where a tag takes its image from.
 
-use crate::api::{StreamName, TagName, TagSpec};
+use crate::api::{ReferenceKind, StreamName, TagName, TagSpec};
 use crate::plan::Stream;
 
-/// Tags can follow each other in a circle.
+/// How many tags are followed from one to the next. It is a limit because they can form a cycle.
 pub const MAX_CHAIN: usize = 10;
 
 pub enum Source {
     /// Whatever is pushed to the stream's repository under the tag's own name.
     Pushed,
-    /// A name that is taken as it is.
+    /// An image's name that is used as written, without a registry lookup.
     Reference(String),
+    /// An image's name that a registry resolves to a digest.
     Image(String),
     Tag(TagName),
     /// An image in a stream's history. The name's tag is not used.
@@ -23,19 +24,26 @@ impl Source {
         let Some(from) = tag.from.as_ref().filter(|from| !from.name().is_empty()) else {
             return Source::Pushed;
         };
-        let (name, namespace) = (from.name(), from.namespace_or(&stream.id.namespace));
-        let own = |rest: &str| TagName::parse(&format!("{}{rest}", stream.id.name), namespace);
-        let source = match (from.kind.as_deref(), name.split_once('@')) {
-            (Some("DockerImage"), _) if tag.reference => Ok(Source::Reference(name.to_owned())),
-            (Some("DockerImage"), _) => Ok(Source::Image(name.to_owned())),
-            (Some("ImageStreamImage"), Some((other, digest))) => TagName::parse(other, namespace)
-                .map(|other| Source::Digest(other, digest.to_owned())),
-            // Without a stream's name, both mean this stream.
-            (Some("ImageStreamImage"), None) => {
-                own("").map(|own| Source::Digest(own, name.to_owned()))
+        let name = from.name();
+        let namespace = from.namespace_or(&stream.id.namespace);
+        // A digest or a tag that is given without a stream's name belongs to this stream.
+        let own_stream = stream.id.name.as_str();
+        let source = match from.kind() {
+            ReferenceKind::DockerImage if tag.reference => Ok(Source::Reference(name.to_owned())),
+            ReferenceKind::DockerImage => Ok(Source::Image(name.to_owned())),
+            ReferenceKind::ImageStreamImage => {
+                let (stream, digest) = name.split_once('@').unwrap_or((own_stream, name));
+                TagName::parse(stream, namespace)
+                    .map(|stream| Source::Digest(stream, digest.to_owned()))
             }
-            _ if !name.contains(':') => own(&format!(":{name}")).map(Source::Tag),
-            _ => TagName::parse(name, namespace).map(Source::Tag),
+            ReferenceKind::ImageStreamTag | ReferenceKind::Unknown => {
+                let full_name = if name.contains(':') {
+                    name.to_owned()
+                } else {
+                    format!("{own_stream}:{name}")
+                };
+                TagName::parse(&full_name, namespace).map(Source::Tag)
+            }
         };
         source.unwrap_or_else(Source::Invalid)
     }
@@ -67,39 +75,34 @@ impl Stream {
         std::iter::successors(self.tag(name).0, followed).take(MAX_CHAIN)
     }
 
-    /// Whether the status has yet to answer what the spec says of this tag, or of one that it follows.
+    /// Whether the status is behind the spec for this tag, or for a tag that it follows.
     pub fn is_resolving(&self, name: &str) -> bool {
         self.chain(name).any(|tag| {
-            self.tag(&tag.name)
-                .1
-                .is_none_or(|status| status.observed_source != signature(tag))
+            let (_, status) = self.tag(&tag.name);
+            status.is_none_or(|status| status.observed_source != signature(tag))
         })
     }
 }
 
-/// Changes whenever the tag has to be resolved anew. It is stored, so its form must not change.
+/// Describes a tag's source, and changes whenever the tag has to be resolved again. It is stored as
+/// `observedSource`, so its format must not change.
 pub fn signature(tag: &TagSpec) -> String {
-    let source = tag
-        .from
-        .as_ref()
-        .filter(|from| !from.name().is_empty())
-        .map_or("a push".to_owned(), |from| {
-            let kind = from
-                .kind
-                .as_deref()
-                .filter(|kind| !kind.is_empty())
-                .unwrap_or("ImageStreamTag");
-            format!(
-                "{kind} {}",
-                format!("{}/{}", from.namespace_or(""), from.name()).trim_start_matches('/')
-            )
-        });
-    let generation = tag
-        .generation
-        .map(|generation| format!(", generation {generation}"))
-        .unwrap_or_default();
-    format!(
-        "{source}{}{generation}",
-        if tag.reference { ", by reference" } else { "" }
-    )
+    let mut signature = match &tag.from {
+        Some(from) if !from.name().is_empty() => {
+            let kind = match from.kind.as_deref() {
+                None | Some("") => "ImageStreamTag",
+                Some(kind) => kind,
+            };
+            let name = format!("{}/{}", from.namespace_or(""), from.name());
+            format!("{kind} {}", name.trim_start_matches('/'))
+        }
+        _ => "a push".to_owned(),
+    };
+    if tag.reference {
+        signature += ", by reference";
+    }
+    if let Some(generation) = tag.generation {
+        signature += &format!(", generation {generation}");
+    }
+    signature
 }

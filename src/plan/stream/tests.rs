@@ -1,3 +1,5 @@
+//! How tags are resolved, followed and shared between namespaces.
+
 use serde_json::{Value, json};
 
 use crate::plan::{EventReason, Kind};
@@ -96,7 +98,9 @@ fn a_scheduled_tag_keeps_its_last_image_through_a_failure_that_is_reported_once(
 #[test]
 fn a_reference_asks_nobody_and_its_history_is_bounded() {
     let mut world = World::new(json!({}));
-    (1..=12).for_each(|number| _ = world.tag("app", &format!("shop:{number}")));
+    for number in 1..=12 {
+        world.tag("app", &format!("shop:{number}"));
+    }
     assert!(world.requests().iter().all(|request| request == "set tags"));
     let history = history(&world, "app", 0);
     assert_eq!(
@@ -127,7 +131,9 @@ fn tags_in_a_circle_say_so() {
         from("b", "ImageStreamTag", "a"),
         from("c", "ImageStreamTag", "c")
     ]));
-    (0..3).for_each(|tag| assert_says(problem(&world, "app", tag), "in a circle"));
+    for tag in 0..3 {
+        assert_says(problem(&world, "app", tag), "in a circle");
+    }
 }
 
 #[test]
@@ -158,7 +164,12 @@ fn another_namespaces_stream_is_read_only_if_it_admits_the_reader() {
         world
             .patch("base", json!({"metadata": {"namespace": namespace}}))
             .annotate("base", "rolloutd.dev/readable-from", readers);
-        let source = json!({"kind": "ImageStreamTag", "namespace": if namespace == "elsewhere" { "other" } else { namespace }, "name": "base:latest"});
+        let named = if namespace == "elsewhere" {
+            "other"
+        } else {
+            namespace
+        };
+        let source = json!({"kind": "ImageStreamTag", "namespace": named, "name": "base:latest"});
         world
             .set_tags("app", json!([{"name": "a", "from": source}]))
             .import("app");

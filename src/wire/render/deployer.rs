@@ -1,9 +1,9 @@
-//! The deployer pod.
+//! Renders the pod that carries out a rollout, with rolloutd's image or a custom one.
 
 use serde_json::{Value, json};
 
 use super::{GRACE_SECONDS, Invalid, frozen_spec, inherit, marks, owner_reference, rollout_env};
-use crate::api::{Strategy, keys, names};
+use crate::api::{Labels, Strategy, keys, names};
 use crate::plan::Revision;
 use crate::plan::hook::merge_by;
 
@@ -11,15 +11,26 @@ const OS: &str = "kubernetes.io/os";
 /// The user of rolloutd's image.
 const USER: u32 = 65532;
 
+/// A service mesh's sidecar would outlive the deployer, and might not be up when the deployer calls
+/// the API server. These keep the common ones out, unless the strategy says otherwise.
+const NO_SIDECAR_LABELS: [(&str, &str); 2] = [
+    ("sidecar.istio.io/inject", "false"),
+    ("kuma.io/sidecar-injection", "disabled"),
+];
+const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 2] = [
+    ("linkerd.io/inject", "disabled"),
+    ("consul.hashicorp.com/connect-inject", "false"),
+];
+
 pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> {
     let spec = frozen_spec(revision)?;
-    let (strategy, template) = (&spec.strategy, spec.template.to_value());
+    let strategy = &spec.strategy;
+    let template = spec.template.to_value();
     let custom = strategy.custom_params.clone().unwrap_or_default();
     let (mut labels, mut annotations) = marks(revision, spec);
-
-    let mut ours = rollout_env(revision);
-    ours.push(json!({"name": keys::ENV_ATTEMPT_ID, "value": revision.attempt.id().to_string()}));
-    let theirs: Vec<_> = custom
+    let mut own_env = rollout_env(revision);
+    own_env.push(json!({"name": keys::ENV_ATTEMPT_ID, "value": revision.attempt.id().to_string()}));
+    let custom_env: Vec<_> = custom
         .environment
         .iter()
         .map(|variable| json!(variable))
@@ -27,7 +38,7 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
     let mut container = json!({
         "name": names::DEPLOYER_CONTAINER,
         "image": if custom.image.is_empty() { own_image } else { &custom.image },
-        "env": merge_by(&theirs, &ours, |variable| variable["name"].as_str()),
+        "env": merge_by(&custom_env, &own_env, |variable| variable["name"].as_str()),
         "resources": strategy.resources,
     });
     if !custom.command.is_empty() {
@@ -61,19 +72,8 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
         pod["securityContext"] = json!({"runAsNonRoot": true, "runAsUser": USER, "seccompProfile": {"type": "RuntimeDefault"}});
         container["securityContext"] = json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
         container["resources"] = resources(strategy);
-        // A sidecar would outlive the deployer, and might not be up when it calls the API server.
-        labels
-            .entry("sidecar.istio.io/inject".to_owned())
-            .or_insert("false".to_owned());
-        annotations
-            .entry("linkerd.io/inject".to_owned())
-            .or_insert("disabled".to_owned());
-        annotations
-            .entry("consul.hashicorp.com/connect-inject".to_owned())
-            .or_insert("false".to_owned());
-        labels
-            .entry("kuma.io/sidecar-injection".to_owned())
-            .or_insert("disabled".to_owned());
+        add_defaults(&mut labels, &NO_SIDECAR_LABELS);
+        add_defaults(&mut annotations, &NO_SIDECAR_ANNOTATIONS);
     }
     pod["containers"] = json!([container]);
     Ok(json!({
@@ -89,38 +89,41 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
     }))
 }
 
-/// The rest of a Windows application's selector names Windows nodes too, so none of it is kept.
-fn linux_nodes(template: &Value) -> Value {
-    let selector = template["nodeSelector"]
-        .as_object()
-        .cloned()
-        .unwrap_or_default();
-    let os = [
-        &template["nodeSelector"][OS],
-        &template["nodeSelector"]["beta.kubernetes.io/os"],
-        &template["os"]["name"],
-    ];
-    let is_windows = os.iter().any(|os| *os == "windows")
-        || selector.contains_key("node.kubernetes.io/windows-build");
-    selector
-        .into_iter()
-        .filter(|_| !is_windows)
-        .chain([(OS.to_owned(), json!("linux"))])
-        .collect()
+fn add_defaults(map: &mut Labels, defaults: &[(&str, &str)]) {
+    for &(key, value) in defaults {
+        map.entry(key.to_owned()).or_insert(value.to_owned());
+    }
 }
 
-/// A quota on a resource refuses pods that do not state it. A default is used only for a resource
-/// that the strategy does not mention, as it could contradict the figure that is given.
+/// The application's node selector, narrowed to Linux. A Windows application's selector is dropped
+/// altogether, because its other labels select Windows nodes too.
+fn linux_nodes(pod: &Value) -> Value {
+    let given = &pod["nodeSelector"];
+    let is_windows = given[OS] == "windows"
+        || given["beta.kubernetes.io/os"] == "windows"
+        || given.get("node.kubernetes.io/windows-build").is_some()
+        || pod["os"]["name"] == "windows";
+    let mut selector = given.as_object().cloned().unwrap_or_default();
+    if is_windows {
+        selector.clear();
+    }
+    selector.insert(OS.to_owned(), json!("linux"));
+    selector.into()
+}
+
+/// The strategy's resources, with defaults, because a ResourceQuota refuses pods that state none.
 fn resources(strategy: &Strategy) -> Value {
     let given = json!(strategy.resources);
     let mut resources = given.clone();
     for (resource, request, limit) in [("cpu", "10m", "200m"), ("memory", "16Mi", "64Mi")] {
-        if given["requests"][resource].is_null() && given["limits"][resource].is_null() {
-            for (section, amount) in [("requests", request), ("limits", limit)] {
-                // Indexing anything else would panic, and the API server names the fault well enough.
-                if resources[section].is_null() || resources[section].is_object() {
-                    resources[section][resource] = json!(amount);
-                }
+        // A default limit could be below a request that is given, and the other way round.
+        if !given["requests"][resource].is_null() || !given["limits"][resource].is_null() {
+            continue;
+        }
+        for (section, amount) in [("requests", request), ("limits", limit)] {
+            // Indexing any other type would panic. It is left for the API server to refuse.
+            if resources[section].is_null() || resources[section].is_object() {
+                resources[section][resource] = json!(amount);
             }
         }
     }

@@ -1,14 +1,16 @@
-//! The pod, or Indexed Job, that runs a hook.
+//! Renders the pod or Indexed Job that runs a hook. It is modelled on one of the application's
+//! containers.
 
 use serde_json::{Value, json};
 
 use super::{
     GRACE_SECONDS, Invalid, frozen_spec, inherit, items, marks, owner_reference, rollout_env,
 };
-use crate::api::{EnvVar, ExecNewPod, FailurePolicy, HookStage, HookStep, keys, names};
+use crate::api::{EnvVar, ExecNewPod, FailurePolicy, Hook, HookStage, HookStep, keys, names};
 use crate::plan::hook::merge_by;
 use crate::plan::{Kind, Revision};
 
+/// The fields that a hook inherits from the container that it is modelled on.
 const FROM_CONTAINER: [&str; 6] = [
     "image",
     "imagePullPolicy",
@@ -17,6 +19,7 @@ const FROM_CONTAINER: [&str; 6] = [
     "securityContext",
     "envFrom",
 ];
+/// The fields that a hook inherits from the application's pod.
 const FROM_POD: [&str; 14] = [
     "securityContext",
     "nodeSelector",
@@ -36,11 +39,15 @@ const FROM_POD: [&str; 14] = [
 
 pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Invalid> {
     let spec = frozen_spec(revision)?;
-    let hook = spec
-        .strategy
-        .hook(stage)
-        .and_then(|hook| Some((hook.failure_policy, hook.exec_new_pod.as_ref()?)));
-    let (policy, exec) = hook.ok_or_else(|| Invalid("it has no execNewPod".to_owned()))?;
+    let Some(Hook {
+        failure_policy,
+        exec_new_pod: Some(exec),
+        ..
+    }) = spec.strategy.hook(stage)
+    else {
+        return Err(Invalid("it has no execNewPod".to_owned()));
+    };
+    let retries = *failure_policy == FailurePolicy::Retry;
     let mut pod = pod_spec(revision, exec, &spec.template.to_value()["spec"])?;
 
     let (mut labels, mut annotations) = marks(revision, spec);
@@ -50,11 +57,7 @@ pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Inva
     let deadline = spec.strategy.active_deadline_seconds;
 
     let Some(indexed) = exec.indexed else {
-        pod["restartPolicy"] = json!(if policy == FailurePolicy::Retry {
-            "OnFailure"
-        } else {
-            "Never"
-        });
+        pod["restartPolicy"] = json!(if retries { "OnFailure" } else { "Never" });
         pod["activeDeadlineSeconds"] = json!(deadline);
         let metadata = metadata(names::hook_pod(&revision.id.name, stage));
         return Ok((
@@ -63,16 +66,12 @@ pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Inva
         ));
     };
     pod["restartPolicy"] = json!("Never");
-    let budget = if policy == FailurePolicy::Retry {
-        i32::MAX.unsigned_abs()
-    } else {
-        0
-    };
+    let default_backoff_limit = if retries { i32::MAX.unsigned_abs() } else { 0 };
     let job = json!({
         "completionMode": "Indexed",
         "completions": indexed.completions,
         "parallelism": indexed.parallelism.unwrap_or(1),
-        "backoffLimitPerIndex": indexed.backoff_limit_per_index.unwrap_or(budget),
+        "backoffLimitPerIndex": indexed.backoff_limit_per_index.unwrap_or(default_backoff_limit),
         // An index is not started again while its last pod may still be running.
         "podReplacementPolicy": "Failed",
         "activeDeadlineSeconds": deadline,
@@ -98,7 +97,8 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
             exec.container_name
         ))
     })?;
-    let listed = |list: &Value| -> Value {
+    // Filters a list of volumes, mounts or devices down to the volumes that the hook asks for.
+    let hook_volumes = |list: &Value| -> Value {
         items(list)
             .iter()
             .filter(|item| exec.volumes.iter().any(|name| item["name"] == **name))
@@ -111,13 +111,14 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
             "name": name,
             "command": step.command,
             "env": environment(revision, exec, &step, model),
-            "volumeMounts": listed(&model["volumeMounts"]),
-            "volumeDevices": listed(&model["volumeDevices"]),
+            "volumeMounts": hook_volumes(&model["volumeMounts"]),
+            "volumeDevices": hook_volumes(&model["volumeDevices"]),
         });
         inherit(&mut container, model, &FROM_CONTAINER);
         if let Some(image) = step.image {
-            // The pull policy's default depends on the image, so the model's does not carry over.
-            (container["image"], container["imagePullPolicy"]) = (json!(image), Value::Null);
+            // The default pull policy depends on the image, so the model's policy is not inherited.
+            container["image"] = json!(image);
+            container["imagePullPolicy"] = Value::Null;
         }
         container
     };
@@ -128,7 +129,7 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
     let mut pod = json!({
         "initContainers": steps,
         "containers": last,
-        "volumes": listed(&template["volumes"]),
+        "volumes": hook_volumes(&template["volumes"]),
         "terminationGracePeriodSeconds": GRACE_SECONDS,
     });
     inherit(&mut pod, template, &FROM_POD);
@@ -139,37 +140,40 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
     Ok(pod)
 }
 
+/// The model's environment, overridden by the hook's, then by the step's, and then by our own.
 fn environment(
     revision: &Revision,
     exec: &ExecNewPod,
     step: &HookStep,
     model: &Value,
 ) -> Vec<Value> {
+    let mut merged = Vec::new();
+    if exec.indexed.is_some() {
+        // The Job controller would add this last, where no $(JOB_COMPLETION_INDEX) could see it.
+        let field = format!("metadata.annotations['{}']", keys::JOB_INDEX);
+        merged.push(json!({
+            "name": "JOB_COMPLETION_INDEX",
+            "valueFrom": {"fieldRef": {"fieldPath": field}},
+        }));
+    }
     let values = |variables: &[EnvVar]| variables.iter().map(|variable| json!(variable)).collect();
-    // The Job controller would add the index last, where no $(JOB_COMPLETION_INDEX) could see it.
-    let field = format!("metadata.annotations['{}']", keys::JOB_INDEX);
-    let index =
-        exec.indexed.map(|_| json!({"name": "JOB_COMPLETION_INDEX", "valueFrom": {"fieldRef": {"fieldPath": field}}}));
     let layers: [Vec<Value>; 4] = [
         items(&model["env"]).to_vec(),
         values(&exec.env),
         values(&step.env),
         rollout_env(revision),
     ];
-    let merge = |base: Vec<Value>, layer: Vec<Value>| {
-        merge_by(&base, &layer, |it| it["name"].as_str())
-            .into_iter()
-            .cloned()
-            .collect()
-    };
-    let mut merged: Vec<Value> = layers.into_iter().fold(index.into_iter().collect(), merge);
-    // The model's name means nothing in the hook's pod, whose own container has the same resources.
-    for reference in merged.iter_mut().filter_map(|variable| {
-        variable
-            .pointer_mut("/valueFrom/resourceFieldRef")?
-            .as_object_mut()
-    }) {
-        reference.remove("containerName");
+    for layer in layers {
+        let variables = merge_by(&merged, &layer, |variable| variable["name"].as_str());
+        merged = variables.into_iter().cloned().collect();
+    }
+    // The hook's pod has no container with the model's name. Without a name, a reference means the
+    // hook's own container, which has the same resources.
+    for variable in &mut merged {
+        if let Some(Value::Object(reference)) = variable.pointer_mut("/valueFrom/resourceFieldRef")
+        {
+            reference.remove("containerName");
+        }
     }
     merged
 }

@@ -1,3 +1,5 @@
+//! Reduces an indexed hook's Job to its state and to the indexes that have finished.
+
 use k8s_openapi::api::batch::v1::JobStatus;
 use serde::Deserialize;
 
@@ -6,19 +8,20 @@ use crate::api::Intervals;
 use crate::plan::{Job, JobState, Kind};
 
 #[derive(Default, Deserialize)]
-struct Size {
+struct JobSpec {
     completions: u32,
 }
 
 pub fn view(raw: &Raw) -> Job {
-    let (meta, status) = (&raw.metadata, validated::<JobStatus>(&raw.status));
-    let completions = validated::<Size>(&raw.spec).completions;
+    let meta = &raw.metadata;
+    let status = validated::<JobStatus>(&raw.status);
+    let completions = validated::<JobSpec>(&raw.spec).completions;
     let condition = |kind| {
         status
             .conditions
             .iter()
             .flatten()
-            .find(|it| it.type_ == kind && it.status == "True")
+            .find(|condition| condition.type_ == kind && condition.status == "True")
     };
     let indexes =
         |text: &Option<String>| Intervals::parse(text.as_deref().unwrap_or_default(), completions);

@@ -1,3 +1,5 @@
+//! Reduces a pod to its role, its phase, and what is needed to explain why it is not ready.
+
 use chrono::TimeDelta;
 use k8s_openapi::api::core::v1::{self as core, ContainerState, PodCondition, PodSpec, PodStatus};
 
@@ -6,7 +8,7 @@ use crate::api::{keys, names};
 use crate::plan::{Container, Detail, Ending, Exit, Kind, Pod, PodPhase, Role, State};
 use crate::text;
 
-/// The longest that a readiness probe may fail, after its initial delay, before that is reported.
+/// How many seconds a readiness probe may fail, after its initial delay, before that is reported.
 const READINESS_ALLOWANCE: i64 = 10;
 
 pub fn is_app(meta: &Metadata) -> bool {
@@ -15,8 +17,16 @@ pub fn is_app(meta: &Metadata) -> bool {
 }
 
 pub fn view(raw: &Raw) -> Pod {
-    let (meta, status) = (&raw.metadata, validated::<PodStatus>(&raw.status));
-    let (role, ready) = (role(meta), condition(&status, "Ready", "True").is_some());
+    let meta = &raw.metadata;
+    let status = validated::<PodStatus>(&raw.status);
+    let role = role(meta);
+    let ready = condition(&status, "Ready", "True").is_some();
+    let phase = match &status.phase {
+        // A pod in the phase Unknown may still be running.
+        Some(phase) => phase.parse().unwrap_or(PodPhase::Running),
+        None => PodPhase::Pending,
+    };
+    let needs_detail = role != Role::App || !ready;
     Pod {
         id: meta.identity(Kind::Pod),
         role,
@@ -25,96 +35,101 @@ pub fn view(raw: &Raw) -> Pod {
         created: meta.creation_timestamp.unwrap_or_default(),
         started: time(&status.start_time),
         deletion_deadline: meta.deletion_timestamp,
-        phase: status.phase.as_deref().map_or(PodPhase::Pending, |phase| {
-            phase.parse().unwrap_or(PodPhase::Running)
-        }),
+        phase,
         ready,
-        detail: (role != Role::App || !ready)
-            .then(|| Box::new(detail(&validated(&raw.spec), &status))),
+        detail: needs_detail.then(|| Box::new(detail(&validated(&raw.spec), &status))),
     }
 }
-
 fn role(meta: &Metadata) -> Role {
+    if is_app(meta) {
+        return Role::App;
+    }
+    if let Some(revision) = meta.label(keys::DEPLOYER_FOR)
+        && names::deployer(revision) == meta.name
+    {
+        return Role::Deployer;
+    }
     let stage = meta
         .label(keys::HOOK_TYPE)
         .and_then(|kind| kind.strip_prefix("hook-")?.parse().ok());
-    let index = meta
-        .annotation(keys::JOB_INDEX)
-        .and_then(|index| index.parse().ok());
-    match (stage, index) {
-        _ if is_app(meta) => Role::App,
-        _ if meta
-            .label(keys::DEPLOYER_FOR)
-            .is_some_and(|revision| names::deployer(revision) == meta.name) =>
-        {
-            Role::Deployer
-        }
-        (Some(stage), Some(index)) => Role::HookIndex(stage, index),
-        (Some(stage), None) => Role::Hook(stage),
-        (None, _) => Role::Other,
+    let Some(stage) = stage else {
+        return Role::Other;
+    };
+    match meta.annotation(keys::JOB_INDEX).map(str::parse) {
+        Some(Ok(index)) => Role::HookIndex(stage, index),
+        _ => Role::Hook(stage),
     }
 }
 
-fn condition<'a>(status: &'a PodStatus, kind: &str, truth: &str) -> Option<&'a PodCondition> {
+fn condition<'a>(status: &'a PodStatus, kind: &str, value: &str) -> Option<&'a PodCondition> {
     status
         .conditions
         .iter()
         .flatten()
-        .find(|condition| condition.type_ == kind && condition.status == truth)
+        .find(|condition| condition.type_ == kind && condition.status == value)
 }
 
 fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
-    let words = |reason: &Option<String>, message: &Option<String>| {
-        text::quote(message.as_ref().or(reason.as_ref()).map_or("", |it| it))
-    };
-    let ended = match (
-        status.reason.as_deref(),
-        condition(status, "DisruptionTarget", "True"),
-    ) {
-        (Some("DeadlineExceeded"), _) => Some(Ending::ActiveDeadline),
-        (_, Some(disruption)) => Some(Ending::Disrupted(words(
-            &disruption.reason,
-            &disruption.message,
-        ))),
-        // The kubelet gives a pod-level reason only when it ends or rejects the pod itself.
-        (Some(_), None) if status.phase.as_deref() == Some("Failed") => {
-            Some(Ending::Disrupted(words(&status.reason, &status.message)))
-        }
-        _ => None,
-    };
+    let containers = spec
+        .init_containers
+        .iter()
+        .flatten()
+        .chain(&spec.containers);
+    let unscheduled = condition(status, "PodScheduled", "False");
     let setting_up = status.phase.as_deref() == Some("Pending")
         && condition(status, "PodReadyToStartContainers", "False").is_some();
     Detail {
-        containers: spec
-            .init_containers
-            .iter()
-            .flatten()
-            .chain(&spec.containers)
-            .map(|it| container(it, status))
-            .collect(),
-        ended,
-        unschedulable: condition(status, "PodScheduled", "False")
-            .map(|it| words(&it.reason, &it.message)),
-        awaited_mounts: setting_up
-            .then(|| spec.volumes.iter().flatten().filter_map(source).collect()),
+        containers: containers.map(|spec| container(spec, status)).collect(),
+        ended: ending(status),
+        unschedulable: unscheduled
+            .map(|condition| message_or_reason(&condition.message, &condition.reason)),
+        awaited_mounts: setting_up.then(|| {
+            spec.volumes
+                .iter()
+                .flatten()
+                .filter_map(volume_source)
+                .collect()
+        }),
         restarts: spec.restart_policy.as_deref() != Some("Never"),
     }
 }
 
-fn source(volume: &core::Volume) -> Option<String> {
-    let secret = volume
-        .secret
-        .as_ref()
-        .and_then(|it| Some(("Secret", it.secret_name.as_ref()?)));
-    let map = volume.config_map.as_ref().map(|it| ("ConfigMap", &it.name));
-    let claim = volume
-        .persistent_volume_claim
-        .as_ref()
-        .map(|it| ("claim", &it.claim_name));
-    secret
-        .or(map)
-        .or(claim)
-        .map(|(kind, name)| format!("{kind} {name:?}"))
+fn ending(status: &PodStatus) -> Option<Ending> {
+    if status.reason.as_deref() == Some("DeadlineExceeded") {
+        return Some(Ending::ActiveDeadline);
+    }
+    if let Some(disruption) = condition(status, "DisruptionTarget", "True") {
+        return Some(Ending::Disrupted(message_or_reason(
+            &disruption.message,
+            &disruption.reason,
+        )));
+    }
+    // The kubelet gives a pod-level reason only when it ends or rejects the pod itself.
+    if status.reason.is_some() && status.phase.as_deref() == Some("Failed") {
+        return Some(Ending::Disrupted(message_or_reason(
+            &status.message,
+            &status.reason,
+        )));
+    }
+    None
+}
+
+fn message_or_reason(message: &Option<String>, reason: &Option<String>) -> String {
+    text::quote(message.as_deref().or(reason.as_deref()).unwrap_or_default())
+}
+
+/// The object that a volume needs before it can be mounted.
+fn volume_source(volume: &core::Volume) -> Option<String> {
+    if let Some(secret) = &volume.secret
+        && let Some(name) = &secret.secret_name
+    {
+        return Some(format!("Secret {name:?}"));
+    }
+    if let Some(config_map) = &volume.config_map {
+        return Some(format!("ConfigMap {:?}", config_map.name));
+    }
+    let claim = volume.persistent_volume_claim.as_ref()?;
+    Some(format!("claim {:?}", claim.claim_name))
 }
 
 fn container(spec: &core::Container, pod: &PodStatus) -> Container {
@@ -141,14 +156,19 @@ fn container(spec: &core::Container, pod: &PodStatus) -> Container {
 }
 
 fn state(state: &ContainerState) -> Option<State> {
-    let waiting = state.waiting.as_ref().map(|waiting| State::Waiting {
+    if let Some(exit) = exit(state) {
+        return Some(State::Exited(exit));
+    }
+    if let Some(running) = &state.running {
+        return Some(State::Running {
+            since: time(&running.started_at),
+        });
+    }
+    let waiting = state.waiting.as_ref()?;
+    Some(State::Waiting {
         reason: waiting.reason.clone().unwrap_or_default(),
         message: text::quote(waiting.message.as_deref().unwrap_or_default()),
-    });
-    let running = state.running.as_ref().map(|running| State::Running {
-        since: time(&running.started_at),
-    });
-    exit(state).map(State::Exited).or(running).or(waiting)
+    })
 }
 
 fn exit(state: &ContainerState) -> Option<Exit> {
@@ -161,25 +181,22 @@ fn exit(state: &ContainerState) -> Option<Exit> {
     })
 }
 
-/// A startup probe states how long starting may take, so it gets all of that.
+/// How long a container may be unready before its probes are blamed. A startup probe says how long
+/// starting may take, so it gets all of that time.
 fn probe_allowance(spec: &core::Container) -> Option<TimeDelta> {
-    let seconds = |probe: &core::Probe, most: i64| {
-        let tries = i64::from(probe.period_seconds.unwrap_or(10))
-            * i64::from(probe.failure_threshold.unwrap_or(3));
-        i64::from(probe.initial_delay_seconds.unwrap_or(0)) + tries.min(most)
-    };
-    let startup = spec
-        .startup_probe
-        .as_ref()
-        .map(|probe| seconds(probe, i32::MAX.into()));
-    let readiness = spec
-        .readiness_probe
-        .as_ref()
-        .map(|probe| seconds(probe, READINESS_ALLOWANCE));
-    TimeDelta::try_seconds(
-        startup
-            .into_iter()
-            .chain(readiness)
-            .reduce(i64::saturating_add)?,
-    )
+    if spec.startup_probe.is_none() && spec.readiness_probe.is_none() {
+        return None;
+    }
+    let startup = probe_seconds(&spec.startup_probe, i32::MAX.into());
+    let readiness = probe_seconds(&spec.readiness_probe, READINESS_ALLOWANCE);
+    TimeDelta::try_seconds(startup.saturating_add(readiness))
+}
+
+/// A probe's initial delay, plus at most `limit` seconds of failed attempts.
+fn probe_seconds(probe: &Option<core::Probe>, limit: i64) -> i64 {
+    let Some(probe) = probe else { return 0 };
+    let delay = i64::from(probe.initial_delay_seconds.unwrap_or(0));
+    let period = i64::from(probe.period_seconds.unwrap_or(10));
+    let attempts = i64::from(probe.failure_threshold.unwrap_or(3));
+    delay + limit.min(period * attempts)
 }

@@ -1,4 +1,4 @@
-//! The way from an object to one of its fields.
+//! The path from an object to one of its fields, such as `spec.triggers[0].type`.
 
 use std::fmt;
 
@@ -14,15 +14,18 @@ pub enum Step {
 pub struct Field(pub Vec<Step>);
 
 impl Field {
-    /// From keys with dots between them.
+    /// Parses keys that are separated by dots.
     pub fn of(keys: &str) -> Field {
         Field::default().keys(keys)
     }
 
+    /// Appends keys that are separated by dots.
     pub fn keys(&self, keys: &str) -> Field {
-        keys.split('.')
-            .filter(|key| !key.is_empty())
-            .fold(self.clone(), |field, key| field.key(key))
+        let mut field = self.clone();
+        for key in keys.split('.').filter(|key| !key.is_empty()) {
+            field.0.push(Step::Key(key.to_owned()));
+        }
+        field
     }
 
     pub fn key(&self, key: &str) -> Field {
@@ -50,19 +53,19 @@ impl fmt::Display for Field {
         let is_word = |key: &str| {
             !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
         };
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, step)| match step {
-                Step::Key(key) if !is_word(key) => write!(f, "[{key:?}]"),
-                Step::Key(key) if position == 0 => write!(f, "{key}"),
-                Step::Key(key) => write!(f, ".{key}"),
-                Step::Index(index) => write!(f, "[{index}]"),
-            })
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Key(key) if !is_word(key) => write!(f, "[{key:?}]")?,
+                Step::Key(key) if position == 0 => write!(f, "{key}")?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
     }
 }
 
-/// The items of what should be a list at `at`, each with its own field.
+/// The items of the list at `at`, each with its own path. Anything but a list has no items.
 pub fn items(list: &Value, at: Field) -> impl Iterator<Item = (Field, &Value)> {
     list.as_array()
         .into_iter()

@@ -1,7 +1,8 @@
 //! Writes a document as YAML that kubectl reads back to the same values, in the author's order.
 //!
-//! The YAML library's writer leaves bare some strings that Go takes for numbers (`0X1F`) or that
-//! act on a terminal, and cannot be made to quote a key. This one quotes whatever is in doubt.
+//! The YAML library's writer does not quote some strings that Go reads as numbers (`0X1F`), does
+//! not escape all that acts on a terminal, and cannot be made to quote a key. This writer quotes
+//! every string that could be misread.
 
 use serde_json::Value;
 
@@ -15,13 +16,13 @@ const RESERVED: [&str; 12] = [
 /// YAML looks no further than 1,024 characters for the colon after a key.
 const MAX_SIMPLE_KEY: usize = 1000;
 
-pub fn yaml(document: &Document) -> String {
+pub fn to_string(document: &Document) -> String {
     let mut out = String::new();
     node(&mut out, &document.value, Some(&document.layout), 0);
     out + "\n"
 }
 
-/// Writes from where the line has got to. Its further lines are `depth` levels in.
+/// Continues the current line with `value`. Any further lines are indented by `depth` levels.
 fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) {
     let child = |step| layout.and_then(|layout| layout.children.get(&step));
     match value {
@@ -30,7 +31,8 @@ fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) 
                 .iter()
                 .map(|(key, field)| (key, field, child(Step::Key(key.clone()))))
                 .collect();
-            // A field that a repair added has no rank and goes first, as apiVersion and kind do.
+            // A field that was added after parsing has no rank, so it goes first. That suits apiVersion
+            // and kind.
             entries.sort_by_key(|(_, _, layout)| layout.map(|layout| layout.rank));
             for (index, (key, field, layout)) in entries.into_iter().enumerate() {
                 if index > 0 {
@@ -82,7 +84,8 @@ fn new_line(out: &mut String, depth: usize) {
     out.push_str(&"  ".repeat(depth));
 }
 
-/// Several lines, which need neither an escape nor an indicator for the space around them.
+/// Whether the text has several lines and can be a literal block, with no escapes and no indicator
+/// for leading or trailing white space.
 fn suits_a_block(text: &str) -> bool {
     let body = text.strip_suffix('\n').unwrap_or(text);
     text.contains('\n')
@@ -96,30 +99,32 @@ fn inline(text: &str) -> String {
         return text.to_owned();
     }
     // A JSON string is a YAML string too.
-    let escape = |c: char| {
+    let mut quoted = String::new();
+    for c in Value::from(text).to_string().chars() {
         if needs_escape(c) {
-            format!("\\u{:04x}", u32::from(c))
+            quoted.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
-            c.to_string()
+            quoted.push(c);
         }
-    };
-    Value::from(text).to_string().chars().map(escape).collect()
+    }
+    quoted
 }
-
+/// Whether every YAML reader takes the text for a string, even without quotes.
 fn is_plainly_text(text: &str) -> bool {
-    // No number or date has these letters, and most quantities have one.
-    let has_unit =
+    // No number or date has one of these characters, and most quantities do.
+    let is_quantity =
         text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['m', 'M', 'G', 'i', '%']);
-    (has_unit || text.starts_with(|c: char| c.is_ascii_alphabetic() || "/$".contains(c)))
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " -_./:@=,%${}()".contains(c))
+    let starts_as_word = text.starts_with(|c: char| c.is_ascii_alphabetic() || "/$".contains(c));
+    let is_harmless = |c: char| c.is_ascii_alphanumeric() || " -_./:@=,%${}()".contains(c);
+    let is_reserved = RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word));
+    (is_quantity || starts_as_word)
+        && text.chars().all(is_harmless)
         && !text.contains(": ")
         && !text.ends_with([':', ' '])
-        && !RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word))
+        && !is_reserved
 }
 
-/// What would act on a terminal, and what kubectl's parser takes for a line break or refuses.
+/// Whether the character would act on a terminal, or kubectl would refuse it or read a line break.
 fn needs_escape(c: char) -> bool {
     text::is_unprintable(c)
         || matches!(

@@ -1,6 +1,6 @@
-//! Reads YAML and JSON to the values that kubectl reads them to.
+//! Parses YAML and JSON into the same values that kubectl gets from them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
@@ -9,37 +9,8 @@ use serde_saphyr::{
     DuplicateKeyPolicy, Error, MergeKeyPolicy, NonFiniteFloatPolicy, Spanned, UserMessageFormatter,
 };
 
-use super::field::{Field, Step};
-
-pub struct Document {
-    pub value: Value,
-    pub layout: Layout,
-}
-
-/// How a value was written, which `Value` forgets: its maps are sorted, and must stay so for fingerprints.
-#[derive(Default)]
-pub struct Layout {
-    pub line: u64,
-    /// Its place among its siblings.
-    pub rank: usize,
-    /// The line of an earlier entry with the same key, which this one replaced.
-    pub replaced: Option<u64>,
-    pub children: BTreeMap<Step, Layout>,
-}
-
-impl Layout {
-    /// The line of `field` or, if it is absent, of the nearest field around it.
-    pub fn line_of(&self, field: &Field) -> u64 {
-        let mut layout = self;
-        for step in &field.0 {
-            let Some(child) = layout.children.get(step) else {
-                break;
-            };
-            layout = child;
-        }
-        layout.line
-    }
-}
+use super::document::{Document, Layout};
+use super::field::Step;
 
 #[derive(Debug)]
 pub struct Malformed {
@@ -47,7 +18,8 @@ pub struct Malformed {
     pub why: String,
 }
 
-/// Every document that is not empty, or none: half a file must not be taken for the whole.
+/// Parses every document that is not empty. One malformed document fails the whole input, so that
+/// half a file is never taken for all of it.
 pub fn parse(mut bytes: &[u8]) -> Result<Vec<Document>, Malformed> {
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
@@ -65,17 +37,18 @@ pub fn parse(mut bytes: &[u8]) -> Result<Vec<Document>, Malformed> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::read_with_options(&mut bytes, options)
-        .map(|read| {
-            read.map(located).map_err(|error| Malformed {
-                line: error.location().map(|location| location.line()),
-                why: explain(&error),
-            })
-        })
-        .filter(|read| !read.as_ref().is_ok_and(|document| document.value.is_null()))
-        .collect()
+    let mut documents = Vec::new();
+    for read in serde_saphyr::read_with_options(&mut bytes, options) {
+        let document = located(read.map_err(|error| Malformed {
+            line: error.location().map(|location| location.line()),
+            why: explain(&error),
+        })?);
+        if !document.value.is_null() {
+            documents.push(document);
+        }
+    }
+    Ok(documents)
 }
-
 fn explain(error: &Error) -> String {
     match error {
         // The bytes are in memory, so only decoding them can have failed.
@@ -131,7 +104,7 @@ impl<'de> de::Visitor<'de> for Visitor {
         scalar(value)
     }
 
-    /// kubectl sends `2.0` as `2`, so it serves where an integer is due.
+    /// kubectl sends `2.0` as `2`, so a whole number is valid in an integer field.
     fn visit_f64<E>(self, value: f64) -> Result<Document, E> {
         const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
         if value.fract() == 0.0 && value.abs() < EXACT {
@@ -146,7 +119,8 @@ impl<'de> de::Visitor<'de> for Visitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Document, A::Error> {
-        let (mut items, mut layout) = (vec![], Layout::default());
+        let mut items = vec![];
+        let mut layout = Layout::default();
         while let Some(item) = access.next_element()?.map(located) {
             layout
                 .children
@@ -171,13 +145,13 @@ impl<'de> de::Visitor<'de> for Visitor {
                     ));
                 }
             };
-            // In quotes it is an ordinary key, and takes more room.
+            // A quoted "<<" is an ordinary key. Only its length in the source tells the two apart.
             if name == "<<" && key.defined.span().len() == 2 {
                 entries.merge(entry).map_err(de::Error::custom)?;
             } else {
                 entry.layout.line = key.defined.line();
                 entries.insert(name.clone(), entry);
-                entries.spelled_out.insert(name);
+                entries.explicit_keys.insert(name);
             }
         }
         Ok(Document {
@@ -187,24 +161,31 @@ impl<'de> de::Visitor<'de> for Visitor {
     }
 }
 
-/// A map that is being read. For kubectl the later entry always wins, even one that a merge key
-/// brings, which is why merging is not left to the library.
+/// A map that is being read. For kubectl the later entry always wins, even one that comes from a
+/// merge key. The library gives merged entries the lowest precedence, so merging is done here.
 #[derive(Default)]
 struct Entries {
     fields: Map<String, Value>,
     layout: Layout,
-    /// The keys whose values are not from a merge, and so are not there to be overridden.
-    spelled_out: BTreeSet<String>,
+    /// The keys that are written in this map itself. Overriding one of these is a duplicate, whereas
+    /// overriding a merged key is the purpose of a merge.
+    explicit_keys: BTreeSet<String>,
 }
 
 impl Entries {
     fn insert(&mut self, name: String, Document { value, mut layout }: Document) {
         let step = Step::Key(name.clone());
-        let earlier = self.layout.children.get(&step);
-        layout.rank = earlier.map_or(self.fields.len(), |earlier| earlier.rank);
-        layout.replaced = earlier
-            .filter(|_| self.spelled_out.remove(&name))
-            .map(|earlier| earlier.line);
+        let was_explicit = self.explicit_keys.remove(&name);
+        match self.layout.children.get(&step) {
+            Some(earlier) => {
+                layout.rank = earlier.rank;
+                layout.replaced = was_explicit.then_some(earlier.line);
+            }
+            None => {
+                layout.rank = self.fields.len();
+                layout.replaced = None;
+            }
+        }
         self.layout.children.insert(step, layout);
         self.fields.insert(name, value);
     }
@@ -221,17 +202,18 @@ impl Entries {
                     .map(|(name, value)| (name.clone(), part(Step::Key(name), value)))
                     .collect();
                 parts.sort_by_key(|(_, part)| part.layout.rank);
-                parts
-                    .into_iter()
-                    .for_each(|(name, part)| self.insert(name, part));
+                for (name, part) in parts {
+                    self.insert(name, part);
+                }
                 Ok(())
             }
-            // Among several, the first wins.
-            Value::Array(maps) if maps.iter().all(Value::is_object) => maps
-                .into_iter()
-                .enumerate()
-                .rev()
-                .try_for_each(|(index, map)| self.merge(part(Step::Index(index), map))),
+            // In a list of maps the first one wins, so it is merged last.
+            Value::Array(maps) if maps.iter().all(Value::is_object) => {
+                for (index, map) in maps.into_iter().enumerate().rev() {
+                    self.merge(part(Step::Index(index), map))?;
+                }
+                Ok(())
+            }
             _ => Err("<< takes a map or a list of maps"),
         }
     }
