@@ -1,17 +1,18 @@
-//! What a caller may do beyond the request itself.
+//! Checks a caller's permissions with SubjectAccessReviews.
 //!
-//! The API server authorizes a request's own verb and object before it passes the request on. The
-//! daemon then acts with its own rights, so it asks about anything further.
+//! The API server authorizes only the request's own verb and object. The daemon then acts with its
+//! own rights, so it has to check anything else that it reads or writes for the caller.
 
 use std::fmt;
 
-use http::{Method, StatusCode};
+use http::Method;
 use serde::Serialize;
 use serde_json::json;
 
-use super::call::{Call, Format};
-use super::refusal::Refusal;
-use super::route::Place;
+use super::call::Call;
+use super::format::Format;
+use super::response::{Reason, StatusError};
+use super::route::ResourcePath;
 
 #[derive(Clone, Copy, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -25,8 +26,9 @@ pub enum Verb {
     Delete,
 }
 
+/// The `resourceAttributes` of a SubjectAccessReview.
 #[derive(Clone, Copy, Serialize)]
-pub struct Right<'a> {
+pub struct Permission<'a> {
     pub verb: Verb,
     pub group: &'a str,
     pub resource: &'a str,
@@ -35,27 +37,21 @@ pub struct Right<'a> {
     pub name: &'a str,
 }
 
-impl<'a> Right<'a> {
-    pub fn to(verb: Verb, place: &'a Place) -> Right<'a> {
-        let part = |part: &'a Option<String>| part.as_deref().unwrap_or_default();
-        let (namespace, name, subresource) = (
-            part(&place.namespace),
-            part(&place.name),
-            part(&place.subresource),
-        );
-        Right {
+impl<'a> Permission<'a> {
+    pub fn to(verb: Verb, target: &'a ResourcePath) -> Permission<'a> {
+        Permission {
             verb,
-            group: place.group.name(),
-            resource: place.group.plural(),
-            subresource,
-            namespace,
-            name,
+            group: target.group.name(),
+            resource: target.group.plural(),
+            subresource: target.subresource.as_deref().unwrap_or_default(),
+            namespace: target.namespace.as_deref().unwrap_or_default(),
+            name: target.name.as_deref().unwrap_or_default(),
         }
     }
 
-    /// On an object of the core group.
-    pub fn to_get(resource: &'a str, namespace: &'a str, name: &'a str) -> Right<'a> {
-        Right {
+    /// The permission to get an object of the core group.
+    pub fn to_get(resource: &'a str, namespace: &'a str, name: &'a str) -> Permission<'a> {
+        Permission {
             verb: Verb::Get,
             group: "",
             resource,
@@ -66,9 +62,9 @@ impl<'a> Right<'a> {
     }
 }
 
-impl fmt::Display for Right<'_> {
+impl fmt::Display for Permission<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Right {
+        let Permission {
             verb,
             group,
             resource,
@@ -86,31 +82,33 @@ impl fmt::Display for Right<'_> {
 }
 
 impl Call {
-    pub async fn may(&self, right: Right<'_>) -> Result<bool, Refusal> {
+    pub async fn is_allowed(&self, permission: Permission<'_>) -> Result<bool, StatusError> {
         let mut spec = json!(self.caller);
-        spec["resourceAttributes"] = json!(right);
-        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+        spec["resourceAttributes"] = json!(permission);
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SubjectAccessReview",
+            "spec": spec,
+        });
         let reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        Ok(self
+        let verdict = self
             .upstream
             .write(Method::POST, reviews, Format::Json, &review)
-            .await?["status"]["allowed"]
-            == true)
+            .await?;
+        Ok(verdict["status"]["allowed"] == true)
     }
-
-    pub async fn require(&self, right: Right<'_>) -> Result<(), Refusal> {
-        if self.may(right).await? {
+    pub async fn require(&self, permission: Permission<'_>) -> Result<(), StatusError> {
+        if self.is_allowed(permission).await? {
             Ok(())
         } else {
-            Err(self.forbidden(right))
+            Err(self.forbidden(permission))
         }
     }
 
-    pub fn forbidden(&self, right: Right) -> Refusal {
-        Refusal::new(
-            StatusCode::FORBIDDEN,
-            "Forbidden",
-            format!("User {:?} cannot {right}", self.caller.user),
+    pub fn forbidden(&self, permission: Permission) -> StatusError {
+        StatusError::new(
+            Reason::Forbidden,
+            format!("User {:?} cannot {permission}", self.caller.user),
         )
     }
 }

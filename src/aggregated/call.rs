@@ -1,12 +1,13 @@
-//! One request, from a caller whom the API server has authenticated.
+//! One request to the API, from a caller whom the API server has authenticated.
 
 use axum::body::Bytes;
 use http::{HeaderMap, HeaderName, Method, header};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::format::Format;
 use super::front_proxy::Caller;
-use super::refusal::Refusal;
+use super::response::{Reason, StatusError};
 use super::upstream::Upstream;
 
 pub struct Call {
@@ -17,22 +18,6 @@ pub struct Call {
     pub query: String,
     pub headers: HeaderMap,
     pub body: Bytes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::IntoStaticStr)]
-pub enum Format {
-    #[strum(to_string = "application/json", serialize = "")]
-    Json,
-    #[strum(serialize = "application/yaml")]
-    Yaml,
-    #[strum(serialize = "application/json-patch+json")]
-    JsonPatch,
-    #[strum(serialize = "application/merge-patch+json")]
-    MergePatch,
-    #[strum(serialize = "application/strategic-merge-patch+json")]
-    StrategicPatch,
-    #[strum(serialize = "application/apply-patch+yaml")]
-    Apply,
 }
 
 impl Call {
@@ -64,16 +49,18 @@ impl Call {
             .finish()
     }
 
-    /// A delete has its options in its body.
     pub fn is_dry_run(&self) -> bool {
-        let in_body = || {
-            self.object()
+        if self.parameter("dryRun").is_some() {
+            return true;
+        }
+        // A DELETE may carry its options in its body.
+        self.method == Method::DELETE
+            && self
+                .object()
                 .is_ok_and(|options| options["dryRun"][0].is_string())
-        };
-        self.parameter("dryRun").is_some() || self.method == Method::DELETE && in_body()
     }
 
-    pub fn format(&self) -> Result<Format, Refusal> {
+    pub fn format(&self) -> Result<Format, StatusError> {
         let media = self
             .header(header::CONTENT_TYPE)
             .split(';')
@@ -85,49 +72,40 @@ impl Call {
                 "the body is {:?}, and has to be JSON or YAML",
                 crate::text::quote(media)
             );
-            Refusal::new(
-                http::StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "UnsupportedMediaType",
-                message,
-            )
+            StatusError::new(Reason::UnsupportedMediaType, message)
         })
     }
 
-    pub fn object(&self) -> Result<Value, Refusal> {
+    /// The body: an object or, for a JSON patch, a list.
+    pub fn object(&self) -> Result<Value, StatusError> {
         let format = self.format()?;
-        let parsed = match serde_json::from_slice(&self.body) {
+        let value: Value = match serde_json::from_slice(&self.body) {
+            Ok(value) => value,
             Err(_) if matches!(format, Format::Yaml | Format::Apply) => {
                 let options =
                     serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
-                serde_saphyr::from_slice_with_options(&self.body, options)
-                    .map_err(|error| error.to_string())
+                serde_saphyr::from_slice_with_options(&self.body, options).map_err(unreadable)?
             }
-            parsed => parsed.map_err(|error| error.to_string()),
+            Err(error) => return Err(unreadable(error)),
         };
-        let is_shaped = |value: &Value| {
-            if format == Format::JsonPatch {
-                value.is_array()
-            } else {
-                value.is_object()
-            }
+        let has_right_type = match format {
+            Format::JsonPatch => value.is_array(),
+            _ => value.is_object(),
         };
-        parsed
-            .and_then(|value| {
-                Some(value)
-                    .filter(is_shaped)
-                    .ok_or("it has the wrong type".into())
-            })
-            .map_err(unreadable)
+        if !has_right_type {
+            return Err(unreadable("it has the wrong type"));
+        }
+        Ok(value)
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, StatusError> {
         crate::api::parse(&self.object()?.to_string()).map_err(unreadable)
     }
 }
 
-fn unreadable(why: String) -> Refusal {
-    Refusal::bad_request(format!(
+fn unreadable(why: impl ToString) -> StatusError {
+    StatusError::bad_request(format!(
         "the body cannot be read: {}",
-        crate::text::quote(&why)
+        crate::text::quote(&why.to_string())
     ))
 }

@@ -1,4 +1,4 @@
-//! What the API says of itself.
+//! Serves the discovery and OpenAPI documents.
 
 use axum::body::Body;
 use http::{Response, StatusCode};
@@ -6,18 +6,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceLis
 use serde_json::json;
 
 use super::call::Call;
-use super::refusal::{Answer, Refusal, reply};
+use super::response::{ApiResult, StatusError, json_response};
 use super::route::{Group, OpenApi};
 use crate::api::DIRECT_VERSION;
 
-/// The CRD's resources, and ours.
-pub async fn resources(call: &Call, group: Group) -> Answer {
+/// The resources that the CRD serves, and those that this API adds.
+pub async fn resources(call: &Call, group: Group) -> ApiResult {
     let found = call
         .upstream
         .get(&format!("/apis/{}", group.version(DIRECT_VERSION)))
         .await;
     // A 404 would tell the garbage collector that the kinds are gone.
-    let mut list: APIResourceList = found.map_err(Refusal::unavailable)?;
+    let mut list: APIResourceList = found.map_err(StatusError::unavailable)?;
     list.group_version = group.version("v1");
     let resource = |name: &str, kind: &str, verbs: &[&str]| APIResource {
         name: name.to_owned(),
@@ -57,7 +57,7 @@ pub async fn resources(call: &Call, group: Group) -> Answer {
             },
         ],
     });
-    Ok(reply(StatusCode::OK, &json!(list)))
+    Ok(json_response(StatusCode::OK, &json!(list)))
 }
 
 /// Empty, because the API server goes on publishing the CRDs' schemas for `v1`.
@@ -68,5 +68,5 @@ pub fn open_api(version: OpenApi) -> Response<Body> {
         }
         OpenApi::V3 => json!({"paths": {}}),
     };
-    reply(StatusCode::OK, &document)
+    json_response(StatusCode::OK, &document)
 }

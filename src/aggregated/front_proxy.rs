@@ -1,4 +1,6 @@
-//! Who is calling. Only the API server may say, and it proves itself with its front-proxy certificate.
+//! Identifies the caller from the API server's request headers.
+//!
+//! The headers are believed only on a connection that has the front proxy's client certificate.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use crate::api::Labels;
 const SETTINGS: &str =
     "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 
-/// Its fields are those of a SubjectAccessReview.
+/// The fields are named as in a SubjectAccessReview's spec.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Caller {
     pub user: String,
@@ -28,7 +30,7 @@ pub struct Caller {
 
 pub struct FrontProxy {
     pub authorities: Arc<RootCertStore>,
-    /// If empty, any certificate from those authorities will do.
+    /// The common names that the client certificate may have. If this is empty, any name will do.
     names: Vec<String>,
     user_headers: Vec<String>,
     uid_headers: Vec<String>,
@@ -51,12 +53,13 @@ impl FrontProxy {
                 .get(&format!("requestheader-{key}"))
                 .filter(|text| !text.is_empty())
         };
-        let list = |key: &str| {
-            let list = setting(key).map_or(Ok(None), |text| {
-                serde_json::from_str::<Option<Vec<String>>>(text)
-            });
-            list.map(Option::unwrap_or_default)
-                .with_context(|| format!("requestheader-{key} cannot be read"))
+        let list = |key: &str| -> anyhow::Result<Vec<String>> {
+            let Some(text) = setting(key) else {
+                return Ok(vec![]);
+            };
+            let list: Option<Vec<String>> = serde_json::from_str(text)
+                .with_context(|| format!("requestheader-{key} cannot be read"))?;
+            Ok(list.unwrap_or_default())
         };
         let mut authorities = RootCertStore::empty();
         let pem = setting("client-ca-file").map_or("", String::as_str);
@@ -64,7 +67,8 @@ impl FrontProxy {
             .add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
         ensure!(
             !authorities.is_empty(),
-            "this cluster's API server has no front proxy: install with `rolloutd manifests --no-oc-api`"
+            "this cluster's API server has no front proxy: \
+             install with `rolloutd manifests --no-oc-api`"
         );
         Ok(FrontProxy {
             authorities: Arc::new(authorities),
@@ -88,16 +92,15 @@ impl FrontProxy {
                 .iter()
                 .flat_map(|name| headers.get_all(name))
                 .map(text)
-                .filter(|it| !it.is_empty())
+                .filter(|value| !value.is_empty())
                 .collect()
         };
         let mut extra = BTreeMap::<_, Vec<_>>::new();
         for (name, value) in headers {
-            let keys = self
-                .extra_prefixes
-                .iter()
-                .filter_map(|it| name.as_str().strip_prefix(&it.to_lowercase()));
-            for key in keys {
+            for prefix in &self.extra_prefixes {
+                let Some(key) = name.as_str().strip_prefix(&prefix.to_lowercase()) else {
+                    continue;
+                };
                 let key = percent_encoding::percent_decode_str(key)
                     .decode_utf8_lossy()
                     .into_owned();
@@ -116,15 +119,8 @@ impl FrontProxy {
 
 pub fn common_name(certificate: &CertificateDer) -> Option<String> {
     let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
-    Some(
-        parsed
-            .subject()
-            .iter_common_name()
-            .last()?
-            .as_str()
-            .ok()?
-            .to_owned(),
-    )
+    let name = parsed.subject().iter_common_name().last()?;
+    Some(name.as_str().ok()?.to_owned())
 }
 
 #[cfg(test)]
@@ -137,7 +133,8 @@ mod tests {
         let authority = rcgen::generate_simple_self_signed([]).unwrap().cert.pem();
         let settings = json!({
             "requestheader-client-ca-file": authority, "requestheader-allowed-names": names,
-            "requestheader-username-headers": r#"["X-Who"]"#, "requestheader-group-headers": r#"["X-Team"]"#,
+            "requestheader-username-headers": r#"["X-Who"]"#,
+            "requestheader-group-headers": r#"["X-Team"]"#,
             "requestheader-extra-headers-prefix": r#"["X-More-"]"#,
         });
         FrontProxy::of(&serde_json::from_value(settings).unwrap())

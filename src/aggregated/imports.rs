@@ -1,4 +1,5 @@
-//! ImageStreamImports, for `oc import-image`. One sets tags, and waits for the stream controller's answers.
+//! Serves ImageStreamImports, for `oc import-image`. An import sets tags on the stream, and then
+//! waits for the stream controller to resolve them.
 
 use std::time::Duration;
 
@@ -7,16 +8,18 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::access::{Right, Verb};
+use super::access::{Permission, Verb};
 use super::call::Call;
-use super::refusal::{Answer, Refusal, reply};
+use super::response::{ApiResult, StatusError, json_response};
 use super::route::{self, Group};
-use super::tags::{self, Metadata, Stored};
+use super::stored_stream::{StoredStream, stream_path};
+use super::tag_view;
+use super::tags::Metadata;
 use super::translate;
-use crate::api::{ImportPolicy, Reference, ReferencePolicy, StreamName, TagSpec};
+use crate::api::{ImportPolicy, Reference, ReferenceKind, ReferencePolicy, StreamName, TagSpec};
 
 /// Less than the minute after which the API server gives up on us.
-const PATIENCE: Duration = Duration::from_secs(45);
+const IMPORT_TIMEOUT: Duration = Duration::from_secs(45);
 /// As many tags as a stream can hold.
 const MAX_IMAGES: usize = 1000;
 
@@ -43,35 +46,31 @@ struct Image {
     reference_policy: Option<ReferencePolicy>,
 }
 
-pub async fn create(call: &Call, namespace: &str) -> Answer {
+pub async fn create(call: &Call, namespace: &str) -> ApiResult {
     let Import { metadata, spec } = call.parse()?;
-    if let Some(why) = rejected(&spec, call.is_dry_run()) {
-        return Err(Refusal::bad_request(why));
+    if let Some(why) = why_unsupported(&spec, call.is_dry_run()) {
+        return Err(StatusError::bad_request(why));
     }
-    let names = spec
-        .images
-        .iter()
-        .map(|image| route::tag(&format!("{}:{}", metadata.name, image.to.name()), namespace));
-    let names: Vec<_> = names
-        .collect::<Result<_, _>>()
-        .map_err(Refusal::bad_request)?;
+    let mut names = Vec::new();
+    for image in &spec.images {
+        let name = format!("{}:{}", metadata.name, image.to.name());
+        names.push(route::tag(&name, namespace).map_err(StatusError::bad_request)?);
+    }
     let stream = StreamName {
         namespace: namespace.to_owned(),
         name: metadata.name,
     };
-    let (old, place) = (Stored::find(call, &stream).await?, tags::place(&stream));
-    call.require(Right::to(
-        if old.is_some() {
-            Verb::Update
-        } else {
-            Verb::Create
-        },
-        &place,
-    ))
-    .await?;
-
+    let old = StoredStream::find(call, &stream).await?;
+    let verb = if old.is_some() {
+        Verb::Update
+    } else {
+        Verb::Create
+    };
+    call.require(Permission::to(verb, &stream_path(&stream)))
+        .await?;
     let mut wanted = vec![];
     for (name, image) in names.iter().zip(spec.images) {
+        let old_tag = old.as_ref().and_then(|old| old.tag(&name.tag));
         let tag = TagSpec {
             name: name.tag.clone(),
             from: Some(Reference::image(image.from.name())),
@@ -79,56 +78,54 @@ pub async fn create(call: &Call, namespace: &str) -> Answer {
             generation: Some(Utc::now().timestamp_millis()),
             import_policy: image.import_policy,
             reference_policy: image.reference_policy,
-            ..old
-                .as_ref()
-                .and_then(|old| old.stream.tag(&name.tag).0)
-                .cloned()
-                .unwrap_or_default()
+            ..old_tag.cloned().unwrap_or_default()
         };
         crate::cluster::tags::set(&call.upstream.requests, name, &tag).await?;
         wanted.push(tag);
     }
-    let mut stored = Stored::answering(call, &stream, &wanted, PATIENCE).await?;
+    let mut stored = StoredStream::await_resolved(call, &stream, &wanted, IMPORT_TIMEOUT).await?;
     let images: Vec<_> = wanted.iter().map(|tag| outcome(&stored, tag)).collect();
-    translate::outward(Group::Image, &mut stored.object);
+    translate::to_v1(Group::Image, &mut stored.object);
     let mut import = call.object()?;
     import["status"] = json!({"import": stored.object, "images": images});
-    Ok(reply(StatusCode::CREATED, &import))
+    Ok(json_response(StatusCode::CREATED, &import))
 }
 
-fn rejected(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
+fn why_unsupported(spec: &Spec, is_dry_run: bool) -> Option<&'static str> {
     if spec.repository.is_some() {
         Some("a whole repository cannot be imported: import each tag by its name")
     } else if !spec.import || is_dry_run {
         Some("an import cannot be a dry run, because only a stream's own tags are looked up")
     } else if !(1..=MAX_IMAGES).contains(&spec.images.len()) {
         Some("spec.images is empty, or names more tags than a stream can hold")
-    } else if spec
-        .images
-        .iter()
-        .any(|it| it.from.kind.as_deref() != Some("DockerImage") || it.from.name().is_empty())
-    {
+    } else if !spec.images.iter().all(is_docker_image) {
         Some("only a DockerImage can be imported")
     } else {
         None
     }
 }
 
-fn outcome(stored: &Stored, tag: &TagSpec) -> Value {
-    let failure = |reason: &str, message: &str| json!({"tag": tag.name, "status": {"status": "Failure", "reason": reason, "message": message}});
-    let status = stored
-        .stream
-        .tag(&tag.name)
-        .1
-        .filter(|_| stored.answers(tag));
-    match status.map(|status| (status.conditions.first(), status.items.first())) {
-        Some((Some(condition), _)) => failure(&condition.reason, &condition.message),
-        Some((None, Some(item))) => {
-            json!({"tag": tag.name, "status": {"status": "Success"}, "image": tags::image(item)})
+fn is_docker_image(image: &Image) -> bool {
+    image.from.kind() == ReferenceKind::DockerImage && !image.from.name().is_empty()
+}
+
+/// One entry of the import's `status.images`.
+fn outcome(stored: &StoredStream, tag: &TagSpec) -> Value {
+    let failure = |reason: &str, message: &str| {
+        let status = json!({"status": "Failure", "reason": reason, "message": message});
+        json!({"tag": tag.name, "status": status})
+    };
+    if let Some(status) = stored.resolved_status(tag) {
+        if let Some(condition) = status.conditions.first() {
+            return failure(&condition.reason, &condition.message);
         }
-        _ => failure(
-            "Timeout",
-            "the tag is set, and its image has not been looked up yet",
-        ),
+        if let Some(item) = status.items.first() {
+            let image = tag_view::image(item);
+            return json!({"tag": tag.name, "status": {"status": "Success"}, "image": image});
+        }
     }
+    failure(
+        "Timeout",
+        "the tag is set, and its image has not been looked up yet",
+    )
 }

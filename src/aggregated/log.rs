@@ -1,20 +1,22 @@
-//! `oc logs dc/NAME`: the application's log once the latest revision is Complete, and otherwise the rollout's.
+//! Serves `oc logs dc/NAME`. That is the application's log if the latest revision is Complete, and
+//! otherwise the log of the rollout.
 
 use std::time::Duration;
 
 use axum::body::Body;
 use http::{HeaderValue, Request, Response, header};
 use kube::api::ListParams;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::access::{Right, Verb};
+use super::access::{Permission, Verb};
 use super::call::Call;
-use super::forward;
-use super::refusal::{Answer, Refusal};
-use super::rollouts::Look;
+use super::live_config::LiveConfig;
+use super::proxy;
+use super::response::{ApiResult, StatusError};
 use super::upstream::Upstream;
-use crate::api::{Phase, keys, names};
+use crate::api::{Phase, Spec, keys, names};
 use crate::cluster::logs::{Extent, Follower, Style, attempt_pods};
 use crate::cluster::{EventLog, Resource};
 use crate::plan::WorkloadKey;
@@ -23,8 +25,9 @@ use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
 use crate::wire::view::Page;
 
 /// How long a revision and its deployer pod may take to appear.
-const PATIENCE: Duration = Duration::from_secs(50);
-const POLL: Duration = Duration::from_millis(250);
+const START_TIMEOUT: Duration = Duration::from_secs(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// The query parameters that are passed on to the pod's log.
 const OPTIONS: [&str; 6] = [
     "follow",
     "sinceSeconds",
@@ -34,145 +37,135 @@ const OPTIONS: [&str; 6] = [
     "limitBytes",
 ];
 
-#[derive(Clone, Copy)]
-enum Subject {
-    Application,
-    Rollout,
-}
-
-pub async fn serve(call: &Call, config: &WorkloadKey) -> Answer {
+pub async fn serve(call: &Call, config: &WorkloadKey) -> ApiResult {
     let version = call
         .parameter("version")
         .map(|text| text.parse::<u64>())
         .transpose();
-    let version =
-        version.map_err(|_| Refusal::bad_request("the version has to be a revision's number"))?;
-    let give_up_at = Instant::now()
-        + if call.flag("nowait") {
-            Duration::ZERO
-        } else {
-            PATIENCE
-        };
+    let version = version
+        .map_err(|_| StatusError::bad_request("the version has to be a revision's number"))?;
+    let timeout = if call.flag("nowait") {
+        Duration::ZERO
+    } else {
+        START_TIMEOUT
+    };
+    let give_up_at = Instant::now() + timeout;
     loop {
         let may_wait = Instant::now() < give_up_at;
-        if let Some(answer) = attempt(call, config, version, may_wait).await.transpose() {
-            return answer;
+        if let Some(response) = try_serve(call, config, version, may_wait).await? {
+            return Ok(response);
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-/// `None` if the log is yet to begin.
-async fn attempt(
+/// Returns `None` if the log has not begun yet.
+async fn try_serve(
     call: &Call,
     config: &WorkloadKey,
     version: Option<u64>,
     may_wait: bool,
-) -> Result<Option<Response<Body>>, Refusal> {
-    let look = Look::take(&call.upstream, config).await?;
-    let request = look.request()?;
-    let (status, newest) = (
-        &request.config.status,
-        request.history.latest().map_or(0, |latest| latest.number),
-    );
-    // Right after a change, the latest revision is one that is about to be made.
+) -> Result<Option<Response<Body>>, StatusError> {
+    let live = LiveConfig::read(&call.upstream, config).await?;
+    let request = live.request()?;
+    let status = &request.config.status;
+    let newest = request.history.latest().map_or(0, |latest| latest.number);
+    // Right after a change, the caller means the revision that is about to be made.
     let is_due = status.observed_generation < request.config.generation
-        || status.latest_version > newest && status.held_back().is_none();
+        || (status.latest_version > newest && status.held_back().is_none());
     if may_wait && is_due && version.is_none_or(|number| number > newest) {
         return Ok(None);
     }
-    let number = version
-        .unwrap_or(newest)
-        .saturating_sub(call.flag("previous").into());
-    let missing = if newest == 0 {
-        Rejected::NoRevision
-    } else {
-        Rejected::NoSuchRevision(number)
-    };
-    let revision = request.history.numbered(number).ok_or(missing)?;
-    let subject = if number == newest && revision.phase == Phase::Complete {
-        Subject::Application
-    } else {
-        Subject::Rollout
+    let mut number = version.unwrap_or(newest);
+    if call.flag("previous") {
+        number = number.saturating_sub(1);
+    }
+    let revision = match request.history.numbered(number) {
+        Some(revision) => revision,
+        None if newest == 0 => return Err(Rejected::NoRevision.into()),
+        None => return Err(Rejected::NoSuchRevision(number).into()),
     };
 
-    if matches!(subject, Subject::Rollout) && revision.is_podless() {
-        return story(call, config, revision).await.map(Some);
-    }
-    let seen = pods(&call.upstream, revision, subject).await?;
-    let (pod, container) = match (choose(&seen, revision, subject), subject) {
-        (Some(pod), Subject::Application) => {
-            let first = request
-                .spec
-                .template
-                .outline
-                .as_ref()
-                .ok()
-                .and_then(|outline| outline.containers.first());
-            let annotations = &look.config["spec"]["template"]["metadata"]["annotations"];
-            let default = annotations["kubectl.kubernetes.io/default-container"].as_str();
-            (
-                pod,
-                default
-                    .or(first.map(|container| container.name.as_str()))
-                    .unwrap_or_default(),
-            )
-        }
-        (None, Subject::Application) => {
-            return Err(Refusal::bad_request(format!(
+    if number == newest && revision.phase == Phase::Complete {
+        let seen = pods(&call.upstream, revision, keys::REVISION_LABEL).await?;
+        let Some(pod) = best_app_pod(&seen, revision) else {
+            return Err(StatusError::bad_request(format!(
                 "{} has no pods",
                 revision.id.name
             )));
-        }
-        (pod, Subject::Rollout)
-            if may_wait && revision.phase.is_in_progress() && !pod.is_some_and(has_begun) =>
-        {
-            return Ok(None);
-        }
-        (Some(pod), Subject::Rollout) => (pod, names::DEPLOYER_CONTAINER),
-        (None, Subject::Rollout) => return Err(no_logs(revision)),
-    };
-    let WorkloadKey { namespace, .. } = config;
-    call.require(Right {
-        subresource: "log",
-        ..Right::to_get("pods", namespace, &pod.id.name)
-    })
-    .await?;
-    let container = call
-        .parameter("container")
-        .unwrap_or_else(|| container.to_owned());
-    let query = url::form_urlencoded::Serializer::new(call.query_of(&OPTIONS))
-        .append_pair("container", &container)
-        .finish();
-    let head = Request::get(format!(
-        "/api/v1/namespaces/{namespace}/pods/{}/log?{query}",
-        pod.id.name
-    ));
-    Ok(Some(forward::verbatim(
-        call.upstream.send(head, vec![]).await?,
-    )))
+        };
+        let container = default_container(&live.config, request.spec);
+        return pod_log(call, pod, container).await.map(Some);
+    }
+    if revision.is_podless() {
+        return podless_log(call, config, revision).await.map(Some);
+    }
+    let seen = pods(&call.upstream, revision, keys::DEPLOYER_FOR).await?;
+    let deployer = attempt_pods(&seen, revision)
+        .into_iter()
+        .find(|pod| pod.role == Role::Deployer);
+    if may_wait && revision.phase.is_in_progress() && !deployer.is_some_and(has_begun) {
+        return Ok(None);
+    }
+    let deployer = deployer.ok_or_else(|| no_logs(revision))?;
+    pod_log(call, deployer, names::DEPLOYER_CONTAINER)
+        .await
+        .map(Some)
 }
 
-fn no_logs(revision: &Revision) -> Refusal {
-    Refusal::bad_request(format!(
+/// The container that kubectl would choose: the annotated one, or else the first.
+fn default_container<'a>(config: &'a Value, spec: &'a Spec) -> &'a str {
+    let annotations = &config["spec"]["template"]["metadata"]["annotations"];
+    if let Some(name) = annotations["kubectl.kubernetes.io/default-container"].as_str() {
+        return name;
+    }
+    let Ok(outline) = &spec.template.outline else {
+        return "";
+    };
+    outline.containers.first().map_or("", |first| &first.name)
+}
+
+async fn pod_log(call: &Call, pod: &Pod, default_container: &str) -> ApiResult {
+    let namespace = &pod.id.namespace;
+    let name = &pod.id.name;
+    call.require(Permission {
+        subresource: "log",
+        ..Permission::to_get("pods", namespace, name)
+    })
+    .await?;
+    let container = call.parameter("container");
+    let query = url::form_urlencoded::Serializer::new(call.query_of(&OPTIONS))
+        .append_pair(
+            "container",
+            container.as_deref().unwrap_or(default_container),
+        )
+        .finish();
+    let head = Request::get(format!(
+        "/api/v1/namespaces/{namespace}/pods/{name}/log?{query}"
+    ));
+    Ok(proxy::verbatim(call.upstream.send(head, vec![]).await?))
+}
+fn no_logs(revision: &Revision) -> StatusError {
+    StatusError::bad_request(format!(
         "{} has no logs: its pods never ran, or have been removed",
         revision.id.name
     ))
 }
 
-/// The log of a rollout that has no deployer pod.
-async fn story(call: &Call, config: &WorkloadKey, revision: &Revision) -> Answer {
-    call.require(Right {
+/// The log of a rollout that has no deployer pod: its events, with its hooks' logs between them.
+async fn podless_log(call: &Call, config: &WorkloadKey, revision: &Revision) -> ApiResult {
+    call.require(Permission {
         subresource: "log",
-        ..Right::to_get("pods", &config.namespace, "")
+        ..Permission::to_get("pods", &config.namespace, "")
     })
     .await?;
-    call.require(Right {
+    call.require(Permission {
         verb: Verb::List,
-        ..Right::to_get("events", &config.namespace, "")
+        ..Permission::to_get("events", &config.namespace, "")
     })
     .await?;
-    let (upstream, (lines, mut received)) = (call.upstream.clone(), mpsc::channel(1));
+    let upstream = call.upstream.clone();
+    let (lines, mut received) = mpsc::channel(1);
     let extent = if call.flag("follow") {
         Extent::ToTheEnd
     } else {
@@ -184,7 +177,7 @@ async fn story(call: &Call, config: &WorkloadKey, revision: &Revision) -> Answer
         extent,
         lines.clone(),
     ));
-    let seen = pods(&upstream, revision, Subject::Rollout).await?;
+    let seen = pods(&upstream, revision, keys::DEPLOYER_FOR).await?;
     let has_ended = event_log
         .catch_up(&upstream.requests, &seen, revision)
         .await?;
@@ -192,20 +185,24 @@ async fn story(call: &Call, config: &WorkloadKey, revision: &Revision) -> Answer
         return Err(no_logs(revision));
     }
     if !has_ended && extent == Extent::ToTheEnd {
-        let (config, number) = (config.clone(), revision.number);
+        let config = config.clone();
+        let number = revision.number;
         tokio::spawn(async move {
-            tokio::select! {
-                followed = follow(&upstream, &config, number, &mut event_log) => if let Err(refusal) = followed {
-                    event_log.follower.tell(format!("--> Cannot follow the rollout any further: {refusal}"));
-                },
-                () = lines.closed() => {}
+            let followed = tokio::select! {
+                followed = follow(&upstream, &config, number, &mut event_log) => followed,
+                // The caller has disconnected.
+                () = lines.closed() => return,
+            };
+            if let Err(error) = followed {
+                let line = format!("--> Cannot follow the rollout any further: {error}");
+                event_log.follower.tell(line);
             }
         });
     }
     let lines = futures::stream::poll_fn(move |context| {
         received
             .poll_recv(context)
-            .map(|it| it.map(Ok::<_, Refusal>))
+            .map(|line| line.map(Ok::<_, StatusError>))
     });
     let mut response = Response::new(Body::from_stream(lines));
     response
@@ -219,64 +216,53 @@ async fn follow(
     config: &WorkloadKey,
     number: u64,
     event_log: &mut EventLog,
-) -> Result<(), Refusal> {
+) -> Result<(), StatusError> {
     loop {
         tokio::time::sleep(EventLog::INTERVAL).await;
-        let look = Look::take(upstream, config).await?;
-        let revision = look
+        let live = LiveConfig::read(upstream, config).await?;
+        let revision = live
             .request()?
             .history
             .numbered(number)
             .ok_or(Rejected::NoSuchRevision(number))?;
-        if event_log
-            .catch_up(
-                &upstream.requests,
-                &pods(upstream, revision, Subject::Rollout).await?,
-                revision,
-            )
-            .await?
-        {
+        let seen = pods(upstream, revision, keys::DEPLOYER_FOR).await?;
+        let has_ended = event_log
+            .catch_up(&upstream.requests, &seen, revision)
+            .await?;
+        if has_ended {
             return Ok(());
         }
     }
 }
 
+/// Lists the pods that have the revision's name as the value of `label`.
 async fn pods(
     upstream: &Upstream,
     revision: &Revision,
-    subject: Subject,
-) -> Result<Observed, Refusal> {
-    let label = match subject {
-        Subject::Application => keys::REVISION_LABEL,
-        Subject::Rollout => keys::DEPLOYER_FOR,
-    };
+    label: &str,
+) -> Result<Observed, StatusError> {
     let selection = ListParams::default().labels(&format!("{label}={}", revision.id.name));
     let page: Page = upstream
         .requests
         .list(Resource::Pods, Some(&revision.id.namespace), &selection)
         .await?;
     let mut seen = Observed::default();
-    page.items
-        .iter()
-        .filter_map(|raw| raw.view(Kind::Pod))
-        .for_each(|entry| entry.object.join(&mut seen));
+    for entry in page.items.iter().filter_map(|raw| raw.view(Kind::Pod)) {
+        entry.object.join(&mut seen);
+    }
     Ok(seen)
 }
 
-fn choose<'a>(seen: &'a Observed, revision: &'a Revision, subject: Subject) -> Option<&'a Pod> {
-    match subject {
-        Subject::Application => seen.app_pods(revision).max_by_key(|pod| {
-            (
-                pod.deletion_deadline.is_none(),
-                pod.ready,
-                has_begun(pod),
-                std::cmp::Reverse(pod.created),
-            )
-        }),
-        Subject::Rollout => attempt_pods(seen, revision)
-            .into_iter()
-            .find(|pod| pod.role == Role::Deployer),
-    }
+/// Prefers a pod that is not terminating, then one that is ready or started, and then the oldest.
+fn best_app_pod<'a>(seen: &'a Observed, revision: &'a Revision) -> Option<&'a Pod> {
+    seen.app_pods(revision).max_by_key(|pod| {
+        (
+            pod.deletion_deadline.is_none(),
+            pod.ready,
+            has_begun(pod),
+            std::cmp::Reverse(pod.created),
+        )
+    })
 }
 
 fn has_begun(pod: &Pod) -> bool {

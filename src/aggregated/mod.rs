@@ -1,23 +1,32 @@
-//! The API that `oc` expects, served in place of the CRDs' `v1`.
+//! The aggregated API that `oc` expects, served in place of the CRDs' `v1`.
 //!
-//! It stores nothing. It forwards to `v1direct`, and adds what a CRD cannot do.
+//! It stores nothing. It forwards requests to the CRDs' `v1direct`, and adds what a CRD cannot do:
+//! subresources such as `instantiate`, strategic merge patches, and ImageStreamTags. A request
+//! enters at `server`, and `dispatch` chooses its handler.
 
 mod access;
 mod call;
 mod certificate;
 mod discovery;
+mod dispatch;
+mod format;
 mod forward;
 mod front_proxy;
 mod imports;
-mod keep;
+mod live_config;
 mod log;
-mod pieces;
-mod refusal;
+mod preserve_fields;
+mod proxy;
 mod registration;
+mod response;
+mod rollback;
 mod rollouts;
 mod route;
 mod server;
+mod stored_stream;
 mod strategic;
+mod stream_rewrite;
+mod tag_view;
 mod tags;
 mod translate;
 mod update;
@@ -30,9 +39,8 @@ use std::time::Duration;
 use anyhow::Context;
 use certificate::Certificate;
 use front_proxy::FrontProxy;
-use http::Method;
 pub use registration::is_ours;
-use server::Trust;
+use server::Credentials;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use upstream::Upstream;
@@ -40,28 +48,27 @@ use upstream::Upstream;
 use crate::cluster::{Requests, Retry};
 
 /// How often the certificate and the front proxy's settings are read again.
-const UPKEEP: Duration = Duration::from_secs(30);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Registers the API. The future that this returns serves it, and never ends.
+/// Registers the API, and returns a future that serves it for ever.
 ///
-/// `home` is the namespace of the Service, whose port has to be that of `address`.
+/// `own_namespace` holds the API's Service, whose port has to be that of `address`.
 pub async fn start(
     requests: &Requests,
     address: SocketAddr,
-    home: &str,
+    own_namespace: &str,
 ) -> anyhow::Result<impl Future<Output = ()> + use<>> {
-    let (upstream, home) = (Upstream::new(requests), home.to_owned());
+    let upstream = Upstream::new(requests);
+    let own_namespace = own_namespace.to_owned();
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
-    let (certificate, proxy) = (
-        Certificate::provide(&upstream, &home).await?,
-        FrontProxy::read(&upstream).await?,
-    );
-    let (publish, trust) = watch::channel(Arc::new(Trust::new(&certificate, proxy)?));
-    registration::claim(
+    let certificate = Certificate::provide(&upstream, &own_namespace).await?;
+    let proxy = FrontProxy::read(&upstream).await?;
+    let (publish, credentials) = watch::channel(Arc::new(Credentials::new(&certificate, proxy)?));
+    registration::register(
         &upstream,
-        &home,
+        &own_namespace,
         listener.local_addr()?.port(),
         &certificate.bundle(),
     )
@@ -69,28 +76,28 @@ pub async fn start(
     tracing::info!(%address, "serving the API for oc");
     Ok(async move {
         tokio::join!(
-            server::serve(listener, trust, upstream.clone()),
-            maintain(&upstream, &home, certificate, publish)
+            server::serve(listener, credentials, upstream.clone()),
+            keep_refreshed(&upstream, &own_namespace, certificate, publish)
         );
     })
 }
 
-/// Gives `v1` back to the CRDs, if an earlier daemon in `home` took it over.
-pub async fn stand_down(requests: &Requests, home: &str) {
-    if let Err(error) = registration::withdraw(&Upstream::new(requests), home).await {
+/// Gives `v1` back to the CRDs, if an earlier daemon in `own_namespace` took it over.
+pub async fn stand_down(requests: &Requests, own_namespace: &str) {
+    if let Err(error) = registration::unregister(&Upstream::new(requests), own_namespace).await {
         tracing::warn!(%error, "cannot remove the APIServices of the API for oc");
     }
 }
 
-async fn maintain(
+async fn keep_refreshed(
     upstream: &Upstream,
-    home: &str,
+    own_namespace: &str,
     mut registered: Certificate,
-    publish: watch::Sender<Arc<Trust>>,
+    publish: watch::Sender<Arc<Credentials>>,
 ) {
     let mut retry = Retry::after_errors();
     loop {
-        match upkeep(upstream, home, &mut registered, &publish).await {
+        match refresh_once(upstream, own_namespace, &mut registered, &publish).await {
             Ok(()) => retry.reset(),
             Err(error) => {
                 tracing::warn!(
@@ -103,57 +110,33 @@ async fn maintain(
     }
 }
 
-async fn upkeep(
+/// Waits one interval, and then renews the certificate and rereads the front proxy's settings.
+async fn refresh_once(
     upstream: &Upstream,
-    home: &str,
+    own_namespace: &str,
     registered: &mut Certificate,
-    publish: &watch::Sender<Arc<Trust>>,
+    publish: &watch::Sender<Arc<Credentials>>,
 ) -> anyhow::Result<()> {
-    // No namespace can be deleted while an APIService has nothing behind it, so ours must go before the pods do.
-    if upstream
-        .await_object("/api/v1/namespaces", home, UPKEEP, registration::is_leaving)
-        .await?
-        .is_some()
-    {
-        registration::withdraw(upstream, home).await?;
+    // An APIService with no server behind it blocks the deletion of every namespace. So when our
+    // own namespace is deleted, the APIServices have to go before the pods do.
+    let terminating = upstream
+        .await_object(
+            "/api/v1/namespaces",
+            own_namespace,
+            REFRESH_INTERVAL,
+            registration::is_terminating,
+        )
+        .await?;
+    if terminating.is_some() {
+        registration::unregister(upstream, own_namespace).await?;
         return std::future::pending().await;
     }
-    // A new certificate is served one round after it is registered, when every API server trusts it.
-    publish.send_replace(Arc::new(Trust::new(
-        registered,
-        FrontProxy::read(upstream).await?,
-    )?));
-    let certificate = Certificate::provide(upstream, home).await?;
-    registration::refresh(upstream, home, &certificate.bundle()).await?;
+    // A new certificate is served one interval after it is registered. By then, every API server
+    // trusts it.
+    let proxy = FrontProxy::read(upstream).await?;
+    publish.send_replace(Arc::new(Credentials::new(registered, proxy)?));
+    let certificate = Certificate::provide(upstream, own_namespace).await?;
+    registration::refresh(upstream, own_namespace, &certificate.bundle()).await?;
     *registered = certificate;
     Ok(())
-}
-
-/// Answers a call that has come through the front proxy.
-async fn answer(call: &call::Call) -> refusal::Answer {
-    use route::{Part, Route};
-    match (Route::of(&call.path), &call.method) {
-        (Some(Route::Discovery(group)), &Method::GET) => discovery::resources(call, group).await,
-        (Some(Route::OpenApi(version)), &Method::GET) => Ok(discovery::open_api(version)),
-        (Some(Route::Stored(place)), _) => forward::serve(call, &place).await,
-        (Some(Route::Config(config, Part::Instantiate)), &Method::POST) => {
-            rollouts::instantiate(call, &config).await
-        }
-        (Some(Route::Config(config, Part::Rollback)), &Method::POST) => {
-            rollouts::rollback(call, &config).await
-        }
-        (Some(Route::Config(config, Part::Log)), &Method::GET) => log::serve(call, &config).await,
-        (Some(Route::Tags(namespace)), &Method::GET) => {
-            tags::list(call, namespace.as_deref()).await
-        }
-        (Some(Route::Tags(Some(namespace))), &Method::POST) => tags::create(call, &namespace).await,
-        (Some(Route::Tag(name)), &Method::GET) => tags::get(call, &name).await,
-        (Some(Route::Tag(name)), &Method::PUT) => tags::update(call, &name).await,
-        (Some(Route::Tag(name)), &Method::DELETE) => tags::delete(call, &name).await,
-        (Some(Route::Imports(namespace)), &Method::POST) => imports::create(call, &namespace).await,
-        (Some(_), method) => Err(refusal::Refusal::unsupported(method.as_str())),
-        (None, _) => Err(refusal::Refusal::not_found(
-            "the server could not find the requested resource",
-        )),
-    }
 }

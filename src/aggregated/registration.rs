@@ -1,7 +1,8 @@
-//! The APIServices that send `v1` to the daemon.
+//! Registers and removes the APIServices that route `v1` to the daemon.
 //!
-//! They are claimed only at the start. So an operator who deletes them keeps the plain CRDs, and the
-//! last replicas of an install that is being turned off do not undo what the new ones have done.
+//! They are registered only when the daemon starts. So an operator can delete them to go back to
+//! the plain CRDs. And when the API is turned off, the old replicas do not register it again after
+//! the new ones have removed it.
 
 use std::time::Duration;
 
@@ -9,19 +10,20 @@ use anyhow::{Context, bail};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::call::Format;
-use super::refusal::Refusal;
+use super::format::Format;
+use super::response::StatusError;
 use super::route::Group;
 use super::upstream::{MAX_CONFLICTS, Upstream};
 
-/// The name of the Service, of the certificate's Secret, and of the ClusterRole that owns the APIServices.
+/// The name of the Service, of the certificate's Secret, and of the ClusterRole that owns the
+/// APIServices.
 pub const SERVICE: &str = "rolloutd-api";
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 /// Unless this is `false`, the API server puts the CRD's own APIService back.
-const AUTOMATIC: &str = "kube-aggregator.kubernetes.io/automanaged";
-const MANAGER: &str = "app.kubernetes.io/managed-by";
+const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// How long a CRD that has just been applied may take to get its APIService.
-const PATIENCE: Duration = Duration::from_secs(20);
+const API_SERVICE_TIMEOUT: Duration = Duration::from_secs(20);
 
 fn name(group: Group) -> String {
     format!("v1.{}", group.name())
@@ -33,31 +35,36 @@ fn path(group: Group) -> String {
 
 /// Whether a rolloutd, in any namespace, has registered this APIService.
 pub fn is_ours(api_service: &Value) -> bool {
-    api_service["metadata"]["labels"][MANAGER] == "rolloutd"
+    api_service["metadata"]["labels"][MANAGED_BY] == "rolloutd"
         && api_service["spec"]["service"]["name"] == SERVICE
 }
 
-fn is_served_from(api_service: &Value, home: &str) -> bool {
-    is_ours(api_service) && api_service["spec"]["service"]["namespace"] == home
+fn is_served_from(api_service: &Value, own_namespace: &str) -> bool {
+    is_ours(api_service) && api_service["spec"]["service"]["namespace"] == own_namespace
 }
 
-fn may_claim(api_service: &Value, home: &str) -> bool {
-    let is_automatic = api_service["metadata"]["labels"][AUTOMATIC] == "true"
+fn may_take_over(api_service: &Value, own_namespace: &str) -> bool {
+    let is_for_crd = api_service["metadata"]["labels"][AUTOMANAGED] == "true"
         && api_service["spec"]["service"].is_null();
-    is_automatic || is_served_from(api_service, home)
+    is_for_crd || is_served_from(api_service, own_namespace)
 }
 
-pub fn is_leaving(object: &Value) -> bool {
+pub fn is_terminating(object: &Value) -> bool {
     object["metadata"]["deletionTimestamp"].is_string()
 }
 
-pub async fn claim(upstream: &Upstream, home: &str, port: u16, bundle: &str) -> anyhow::Result<()> {
+pub async fn register(
+    upstream: &Upstream,
+    own_namespace: &str,
+    port: u16,
+    bundle: &str,
+) -> anyhow::Result<()> {
     let namespace = upstream
-        .get(&format!("/api/v1/namespaces/{home}"))
+        .get(&format!("/api/v1/namespaces/{own_namespace}"))
         .await
         .context("cannot read the namespace")?;
-    if is_leaving(&namespace) {
-        bail!("the namespace {home} is being deleted");
+    if is_terminating(&namespace) {
+        bail!("the namespace {own_namespace} is being deleted");
     }
     // With this owner, deleting the manifests removes the APIServices even if no daemon runs.
     let role = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{SERVICE}");
@@ -65,39 +72,55 @@ pub async fn claim(upstream: &Upstream, home: &str, port: u16, bundle: &str) -> 
         .get(&role)
         .await
         .context("cannot read the API's ClusterRole")?;
-    let owner = json!({"apiVersion": role["apiVersion"], "kind": role["kind"], "name": SERVICE, "uid": role["metadata"]["uid"]});
-    let mut patch = json!({
-        "metadata": {"labels": {AUTOMATIC: "false", MANAGER: "rolloutd"}, "ownerReferences": [owner]},
-        "spec": {"service": {"namespace": home, "name": SERVICE, "port": port}, "caBundle": bundle},
+    let owner = json!({
+        "apiVersion": role["apiVersion"],
+        "kind": role["kind"],
+        "name": SERVICE,
+        "uid": role["metadata"]["uid"],
     });
-    // Neither is touched unless both can be, as a daemon that then exits would leave one unserved.
+    let mut patch = json!({
+        "metadata": {
+            "labels": {AUTOMANAGED: "false", MANAGED_BY: "rolloutd"},
+            "ownerReferences": [owner],
+        },
+        "spec": {
+            "service": {"namespace": own_namespace, "name": SERVICE, "port": port},
+            "caBundle": bundle,
+        },
+    });
+    // Check both before changing either. If the second were refused, the daemon would exit and
+    // leave the first with no server.
     for group in Group::ALL {
-        claimable(upstream, group, home).await?;
+        find_replaceable(upstream, group, own_namespace).await?;
     }
     for group in Group::ALL {
         for tries in 1.. {
-            let found = claimable(upstream, group, home).await?;
+            let found = find_replaceable(upstream, group, own_namespace).await?;
             patch["metadata"]["resourceVersion"] = found["metadata"]["resourceVersion"].clone();
             match upstream
                 .write(Method::PATCH, &path(group), Format::MergePatch, &patch)
                 .await
             {
                 Ok(_) => break,
-                Err(refusal) if refusal.is_conflict() && tries < MAX_CONFLICTS => {}
-                Err(refusal) => bail!("cannot register the APIService {}: {refusal}", name(group)),
+                Err(error) if error.is_conflict() && tries < MAX_CONFLICTS => {}
+                Err(error) => bail!("cannot register the APIService {}: {error}", name(group)),
             }
         }
     }
     Ok(())
 }
 
-async fn claimable(upstream: &Upstream, group: Group, home: &str) -> anyhow::Result<Value> {
+async fn find_replaceable(
+    upstream: &Upstream,
+    group: Group,
+    own_namespace: &str,
+) -> anyhow::Result<Value> {
     let name = name(group);
     let found = upstream
-        .await_object(API_SERVICES, &name, PATIENCE, |_| true)
+        .await_object(API_SERVICES, &name, API_SERVICE_TIMEOUT, |_| true)
         .await;
     match found.with_context(|| format!("cannot read the APIService {name}"))? {
-        Some(found) if may_claim(&found, home) => Ok(found),
+        Some(found) if may_take_over(&found, own_namespace) => Ok(found),
         Some(_) => {
             bail!("refusing to start: the APIService {name} is neither a CRD's nor this daemon's")
         }
@@ -108,20 +131,23 @@ async fn claimable(upstream: &Upstream, group: Group, home: &str) -> anyhow::Res
 async fn registered(
     upstream: &Upstream,
     group: Group,
-    home: &str,
-) -> Result<Option<Value>, Refusal> {
+    own_namespace: &str,
+) -> Result<Option<Value>, StatusError> {
     Ok(upstream
         .find(&path(group))
         .await?
-        .filter(|found| is_served_from(found, home)))
+        .filter(|found| is_served_from(found, own_namespace)))
 }
 
-/// Keeps the certificates current in those that are still ours.
-pub async fn refresh(upstream: &Upstream, home: &str, bundle: &str) -> Result<(), Refusal> {
+/// Updates the `caBundle` of the APIServices that still point to this daemon.
+pub async fn refresh(
+    upstream: &Upstream,
+    own_namespace: &str,
+    bundle: &str,
+) -> Result<(), StatusError> {
     for group in Group::ALL {
-        if let Some(found) = registered(upstream, group, home)
-            .await?
-            .filter(|it| it["spec"]["caBundle"] != bundle)
+        if let Some(found) = registered(upstream, group, own_namespace).await?
+            && found["spec"]["caBundle"] != bundle
         {
             let version = &found["metadata"]["resourceVersion"];
             let patch =
@@ -134,12 +160,12 @@ pub async fn refresh(upstream: &Upstream, home: &str, bundle: &str) -> Result<()
     Ok(())
 }
 
-/// The API server then makes the CRDs' own again.
-pub async fn withdraw(upstream: &Upstream, home: &str) -> Result<(), Refusal> {
+/// Deletes our APIServices. The API server then recreates the ones for the CRDs.
+pub async fn unregister(upstream: &Upstream, own_namespace: &str) -> Result<(), StatusError> {
     for group in Group::ALL {
-        let found = match registered(upstream, group, home).await {
-            // An install that has never had the API has no right to look.
-            Err(refusal) if refusal.code == StatusCode::FORBIDDEN => None,
+        let found = match registered(upstream, group, own_namespace).await {
+            // An install without this API is not allowed to read them, and has none to remove.
+            Err(error) if error.code == StatusCode::FORBIDDEN => None,
             found => found?,
         };
         let Some(found) = found else { continue };
@@ -153,8 +179,8 @@ pub async fn withdraw(upstream: &Upstream, home: &str) -> Result<(), Refusal> {
                 "removed the APIService, so that the CRD serves it"
             ),
             // Another replica was first.
-            Err(refusal) if refusal.is_conflict() || refusal.code == StatusCode::NOT_FOUND => {}
-            Err(refusal) => return Err(refusal),
+            Err(error) if error.is_conflict() || error.code == StatusCode::NOT_FOUND => {}
+            Err(error) => return Err(error),
         }
     }
     Ok(())
@@ -167,13 +193,13 @@ mod tests {
     #[test]
     fn only_a_crds_apiservice_or_our_own_is_claimed() {
         let claims = |labels, service| {
-            may_claim(
+            may_take_over(
                 &json!({"metadata": {"labels": labels}, "spec": {"service": service}}),
                 "home",
             )
         };
-        let ours = || json!({AUTOMATIC: "false", MANAGER: "rolloutd"});
-        assert!(claims(json!({AUTOMATIC: "true"}), Value::Null));
+        let ours = || json!({AUTOMANAGED: "false", MANAGED_BY: "rolloutd"});
+        assert!(claims(json!({AUTOMANAGED: "true"}), Value::Null));
         assert!(claims(
             ours(),
             json!({"namespace": "home", "name": SERVICE})

@@ -1,4 +1,5 @@
-//! What a path names. Each part is held to its rules, because the parts are put into other paths.
+//! Parses a request's path. Every segment is validated, because the segments are used to build
+//! paths that the daemon requests with its own rights.
 
 use std::str::FromStr;
 
@@ -21,7 +22,7 @@ impl Group {
         }
     }
 
-    /// Of the kind that its CRD stores.
+    /// The resource that this group's CRD stores.
     pub fn plural(self) -> &'static str {
         match self {
             Group::Apps => "deploymentconfigs",
@@ -36,18 +37,18 @@ impl Group {
 
 /// A collection, an object or a subresource that a CRD serves.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct ResourcePath {
     pub group: Group,
     pub namespace: Option<String>,
     pub name: Option<String>,
     pub subresource: Option<String>,
-    /// The old way of asking for a watch, with a prefix to the path.
+    /// Whether the path has the deprecated `/watch/` prefix.
     pub watch: bool,
 }
 
-impl Place {
-    pub fn collection(group: Group, namespace: Option<&str>) -> Place {
-        Place {
+impl ResourcePath {
+    pub fn collection(group: Group, namespace: Option<&str>) -> ResourcePath {
+        ResourcePath {
             group,
             namespace: namespace.map(str::to_owned),
             name: None,
@@ -56,37 +57,34 @@ impl Place {
         }
     }
 
-    pub fn object(group: Group, namespace: &str, name: &str) -> Place {
-        Place {
+    pub fn object(group: Group, namespace: &str, name: &str) -> ResourcePath {
+        ResourcePath {
             name: Some(name.to_owned()),
-            ..Place::collection(group, Some(namespace))
+            ..ResourcePath::collection(group, Some(namespace))
         }
     }
 
     /// Its path under `v1direct`.
     pub fn path(&self) -> String {
-        let root = format!("/apis/{}", self.group.version(DIRECT_VERSION));
-        let scope = self
-            .namespace
-            .as_ref()
-            .map(|namespace| format!("namespaces/{namespace}"));
-        let (name, subresource) = (self.name.as_deref(), self.subresource.as_deref());
-        let watch = self.watch.then_some("watch");
-        let parts = [
-            Some(root.as_str()),
-            watch,
-            scope.as_deref(),
-            Some(self.group.plural()),
-            name,
-            subresource,
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+        let group_version = self.group.version(DIRECT_VERSION);
+        let mut segments = vec!["/apis", &group_version];
+        if self.watch {
+            segments.push("watch");
+        }
+        if let Some(namespace) = &self.namespace {
+            segments.extend(["namespaces", namespace]);
+        }
+        segments.push(self.group.plural());
+        segments.extend(self.name.as_deref());
+        segments.extend(self.subresource.as_deref());
+        segments.join("/")
     }
 }
 
+/// The subresources of a config that a CRD cannot serve.
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-pub enum Part {
+pub enum Subresource {
     Instantiate,
     Rollback,
     Log,
@@ -103,9 +101,10 @@ pub enum OpenApi {
 pub enum Route {
     Discovery(Group),
     OpenApi(OpenApi),
-    Stored(Place),
-    Config(WorkloadKey, Part),
-    /// In one namespace, or in all.
+    /// Something that the CRD serves too.
+    Stored(ResourcePath),
+    Config(WorkloadKey, Subresource),
+    /// The ImageStreamTags of one namespace, or of all.
     Tags(Option<String>),
     Tag(TagName),
     Imports(String),
@@ -116,34 +115,37 @@ impl Route {
         let segments: Vec<_> = path.trim_matches('/').split('/').collect();
         let (group, rest) = match segments.as_slice() {
             ["openapi", version] => return version.parse().ok().map(Route::OpenApi),
-            ["apis", name, "v1", rest @ ..] => {
-                (Group::ALL.into_iter().find(|it| it.name() == *name)?, rest)
-            }
+            ["apis", name, "v1", rest @ ..] => (
+                Group::ALL.into_iter().find(|group| group.name() == *name)?,
+                rest,
+            ),
             _ => return None,
         };
-        let (watch, rest) = rest
-            .strip_prefix(&["watch"])
-            .map_or((false, rest), |rest| (true, rest));
+        let (watch, rest) = match rest {
+            ["watch", rest @ ..] => (true, rest),
+            _ => (false, rest),
+        };
         let (namespace, rest) = match rest {
             [] if !watch => return Some(Route::Discovery(group)),
             ["namespaces", namespace, rest @ ..] => (Some(dns(namespace)?), rest),
             _ => (None, rest),
         };
-        let stored = Place {
+        let stored = ResourcePath {
             watch,
-            ..Place::collection(group, namespace.as_deref())
+            ..ResourcePath::collection(group, namespace.as_deref())
         };
         let is_stored = rest.first() == Some(&group.plural());
         Some(match (group, namespace, rest) {
             (_, _, [_]) if is_stored => Route::Stored(stored),
-            (_, Some(_), [_, name]) if is_stored => Route::Stored(Place {
+            (_, Some(_), [_, name]) if is_stored => Route::Stored(ResourcePath {
                 name: Some(dns(name)?),
                 ..stored
             }),
-            // The API server has authorized these as watches, and as nothing else.
+            // The API server has authorized such a path only as a watch, so it may reach nothing
+            // else.
             _ if watch => return None,
             (_, Some(_), [_, name, part @ ("status" | "scale")]) if is_stored => {
-                Route::Stored(Place {
+                Route::Stored(ResourcePath {
                     name: Some(dns(name)?),
                     subresource: Some((*part).to_owned()),
                     ..stored
@@ -154,7 +156,7 @@ impl Route {
                     namespace,
                     name: dns(name)?,
                 },
-                Part::from_str(part).ok()?,
+                Subresource::from_str(part).ok()?,
             ),
             (Group::Image, namespace, ["imagestreamtags"]) => Route::Tags(namespace),
             (Group::Image, Some(namespace), ["imagestreamtags", name]) => {
@@ -170,7 +172,7 @@ fn dns(name: &str) -> Option<String> {
     names::is_dns(name).then(|| name.to_owned())
 }
 
-/// The name of an ImageStreamTag, which cannot reach into another namespace as a trigger's can.
+/// Parses an ImageStreamTag's name. Unlike a trigger, it may not name another namespace.
 pub fn tag(name: &str, namespace: &str) -> Result<TagName, String> {
     if name.contains('/') || !name.contains(':') {
         return Err(format!(
@@ -195,10 +197,10 @@ mod tests {
             "namespaces/watch/deploymentconfigs/log",
             "namespaces/shop/deploymentconfigs/web.a/scale",
         ] {
-            let Some(Route::Stored(place)) = Route::of(&format!("/apis/{GROUP}/v1/{rest}")) else {
+            let Some(Route::Stored(target)) = Route::of(&format!("/apis/{GROUP}/v1/{rest}")) else {
                 panic!("{rest}")
             };
-            assert_eq!(place.path(), format!("/apis/{GROUP}/v1direct/{rest}"));
+            assert_eq!(target.path(), format!("/apis/{GROUP}/v1direct/{rest}"));
         }
     }
 

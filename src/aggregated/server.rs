@@ -1,11 +1,11 @@
-//! Accepts the API server's connections, and nobody else's.
+//! The TLS server. It accepts connections only from the API server's front proxy.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use http::{Request, StatusCode};
+use http::Request;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -19,24 +19,26 @@ use tokio_rustls::TlsAcceptor;
 
 use super::call::Call;
 use super::certificate::{Certificate, provider};
+use super::dispatch::dispatch;
 use super::front_proxy::{FrontProxy, common_name};
-use super::refusal::{Answer, Refusal};
+use super::response::{ApiResult, Reason, StatusError};
 use super::upstream::Upstream;
 
 /// The API server's own limit.
-const LARGEST_BODY: usize = 3 * 1024 * 1024;
-const HANDSHAKE: Duration = Duration::from_secs(10);
-const UPLOAD: Duration = Duration::from_secs(60);
+const MAX_BODY: usize = 3 * 1024 * 1024;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Trust {
+/// The server's certificate, and how it recognises the front proxy. Both change while it runs.
+pub struct Credentials {
     tls: TlsAcceptor,
     proxy: FrontProxy,
 }
 
-type Current = watch::Receiver<Arc<Trust>>;
+type CurrentCredentials = watch::Receiver<Arc<Credentials>>;
 
-impl Trust {
-    pub fn new(certificate: &Certificate, proxy: FrontProxy) -> anyhow::Result<Trust> {
+impl Credentials {
+    pub fn new(certificate: &Certificate, proxy: FrontProxy) -> anyhow::Result<Credentials> {
         let provider = Arc::new(provider());
         let verifier = WebPkiClientVerifier::builder_with_provider(
             proxy.authorities.clone(),
@@ -45,44 +47,45 @@ impl Trust {
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(verifier.build()?)
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.pair()?)));
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(certificate.key_pair()?)));
         // The API server resumes no session, so keeping them would only take memory.
         config.session_storage = Arc::new(NoServerSessionStorage {});
-        Ok(Trust {
+        Ok(Credentials {
             tls: Arc::new(config).into(),
             proxy,
         })
     }
 }
 
-pub async fn serve(mut listener: TcpListener, trust: Current, upstream: Upstream) {
+pub async fn serve(mut listener: TcpListener, credentials: CurrentCredentials, upstream: Upstream) {
     loop {
-        // This waits out errors, such as having no file descriptor left.
+        // axum's `accept` retries after errors, such as running out of file descriptors.
         let (stream, address) = axum::serve::Listener::accept(&mut listener).await;
-        let (trust, upstream) = (trust.clone(), upstream.clone());
+        let credentials = credentials.clone();
+        let upstream = upstream.clone();
         tokio::spawn(async move {
-            if let Err(error) = converse(stream, &trust, &upstream).await {
+            if let Err(error) = serve_connection(stream, &credentials, &upstream).await {
                 tracing::debug!(%error, %address, "a connection to the API for oc has failed");
             }
         });
     }
 }
 
-async fn converse(stream: TcpStream, trust: &Current, upstream: &Upstream) -> anyhow::Result<()> {
+async fn serve_connection(
+    stream: TcpStream,
+    credentials: &CurrentCredentials,
+    upstream: &Upstream,
+) -> anyhow::Result<()> {
     stream.set_nodelay(true)?;
-    let handshake = trust.borrow().tls.accept(stream);
-    let stream = timeout(HANDSHAKE, handshake).await??;
-    let peer = stream
-        .get_ref()
-        .1
-        .peer_certificates()
-        .and_then(<[_]>::first)
-        .and_then(common_name)
-        .unwrap_or_default();
+    let handshake = credentials.borrow().tls.accept(stream);
+    let stream = timeout(HANDSHAKE_TIMEOUT, handshake).await??;
+    let (_, session) = stream.get_ref();
+    let certificate = session.peer_certificates().and_then(|chain| chain.first());
+    let peer = certificate.and_then(common_name).unwrap_or_default();
     let service = service_fn(|request| async {
         // Boxed, or each open watch would keep the memory of the largest handler.
-        let answer = Box::pin(respond(request, &peer, trust, upstream)).await;
-        Ok::<_, Infallible>(answer.unwrap_or_else(Refusal::into_response))
+        let answer = Box::pin(respond(request, &peer, credentials, upstream)).await;
+        Ok::<_, Infallible>(answer.unwrap_or_else(StatusError::into_response))
     });
     Ok(hyper::server::conn::http1::Builder::new()
         .serve_connection(TokioIo::new(stream), service)
@@ -92,41 +95,30 @@ async fn converse(stream: TcpStream, trust: &Current, upstream: &Upstream) -> an
 async fn respond(
     request: Request<Incoming>,
     peer: &str,
-    trust: &Current,
+    credentials: &CurrentCredentials,
     upstream: &Upstream,
-) -> Answer {
+) -> ApiResult {
     let (head, body) = request.into_parts();
-    let caller = trust.borrow().proxy.caller(peer, &head.headers);
-    let caller = caller
-        .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "Unauthorized", "Unauthorized"))?;
-    let body = timeout(UPLOAD, axum::body::to_bytes(Body::new(body), LARGEST_BODY)).await;
-    let body = body.map_err(|_| {
-        Refusal::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "Timeout",
-            "the body did not arrive",
-        )
-    })?;
-    let body = body.map_err(|_| {
-        let message = format!("the body is cut short, or has more than {LARGEST_BODY} bytes");
-        Refusal::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "RequestEntityTooLarge",
-            message,
-        )
-    })?;
-    let (path, query) = (
-        head.uri.path().to_owned(),
-        head.uri.query().unwrap_or_default().to_owned(),
-    );
+    let caller = credentials.borrow().proxy.caller(peer, &head.headers);
+    let Some(caller) = caller else {
+        return Err(StatusError::new(Reason::Unauthorized, "Unauthorized"));
+    };
+    let read_body = axum::body::to_bytes(Body::new(body), MAX_BODY);
+    let Ok(body) = timeout(BODY_TIMEOUT, read_body).await else {
+        return Err(StatusError::new(Reason::Timeout, "the body did not arrive"));
+    };
+    let Ok(body) = body else {
+        let message = format!("the body is cut short, or has more than {MAX_BODY} bytes");
+        return Err(StatusError::new(Reason::RequestEntityTooLarge, message));
+    };
     let call = Call {
         upstream: upstream.clone(),
         caller,
         method: head.method,
-        path,
-        query,
+        path: head.uri.path().to_owned(),
+        query: head.uri.query().unwrap_or_default().to_owned(),
         headers: head.headers,
         body,
     };
-    super::answer(&call).await
+    dispatch(&call).await
 }

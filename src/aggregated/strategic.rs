@@ -1,4 +1,4 @@
-//! Strategic merge patches, which a CRD does not take.
+//! Applies strategic merge patches, which `oc` sends and a CRD does not accept.
 
 use serde_json::{Map, Value};
 
@@ -6,7 +6,7 @@ const PATCH: &str = "$patch";
 const RETAIN: &str = "$retainKeys";
 const ORDER: &str = "$setElementOrder/";
 const REMOVE: &str = "$deleteFromPrimitiveList/";
-/// Merging takes quadratic time. The API server holds a JSON patch to as many operations.
+/// Merging lists takes quadratic time. The API server puts the same limit on a JSON patch.
 const MAX_ITEMS: usize = 10_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -19,7 +19,7 @@ pub enum Malformed {
     TooLong,
 }
 
-/// What tells the items of a merged list apart.
+/// A list's merge key, which identifies its items.
 #[derive(Clone, Copy)]
 pub enum Key {
     Field(&'static str),
@@ -27,7 +27,8 @@ pub enum Key {
 }
 
 impl Key {
-    /// For the list `name` inside `parent`. Any other list is replaced as a whole.
+    /// The merge key of the list `name` inside `parent`. A list that has none is replaced as a
+    /// whole.
     pub fn of_list(parent: &str, name: &str) -> Option<Key> {
         let in_container = matches!(
             parent,
@@ -87,60 +88,55 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
         *target = patch.clone();
         return Ok(());
     };
-    let mut fields = match (patch.get(PATCH).map(Value::as_str), target.take()) {
-        (None | Some(Some("merge")), Value::Object(fields)) => fields,
-        (None | Some(Some("merge" | "replace")), _) => Map::new(),
-        (Some(Some("delete")), _) => {
+    let mode = patch.get(PATCH).map_or(Some("merge"), Value::as_str);
+    let mut fields = match (mode, target.take()) {
+        (Some("merge"), Value::Object(fields)) => fields,
+        (Some("merge" | "replace"), _) => Map::new(),
+        (Some("delete"), _) => {
             *target = Map::new().into();
             return Ok(());
         }
         _ => return Err(Malformed::Directive(PATCH.to_owned())),
     };
-    let directive = |key: &str| {
-        let list = patch.get(key).map(|list| {
-            list.as_array()
-                .ok_or_else(|| Malformed::Directive(key.to_owned()))
-        });
-        list.transpose()
-    };
-    if let Some(kept) = directive(RETAIN)? {
-        fields.retain(|field, _| kept.iter().any(|it| it == field));
+    if let Some(kept) = list_directive(patch, RETAIN)? {
+        fields.retain(|field, _| kept.iter().any(|name| name == field));
     }
-    for (field, change) in patch
-        .iter()
-        .filter(|(field, _)| ![PATCH, RETAIN].contains(&field.as_str()))
-    {
+    for (field, change) in patch {
+        if field == PATCH || field == RETAIN {
+            continue;
+        }
         if let Some(list) = field.strip_prefix(REMOVE) {
-            if let (Some(unwanted), Some(Value::Array(items))) =
-                (directive(field)?, fields.get_mut(list))
+            if let Some(unwanted) = list_directive(patch, field)?
+                && let Some(Value::Array(items)) = fields.get_mut(list)
             {
                 items.retain(|item| !unwanted.contains(item));
             }
         } else if let Some(list) = field.strip_prefix(ORDER) {
-            if let (Some(order), Some(Value::Array(items)), Some(key), false) = (
-                directive(field)?,
-                fields.get_mut(list),
-                Key::of_list(name, list),
-                patch.contains_key(list),
-            ) {
+            // If the patch also changes the list, it is ordered when those changes are merged.
+            if let Some(order) = list_directive(patch, field)?
+                && !patch.contains_key(list)
+                && let Some(key) = Key::of_list(name, list)
+                && let Some(Value::Array(items)) = fields.get_mut(list)
+            {
                 *items = arrange(key, items.clone(), order, items);
             }
         } else if change.is_null() {
             fields.remove(field);
-        } else if let (Some(key), Some(changes)) = (Key::of_list(name, field), change.as_array()) {
-            let old = fields
-                .get(field)
-                .and_then(Value::as_array)
-                .map_or(&[][..], Vec::as_slice);
+        } else if let Some(key) = Key::of_list(name, field)
+            && let Some(changes) = change.as_array()
+        {
+            let old = match fields.get(field) {
+                Some(Value::Array(old)) => old.as_slice(),
+                _ => &[],
+            };
             let items = merge_items(field, key, old, changes)?;
-            let merged = match directive(&format!("{ORDER}{field}"))? {
-                // The API server merges in place, so to it a new item that fills a deleted one's room is an old one.
-                Some(order) => arrange(
-                    key,
-                    items.clone(),
-                    order,
-                    &items[..items.len().min(old.len())],
-                ),
+            let merged = match list_directive(patch, &format!("{ORDER}{field}"))? {
+                Some(order) => {
+                    // The API server merges in place. So when it orders the list, a new item that
+                    // has taken a deleted one's slot counts as an old item.
+                    let in_old_slots = &items[..items.len().min(old.len())];
+                    arrange(key, items.clone(), order, in_old_slots)
+                }
                 None => arrange(key, items, changes, old),
             };
             fields.insert(field.clone(), merged.into());
@@ -152,14 +148,24 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
     Ok(())
 }
 
+fn list_directive<'a>(
+    patch: &'a Map<String, Value>,
+    name: &str,
+) -> Result<Option<&'a [Value]>, Malformed> {
+    match patch.get(name) {
+        None => Ok(None),
+        Some(Value::Array(list)) => Ok(Some(list)),
+        Some(_) => Err(Malformed::Directive(name.to_owned())),
+    }
+}
+
 fn merge_items(
     name: &str,
     key: Key,
     old: &[Value],
     changes: &[Value],
 ) -> Result<Vec<Value>, Malformed> {
-    let is_marker = |change: &&Value| change[PATCH] == "replace";
-    if changes.iter().any(|change| is_marker(&change)) {
+    if changes.iter().any(|change| change[PATCH] == "replace") {
         return Ok(changes
             .iter()
             .filter(|change| change.get(PATCH).is_none())
@@ -190,22 +196,24 @@ fn merge_items(
     Ok(items)
 }
 
-/// Items that `order` names take that order. Each of the others stays ahead of the next named item
-/// only if it was ahead of it in `old`, which is how the API server orders them.
+/// Orders a merged list as the API server does. The items in `order` take that order. Any other
+/// item goes before the next of those only if it was before it in `old`.
 fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &[Value]) -> Vec<Value> {
     let (mut named, others): (Vec<_>, Vec<_>) = items
         .into_iter()
-        .partition(|it| key.position(order, it).is_some());
+        .partition(|item| key.position(order, item).is_some());
     named.sort_by_cached_key(|item| key.position(order, item));
-    let (mut others, mut arranged) = (others.into_iter().peekable(), vec![]);
+    let mut others = others.into_iter().peekable();
+    let mut arranged = vec![];
     for item in named {
-        let place = key.position(old, &item);
-        while let Some(other) = others.next_if(|other| {
-            key.position(old, other)
-                .zip(place)
-                .is_some_and(|(a, b)| a < b)
-        }) {
-            arranged.push(other);
+        if let Some(old_position) = key.position(old, &item) {
+            let was_before = |other: &Value| {
+                key.position(old, other)
+                    .is_some_and(|position| position < old_position)
+            };
+            while let Some(other) = others.next_if(was_before) {
+                arranged.push(other);
+            }
         }
         arranged.push(item);
     }
@@ -257,7 +265,10 @@ mod tests {
             ),
             (
                 "ax",
-                json!({"volumes": [{"name": "b"}, {"name": "a", "$patch": "delete"}], "$setElementOrder/volumes": named("b")}),
+                json!({
+                    "volumes": [{"name": "b"}, {"name": "a", "$patch": "delete"}],
+                    "$setElementOrder/volumes": named("b"),
+                }),
                 "xb",
             ),
             (
@@ -280,7 +291,14 @@ mod tests {
 
     #[test]
     fn only_a_pods_lists_merge_and_not_a_hooks() {
-        let with = |env: &str| json!({"spec": {"containers": [{"name": "a", "env": named(env)}], "execNewPod": {"env": named(env)}}});
+        let with = |env: &str| {
+            json!({
+                "spec": {
+                    "containers": [{"name": "a", "env": named(env)}],
+                    "execNewPod": {"env": named(env)},
+                },
+            })
+        };
         let result = patched(with("a"), with("b")).unwrap();
         assert_eq!(result["spec"]["containers"][0]["env"], named("ba"));
         assert_eq!(result["spec"]["execNewPod"]["env"], named("b"));
@@ -288,10 +306,17 @@ mod tests {
 
     #[test]
     fn directives_act_and_are_not_stored() {
-        let object = json!({"metadata": {"finalizers": ["a", "b"]}, "x": {"a": 1, "b": 2}, "y": {"a": 1}, "z": 1});
+        let object = json!({
+            "metadata": {"finalizers": ["a", "b"]},
+            "x": {"a": 1, "b": 2},
+            "y": {"a": 1},
+            "z": 1,
+        });
         let patch = json!({
             "metadata": {"$deleteFromPrimitiveList/finalizers": ["a"], "finalizers": ["c"]},
-            "x": {"$retainKeys": ["b", "c"], "c": {"d": null}}, "y": {"$patch": "replace", "b": 1}, "z": null,
+            "x": {"$retainKeys": ["b", "c"], "c": {"d": null}},
+            "y": {"$patch": "replace", "b": 1},
+            "z": null,
         });
         let expected =
             json!({"metadata": {"finalizers": ["c", "b"]}, "x": {"b": 2, "c": {}}, "y": {"b": 1}});
@@ -313,7 +338,19 @@ mod tests {
 
     /// Any JSON that can be made of `keys`, and of the words that mean something in a patch.
     fn tree(keys: &'static [&'static str]) -> impl Strategy<Value = Value> {
-        let leaves = json!([null, 1, true, "a", "b", "name", "delete", "replace", "merge", {"name": "a"}, {"name": "b"}]);
+        let leaves = json!([
+            null,
+            1,
+            true,
+            "a",
+            "b",
+            "name",
+            "delete",
+            "replace",
+            "merge",
+            {"name": "a"},
+            {"name": "b"},
+        ]);
         sample::select(leaves.as_array().unwrap().clone()).prop_recursive(4, 48, 4, move |inner| {
             let fields = collection::vec((sample::select(keys), inner.clone()), 0..4);
             prop_oneof![
@@ -349,7 +386,10 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn no_patch_panics_or_touches_a_field_that_it_does_not_name(mut object in in_a_pod(KEYS), patch in in_a_pod(KEYS)) {
+        fn no_patch_panics_or_touches_a_field_that_it_does_not_name(
+            mut object in in_a_pod(KEYS),
+            patch in in_a_pod(KEYS),
+        ) {
             object["spec"]["replicas"] = json!(3);
             if let Ok(result) = patched(object, patch) {
                 prop_assert_eq!(&result["spec"]["replicas"], 3);
@@ -361,12 +401,15 @@ mod tests {
             old in sample::subsequence(vec!['a', 'b', 'c', 'd', 'e'], 0..=5).prop_shuffle(),
             new in sample::subsequence(vec!['c', 'd', 'e', 'f', 'g'], 0..=5).prop_shuffle(),
         ) {
-            let with = |names: &[char]| json!({"spec": {"volumes": named(&String::from_iter(names))}});
+            let with =
+                |names: &[char]| json!({"spec": {"volumes": named(&String::from_iter(names))}});
             let result = patched(with(&old), with(&new)).unwrap();
             let names = result["spec"]["volumes"].as_array().unwrap().iter();
             let names = names.flat_map(|item| item["name"].as_str().unwrap().chars());
-            let (from_patch, others): (Vec<_>, Vec<_>) = names.partition(|name| new.contains(name));
-            prop_assert_eq!(others, old.into_iter().filter(|name| !new.contains(name)).collect::<Vec<_>>());
+            let (from_patch, others): (Vec<_>, Vec<_>) =
+                names.partition(|name| new.contains(name));
+            let old_only: Vec<_> = old.into_iter().filter(|name| !new.contains(name)).collect();
+            prop_assert_eq!(others, old_only);
             prop_assert_eq!(from_patch, new);
         }
     }

@@ -1,17 +1,19 @@
-//! An object as `v1` shows it, and as `v1direct` takes it.
+//! Translates objects between `v1`, which callers see, and `v1direct`, which the CRDs serve.
 
 use serde_json::{Map, Value, json};
 
 use super::route::Group;
-use crate::api::{DIRECT_VERSION, keys};
+use crate::api::{DIRECT_VERSION, ParamsField, keys};
 
-/// `oc describe` crashes on a projected token that lacks this. It is the API server's default.
-const EXPIRY: (&str, u32) = ("expirationSeconds", 3600);
+/// `oc describe` crashes on a projected token that lacks this field.
+const EXPIRY: &str = "expirationSeconds";
+const DEFAULT_EXPIRY: u32 = 3600;
 
-pub fn outward(group: Group, object: &mut Value) {
-    rename(object, &group.version(DIRECT_VERSION), &group.version("v1"));
+/// Also fills in the defaults that `oc` relies on.
+pub fn to_v1(group: Group, object: &mut Value) {
+    set_api_version(object, &group.version(DIRECT_VERSION), &group.version("v1"));
     for (_, token) in tokens(object) {
-        token.entry(EXPIRY.0).or_insert(json!(EXPIRY.1));
+        token.entry(EXPIRY).or_insert(json!(DEFAULT_EXPIRY));
     }
     if let Some(field) = absent_params(object) {
         json_patch::merge(object, &json!({"spec": {"strategy": {field: {}}}}));
@@ -21,72 +23,70 @@ pub fn outward(group: Group, object: &mut Value) {
 /// The field for the strategy's parameters, if it is left out. `oc set deployment-hook` needs it.
 fn absent_params(config: &Value) -> Option<&'static str> {
     let strategy = &config["spec"]["strategy"];
-    let field = match strategy["type"].as_str()? {
-        "Rolling" => "rollingParams",
-        "Recreate" => "recreateParams",
-        _ => return None,
-    };
-    strategy[field].is_null().then_some(field)
+    let params = ParamsField::ALL
+        .into_iter()
+        .find(|params| params.is_selected_by(strategy))?;
+    strategy[params.name].is_null().then_some(params.name)
+}
+/// `object` may also be a merge patch.
+pub fn to_direct(group: Group, object: &mut Value) {
+    set_api_version(object, &group.version("v1"), &group.version(DIRECT_VERSION));
 }
 
-/// For an object, or a patch that looks like one.
-pub fn inward(group: Group, object: &mut Value) {
-    rename(object, &group.version("v1"), &group.version(DIRECT_VERSION));
-}
-
-/// Takes back the defaults that [`outward`] added to `stored`. Written, they would change the
-/// list of volumes, and the next server-side apply would conflict over it.
+/// Removes from `object` the defaults that [`to_v1`] added to `stored`. Storing them would change
+/// the list of volumes, and the next server-side apply would conflict over it.
 pub fn without_defaults(stored: &Value, object: &mut Value) {
-    if let Some(field) =
-        absent_params(stored).filter(|field| object["spec"]["strategy"][field] == json!({}))
+    if let Some(field) = absent_params(stored)
+        && object["spec"]["strategy"][field] == json!({})
     {
         json_patch::merge(object, &json!({"spec": {"strategy": {field: null}}}));
     }
-    let mut stored = stored.clone();
-    let bare: Vec<_> = tokens(&mut stored)
-        .filter(|(_, it)| !it.contains_key(EXPIRY.0))
-        .map(|(at, _)| at)
-        .collect();
-    for (_, token) in tokens(object)
-        .filter(|(at, it)| bare.contains(at) && it.get(EXPIRY.0) == Some(&json!(EXPIRY.1)))
-    {
-        token.remove(EXPIRY.0);
+    let mut defaulted = Vec::new();
+    for (id, token) in tokens(&mut stored.clone()) {
+        if !token.contains_key(EXPIRY) {
+            defaulted.push(id);
+        }
+    }
+    for (id, token) in tokens(object) {
+        if defaulted.contains(&id) && token.get(EXPIRY) == Some(&json!(DEFAULT_EXPIRY)) {
+            token.remove(EXPIRY);
+        }
     }
 }
 
-/// The bytes of an object, a watch event, or a table's row.
-pub fn piece(group: Group, bytes: &[u8]) -> Vec<u8> {
-    let Ok(mut piece) = serde_json::from_slice::<Value>(bytes) else {
-        return envelope(group, bytes);
+/// Translates the bytes of an object, a watch event or a table's row to `v1`.
+pub fn item(group: Group, bytes: &[u8]) -> Vec<u8> {
+    let Ok(mut item) = serde_json::from_slice::<Value>(bytes) else {
+        return fragment(group, bytes);
     };
-    unwrap(group, &mut piece);
-    piece.to_string().into_bytes()
+    nested_to_v1(group, &mut item);
+    item.to_string().into_bytes()
 }
 
-fn unwrap(group: Group, piece: &mut Value) {
-    outward(group, piece);
-    if let Some(object) = piece.get_mut("object") {
-        unwrap(group, object);
+fn nested_to_v1(group: Group, item: &mut Value) {
+    to_v1(group, item);
+    if let Some(object) = item.get_mut("object") {
+        nested_to_v1(group, object);
     }
-    items(piece.get_mut("rows")).for_each(|row| unwrap(group, row));
+    for row in items(item.get_mut("rows")) {
+        nested_to_v1(group, row);
+    }
 }
 
-/// For text in which the first mention of the version is its own `apiVersion`.
-pub fn envelope(group: Group, bytes: &[u8]) -> Vec<u8> {
+/// Translates JSON that cannot be parsed, such as the start of a list. Only the first mention of
+/// the version is replaced, which is its `apiVersion`.
+pub fn fragment(group: Group, bytes: &[u8]) -> Vec<u8> {
     let quoted = |version| format!("{:?}", group.version(version));
     String::from_utf8_lossy(bytes)
         .replacen(&quoted(DIRECT_VERSION), &quoted("v1"), 1)
         .into_bytes()
 }
 
-/// The last-applied annotation is renamed too: server-side apply takes over from client-side apply
-/// only if the annotation has the version of the request.
-fn rename(object: &mut Value, from: &str, to: &str) {
-    if let Some(version) = object
-        .get_mut("apiVersion")
-        .filter(|version| *version == from)
-    {
-        *version = json!(to);
+/// The version in the last-applied annotation is changed too. Server-side apply takes over from
+/// client-side apply only if that version is the request's.
+fn set_api_version(object: &mut Value, from: &str, to: &str) {
+    if object["apiVersion"] == from {
+        object["apiVersion"] = json!(to);
     }
     let opening = |version| format!(r#"{{"apiVersion":"{version}""#);
     let applied = object
@@ -103,7 +103,7 @@ fn items(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
     list.and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-/// Each projected token, with its volume's name and its path.
+/// Each projected service account token, identified by its volume's name and its path.
 fn tokens(config: &mut Value) -> impl Iterator<Item = (Value, &mut Map<String, Value>)> {
     items(config.pointer_mut("/spec/template/spec/volumes")).flat_map(|volume| {
         let name = volume["name"].clone();
@@ -120,19 +120,31 @@ mod tests {
 
     #[test]
     fn what_is_read_and_written_back_is_what_was_stored() {
-        let sources = json!([{"serviceAccountToken": {"path": "a"}}, {"serviceAccountToken": {"path": "b", "expirationSeconds": 3600}}]);
+        let sources = json!([
+            {"serviceAccountToken": {"path": "a"}},
+            {"serviceAccountToken": {"path": "b", "expirationSeconds": 3600}},
+        ]);
         let stored = json!({
             "apiVersion": "apps.openshift.io/v1direct",
-            "metadata": {"annotations": {keys::LAST_APPLIED: r#"{"apiVersion":"apps.openshift.io/v1direct","spec":{}}"#}},
-            "spec": {"strategy": {"type": "Recreate"}, "template": {"spec": {"volumes": [{"name": "v", "projected": {"sources": sources}}, 7]}}},
+            "metadata": {
+                "annotations": {
+                    keys::LAST_APPLIED: r#"{"apiVersion":"apps.openshift.io/v1direct","spec":{}}"#,
+                },
+            },
+            "spec": {
+                "strategy": {"type": "Recreate"},
+                "template": {
+                    "spec": {"volumes": [{"name": "v", "projected": {"sources": sources}}, 7]},
+                },
+            },
         });
         let mut object = stored.clone();
-        outward(Group::Apps, &mut object);
+        to_v1(Group::Apps, &mut object);
         assert!(!object.to_string().contains(DIRECT_VERSION));
         assert_eq!(object.to_string().matches("expirationSeconds").count(), 2);
         assert_eq!(object["spec"]["strategy"]["recreateParams"], json!({}));
         without_defaults(&stored, &mut object);
-        inward(Group::Apps, &mut object);
+        to_direct(Group::Apps, &mut object);
         assert_eq!(object, stored);
     }
 }

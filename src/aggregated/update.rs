@@ -1,46 +1,50 @@
-//! The writes that depend on what is stored: a PUT, and a strategic merge patch.
+//! Serves the writes that have to read the stored object first: a PUT, and a strategic merge patch.
 
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::call::{Call, Format};
-use super::forward::{self, Reply};
-use super::pieces::Shape;
-use super::refusal::{Answer, Refusal};
-use super::route::{Group, Place};
+use super::call::Call;
+use super::format::Format;
+use super::live_config::config_response;
+use super::proxy;
+use super::response::{ApiResult, StatusError};
+use super::route::{Group, ResourcePath};
+use super::stream_rewrite::Shape;
 use super::upstream::{self, MAX_CONFLICTS};
-use super::{keep, rollouts, strategic, translate};
+use super::{preserve_fields, rollback, rollouts, strategic, translate};
 use crate::cluster::Retry;
 use crate::plan::WorkloadKey;
 
-pub async fn put(call: &Call, place: &Place) -> Answer {
+pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
     let submitted = call.object()?;
-    let Some(config) = config_at(place) else {
-        let reply = forward::write(call, Method::PUT, place, Format::Json, submitted).await?;
-        return Ok(forward::relay(reply, place, Shape::Objects));
+    let Some(config) = config_at(target) else {
+        let reply = proxy::write(call, Method::PUT, target, Format::Json, submitted).await?;
+        return Ok(proxy::relay(reply, target, Shape::Objects));
     };
-    let tries = if rollouts::is_rollback(&submitted) {
+    // `oc rollout undo` does not retry after a conflict, so that is done here.
+    let tries = if rollback::is_rollback(&submitted) {
         MAX_CONFLICTS
     } else {
         1
     };
-    past_conflicts(tries, || async {
-        let (stored, mut object) = (call.upstream.get(&place.path()).await?, submitted.clone());
-        let basis = rollouts::basis(call, &config, &stored, &mut object).await?;
-        let is_typed = keep::is_from_typed_client(&stored, &object);
-        let object = aside(move || {
-            translate::without_defaults(&basis, &mut object);
+    retry_on_conflict(tries, || async {
+        let stored = call.upstream.get(&target.path()).await?;
+        let mut object = submitted.clone();
+        let original = rollback::original(call, &config, &stored, &mut object).await?;
+        let is_typed = preserve_fields::is_from_typed_client(&stored, &object);
+        let object = run_blocking(move || {
+            translate::without_defaults(&original, &mut object);
             if is_typed {
-                keep::restore(&basis, &mut object);
+                preserve_fields::restore(&original, &mut object);
             }
             Ok(object)
         });
-        replace(call, place, &stored, object.await?).await
+        replace(call, target, &stored, object.await?).await
     })
     .await
 }
 
-pub async fn patch(call: &Call, place: &Place) -> Answer {
+pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
     let patch = call.object()?;
     // A patch that names a version applies to that one only.
     let tries = if patch["metadata"]["resourceVersion"].is_string() {
@@ -48,32 +52,28 @@ pub async fn patch(call: &Call, place: &Place) -> Answer {
     } else {
         MAX_CONFLICTS
     };
-    past_conflicts(tries, || async {
-        let stored: Value = call.upstream.get(&place.path()).await?;
-        let (group, original, patch) = (place.group, stored.clone(), patch.clone());
-        replace(
-            call,
-            place,
-            &stored,
-            aside(move || patched(group, &original, &patch)).await?,
-        )
-        .await
+    retry_on_conflict(tries, || async {
+        let stored: Value = call.upstream.get(&target.path()).await?;
+        let group = target.group;
+        let original = stored.clone();
+        let patch = patch.clone();
+        let object = run_blocking(move || patched(group, &original, &patch)).await?;
+        replace(call, target, &stored, object).await
     })
     .await
 }
-
-async fn past_conflicts<F: Future<Output = Answer>>(
+async fn retry_on_conflict<F: Future<Output = ApiResult>>(
     tries: usize,
     attempt: impl Fn() -> F,
-) -> Answer {
+) -> ApiResult {
     let mut retry = Retry::after_conflicts();
     for _ in 1..tries {
         let answer = attempt().await;
-        if answer
-            .as_ref()
-            .map_or_else(|refusal| refusal.code, |reply| reply.status())
-            != StatusCode::CONFLICT
-        {
+        let code = match &answer {
+            Ok(response) => response.status(),
+            Err(error) => error.code,
+        };
+        if code != StatusCode::CONFLICT {
             return answer;
         }
         tokio::time::sleep(retry.delay()).await;
@@ -81,12 +81,12 @@ async fn past_conflicts<F: Future<Output = Answer>>(
     attempt().await
 }
 
-fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, Refusal> {
+fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, StatusError> {
     let mut object = stored.clone();
-    translate::outward(group, &mut object);
-    strategic::apply(&mut object, patch).map_err(Refusal::bad_request)?;
+    translate::to_v1(group, &mut object);
+    strategic::apply(&mut object, patch).map_err(StatusError::bad_request)?;
     translate::without_defaults(stored, &mut object);
-    keep::drop_replaced_steps(stored, &mut object);
+    preserve_fields::drop_replaced_steps(stored, &mut object);
     // Old manifests say `resourceVersion: null`, and a CRD takes no PUT without one.
     if !object["metadata"]["resourceVersion"].is_string() {
         let version = &stored["metadata"]["resourceVersion"];
@@ -98,51 +98,56 @@ fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, Refusal
     Ok(object)
 }
 
-/// Matching the items of long lists takes time, and the controllers' deadlines run on this thread.
-async fn aside(
-    work: impl FnOnce() -> Result<Value, Refusal> + Send + 'static,
-) -> Result<Value, Refusal> {
+/// Runs `work` on another thread. Matching the items of long lists is slow, and would delay the
+/// controllers, which share the runtime's only thread.
+async fn run_blocking(
+    work: impl FnOnce() -> Result<Value, StatusError> + Send + 'static,
+) -> Result<Value, StatusError> {
     tokio::task::spawn_blocking(work)
         .await
-        .map_err(Refusal::unavailable)?
+        .map_err(StatusError::unavailable)?
 }
 
-fn config_at(place: &Place) -> Option<WorkloadKey> {
+fn config_at(target: &ResourcePath) -> Option<WorkloadKey> {
     let config = WorkloadKey {
-        namespace: place.namespace.clone()?,
-        name: place.name.clone()?,
+        namespace: target.namespace.clone()?,
+        name: target.name.clone()?,
     };
-    (place.group == Group::Apps && place.subresource.is_none()).then_some(config)
+    (target.group == Group::Apps && target.subresource.is_none()).then_some(config)
 }
 
-/// The CRD ignores the status, in which OpenShift's clients ask for a rollout.
-async fn replace(call: &Call, place: &Place, stored: &Value, object: Value) -> Answer {
-    let manual = config_at(place).zip(raised_version(stored, &object));
-    if let Some((config, _)) = &manual {
-        rollouts::admit(call, config, stored, &object).await?;
-    }
-    let reply: Reply = forward::write(call, Method::PUT, place, Format::Json, object).await?;
-    let Some((config, number)) = manual.filter(|_| reply.status().is_success()) else {
-        return Ok(forward::relay(reply, place, Shape::Objects));
+/// Writes the object. OpenShift's clients ask for a rollout by raising `status.latestVersion` in
+/// the same PUT. A CRD ignores the status there, so that takes a second write.
+async fn replace(call: &Call, target: &ResourcePath, stored: &Value, object: Value) -> ApiResult {
+    let (Some(config), Some(number)) = (config_at(target), raised_version(stored, &object)) else {
+        let reply = proxy::write(call, Method::PUT, target, Format::Json, object).await?;
+        return Ok(proxy::relay(reply, target, Shape::Objects));
     };
-    let headers = forward::passed_on(reply.headers());
+    rollouts::admit(call, &config, stored, &object).await?;
+    let reply = proxy::write(call, Method::PUT, target, Format::Json, object).await?;
+    if !reply.status().is_success() {
+        return Ok(proxy::relay(reply, target, Shape::Objects));
+    }
+    let headers = proxy::relayed_headers(reply.headers());
     let mut written: Value = upstream::read(reply).await?;
     if call.is_dry_run() {
         json_patch::merge(&mut written, &json!({"status": {"latestVersion": number}}));
     } else {
-        written = rollouts::reach(call, &config, number).await?;
+        written = rollouts::request_revision(call, &config, number).await?;
     }
-    let mut response = rollouts::shown(StatusCode::OK, written);
+    let mut response = config_response(StatusCode::OK, written);
     *response.headers_mut() = headers;
     Ok(response)
 }
 
+/// The new `status.latestVersion`, if `object` is the stored config with that raised by one.
 fn raised_version(stored: &Value, object: &Value) -> Option<u64> {
+    if stored["metadata"]["resourceVersion"] != object["metadata"]["resourceVersion"] {
+        return None;
+    }
     let version = |object: &Value| object["status"]["latestVersion"].as_u64().unwrap_or(0);
-    let is_current = stored["metadata"]["resourceVersion"] == object["metadata"]["resourceVersion"];
-    version(stored)
-        .checked_add(1)
-        .filter(|next| is_current && *next == version(object))
+    let next = version(stored).checked_add(1)?;
+    (version(object) == next).then_some(next)
 }
 
 #[cfg(test)]
@@ -165,7 +170,12 @@ mod tests {
 
     #[test]
     fn only_the_next_version_on_the_current_object_asks_for_a_rollout() {
-        let config = |at: &str, latest: u64| json!({"metadata": {"resourceVersion": at}, "status": {"latestVersion": latest}});
+        let config = |at: &str, latest: u64| {
+            json!({
+                "metadata": {"resourceVersion": at},
+                "status": {"latestVersion": latest},
+            })
+        };
         let raised = [("7", 2), ("7", 3), ("7", 4), ("6", 3)]
             .map(|(at, to)| raised_version(&config("7", 2), &config(at, to)));
         assert_eq!(raised, [None, Some(3), None, None]);

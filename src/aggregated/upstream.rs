@@ -1,4 +1,5 @@
-//! The daemon's own requests to the API server, with bodies that it need not understand.
+//! Sends requests to the API server with the daemon's own credentials. Bodies are untyped, so that
+//! fields which this program does not know pass through.
 
 use std::time::Duration;
 
@@ -10,13 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::call::Format;
-use super::refusal::Refusal;
+use super::format::Format;
+use super::response::StatusError;
 use crate::cluster::{Error, Requests};
 
-/// The API server gives up on a request after a minute.
-const PATIENCE: Duration = Duration::from_secs(65);
-/// How often a write is decided again before its conflict is passed on.
+/// A little longer than the minute after which the API server itself gives up on a request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
+/// How many times a write is tried before its conflict is returned to the caller.
 pub const MAX_CONFLICTS: usize = 10;
 
 #[derive(Clone)]
@@ -25,35 +26,39 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    /// Every replica serves, so the Lease has no say.
+    /// Every replica serves this API, so its writes do not depend on holding the leader's Lease.
     pub fn new(requests: &Requests) -> Upstream {
         Upstream {
             requests: requests.unfenced(),
         }
     }
 
-    /// The reply, whatever its code, with its body unread.
+    /// Returns the reply with its body unread. Only a 401 is turned into an error.
     pub async fn send(
         &self,
         head: request::Builder,
         body: Vec<u8>,
-    ) -> Result<Response<Body>, Refusal> {
-        let request = head.body(body.into()).map_err(Refusal::bad_request)?;
-        let reply = timeout(PATIENCE, Box::pin(self.requests.client.send(request))).await;
+    ) -> Result<Response<Body>, StatusError> {
+        let request = head.body(body.into()).map_err(StatusError::bad_request)?;
+        let reply = timeout(
+            REQUEST_TIMEOUT,
+            Box::pin(self.requests.client.send(request)),
+        )
+        .await;
         let reply = reply.map_err(|_| Error::Timeout)??;
         if reply.status() == StatusCode::UNAUTHORIZED {
-            return Err(Refusal::relayed(reply.status(), &[]));
+            return Err(StatusError::relayed(reply.status(), &[]));
         }
         Ok(reply)
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, StatusError> {
         read(self.send(Request::get(path), vec![]).await?).await
     }
 
-    pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Refusal> {
+    pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, StatusError> {
         match self.get(path).await {
-            Err(refusal) if refusal.code == StatusCode::NOT_FOUND => Ok(None),
+            Err(error) if error.code == StatusCode::NOT_FOUND => Ok(None),
             found => found.map(Some),
         }
     }
@@ -64,7 +69,7 @@ impl Upstream {
         path: &str,
         format: Format,
         body: &Value,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, StatusError> {
         let head = Request::builder()
             .method(method)
             .uri(path)
@@ -80,9 +85,10 @@ impl Upstream {
         name: &str,
         limit: Duration,
         holds: impl Fn(&Value) -> bool,
-    ) -> Result<Option<Value>, Refusal> {
+    ) -> Result<Option<Value>, StatusError> {
         let selection = format!("{collection}?fieldSelector=metadata.name%3D{name}");
-        // A watch that names no version waits for the API server's cache, and on an older etcd times out.
+        // List first. A watch with no resourceVersion waits for the API server's cache, and with an
+        // older etcd it times out.
         let list: Value = self.get(&selection).await?;
         if let Some(object) = list["items"].get(0).filter(|object| holds(object)) {
             return Ok(Some(object.clone()));
@@ -91,7 +97,7 @@ impl Upstream {
             .as_str()
             .unwrap_or_default();
         let request = Request::get(format!("{selection}&watch=true&resourceVersion={version}"));
-        let request = request.body(vec![]).map_err(Refusal::bad_request)?;
+        let request = request.body(vec![]).map_err(StatusError::bad_request)?;
         let watch = async {
             let mut events =
                 Box::pin(Box::pin(self.requests.client.request_events(request)).await?);
@@ -104,21 +110,21 @@ impl Upstream {
                     _ => {}
                 }
             }
-            Err(Refusal::unavailable("the API server has ended a watch"))
+            Err(StatusError::unavailable("the API server has ended a watch"))
         };
         timeout(limit, watch).await.unwrap_or(Ok(None))
     }
 }
 
-pub async fn read<T: DeserializeOwned>(reply: Response<Body>) -> Result<T, Refusal> {
+pub async fn read<T: DeserializeOwned>(reply: Response<Body>) -> Result<T, StatusError> {
     let code = reply.status();
-    let body = timeout(PATIENCE, reply.into_body().collect_bytes())
+    let body = timeout(REQUEST_TIMEOUT, reply.into_body().collect_bytes())
         .await
         .map_err(|_| Error::Timeout)??;
     if !code.is_success() {
-        return Err(Refusal::relayed(code, &body));
+        return Err(StatusError::relayed(code, &body));
     }
-    // The parser's own words could quote a Secret.
+    // The parser's message is dropped, because it could quote a Secret.
     serde_json::from_slice(&body)
-        .map_err(|_| Refusal::unavailable("the API server's reply cannot be read"))
+        .map_err(|_| StatusError::unavailable("the API server's reply cannot be read"))
 }

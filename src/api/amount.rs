@@ -103,8 +103,12 @@ mod tests {
         }
 
         #[test]
-        fn text_is_read_only_as_the_percentage_that_it_spells(text in "[-+ ]?[0-9]{0,11}[.é]?%{0,2}") {
-            let spelled = text.strip_suffix('%').and_then(|digits| digits.parse::<u64>().ok()?.try_into().ok());
+        fn text_is_read_only_as_the_percentage_that_it_spells(
+            text in "[-+ ]?[0-9]{0,11}[.é]?%{0,2}",
+        ) {
+            let spelled = text
+                .strip_suffix('%')
+                .and_then(|digits| digits.parse::<u64>().ok()?.try_into().ok());
             prop_assert_eq!(from_value(json!(text)).ok(), spelled.map(Amount::Percent));
         }
 

@@ -178,30 +178,63 @@ mod tests {
                 "containers": [{
                     "name": "main", "image": "registry:5000/web:1",
                     "ports": [{"containerPort": 80}],
-                    "env": [{"name": "EMPTY", "value": ""}, {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}],
+                    "env": [
+                        {"name": "EMPTY", "value": ""},
+                        {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+                    ],
                     "resources": {"limits": {"cpu": 0.5, "memory": "1024Mi"}},
                     "readinessProbe": {"httpGet": {"port": 80}},
                 }],
-                "volumes": [{"name": "a", "secret": {"secretName": "s"}}, {"name": "b", "emptyDir": {"medium": ""}}],
+                "volumes": [
+                    {"name": "a", "secret": {"secretName": "s"}},
+                    {"name": "b", "emptyDir": {"medium": ""}},
+                ],
             },
         });
         let exported = json!({
-            "metadata": {"creationTimestamp": null, "annotations": {}, "labels": {"app": "web", "deploymentconfig": "web"}},
+            "metadata": {
+                "creationTimestamp": null,
+                "annotations": {},
+                "labels": {"app": "web", "deploymentconfig": "web"},
+            },
             "spec": {
-                "serviceAccount": "web", "serviceAccountName": "web", "restartPolicy": "Always", "dnsPolicy": "ClusterFirst",
-                "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": 30, "securityContext": {},
+                "serviceAccount": "web",
+                "serviceAccountName": "web",
+                "restartPolicy": "Always",
+                "dnsPolicy": "ClusterFirst",
+                "schedulerName": "default-scheduler",
+                "terminationGracePeriodSeconds": 30,
+                "securityContext": {},
                 "containers": [{
-                    "name": "main", "image": "registry:5000/web:1", "imagePullPolicy": "IfNotPresent", "args": [],
-                    "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File",
+                    "name": "main",
+                    "image": "registry:5000/web:1",
+                    "imagePullPolicy": "IfNotPresent",
+                    "args": [],
+                    "terminationMessagePath": "/dev/termination-log",
+                    "terminationMessagePolicy": "File",
                     "ports": [{"containerPort": 80, "protocol": "TCP"}],
-                    "env": [{"name": "EMPTY"}, {"name": "IP", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}}],
+                    "env": [
+                        {"name": "EMPTY"},
+                        {
+                            "name": "IP",
+                            "valueFrom": {
+                                "fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"},
+                            },
+                        },
+                    ],
                     "resources": {"limits": {"cpu": "500m", "memory": "1Gi"}},
                     "readinessProbe": {
                         "httpGet": {"port": 80, "path": "/", "scheme": "HTTP"},
-                        "timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3,
+                        "timeoutSeconds": 1,
+                        "periodSeconds": 10,
+                        "successThreshold": 1,
+                        "failureThreshold": 3,
                     },
                 }],
-                "volumes": [{"name": "a", "secret": {"secretName": "s", "defaultMode": 420}}, {"name": "b", "emptyDir": {}}],
+                "volumes": [
+                    {"name": "a", "secret": {"secretName": "s", "defaultMode": 420}},
+                    {"name": "b", "emptyDir": {}},
+                ],
             },
         });
         assert_eq!(canonical(written), canonical(exported));

@@ -134,7 +134,8 @@ pub struct ImageChangeParams {
     #[serde(default, skip_serializing_if = "is_default")]
     pub container_names: Vec<String>,
     pub from: Reference,
-    /// An image in the template that came from this trigger, and so is no placeholder. OpenShift and an undo set it.
+    /// An image in the template that came from this trigger, and so is no placeholder. OpenShift
+    /// and an undo set it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub last_triggered_image: String,
 }

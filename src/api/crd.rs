@@ -187,7 +187,8 @@ fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Val
 
 fn configs() -> Value {
     let mut schema = json!({
-        "description": "Runs a set of pods, and rolls out a new revision of them when the template changes.",
+        "description": "Runs a set of pods, and rolls out a new revision of them \
+                        when the template changes.",
         "type": "object",
         "required": ["spec"],
         "properties": {"spec": schema_of::<Spec>(), "status": schema_of::<Status>()},
@@ -220,7 +221,8 @@ fn configs() -> Value {
 
 fn streams() -> Value {
     let mut schema = json!({
-        "description": "A set of tags, each of which points to an image. Moving a tag can start a rollout.",
+        "description": "A set of tags, each of which points to an image. \
+                        Moving a tag can start a rollout.",
         "type": "object",
         "properties": {"spec": schema_of::<StreamSpec>(), "status": schema_of::<StreamStatus>()},
     });

@@ -123,7 +123,8 @@ pub struct HookStep {
     pub env: Vec<EnvVar>,
 }
 
-/// Runs the hook once per index, as an Indexed Job. Each pod finds its index in JOB_COMPLETION_INDEX.
+/// Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+/// JOB_COMPLETION_INDEX.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Indexed {

@@ -37,7 +37,8 @@ pub fn hook_pod(revision: &str, stage: HookStage) -> String {
 }
 
 /// The name of an indexed hook's Job. `<job>-<index>` becomes a host name, so it may have no dots
-/// and has to fit in 63 characters. A name that must be altered for that gets a hash, to stay unique.
+/// and has to fit in 63 characters. A name that must be altered for that gets a hash, to stay
+/// unique.
 pub fn hook_job(revision: &str, stage: HookStage) -> String {
     const ROOM: usize = 63 - "-99999".len();
     let name = hook_pod(revision, stage).replace('.', "-");

@@ -31,10 +31,12 @@ pub struct Status {
     pub unavailable_replicas: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
-    /// What each image trigger has resolved. These images go into revisions, and never into the spec.
+    /// What each image trigger has resolved. These images go into revisions, and never into the
+    /// spec.
     #[serde(skip_serializing_if = "is_default")]
     pub images: Vec<TriggeredImage>,
-    /// Available says whether the application serves, and Progressing how the newest rollout is going.
+    /// Available says whether the application serves, and Progressing how the newest rollout is
+    /// going.
     #[serde(skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
 }
@@ -166,7 +168,8 @@ pub enum ConditionStatus {
 pub enum ConditionKind {
     Available,
     Progressing,
-    /// Whether the containers have their tags' images. It is Unknown while a tag is about to change.
+    /// Whether the containers have their tags' images. It is Unknown while a tag is about to
+    /// change.
     ImageTriggers,
 }
 

@@ -13,7 +13,8 @@ const DEFAULT_BOUND: Amount = Amount::Percent(25);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Strategy {
-    /// Rolling replaces pods a few at a time, Recreate stops all old pods first, and Custom runs your own deployer.
+    /// Rolling replaces pods a few at a time, Recreate stops all old pods first, and Custom runs
+    /// your own deployer.
     #[serde(rename = "type")]
     pub kind: StrategyKind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -22,7 +23,8 @@ pub struct Strategy {
     pub recreate_params: Option<RecreateParams>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_params: Option<CustomParams>,
-    /// Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's setting. With customParams it is always a pod.
+    /// Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's
+    /// setting. With customParams it is always a pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executor: Option<Executor>,
     /// Requests and limits of the deployer pod.
@@ -87,7 +89,8 @@ pub enum Executor {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RollingParams {
-    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0
+    /// means no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub timeout_seconds: Option<i64>,
@@ -115,7 +118,8 @@ pub struct RollingParams {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecreateParams {
-    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0
+    /// means no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub timeout_seconds: Option<i64>,
@@ -194,8 +198,8 @@ impl Strategy {
         }
     }
 
-    /// maxSurge and maxUnavailable, with their defaults. If only one is given the other is 0, unless
-    /// that would make both 0.
+    /// maxSurge and maxUnavailable, with their defaults. If only one is given the other is 0,
+    /// unless that would make both 0.
     fn surge_and_unavailable(&self) -> (Amount, Amount) {
         let default_beside = |given: Amount| {
             if given.is_zero() {
@@ -341,7 +345,10 @@ mod tests {
             "rollingParams": {
                 "timeoutSeconds": 600, "updatePeriodSeconds": 0, "intervalSeconds": 1,
                 "maxSurge": "25%", "maxUnavailable": "25%",
-                "pre": {"failurePolicy": "Abort", "execNewPod": {"command": ["x"], "containerName": "main"}},
+                "pre": {
+                    "failurePolicy": "Abort",
+                    "execNewPod": {"command": ["x"], "containerName": "main"},
+                },
             },
         });
         assert_eq!(serde_json::to_value(strategy).unwrap(), expected);

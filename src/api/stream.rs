@@ -46,7 +46,8 @@ pub struct TagSpec {
         deserialize_with = "null_as_default"
     )]
     pub annotations: Labels,
-    /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same stream is followed. One of another stream is copied once, unless this tag is scheduled.
+    /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same
+    /// stream is followed. One of another stream is copied once, unless this tag is scheduled.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub from: Option<Reference>,

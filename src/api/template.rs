@@ -15,8 +15,8 @@ pub struct Fingerprint(u64);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
-    /// Kept as text, which takes a tenth of the memory of a parsed tree. It is parsed only to render an
-    /// object.
+    /// Kept as text, which takes a tenth of the memory of a parsed tree. It is parsed only to
+    /// render an object.
     json: Box<str>,
     pub fingerprint: Fingerprint,
     /// An `Err` names the field that has the wrong type.

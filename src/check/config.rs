@@ -35,8 +35,8 @@ struct Config<'a> {
 }
 
 impl Config<'_> {
-    /// Runs the daemon's own validation. Its error is reported only if it is certain: an unknown value
-    /// may be a parameter, or a fault that has been reported already.
+    /// Runs the daemon's own validation. Its error is reported only if it is certain: an unknown
+    /// value may be a parameter, or a fault that has been reported already.
     fn validate_as_daemon(&self, faults: &[Fault]) -> Option<Fault> {
         let has_errors = faults
             .iter()
@@ -55,7 +55,8 @@ impl Config<'_> {
         let is_certain = match &invalid {
             InvalidSpec::Template(_) => is_fully_known,
             InvalidSpec::Selector { .. } => self.are_labels_known(),
-            // The error quotes every name that it depends on, so it shows whether one is a parameter.
+            // The error quotes every name that it depends on, so it shows whether one is a
+            // parameter.
             InvalidSpec::Hook(_, why) => {
                 self.are_hooks_known() && !self.parameters.occur_in(&why.to_string())
             }
@@ -198,7 +199,9 @@ impl Config<'_> {
             Field::of(POD).keys("securityContext.fsGroup"),
             message,
         );
-        Some(fault.advise("OpenShift supplied one. Set it to a group, such as the one that owns the volume's files."))
+        let advice = "OpenShift supplied one. \
+                      Set it to a group, such as the one that owns the volume's files.";
+        Some(fault.advise(advice))
     }
 
     fn triggers(&self, faults: &mut Vec<Fault>) -> Vec<Wanted> {

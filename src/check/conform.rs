@@ -236,7 +236,8 @@ impl Walk<'_> {
             return true;
         }
         let advice = match (shape.kind, &*value) {
-            // This is not repaired, because parsing has lost the text: 1.10 is now 1.1, and `on` is true.
+            // This is not repaired, because parsing has lost the text: 1.10 is now 1.1, and `on` is
+            // true.
             (Type::String, Value::Bool(_) | Value::Number(_)) => "Put it in quotes.",
             (Type::String, _) if at.names().eq(["spec", "selector", "matchLabels"]) => {
                 "A config's selector is a plain map: put the labels directly in it."

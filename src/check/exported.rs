@@ -74,7 +74,8 @@ pub fn strip_status(object: &mut Value, schema: &Schema, faults: &mut Vec<Fault>
         &Parameters::default(),
         &mut status_faults,
     );
-    // The API server does not validate a status that it discards, but it does refuse unknown fields.
+    // The API server does not validate a status that it discards, but it does refuse unknown
+    // fields.
     let harm = if status_faults
         .iter()
         .any(|fault| fault.code == Code::UnknownField)

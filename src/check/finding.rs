@@ -83,7 +83,8 @@ impl Fault {
         }
     }
 
-    /// Adds the location. Every finding is made here, so all text from a file is made safe to print.
+    /// Adds the location. Every finding is made here, so all text from a file is made safe to
+    /// print.
     pub fn locate(self, file: &str, line: Option<u64>, object: Option<&str>) -> Finding {
         Finding {
             severity: self.severity,

@@ -41,5 +41,7 @@ pub fn check(image: &Value, at: Field) -> Option<Fault> {
     } else {
         return None;
     };
-    Some(fault.advise("Copy the image to a registry of your own, with `oc image mirror` or skopeo, and name address there."))
+    let advice = "Copy the image to a registry of your own, with `oc image mirror` or skopeo, \
+                  and name it there.";
+    Some(fault.advise(advice))
 }

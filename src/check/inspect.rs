@@ -214,7 +214,7 @@ fn not_a_manifest(value: &Value) -> Fault {
     } else {
         format!("is {}", describe(value))
     };
-    let message = format!("{what}, so value is not a manifest");
+    let message = format!("{what}, so it is not a manifest");
     Fault::error(Code::NotAManifest, Field::default(), message).advise(
         "A manifest is a map with an apiVersion and a kind. \
          Put several in a List, or between --- lines.",
@@ -243,12 +243,12 @@ fn check_members(holder: &Value, key: &str) -> Option<Fault> {
         )),
         None => Some(
             Fault::error(Code::MissingField, Field::of(key), "is required")
-                .advise("List the objects in value."),
+                .advise("List the objects in it."),
         ),
     }
 }
 
-/// The API leaves the kind off the items of a DeploymentConfigList, and kubectl puts value back.
+/// The API leaves the kind off the items of a DeploymentConfigList, and kubectl puts it back.
 fn inherit_kind(member: &mut Value, list: &str, version: &Value) {
     if let Some(kind) = list.strip_suffix("List").filter(|kind| !kind.is_empty())
         && let Some(fields) = member.as_object_mut()

@@ -1,7 +1,7 @@
 //! Builds the schemas that manifests are checked against.
 //!
-//! They are the CRDs' own. Where a CRD stores a part of a pod unchecked, Kubernetes' schema for that
-//! part is filled in.
+//! They are the CRDs' own. Where a CRD stores a part of a pod unchecked, Kubernetes' schema for
+//! that part is filled in.
 
 use std::sync::LazyLock;
 

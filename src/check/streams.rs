@@ -121,8 +121,8 @@ impl Wanted {
         Some(Fault::warning(Code::MissingStream, self.field.clone(), message).advise(advice))
     }
 
-    /// An object that names no namespace may be applied to any, except the one that holds the streams
-    /// which OpenShift ships.
+    /// An object that names no namespace may be applied to any, except the one that holds the
+    /// streams which OpenShift ships.
     fn may_be_in(&self, stream: &Stream) -> bool {
         match (&self.namespace, &stream.namespace) {
             (Some(wanted), Some(actual)) => may_equal(wanted, actual),

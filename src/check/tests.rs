@@ -63,7 +63,9 @@ fn values(text: &str) -> Vec<Value> {
 fn config(spec: Value) -> Value {
     let pod = json!({"containers": [{"name": "main", "image": "app:1"}]});
     let mut config = json!({
-        "apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "metadata": {"name": "web"},
+        "apiVersion": "apps.openshift.io/v1",
+        "kind": "DeploymentConfig",
+        "metadata": {"name": "web"},
         "spec": {"template": {"metadata": {"labels": {"app": "web"}}, "spec": pod}},
     });
     json_patch::merge(&mut config["spec"], &spec);
@@ -85,18 +87,28 @@ fn container(fields: Value) -> Value {
 
 fn following(from: Value) -> Value {
     let mut config = container(json!({"image": " "}));
-    config["spec"]["triggers"] = json!([{"type": "ImageChange", "imageChangeParams": {"containerNames": ["main"], "from": from}}]);
+    config["spec"]["triggers"] = json!([
+        {"type": "ImageChange", "imageChangeParams": {"containerNames": ["main"], "from": from}},
+    ]);
     config
 }
 
 fn stream(metadata: Value, spec: Value) -> Value {
-    json!({"apiVersion": "image.openshift.io/v1", "kind": "ImageStream", "metadata": metadata, "spec": spec})
+    json!({
+        "apiVersion": "image.openshift.io/v1",
+        "kind": "ImageStream",
+        "metadata": metadata,
+        "spec": spec,
+    })
 }
 
 /// The findings on `object` inside a Template that has the parameter P.
 fn in_template(object: Value) -> Vec<(Code, String)> {
     let template = json!({
-        "apiVersion": "template.openshift.io/v1", "kind": "Template", "parameters": [{"name": "P"}], "objects": [object],
+        "apiVersion": "template.openshift.io/v1",
+        "kind": "Template",
+        "parameters": [{"name": "P"}],
+        "objects": [object],
     });
     found(template)
         .into_iter()
@@ -107,10 +119,16 @@ fn in_template(object: Value) -> Vec<(Code, String)> {
 #[test]
 fn scalars_and_keys_are_read_as_kubectl_reads_them() {
     let read = values(
-        "a: 0644\nb: [yes, Off, n, '0644']\non: 2.0\n80: 1e3\nc: &c {d: 1}\ne: {<<: *c, f: 2020-01-01}",
+        "a: 0644\nb: [yes, Off, n, '0644']\non: 2.0\n80: 1e3\n\
+         c: &c {d: 1}\ne: {<<: *c, f: 2020-01-01}",
     );
     let expected = json!({
-        "a": 420, "b": [true, false, false, "0644"], "true": 2, "80": 1000, "c": {"d": 1}, "e": {"d": 1, "f": "2020-01-01"},
+        "a": 420,
+        "b": [true, false, false, "0644"],
+        "true": 2,
+        "80": 1000,
+        "c": {"d": 1},
+        "e": {"d": 1, "f": "2020-01-01"},
     });
     assert_eq!(read, [expected]);
     assert_eq!(
@@ -219,7 +237,7 @@ fn an_unknown_field_gets_a_hint_only_where_one_is_evident() {
             config(json!({"strategy": {"pre": {}}})),
             "It belongs in spec.strategy.recreateParams or in spec.strategy.roll",
         ),
-        (config(json!({"matchLabels": {}})), "Remove finding."),
+        (config(json!({"matchLabels": {}})), "Remove it."),
         (
             pod(json!({"readinessProbe": {}})),
             "It belongs in spec.template.spec.containers[].",
@@ -276,7 +294,10 @@ fn only_an_unambiguous_spelling_is_repaired() {
 
 #[test]
 fn the_daemons_faults_are_found_beside_the_schemas() {
-    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "other"}});
+    let hook = json!({
+        "failurePolicy": "Abort",
+        "execNewPod": {"command": ["a"], "containerName": "other"},
+    });
     let finding = only(config(
         json!({"strategy": {"rollingParams": {"pre": hook}}}),
     ));
@@ -298,7 +319,10 @@ fn the_daemons_faults_are_found_beside_the_schemas() {
 
 #[test]
 fn a_parameter_may_stand_for_any_part_of_a_config() {
-    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "main"}});
+    let hook = json!({
+        "failurePolicy": "Abort",
+        "execNewPod": {"command": ["a"], "containerName": "main"},
+    });
     let mut whole = following(json!({"kind": "ImageStreamTag", "name": "web"}));
     let more = json!({
         "replicas": 1, "minReadySeconds": 700, "selector": {"app": "web"},
@@ -335,10 +359,8 @@ fn a_parameter_hides_no_other_fault_and_must_be_declared() {
 fn a_trigger_needs_its_tag_somewhere_in_the_input() {
     let latest =
         || json!({"tags": [{"name": "latest", "from": {"kind": "DockerImage", "name": "app:1"}}]});
-    let (web, in_tools) = (
-        || json!({"name": "web"}),
-        || json!({"name": "web", "namespace": "tools"}),
-    );
+    let web = || json!({"name": "web"});
+    let in_tools = || json!({"name": "web", "namespace": "tools"});
     for (from, stream, is_there) in [
         (web(), stream(web(), latest()), true),
         (json!({"name": "web:2"}), stream(web(), latest()), false),
@@ -418,7 +440,11 @@ fn an_image_matters_only_if_no_trigger_replaces_it() {
 
 #[test]
 fn a_volume_that_is_written_needs_a_group() {
-    let claim = |read_only| json!([{"name": "data", "persistentVolumeClaim": {"claimName": "a", "readOnly": read_only}}]);
+    let claim = |read_only| {
+        json!([
+            {"name": "data", "persistentVolumeClaim": {"claimName": "a", "readOnly": read_only}},
+        ])
+    };
     assert_eq!(
         only(pod(json!({"volumes": claim(false), "securityContext": {}}))).code,
         Code::NoFsGroup
@@ -461,15 +487,18 @@ fn the_items_of_a_typed_list_take_its_kind() {
     item.as_object_mut()
         .unwrap()
         .retain(|key, _| key == "metadata" || key == "spec");
-    let finding = only(
-        json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfigList", "items": [item]}),
-    );
+    let finding = only(json!({
+        "apiVersion": "apps.openshift.io/v1",
+        "kind": "DeploymentConfigList",
+        "items": [item],
+    }));
     assert_eq!(finding.object.as_deref(), Some("DeploymentConfig/web"));
 }
 
 fn awkward_text() -> impl Strategy<Value = String> {
     prop_oneof![
-        "on|No|y|~|null|<<|=|0644|1e3|0X1F|1_0|\\.inf|1:30|---|kind|items|name|List|Template|\\$\\{NAME\\}|",
+        "on|No|y|~|null|<<|=|0644|1e3|0X1F|1_0|\\.inf|1:30|---|\
+         kind|items|name|List|Template|\\$\\{NAME\\}|",
         "[ a:#'\"\n\t|>-]{0,8}",
         "[a\n\r\u{1b}\u{7f}\u{85}\u{9b}\u{a0}\u{2028}\u{202e}\u{feff}]{0,4}",
         ".{0,6}",

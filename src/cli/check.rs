@@ -11,13 +11,16 @@ use crate::process::say;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if nothing would stop the manifests, whatever the warnings, and with 1 otherwise."
+    after_help = "Exits with 0 if nothing would stop the manifests, whatever the warnings, \
+                  and with 1 otherwise."
 )]
 pub struct Args {
-    /// Files of up to 8 MiB, directories to search for .yaml, .yml and .json, or - for standard input
+    /// Files of up to 8 MiB, directories to search for .yaml, .yml and .json, or - for standard
+    /// input
     #[arg(required = true, value_name = "FILE|DIR|-")]
     paths: Vec<PathBuf>,
-    /// Print the manifests with the mechanical repairs made, and the findings on standard error. Changes no file
+    /// Print the manifests with the mechanical repairs made, and the findings on standard error.
+    /// Changes no file
     #[arg(long)]
     fix: bool,
     /// The format of the findings

@@ -55,7 +55,8 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     if !printed_any {
         let history = session.command("history");
         bail!(
-            "revision {number} has no logs: its pods never ran, or have been removed; for its outcome run: {history} --revision {number}"
+            "revision {number} has no logs: its pods never ran, or have been removed; \
+             for its outcome run: {history} --revision {number}"
         );
     }
     Ok(ExitCode::SUCCESS)

@@ -28,13 +28,15 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
     /// Serve the API that `oc` needs on this address, and register it with the cluster
-    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "0.0.0.0:8443", conflicts_with = "namespace")]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "namespace")]
+    #[arg(num_args = 0..=1, default_missing_value = "0.0.0.0:8443")]
     oc_api: Option<SocketAddr>,
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
     /// How often a scheduled tag, or one with no source, is looked up in its registry
-    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = interval, help_heading = "Registries")]
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = interval)]
+    #[arg(help_heading = "Registries")]
     import_interval: Duration,
     #[command(flatten, next_help_heading = "Registries")]
     registries: registry::Options,

@@ -46,7 +46,8 @@ pub struct Args {
     #[arg(long)]
     wait: bool,
     /// Stop waiting after this long, such as 90s or 10m. 0 means never
-    #[arg(long, value_name = "TIME", default_value = "0", value_parser = values::span, requires = "wait")]
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = values::span)]
+    #[arg(requires = "wait")]
     timeout: Duration,
     /// How the result is printed
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]

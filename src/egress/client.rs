@@ -54,8 +54,8 @@ impl Client {
         &self.policy
     }
 
-    /// Sends a request, and follows the redirects that the policy allows. `authorization` is sent only
-    /// to the origin of `start`.
+    /// Sends a request, and follows the redirects that the policy allows. `authorization` is sent
+    /// only to the origin of `start`.
     pub async fn send(
         &self,
         method: Method,

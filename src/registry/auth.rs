@@ -20,8 +20,8 @@ pub(super) enum Challenge {
 }
 
 impl Challenge {
-    /// Reads the challenge in a 401 reply. Bearer is preferred, because only it can admit a client that
-    /// has no login.
+    /// Reads the challenge in a 401 reply. Bearer is preferred, because only it can admit a client
+    /// that has no login.
     pub(super) fn of(
         http: &egress::Client,
         reply: &Reply,

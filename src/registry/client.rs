@@ -55,8 +55,8 @@ impl Client {
         Ok(Client { http })
     }
 
-    /// What `image` stands for now. A multi-platform image gives its index's digest, and a name that
-    /// has a digest already is checked to exist.
+    /// What `image` stands for now. A multi-platform image gives its index's digest, and a name
+    /// that has a digest already is checked to exist.
     pub async fn resolve(&self, image: &str, keys: &Keyring) -> Result<Resolved, Error> {
         let image = Image::parse(image)?;
         let at = policy::approve(self.http.policy(), &image.registry, &image.manifest_path())?;

@@ -17,7 +17,8 @@ pub enum Error {
     #[error("{0} does not exist, or this namespace's pull secrets give no access to it")]
     Denied(String),
     #[error(
-        "the registry redirects to {0}, which wants a login of its own: name the image at that host instead"
+        "the registry redirects to {0}, which wants a login of its own: \
+         name the image at that host instead"
     )]
     LoginElsewhere(Server),
     #[error("{repository} has no {missing}, or there is no such repository")]

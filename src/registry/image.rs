@@ -157,7 +157,8 @@ mod tests {
         }
     }
 
-    const NAME: &str = "(quay[.]io/|localhost/|a:5000/|(index[.])?docker[.]io/)?[ab]{1,2}([/._-][ab1]{1,2}){0,2}\
+    const NAME: &str = "(quay[.]io/|localhost/|a:5000/|(index[.])?docker[.]io/)?\
+        [ab]{1,2}([/._-][ab1]{1,2}){0,2}\
         (:[aB1_][aB1.-]{0,3})?(@sha256:[a-f0-9]{64})?";
 
     proptest! {
@@ -171,7 +172,8 @@ mod tests {
                 Version::Digest(digest) => format!("{}@{digest}", image.name()),
             };
             let again = Image::parse(&printed).unwrap();
-            prop_assert_eq!((again.name(), again.manifest_path()), (image.name(), image.manifest_path()));
+            prop_assert_eq!(again.name(), image.name());
+            prop_assert_eq!(again.manifest_path(), image.manifest_path());
         }
 
         #[test]
@@ -180,9 +182,11 @@ mod tests {
         ) {
             text.insert_str(at.index(text.len() + 1), &damage);
             if let Ok(image) = Image::parse(&text) {
-                let url = url::Url::parse("https://registry.invalid").unwrap().join(&image.manifest_path()).unwrap();
+                let root = url::Url::parse("https://registry.invalid").unwrap();
+                let url = root.join(&image.manifest_path()).unwrap();
                 prop_assert_eq!(url.path(), image.manifest_path());
-                prop_assert!(image.registry.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:".contains(c)));
+                let is_host_character = |c: char| c.is_ascii_alphanumeric() || ".-_:".contains(c);
+                prop_assert!(image.registry.chars().all(is_host_character));
             }
         }
     }

@@ -29,8 +29,8 @@ impl Keyring {
         let mut entries: Vec<_> = entries
             .filter_map(|(key, entry)| Some((Location::of(&key), Login::of(&entry)?)))
             .collect();
-        // In reverse order, a longer path comes before its prefixes and a host before a wildcard. So
-        // the most specific entry is tried first.
+        // In reverse order, a longer path comes before its prefixes and a host before a wildcard.
+        // So the most specific entry is tried first.
         entries.sort_by_cached_key(|(location, _)| Reverse(location.clone()));
         Keyring { entries }
     }
@@ -92,7 +92,8 @@ impl Location {
             .or_else(|| key.strip_prefix("http://"))
             .unwrap_or(key);
         let (host, path) = key.split_once('/').unwrap_or((key, ""));
-        // As for the kubelet, an API version at the start of the path is not part of the repository.
+        // As for the kubelet, an API version at the start of the path is not part of the
+        // repository.
         let path = path
             .strip_prefix("v1/")
             .or_else(|| path.strip_prefix("v2/"))

@@ -81,8 +81,8 @@ async fn digest_of_body(image: &Image, mut reply: Reply) -> Result<Digest, Error
         schema_version: u32,
     }
     let body = reply.body(MAX_MANIFEST).await?;
-    // Without this check any web page would yield a digest. Schema 1 is refused because the digest of
-    // a signed manifest is not the hash of its bytes.
+    // Without this check any web page would yield a digest. Schema 1 is refused because the digest
+    // of a signed manifest is not the hash of its bytes.
     if !matches!(
         serde_json::from_slice(&body),
         Ok(Manifest { schema_version: 2 })

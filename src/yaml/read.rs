@@ -167,8 +167,8 @@ impl<'de> de::Visitor<'de> for Visitor {
 struct Entries {
     fields: Map<String, Value>,
     layout: Layout,
-    /// The keys that are written in this map itself. Overriding one of these is a duplicate, whereas
-    /// overriding a merged key is the purpose of a merge.
+    /// The keys that are written in this map itself. Overriding one of these is a duplicate,
+    /// whereas overriding a merged key is the purpose of a merge.
     explicit_keys: BTreeSet<String>,
 }
 

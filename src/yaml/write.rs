@@ -31,8 +31,8 @@ fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) 
                 .iter()
                 .map(|(key, field)| (key, field, child(Step::Key(key.clone()))))
                 .collect();
-            // A field that was added after parsing has no rank, so it goes first. That suits apiVersion
-            // and kind.
+            // A field that was added after parsing has no rank, so it goes first. That suits
+            // apiVersion and kind.
             entries.sort_by_key(|(_, _, layout)| layout.map(|layout| layout.rank));
             for (index, (key, field, layout)) in entries.into_iter().enumerate() {
                 if index > 0 {

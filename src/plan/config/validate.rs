@@ -1,4 +1,5 @@
-//! Finds the faults in a config that the CRD's schema cannot see, because they involve the template.
+//! Finds the faults in a config that the CRD's schema cannot see, because they involve the
+//! template.
 
 use std::collections::BTreeSet;
 

@@ -89,11 +89,17 @@ mod tests {
         #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
-        fn each_key_stands_once_and_overrides_win(base in ascending().prop_shuffle(), overrides in ascending().prop_shuffle()) {
+        fn each_key_stands_once_and_overrides_win(
+            base in ascending().prop_shuffle(),
+            overrides in ascending().prop_shuffle(),
+        ) {
             let merged = merge(&base, &overrides);
-            let base_only: Vec<_> = base.iter().copied().filter(|key| !overrides.contains(key)).collect();
+            let mut base_only = base.clone();
+            base_only.retain(|key| !overrides.contains(key));
             prop_assert_eq!(merged.len(), base_only.len() + overrides.len());
-            prop_assert!(merged.iter().all(|(key, side)| (*side == "override") == overrides.contains(key)));
+            for (key, side) in &merged {
+                prop_assert_eq!(*side == "override", overrides.contains(key));
+            }
             prop_assert_eq!(order_of(&base_only, &merged), base_only);
             prop_assert_eq!(order_of(&overrides, &merged), overrides);
         }

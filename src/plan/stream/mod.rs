@@ -28,8 +28,8 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
     let mut notices = vec![];
     for spec in &stream.spec.tags {
         let tag = Tag::of(seen, stream, spec, now);
-        // A tag that follows another in this stream is read from the end of the chain. Both then move in
-        // one write, and nobody sees them disagree.
+        // A tag that follows another in this stream is read from the end of the chain. Both then
+        // move in one write, and nobody sees them disagree.
         let reading = match stream.chain(&spec.name).last() {
             Some(end) if end.name != spec.name => {
                 Tag::of(seen, stream, end, now).read_for_follower()

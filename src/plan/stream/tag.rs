@@ -37,7 +37,8 @@ impl<'a> Tag<'a> {
         }
     }
 
-    /// Ties a registry's answer to this stream and source, so that a changed tag is looked up again.
+    /// Ties a registry's answer to this stream and source, so that a changed tag is looked up
+    /// again.
     fn purpose(&self) -> String {
         format!("{} {}", self.stream.id.uid.0, signature(self.spec))
     }

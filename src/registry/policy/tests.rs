@@ -99,11 +99,9 @@ fn an_import_starts_only_at_an_allowed_registry() {
 
 #[test]
 fn redirects_and_token_servers_are_held_to_the_same_rules() {
-    let (one, plain, any) = (
-        "--allow-registry r.a.test:5050",
-        "--plain-http-registry p.test",
-        "--allow-registry *",
-    );
+    let one = "--allow-registry r.a.test:5050";
+    let plain = "--plain-http-registry p.test";
+    let any = "--allow-registry *";
     let both = &format!("{plain} {any}");
     for (flags, registry, referral, to, expected) in [
         (
@@ -232,10 +230,11 @@ fn redirects_and_token_servers_are_held_to_the_same_rules() {
 
 #[test]
 fn link_local_and_metadata_addresses_need_the_flag() {
-    let (strict, lax) = (policy(""), policy("--allow-link-local"));
-    let refused = "169.254.0.0 169.254.255.255 fe80::1 febf::1 ::ffff:169.254.169.254 ::169.254.169.254 \
-        64:ff9b::a9fe:a9fe 100.100.100.200 ::ffff:100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::254 \
-        fd00:ec2::23 fd20:ce::254";
+    let strict = policy("");
+    let lax = policy("--allow-link-local");
+    let refused = "169.254.0.0 169.254.255.255 fe80::1 febf::1 ::ffff:169.254.169.254 \
+        ::169.254.169.254 64:ff9b::a9fe:a9fe 100.100.100.200 ::ffff:100.100.100.200 \
+        168.63.129.16 192.0.0.192 fd00:ec2::254 fd00:ec2::23 fd20:ce::254";
     for address in refused.split_whitespace().map(|text| text.parse().unwrap()) {
         assert!(
             !strict.may_connect(address) && lax.may_connect(address),

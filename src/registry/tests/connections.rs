@@ -16,15 +16,11 @@ async fn resolve_at(client: &Client, host: &str) -> Result<String, Error> {
 
 /// Serves `registry.test`. Returns the port and the certificate.
 async fn serve_tls(last_year: i32) -> (u16, NamedTempFile) {
-    let (key, mut params) = (
-        KeyPair::generate().unwrap(),
-        CertificateParams::new(["registry.test".into()]).unwrap(),
-    );
+    let key = KeyPair::generate().unwrap();
+    let mut params = CertificateParams::new(["registry.test".into()]).unwrap();
     params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
-    let (certificate, file) = (
-        params.self_signed(&key).unwrap().pem(),
-        NamedTempFile::new().unwrap(),
-    );
+    let certificate = params.self_signed(&key).unwrap().pem();
+    let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, &certificate).unwrap();
     let tls = RustlsConfig::from_pem(certificate.into(), key.serialize_pem().into())
         .await
@@ -140,10 +136,8 @@ async fn a_silent_registry_times_out() {
 
 #[tokio::test]
 async fn a_proxy_is_asked_only_for_allowed_https_registries() {
-    let (proxy, plain) = (
-        Server::start(|_| status(403)).await,
-        Server::start(|_| manifest()).await,
-    );
+    let proxy = Server::start(|_| status(403)).await;
+    let plain = Server::start(|_| manifest()).await;
     let through = reqwest::Proxy::https(format!("http://{}", proxy.host)).unwrap();
     let options = Options::parse(&format!(
         "--allow-registry a.test --plain-http-registry {}",

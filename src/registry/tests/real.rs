@@ -7,7 +7,8 @@ use super::*;
 #[test]
 fn a_real_registry_with_a_password() {
     let registry = Registry::start("me", "SECRET").unwrap();
-    let (host, runtime) = (registry.host(), tokio::runtime::Runtime::new().unwrap());
+    let host = registry.host();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let client =
         Client::new(&Options::parse(&format!("--plain-http-registry {host}")).unwrap()).unwrap();
     let resolve = |name: &str, logins: &[&str]| {

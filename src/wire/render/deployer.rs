@@ -69,8 +69,16 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
     if custom.image.is_empty() {
         pod["nodeSelector"] = linux_nodes(&template["spec"]);
         pod["enableServiceLinks"] = json!(false);
-        pod["securityContext"] = json!({"runAsNonRoot": true, "runAsUser": USER, "seccompProfile": {"type": "RuntimeDefault"}});
-        container["securityContext"] = json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
+        pod["securityContext"] = json!({
+            "runAsNonRoot": true,
+            "runAsUser": USER,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        });
+        container["securityContext"] = json!({
+            "allowPrivilegeEscalation": false,
+            "readOnlyRootFilesystem": true,
+            "capabilities": {"drop": ["ALL"]},
+        });
         container["resources"] = resources(strategy);
         add_defaults(&mut labels, &NO_SIDECAR_LABELS);
         add_defaults(&mut annotations, &NO_SIDECAR_ANNOTATIONS);

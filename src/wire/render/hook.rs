@@ -53,7 +53,14 @@ pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Inva
     let (mut labels, mut annotations) = marks(revision, spec);
     labels.insert(keys::HOOK_TYPE.to_owned(), format!("hook-{stage}"));
     annotations.insert(keys::REVISION_UID.to_owned(), revision.id.uid.0.clone());
-    let metadata = |name| json!({"name": name, "labels": labels, "annotations": annotations, "ownerReferences": [owner_reference(revision)]});
+    let metadata = |name| {
+        json!({
+            "name": name,
+            "labels": labels,
+            "annotations": annotations,
+            "ownerReferences": [owner_reference(revision)],
+        })
+    };
     let deadline = spec.strategy.active_deadline_seconds;
 
     let Some(indexed) = exec.indexed else {

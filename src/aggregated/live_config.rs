@@ -1,0 +1,87 @@
+//! Reads a config and its revisions from the API server. The daemon's cache could be stale.
+
+use axum::body::Body;
+use http::{Response, StatusCode};
+use serde_json::Value;
+
+use super::response::{StatusError, json_response};
+use super::route::{Group, ResourcePath};
+use super::translate;
+use super::upstream::Upstream;
+use crate::cluster::{Resource, Scope, Watch};
+use crate::plan::request::{Rejected, Request};
+use crate::plan::{Kind, Observed, WorkloadKey};
+use crate::wire::view::{Page, Raw};
+
+pub struct LiveConfig {
+    pub config: Value,
+    seen: Observed,
+    pub revisions: Vec<Raw>,
+}
+
+impl LiveConfig {
+    pub async fn read(
+        upstream: &Upstream,
+        config: &WorkloadKey,
+    ) -> Result<LiveConfig, StatusError> {
+        LiveConfig::with(
+            upstream,
+            config,
+            upstream.get(&config_path(config).path()).await?,
+        )
+        .await
+    }
+
+    /// Takes the config as given, and reads only its revisions.
+    pub async fn with(
+        upstream: &Upstream,
+        WorkloadKey { namespace, name }: &WorkloadKey,
+        config: Value,
+    ) -> Result<LiveConfig, StatusError> {
+        let selection = Watch::Revisions.selection(&Scope::Config {
+            namespace: namespace.clone(),
+            name: name.clone(),
+        });
+        let page: Page = upstream
+            .requests
+            .list(
+                Resource::ReplicationControllers,
+                Some(namespace),
+                &selection,
+            )
+            .await?;
+        let raw: Raw = crate::api::parse(&config.to_string()).map_err(StatusError::bad_request)?;
+        let mut seen = Observed::default();
+        let views = page
+            .items
+            .iter()
+            .filter_map(|raw| raw.view(Kind::Revision))
+            .chain(raw.view(Kind::Config));
+        for entry in views {
+            entry.object.join(&mut seen);
+        }
+        Ok(LiveConfig {
+            config,
+            seen,
+            revisions: page.items,
+        })
+    }
+
+    pub fn request(&self) -> Result<Request<'_>, Rejected> {
+        let config = self
+            .seen
+            .config
+            .as_ref()
+            .ok_or_else(|| Rejected::Invalid("the config cannot be read".into()))?;
+        Request::of(&self.seen, config)
+    }
+}
+
+pub fn config_path(config: &WorkloadKey) -> ResourcePath {
+    ResourcePath::object(Group::Apps, &config.namespace, &config.name)
+}
+
+pub fn config_response(code: StatusCode, mut config: Value) -> Response<Body> {
+    translate::to_v1(Group::Apps, &mut config);
+    json_response(code, &config)
+}

@@ -1,0 +1,134 @@
+//! Sends a caller's request on to `v1direct`, and turns the reply into our response.
+
+use axum::body::Body;
+use futures::TryStreamExt;
+use http::{HeaderMap, Method, Request, Response, header, request};
+use serde_json::Value;
+
+use super::access::{Permission, Verb};
+use super::call::Call;
+use super::format::Format;
+use super::response::StatusError;
+use super::route::ResourcePath;
+use super::stream_rewrite::{Shape, StreamRewriter};
+use super::{translate, upstream};
+
+pub type Reply = Response<kube::client::Body>;
+
+/// Only two of the caller's headers are passed on. Another, such as Impersonate-User, could make
+/// the API server act as someone else.
+pub fn request_head(
+    call: &Call,
+    method: Method,
+    target: &ResourcePath,
+    query: &str,
+) -> request::Builder {
+    Request::builder()
+        .method(method)
+        .uri(format!("{}?{query}", target.path()))
+        .header(header::ACCEPT, only_json(call.header(header::ACCEPT)))
+        // The API server takes the field manager's name from this, unless the query gives one.
+        .header(header::USER_AGENT, call.header(header::USER_AGENT))
+}
+
+/// Keeps the JSON media types, with parameters such as `as=Table`. Only JSON can be translated.
+fn only_json(accept: &str) -> String {
+    let media_types: Vec<_> = accept
+        .split(',')
+        .map(str::trim)
+        .filter(|media_type| media_type.starts_with("application/json"))
+        .collect();
+    if media_types.is_empty() {
+        "application/json".to_owned()
+    } else {
+        media_types.join(",")
+    }
+}
+
+pub async fn write(
+    call: &Call,
+    method: Method,
+    target: &ResourcePath,
+    format: Format,
+    mut body: Value,
+) -> Result<Reply, StatusError> {
+    translate::to_direct(target.group, &mut body);
+    let body = body.to_string();
+    let head = |query: &str| {
+        request_head(call, method.clone(), target, query)
+            .header(header::CONTENT_TYPE, <&str>::from(format))
+    };
+    // An object is deleted along with its owner. So, as on clusters that enforce it, changing the
+    // owners takes the permission to delete. A dry run shows whether this write would change them.
+    let delete = Permission::to(Verb::Delete, target);
+    let may_change_owners =
+        target.name.is_some() && target.subresource.is_none() && body.contains("ownerReferences");
+    if may_change_owners && !call.is_allowed(delete).await? {
+        let mut dry_run = head(&format!("dryRun=All&{}", call.query));
+        // The caller may have asked for a table, but this needs the object itself.
+        if let Some(headers) = dry_run.headers_mut() {
+            headers.remove(header::ACCEPT);
+        }
+        let reply = call
+            .upstream
+            .send(dry_run, body.clone().into_bytes())
+            .await?;
+        let after: Value = upstream::read(reply).await?;
+        if let Some(before) = call.upstream.find::<Value>(&target.path()).await?
+            && before["metadata"]["ownerReferences"] != after["metadata"]["ownerReferences"]
+        {
+            return Err(call.forbidden(delete));
+        }
+    }
+    call.upstream
+        .send(head(&call.query), body.into_bytes())
+        .await
+}
+
+/// Streams the reply to the caller, translated to `v1` if it is a success.
+pub fn relay(reply: Reply, target: &ResourcePath, shape: Shape) -> Response<Body> {
+    let content_type = reply.headers().get(header::CONTENT_TYPE);
+    let is_json =
+        content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/json"));
+    if !is_json || !reply.status().is_success() {
+        return verbatim(reply);
+    }
+    let mut rewriter = StreamRewriter::new(target.group, shape);
+    verbatim(reply).map(|body| {
+        let chunks = body.into_data_stream();
+        Body::from_stream(chunks.map_ok(move |bytes| rewriter.feed(&bytes)))
+    })
+}
+
+pub fn verbatim(reply: Reply) -> Response<Body> {
+    let (head, body) = reply.into_parts();
+    let mut response = Response::new(Body::new(body));
+    *response.status_mut() = head.status;
+    *response.headers_mut() = relayed_headers(&head.headers);
+    response
+}
+
+pub fn relayed_headers(headers: &HeaderMap) -> HeaderMap {
+    let kept = [header::CONTENT_TYPE, header::WARNING, header::RETRY_AFTER];
+    headers
+        .iter()
+        .filter(|(name, _)| kept.contains(name))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_that_prefers_protobuf_gets_the_same_form_as_json() {
+        let accept = "application/vnd.kubernetes.protobuf;as=Table, \
+                      application/json;as=Table,application/json";
+        assert_eq!(
+            only_json(accept),
+            "application/json;as=Table,application/json"
+        );
+        assert_eq!(only_json("*/*"), "application/json");
+    }
+}

@@ -1,0 +1,75 @@
+//! Reads an ImageStream from the API server, and waits for its tags to be resolved.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::call::Call;
+use super::response::StatusError;
+use super::route::{Group, ResourcePath};
+use crate::api::{StreamName, TagSpec, TagStatus};
+use crate::plan::Stream;
+use crate::plan::stream::signature;
+use crate::wire::view::Raw;
+
+/// The same stream as JSON and parsed.
+pub struct StoredStream {
+    pub object: Value,
+    pub stream: Stream,
+}
+
+impl StoredStream {
+    pub fn of(object: Value) -> Result<StoredStream, StatusError> {
+        let raw: Raw = crate::api::parse(&object.to_string()).map_err(StatusError::unavailable)?;
+        Ok(StoredStream {
+            stream: raw.stream(),
+            object,
+        })
+    }
+
+    pub async fn find(call: &Call, name: &StreamName) -> Result<Option<StoredStream>, StatusError> {
+        let found = call.upstream.find(&stream_path(name).path()).await?;
+        found.map(StoredStream::of).transpose()
+    }
+
+    /// The stream once the controller has resolved these tags, or as it is after `timeout`.
+    pub async fn await_resolved(
+        call: &Call,
+        name: &StreamName,
+        tags: &[TagSpec],
+        timeout: Duration,
+    ) -> Result<StoredStream, StatusError> {
+        let streams = ResourcePath::collection(Group::Image, Some(&name.namespace)).path();
+        let is_resolved = |object: &Value| {
+            let Ok(stored) = StoredStream::of(object.clone()) else {
+                return false;
+            };
+            tags.iter().all(|tag| stored.resolved_status(tag).is_some())
+        };
+        let awaited = call
+            .upstream
+            .await_object(&streams, &name.name, timeout, is_resolved)
+            .await;
+        match awaited {
+            Ok(Some(object)) => StoredStream::of(object),
+            // The tags have been written, so a watch that fails must not fail the request.
+            Ok(None) | Err(_) => {
+                StoredStream::of(call.upstream.get(&stream_path(name).path()).await?)
+            }
+        }
+    }
+
+    pub fn tag(&self, name: &str) -> Option<&TagSpec> {
+        self.stream.tag(name).0
+    }
+
+    /// The tag's status, once it describes this version of the tag. It may report a failure.
+    pub fn resolved_status(&self, tag: &TagSpec) -> Option<&TagStatus> {
+        let (_, status) = self.stream.tag(&tag.name);
+        status.filter(|status| status.observed_source == signature(tag))
+    }
+}
+
+pub fn stream_path(name: &StreamName) -> ResourcePath {
+    ResourcePath::object(Group::Image, &name.namespace, &name.name)
+}
