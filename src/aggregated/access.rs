@@ -97,6 +97,7 @@ impl Call {
             .await?;
         Ok(verdict["status"]["allowed"] == true)
     }
+
     pub async fn require(&self, permission: Permission<'_>) -> Result<(), StatusError> {
         if self.is_allowed(permission).await? {
             Ok(())

@@ -42,6 +42,7 @@ pub async fn serve(call: &Call, target: &ResourcePath) -> ApiResult {
     };
     Ok(relay(reply, target, shape))
 }
+
 async fn delete(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError> {
     let head = request_head(call, Method::DELETE, target, &call.query);
     let head = head.header(header::CONTENT_TYPE, call.header(header::CONTENT_TYPE));

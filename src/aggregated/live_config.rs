@@ -24,14 +24,9 @@ impl LiveConfig {
         upstream: &Upstream,
         config: &WorkloadKey,
     ) -> Result<LiveConfig, StatusError> {
-        LiveConfig::with(
-            upstream,
-            config,
-            upstream.get(&config_path(config).path()).await?,
-        )
-        .await
+        let object = upstream.get(&config_path(config).path()).await?;
+        LiveConfig::with(upstream, config, object).await
     }
-
     /// Takes the config as given, and reads only its revisions.
     pub async fn with(
         upstream: &Upstream,

@@ -38,12 +38,15 @@ const OPTIONS: [&str; 6] = [
 ];
 
 pub async fn serve(call: &Call, config: &WorkloadKey) -> ApiResult {
-    let version = call
-        .parameter("version")
-        .map(|text| text.parse::<u64>())
-        .transpose();
-    let version = version
-        .map_err(|_| StatusError::bad_request("the version has to be a revision's number"))?;
+    let version = match call.parameter("version").map(|text| text.parse::<u64>()) {
+        None => None,
+        Some(Ok(number)) => Some(number),
+        Some(Err(_)) => {
+            return Err(StatusError::bad_request(
+                "the version has to be a revision's number",
+            ));
+        }
+    };
     let timeout = if call.flag("nowait") {
         Duration::ZERO
     } else {
@@ -145,6 +148,7 @@ async fn pod_log(call: &Call, pod: &Pod, default_container: &str) -> ApiResult {
     ));
     Ok(proxy::verbatim(call.upstream.send(head, vec![]).await?))
 }
+
 fn no_logs(revision: &Revision) -> StatusError {
     StatusError::bad_request(format!(
         "{} has no logs: its pods never ran, or have been removed",

@@ -75,6 +75,7 @@ pub fn drop_replaced_steps(stored: &Value, object: &mut Value) {
 fn hooks() -> impl Iterator<Item = String> {
     HookField::all().map(|hook| hook.pointer() + "/execNewPod")
 }
+
 fn has_command(hook: &Value) -> bool {
     !hook["command"].is_null() && hook["command"] != json!([STEPS_PLACEHOLDER])
 }

@@ -33,10 +33,8 @@ pub async fn instantiate(call: &Call, config: &WorkloadKey) -> ApiResult {
         DeploymentRequest { latest: true, .. } => request.latest(Utc::now()).map(Some),
         DeploymentRequest { latest: false, .. } => request.again(Utc::now()).map(Some),
     };
-    Ok(config_response(
-        StatusCode::CREATED,
-        update_status(call, config, decide).await?,
-    ))
+    let updated = update_status(call, config, decide).await?;
+    Ok(config_response(StatusCode::CREATED, updated))
 }
 
 /// Checks an update that raises `status.latestVersion`, before any of it is written. The caller has

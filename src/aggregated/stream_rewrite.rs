@@ -94,6 +94,7 @@ impl StreamRewriter {
         }
     }
 }
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

@@ -69,13 +69,8 @@ pub async fn list(call: &Call, namespace: Option<&str>) -> ApiResult {
         metadata: Value,
         items: Vec<Box<serde_json::value::RawValue>>,
     }
-    let page: Streams = call
-        .upstream
-        .get(&format!(
-            "{}?{query}",
-            ResourcePath::collection(Group::Image, namespace).path()
-        ))
-        .await?;
+    let streams = ResourcePath::collection(Group::Image, namespace).path();
+    let page: Streams = call.upstream.get(&format!("{streams}?{query}")).await?;
     let mut items = vec![];
     for raw in page.items {
         // One stream that cannot be read does not fail the list.
@@ -146,6 +141,7 @@ pub async fn create(call: &Call, namespace: &str) -> ApiResult {
     let view = set(call, &name, submitted, None).await?;
     Ok(json_response(StatusCode::CREATED, &view))
 }
+
 /// An update does not create a missing tag. `oc tag` then sends a create, which RBAC checks as one.
 pub async fn update(call: &Call, name: &TagName) -> ApiResult {
     let submitted: Submitted = call.parse()?;
@@ -164,6 +160,7 @@ pub async fn update(call: &Call, name: &TagName) -> ApiResult {
     let view = set(call, name, submitted, stored.tag(&name.tag)).await?;
     Ok(json_response(StatusCode::OK, &view))
 }
+
 async fn set(
     call: &Call,
     name: &TagName,
@@ -194,8 +191,10 @@ async fn set(
     let view = tag_view::resolved(&stored, &name.tag);
     Ok(view.unwrap_or_else(|| tag_view::unresolved(&name.stream, tag)))
 }
-/// `oc tag` names a copy's source as STREAM@DIGEST. It is resolved here, with the caller's rights,
-/// so that a promotion between namespaces needs no standing permission on the source.
+
+/// `oc tag` names the source of a copy as STREAM@DIGEST. It is resolved here, with the caller's
+/// rights, so that promoting an image does not require its stream to be shared with the target's
+/// namespace.
 async fn copied_image(
     call: &Call,
     to: &TagName,

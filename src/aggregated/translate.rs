@@ -20,7 +20,8 @@ pub fn to_v1(group: Group, object: &mut Value) {
     }
 }
 
-/// The field for the strategy's parameters, if it is left out. `oc set deployment-hook` needs it.
+/// The name of the strategy's parameters field, if the config leaves it out. `oc set
+/// deployment-hook` needs the field to be there.
 fn absent_params(config: &Value) -> Option<&'static str> {
     let strategy = &config["spec"]["strategy"];
     let params = ParamsField::ALL
@@ -28,6 +29,7 @@ fn absent_params(config: &Value) -> Option<&'static str> {
         .find(|params| params.is_selected_by(strategy))?;
     strategy[params.name].is_null().then_some(params.name)
 }
+
 /// `object` may also be a merge patch.
 pub fn to_direct(group: Group, object: &mut Value) {
     set_api_version(object, &group.version("v1"), &group.version(DIRECT_VERSION));

@@ -46,7 +46,7 @@ pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
 
 pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
     let patch = call.object()?;
-    // A patch that names a version applies to that one only.
+    // A patch that names a resourceVersion is meant for that version only, so it is not retried.
     let tries = if patch["metadata"]["resourceVersion"].is_string() {
         1
     } else {
@@ -62,6 +62,7 @@ pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
     })
     .await
 }
+
 async fn retry_on_conflict<F: Future<Output = ApiResult>>(
     tries: usize,
     attempt: impl Fn() -> F,
@@ -87,7 +88,7 @@ fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, StatusE
     strategic::apply(&mut object, patch).map_err(StatusError::bad_request)?;
     translate::without_defaults(stored, &mut object);
     preserve_fields::drop_replaced_steps(stored, &mut object);
-    // Old manifests say `resourceVersion: null`, and a CRD takes no PUT without one.
+    // Old manifests have `resourceVersion: null`, and a CRD refuses a PUT without a version.
     if !object["metadata"]["resourceVersion"].is_string() {
         let version = &stored["metadata"]["resourceVersion"];
         json_patch::merge(
@@ -108,12 +109,15 @@ async fn run_blocking(
         .map_err(StatusError::unavailable)?
 }
 
+/// The config at this path, unless the path is that of a stream or a subresource.
 fn config_at(target: &ResourcePath) -> Option<WorkloadKey> {
-    let config = WorkloadKey {
+    if target.group != Group::Apps || target.subresource.is_some() {
+        return None;
+    }
+    Some(WorkloadKey {
         namespace: target.namespace.clone()?,
         name: target.name.clone()?,
-    };
-    (target.group == Group::Apps && target.subresource.is_none()).then_some(config)
+    })
 }
 
 /// Writes the object. OpenShift's clients ask for a rollout by raising `status.latestVersion` in

@@ -60,6 +60,7 @@ impl TryFrom<IntOrString> for Amount {
         }
     }
 }
+
 impl From<Amount> for IntOrString {
     fn from(amount: Amount) -> Self {
         match amount {

@@ -136,6 +136,7 @@ fn default_pull_policy(container: &Map<String, Value>) -> &'static str {
         _ => "IfNotPresent",
     }
 }
+
 /// `serviceAccount` is the old name of `serviceAccountName`, and an export gives both.
 fn merge_account_fields(name: &str, fields: &mut Map<String, Value>) {
     if name == "spec"

@@ -155,6 +155,7 @@ fn schema_at<'a>(mut schema: &'a mut Value, path: &str) -> &'a mut Value {
     }
     schema
 }
+
 fn column(name: &str, kind: &str, path: &str) -> Value {
     json!({"name": name, "type": kind, "jsonPath": path})
 }

@@ -58,6 +58,7 @@ impl FromIterator<Range<u32>> for Intervals {
         Intervals(merged)
     }
 }
+
 impl fmt::Display for Intervals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, range) in self.0.iter().enumerate() {
@@ -73,6 +74,7 @@ impl fmt::Display for Intervals {
         Ok(())
     }
 }
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;

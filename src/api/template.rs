@@ -63,10 +63,12 @@ impl Outline {
             metadata: Option<Metadata>,
             spec: PodSpec,
         }
+
         #[derive(Deserialize)]
         struct Metadata {
             labels: Option<Labels>,
         }
+
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct PodSpec {

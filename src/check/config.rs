@@ -241,6 +241,7 @@ impl Config<'_> {
         wanted
     }
 }
+
 /// Drops the nulls, which stand for unknown values, so that the rest can be parsed.
 fn without_unknown(stored: &Value) -> Value {
     match stored {

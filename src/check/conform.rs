@@ -11,8 +11,9 @@ use super::parameters::{Parameters, placeholders};
 use super::schema::Schema;
 use super::shape::{Shape, Type};
 use crate::yaml::Field;
-/// Repairs `object`, and returns it as it would be stored: with defaults, and without nulls or
-/// unknown fields. A null in the result stands for a value that is faulty, or awaits a parameter.
+/// Repairs `object`, and returns it as the API server would store it: with defaults, and without
+/// nulls or unknown fields. A null in the result marks a value that is unknown, because it is
+/// invalid or depends on a Template's parameter.
 pub fn conform(
     object: &mut Value,
     schema: &Schema,

@@ -24,7 +24,7 @@ pub fn check(image: &Value, at: Field) -> Option<Fault> {
     let service = host
         .trim_end_matches(".cluster.local")
         .trim_end_matches(".svc");
-    // Early versions wrote the Service's address, which is in OpenShift's default range.
+    // Early versions of OpenShift wrote the Service's IP address, from the default service range.
     let is_address = registry.parse::<SocketAddrV4>().is_ok_and(|address| {
         address.ip().octets().starts_with(&[172, 30]) && address.port() == 5000
     });

@@ -29,7 +29,7 @@ struct Entry {
 
 enum Concern {
     Fault(Fault),
-    /// A tag that a trigger follows. It becomes a fault if no file in the input defines value.
+    /// A tag that a trigger follows. It becomes a fault if no file in the input defines it.
     Wanted(Wanted),
 }
 
@@ -62,15 +62,9 @@ impl Inspection {
         let mut documents = match read.and_then(|bytes| yaml::parse(bytes)) {
             Ok(documents) => documents,
             Err(Malformed { line, why }) => {
-                self.note(
-                    file,
-                    line,
-                    Fault::error(
-                        Code::Unreadable,
-                        Field::default(),
-                        format!("cannot be read: {why}"),
-                    ),
-                );
+                let message = format!("cannot be read: {why}");
+                let fault = Fault::error(Code::Unreadable, Field::default(), message);
+                self.add_file_fault(file, line, fault);
                 return vec![];
             }
         };
@@ -81,7 +75,7 @@ impl Inspection {
                     Field::default(),
                     "is not a manifest, and was skipped",
                 );
-                self.note(file, Some(layout.line), fault);
+                self.add_file_fault(file, Some(layout.line), fault);
                 return false;
             }
             self.object(file, value, layout, &Parameters::default());
@@ -102,7 +96,7 @@ impl Inspection {
         (findings.collect(), self.objects)
     }
 
-    fn note(&mut self, file: &str, line: Option<u64>, fault: Fault) {
+    fn add_file_fault(&mut self, file: &str, line: Option<u64>, fault: Fault) {
         self.entries.push(Entry {
             file: file.to_owned(),
             line,
@@ -111,10 +105,11 @@ impl Inspection {
         });
     }
 
+    /// Checks one object and, if it is a List or a Template, the objects inside it.
     fn object(&mut self, file: &str, object: &mut Value, layout: &Layout, parameters: &Parameters) {
         let kind = object["kind"].as_str().unwrap_or_default().to_owned();
         if kind.is_empty() {
-            self.note(file, Some(layout.line), not_a_manifest(object));
+            self.add_file_fault(file, Some(layout.line), not_a_manifest(object));
             return;
         }
         let role = kinds::role(object);
@@ -125,7 +120,7 @@ impl Inspection {
         };
         let mut faults = vec![];
         duplicates(layout, &Field::default(), members_key, &mut faults);
-        let wanted = self.by_role(object, role, &kind, parameters, &mut faults);
+        let wanted = self.check_by_role(object, role, &kind, parameters, &mut faults);
         if let Some(key) = members_key {
             faults.extend(check_members(object, key));
         }
@@ -166,7 +161,8 @@ impl Inspection {
         }
     }
 
-    fn by_role(
+    /// Runs the checks for the object's kind, and returns the tags that its triggers follow.
+    fn check_by_role(
         &mut self,
         object: &mut Value,
         role: Role,

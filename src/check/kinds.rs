@@ -89,6 +89,7 @@ pub fn misspelt(kind: &str) -> Option<Fault> {
     let message = format!("is {kind:?}, which is no kind");
     Some(Fault::error(Code::Invalid, Field::of("kind"), message).advise(advice))
 }
+
 /// Checks the apiVersion, and repairs one that is missing or is OpenShift 3's plain `v1`.
 pub fn check_api_version(object: &mut Map<String, Value>, role: Role) -> Option<Fault> {
     let fault = |message: &str| Fault::error(Code::ApiVersion, Field::of("apiVersion"), message);

@@ -25,7 +25,7 @@ pub struct Args {
     /// Stop at start, pre, mid or a percentage such as 50%. Running again continues from there
     #[arg(long, value_name = "POINT")]
     until: Option<Until>,
-    #[arg(long = "ticket", env = keys::ENV_ATTEMPT_ID, hide = true)]
+    #[arg(long = "ticket", value_name = "TICKET", env = keys::ENV_ATTEMPT_ID, hide = true)]
     attempt_id: Option<AttemptId>,
     /// The file in which the reason for a failure is left, if that file exists
     #[arg(long, value_name = "FILE", default_value = "/dev/termination-log")]

@@ -54,6 +54,7 @@ impl Challenge {
         let problem = "it wants a login, but offers neither Basic nor Bearer authentication";
         Err(reply.unusable(problem).into())
     }
+
     /// The Authorization header to repeat the request with.
     pub(super) async fn answer(
         &self,
@@ -83,6 +84,7 @@ impl Challenge {
         })
     }
 }
+
 fn token_url(challenge: &ChallengeRef, image: &Image) -> Option<Url> {
     let parameter = |name| {
         challenge

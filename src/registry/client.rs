@@ -25,7 +25,7 @@ pub struct Resolved {
     pub digest: String,
 }
 
-/// Keeps no token between imports, so that none can pass from one namespace to another.
+/// It caches no tokens, so that one namespace's token can never serve another's import.
 #[derive(Clone)]
 pub struct Client {
     http: egress::Client,
@@ -55,8 +55,8 @@ impl Client {
         Ok(Client { http })
     }
 
-    /// What `image` stands for now. A multi-platform image gives its index's digest, and a name
-    /// that has a digest already is checked to exist.
+    /// Resolves `image` to its current digest. A multi-platform image resolves to its index's
+    /// digest. A name that already has a digest is checked to exist.
     pub async fn resolve(&self, image: &str, keys: &Keyring) -> Result<Resolved, Error> {
         let image = Image::parse(image)?;
         let at = policy::approve(self.http.policy(), &image.registry, &image.manifest_path())?;
@@ -97,6 +97,7 @@ impl Client {
             error => Err(error),
         }
     }
+
     async fn attempt(
         &self,
         image: &Image,

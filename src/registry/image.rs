@@ -41,7 +41,7 @@ impl Image {
         if !text.is_ascii() || name.repository().contains(char::is_uppercase) {
             return Err(Error::BadName(BAD_FORMAT));
         }
-        // Given both, container runtimes go by the digest.
+        // If a name has both a tag and a digest, container runtimes use the digest.
         let version = match name.digest() {
             Some(text) => Version::Digest(parse_digest(text).ok_or(Error::BadName(BAD_DIGEST))?),
             None => Version::Tag(name.tag().unwrap_or("latest").to_owned()),

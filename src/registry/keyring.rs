@@ -40,7 +40,7 @@ impl Keyring {
         if !logins.is_empty() || image.registry != DOCKER_HUB {
             return logins;
         }
-        // `docker login` files Docker Hub under its old name.
+        // `docker login` stores Docker Hub's login under its old host name.
         self.matching(|location| location.host == DOCKER_HUB_INDEX && location.path.is_empty())
     }
 
@@ -50,7 +50,7 @@ impl Keyring {
             if !applies(location) {
                 continue;
             }
-            // Repeating a wrong password brings an account's lockout closer.
+            // A login is tried only once, because repeating a wrong password can lock the account.
             if logins.len() < MAX_LOGINS && !logins.contains(&login) {
                 logins.push(login);
             }

@@ -102,6 +102,7 @@ async fn digest_of_body(image: &Image, mut reply: Reply) -> Result<Digest, Error
             .into()),
     }
 }
+
 fn hash(algorithm: &DigestAlgorithm, bytes: &[u8]) -> Option<Digest> {
     let function = match algorithm {
         DigestAlgorithm::Sha256 => &ring::digest::SHA256,

@@ -49,6 +49,7 @@ pub fn parse(mut bytes: &[u8]) -> Result<Vec<Document>, Malformed> {
     }
     Ok(documents)
 }
+
 fn explain(error: &Error) -> String {
     match error {
         // The bytes are in memory, so only decoding them can have failed.

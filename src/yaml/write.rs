@@ -109,6 +109,7 @@ fn inline(text: &str) -> String {
     }
     quoted
 }
+
 /// Whether every YAML reader takes the text for a string, even without quotes.
 fn is_plainly_text(text: &str) -> bool {
     // No number or date has one of these characters, and most quantities do.

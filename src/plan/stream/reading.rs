@@ -111,6 +111,7 @@ pub fn of_pushed(seen: &Observed, name: &TagName, purpose: String, now: Time) ->
     let image = format!("{repository}:{}", name.tag);
     of_registry(seen, Lookup { image, purpose }, Cadence::Polled, now)
 }
+
 /// Reads the registry's last answer, and plans the next lookup.
 pub fn of_registry(seen: &Observed, lookup: Lookup, cadence: Cadence, now: Time) -> Reading {
     let Some(answer) = seen.registries.answer(&lookup) else {

@@ -40,6 +40,7 @@ pub fn view(raw: &Raw) -> Pod {
         detail: needs_detail.then(|| Box::new(detail(&validated(&raw.spec), &status))),
     }
 }
+
 fn role(meta: &Metadata) -> Role {
     if is_app(meta) {
         return Role::App;
