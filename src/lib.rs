@@ -17,6 +17,7 @@ mod cluster;
 mod daemon;
 mod deployer;
 mod driver;
+mod egress;
 mod plan;
 mod process;
 mod registry;
@@ -24,5 +25,6 @@ mod registry;
 mod testing;
 mod text;
 mod wire;
+mod yaml;
 
 pub use cli::main;

@@ -13,7 +13,8 @@ const DEFAULT_BOUND: Amount = Amount::Percent(25);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Strategy {
-    /// Rolling replaces pods a few at a time, Recreate stops all old pods first, and Custom runs your own deployer.
+    /// Rolling replaces pods a few at a time, Recreate stops all old pods first, and Custom runs
+    /// your own deployer.
     #[serde(rename = "type")]
     pub kind: StrategyKind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -22,7 +23,8 @@ pub struct Strategy {
     pub recreate_params: Option<RecreateParams>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub custom_params: Option<CustomParams>,
-    /// Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's setting. With customParams it is always a pod.
+    /// Who runs the rollout: a deployer Pod, or the Controller itself. Defaults to the daemon's
+    /// setting. With customParams it is always a pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executor: Option<Executor>,
     /// Requests and limits of the deployer pod.
@@ -87,7 +89,8 @@ pub enum Executor {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RollingParams {
-    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0
+    /// means no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub timeout_seconds: Option<i64>,
@@ -115,7 +118,8 @@ pub struct RollingParams {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecreateParams {
-    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0 means no limit.
+    /// How long the rollout may wait for its deployer, or go without progress. Defaults to 600; 0
+    /// means no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub timeout_seconds: Option<i64>,
@@ -146,7 +150,7 @@ pub struct CustomParams {
     pub environment: Vec<EnvVar>,
 }
 
-/// How far a rolling update may stray from the desired number of pods.
+/// The limits that maxSurge and maxUnavailable put on the number of pods during a rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
     /// The most pods that may exist.
@@ -175,54 +179,54 @@ impl Strategy {
     }
 
     pub fn bounds(&self, desired: u32) -> Bounds {
-        let (surge, unavailable) = match self.kind {
-            StrategyKind::Rolling => self.surge_and_unavailable(),
-            StrategyKind::Recreate | StrategyKind::Custom => {
-                return Bounds {
-                    ceiling: desired,
-                    floor: desired,
-                };
-            }
-        };
-        let (surge, unavailable) =
-            match (surge.rounded_up(desired), unavailable.rounded_down(desired)) {
-                // No pod could ever be replaced.
-                (0, 0) => (0, 1),
-                room => room,
+        if self.kind != StrategyKind::Rolling {
+            return Bounds {
+                ceiling: desired,
+                floor: desired,
             };
+        }
+        let (surge, unavailable) = self.surge_and_unavailable();
+        let surge = surge.rounded_up(desired);
+        let mut unavailable = unavailable.rounded_down(desired);
+        // With both at zero, no pod could ever be replaced.
+        if surge == 0 && unavailable == 0 {
+            unavailable = 1;
+        }
         Bounds {
             ceiling: desired.saturating_add(surge),
             floor: desired.saturating_sub(unavailable),
         }
     }
 
+    /// maxSurge and maxUnavailable, with their defaults. If only one is given the other is 0,
+    /// unless that would make both 0.
     fn surge_and_unavailable(&self) -> (Amount, Amount) {
-        let beside = |given: Amount| {
+        let default_beside = |given: Amount| {
             if given.is_zero() {
                 DEFAULT_BOUND
             } else {
                 Amount::Pods(0)
             }
         };
-        match self.rolling_params.as_ref().map_or((None, None), |params| {
-            (params.max_surge, params.max_unavailable)
-        }) {
+        let Some(params) = &self.rolling_params else {
+            return (DEFAULT_BOUND, DEFAULT_BOUND);
+        };
+        match (params.max_surge, params.max_unavailable) {
             (Some(surge), Some(unavailable)) => (surge, unavailable),
-            (Some(surge), None) => (surge, beside(surge)),
-            (None, Some(unavailable)) => (beside(unavailable), unavailable),
+            (Some(surge), None) => (surge, default_beside(surge)),
+            (None, Some(unavailable)) => (default_beside(unavailable), unavailable),
             (None, None) => (DEFAULT_BOUND, DEFAULT_BOUND),
         }
     }
 
     pub fn update_period(&self) -> Option<TimeDelta> {
-        let params = self
-            .rolling_params
-            .as_ref()
-            .filter(|_| self.kind == StrategyKind::Rolling)?;
-        params
-            .update_period_seconds
-            .filter(|seconds| *seconds > 0)
-            .map(|seconds| TimeDelta::seconds(seconds.into()))
+        if self.kind != StrategyKind::Rolling {
+            return None;
+        }
+        match self.rolling_params.as_ref()?.update_period_seconds? {
+            0 => None,
+            seconds => Some(TimeDelta::seconds(seconds.into())),
+        }
     }
 
     /// The hook of the selected type at `stage`.
@@ -271,7 +275,8 @@ impl Strategy {
                     .get_or_insert(DEFAULT_TIMEOUT_SECONDS);
                 params.update_period_seconds.get_or_insert(0);
                 params.interval_seconds.get_or_insert(1);
-                (params.max_surge, params.max_unavailable) = (Some(surge), Some(unavailable));
+                params.max_surge = Some(surge);
+                params.max_unavailable = Some(unavailable);
                 vec![&mut params.pre, &mut params.post]
             }
             StrategyKind::Recreate => {
@@ -283,12 +288,10 @@ impl Strategy {
             }
             StrategyKind::Custom => vec![],
         };
-        for exec in hooks
-            .into_iter()
-            .flatten()
-            .filter_map(|hook| hook.exec_new_pod.as_mut())
-        {
-            if exec.container_name.is_empty() {
+        for hook in hooks.into_iter().flatten() {
+            if let Some(exec) = &mut hook.exec_new_pod
+                && exec.container_name.is_empty()
+            {
                 exec.container_name = sole_container.unwrap_or_default().to_owned();
             }
         }
@@ -342,7 +345,10 @@ mod tests {
             "rollingParams": {
                 "timeoutSeconds": 600, "updatePeriodSeconds": 0, "intervalSeconds": 1,
                 "maxSurge": "25%", "maxUnavailable": "25%",
-                "pre": {"failurePolicy": "Abort", "execNewPod": {"command": ["x"], "containerName": "main"}},
+                "pre": {
+                    "failurePolicy": "Abort",
+                    "execNewPod": {"command": ["x"], "containerName": "main"},
+                },
             },
         });
         assert_eq!(serde_json::to_value(strategy).unwrap(), expected);

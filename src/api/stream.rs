@@ -23,7 +23,8 @@ pub struct StreamSpec {
         skip_serializing_if = "is_default",
         deserialize_with = "null_as_default"
     )]
-    #[schemars(length(max = 1000), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[schemars(length(max = 1000))]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub tags: Vec<TagSpec>,
 }
 
@@ -45,7 +46,8 @@ pub struct TagSpec {
         deserialize_with = "null_as_default"
     )]
     pub annotations: Labels,
-    /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same stream is followed. One of another stream is copied once, unless this tag is scheduled.
+    /// A DockerImage, an ImageStreamTag or an ImageStreamImage (STREAM@DIGEST). A tag of the same
+    /// stream is followed. One of another stream is copied once, unless this tag is scheduled.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub from: Option<Reference>,
@@ -97,6 +99,14 @@ pub struct StreamStatus {
     #[serde(skip_serializing_if = "is_default")]
     pub public_docker_image_repository: String,
     pub tags: Vec<TagStatus>,
+}
+
+impl StreamStatus {
+    /// The image with this digest, from the history of any tag.
+    pub fn find_digest(&self, digest: &str) -> Option<&TagItem> {
+        let mut items = self.tags.iter().flat_map(|tag| &tag.items);
+        items.find(|item| item.image == digest)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,8 +1,10 @@
+//! `rolloutd run`: starts the daemon.
+
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::log_filter;
+use super::logging::log_filter;
 use super::values::{dns_name, image_name, span};
 use crate::api::Executor;
 use crate::cluster::{Connection, Scope, connect};
@@ -26,13 +28,15 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
     /// Serve the API that `oc` needs on this address, and register it with the cluster
-    #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "0.0.0.0:8443", conflicts_with = "namespace")]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "namespace")]
+    #[arg(num_args = 0..=1, default_missing_value = "0.0.0.0:8443")]
     oc_api: Option<SocketAddr>,
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     log_format: LogFormat,
     /// How often a scheduled tag, or one with no source, is looked up in its registry
-    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = interval, help_heading = "Registries")]
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = interval)]
+    #[arg(help_heading = "Registries")]
     import_interval: Duration,
     #[command(flatten, next_help_heading = "Registries")]
     registries: registry::Options,
@@ -45,9 +49,11 @@ enum LogFormat {
 }
 
 fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(span(text)?)
-        .filter(|span| span.as_secs() >= 1)
-        .ok_or("expected at least 1s")
+    let interval = span(text)?;
+    if interval < Duration::from_secs(1) {
+        return Err("expected at least 1s");
+    }
+    Ok(interval)
 }
 
 pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode> {

@@ -157,7 +157,8 @@ impl Session {
 
 pub fn explain(error: Error) -> anyhow::Error {
     match error.code() {
-        // A command lists objects before it touches one, and a list is 404 only for an unknown kind.
+        // A command lists objects before it touches one, and a list is 404 only for an unknown
+        // kind.
         Some(404) => anyhow!(
             "this cluster does not have rolloutd's CRDs; to install them run: \
              rolloutd manifests --image IMAGE | kubectl apply -f -"

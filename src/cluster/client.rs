@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-/// Which cluster to talk to. With neither flag: $KUBECONFIG, ~/.kube/config, or the pod's own account.
+/// Which cluster to talk to. With neither flag: $KUBECONFIG, ~/.kube/config, or the pod's own
+/// account.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {

@@ -83,7 +83,8 @@ impl Candidate {
             Some(before) => before.lease,
             None => None,
         };
-        // If the Lease has been deleted, its last holder may not know yet, and may still be writing.
+        // If the Lease has been deleted, its last holder may not know yet, and may still be
+        // writing.
         let mut free_at = Instant::now();
         if self.is_held_by_another(lease.as_ref().or(previous.as_ref())) {
             free_at += DURATION;

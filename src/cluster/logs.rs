@@ -107,7 +107,8 @@ impl Follower {
         }
     }
 
-    /// Queues the log of each run of the pod's own containers that has started and is not queued yet.
+    /// Queues the log of each run of the pod's own containers that has started and is not queued
+    /// yet.
     pub fn follow(&mut self, pod: &Pod) {
         for container in pod
             .containers()

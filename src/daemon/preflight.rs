@@ -25,13 +25,15 @@ pub async fn check(requests: &Requests) -> anyhow::Result<()> {
             service.name.unwrap_or_default(),
         );
         bail!(
-            "refusing to start: {GROUP}/v1 is served by {namespace}/{name}, so this cluster has OpenShift's own \
-             DeploymentConfig controller, and two controllers would fight over every rollout"
+            "refusing to start: {GROUP}/v1 is served by {namespace}/{name}, so this cluster has \
+             OpenShift's own DeploymentConfig controller, and two controllers would fight over \
+             every rollout"
         );
     }
     if api_service(DIRECT_VERSION).await?.is_none() {
         bail!(
-            "rolloutd's DeploymentConfig CRD is not installed: run `rolloutd manifests --image IMAGE | kubectl apply -f -`"
+            "rolloutd's DeploymentConfig CRD is not installed: \
+             run `rolloutd manifests --image IMAGE | kubectl apply -f -`"
         );
     }
     Ok(())

@@ -60,6 +60,11 @@ impl<'a> Request<'a> {
         Wanted::from_status(self.config, self.spec, self.history.latest())
     }
 
+    /// Whether the config should have a newer revision than it has.
+    pub fn is_revision_due(&self) -> bool {
+        config::due(self.config, self.spec, self.history.latest(), self.wanted()).is_some()
+    }
+
     /// Whether the revision `number` exists, or a manual rollout has asked for it.
     pub fn has_reached(&self, number: u64) -> bool {
         self.requested().unwrap_or(self.history.latest_number()) >= number

@@ -33,7 +33,8 @@ const WATCHES: [Watch; 5] = [
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, 5 held back, 6 timed out"
+    after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, \
+                  5 held back, 6 timed out"
 )]
 pub struct Args {
     #[command(flatten)]

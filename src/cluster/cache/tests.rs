@@ -232,8 +232,12 @@ fn a_deployer_that_left_without_succeeding_is_forgotten() {
 #[test]
 fn another_rollouts_deployer_does_not_displace_the_one_that_is_awaited() {
     let watched = Watched::new();
-    let owner = json!({"apiVersion": "v1", "kind": "ReplicationController", "name": "web-0", "uid": "earlier"});
-    let metadata = json!({"name": "web-0-deploy", "labels": {keys::DEPLOYER_FOR: "web-0"}, "ownerReferences": [owner]});
+    let owner = json!({
+        "apiVersion": "v1", "kind": "ReplicationController", "name": "web-0", "uid": "earlier",
+    });
+    let metadata = json!({
+        "name": "web-0-deploy", "labels": {keys::DEPLOYER_FOR: "web-0"}, "ownerReferences": [owner],
+    });
     let earlier = merged(kubelet::succeeded(), json!({ "metadata": metadata }));
     watched.modified(PODS, 101, earlier.clone());
     watched.deleted(102, kubelet::succeeded());

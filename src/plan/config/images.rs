@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 use super::{Wanted, requested};
 use crate::api::{ImageChangeParams, Labels, Spec, Time, TriggeredImage};
 use crate::plan::stream::reading::{self, Reading};
+use crate::plan::stream::unresolved::Unresolved;
 use crate::plan::{Config, Observed, Plan, Revision, TriggerImage, after};
 use crate::text;
 
@@ -81,7 +82,7 @@ impl<'a> Images<'a> {
                 ),
                 Err(why) => (
                     trigger.from.name().to_owned(),
-                    Reading::failed("InvalidSource", why),
+                    Unresolved::InvalidSource(why).into(),
                 ),
             };
             for name in &trigger.container_names {
@@ -197,7 +198,8 @@ impl<'a> Images<'a> {
 }
 
 impl Circumstances {
-    /// `in_spec` is the container's image in the config, and `last` is what the latest revision has.
+    /// `in_spec` is the container's image in the config, and `last` is what the latest revision
+    /// has.
     fn choose<'a>(
         &self,
         trigger: &ImageChangeParams,

@@ -36,7 +36,8 @@ impl StatusDebounce {
     }
 }
 
-/// Whether `new` has nothing that a user or a tool may be waiting for, and more changes will follow.
+/// Whether `new` has nothing that a user or a tool may be waiting for, and more changes will
+/// follow.
 fn is_only_progress(old: &Status, new: &Status) -> bool {
     let is_rolling_out = |status: &Status| status.phase.is_some_and(Phase::is_in_progress);
     let keeps_rolling_out = is_rolling_out(old) && is_rolling_out(new);

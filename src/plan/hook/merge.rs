@@ -1,4 +1,5 @@
-//! Merges two ordered lists, such as environments, in which `$(VAR)` sees only earlier entries.
+//! Merges two lists and preserves their order. In an environment that matters, because `$(VAR)` can
+//! refer only to earlier entries.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -21,12 +22,13 @@ pub fn merge_by<'a, T, K: Eq + Hash>(
     let mut merged = vec![];
     let mut pending = overrides.iter().enumerate().peekable();
     for item in base {
-        match positions.get(&key(item)) {
-            None => merged.push(item),
-            Some(last) => merged.extend(
-                std::iter::from_fn(|| pending.next_if(|(position, _)| position <= last))
-                    .map(|(_, item)| item),
-            ),
+        let Some(last) = positions.get(&key(item)) else {
+            merged.push(item);
+            continue;
+        };
+        // The override takes this item's place, and brings along the overrides that precede it.
+        while let Some((_, item)) = pending.next_if(|(position, _)| position <= last) {
+            merged.push(item);
         }
     }
     merged.extend(pending.map(|(_, item)| item));
@@ -87,11 +89,17 @@ mod tests {
         #![proptest_config(crate::testing::fixtures::seeded())]
 
         #[test]
-        fn each_key_stands_once_and_overrides_win(base in ascending().prop_shuffle(), overrides in ascending().prop_shuffle()) {
+        fn each_key_stands_once_and_overrides_win(
+            base in ascending().prop_shuffle(),
+            overrides in ascending().prop_shuffle(),
+        ) {
             let merged = merge(&base, &overrides);
-            let base_only: Vec<_> = base.iter().copied().filter(|key| !overrides.contains(key)).collect();
+            let mut base_only = base.clone();
+            base_only.retain(|key| !overrides.contains(key));
             prop_assert_eq!(merged.len(), base_only.len() + overrides.len());
-            prop_assert!(merged.iter().all(|(key, side)| (*side == "override") == overrides.contains(key)));
+            for (key, side) in &merged {
+                prop_assert_eq!(*side == "override", overrides.contains(key));
+            }
             prop_assert_eq!(order_of(&base_only, &merged), base_only);
             prop_assert_eq!(order_of(&overrides, &merged), overrides);
         }

@@ -8,7 +8,7 @@ pub use rollout::{HookReport, HookState, Pods, Rollout};
 use serde::Serialize;
 
 use super::request::{Rejected, Request};
-use super::{Action, Change, Effect, Observed, Revision, RolloutState, config};
+use super::{Action, Change, Effect, Observed, Revision, RolloutState};
 use crate::api::{ConditionKind, Phase, Reason, TagName, Time, TriggeredImage};
 use crate::text;
 
@@ -86,9 +86,7 @@ struct Reporter<'a> {
 impl Reporter<'_> {
     fn on_current_spec(&self) -> Report {
         let Request {
-            config,
-            spec,
-            history,
+            config, history, ..
         } = self.request;
         if config.status.observed_generation != config.generation {
             return self.awaiting_daemon("waiting for rolloutd to see the change");
@@ -113,12 +111,10 @@ impl Reporter<'_> {
             }
         }
 
-        let wanted = self.request.wanted();
-        let is_due = config::due(config, spec, history.latest(), wanted).is_some();
-        let Some(latest) = history.latest().filter(|_| !is_due) else {
+        let Some(latest) = history.latest().filter(|_| !self.request.is_revision_due()) else {
             return self.awaiting_daemon("waiting for the next revision");
         };
-        if latest.template != wanted.template {
+        if latest.template != self.request.wanted().template {
             let message = "the template has changed, and no ConfigChange trigger rolls it out";
             return self.held_back(message, Some(Remedy::Latest));
         }
@@ -211,7 +207,8 @@ impl Reporter<'_> {
         if revision.is_podless() && revision.phase == Phase::Running {
             return false;
         }
-        // The daemon makes its diagnosis from those pods too, so a different one here means nothing.
+        // The daemon makes its diagnosis from those pods too, so a different one here means
+        // nothing.
         let only_diagnoses = |effect: &Effect| match &effect.action {
             Action::Edit { changes, .. } => matches!(changes[..], [Change::Attempt(_)]),
             _ => false,

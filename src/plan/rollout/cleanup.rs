@@ -18,7 +18,8 @@ impl Rollout<'_> {
         Plan::idle()
     }
 
-    /// Finished pods are kept for their logs, but only the latest rollout's and the latest failure's.
+    /// Finished pods are kept for their logs, but only the latest rollout's and the latest
+    /// failure's.
     fn keeps_logs(&self) -> bool {
         let is_latest_failure =
             self.revision.is_failure() && !self.newer_siblings().any(|newer| newer.is_failure());

@@ -4,7 +4,8 @@ use super::{Scaling, Target};
 use crate::api::{Bounds, Phase};
 use crate::testing::fixtures::World;
 
-/// The last good revision, a failed one and the new one, each as its size and how many of its pods are ready.
+/// The last good revision, a failed one and the new one, each as its size and how many of its pods
+/// are ready.
 fn scene(revisions: [(u32, usize); 3]) -> World {
     let mut world = World::new(json!({}));
     for (name, (size, ready)) in ["web-1", "web-2", "web-3"].into_iter().zip(revisions) {

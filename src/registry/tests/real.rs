@@ -1,3 +1,5 @@
+//! The client against a real registry.
+
 use testbed::Registry;
 
 use super::*;
@@ -5,7 +7,8 @@ use super::*;
 #[test]
 fn a_real_registry_with_a_password() {
     let registry = Registry::start("me", "SECRET").unwrap();
-    let (host, runtime) = (registry.host(), tokio::runtime::Runtime::new().unwrap());
+    let host = registry.host();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let client =
         Client::new(&Options::parse(&format!("--plain-http-registry {host}")).unwrap()).unwrap();
     let resolve = |name: &str, logins: &[&str]| {
@@ -61,7 +64,9 @@ fn a_real_registry_with_a_password() {
         "RegistryUnavailable",
         "is down",
     );
-    assert_eq!(resolve("team/app:v1", right), resolve("team/app:v1", right));
+    // The same fault has to give the same words, or each poll would rewrite the stream's status.
+    let failure = || resolve("team/app:v1", right).unwrap_err().to_string();
+    assert_eq!(failure(), failure());
     registry.start_again().unwrap();
     assert_eq!(resolve("team/app:v1", right).unwrap(), second);
 }

@@ -12,8 +12,8 @@ use crate::plan::{Grace, Role};
 use crate::testing::fixtures::kubelet;
 use crate::wire::Watch;
 
-/// How far time may leap, in milliseconds: to just before a timeout may fire, and to when it is due.
-/// After either, a deleted pod has been written off.
+/// How far time may leap, in milliseconds: to just before a timeout may fire, and to when it is
+/// due. After either, a deleted pod has been written off.
 const LEAPS: [i64; 2] = [
     TIMEOUT.num_milliseconds() - 1,
     TIMEOUT.num_milliseconds() + 1000,

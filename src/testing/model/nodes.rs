@@ -43,7 +43,9 @@ impl World {
             available,
             ..
         } = self.count(revision);
-        json!({"status": {"replicas": pods, "readyReplicas": ready, "availableReplicas": available}})
+        json!({
+            "status": {"replicas": pods, "readyReplicas": ready, "availableReplicas": available},
+        })
     }
 
     pub fn is_synced(&self, revision: &Revision) -> bool {

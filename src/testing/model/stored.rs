@@ -1,4 +1,5 @@
-//! The contents of an object on the model's API server: its JSON, and the view that is read from it.
+//! The contents of an object on the model's API server: its JSON, and the view that is read from
+//! it.
 //!
 //! A search applies the same patch to the same contents many thousands of times. Each result is
 //! therefore computed once and remembered, which is what makes storing real JSON affordable.

@@ -19,7 +19,8 @@ use super::Invalid;
 use crate::api::{self, Labels, Spec, keys};
 use crate::plan::{Identity, Revision};
 
-/// The grace period of deployer and hook pods. It is short because a cancelled rollout waits for its pods to stop.
+/// The grace period of deployer and hook pods. It is short because a cancelled rollout waits for
+/// its pods to stop.
 const GRACE_SECONDS: u32 = 10;
 
 fn frozen_spec(revision: &Revision) -> Result<&Spec, Invalid> {
@@ -35,7 +36,8 @@ fn controller_reference(config: &Identity) -> Value {
     })
 }
 
-/// This is not a controller reference, or the ReplicationController would count the pod as a replica.
+/// This is not a controller reference, or the ReplicationController would count the pod as a
+/// replica.
 fn owner_reference(revision: &Revision) -> Value {
     json!({
         "apiVersion": "v1", "kind": "ReplicationController",

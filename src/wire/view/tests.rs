@@ -214,7 +214,8 @@ proptest! {
 
     #[test]
     fn any_text_can_be_decided_on_and_a_corrupt_record_fails_its_rollout_by_name(
-        scene in scene(), key in select(&KEYS[..]), text in "(?s).{0,8}|-?[0-9]{1,20}|TRUE|null|\\[{200}|\\{\"(at|retries|spec)\":-?1\\}?",
+        scene in scene(), key in select(&KEYS[..]),
+        text in "(?s).{0,8}|-?[0-9]{1,20}|TRUE|null|\\[{200}|\\{\"(at|retries|spec)\":-?1\\}?",
     ) {
         let mut world = world(scene);
         decide(world.annotate("web-2", key, text.as_str()));
@@ -230,7 +231,8 @@ proptest! {
         scene in scene(), edits in vec((any::<Index>(), odd_value()), 1..3),
     ) {
         let mut world = world(scene);
-        let mut frozen: Value = serde_json::from_str(world.annotation("web-2", keys::FROZEN_CONFIG).unwrap()).unwrap();
+        let frozen = world.annotation("web-2", keys::FROZEN_CONFIG).unwrap();
+        let mut frozen: Value = serde_json::from_str(frozen).unwrap();
         for (index, value) in edits {
             let pointer = index.get(&pointers(&frozen, "")).clone();
             *frozen.pointer_mut(&pointer).unwrap() = value;

@@ -82,14 +82,15 @@ impl Daemon {
     }
 
     pub fn log(&self) -> String {
-        std::fs::read_to_string(&self.log).unwrap_or_default()
+        std::fs::read_to_string(&self.log).unwrap()
     }
 }
 
 impl Drop for Daemon {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("The daemon's log:\n{}", self.log());
+            let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+            eprintln!("The daemon's log:\n{log}");
         }
     }
 }

@@ -26,6 +26,7 @@ pub const HOLD: &str = "simulated/hold";
 
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
+    assert!(!part.is_empty(), "every text has the empty one");
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 

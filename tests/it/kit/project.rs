@@ -231,7 +231,12 @@ impl Project {
 
     /// Sets a quota on pods, and returns once it bites.
     pub fn limit_pods(&self, pods: u32) {
-        let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "pods"}, "spec": {"hard": {"pods": pods.to_string()}}});
+        let quota = json!({
+            "apiVersion": "v1",
+            "kind": "ResourceQuota",
+            "metadata": {"name": "pods"},
+            "spec": {"hard": {"pods": pods.to_string()}},
+        });
         self.api
             .apply(&self.path("resourcequotas/pods"), &quota)
             .unwrap();

@@ -132,7 +132,12 @@ impl Site {
 
     /// It finds a new kind only every 30 s, and until then collects nothing that one owns.
     pub fn await_garbage_collector(&self) {
-        let owner = json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "name": "gone", "uid": "1"});
+        let owner = json!({
+            "apiVersion": "apps.openshift.io/v1",
+            "kind": "DeploymentConfig",
+            "name": "gone",
+            "uid": "1",
+        });
         let maps = "/api/v1/namespaces/default/configmaps";
         self.api
             .post(
@@ -141,19 +146,29 @@ impl Site {
             )
             .unwrap();
         wait_until("the garbage collector", || {
-            self.api.get(&format!("{maps}/orphan")).is_err()
+            let orphan = self.api.get(&format!("{maps}/orphan"));
+            orphan.is_err_and(|refusal| refusal.code == 404)
         });
     }
 
     /// Injects a container that never exits into pods labelled `mesh: on`, ahead of their own.
     fn add_mesh(&self) {
-        let sidecar = r#"Object.spec.containers{name: "mesh", image: "localhost/mesh:1", command: ["forever"]}"#;
+        let sidecar = r#"Object.spec.containers{
+            name: "mesh", image: "localhost/mesh:1", command: ["forever"]
+        }"#;
         let patch =
             format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
         let policy = json!({
             "matchConstraints": {
                 "objectSelector": {"matchLabels": {"mesh": "on"}},
-                "resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+                "resourceRules": [
+                    {
+                        "apiGroups": [""],
+                        "apiVersions": ["v1"],
+                        "operations": ["CREATE"],
+                        "resources": ["pods"],
+                    },
+                ],
             },
             "reinvocationPolicy": "Never",
             "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
@@ -169,7 +184,10 @@ impl Site {
             "mutatingadmissionpolicybindings",
             json!({"policyName": "mesh"}),
         );
-        let pod = json!({"metadata": {"name": "probe", "labels": {"mesh": "on"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+        let pod = json!({
+            "metadata": {"name": "probe", "labels": {"mesh": "on"}},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        });
         wait_until("the mesh to inject", || {
             let tried = self
                 .api

@@ -39,6 +39,8 @@ fn settled(spec: Value) -> World {
 }
 
 fn someone_else() -> Value {
-    let owner = json!({"apiVersion": "v1", "kind": "Other", "name": "web", "uid": "other", "controller": true});
+    let owner = json!({
+        "apiVersion": "v1", "kind": "Other", "name": "web", "uid": "other", "controller": true,
+    });
     json!({"metadata": {"ownerReferences": [owner]}})
 }

@@ -40,7 +40,8 @@ fn a_failure_names_the_indexes_and_blames_the_first_that_failed() {
     }
     assert_eq!(
         failure(world.patch(HOOK, kubelet::job_ended("Failed", "0,1,4", "2,3,5"))),
-        "pre hook: failed indexes: 2-3,5; completed: 0-1,4; index 2: \"lifecycle\" exited with code 12 \
+        "pre hook: failed indexes: 2-3,5; completed: 0-1,4; \
+         index 2: \"lifecycle\" exited with code 12 \
          (image: shop:1); for logs run: kubectl -n shop logs web-2-hook-pre-2 -c lifecycle"
     );
 }

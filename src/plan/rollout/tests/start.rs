@@ -23,7 +23,10 @@ fn a_new_rollout_gets_a_deployer_and_follows_it() {
     );
     assert!(matches!(
         world.notices(),
-        [Notice::Moved { from: New, to: Pending, .. }, Notice::Moved { from: Pending, to: Running, after }]
+        [
+            Notice::Moved { from: New, to: Pending, .. },
+            Notice::Moved { from: Pending, to: Running, after },
+        ]
             if after.num_seconds() == 3
     ));
 }
@@ -209,7 +212,9 @@ fn a_deployer_waits_until_the_one_before_it_has_stopped() {
 #[test]
 fn a_newer_revision_of_another_config_supersedes_nothing() {
     let mut world = World::running(json!({}));
-    let owner = json!({"apiVersion": "v1", "kind": "Other", "name": "web", "uid": "other", "controller": true});
+    let owner = json!({
+        "apiVersion": "v1", "kind": "Other", "name": "web", "uid": "other", "controller": true,
+    });
     world
         .add_revision(Complete, 0)
         .patch("web-2", json!({"metadata": {"ownerReferences": [owner]}}))

@@ -1,4 +1,5 @@
-//! Whatever the order of events, and wherever the deployer dies, a strategy keeps its promise and ends.
+//! Whatever the order of events, and wherever the deployer dies, a strategy keeps its promise and
+//! ends.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -37,7 +38,8 @@ fn amount() -> impl Strategy<Value = Value> {
     ]
 }
 
-/// `web-1` was good, `web-2` was abandoned part-way with `abandoned` of the pods, and `web-3` is to run.
+/// `web-1` was good, `web-2` was abandoned part-way with `abandoned` of the pods, and `web-3` is to
+/// run.
 fn scene(spec: Value, replicas: u32, abandoned: u32) -> World {
     let abandoned = abandoned.min(replicas);
     let mut world = World::new(merged(spec, json!({ "replicas": replicas })));
@@ -89,7 +91,8 @@ proptest! {
 
     #[test]
     fn rolling_stays_within_its_bounds(
-        replicas in 0..8_u32, abandoned in 0..3_u32, surge in amount(), unavailable in amount(), turns in turns(),
+        replicas in 0..8_u32, abandoned in 0..3_u32,
+        surge in amount(), unavailable in amount(), turns in turns(),
     ) {
         let spec = rolling(json!({"maxSurge": surge, "maxUnavailable": unavailable}));
         let mut world = scene(spec, replicas, abandoned);
@@ -97,7 +100,8 @@ proptest! {
         for turn in &turns {
             take(&mut world, turn);
             let (most, fewest) = extremes(&world);
-            prop_assert!(most <= bounds.ceiling && fewest >= bounds.floor, "{most} and {fewest} break {bounds:?}");
+            prop_assert!(most <= bounds.ceiling, "{most} pods break {bounds:?}");
+            prop_assert!(fewest >= bounds.floor, "{fewest} ready pods break {bounds:?}");
         }
         prop_assert_eq!(world.finish(), Exit::Done);
         prop_assert_eq!(world.sizes(), [0, 0, replicas]);
@@ -105,13 +109,16 @@ proptest! {
     }
 
     #[test]
-    fn recreate_never_runs_two_versions(replicas in 0..5_u32, abandoned in 0..3_u32, turns in turns()) {
+    fn recreate_never_runs_two_versions(
+        replicas in 0..5_u32, abandoned in 0..3_u32, turns in turns(),
+    ) {
         let mut world = scene(recreate(json!({})), replicas, abandoned);
         for turn in &turns {
             take(&mut world, turn);
             let new = world.revision("web-3");
             let mut pods = world.names(Kind::Pod).into_iter().map(|name| world.pod(&name));
-            prop_assert!(new.replicas == 0 || pods.all(|pod| pod.role != Role::App || pod.owner.is(&new)));
+            let has_old_pod = pods.any(|pod| pod.role == Role::App && !pod.owner.is(&new));
+            prop_assert!(new.replicas == 0 || !has_old_pod);
         }
         prop_assert_eq!(world.finish(), Exit::Done);
         prop_assert_eq!(world.sizes(), [0, 0, replicas]);

@@ -35,7 +35,7 @@ fn run_slowly(world: &mut World, mut between: impl FnMut(&mut World)) {
 
 #[test]
 fn each_stage_that_waits_is_stored_with_the_time_at_which_it_was_entered() {
-    let strategies: [(fn(Value) -> Value, &[&str]); 2] = [
+    let strategies: [(fn(_) -> _, &[_]); 2] = [
         (rolling, &["pre", "replace", "post"]),
         (
             recreate,

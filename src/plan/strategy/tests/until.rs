@@ -1,6 +1,6 @@
 //! `--until`, with which a custom deployer runs a rollout in parts.
 
-use proptest::prelude::{prop_assert, prop_assert_eq, proptest};
+use proptest::prelude::{TestCaseError, prop_assert, prop_assert_eq, proptest};
 
 use super::*;
 
@@ -80,9 +80,10 @@ proptest! {
 
     #[test]
     fn what_is_printed_parses_back(text in "start|pre|mid|[-+]?[0-9]{0,3}[.é]?%?") {
-        if let Ok(until) = text.parse::<Until>() {
-            prop_assert!(until.is_met_by(Until::Percent(100)));
-            prop_assert_eq!(until.to_string().parse(), Ok(until));
-        }
+        let Ok(until) = text.parse::<Until>() else {
+            return Err(TestCaseError::reject("it is refused"));
+        };
+        prop_assert!(until.is_met_by(Until::Percent(100)));
+        prop_assert_eq!(until.to_string().parse(), Ok(until));
     }
 }

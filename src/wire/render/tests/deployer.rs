@@ -114,7 +114,10 @@ fn the_built_in_deployer_of_a_windows_application_lands_on_linux() {
 fn default_resources_never_contradict_the_strategys() {
     assert_eq!(
         container(json!({}))["resources"],
-        json!({"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"cpu": "200m", "memory": "64Mi"}})
+        json!({
+            "requests": {"cpu": "10m", "memory": "16Mi"},
+            "limits": {"cpu": "200m", "memory": "64Mi"},
+        })
     );
     assert_eq!(
         container(json!({"resources": {"requests": {"memory": "1Gi"}}}))["resources"],
@@ -164,7 +167,9 @@ fn a_custom_image_gets_none_of_the_built_in_deployers_restrictions() {
 
 #[test]
 fn a_config_adds_variables_and_marks_but_cannot_replace_ours() {
-    let environment = json!([{"name": "MINE", "value": "1"}, {"name": keys::ENV_NAMESPACE, "value": "elsewhere"}]);
+    let environment = json!([
+        {"name": "MINE", "value": "1"}, {"name": keys::ENV_NAMESPACE, "value": "elsewhere"},
+    ]);
     let pod = pod(json!({"strategy": {
         "customParams": {"environment": environment},
         "labels": {keys::DEPLOYER_FOR: "other-1"},

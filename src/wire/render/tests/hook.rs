@@ -23,7 +23,11 @@ fn the_pod_is_marked_as_a_hook_and_not_as_the_application() {
     assert_eq!(pod["metadata"]["name"], "web-1-hook-mid");
     assert_eq!(
         pod["metadata"]["labels"],
-        json!({"net": "db", "openshift.io/deployer-pod-for.name": "web-1", "openshift.io/deployer-pod.type": "hook-mid"})
+        json!({
+            "net": "db",
+            "openshift.io/deployer-pod-for.name": "web-1",
+            "openshift.io/deployer-pod.type": "hook-mid",
+        })
     );
     assert_eq!(pod["metadata"]["annotations"]["team"], "a");
     assert_eq!(pod["spec"]["activeDeadlineSeconds"], 900);
@@ -78,7 +82,9 @@ fn only_the_listed_volumes_are_mounted() {
 
 #[test]
 fn the_named_container_is_the_model() {
-    let limit = json!({"name": "CPU", "valueFrom": {"resourceFieldRef": {"containerName": "b", "resource": "cpu"}}});
+    let limit = json!({
+        "name": "CPU", "valueFrom": {"resourceFieldRef": {"containerName": "b", "resource": "cpu"}},
+    });
     let containers =
         json!([{"name": "a", "image": "a:1"}, {"name": "b", "image": "b:1", "env": [limit]}]);
     let named = |name: &str| {
@@ -142,7 +148,12 @@ fn only_retry_restarts_the_pod() {
 fn steps_run_in_order_each_with_its_own_image_and_variables() {
     let steps = json!([
         {"command": ["one"]},
-        {"name": "a-named", "command": ["two"], "image": "tools:2", "env": [{"name": "HOST", "value": "other"}]},
+        {
+            "name": "a-named",
+            "command": ["two"],
+            "image": "tools:2",
+            "env": [{"name": "HOST", "value": "other"}],
+        },
         {"command": ["three"]},
     ]);
     let pod = object(&with_hook(

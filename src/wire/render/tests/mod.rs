@@ -21,7 +21,9 @@ fn elaborate(spec: Value) -> World {
         "envFrom": [{"secretRef": {"name": "settings"}}],
         "resources": {"limits": {"memory": "1Gi"}},
         "securityContext": {"runAsUser": 1000},
-        "volumeMounts": [{"name": "data", "mountPath": "/data"}, {"name": "cache", "mountPath": "/cache"}],
+        "volumeMounts": [
+            {"name": "data", "mountPath": "/data"}, {"name": "cache", "mountPath": "/cache"},
+        ],
     });
     let pod = json!({
         "containers": [main],
@@ -37,7 +39,9 @@ fn elaborate(spec: Value) -> World {
         "securityContext": {"fsGroup": 2000},
         "fieldFromTheFuture": true,
     });
-    let strategy = json!({"labels": {"net": "db"}, "annotations": {"team": "a"}, "activeDeadlineSeconds": 900});
+    let strategy = json!({
+        "labels": {"net": "db"}, "annotations": {"team": "a"}, "activeDeadlineSeconds": 900,
+    });
     World::first_rollout(merged(
         json!({"template": {"spec": pod}, "strategy": strategy}),
         spec,
@@ -66,6 +70,7 @@ fn assert_inherits(object: &Value, from: &Value, fields: &[&str]) {
 
 #[track_caller]
 fn assert_lacks(object: &Value, fields: &[&str]) {
+    assert!(object.is_object(), "{object} is not an object");
     for field in fields {
         assert_eq!(object[field], Value::Null, "{field}");
     }

@@ -10,7 +10,11 @@ fn an_edit_names_its_version_and_touches_nothing_but_its_changes() {
     assert_eq!(
         render::edit(&id, &[Change::Phase(Phase::Failed), Change::Replicas(2)]),
         json!({
-            "metadata": {"uid": id.uid, "resourceVersion": id.version, "annotations": {keys::PHASE: "Failed"}},
+            "metadata": {
+                "uid": id.uid,
+                "resourceVersion": id.version,
+                "annotations": {keys::PHASE: "Failed"},
+            },
             "spec": {"replicas": 2},
         })
     );

@@ -85,7 +85,13 @@ fn the_frozen_config_spells_out_its_defaults_and_leaves_out_bookkeeping() {
     assert_eq!(frozen["status"]["latestVersion"], 1);
     assert_eq!(
         frozen["spec"]["strategy"]["rollingParams"],
-        json!({"timeoutSeconds": 600, "updatePeriodSeconds": 0, "intervalSeconds": 1, "maxSurge": "25%", "maxUnavailable": "25%"})
+        json!({
+            "timeoutSeconds": 600,
+            "updatePeriodSeconds": 0,
+            "intervalSeconds": 1,
+            "maxSurge": "25%",
+            "maxUnavailable": "25%",
+        })
     );
 }
 
@@ -95,11 +101,20 @@ fn a_config_frozen_by_openshift_3_is_read() {
     let legacy = json!({
         "kind": "DeploymentConfig",
         "apiVersion": "v1",
-        "metadata": {"name": "web", "namespace": "elsewhere", "selfLink": "/oapi/v1", "creationTimestamp": null},
+        "metadata": {
+            "name": "web",
+            "namespace": "elsewhere",
+            "selfLink": "/oapi/v1",
+            "creationTimestamp": null,
+        },
         "spec": {
-            "strategy": {"type": "Recreate", "recreateParams": {"timeoutSeconds": 45}, "resources": {}},
+            "strategy": {
+                "type": "Recreate", "recreateParams": {"timeoutSeconds": 45}, "resources": {},
+            },
             "triggers": null, "replicas": 2, "test": false, "selector": {"app": "web"},
-            "template": merged(world.json("web")["spec"]["template"].clone(), json!({"spec": {"securityContext": {}}})),
+            "template": merged(world.json("web")["spec"]["template"].clone(), json!({
+                "spec": {"securityContext": {}},
+            })),
         },
         "status": {
             "latestVersion": 1,
@@ -129,7 +144,11 @@ fn a_config_frozen_by_openshift_3_is_read() {
 
 #[test]
 fn a_config_too_large_to_freeze_is_refused_by_name_and_size() {
-    let padded = |kib: usize| json!({"template": {"metadata": {"annotations": {"pad": "x".repeat(kib * 1024)}}}});
+    let padded = |kib: usize| {
+        json!({
+            "template": {"metadata": {"annotations": {"pad": "x".repeat(kib * 1024)}}},
+        })
+    };
     assert!(World::new(padded(239)).render_revision(1).is_ok());
     assert_eq!(
         refusal(padded(240)),
@@ -146,6 +165,7 @@ fn an_ill_typed_annotation_is_refused_by_name() {
 #[test]
 fn a_replication_controller_without_a_revisions_name_label_and_phase_is_someone_elses() {
     let revision = World::first_rollout(json!({})).json("web-1").clone();
+    assert!(entry(Kind::Revision, &revision).is_some());
     for metadata in [
         json!({"name": "web-one"}),
         json!({"labels": {keys::CONFIG_NAME: "other"}}),
