@@ -1,7 +1,7 @@
 //! Runs OpenShift DeploymentConfigs, unchanged, on any Kubernetes.
 //!
 //! The product is the `rolloutd` binary; this library exports only its entry point. To read the
-//! code, start at `plan/rollout/mod.rs`, which holds the state machine.
+//! code, start at `docs/architecture.md`, which follows one rollout from watch to write.
 
 // Nearly everything here handles data that a tenant wrote.
 #![cfg_attr(

@@ -13,6 +13,8 @@ under_both_executors!(
     a_scaled_config_keeps_its_size_in_the_next_revision,
     an_autoscaler_resizes_a_rollout_that_is_under_way,
     a_pause_holds_a_rollout_and_the_next_revision,
+    an_autoscaler_scales_the_revision_that_serves_during_each_hook,
+    a_paused_rollout_is_scaled_in_proportion_beside_a_quota,
     a_config_with_no_replicas_completes_and_reads_as_healthy,
     a_test_config_runs_its_pods_only_during_the_rollout,
 );
@@ -195,6 +197,56 @@ fn a_pause_holds_a_rollout_and_the_next_revision(project: Project) {
     assert_eq!(project.names("rc"), ["web-1"]);
     project.apply(&config("web").image("2"));
     project.completes("web-2");
+}
+
+fn an_autoscaler_scales_the_revision_that_serves_during_each_hook(project: Project) {
+    project.deploy(&config("web"));
+    let hooks = json!({"pre": hook("Abort", &["hold"]), "post": hook("Abort", &["hold"])});
+    project.apply(&config("web").image("2").rolling(hooks));
+    project.await_running("web-2-hook-pre");
+    project.oc("autoscale dc/web --min 3 --max 8").succeeds();
+    project.await_size("web-1", 3);
+    assert_eq!(project.get("rc/web-2")["spec"]["replicas"], 0);
+
+    project.finish("web-2-hook-pre", 0);
+    project.await_running("web-2-hook-post");
+    project
+        .kubectl(r#"patch hpa web -p {"spec":{"minReplicas":5}}"#)
+        .succeeds();
+    project.await_size("web-2", 5);
+    assert_eq!(project.get("rc/web-2").phase(), "Running");
+    project.finish("web-2-hook-post", 0);
+    assert_eq!(project.completes("web-2")["spec"]["replicas"], 5);
+}
+
+fn a_paused_rollout_is_scaled_in_proportion_beside_a_quota(project: Project) {
+    let await_sizes = |old: u32, new: u32| {
+        for (revision, size) in [("rc/web-1", old), ("rc/web-2", new)] {
+            project.await_that(revision, "to be scaled", |rc| {
+                rc["spec"]["replicas"] == size
+            });
+        }
+    };
+    let web = config("web").replicas(4);
+    project.deploy(&web);
+    project.apply(&web.image("2").holding("ready"));
+    await_sizes(3, 2);
+    project.rolloutd("pause web").succeeds();
+    project.await_that("rc/web-2", "to hold", |rc| {
+        rc.record("rolloutd.dev/progress")["pausedAt"].is_string()
+    });
+    project.release_pods("web-2", 2);
+
+    // The quota refuses every further pod, so the two new ones stay the only available ones.
+    project.limit_pods(5);
+    project.kubectl("scale dc/web --replicas 10").succeeds();
+    await_sizes(6, 4);
+    project.kubectl("scale dc/web --replicas 2").succeeds();
+    await_sizes(1, 1);
+    project.rolloutd("resume web").succeeds();
+    project.release_pods("web-2", 2);
+    assert_eq!(project.completes("web-2")["spec"]["replicas"], 2);
+    project.await_size("web-1", 0);
 }
 
 fn a_config_with_no_replicas_completes_and_reads_as_healthy(project: Project) {

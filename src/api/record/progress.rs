@@ -60,7 +60,8 @@ pub struct Cursor {
     /// The config's `replicas` for which the revisions' sizes were chosen.
     pub replicas: u32,
     /// Those sizes. They are stored when `replicas` first changes during a pause or a hook, and
-    /// each later size is worked out from them, so that rounding errors do not add up.
+    /// each later size is worked out from them, so that the shares outlast rounding and a size of
+    /// 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<Split>,
     #[serde(flatten)]

@@ -27,9 +27,9 @@ fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected>
     let frozen: Vec<_> = world
         .revisions()
         .iter()
-        .map(|it| {
+        .map(|revision| {
             world
-                .annotation(&it.id.name, crate::api::keys::FROZEN_CONFIG)
+                .annotation(&revision.id.name, crate::api::keys::FROZEN_CONFIG)
                 .unwrap()
                 .to_owned()
         })
@@ -45,15 +45,18 @@ fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected>
 #[test]
 fn latest_makes_one_revision_and_is_refused_while_that_runs_or_the_config_is_paused() {
     let mut world = World::serving(json!({}));
-    assert_eq!(ask(&mut world, |it| it.latest(at(0))), Ok(Some(2)));
+    assert_eq!(
+        ask(&mut world, |request| request.latest(at(0))),
+        Ok(Some(2))
+    );
     assert_eq!(world.revision("web-2").cause(), "manual change");
     assert_eq!(
-        ask(&mut world, |it| it.latest(at(0))),
+        ask(&mut world, |request| request.latest(at(0))),
         Err(Rejected::UnderWay(2))
     );
-    ask(&mut world, |it| it.pause()).unwrap();
+    ask(&mut world, |request| request.pause()).unwrap();
     assert_eq!(
-        ask(&mut world, |it| it.latest(at(0))),
+        ask(&mut world, |request| request.latest(at(0))),
         Err(Rejected::Paused)
     );
     assert_eq!(world.revisions().len(), 2);
@@ -64,11 +67,14 @@ fn again_is_refused_if_it_would_take_a_new_image() {
     let mut world = World::new(json!({"triggers": [trigger("app", "main", false)]}));
     world.tag("app", "shop:1").reconcile();
     for number in [1, 2] {
-        assert_eq!(ask(&mut world, |it| it.again(at(0))), Ok(Some(number)));
+        assert_eq!(
+            ask(&mut world, |request| request.again(at(0))),
+            Ok(Some(number))
+        );
         world.set_phase(&format!("web-{number}"), Complete);
     }
     world.tag("app", "shop:2").reconcile();
-    let refusal = ask(&mut world, |it| it.again(at(0))).unwrap_err();
+    let refusal = ask(&mut world, |request| request.again(at(0))).unwrap_err();
     assert!(
         refusal.to_string().contains("app:latest has moved"),
         "{refusal}"
@@ -83,10 +89,10 @@ fn a_retry_opens_a_new_attempt_even_if_the_last_was_never_closed() {
         crate::api::keys::ATTEMPT,
         serde_json::Value::Null,
     );
-    assert_eq!(ask(&mut world, |it| it.retry()), Ok(Some(1)));
+    assert_eq!(ask(&mut world, |request| request.retry()), Ok(Some(1)));
     assert_eq!(world.revision("web-1").attempt.retries, 1);
     assert_eq!(
-        ask(&mut world, |it| it.retry()),
+        ask(&mut world, |request| request.retry()),
         Err(Rejected::NotFailed(1, Pending))
     );
 }

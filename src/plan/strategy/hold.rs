@@ -86,45 +86,61 @@ impl StrategyRun<'_> {
         })
     }
 
-    /// The sizes for today's `replicas`, given those that were chosen for `chosen_for`.
+    /// The sizes for today's `replicas`, given those that were chosen for `chosen_for` replicas.
+    ///
+    /// They add up to `replicas`, with no surge. An autoscaler multiplies its ratio by the number
+    /// of ready pods, so a surge that grew with `replicas` could make it scale up without end.
     fn rescale(&self, split: Split, chosen_for: u32) -> Split {
-        let desired = self.desired;
-        if desired == chosen_for {
-            return split;
+        let replicas = self.desired;
+        if split.new == 0 {
+            let old = if self.may_old_pods_run(split, chosen_for) {
+                replicas
+            } else {
+                0
+            };
+            return Split { new: 0, old };
         }
-        let share = |size: u32| {
-            let scaled = (u64::from(size) * u64::from(desired)).div_ceil(chosen_for.max(1).into());
-            u32::try_from(scaled).unwrap_or(desired).min(desired)
-        };
-        let was_scaled_to_zero = chosen_for == 0;
-        match self.stage {
-            Stage::FirstPod => {
-                return Split {
-                    new: split.new.min(desired),
-                    old: 0,
-                };
-            }
-            Stage::AllPods => {
-                return Split {
-                    new: share(split.new),
-                    old: 0,
-                };
-            }
-            _ => {}
+        if split.old > 0 {
+            return self.in_proportion(split);
         }
-        // An old revision without pods stays that way, unless `replicas` was the only reason.
-        // A test config has no pods between rollouts, and a failed Recreate may have migrated data.
-        let old_may_run = split.old > 0 || (was_scaled_to_zero && !self.spec.test);
-        if !old_may_run {
+        // Recreate starts no second pod until it has checked the first.
+        let is_unchecked = self.stage == Stage::FirstPod || split.new < chosen_for;
+        if !self.is_rolling() && is_unchecked {
             return Split {
-                new: share(split.new),
+                new: split.new.min(replicas),
                 old: 0,
             };
         }
-        // Rounding favours the old revision, because it is known to work.
-        let ceiling = self.spec.strategy.bounds(desired).ceiling;
-        let new = share(split.new).min(ceiling - share(split.old));
-        let old = share(split.old).max(desired - new);
+        Split {
+            new: replicas,
+            old: 0,
+        }
+    }
+
+    /// An old revision without pods stays that way, unless the only reason was that `replicas` was
+    /// 0. A test config has no pods between rollouts, and a mid hook may have migrated its data.
+    fn may_old_pods_run(&self, split: Split, chosen_for: u32) -> bool {
+        let is_past_mid_hook = matches!(self.stage, Stage::FirstPod | Stage::AllPods);
+        split.old > 0 || (chosen_for == 0 && !self.spec.test && !is_past_mid_hook)
+    }
+
+    /// For a split in which both sides have pods.
+    fn in_proportion(&self, split: Split) -> Split {
+        let replicas = self.desired;
+        let pods = u64::from(split.new) + u64::from(split.old);
+        // Rounding favours the old revision, because that is known to work. The new one keeps a pod
+        // as long as there is more than one.
+        let share = u64::from(replicas) * u64::from(split.new) / pods;
+        let new = u32::try_from(share)
+            .unwrap_or(replicas)
+            .max(u32::from(replicas > 1));
+        // Old pods stand in for new ones that are not available, as far as the bounds ask and
+        // allow.
+        let bounds = self.spec.strategy.bounds(replicas);
+        let for_the_floor = bounds.floor.saturating_sub(self.new.available().min(new));
+        let old = (replicas - new)
+            .max(for_the_floor)
+            .min(bounds.ceiling - new);
         Split { new, old }
     }
 

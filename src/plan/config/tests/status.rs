@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn progressing_follows_the_latest_rollout() {
-    for (phase, cancelled, truth, reason) in [
+    for (phase, cancelled, expected, reason) in [
         (
             New,
             false,
@@ -46,7 +46,7 @@ fn progressing_follows_the_latest_rollout() {
         let condition = condition(&world, ConditionKind::Progressing);
         assert_eq!(
             (condition.status, condition.reason.as_str()),
-            (truth, reason),
+            (expected, reason),
             "{phase}"
         );
         assert_eq!(
@@ -197,7 +197,7 @@ fn counts_cover_every_revision() {
 
 #[test]
 fn available_needs_one_pod_and_no_more_missing_than_is_allowed() {
-    for (spec, available, truth) in [
+    for (spec, available, expected) in [
         (rolling(json!({})), 3, ConditionStatus::True),
         (rolling(json!({})), 2, ConditionStatus::False),
         (
@@ -217,7 +217,7 @@ fn available_needs_one_pod_and_no_more_missing_than_is_allowed() {
         world.add_revision(Complete, available).reconcile();
         assert_eq!(
             condition(&world, ConditionKind::Available).status,
-            truth,
+            expected,
             "{available} under {spec}"
         );
     }

@@ -4,7 +4,7 @@ use super::*;
 use crate::plan::config::StatusDebounce;
 use crate::plan::{Action, Plan};
 
-fn paced(status_debounce: &mut StatusDebounce, world: &World) -> Plan {
+fn debounced(status_debounce: &mut StatusDebounce, world: &World) -> Plan {
     status_debounce.apply(
         config::next(&world.seen(), world.now),
         &world.seen(),
@@ -28,18 +28,18 @@ fn under_way() -> World {
 fn counts_wait_a_second_however_often_they_change() {
     let (mut world, mut status_debounce) = (under_way(), StatusDebounce::default());
     for size in [1, 2] {
-        let plan = paced(
+        let plan = debounced(
             &mut status_debounce,
             world.at(5).scale("web-2", size).sync("web-2"),
         );
         assert_eq!((writes_status(&plan), plan.wake_at), (false, Some(at(6))));
     }
-    assert!(writes_status(&paced(&mut status_debounce, world.at(6))));
+    assert!(writes_status(&debounced(&mut status_debounce, world.at(6))));
 
     world.reconcile();
-    assert_eq!(paced(&mut status_debounce, &world), Plan::idle());
+    assert_eq!(debounced(&mut status_debounce, &world), Plan::idle());
     assert_eq!(
-        paced(
+        debounced(
             &mut status_debounce,
             world.at(9).scale("web-2", 3).sync("web-2")
         )
@@ -58,7 +58,7 @@ fn what_someone_may_wait_for_is_written_at_once() {
     ];
     for (number, scene) in scenes.into_iter().enumerate() {
         assert!(
-            writes_status(&paced(
+            writes_status(&debounced(
                 &mut StatusDebounce::default(),
                 scene(&mut under_way())
             )),
@@ -71,11 +71,11 @@ fn what_someone_may_wait_for_is_written_at_once() {
 fn between_rollouts_only_the_last_pod_is_news() {
     let mut world = settled(json!({}));
     world.edit_spec(json!({"replicas": 5})).reconcile();
-    assert!(!writes_status(&paced(
+    assert!(!writes_status(&debounced(
         &mut StatusDebounce::default(),
         world.sync("web-1")
     )));
-    assert!(writes_status(&paced(
+    assert!(writes_status(&debounced(
         &mut StatusDebounce::default(),
         world.set_ready("web-1-pod4", true).sync("web-1")
     )));

@@ -115,7 +115,7 @@ fn a_pause_that_began_without_a_cursor_follows_replicas() {
     set_cursor(&mut world, Value::Null).deploy();
     assert_eq!(world.sizes(), [3, 2]);
     change(&mut world, json!({"replicas": 8})).deploy_until_stuck();
-    assert_eq!(world.sizes(), [6, 4]);
+    assert_eq!(world.sizes(), [6, 3]);
 }
 
 #[test]

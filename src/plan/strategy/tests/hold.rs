@@ -38,16 +38,18 @@ fn in_hook(strategy: fn(Value) -> Value, stage: &str) -> World {
 }
 
 #[test]
-fn a_paused_rollout_keeps_its_shares_and_returns_to_the_same_sizes() {
+fn a_paused_rollout_keeps_its_shares_however_often_it_is_scaled() {
     let mut world = paused_midway();
     for (replicas, sizes) in [
-        (8, [6, 4]),
-        (5, [4, 3]),
-        (1, [1, 1]),
+        (10, [6, 4]),
+        (2, [1, 1]),
+        (1, [1, 0]),
         (0, [0, 0]),
-        (4, [3, 2]),
+        (5, [3, 2]),
     ] {
-        assert_eq!(scale(world.restart(), replicas), sizes, "at {replicas}");
+        scale(world.restart(), replicas);
+        world.make_ready("web-2").deploy_until_stuck();
+        assert_eq!(world.sizes(), sizes, "at {replicas}");
     }
     scale(&mut world, 6);
     assert_eq!(
@@ -58,11 +60,29 @@ fn a_paused_rollout_keeps_its_shares_and_returns_to_the_same_sizes() {
 }
 
 #[test]
+fn old_pods_stand_in_for_new_ones_that_are_not_available() {
+    let mut world = paused_midway();
+    assert_eq!(scale(world.make_unready("web-2"), 20), [15, 8]);
+    world.make_ready("web-2").deploy_until_stuck();
+    assert_eq!(world.sizes(), [12, 8]);
+}
+
+#[test]
+fn an_autoscaler_whose_ratio_stays_below_one_does_not_run_away() {
+    let mut world = paused_midway();
+    for _ in 0..10 {
+        let ready_pods: u32 = world.make_ready("web-2").sizes().iter().sum();
+        scale(&mut world, (ready_pods * 85).div_ceil(100));
+    }
+    assert_eq!(world.sizes(), [3, 2]);
+}
+
+#[test]
 fn one_edit_may_both_pause_and_scale() {
     let mut world = World::updating(json!({}));
     world.deploy_until_stuck();
     change(&mut world, json!({"paused": true, "replicas": 8})).deploy_until_stuck();
-    assert_eq!(world.sizes(), [6, 4]);
+    assert_eq!(world.sizes(), [6, 3]);
 }
 
 #[test]
@@ -100,19 +120,24 @@ fn during_the_pre_hook_the_old_revision_follows_replicas() {
 
 #[test]
 fn replicas_that_change_with_the_template_do_not_wait_for_the_pre_hook() {
-    for before in [0, 2] {
-        let spec = merged(
-            rolling(json!({"pre": hook("Abort")})),
-            json!({"replicas": before}),
-        );
-        let mut world = World::serving(spec);
-        world
-            .edit_spec(json!({"replicas": 5}))
-            .add_revision(Running, 0)
-            .deploy_until_stuck();
-        // With no old pod, nothing says that the old revision is fit to run.
-        assert_eq!(world.sizes(), [if before == 0 { 0 } else { 5 }, 0]);
-    }
+    let mut world = World::serving(rolling(json!({"pre": hook("Abort")})));
+    world
+        .edit_spec(json!({"replicas": 6}))
+        .add_revision(Running, 0)
+        .deploy_until_stuck();
+    assert_eq!(world.sizes(), [6, 0]);
+}
+
+#[test]
+fn an_old_revision_that_had_no_pods_when_the_rollout_began_is_not_started() {
+    let mut world = World::serving(recreate(json!({"pre": hook("Abort")})));
+    world
+        .scale("web-1", 0)
+        .sync("web-1")
+        .reap()
+        .add_revision(Running, 0)
+        .deploy();
+    assert_eq!(scale(&mut world, 6), [0, 0]);
 }
 
 #[test]
