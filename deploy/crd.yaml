@@ -31,6 +31,13 @@ spec:
     - jsonPath: .status.phase
       name: Phase
       type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -1062,6 +1069,8 @@ spec:
                 self.strategy.?recreateParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
                 self.strategy.?recreateParams.?timeoutSeconds.orValue(600)
           status:
+            default:
+              observedGeneration: -1
             description: What rolloutd last observed.
             properties:
               availableReplicas:
@@ -1074,7 +1083,8 @@ spec:
               conditions:
                 description: >-
                   Available says whether the application serves, and Progressing how the newest
-                  rollout is going.
+                  rollout is going. Ready, Reconciling and Stalled give the state to tools that
+                  wait, such as Helm.
                 items:
                   properties:
                     lastTransitionTime:
@@ -1136,6 +1146,9 @@ spec:
                   message:
                     type: string
                 type: object
+              fault:
+                description: While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
+                type: string
               images:
                 description: >-
                   What each image trigger has resolved. These images go into revisions, and never
@@ -1167,6 +1180,9 @@ spec:
                 format: int64
                 minimum: 0
                 type: integer
+              message:
+                description: Why the config is in that state.
+                type: string
               observedGeneration:
                 default: 0
                 description: The generation of the spec that the conditions describe.
@@ -1197,6 +1213,13 @@ spec:
                 type: integer
               selector:
                 description: The label selector of the pods, for autoscalers.
+                type: string
+              state:
+                description: "How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded."
+                type: string
+              stateSince:
+                description: When the state last changed.
+                format: date-time
                 type: string
               unavailableReplicas:
                 default: 0
@@ -1244,6 +1267,13 @@ spec:
       type: integer
     - jsonPath: .status.phase
       name: Phase
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
       type: string
     name: v1direct
     schema:
@@ -2276,6 +2306,8 @@ spec:
                 self.strategy.?recreateParams.?timeoutSeconds.orValue(600) == 0 || self.minReadySeconds <
                 self.strategy.?recreateParams.?timeoutSeconds.orValue(600)
           status:
+            default:
+              observedGeneration: -1
             description: What rolloutd last observed.
             properties:
               availableReplicas:
@@ -2288,7 +2320,8 @@ spec:
               conditions:
                 description: >-
                   Available says whether the application serves, and Progressing how the newest
-                  rollout is going.
+                  rollout is going. Ready, Reconciling and Stalled give the state to tools that
+                  wait, such as Helm.
                 items:
                   properties:
                     lastTransitionTime:
@@ -2350,6 +2383,9 @@ spec:
                   message:
                     type: string
                 type: object
+              fault:
+                description: While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
+                type: string
               images:
                 description: >-
                   What each image trigger has resolved. These images go into revisions, and never
@@ -2381,6 +2417,9 @@ spec:
                 format: int64
                 minimum: 0
                 type: integer
+              message:
+                description: Why the config is in that state.
+                type: string
               observedGeneration:
                 default: 0
                 description: The generation of the spec that the conditions describe.
@@ -2411,6 +2450,13 @@ spec:
                 type: integer
               selector:
                 description: The label selector of the pods, for autoscalers.
+                type: string
+              state:
+                description: "How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded."
+                type: string
+              stateSince:
+                description: When the state last changed.
+                format: date-time
                 type: string
               unavailableReplicas:
                 default: 0

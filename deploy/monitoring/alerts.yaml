@@ -91,6 +91,15 @@ spec:
             description: "The newest rollout of {{ $labels.namespace }}/{{ $labels.name }} failed ({{ $labels.reason }}). For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdrolloutfailed
 
+        - alert: RolloutdConfigDegraded
+          expr: max by (namespace, name, fault) (max_over_time(rolloutd_config_state{state="Degraded"}[2m])) == 1
+          labels:
+            severity: warning
+          annotations:
+            summary: An application that was rolled out is not available.
+            description: "{{ $labels.namespace }}/{{ $labels.name }} has too few available pods ({{ $labels.fault }}). For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdconfigdegraded
+
         - alert: RolloutdConfigRefused
           expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason="ReplicationControllerCreateError"}[2m])) == 1
           for: 5m

@@ -85,6 +85,12 @@ impl Spec {
             .filter_map(|trigger| trigger.image_change_params.as_ref())
     }
 
+    /// Of two image triggers on one container, the later one counts.
+    pub fn trigger_of(&self, container: &str) -> Option<&ImageChangeParams> {
+        let names_it = |trigger: &&ImageChangeParams| trigger.container_names.iter().any(|name| name == container);
+        self.image_triggers().filter(names_it).last()
+    }
+
     pub fn has_trigger(&self, kind: TriggerKind) -> bool {
         self.triggers.iter().any(|trigger| trigger.kind == kind)
     }

@@ -194,6 +194,8 @@ fn configs() -> Value {
         "required": ["spec"],
         "properties": {"spec": schema_of::<Spec>(), "status": schema_of::<Status>()},
     });
+    // Helm and Flux take an object with no status at all for one that is ready.
+    schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
     for rule in Rule::all() {
         if rule != Rule::TagSourceKind {
             add_rule(&mut schema, rule);
@@ -215,6 +217,9 @@ fn configs() -> Value {
             column("Current", "integer", ".status.replicas"),
             column("Ready", "integer", ".status.readyReplicas"),
             column("Phase", "string", ".status.phase"),
+            column("State", "string", ".status.state"),
+            // `kubectl get -o wide` shows a column with a priority above 0.
+            {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
         ],
     });
     definition(GROUP, KIND, "dc", &version)

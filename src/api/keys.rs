@@ -5,6 +5,9 @@
 /// one is due.
 pub const UNDONE: &str = "rolloutd.dev/undone-revision";
 
+/// JSON: for each container whose automatic trigger an undo turned off, its tag's image back then.
+pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
+
 // On a stream.
 /// The other namespaces that may read it, separated by commas, or `*`.
 pub const READABLE_FROM: &str = "rolloutd.dev/readable-from";

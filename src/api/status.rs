@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Reference, Time, is_default};
+use super::{ConfigState, Phase, Reference, Time, is_default};
 
 /// What rolloutd last observed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +13,18 @@ pub struct Status {
     pub latest_version: u64,
     /// The generation of the spec that the conditions describe.
     pub observed_generation: i64,
+    /// How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "ConfigState::or_none")]
+    pub state: Option<ConfigState>,
+    /// When the state last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_since: Option<Time>,
+    /// Why the config is in that state.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: String,
+    /// While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fault: String,
     /// The phase of the newest revision's rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
@@ -36,12 +48,26 @@ pub struct Status {
     #[serde(skip_serializing_if = "is_default")]
     pub images: Vec<TriggeredImage>,
     /// Available says whether the application serves, and Progressing how the newest rollout is
-    /// going.
+    /// going. Ready, Reconciling and Stalled give the state to tools that wait, such as Helm.
     #[serde(skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
 }
 
 impl Status {
+    /// The state, if it describes this generation of the spec.
+    pub fn state_at(&self, generation: i64) -> Option<ConfigState> {
+        self.state.filter(|_| self.observed_generation == generation)
+    }
+
+    /// The generation of the spec that tools which wait are told is ready, if there is one.
+    pub fn ready_generation(&self) -> Option<i64> {
+        self.is_true(ConditionKind::Ready).then_some(self.observed_generation)
+    }
+
+    pub fn is_true(&self, kind: ConditionKind) -> bool {
+        self.condition(kind).is_some_and(|condition| condition.status == ConditionStatus::True)
+    }
+
     /// Why the next revision is held back, if it stays so until a user acts.
     pub fn held_back(&self) -> Option<Reason> {
         let reason = self.condition(ConditionKind::Progressing)?.reason()?;
@@ -171,10 +197,14 @@ pub enum ConditionKind {
     /// Whether the containers have their tags' images. It is Unknown while a tag is about to
     /// change.
     ImageTriggers,
+    // Helm, Flux and other tools that use the kstatus library act on these three.
+    Ready,
+    Reconciling,
+    Stalled,
 }
 
 /// The reasons of conditions. `oc rollout status` and Argo CD act on OpenShift's spellings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::IntoStaticStr, strum::EnumString)]
 pub enum Reason {
     NewReplicationControllerCreated,
     ReplicationControllerCreateError,

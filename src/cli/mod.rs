@@ -5,6 +5,7 @@ mod control;
 mod deploy;
 mod diff;
 mod history;
+mod list;
 mod logging;
 mod logs;
 mod manifests;
@@ -39,6 +40,8 @@ struct Cli {
 enum Command {
     /// Follow a rollout to its end
     Status(status::Args),
+    /// Show how each config stands, worst first
+    List(list::Args),
     /// List a config's revisions, or show what one changed
     History(history::Args),
     /// Start a new rollout
@@ -94,6 +97,7 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
     runtime.block_on(async {
         match command {
             Command::Status(args) => status::run(args, place).await,
+            Command::List(args) => list::run(args, place).await,
             Command::History(args) => history::run(args, place).await,
             Command::Latest(args) => {
                 control::run(args, place, |request| request.latest(chrono::Utc::now())).await

@@ -156,6 +156,9 @@ impl Session {
 }
 
 pub fn explain(error: Error) -> anyhow::Error {
+    if error.is_missing_namespace() {
+        return anyhow!("{error}; to list the namespaces run: kubectl get namespaces");
+    }
     match error.code() {
         // A command lists objects before it touches one, and a list is 404 only for an unknown
         // kind.

@@ -172,7 +172,7 @@ fn progress(output: Output, line: &str) {
     }
 }
 
-/// Of the codes that are not 0, the lowest is the most serious.
+/// Of the codes that are not 0, the lowest counts.
 fn worst_exit_code(reports: &[Report]) -> u8 {
     let codes = reports.iter().map(status::exit_code);
     codes.filter(|code| *code > 0).min().unwrap_or(0)
@@ -303,7 +303,8 @@ fn import_result(stream: &Stream, status: &TagStatus) -> Import {
     }
 }
 
-/// The configs with an automatic trigger on this tag, or on a tag that follows it.
+/// The configs with an automatic trigger on this tag, or on a tag that follows it. A trigger that
+/// an undo has turned off counts too, because whoever moves the tag expects a rollout.
 async fn triggered_configs(
     session: &Session,
     stream: &Stream,
@@ -316,7 +317,11 @@ async fn triggered_configs(
             continue;
         };
         let Ok(spec) = &config.spec else { continue };
-        let fires = |trigger| follows_tag(trigger, &workload.namespace, stream, tag);
+        let undone = config.undone_images();
+        let fires = |trigger: &ImageChangeParams| {
+            let is_undone = trigger.container_names.iter().any(|name| undone.contains_key(name));
+            (trigger.automatic || is_undone) && follows_tag(trigger, &workload.namespace, stream, tag)
+        };
         if stream.admits(&workload.namespace) && spec.image_triggers().any(fires) {
             workloads.push((*workload).clone());
         }
@@ -352,7 +357,6 @@ fn follows_tag(trigger: &ImageChangeParams, namespace: &str, stream: &Stream, ta
     let Ok(followed) = trigger.from.tag(namespace) else {
         return false;
     };
-    trigger.automatic
-        && followed.stream == stream.name()
+    followed.stream == stream.name()
         && stream.chain(&followed.tag).any(|link| link.name == tag)
 }

@@ -3,11 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::diff::difference;
+use super::program::program;
 use super::session::Session;
-use super::values::{Output, say_json};
+use super::values::{self, Output, say_json};
 use super::{Place, control};
 use crate::api::Spec;
 use crate::plan::request::{Accepted, Request};
@@ -31,10 +33,21 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     // For kubectl, revision 0 is the default.
     let number = args.to_revision.filter(|number| *number > 0);
     if !args.dry_run {
+        let tags = Mutex::new(vec![]);
         let accepted = session
-            .control(async |request| Ok(decide(&session, request, number).await?.0))
+            .control(async |request| {
+                let (accepted, frozen) = decide(&session, request, number).await?;
+                *tags.lock() = request.tags_to_move_back(&frozen);
+                Ok(accepted)
+            })
             .await?;
-        return control::announce(&session, &accepted, args.common.output);
+        let code = control::announce(&session, &accepted, args.common.output)?;
+        if args.common.output == Output::Text {
+            for (tag, image) in tags.into_inner() {
+                advise_to_move_back(&session, &tag, &image);
+            }
+        }
+        return Ok(code);
     }
 
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
@@ -54,6 +67,18 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         Output::Text => say(format!("{} (dry run)\n{changes}", accepted.message).trim_end()),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn advise_to_move_back(session: &Session, tag: &str, image: &str) {
+    // The names come from the cluster, and the user may paste the command into a shell.
+    if values::image_name(tag).is_err() || values::image_name(image).is_err() {
+        return;
+    }
+    say(format_args!(
+        "The tag {tag} has not moved, so applying the manifest again would bring its image back; to move it back run: {} -n {} tag --source docker --reference {image} {tag}",
+        program(),
+        session.workload.namespace
+    ));
 }
 
 /// Returns the undo, and the spec of the revision that it goes back to.

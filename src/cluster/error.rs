@@ -39,6 +39,13 @@ impl From<Invalid> for Error {
 }
 
 impl Error {
+    pub fn is_missing_namespace(&self) -> bool {
+        let Error::Refused(status) = self else {
+            return false;
+        };
+        status.code == 404 && status.details.as_ref().is_some_and(|details| details.kind == "namespaces")
+    }
+
     pub fn code(&self) -> Option<u16> {
         match self {
             Error::Refused(status) => Some(status.code),

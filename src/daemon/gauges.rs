@@ -5,9 +5,10 @@ use prometheus::{GaugeVec, Opts, Registry};
 use strum::IntoEnumIterator;
 
 use super::metrics::{register, seconds};
-use crate::api::{Phase, StrategyKind, Time};
+use crate::api::{ConfigState, Phase, StrategyKind, Time};
 use crate::cluster::Cache;
 use crate::plan::{Config, Observed, Revision, RolloutState};
+use crate::text;
 
 /// The prefix of OpenShift's own metrics, which users' dashboards and alerts may already use.
 const OPENSHIFT: &str = "openshift_apps_deploymentconfigs";
@@ -54,6 +55,8 @@ struct Gauges {
     stalled: GaugeVec,
     failed: GaugeVec,
     held: GaugeVec,
+    states: GaugeVec,
+    unhealthy: GaugeVec,
     // These four are OpenShift's.
     ended: GaugeVec,
     duration: GaugeVec,
@@ -100,6 +103,8 @@ impl Gauges {
                 "1 while a config cannot get the revision that it is due.",
                 &["namespace", "name", "reason"],
             )?,
+            states: gauge("rolloutd", "configs", "Configs by their state.", &["state"])?,
+            unhealthy: gauge("rolloutd", "config_state", "1 for each config whose state is not Healthy.", &["namespace", "name", "state", "fault"])?,
             ended: gauge(
                 OPENSHIFT,
                 "complete_rollouts_total",
@@ -135,6 +140,9 @@ impl Gauges {
         for phase in ["available", "failed", "cancelled"] {
             self.ended.with_label_values(&[phase]);
         }
+        for state in ConfigState::iter() {
+            self.states.with_label_values(&[<&str>::from(state)]);
+        }
         for kind in StrategyKind::iter() {
             self.strategies.with_label_values(&[<&str>::from(kind)]);
         }
@@ -145,6 +153,13 @@ impl Gauges {
             self.strategies
                 .with_label_values(&[<&str>::from(spec.strategy.kind)])
                 .inc();
+        }
+        let state = config.status.state.unwrap_or(ConfigState::Progressing);
+        self.states.with_label_values(&[<&str>::from(state)]).inc();
+        if state != ConfigState::Healthy {
+            let fault = text::quote(&config.status.fault);
+            let labels = [config.id.namespace.as_str(), &config.id.name, state.into(), &fault];
+            self.unhealthy.with_label_values(&labels).set(1.);
         }
         if let Some(reason) = config.status.held_back() {
             let labels = [

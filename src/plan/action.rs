@@ -121,6 +121,8 @@ pub enum Amendment {
     Triggers(Vec<Trigger>),
     /// The uid of the revision that an undo replaces.
     Undone(Uid),
+    /// See [`Config::undone_images`].
+    UndoneImages(Labels),
 }
 
 /// One part of an edit to a revision.

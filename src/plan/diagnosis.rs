@@ -30,9 +30,14 @@ pub fn of_workload(seen: &Observed, revision: &Revision, now: Time) -> Option<Di
     }
     let found = match first_fault(seen.app_pods(revision), now) {
         Some(found) => found,
-        None => refused(revision.pod_refusal.as_ref()?, revision),
+        None => of_refused_pods(revision)?,
     };
     Some(within("new pods", found))
+}
+
+/// Why the API server refuses to create the revision's pods, if it does.
+pub fn of_refused_pods(revision: &Revision) -> Option<Diagnosis> {
+    Some(refused(revision.pod_refusal.as_ref()?, revision))
 }
 
 fn of_hook(
@@ -67,7 +72,7 @@ pub fn next_change(seen: &Observed, revision: &Revision, now: Time) -> Option<Ti
 
 /// Blames the oldest faulty pod, so that the answer does not move from one replica to another.
 /// Pods that have ended come last, because they have been replaced and are never cleaned up.
-fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Diagnosis> {
+pub fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Diagnosis> {
     let mut pods: Vec<_> = pods
         .filter(|pod| pod.deletion_deadline.is_none() && pod.detail.is_some())
         .collect();

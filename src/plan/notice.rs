@@ -62,6 +62,8 @@ pub enum EventReason {
     RolloutStalled,
     RolloutRetried,
     DeployerReplaced,
+    Degraded,
+    Recovered,
     TagMoved,
     ImportFailed,
     Started,
@@ -81,6 +83,7 @@ impl EventReason {
                 | RolloutFailed
                 | RolloutStalled
                 | DeployerReplaced
+                | Degraded
                 | ImportFailed
                 | Failed
         )

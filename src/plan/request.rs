@@ -8,7 +8,7 @@ use super::config::{self, History, Wanted};
 use super::{
     Action, Amendment, Cancellation, Change, Config, Observed, Revision, RolloutState, last_good,
 };
-use crate::api::{Attempt, Phase, Spec, Time, Trigger, names};
+use crate::api::{Attempt, Labels, Phase, Spec, Time, Trigger, names};
 
 #[derive(Debug, PartialEq)]
 pub struct Accepted {
@@ -253,6 +253,10 @@ impl<'a> Request<'a> {
         if triggers != self.spec.triggers {
             amendments.push(Amendment::Triggers(triggers));
         }
+        let undone_images = self.images_of_undo();
+        if !undone_images.is_empty() {
+            amendments.push(Amendment::UndoneImages(undone_images));
+        }
 
         let number = self.next_number();
         let revision = names::revision(name, number);
@@ -261,6 +265,38 @@ impl<'a> Request<'a> {
             message += ", with its automatic image triggers turned off";
         }
         Ok(accepted(self.amend(amendments), number, message))
+    }
+
+    /// The images that an undo leaves behind in the tags whose triggers it, or an earlier undo,
+    /// has turned off.
+    fn images_of_undo(&self) -> Labels {
+        let mut images = self.config.undone_images();
+        for entry in &self.config.status.images {
+            let trigger = self.spec.trigger_of(&entry.container);
+            if trigger.is_some_and(|trigger| trigger.automatic) || images.contains_key(&entry.container) {
+                images.insert(entry.container.clone(), entry.tag_image.clone().unwrap_or_default());
+            }
+        }
+        images
+    }
+
+    /// The tags whose automatic triggers an undo to `frozen` turns off, each with the image that it
+    /// would have to point to for those triggers to be turned on again without a new rollout.
+    pub fn tags_to_move_back(&self, frozen: &Spec) -> Vec<(String, String)> {
+        let mut tags = vec![];
+        for entry in &self.config.status.images {
+            let is_automatic = self.spec.trigger_of(&entry.container).is_some_and(|trigger| trigger.automatic);
+            let outline = frozen.template.outline.as_ref().ok();
+            if let Some(image) = outline.and_then(|outline| outline.image_of(&entry.container))
+                && is_automatic
+                && entry.tag_image.as_deref() != Some(image)
+            {
+                tags.push((entry.tag.clone(), image.to_owned()));
+            }
+        }
+        tags.sort();
+        tags.dedup();
+        tags
     }
 
     /// Turns the image triggers off. Their tags still point to the images that are being undone,

@@ -101,6 +101,44 @@ fn a_revision_that_is_never_ready_fails_and_the_last_good_one_returns() {
 
 #[test]
 #[ignore = "needs root: run by `make test-in-cluster`"]
+fn an_application_that_crashes_after_complete_is_degraded_until_the_crashes_stop() {
+    let project = project();
+    // The second container can be entered while the first is down.
+    let container = |name: &str, script: &str| {
+        json!({
+            "name": name, "image": "localhost/app:1", "command": ["sh", "-c", script],
+            "volumeMounts": [{"name": "switch", "mountPath": "/switch"}],
+        })
+    };
+    project.deploy(&config("web").pod(json!({
+        "terminationGracePeriodSeconds": 1,
+        "volumes": [{"name": "switch", "emptyDir": {}}],
+        "containers": [
+            container("main", "until test -e /switch/crash; do sleep 0.2; done; exit 42"),
+            container("door", "sleep 9999"),
+        ],
+    })));
+    project.await_state("web", "Healthy");
+
+    project.oc("exec dc/web -c door -- touch /switch/crash").succeeds();
+    let crashed_at = chrono::Utc::now();
+    let dc = project.await_state("web", "Degraded");
+    let degraded_at: chrono::DateTime<chrono::Utc> = dc.text("/status/stateSince").parse().unwrap();
+    assert!((degraded_at - crashed_at).num_seconds() <= 30);
+    let cause = r#""main" exited with code 42"#;
+    assert_has(&project.rolloutd("status web").exits(7), cause);
+    assert_has(&project.rolloutd("list --problems").succeeds(), cause);
+    assert_has(&project.kubectl("describe dc web").succeeds(), cause);
+    assert_eq!(dc["status"]["fault"], "exit/main/42");
+
+    let pod = project.pods_of("web-1").remove(0);
+    project.kubectl(&format!("exec {} -c door -- rm /switch/crash", pod.name())).succeeds();
+    project.await_state("web", "Healthy");
+    assert_eq!(project.events("web", "Degraded").len(), 1);
+}
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
 fn a_real_kubelets_words_are_understood() {
     let project = project();
     let secret = json!({

@@ -10,6 +10,8 @@ mod deployer;
 mod diagnosis;
 mod failover;
 mod faults;
+mod health;
+mod helm;
 mod history;
 mod hooks;
 mod imports;

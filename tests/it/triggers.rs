@@ -154,8 +154,10 @@ fn a_rollback_sticks_and_the_status_says_how_to_turn_the_trigger_on() {
         "automatic image triggers turned off",
     );
     assert_eq!(project.completes("web-3").image(), "localhost/app:1");
-    tag(&project, "3", "app").arg("--wait").succeeds();
     project.rolloutd("status web").succeeds();
+    let blocked = r#"an undo turned off the image trigger of the container "main""#;
+    assert_has(&tag(&project, "3", "app").arg("--wait").exits(5), blocked);
+    assert_has(&project.rolloutd("status web").exits(5), blocked);
     let dc = project.reconciled("web");
     assert_eq!(
         (dc.image(), &dc["status"]["latestVersion"]),
@@ -171,6 +173,41 @@ fn a_rollback_sticks_and_the_status_says_how_to_turn_the_trigger_on() {
 
     project.apply(&web);
     assert_eq!(project.completes("web-4").image(), "localhost/app:3");
+}
+
+#[test]
+fn following_the_advice_of_an_undo_lets_the_manifest_be_applied_again() {
+    let project = Project::new();
+    let web = config("web").triggered();
+    project.apply(&web);
+    for image in ["1", "2"] {
+        tag(&project, image, "app").arg("--wait").succeeds();
+    }
+    let undo = project.rolloutd("undo web").succeeds();
+    project.follow_advice(&undo, "to move it back");
+    project.rolloutd("status web").succeeds();
+
+    project.apply(&web);
+    project.rolloutd("status web").succeeds();
+    let dc = project.await_state("web", "Healthy");
+    let serving = project.get(&format!("rc/web-{}", dc["status"]["latestVersion"]));
+    assert_eq!(serving.image(), "localhost/app:1");
+    assert_eq!(dc.annotation("rolloutd.dev/undone-images"), None);
+}
+
+#[test]
+fn following_the_advice_of_a_blocked_release_rolls_it_out() {
+    let project = Project::new();
+    project.apply(&config("web").triggered());
+    for image in ["1", "2"] {
+        tag(&project, image, "app").arg("--wait").succeeds();
+    }
+    project.rolloutd("undo web").succeeds();
+    project.completes("web-3");
+    let blocked = tag(&project, "3", "app").arg("--wait").exits(5);
+    project.follow_advice(&blocked, "To start a rollout");
+    project.rolloutd("status web").succeeds();
+    assert_eq!(project.get("rc/web-4").image(), "localhost/app:3");
 }
 
 #[test]

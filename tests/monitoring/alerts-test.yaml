@@ -152,6 +152,25 @@ tests:
       - {alertname: RolloutdRolloutFailed, eval_time: 4m, exp_alerts: *failed}
       - {alertname: RolloutdRolloutFailed, eval_time: 8m, exp_alerts: []}
 
+  - name: a degraded config is reported with its fault until it recovers, and one that is starting is not
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_config_state{namespace="shop", name="web", state="Degraded", fault="exit/main/42", instance="a"}'
+        values: _ 1 1 stale
+      - series: 'rolloutd_config_state{namespace="shop", name="api", state="Progressing", instance="a"}'
+        values: 1+0x10
+    alert_rule_test:
+      - {alertname: RolloutdConfigDegraded, eval_time: 0m, exp_alerts: []}
+      - alertname: RolloutdConfigDegraded
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: web, fault: exit/main/42}
+            exp_annotations:
+              summary: An application that was rolled out is not available.
+              description: "shop/web has too few available pods (exit/main/42). For the cause run: rolloutd status web -n shop"
+              runbook: docs/alerts.md#rolloutdconfigdegraded
+      - {alertname: RolloutdConfigDegraded, eval_time: 6m, exp_alerts: []}
+
   - name: a config whose revision is refused is reported, and a paused one is not
     interval: 1m
     input_series:

@@ -23,10 +23,11 @@ const WARN_AFTER: Duration = Duration::from_secs(5);
 pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NO_DAEMON: &str =
     "rolloutd is not acting; to see whether it is running run: kubectl -n rolloutd-system get pods";
-const WATCHES: [Watch; 5] = [
+const WATCHES: [Watch; 6] = [
     Watch::Streams,
     Watch::Configs,
     Watch::Revisions,
+    Watch::AppPods,
     Watch::RolloutPods,
     Watch::Jobs,
 ];
@@ -34,7 +35,7 @@ const WATCHES: [Watch; 5] = [
 #[derive(clap::Args)]
 #[command(
     after_help = "Exit codes: 0 complete, 1 error, 2 usage, 3 failed, 4 cancelled, \
-                  5 held back, 6 timed out"
+                  5 held back, 6 timed out, 7 degraded"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -71,6 +72,7 @@ pub fn exit_code(report: &Report) -> u8 {
         Standing::Failed => 3,
         Standing::Cancelled => 4,
         Standing::HeldBack => 5,
+        Standing::Degraded => 7,
         Standing::Waiting | Standing::Progressing => 6,
     }
 }
@@ -138,6 +140,7 @@ fn advice(session: &Session, remedy: Remedy) -> String {
         Remedy::Retry => ("To try it again", "retry"),
         Remedy::Resume => ("To go on", "resume"),
         Remedy::Latest => ("To start a rollout", "latest"),
+        Remedy::Undo => ("To go back to the revision before it", "undo"),
     };
     format!("{purpose} run: {}", session.command(verb))
 }

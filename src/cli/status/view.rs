@@ -68,7 +68,7 @@ impl View {
                 spinner.finish_and_clear();
                 let mark = match report.standing {
                     Standing::Complete => style("✔").green(),
-                    Standing::Failed => style("✘").red(),
+                    Standing::Failed | Standing::Degraded => style("✘").red(),
                     _ => style("!").yellow(),
                 };
                 say(format_args!("{mark} {}", frame(report)));

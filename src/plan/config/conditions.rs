@@ -9,7 +9,7 @@ use crate::text;
 /// A condition, without its type and its times.
 pub struct ConditionUpdate {
     pub status: ConditionStatus,
-    pub reason: Option<Reason>,
+    pub reason: &'static str,
     pub message: String,
 }
 
@@ -17,14 +17,14 @@ impl ConditionUpdate {
     pub fn new(status: ConditionStatus, message: impl Into<String>) -> ConditionUpdate {
         ConditionUpdate {
             status,
-            reason: None,
+            reason: "",
             message: message.into(),
         }
     }
 
-    pub fn because(self, reason: Reason) -> ConditionUpdate {
+    pub fn because(self, reason: impl Into<&'static str>) -> ConditionUpdate {
         ConditionUpdate {
-            reason: Some(reason),
+            reason: reason.into(),
             ..self
         }
     }
@@ -41,11 +41,10 @@ impl ConditionUpdate {
 
 pub fn set(status: &mut Status, kind: ConditionKind, update: ConditionUpdate, now: Time) {
     let now = Some(now.trunc_subsecs(0));
-    let reason = update.reason.as_ref().map_or("", Reason::as_ref);
     let mut new = Condition {
         kind: kind.as_ref().to_owned(),
         status: update.status,
-        reason: reason.to_owned(),
+        reason: update.reason.to_owned(),
         message: text::line(&update.message, text::MESSAGE),
         last_update_time: now,
         last_transition_time: now,

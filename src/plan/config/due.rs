@@ -27,10 +27,7 @@ impl Wanted {
             if let Some(image) = &entry.image {
                 images.insert(entry.container.clone(), image.clone());
             }
-            let triggers = spec.image_triggers();
-            let own = triggers.filter(|trigger| trigger.container_names.contains(&entry.container));
-            // Of two triggers on one container, the later one counts.
-            if own.last().is_some_and(|trigger| trigger.automatic) {
+            if spec.trigger_of(&entry.container).is_some_and(|trigger| trigger.automatic) {
                 let running = latest.and_then(|latest| latest.trigger_image(&entry.container));
                 let running = running.map(|running| &running.image);
                 has_automatic_trigger = true;

@@ -30,6 +30,8 @@ struct TriggeredContainer<'a> {
     choice: Choice<'a>,
     /// The image that it has in the latest revision.
     running: Option<&'a str>,
+    /// If an undo has turned its trigger off, the image that its tag had then.
+    undone: Option<String>,
 }
 
 #[derive(PartialEq)]
@@ -72,6 +74,7 @@ impl<'a> Images<'a> {
             .unwrap_or(0);
         let purpose = format!("{} revision {number}", config.id.uid.0);
 
+        let undone_images = config.undone_images();
         let outline = spec.template.outline.as_ref().ok();
         let mut containers: Vec<TriggeredContainer> = vec![];
         for trigger in spec.image_triggers() {
@@ -101,6 +104,7 @@ impl<'a> Images<'a> {
                     choice: circumstances.choose(trigger, &reading, in_spec, last),
                     reading: reading.clone(),
                     running: last.map(|last| last.image.as_str()),
+                    undone: undone_images.get(name).cloned(),
                 });
             }
         }
@@ -134,6 +138,22 @@ impl<'a> Images<'a> {
         self.containers.iter().any(|container| {
             let image = container.reading.image.as_deref();
             container.automatic && image.is_some() && image != container.running
+        })
+    }
+
+    /// If a new image has been released to a tag whose trigger an undo turned off, a message that
+    /// says so. Whoever moved the tag expects a rollout, and none is going to start.
+    pub fn moved_since_undo(&self) -> Option<String> {
+        self.containers.iter().find_map(|container| {
+            let image = container.reading.image.as_ref()?;
+            let is_new = image != container.undone.as_ref()? && Some(image.as_str()) != container.running;
+            is_new.then(|| {
+                format!(
+                    "the tag {} has moved to {image}, but an undo turned off the image trigger of \
+                     the container {:?}, so it is not rolled out",
+                    container.tag, container.name
+                )
+            })
         })
     }
 

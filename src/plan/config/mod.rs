@@ -3,6 +3,7 @@
 
 mod conditions;
 mod due;
+mod health;
 mod history;
 mod images;
 mod next_revision;
@@ -13,6 +14,7 @@ mod steady_state;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -24,7 +26,7 @@ pub use status::requesting;
 pub use status_debounce::StatusDebounce;
 pub use validate::{InvalidSpec, check, selector};
 
-use super::{Action, Change, Config, Observed, Plan, Read, RolloutState};
+use super::{Action, Amendment, Change, Config, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
 
 pub fn next(seen: &Observed, now: Time) -> Plan {
@@ -60,7 +62,7 @@ struct Reconcile<'a> {
 
 impl Reconcile<'_> {
     fn next(&self) -> Plan {
-        if let Some(plan) = self.default_selector().or_else(|| self.adopt_orphans()) {
+        if let Some(plan) = self.default_selector().or_else(|| self.forget_undone_images()).or_else(|| self.adopt_orphans()) {
             return plan;
         }
         let next_revision = self.next_revision();
@@ -94,6 +96,17 @@ impl Reconcile<'_> {
             config: self.config.id.clone(),
             selector: selector(&self.config.id.name, self.spec),
         }))
+    }
+
+    /// Once a trigger that an undo turned off is on again, the undo has no more bearing on it. If
+    /// the user turns it off later, that is by design, and a move of its tag blocks nothing.
+    fn forget_undone_images(&self) -> Option<Plan> {
+        let stored = self.config.undone_images();
+        let mut kept = stored.clone();
+        kept.retain(|container, _| self.spec.trigger_of(container).is_some_and(|trigger| !trigger.automatic));
+        (kept != stored).then(|| {
+            Plan::act(Action::Amend { config: self.config.clone(), amendments: vec![Amendment::UndoneImages(kept)] })
+        })
     }
 
     fn adopt_orphans(&self) -> Option<Plan> {

@@ -1,11 +1,12 @@
 //! The status of a config, which `oc rollout status` and Argo CD act on.
 
 use super::conditions::{self, ConditionUpdate};
+use super::verdict::Verdict;
 use super::{NextRevision, Reconcile, requested, selector};
 use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
 use crate::api::ConditionStatus::{False, True, Unknown};
-use crate::api::{Cause, Phase, Reason, Status, Time, TriggeredImage, names};
-use crate::plan::{Action, Config, EventReason, Notice, Plan, Revision, RolloutState, total};
+use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, TriggeredImage, names};
+use crate::plan::{Action, Config, EventReason, Notice, Plan, Read, Revision, RolloutState, total};
 
 impl Reconcile<'_> {
     pub(super) fn update_status(&self, next_revision: Option<&NextRevision>) -> Plan {
@@ -24,7 +25,16 @@ impl Reconcile<'_> {
             let triggers = self.image_triggers(&status.images);
             conditions::set(&mut status, ImageTriggers, triggers, self.now);
         }
-        write(self.config, status)
+        let verdict = self.verdict(next_revision, &status);
+        verdict.record(&mut status, self.spec.paused, self.now);
+        let is_new_generation = self.config.status.observed_generation != self.config.generation;
+        let is_ready_at_once = is_new_generation && status.ready_generation().is_some();
+        let mut plan = write(self.config, status);
+        if is_ready_at_once {
+            // If an edit has been reverted, a stale list could miss the revision that it started.
+            plan = self.seen.confirm(Read::Revisions, plan);
+        }
+        plan.and(Plan::wake(verdict.changes_at))
     }
 
     fn status_without_new_conditions(&self) -> Status {
@@ -50,7 +60,7 @@ impl Reconcile<'_> {
             unavailable_replicas: sum(|revision| revision.replicas).saturating_sub(available),
             details: details.or(config.status.details.as_ref()).cloned(),
             images: self.images.report(),
-            conditions: config.status.conditions.clone(),
+            ..config.status.clone()
         }
     }
 
@@ -115,7 +125,7 @@ impl Reconcile<'_> {
     }
 
     /// What holds the rollout up or which hook is running, as the end of a message.
-    fn note_on(&self, latest: &Revision) -> String {
+    pub(super) fn note_on(&self, latest: &Revision) -> String {
         if let Some(diagnosis) = &latest.attempt.trouble {
             return format!(": {diagnosis}");
         }
@@ -147,8 +157,8 @@ impl Reconcile<'_> {
     }
 }
 
-/// The status that asks for a manual rollout. The same write resets Progressing. Otherwise a tool
-/// that waits would take the last revision's success for this one's.
+/// The status that asks for a manual rollout. The same write resets the conditions. Otherwise a
+/// tool that waits would take the last revision's success for this one's.
 pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
     let mut status = Status {
         latest_version: number,
@@ -157,6 +167,7 @@ pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
         ..config.status.clone()
     };
     let message = format!("a manual rollout has asked for revision {number}");
+    Verdict::new(ConfigState::Progressing, &message).record(&mut status, false, now);
     conditions::set(
         &mut status,
         Progressing,
@@ -173,6 +184,7 @@ pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {
         ..config.status.clone()
     };
     let message = format!("the spec cannot be read: {why}");
+    Verdict::new(ConfigState::Blocked, &message).record(&mut status, false, now);
     let update = ConditionUpdate::held(Reason::ReplicationControllerCreateError, message);
     conditions::set(&mut status, Progressing, update, now);
     write(config, status)
@@ -182,7 +194,8 @@ fn write(config: &Config, status: Status) -> Plan {
     if status == config.status {
         return Plan::idle();
     }
-    let notices = event_for_hold(config, &status).into_iter().collect();
+    let events = [event_for_hold(config, &status), event_for_health(config, &status)];
+    let notices = events.into_iter().flatten().collect();
     let action = Action::SetStatus {
         config: config.id.clone(),
         status: Box::new(status),
@@ -204,4 +217,15 @@ fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
         _ => return None,
     };
     Some(config.event(reason, &condition.message))
+}
+
+/// Each cause of Degraded is told once, and so is the recovery.
+fn event_for_health(config: &Config, status: &Status) -> Option<Notice> {
+    let was_degraded = config.status.state == Some(ConfigState::Degraded);
+    let reason = match status.state? {
+        ConfigState::Degraded if !was_degraded || config.status.fault != status.fault => EventReason::Degraded,
+        ConfigState::Healthy if was_degraded => EventReason::Recovered,
+        _ => return None,
+    };
+    Some(config.event(reason, &status.message))
 }

@@ -49,6 +49,7 @@ fn is_only_progress(old: &Status, new: &Status) -> bool {
         !keeps_rolling_out || condition.kind != ConditionKind::Progressing.as_ref()
     };
     old.latest_version == new.latest_version
+        && old.state == new.state
         && old.observed_generation == new.observed_generation
         && old.images == new.images
         && old.held_back() == new.held_back()

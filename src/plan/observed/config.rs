@@ -1,7 +1,7 @@
 //! The view of a DeploymentConfig.
 
 use super::{Identity, Revision};
-use crate::api::{Labels, Spec, Status, StreamName, keys};
+use crate::api::{self, Labels, Spec, Status, StreamName, keys};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -21,6 +21,13 @@ impl Config {
         let triggers = self.spec.iter().flat_map(Spec::image_triggers);
         let tags = triggers.filter_map(|trigger| trigger.from.tag(&self.id.namespace).ok());
         tags.map(|tag| tag.stream).collect()
+    }
+
+    /// For each container whose automatic trigger an undo has turned off, the image that its tag
+    /// pointed to at that time.
+    pub fn undone_images(&self) -> Labels {
+        let json = self.annotations.get(keys::UNDONE_IMAGES);
+        json.and_then(|json| api::parse(json).ok()).unwrap_or_default()
     }
 
     /// Whether an undo has asked for a new revision to replace this one.

@@ -66,6 +66,8 @@ pub struct Detail {
     pub unschedulable: Option<String>,
     /// While the node cannot set the pod up: the Secrets, ConfigMaps and claims that it mounts.
     pub awaited_mounts: Option<Vec<String>>,
+    /// When its Ready condition last turned False.
+    pub unready_since: Option<Time>,
     /// Whether a failed container is started again.
     pub restarts: bool,
 }
@@ -148,7 +150,8 @@ impl Pod {
     /// The phase that a deployer or hook pod would have without injected sidecars, which can keep
     /// it Running after its own containers have ended.
     pub fn own_phase(&self) -> PodPhase {
-        if self.containers().iter().all(Container::is_ours) {
+        // The application's containers may have any name, even one that rolloutd uses.
+        if self.role == Role::App || self.containers().iter().all(Container::is_ours) {
             return self.phase;
         }
         let ours = self

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::request::{Rejected, Request};
 use super::{Action, Change, Effect, Observed, Revision, RolloutState};
-use crate::api::{ConditionKind, Phase, Reason, TagName, Time, TriggeredImage};
+use crate::api::{ConditionKind, ConfigState, Phase, Reason, TagName, Time, TriggeredImage};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,6 +18,8 @@ pub struct Report {
     pub namespace: String,
     pub name: String,
     pub standing: Standing,
+    /// The config's `status.state`. It is absent until the daemon has seen the current spec.
+    pub state: Option<ConfigState>,
     pub message: String,
     /// Absent while the revision that is waited for does not exist.
     pub rollout: Option<Rollout>,
@@ -38,6 +40,7 @@ pub enum Standing {
     Failed,
     Cancelled,
     HeldBack,
+    Degraded,
 }
 
 impl Standing {
@@ -53,6 +56,7 @@ pub enum Remedy {
     Resume,
     /// A manual rollout.
     Latest,
+    Undo,
 }
 
 /// Reports on revision `number`, or else on the one that the current spec asks for.
@@ -118,6 +122,10 @@ impl Reporter<'_> {
             let message = "the template has changed, and no ConfigChange trigger rolls it out";
             return self.held_back(message, Some(Remedy::Latest));
         }
+        // With no revision due, only a tag that has moved since an undo is a reason for Blocked.
+        if config.status.state == Some(ConfigState::Blocked) && latest.phase == Phase::Complete {
+            return self.held_back(&config.status.message, Some(Remedy::Latest));
+        }
         self.on(latest)
     }
 
@@ -160,9 +168,7 @@ impl Reporter<'_> {
     fn on(&self, revision: &Revision) -> Report {
         let name = &revision.id.name;
         let report = match revision.state() {
-            RolloutState::Complete => {
-                self.report(Standing::Complete, &format!("{name} is rolled out"))
-            }
+            RolloutState::Complete => self.on_complete(revision),
             RolloutState::Cancelled => self.stopped(
                 Standing::Cancelled,
                 &format!("{name} was stopped: {}", revision.reason),
@@ -188,9 +194,40 @@ impl Reporter<'_> {
         };
         Report {
             rollout: Some(Rollout::of(self.seen, self.request, revision, self.now)),
-            awaits_daemon: self.is_daemon_behind(revision),
+            awaits_daemon: report.awaits_daemon || self.is_daemon_behind(revision),
             ..report
         }
+    }
+
+    /// A rollout that has completed is a success only if the config's own verdict agrees.
+    fn on_complete(&self, revision: &Revision) -> Report {
+        let config = self.request.config;
+        let status = &config.status;
+        let rolled_out = self.report(Standing::Complete, &format!("{} is rolled out", revision.id.name));
+        // The verdict is about the latest revision, and earlier releases of the daemon give none.
+        if revision.number != self.request.history.latest_number() || status.state.is_none() {
+            return rolled_out;
+        }
+        if status.latest_version < revision.number
+            || status.phase.is_some_and(|phase| phase != Phase::Complete)
+        {
+            return self.awaiting_daemon("waiting for rolloutd to see that the rollout has ended");
+        }
+        let is_available = status.is_true(ConditionKind::Available);
+        match status.state_at(config.generation) {
+            Some(ConfigState::Degraded) => Report {
+                remedy: self.remedy_for_degraded(revision),
+                ..self.report(Standing::Degraded, &status.message)
+            },
+            Some(ConfigState::Progressing) if !is_available => self.report(Standing::Progressing, &status.message),
+            _ => rolled_out,
+        }
+    }
+
+    /// An undo helps only if there is a different template to go back to.
+    fn remedy_for_degraded(&self, revision: &Revision) -> Option<Remedy> {
+        let target = self.request.undo_target(None).ok()?;
+        (target.template != revision.template && !self.request.spec.paused).then_some(Remedy::Undo)
     }
 
     /// Whether the state machine has a step to take, which a running daemon would take at once.
@@ -202,13 +239,12 @@ impl Reporter<'_> {
         if revision.phase == Phase::New && revision.attempt.trouble.is_some() {
             return false;
         }
-        // A podless rollout's next step depends on the application's pods, which are not watched
-        // here, and on what the daemon remembers.
-        if revision.is_podless() && revision.phase == Phase::Running {
+        // The same goes for a hook's pod, and only the daemon remembers that it may still create
+        // it.
+        if revision.progress.hooks.running().is_some_and(|(_, run)| run.refusal.is_some()) {
             return false;
         }
-        // The daemon makes its diagnosis from those pods too, so a different one here means
-        // nothing.
+        // A diagnosis depends on the time, so it may differ here without the daemon being behind.
         let only_diagnoses = |effect: &Effect| match &effect.action {
             Action::Edit { changes, .. } => matches!(changes[..], [Change::Attempt(_)]),
             _ => false,
@@ -250,6 +286,7 @@ impl Reporter<'_> {
             namespace: id.namespace.clone(),
             name: id.name.clone(),
             standing,
+            state: self.request.config.status.state_at(self.request.config.generation),
             message: text::line(message, 2 * text::MESSAGE),
             rollout: None,
             awaits_daemon: false,

@@ -100,3 +100,42 @@ fn a_diagnosis_from_pods_that_the_reader_does_not_see_is_not_blamed_on_the_daemo
     assert!(!held_up.awaits_daemon);
     assert_eq!(held_up.rollout.unwrap().diagnosis.unwrap(), "it exited");
 }
+
+#[test]
+fn a_complete_revision_whose_pods_crash_is_no_success() {
+    let mut world = settled();
+    world.set_image("shop:2").add_revision(Phase::Complete, 4).reconcile();
+    assert_eq!(report(&world, None).standing, Complete);
+
+    world.sync_all().make_unready("web-2").reconcile();
+    assert_eq!(report(&world, None).standing, Progressing);
+    world.patch("web-2-pod0", kubelet::pod("Running", [kubelet::crash_looping("main", 3)])).reconcile();
+    for number in [None, Some(2)] {
+        let degraded = report(&world, number);
+        assert_eq!((degraded.standing, degraded.remedy), (Degraded, Some(Remedy::Undo)));
+        assert_eq!(degraded.message, world.status().message);
+    }
+    assert_eq!(report(&world, Some(1)).standing, Complete);
+}
+
+#[test]
+fn an_undo_is_not_advised_if_it_would_bring_the_same_template_back() {
+    let mut world = settled();
+    world.add_revision(Phase::Complete, 4).reconcile();
+    world.sync_all().make_unready("web-2");
+    world.patch("web-2-pod0", kubelet::pod("Running", [kubelet::crash_looping("main", 3)])).reconcile();
+    let degraded = report(&world, None);
+    assert_eq!((degraded.standing, degraded.remedy), (Degraded, None));
+}
+
+#[test]
+fn a_podless_rollout_that_takes_no_step_is_blamed_on_the_daemon() {
+    let mut world = World::new(json!({"strategy": {"executor": "Controller"}}));
+    world.reconcile();
+    world.roll();
+    world.sync_all().roll();
+    world.reconcile();
+    assert!(!report(&world, None).awaits_daemon);
+    world.make_ready("web-1");
+    assert!(report(&world, None).awaits_daemon);
+}

@@ -26,6 +26,7 @@ pub enum Promise {
     HooksRunOnce,
     RollingBounds,
     NoOverlap,
+    ReadyMeansComplete,
     // These hold once the faults stop, and `convergence` judges them.
     RolloutsEnd,
     SizesSettle,
@@ -97,12 +98,13 @@ impl World {
 
     /// Called after every move.
     pub fn audit_state(&mut self) {
-        let objects = &self.server.objects;
-        let latest = objects.latest();
+        let latest = self.server.objects.latest();
         if latest.phase.is_in_progress() && latest.available() > self.audit.furthest.available {
             self.audit.furthest.at = self.server.now;
             self.audit.furthest.available = latest.available();
         }
+        self.audit_readiness();
+        let objects = &self.server.objects;
         if self.server.spec().strategy.kind == StrategyKind::Recreate {
             let pods = objects.pods().filter(|pod| pod.role == Role::App);
             let owners: Vec<_> = pods.map(|pod| &pod.owner).collect();
@@ -111,6 +113,16 @@ impl World {
                 owners.windows(2).all(|pair| pair[0] == pair[1]),
             );
         }
+    }
+
+    /// Tools disregard a status that describes an earlier generation, and so does this.
+    fn audit_readiness(&mut self) {
+        let (config, latest) = (self.server.objects.config(), self.server.objects.latest());
+        let is_said_to_be_ready = config.status.ready_generation() == Some(config.generation);
+        let is_complete = latest.phase == Phase::Complete
+            && latest.template == self.server.spec().template.fingerprint
+            && latest.number >= config.status.latest_version;
+        self.require(Promise::ReadyMeansComplete, is_complete || !is_said_to_be_ready);
     }
 
     pub fn audit_exit(&mut self, process: usize, exit: &Exit) {

@@ -67,6 +67,14 @@ fn a_user_may_scale_at_any_moment_of_a_pause_or_a_hook() {
 }
 
 #[test]
+fn ready_is_true_only_for_a_generation_whose_revision_is_complete() {
+    for story in [EDIT, LATEST, ROLLBACK, REVERT] {
+        assert_holds(story.podless().following_readiness());
+    }
+    assert_both_hold(SURGE.following_readiness().under(&[ANY]));
+}
+
+#[test]
 fn a_podless_cancel_survives_any_one_fault() {
     assert_holds(CANCEL.podless().under(&[ANY]));
 }

@@ -12,10 +12,10 @@ use super::stories::{
     CANCEL, EDIT, PRE_HOOK, RECREATE, RECREATE_ROLLBACK, ROLLBACK, SCALE_IN_HOOK, SURGE,
 };
 use super::world::World;
-use crate::api::{Progress, Time};
+use crate::api::{Progress, Status, Time};
 use crate::plan::strategy::Next;
 use crate::plan::{
-    Action, Change, Creation, Effect, Kind, Observed, PodPhase, Read, Role, SECOND, rollout,
+    Action, Change, Creation, Effect, Kind, Observed, Plan, PodPhase, Read, Role, SECOND, rollout,
 };
 use crate::wire::request::{Reply, Request};
 
@@ -43,6 +43,8 @@ pub enum Bug {
     ForgetsConditions,
     /// A rollout that a hook or a pause holds is not shown that `replicas` has changed.
     IgnoresReplicasWhileHeld,
+    /// A new generation is noted as observed before its conditions are worked out.
+    ObservesGenerationFirst,
 }
 
 impl Bug {
@@ -57,6 +59,15 @@ impl Bug {
     ) -> Next {
         if self == Bug::RecordsHookLate {
             return decide_without_recording_hooks(unrecorded, seen, now, decide);
+        }
+        if self == Bug::ObservesGenerationFirst
+            && matches!(controller, Controller::Config)
+            && let Some(config) = &seen.config
+            && config.status.observed_generation != config.generation
+            && config.status.ready_generation().is_some()
+        {
+            let status = Box::new(Status { observed_generation: config.generation, ..config.status.clone() });
+            return Plan::act(Action::SetStatus { config: config.id.clone(), status }).into();
         }
         if self == Bug::RunsASecondFast {
             now += SECOND;
@@ -283,6 +294,11 @@ fn not_waiting_for_terminating_pods_under_recreate_is_caught() {
     for scenario in [RECREATE, RECREATE.podless(), RECREATE_ROLLBACK] {
         assert_caught(Bug::IgnoresTerminatingPods, Promise::NoOverlap, scenario);
     }
+}
+
+#[test]
+fn keeping_the_last_generations_ready_condition_is_caught() {
+    assert_caught(Bug::ObservesGenerationFirst, Promise::ReadyMeansComplete, EDIT.podless().following_readiness());
 }
 
 #[test]

@@ -92,6 +92,10 @@ fn judge_end(world: &World) -> Result<(), Promise> {
     if status.latest_version != latest.number || status.phase != Some(latest.phase) {
         return Err(Promise::StatusCatchesUp);
     }
+    let is_ready = status.ready_generation() == Some(objects.config().generation);
+    if is_ready != (latest.phase == Phase::Complete) {
+        return Err(Promise::StatusCatchesUp);
+    }
     Ok(())
 }
 

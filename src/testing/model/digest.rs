@@ -52,8 +52,8 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
     hash_identity(id, hasher);
     (generation, deleting, labels, annotations).hash(hasher);
     hash_spec(spec.as_ref().unwrap(), hasher);
-    // The rest of a status is written for users, and changes no other write.
-    status.latest_version.hash(hasher);
+    // The rest of a status changes no other write, and no promise is judged by it.
+    (status.latest_version, status.ready_generation()).hash(hasher);
 }
 
 fn hash_spec(spec: &Spec, hasher: &mut impl Hasher) {

@@ -4,7 +4,7 @@
 use super::bugs::Bug;
 use super::process::{Controller, Worker};
 use super::world::{Seat, World};
-use crate::api::Time;
+use crate::api::{Status, Time};
 use crate::driver::{Call, Failure, FailureKind, Output, PassEnd, Step};
 use crate::plan::strategy::{self, Next};
 use crate::plan::{Action, Observed, Read, config, rollout};
@@ -133,21 +133,21 @@ impl World {
             Controller::Deployer(assignment) => strategy::next(seen, assignment, now),
             Controller::Config => {
                 let mut plan = config::next(seen, now);
-                // Only `latestVersion` affects any other write. Writing the rest of the status in
-                // every possible order would multiply the states, so that is left until the end.
-                let stored = seen
-                    .config
-                    .as_ref()
-                    .map(|config| config.status.latest_version);
-                plan.effects.retain(|effect| match &effect.action {
-                    Action::SetStatus { status, .. } => {
-                        self.writes_every_status || Some(status.latest_version) != stored
-                    }
+                plan.effects.retain(|effect| match (&effect.action, &seen.config) {
+                    (Action::SetStatus { status, .. }, Some(config)) => self.is_written_at_once(&config.status, status),
                     _ => true,
                 });
                 plan.into()
             }
         }
+    }
+
+    /// Only `latestVersion` affects any other write. Writing the rest of the status in every
+    /// possible order would multiply the states, so that is left until the end.
+    fn is_written_at_once(&self, stored: &Status, new: &Status) -> bool {
+        self.writes_every_status
+            || new.latest_version != stored.latest_version
+            || (self.scenario.follows_readiness && new.ready_generation() != stored.ready_generation())
     }
 
     fn put_back(&mut self, seat: Seat, worker: Worker, end: Option<PassEnd>) {

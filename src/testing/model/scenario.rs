@@ -58,6 +58,8 @@ pub struct Scenario {
     pub reaches: &'static [Witness],
     /// See [`super::audit::Audit::overtaken`].
     pub excuses_late_writes: bool,
+    /// Whether each change of the Ready condition is written at once, which multiplies the states.
+    pub follows_readiness: bool,
     pub bug: Option<Bug>,
 }
 
@@ -71,6 +73,10 @@ impl Scenario {
 
     pub fn under(self, faults: &'static [&'static [Fault]]) -> Scenario {
         Scenario { faults, ..self }
+    }
+
+    pub fn following_readiness(self) -> Scenario {
+        Scenario { follows_readiness: true, ..self }
     }
 
     pub fn reaching(self, reaches: &'static [Witness]) -> Scenario {

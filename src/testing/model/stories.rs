@@ -19,6 +19,7 @@ pub const SURGE: Scenario = Scenario {
     faults: &[],
     reaches: &[Completed, Mixed],
     excuses_late_writes: true,
+    follows_readiness: false,
     bug: None,
 };
 pub const DIP: Scenario = Scenario {

@@ -18,6 +18,7 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     let mut patch = json!({ "status": status });
     // In a merge patch only null removes a field.
     patch["status"]["phase"] = json!(status.phase);
+    patch["status"]["fault"] = json!(Some(&status.fault).filter(|fault| !fault.is_empty()));
     patch["status"]["images"] = json!(Some(&status.images).filter(|images| !images.is_empty()));
     guarded(config, patch)
 }
@@ -33,6 +34,9 @@ pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {
             Amendment::Selector(selector) => set("selector", json!(selector)),
             Amendment::Triggers(triggers) => set("triggers", json!(triggers)),
             Amendment::Undone(uid) => patch["metadata"]["annotations"][keys::UNDONE] = json!(uid),
+            Amendment::UndoneImages(images) => {
+                patch["metadata"]["annotations"][keys::UNDONE_IMAGES] = json!(record(images));
+            }
         }
     }
     guarded(&config.id, patch)

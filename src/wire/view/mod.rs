@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::Watch;
-use crate::api::{self, AttemptId, Labels, Time, keys, names};
+use crate::api::{self, AttemptId, Labels, Status, Time, keys, names};
 use crate::plan::{
     Config, Identity, Kind, Object, OwnerRevision, Stream, Uid, Version, WorkloadKey,
 };
@@ -55,6 +55,19 @@ pub struct Entry {
     /// `None` if no watch covers the object, so that it must not be cached.
     pub workload: Option<WorkloadKey>,
     pub object: Object,
+}
+
+/// The little of a config that a list of them shows.
+pub struct ConfigSummary {
+    pub generation: i64,
+    pub created: Option<Time>,
+    pub replicas: u32,
+    pub status: Status,
+}
+
+#[derive(Default, Deserialize)]
+struct Size {
+    replicas: u32,
 }
 
 impl Raw {
@@ -105,6 +118,16 @@ impl Raw {
             generation: self.metadata.generation,
             readers: readers.map(|reader| reader.trim().to_owned()).collect(),
             spec: validated(&self.spec),
+            status: validated(&self.status),
+        }
+    }
+
+    /// This does not parse the template, so it stays quick for thousands of configs.
+    pub fn config_summary(&self) -> ConfigSummary {
+        ConfigSummary {
+            generation: self.metadata.generation,
+            created: self.metadata.creation_timestamp,
+            replicas: validated::<Size>(&self.spec).replicas,
             status: validated(&self.status),
         }
     }

@@ -91,6 +91,7 @@ fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
                 .filter_map(volume_source)
                 .collect()
         }),
+        unready_since: condition(status, "Ready", "False").and_then(|ready| time(&ready.last_transition_time)),
         restarts: spec.restart_policy.as_deref() != Some("Never"),
     }
 }

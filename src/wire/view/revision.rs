@@ -8,18 +8,13 @@ use k8s_openapi::api::core::v1::ReplicationControllerStatus;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Metadata, Raw, validated};
+use super::{Metadata, Raw, Size, validated};
 use crate::api::{
     self, Attempt, Executor, Fingerprint, FrozenConfig, Labels, Phase, Progress, Spec, Template,
     keys, names,
 };
 use crate::plan::{Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
-
-#[derive(Default, Deserialize)]
-struct Size {
-    replicas: u32,
-}
 
 #[derive(Default, Deserialize)]
 struct OwnTemplate {

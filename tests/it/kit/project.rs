@@ -263,6 +263,19 @@ impl Project {
         command
     }
 
+    /// Runs the `rolloutd` command that `output` gives for `purpose`, just as it is printed.
+    #[track_caller]
+    pub fn follow_advice(&self, output: &str, purpose: &str) {
+        let introduction = format!("{purpose} run: rolloutd ");
+        let Some((_, rest)) = output.split_once(&introduction) else {
+            panic!("{introduction:?} is not in:\n{output}");
+        };
+        Command::new(&self.program)
+            .env("KUBECONFIG", self.site.cluster.admin_kubeconfig())
+            .args(rest.lines().next().unwrap().split(' '))
+            .succeeds();
+    }
+
     fn command(&self, mut command: Command, words: &str) -> Command {
         command
             .args(["--namespace", &self.namespace])

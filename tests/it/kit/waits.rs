@@ -102,6 +102,14 @@ impl Project {
         })
     }
 
+    /// Returns the config once it has this state, for its current generation.
+    #[track_caller]
+    pub fn await_state(&self, config: &str, state: &str) -> Value {
+        self.await_that(&format!("dc/{config}"), &format!("to be {state}"), |dc| {
+            dc["status"]["state"] == state && dc["status"]["observedGeneration"] == dc["metadata"]["generation"]
+        })
+    }
+
     /// Returns the Progressing condition once its message has `part`.
     #[track_caller]
     pub fn await_message(&self, config: &str, part: &str) -> Value {

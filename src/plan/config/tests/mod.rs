@@ -1,5 +1,6 @@
 //! The config controller, in virtual time.
 
+mod health;
 mod history;
 mod revisions;
 mod status;
@@ -7,11 +8,12 @@ mod status_debounce;
 mod steady_state;
 mod triggers;
 mod validate;
+mod verdict;
 
 use serde_json::{Value, json};
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
-use crate::api::{Condition, ConditionKind, ConditionStatus, Reason, keys};
+use crate::api::{Condition, ConditionKind, ConditionStatus, ConfigState, Reason, keys};
 use crate::plan::{EventReason, Kind, config};
 use crate::testing::fixtures::{
     QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,
@@ -28,6 +30,10 @@ fn progressing(world: &World) -> (ConditionStatus, Option<Reason>) {
 
 fn message(world: &World) -> String {
     condition(world, ConditionKind::Progressing).message
+}
+
+fn state(world: &World) -> ConfigState {
+    world.status().state.unwrap()
 }
 
 /// `web-1` serves, and the status says so.

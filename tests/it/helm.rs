@@ -1,0 +1,91 @@
+//! Helm 4 waits for a rollout, and learns its true outcome.
+
+use std::fs;
+use std::process::Command;
+
+use chrono::Utc;
+use tempfile::TempDir;
+use testbed::Tool;
+
+use crate::kit::*;
+
+/// Far longer than any test here takes, so a Helm that fails has not just timed out.
+const TIMEOUT: &str = "--timeout=10m";
+
+struct Release<'a> {
+    project: &'a Project,
+    folder: TempDir,
+}
+
+impl Release<'_> {
+    fn of(project: &Project) -> Release<'_> {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir_all(folder.path().join("chart/templates")).unwrap();
+        let chart = json!({"apiVersion": "v2", "name": "web", "version": "1.0.0"});
+        fs::write(folder.path().join("chart/Chart.yaml"), chart.to_string()).unwrap();
+        Release { project, folder }
+    }
+
+    /// `helm upgrade --install --wait`, of a chart that holds this config.
+    fn upgrade(&self, config: &Config) -> Command {
+        let manifest = serde_saphyr::to_string(&config.0).unwrap();
+        fs::write(self.folder.path().join("chart/templates/config.yaml"), manifest).unwrap();
+        let mut helm = Command::new(Tool::Helm.locate().unwrap());
+        for variable in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
+            helm.env(variable, self.folder.path());
+        }
+        helm.env("KUBECONFIG", self.project.site.cluster.admin_kubeconfig())
+            .env("KUBECACHEDIR", self.folder.path())
+            .current_dir(self.folder.path())
+            .args(["upgrade", "--install", "--wait", TIMEOUT, "web", "./chart"])
+            .args(["--namespace", &self.project.namespace]);
+        helm
+    }
+}
+
+fn failing() -> Config {
+    config("web").image("2").rolling(json!({"pre": hook("Abort", &["exit", "1"])}))
+}
+
+#[test]
+fn install_and_upgrade_return_only_once_the_revision_is_complete() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    for (image, revision) in [("1", "rc/web-1"), ("2", "rc/web-2")] {
+        release.upgrade(&config("web").image(image).spec(json!({"minReadySeconds": 3}))).succeeds();
+        assert_eq!(project.get(revision).phase(), "Complete");
+    }
+}
+
+#[test]
+fn a_failed_install_or_upgrade_fails_helm_within_ten_seconds() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    for image in ["1", "2"] {
+        assert_has(&release.upgrade(&failing().image(image)).exits(1), "Failed");
+        let dc = project.get("dc/web");
+        assert_eq!((dc.text("/status/state"), dc["status"]["latestVersion"].to_string().as_str()), ("Failed", image));
+        let failed_at: chrono::DateTime<Utc> = dc.text("/status/stateSince").parse().unwrap();
+        assert!((Utc::now() - failed_at).num_seconds() <= 10);
+    }
+}
+
+#[test]
+fn rollback_on_failure_restores_the_old_template_and_ends_healthy() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    release.upgrade(&config("web")).succeeds();
+    assert_has(&release.upgrade(&failing()).arg("--rollback-on-failure").exits(1), "rolled back");
+    let dc = project.get("dc/web");
+    assert_eq!((dc.image(), dc.text("/status/state")), ("localhost/app:1", "Healthy"));
+    assert_eq!(project.get("rc/web-3").phase(), "Complete");
+}
+
+#[test]
+fn a_config_that_waits_for_a_person_does_not_hold_helm_up() {
+    for spec in [json!({"paused": true}), json!({"triggers": []})] {
+        let project = Project::new();
+        Release::of(&project).upgrade(&config("web").spec(spec)).succeeds();
+        assert_eq!(project.get("dc/web").text("/status/state"), "Paused");
+    }
+}
