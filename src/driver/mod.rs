@@ -52,8 +52,10 @@ pub struct Driver<B> {
     pub backoff: B,
     /// With `None`, every status is written at once.
     pub status_debounce: Option<StatusDebounce>,
+    /// The last creation that was sent, and how it ended.
     pub tried: Option<Tried>,
     pub pass: Option<Pass>,
+    /// Events, log lines and counts that the caller has yet to be given.
     pub reports: VecDeque<Report>,
 }
 
@@ -99,7 +101,7 @@ impl<B: Backoff> Driver<B> {
                     self.failed(&effect, None, Failure::from(why), now);
                 }
                 None => {
-                    if let Some(end) = self.decide(now, &mut decide) {
+                    if let Some(end) = self.make_plan(now, &mut decide) {
                         self.pass = None;
                         return Output::Done(end);
                     }
@@ -129,7 +131,7 @@ impl<B: Backoff> Driver<B> {
     }
 
     /// Queues the steps of a new plan, or says how the pass has ended if there are none.
-    fn decide<N: Into<Next>>(
+    fn make_plan<N: Into<Next>>(
         &mut self,
         now: Time,
         decide: impl FnOnce(&Observed, Time) -> N,

@@ -97,6 +97,7 @@ impl<'a> Scaling<'a> {
                 .saturating_sub(total(self.rest().map(Revision::size)));
             return Target::new(revision, size.min(room).max(revision.replicas));
         }
+        // It is too large, and keeps only the extra pods that the floor needs.
         let elsewhere = self.from.map_or(0, |from| from.available());
         let needed = self.bounds.floor.saturating_sub(elsewhere);
         Target::new(revision, size.max(revision.available().min(needed)))
@@ -117,7 +118,8 @@ impl<'a> Scaling<'a> {
         let mut sizes = vec![];
         if let Some(Target { revision, size }) = self.from {
             // Unready pods are not kept for a need that the other revisions already meet. They
-            // could fill the ceiling, and then no new pod would ever start.
+            // could fill the ceiling, and then no new pod would ever start. For example, if 3 pods
+            // are needed and another revision has 2 available, only 1 unready pod is kept.
             let others = total(self.other_revisions.iter().map(|other| other.available()));
             let may_recover = revision.replicas.min(needed.saturating_sub(others));
             let for_the_floor = revision.available().max(may_recover).min(needed);

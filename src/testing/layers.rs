@@ -1,4 +1,4 @@
-//! Keeps the pure layers pure: they import nothing from a layer above them, and they do no I/O.
+//! Keeps the pure layers pure: they import nothing from a later layer, and they do no I/O.
 //!
 //! This reads the source, and judges every path that it names outside `#[cfg(test)]`.
 

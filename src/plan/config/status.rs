@@ -97,11 +97,11 @@ impl Reconcile<'_> {
     }
 
     fn under_way(&self, latest: &Revision, subject: &str) -> ConditionUpdate {
+        let note = self.note_on(latest);
         if self.spec.paused {
-            let message = format!("rollout of {subject} is paused");
+            let message = format!("rollout of {subject} is paused{note}");
             return ConditionUpdate::held(Reason::DeploymentConfigPaused, message);
         }
-        let note = self.note_on(latest);
         match latest.phase {
             Phase::New => ConditionUpdate::new(True, format!("created new {subject}{note}"))
                 .because(Reason::NewReplicationControllerCreated),

@@ -225,21 +225,23 @@ impl Reporter<'_> {
     }
 
     /// While the config is paused, nothing else helps until it is resumed.
+    fn unless_paused(&self, remedy: Option<Remedy>) -> Option<Remedy> {
+        if self.request.spec.paused {
+            return Some(Remedy::Resume);
+        }
+        remedy
+    }
+
     fn held_back(&self, message: &str, remedy: Option<Remedy>) -> Report {
-        let remedy = if self.request.spec.paused {
-            Some(Remedy::Resume)
-        } else {
-            remedy
-        };
         Report {
-            remedy,
+            remedy: self.unless_paused(remedy),
             ..self.report(Standing::HeldBack, message)
         }
     }
 
     fn stopped(&self, standing: Standing, message: &str) -> Report {
         Report {
-            remedy: Some(Remedy::Retry),
+            remedy: self.unless_paused(Some(Remedy::Retry)),
             ..self.report(standing, message)
         }
     }

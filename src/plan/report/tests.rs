@@ -100,3 +100,22 @@ fn a_diagnosis_from_pods_that_the_reader_does_not_see_is_not_blamed_on_the_daemo
     assert!(!held_up.awaits_daemon);
     assert_eq!(held_up.rollout.unwrap().diagnosis.unwrap(), "it exited");
 }
+
+#[test]
+fn a_retry_is_not_advised_while_a_pause_would_refuse_it() {
+    let mut world = World::updating(json!({}));
+    world.set_phase("web-2", Phase::Failed).reconcile();
+    assert_eq!(report(&world, None).remedy, Some(Remedy::Retry));
+    world.edit_spec(json!({"paused": true})).reconcile();
+    assert_eq!(report(&world, None).remedy, Some(Remedy::Resume));
+}
+
+#[test]
+fn a_paused_rollout_says_what_is_wrong_with_its_pods() {
+    let mut world = World::updating(json!({"paused": true}));
+    let attempt = json!({"trouble": {"kind": "new pods/refused", "cause": "exceeded quota"}});
+    world.annotate("web-2", crate::api::keys::ATTEMPT, attempt.to_string()).reconcile();
+    let paused = report(&world, None);
+    assert_eq!(paused.standing, HeldBack);
+    assert!(paused.message.ends_with("is paused: exceeded quota"), "{paused:?}");
+}

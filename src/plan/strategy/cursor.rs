@@ -9,7 +9,7 @@ use crate::api::{Cursor, Stage, UnknownFields};
 
 impl StrategyRun<'_> {
     /// The index of the cursor's stage. It is `None` on a rollout that has recorded nothing yet,
-    /// and on one whose record was last written by another release.
+    /// and on one whose record was last written by an earlier version of rolloutd.
     pub(super) fn stored_position(&self) -> Option<usize> {
         let stored = self.new.progress.cursor.as_ref()?.stage.known()?;
         self.stages.iter().position(|stage| *stage == stored)
@@ -50,12 +50,16 @@ impl StrategyRun<'_> {
             Some(stored) => return stored.replicas,
             None => {}
         }
-        let has_moved =
-            self.new.replicas > 0 || self.other_revisions.iter().any(|other| other.replicas > 0);
-        if has_moved {
+        // The new revision has pods, so an earlier version of rolloutd has been scaling it.
+        if self.new.replicas > 0 {
             return self.desired;
         }
-        // `replicas` may have changed in the same edit as the template, or soon after it.
+        // `replicas` may have changed in the same edit as the template, or soon after it. A rollout
+        // that this one superseded still says what size it was aiming for.
+        let with_pods = self.other_revisions.iter().filter(|other| other.replicas > 0);
+        if let Some(superseded) = with_pods.max_by_key(|other| other.number) {
+            return superseded.desired.unwrap_or(self.desired);
+        }
         match self.old {
             Some(old) if old.replicas > 0 => old.replicas,
             _ => self.spec.replicas,

@@ -26,6 +26,8 @@ impl StrategyRun<'_> {
         if let Some(position) = self.stored_position() {
             return self.stages[position];
         }
+        // With no cursor, the stage is found by a dry run, which stops at the first that is not
+        // done.
         let mut search = StrategyRun {
             until: None,
             ..self.clone()
@@ -73,7 +75,8 @@ impl StrategyRun<'_> {
             return self.confirm_older_revisions(self.save_cursor(Cursor { split, ..cursor }));
         }
         if self.new.progress.cursor.is_none() {
-            // Another release began this hold. The cursor is needed to notice a later change.
+            // An earlier version of rolloutd began this hold. The cursor is needed to notice a
+            // later change.
             return self.save_cursor(cursor);
         }
         Plan::idle()
@@ -88,8 +91,9 @@ impl StrategyRun<'_> {
 
     /// The sizes for today's `replicas`, given those that were chosen for `chosen_for` replicas.
     ///
-    /// They add up to `replicas`, with no surge. An autoscaler multiplies its ratio by the number
-    /// of ready pods, so a surge that grew with `replicas` could make it scale up without end.
+    /// Once the new pods are available, they add up to `replicas` with no surge. An autoscaler
+    /// multiplies its ratio by the number of ready pods, so a surge that grew with `replicas` could
+    /// make it scale up without end.
     fn rescale(&self, split: Split, chosen_for: u32) -> Split {
         let replicas = self.desired;
         if split.new == 0 {
@@ -103,7 +107,8 @@ impl StrategyRun<'_> {
         if split.old > 0 {
             return self.in_proportion(split);
         }
-        // Recreate starts no second pod until it has checked the first.
+        // Recreate starts no second pod until it has checked the first. If the new revision was
+        // below its full size, that check had not passed.
         let is_unchecked = self.stage == Stage::FirstPod || split.new < chosen_for;
         if !self.is_rolling() && is_unchecked {
             return Split {
@@ -117,8 +122,9 @@ impl StrategyRun<'_> {
         }
     }
 
-    /// An old revision without pods stays that way, unless the only reason was that `replicas` was
-    /// 0. A test config has no pods between rollouts, and a mid hook may have migrated its data.
+    /// An old revision without pods is started only if it had none because `replicas` was 0. Even
+    /// then it stays empty in a test config, which has no pods between rollouts, and after the mid
+    /// hook, which may have migrated its data.
     fn may_old_pods_run(&self, split: Split, chosen_for: u32) -> bool {
         let is_past_mid_hook = matches!(self.stage, Stage::FirstPod | Stage::AllPods);
         split.old > 0 || (chosen_for == 0 && !self.spec.test && !is_past_mid_hook)
@@ -148,11 +154,27 @@ impl StrategyRun<'_> {
         if !self.is_rolling() {
             return self.scale_without_overlap(sizes);
         }
-        let targets = self.scaling(sizes).next();
+        let mut scaling = self.scaling(sizes);
+        if let Some(serving) = self.serving_in_place_of_old() {
+            scaling.from = Some(Target::new(serving, sizes.old));
+            scaling.other_revisions = self.older().filter(|other| other.number != serving.number).collect();
+        }
+        let targets = scaling.next();
         if targets.is_empty() {
             return Plan::idle();
         }
         self.write_sizes(&targets, None)
+    }
+
+    /// A rollout that was superseded may have replaced every pod of the last good revision, and
+    /// migrated its data. Scaling must not bring that revision back, so it goes to the one that
+    /// serves now.
+    fn serving_in_place_of_old(&self) -> Option<&Revision> {
+        if self.old.is_some_and(|old| old.replicas > 0) {
+            return None;
+        }
+        let running = self.other_revisions.iter().copied().filter(|other| other.replicas > 0);
+        running.max_by_key(|other| (other.available(), other.number))
     }
 
     /// Under Recreate, a revision grows only while no other revision has a pod.

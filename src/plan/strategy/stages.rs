@@ -61,6 +61,7 @@ impl StrategyRun<'_> {
             Stage::Hook(Pre) => Some(Until::Pre),
             Stage::StopOld => Some(Until::Percent(0)),
             Stage::Hook(Mid) => Some(Until::Mid),
+            // Recreate starts all the other pods at once, so any share below 100% stops here.
             Stage::FirstPod if self.checks_first_pod() => Some(Until::Percent(99)),
             Stage::Replace | Stage::AllPods => Some(Until::Percent(100)),
             Stage::FirstPod | Stage::Hook(Post) | Stage::Verify => None,

@@ -128,6 +128,32 @@ fn replicas_that_change_with_the_template_do_not_wait_for_the_pre_hook() {
     assert_eq!(world.sizes(), [6, 0]);
 }
 
+/// `web-2` replaced every pod of `web-1` and was then superseded. `web-3` is in its pre hook.
+fn in_pre_hook_after_a_superseded_rollout(replicas: u32) -> World {
+    let mut world = World::serving(rolling(json!({"pre": hook("Abort")})));
+    world.scale("web-1", 0).sync("web-1").reap().add_revision(Failed, 4);
+    world.edit_spec(json!({"replicas": replicas})).add_revision(Running, 0).deploy_until_stuck();
+    assert!(world.has("web-3-hook-pre"));
+    world
+}
+
+#[test]
+fn scaling_does_not_bring_back_a_revision_that_a_superseded_rollout_replaced() {
+    let mut world = in_pre_hook_after_a_superseded_rollout(4);
+    for replicas in [8, 2, 5] {
+        scale(&mut world, replicas);
+        world.make_ready("web-2").deploy_until_stuck();
+        assert_eq!(world.sizes(), [0, replicas, 0]);
+    }
+    assert_eq!(world.patch("web-3-hook-pre", kubelet::succeeded()).finish(), Exit::Done);
+    assert_eq!(world.sizes(), [0, 0, 5]);
+}
+
+#[test]
+fn replicas_that_change_with_the_edit_that_supersedes_a_rollout_take_effect() {
+    assert_eq!(in_pre_hook_after_a_superseded_rollout(6).sizes(), [0, 6, 0]);
+}
+
 #[test]
 fn an_old_revision_that_had_no_pods_when_the_rollout_began_is_not_started() {
     let mut world = World::serving(recreate(json!({"pre": hook("Abort")})));
