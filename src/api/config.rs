@@ -87,7 +87,9 @@ impl Spec {
 
     /// Of two image triggers on one container, the later one counts.
     pub fn trigger_of(&self, container: &str) -> Option<&ImageChangeParams> {
-        let names_it = |trigger: &&ImageChangeParams| trigger.container_names.iter().any(|name| name == container);
+        let names_it = |trigger: &&ImageChangeParams| {
+            trigger.container_names.iter().any(|name| name == container)
+        };
         self.image_triggers().filter(names_it).last()
     }
 

@@ -9,8 +9,18 @@ use super::OrUnknown;
 
 /// The variants are in order from worst to best.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize,
-    strum::Display, strum::IntoStaticStr, strum::EnumIter,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::EnumIter,
 )]
 pub enum ConfigState {
     /// The latest revision is Complete, but too few of its pods are available, for a known cause.
@@ -34,7 +44,9 @@ impl ConfigState {
     }
 
     /// A state from a later release reads as no state, and does not fail the rest of the status.
-    pub(super) fn or_none<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ConfigState>, D::Error> {
+    pub(super) fn or_none<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<ConfigState>, D::Error> {
         let state = Option::<OrUnknown<ConfigState>>::deserialize(deserializer)?;
         Ok(state.and_then(|state| state.known()))
     }

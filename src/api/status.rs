@@ -14,7 +14,10 @@ pub struct Status {
     /// The generation of the spec that the conditions describe.
     pub observed_generation: i64,
     /// How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "ConfigState::or_none")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "ConfigState::or_none"
+    )]
     pub state: Option<ConfigState>,
     /// When the state last changed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,16 +59,19 @@ pub struct Status {
 impl Status {
     /// The state, if it describes this generation of the spec.
     pub fn state_at(&self, generation: i64) -> Option<ConfigState> {
-        self.state.filter(|_| self.observed_generation == generation)
+        self.state
+            .filter(|_| self.observed_generation == generation)
     }
 
     /// The generation of the spec that tools which wait are told is ready, if there is one.
     pub fn ready_generation(&self) -> Option<i64> {
-        self.is_true(ConditionKind::Ready).then_some(self.observed_generation)
+        self.is_true(ConditionKind::Ready)
+            .then_some(self.observed_generation)
     }
 
     pub fn is_true(&self, kind: ConditionKind) -> bool {
-        self.condition(kind).is_some_and(|condition| condition.status == ConditionStatus::True)
+        self.condition(kind)
+            .is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
     /// Why the next revision is held back, if it stays so until a user acts.
@@ -204,7 +210,9 @@ pub enum ConditionKind {
 }
 
 /// The reasons of conditions. `oc rollout status` and Argo CD act on OpenShift's spellings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::IntoStaticStr, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::IntoStaticStr, strum::EnumString,
+)]
 pub enum Reason {
     NewReplicationControllerCreated,
     ReplicationControllerCreateError,

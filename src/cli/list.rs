@@ -59,7 +59,9 @@ struct Pods {
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let client = connect(&place.connection).await?;
-    let home = place.namespace.unwrap_or_else(|| client.default_namespace().to_owned());
+    let home = place
+        .namespace
+        .unwrap_or_else(|| client.default_namespace().to_owned());
     let namespace = (!args.all_namespaces).then_some(home.as_str());
     let requests = Requests::new(client, Arc::new(Unobserved));
     let mut items = read_all(&requests, namespace, args.selector).await?;
@@ -83,11 +85,21 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn read_all(requests: &Requests, namespace: Option<&str>, selector: Option<String>) -> anyhow::Result<Vec<Item>> {
-    let mut params = ListParams { label_selector: selector, ..ListParams::default().limit(PAGE_SIZE) };
+async fn read_all(
+    requests: &Requests,
+    namespace: Option<&str>,
+    selector: Option<String>,
+) -> anyhow::Result<Vec<Item>> {
+    let mut params = ListParams {
+        label_selector: selector,
+        ..ListParams::default().limit(PAGE_SIZE)
+    };
     let mut items = vec![];
     loop {
-        let page: Page = requests.list(Resource::DeploymentConfigs, namespace, &params).await.map_err(explain)?;
+        let page: Page = requests
+            .list(Resource::DeploymentConfigs, namespace, &params)
+            .await
+            .map_err(explain)?;
         items.extend(page.items.iter().map(Item::of));
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
@@ -102,7 +114,11 @@ impl Item {
         let status = &summary.status;
         let (state, message, since) = match status.state_at(summary.generation) {
             Some(state) => (state, status.message.as_str(), status.state_since),
-            None => (ConfigState::Progressing, "waiting for rolloutd to see the change", None),
+            None => (
+                ConfigState::Progressing,
+                "waiting for rolloutd to see the change",
+                None,
+            ),
         };
         Item {
             namespace: config.metadata.namespace.clone(),
@@ -110,16 +126,25 @@ impl Item {
             state,
             message: text::line(message, text::MESSAGE),
             revision: status.latest_version,
-            pods: Pods { desired: summary.replicas, available: status.available_replicas },
+            pods: Pods {
+                desired: summary.replicas,
+                available: status.available_replicas,
+            },
             created: summary.created,
             since,
         }
     }
 
     fn cells(&self, now: Time) -> [String; 7] {
-        let age = self.created.map(|created| seconds((now - created).num_seconds()));
+        let age = self
+            .created
+            .map(|created| seconds((now - created).num_seconds()));
         // A healthy config needs no explanation, and leaving it out makes the others stand out.
-        let cause = if self.state == ConfigState::Healthy { "" } else { &self.message };
+        let cause = if self.state == ConfigState::Healthy {
+            ""
+        } else {
+            &self.message
+        };
         [
             self.namespace.clone(),
             self.name.clone(),
@@ -133,11 +158,21 @@ impl Item {
 }
 
 fn table(items: &[Item], with_namespace: bool) -> String {
-    let header = ["NAMESPACE", "NAME", "STATE", "REVISION", "PODS", "AGE", "CAUSE"];
+    let header = [
+        "NAMESPACE",
+        "NAME",
+        "STATE",
+        "REVISION",
+        "PODS",
+        "AGE",
+        "CAUSE",
+    ];
     let first = if with_namespace { 0 } else { 1 };
     let now = Utc::now();
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(&header[first..]);
+    table
+        .load_style(presets::NOTHING)
+        .set_header(&header[first..]);
     for item in items {
         table.add_row(&item.cells(now)[first..]);
     }

@@ -319,8 +319,12 @@ async fn triggered_configs(
         let Ok(spec) = &config.spec else { continue };
         let undone = config.undone_images();
         let fires = |trigger: &ImageChangeParams| {
-            let is_undone = trigger.container_names.iter().any(|name| undone.contains_key(name));
-            (trigger.automatic || is_undone) && follows_tag(trigger, &workload.namespace, stream, tag)
+            let is_undone = trigger
+                .container_names
+                .iter()
+                .any(|name| undone.contains_key(name));
+            (trigger.automatic || is_undone)
+                && follows_tag(trigger, &workload.namespace, stream, tag)
         };
         if stream.admits(&workload.namespace) && spec.image_triggers().any(fires) {
             workloads.push((*workload).clone());
@@ -357,6 +361,5 @@ fn follows_tag(trigger: &ImageChangeParams, namespace: &str, stream: &Stream, ta
     let Ok(followed) = trigger.from.tag(namespace) else {
         return false;
     };
-    followed.stream == stream.name()
-        && stream.chain(&followed.tag).any(|link| link.name == tag)
+    followed.stream == stream.name() && stream.chain(&followed.tag).any(|link| link.name == tag)
 }

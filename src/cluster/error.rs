@@ -43,7 +43,11 @@ impl Error {
         let Error::Refused(status) = self else {
             return false;
         };
-        status.code == 404 && status.details.as_ref().is_some_and(|details| details.kind == "namespaces")
+        status.code == 404
+            && status
+                .details
+                .as_ref()
+                .is_some_and(|details| details.kind == "namespaces")
     }
 
     pub fn code(&self) -> Option<u16> {

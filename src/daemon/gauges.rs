@@ -104,7 +104,12 @@ impl Gauges {
                 &["namespace", "name", "reason"],
             )?,
             states: gauge("rolloutd", "configs", "Configs by their state.", &["state"])?,
-            unhealthy: gauge("rolloutd", "config_state", "1 for each config whose state is not Healthy.", &["namespace", "name", "state", "fault"])?,
+            unhealthy: gauge(
+                "rolloutd",
+                "config_state",
+                "1 for each config whose state is not Healthy.",
+                &["namespace", "name", "state", "fault"],
+            )?,
             ended: gauge(
                 OPENSHIFT,
                 "complete_rollouts_total",
@@ -158,7 +163,12 @@ impl Gauges {
         self.states.with_label_values(&[<&str>::from(state)]).inc();
         if state != ConfigState::Healthy {
             let fault = text::quote(&config.status.fault);
-            let labels = [config.id.namespace.as_str(), &config.id.name, state.into(), &fault];
+            let labels = [
+                config.id.namespace.as_str(),
+                &config.id.name,
+                state.into(),
+                &fault,
+            ];
             self.unhealthy.with_label_values(&labels).set(1.);
         }
         if let Some(reason) = config.status.held_back() {

@@ -273,8 +273,13 @@ impl<'a> Request<'a> {
         let mut images = self.config.undone_images();
         for entry in &self.config.status.images {
             let trigger = self.spec.trigger_of(&entry.container);
-            if trigger.is_some_and(|trigger| trigger.automatic) || images.contains_key(&entry.container) {
-                images.insert(entry.container.clone(), entry.tag_image.clone().unwrap_or_default());
+            if trigger.is_some_and(|trigger| trigger.automatic)
+                || images.contains_key(&entry.container)
+            {
+                images.insert(
+                    entry.container.clone(),
+                    entry.tag_image.clone().unwrap_or_default(),
+                );
             }
         }
         images
@@ -285,7 +290,10 @@ impl<'a> Request<'a> {
     pub fn tags_to_move_back(&self, frozen: &Spec) -> Vec<(String, String)> {
         let mut tags = vec![];
         for entry in &self.config.status.images {
-            let is_automatic = self.spec.trigger_of(&entry.container).is_some_and(|trigger| trigger.automatic);
+            let is_automatic = self
+                .spec
+                .trigger_of(&entry.container)
+                .is_some_and(|trigger| trigger.automatic);
             let outline = frozen.template.outline.as_ref().ok();
             if let Some(image) = outline.and_then(|outline| outline.image_of(&entry.container))
                 && is_automatic

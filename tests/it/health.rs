@@ -5,17 +5,25 @@ use crate::kit::*;
 /// The new pods of a revision get this image, although no rollout starts.
 fn replace_pods(project: &Project, revision: &str, tag: &str) {
     let container = json!({"name": "main", "image": format!("localhost/app:{tag}")});
-    project.patch(&format!("rc/{revision}"), json!({
-        "spec": {"template": {"spec": {"containers": [container]}}},
-    }));
+    project.patch(
+        &format!("rc/{revision}"),
+        json!({
+            "spec": {"template": {"spec": {"containers": [container]}}},
+        }),
+    );
     for pod in project.pods_of(revision) {
         project.delete(&format!("pods/{}", pod.name()));
     }
 }
 
 fn listed(project: &Project, flags: &str) -> Vec<Value> {
-    let json = project.rolloutd(format!("list -o json {flags}").trim_end()).succeeds();
-    serde_json::from_str::<Value>(&json).unwrap().list("/items").to_vec()
+    let json = project
+        .rolloutd(format!("list -o json {flags}").trim_end())
+        .succeeds();
+    serde_json::from_str::<Value>(&json)
+        .unwrap()
+        .list("/items")
+        .to_vec()
 }
 
 #[test]
@@ -33,15 +41,23 @@ fn a_crash_after_complete_is_named_everywhere_and_the_advice_mends_it() {
     assert_has(&project.rolloutd("list --problems").succeeds(), cause);
     assert_has(&project.await_event("web", "Degraded"), cause);
     let namespace = &project.namespace;
-    let labels = format!(r#"fault="exit/main/42",name="web",namespace="{namespace}",state="Degraded""#);
-    project.daemon().await_metric(&format!("rolloutd_config_state{{{labels}}}"), 1.);
+    let labels =
+        format!(r#"fault="exit/main/42",name="web",namespace="{namespace}",state="Degraded""#);
+    project
+        .daemon()
+        .await_metric(&format!("rolloutd_config_state{{{labels}}}"), 1.);
     let status = project.rolloutd("status web").exits(7);
     assert_has(&status, cause);
     assert_eq!(dc["status"]["latestVersion"], 2, "nothing is rolled back");
 
     project.follow_advice(&status, "To go back to the revision before it");
-    assert_has(&project.rolloutd("status web").succeeds(), "web-3 is rolled out");
-    project.kubectl("wait dc/web --for=condition=Ready").succeeds();
+    assert_has(
+        &project.rolloutd("status web").succeeds(),
+        "web-3 is rolled out",
+    );
+    project
+        .kubectl("wait dc/web --for=condition=Ready")
+        .succeeds();
     assert!(listed(&project, "--problems").is_empty());
 }
 
@@ -50,7 +66,12 @@ fn degraded_clears_by_itself_when_the_crashes_stop() {
     let project = Project::new();
     project.deploy(&config("web"));
     replace_pods(&project, "web-1", "oom");
-    assert_has(project.await_state("web", "Degraded").text("/status/message"), "ran out of memory");
+    assert_has(
+        project
+            .await_state("web", "Degraded")
+            .text("/status/message"),
+        "ran out of memory",
+    );
     replace_pods(&project, "web-1", "1");
     let dc = project.await_state("web", "Healthy");
     assert_eq!(dc["status"]["fault"], Value::Null);
@@ -64,8 +85,13 @@ fn an_autoscaler_beside_a_full_quota_is_progressing_with_the_cause_and_then_heal
     project.deploy(&config("web"));
     project.limit_pods(1);
     project.patch("dc/web/scale", json!({"spec": {"replicas": 3}}));
-    project.await_that("dc/web", "to name the quota", |dc| dc.text("/status/message").contains("exceeded quota"));
-    assert_has(&project.rolloutd("status web --timeout 1s").outcome().1, "exceeded quota");
+    project.await_that("dc/web", "to name the quota", |dc| {
+        dc.text("/status/message").contains("exceeded quota")
+    });
+    assert_has(
+        &project.rolloutd("status web --timeout 1s").outcome().1,
+        "exceeded quota",
+    );
     project.patch("dc/web/scale", json!({"spec": {"replicas": 1}}));
     project.await_state("web", "Healthy");
 }
@@ -76,7 +102,10 @@ fn list_gives_each_state_worst_first() {
     let mut healthy = config("a-healthy");
     healthy.0["metadata"]["labels"] = json!({"team": "shop"});
     let configs = [
-        (config("f-failed").rolling(json!({"pre": hook("Abort", &["exit", "1"])})), "Failed"),
+        (
+            config("f-failed").rolling(json!({"pre": hook("Abort", &["exit", "1"])})),
+            "Failed",
+        ),
         (config("e-blocked").triggered(), "Blocked"),
         (config("d-cancelled").holding("ready"), "Cancelled"),
         (config("c-paused").spec(json!({"paused": true})), "Paused"),
@@ -93,20 +122,34 @@ fn list_gives_each_state_worst_first() {
     }
 
     let states = |flags: &str| -> Vec<(String, String)> {
-        let pair = |item: &Value| (item.text("/name").to_owned(), item.text("/state").to_owned());
+        let pair = |item: &Value| {
+            (
+                item.text("/name").to_owned(),
+                item.text("/state").to_owned(),
+            )
+        };
         listed(&project, flags).iter().map(pair).collect()
     };
     let expected = configs.map(|(config, state)| (config.0.name().to_owned(), state.to_owned()));
     assert_eq!(states(""), expected);
     assert_eq!(states("--problems"), expected[..3]);
     assert_eq!(states("-l team=shop"), expected[5..]);
-    assert_has(listed(&project, "")[0].text("/message"), "no revision serves");
+    assert_has(
+        listed(&project, "")[0].text("/message"),
+        "no revision serves",
+    );
 
     let table = project.rolloutd("list").succeeds();
-    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split_whitespace().take(4).collect()).collect();
+    let rows: Vec<Vec<&str>> = table
+        .lines()
+        .map(|line| line.split_whitespace().take(4).collect())
+        .collect();
     assert_eq!(rows[0], ["NAME", "STATE", "REVISION", "PODS"]);
     assert_eq!(rows[6], ["a-healthy", "Healthy", "1", "1/1"]);
-    assert_has(&project.rolloutd("list -l a==(").exits(1), "unable to parse requirement");
+    assert_has(
+        &project.rolloutd("list -l a==(").exits(1),
+        "unable to parse requirement",
+    );
 }
 
 #[test]
@@ -134,7 +177,16 @@ fn a_missing_namespace_is_not_taken_for_missing_crds() {
     let project = Project::without_daemon();
     let mut tag = rolloutd();
     tag.env("KUBECONFIG", project.site.cluster.admin_kubeconfig());
-    let refusal = tag.args(["tag", "--reference", "localhost/app:1", "app:latest", "-n", "nowhere"]).exits(1);
+    let refusal = tag
+        .args([
+            "tag",
+            "--reference",
+            "localhost/app:1",
+            "app:latest",
+            "-n",
+            "nowhere",
+        ])
+        .exits(1);
     assert_has(&refusal, r#"namespaces "nowhere" not found"#);
     assert!(!refusal.contains("manifests"), "{refusal}");
 }

@@ -120,7 +120,9 @@ fn an_application_that_crashes_after_complete_is_degraded_until_the_crashes_stop
     })));
     project.await_state("web", "Healthy");
 
-    project.oc("exec dc/web -c door -- touch /switch/crash").succeeds();
+    project
+        .oc("exec dc/web -c door -- touch /switch/crash")
+        .succeeds();
     let crashed_at = chrono::Utc::now();
     let dc = project.await_state("web", "Degraded");
     let degraded_at: chrono::DateTime<chrono::Utc> = dc.text("/status/stateSince").parse().unwrap();
@@ -132,7 +134,9 @@ fn an_application_that_crashes_after_complete_is_degraded_until_the_crashes_stop
     assert_eq!(dc["status"]["fault"], "exit/main/42");
 
     let pod = project.pods_of("web-1").remove(0);
-    project.kubectl(&format!("exec {} -c door -- rm /switch/crash", pod.name())).succeeds();
+    project
+        .kubectl(&format!("exec {} -c door -- rm /switch/crash", pod.name()))
+        .succeeds();
     project.await_state("web", "Healthy");
     assert_eq!(project.events("web", "Degraded").len(), 1);
 }

@@ -27,7 +27,10 @@ impl Wanted {
             if let Some(image) = &entry.image {
                 images.insert(entry.container.clone(), image.clone());
             }
-            if spec.trigger_of(&entry.container).is_some_and(|trigger| trigger.automatic) {
+            if spec
+                .trigger_of(&entry.container)
+                .is_some_and(|trigger| trigger.automatic)
+            {
                 let running = latest.and_then(|latest| latest.trigger_image(&entry.container));
                 let running = running.map(|running| &running.image);
                 has_automatic_trigger = true;

@@ -8,9 +8,7 @@ use chrono::TimeDelta;
 
 use super::Reconcile;
 use super::verdict::Verdict;
-use crate::api::{
-    ConditionKind, ConfigState, DEFAULT_TIMEOUT_SECONDS, Diagnosis, Status, Time,
-};
+use crate::api::{ConditionKind, ConfigState, DEFAULT_TIMEOUT_SECONDS, Diagnosis, Status, Time};
 use crate::plan::{Container, Pod, Revision, State, after, diagnosis, earliest};
 
 /// How long a fault other than a crash loop has to keep the application short of pods.
@@ -24,40 +22,63 @@ impl Reconcile<'_> {
     pub(super) fn health(&self, latest: &Revision, status: &Status) -> Verdict {
         let name = &latest.id.name;
         if self.spec.replicas == 0 || self.spec.test {
-            return Verdict::new(ConfigState::Healthy, format!("{name} is rolled out, and scaled to 0"));
+            return Verdict::new(
+                ConfigState::Healthy,
+                format!("{name} is rolled out, and scaled to 0"),
+            );
         }
         let available = status.condition(ConditionKind::Available);
-        let changed_at = available.and_then(|condition| condition.last_transition_time).unwrap_or(self.now);
+        let changed_at = available
+            .and_then(|condition| condition.last_transition_time)
+            .unwrap_or(self.now);
         if !status.is_true(ConditionKind::Available) {
             return self.while_unavailable(latest, changed_at);
         }
         let recovered_at = after(changed_at, RECOVERED_AFTER);
         match self.stored_degradation(latest) {
-            Some(degraded) if self.now < recovered_at => Verdict { changes_at: Some(recovered_at), ..degraded },
+            Some(degraded) if self.now < recovered_at => Verdict {
+                changes_at: Some(recovered_at),
+                ..degraded
+            },
             _ => Verdict::new(ConfigState::Healthy, format!("{name} is rolled out")),
         }
     }
 
     fn while_unavailable(&self, latest: &Revision, unavailable_since: Time) -> Verdict {
         // A pod that has ended, such as an evicted one, has been replaced and explains nothing.
-        let pods: Vec<&Pod> = self.seen.app_pods(latest).filter(|pod| !pod.is_terminal()).collect();
-        let crash_looping = pods.iter().copied().filter(|pod| pod.containers().iter().any(is_crash_looping));
+        let pods: Vec<&Pod> = self
+            .seen
+            .app_pods(latest)
+            .filter(|pod| !pod.is_terminal())
+            .collect();
+        let crash_looping = pods
+            .iter()
+            .copied()
+            .filter(|pod| pod.containers().iter().any(is_crash_looping));
         if let Some(found) = diagnosis::first_fault(crash_looping, self.now) {
             return degraded(latest, found);
         }
-        if let Some(degraded) = self.stored_degradation(latest).filter(|_| self.fault(latest, &pods).is_none()) {
+        if let Some(degraded) = self
+            .stored_degradation(latest)
+            .filter(|_| self.fault(latest, &pods).is_none())
+        {
             return degraded;
         }
 
         // At 0 replicas a config is unavailable too, and that time does not count.
         let stored = &self.config.status;
         let troubled_since = match stored.state {
-            Some(ConfigState::Progressing) => unavailable_since.max(stored.state_since.unwrap_or(self.now)),
+            Some(ConfigState::Progressing) => {
+                unavailable_since.max(stored.state_since.unwrap_or(self.now))
+            }
             _ => self.now,
         };
         let degraded_at = after(troubled_since, DEGRADED_AFTER);
         let has_lasted = self.now >= degraded_at || self.stored_degradation(latest).is_some();
-        let mut verdict = Verdict::new(ConfigState::Progressing, format!("the pods of {} are starting", latest.id.name));
+        let mut verdict = Verdict::new(
+            ConfigState::Progressing,
+            format!("the pods of {} are starting", latest.id.name),
+        );
         match self.fault(latest, &pods) {
             Some(found) if has_lasted => return degraded(latest, found),
             Some(found) => {
@@ -67,7 +88,8 @@ impl Reconcile<'_> {
             None => {
                 let startups = pods.iter().filter_map(|pod| self.startup_deadline(pod));
                 let next_diagnosis = diagnosis::next_change(self.seen, latest, self.now);
-                verdict.changes_at = earliest(startups.filter(|at| *at > self.now).min(), next_diagnosis);
+                verdict.changes_at =
+                    earliest(startups.filter(|at| *at > self.now).min(), next_diagnosis);
             }
         }
         verdict
@@ -84,11 +106,18 @@ impl Reconcile<'_> {
     /// it.
     fn startup_deadline(&self, pod: &Pod) -> Option<Time> {
         let unready_since = pod.detail.as_ref()?.unready_since;
-        let started = pod.containers().iter().filter_map(|container| match container.state {
-            State::Running { since } if !container.ready && since >= unready_since => since,
-            _ => None,
-        });
-        let timeout = self.spec.strategy.timeout().unwrap_or(TimeDelta::seconds(DEFAULT_TIMEOUT_SECONDS));
+        let started = pod
+            .containers()
+            .iter()
+            .filter_map(|container| match container.state {
+                State::Running { since } if !container.ready && since >= unready_since => since,
+                _ => None,
+            });
+        let timeout = self
+            .spec
+            .strategy
+            .timeout()
+            .unwrap_or(TimeDelta::seconds(DEFAULT_TIMEOUT_SECONDS));
         Some(after(started.max()?, timeout))
     }
 
@@ -98,13 +127,19 @@ impl Reconcile<'_> {
         if stored.state != Some(ConfigState::Degraded) || stored.latest_version != latest.number {
             return None;
         }
-        Some(Verdict { fault: stored.fault.clone(), ..Verdict::new(ConfigState::Degraded, &stored.message) })
+        Some(Verdict {
+            fault: stored.fault.clone(),
+            ..Verdict::new(ConfigState::Degraded, &stored.message)
+        })
     }
 }
 
 fn degraded(latest: &Revision, found: Diagnosis) -> Verdict {
     let message = format!("{} is not available: {found}", latest.id.name);
-    Verdict { fault: found.kind, ..Verdict::new(ConfigState::Degraded, message) }
+    Verdict {
+        fault: found.kind,
+        ..Verdict::new(ConfigState::Degraded, message)
+    }
 }
 
 /// The kubelet restarts a container at once after its first exit, and backs off after the second.
@@ -113,7 +148,9 @@ fn is_crash_looping(container: &Container) -> bool {
         return false;
     };
     match &container.state {
-        State::Waiting { reason, .. } => reason == "CrashLoopBackOff" && container.restart_count > 0,
+        State::Waiting { reason, .. } => {
+            reason == "CrashLoopBackOff" && container.restart_count > 0
+        }
         State::Exited(exit) => match (previous.at, exit.at) {
             (Some(earlier), Some(later)) => later < after(earlier, BACK_OFF_RESET),
             _ => false,

@@ -146,7 +146,8 @@ impl<'a> Images<'a> {
     pub fn moved_since_undo(&self) -> Option<String> {
         self.containers.iter().find_map(|container| {
             let image = container.reading.image.as_ref()?;
-            let is_new = image != container.undone.as_ref()? && Some(image.as_str()) != container.running;
+            let is_new =
+                image != container.undone.as_ref()? && Some(image.as_str()) != container.running;
             is_new.then(|| {
                 format!(
                     "the tag {} has moved to {image}, but an undo turned off the image trigger of \

@@ -62,7 +62,11 @@ struct Reconcile<'a> {
 
 impl Reconcile<'_> {
     fn next(&self) -> Plan {
-        if let Some(plan) = self.default_selector().or_else(|| self.forget_undone_images()).or_else(|| self.adopt_orphans()) {
+        if let Some(plan) = self
+            .default_selector()
+            .or_else(|| self.forget_undone_images())
+            .or_else(|| self.adopt_orphans())
+        {
             return plan;
         }
         let next_revision = self.next_revision();
@@ -103,9 +107,16 @@ impl Reconcile<'_> {
     fn forget_undone_images(&self) -> Option<Plan> {
         let stored = self.config.undone_images();
         let mut kept = stored.clone();
-        kept.retain(|container, _| self.spec.trigger_of(container).is_some_and(|trigger| !trigger.automatic));
+        kept.retain(|container, _| {
+            self.spec
+                .trigger_of(container)
+                .is_some_and(|trigger| !trigger.automatic)
+        });
         (kept != stored).then(|| {
-            Plan::act(Action::Amend { config: self.config.clone(), amendments: vec![Amendment::UndoneImages(kept)] })
+            Plan::act(Action::Amend {
+                config: self.config.clone(),
+                amendments: vec![Amendment::UndoneImages(kept)],
+            })
         })
     }
 

@@ -107,11 +107,11 @@ impl Reconcile<'_> {
     }
 
     fn under_way(&self, latest: &Revision, subject: &str) -> ConditionUpdate {
+        let note = self.note_on(latest);
         if self.spec.paused {
-            let message = format!("rollout of {subject} is paused");
+            let message = format!("rollout of {subject} is paused{note}");
             return ConditionUpdate::held(Reason::DeploymentConfigPaused, message);
         }
-        let note = self.note_on(latest);
         match latest.phase {
             Phase::New => ConditionUpdate::new(True, format!("created new {subject}{note}"))
                 .because(Reason::NewReplicationControllerCreated),
@@ -194,7 +194,10 @@ fn write(config: &Config, status: Status) -> Plan {
     if status == config.status {
         return Plan::idle();
     }
-    let events = [event_for_hold(config, &status), event_for_health(config, &status)];
+    let events = [
+        event_for_hold(config, &status),
+        event_for_health(config, &status),
+    ];
     let notices = events.into_iter().flatten().collect();
     let action = Action::SetStatus {
         config: config.id.clone(),
@@ -223,7 +226,9 @@ fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
 fn event_for_health(config: &Config, status: &Status) -> Option<Notice> {
     let was_degraded = config.status.state == Some(ConfigState::Degraded);
     let reason = match status.state? {
-        ConfigState::Degraded if !was_degraded || config.status.fault != status.fault => EventReason::Degraded,
+        ConfigState::Degraded if !was_degraded || config.status.fault != status.fault => {
+            EventReason::Degraded
+        }
         ConfigState::Healthy if was_degraded => EventReason::Recovered,
         _ => return None,
     };

@@ -53,11 +53,19 @@ impl Verdict {
         // config that waits for a person, so it has none of the three conditions.
         let is_waited_for = !is_spec_paused && self.state != ConfigState::Paused;
         let is_ready = self.state == ConfigState::Healthy;
-        let ready = if is_ready { ConditionStatus::True } else { ConditionStatus::False };
+        let ready = if is_ready {
+            ConditionStatus::True
+        } else {
+            ConditionStatus::False
+        };
         for (kind, value, is_present) in [
             (Ready, ready, true),
             (Reconciling, ConditionStatus::True, self.is_worth_waiting),
-            (Stalled, ConditionStatus::True, !is_ready && !self.is_worth_waiting),
+            (
+                Stalled,
+                ConditionStatus::True,
+                !is_ready && !self.is_worth_waiting,
+            ),
         ] {
             if is_waited_for && is_present {
                 let update = ConditionUpdate::new(value, &self.message).because(self.state);
@@ -72,7 +80,10 @@ impl Verdict {
 impl Reconcile<'_> {
     /// `status` is the one that is about to be written, with its other conditions up to date.
     pub(super) fn verdict(&self, next_revision: Option<&NextRevision>, status: &Status) -> Verdict {
-        if let Some(NextRevision::Held { reason, message, .. }) = next_revision {
+        if let Some(NextRevision::Held {
+            reason, message, ..
+        }) = next_revision
+        {
             return self.of_hold(*reason, message, status);
         }
         let Some(latest) = self.history.latest() else {
@@ -81,10 +92,14 @@ impl Reconcile<'_> {
         };
         let name = &latest.id.name;
         match latest.state() {
-            RolloutState::Cancelling => Verdict::new(ConfigState::Progressing, format!("{name} is being cancelled")),
-            RolloutState::InProgress if self.spec.paused => {
-                Verdict::new(ConfigState::Paused, format!("the rollout of {name} is paused"))
-            }
+            RolloutState::Cancelling => Verdict::new(
+                ConfigState::Progressing,
+                format!("{name} is being cancelled"),
+            ),
+            RolloutState::InProgress if self.spec.paused => Verdict::new(
+                ConfigState::Paused,
+                format!("the rollout of {name} is paused"),
+            ),
             RolloutState::InProgress => Verdict {
                 note: self.note_on(latest),
                 ..Verdict::new(ConfigState::Progressing, format!("{name} is rolling out"))
@@ -93,14 +108,21 @@ impl Reconcile<'_> {
                 let message = "the template has changed, and no ConfigChange trigger rolls it out";
                 Verdict::new(ConfigState::Paused, message)
             }
-            _ if let Some(moving) = status.moving_tag() => Verdict::new(ConfigState::Progressing, &moving.message),
+            _ if let Some(moving) = status.moving_tag() => {
+                Verdict::new(ConfigState::Progressing, &moving.message)
+            }
             RolloutState::Failed => {
-                let message = format!("{name} failed{}: {}", self.what_serves(), latest.why_it_failed());
+                let message = format!(
+                    "{name} failed{}: {}",
+                    self.what_serves(),
+                    latest.why_it_failed()
+                );
                 Verdict::new(ConfigState::Failed, message)
             }
-            RolloutState::Cancelled => {
-                Verdict::new(ConfigState::Cancelled, format!("{name} was cancelled{}", self.what_serves()))
-            }
+            RolloutState::Cancelled => Verdict::new(
+                ConfigState::Cancelled,
+                format!("{name} was cancelled{}", self.what_serves()),
+            ),
             RolloutState::Complete => self.of_complete(latest, status),
         }
     }
@@ -108,13 +130,17 @@ impl Reconcile<'_> {
     fn of_complete(&self, latest: &Revision, status: &Status) -> Verdict {
         let health = self.health(latest, status);
         match self.images.moved_since_undo() {
-            Some(message) if health.state != ConfigState::Degraded => Verdict::new(ConfigState::Blocked, message),
+            Some(message) if health.state != ConfigState::Degraded => {
+                Verdict::new(ConfigState::Blocked, message)
+            }
             _ => health,
         }
     }
 
     fn of_hold(&self, reason: Reason, message: &str, status: &Status) -> Verdict {
-        let triggers = status.condition(ImageTriggers).and_then(|condition| condition.reason());
+        let triggers = status
+            .condition(ImageTriggers)
+            .and_then(|condition| condition.reason());
         let state = match (reason, triggers) {
             (Reason::DeploymentConfigPaused, _) => ConfigState::Paused,
             (Reason::AwaitingImage, Some(Reason::AwaitingManualRollout)) => ConfigState::Paused,
@@ -123,8 +149,12 @@ impl Reconcile<'_> {
             _ => ConfigState::Blocked,
         };
         let mut verdict = Verdict::new(state, message);
-        if state == ConfigState::Blocked && (reason == Reason::AwaitingImage || self.is_refused_for_now()) {
-            let held_since = status.condition(Progressing).and_then(|condition| condition.last_update_time);
+        if state == ConfigState::Blocked
+            && (reason == Reason::AwaitingImage || self.is_refused_for_now())
+        {
+            let held_since = status
+                .condition(Progressing)
+                .and_then(|condition| condition.last_update_time);
             // The stored time is rounded down to the second.
             let stalls_at = after(held_since.unwrap_or(self.now), STALLED_AFTER + SECOND);
             if self.now < stalls_at {
@@ -137,7 +167,11 @@ impl Reconcile<'_> {
 
     /// Whether the API server refused the revision through no fault of its own, as in an outage.
     fn is_refused_for_now(&self) -> bool {
-        let refusal = self.seen.tried.as_ref().and_then(|tried| tried.result.as_ref().err());
+        let refusal = self
+            .seen
+            .tried
+            .as_ref()
+            .and_then(|tried| tried.result.as_ref().err());
         refusal.is_some_and(|refusal| !refusal.invalid)
     }
 

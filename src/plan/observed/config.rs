@@ -27,7 +27,8 @@ impl Config {
     /// pointed to at that time.
     pub fn undone_images(&self) -> Labels {
         let json = self.annotations.get(keys::UNDONE_IMAGES);
-        json.and_then(|json| api::parse(json).ok()).unwrap_or_default()
+        json.and_then(|json| api::parse(json).ok())
+            .unwrap_or_default()
     }
 
     /// Whether an undo has asked for a new revision to replace this one.

@@ -203,7 +203,10 @@ impl Reporter<'_> {
     fn on_complete(&self, revision: &Revision) -> Report {
         let config = self.request.config;
         let status = &config.status;
-        let rolled_out = self.report(Standing::Complete, &format!("{} is rolled out", revision.id.name));
+        let rolled_out = self.report(
+            Standing::Complete,
+            &format!("{} is rolled out", revision.id.name),
+        );
         // The verdict is about the latest revision, and earlier releases of the daemon give none.
         if revision.number != self.request.history.latest_number() || status.state.is_none() {
             return rolled_out;
@@ -219,7 +222,9 @@ impl Reporter<'_> {
                 remedy: self.remedy_for_degraded(revision),
                 ..self.report(Standing::Degraded, &status.message)
             },
-            Some(ConfigState::Progressing) if !is_available => self.report(Standing::Progressing, &status.message),
+            Some(ConfigState::Progressing) if !is_available => {
+                self.report(Standing::Progressing, &status.message)
+            }
             _ => rolled_out,
         }
     }
@@ -241,7 +246,12 @@ impl Reporter<'_> {
         }
         // The same goes for a hook's pod, and only the daemon remembers that it may still create
         // it.
-        if revision.progress.hooks.running().is_some_and(|(_, run)| run.refusal.is_some()) {
+        if revision
+            .progress
+            .hooks
+            .running()
+            .is_some_and(|(_, run)| run.refusal.is_some())
+        {
             return false;
         }
         // A diagnosis depends on the time, so it may differ here without the daemon being behind.
@@ -261,21 +271,23 @@ impl Reporter<'_> {
     }
 
     /// While the config is paused, nothing else helps until it is resumed.
+    fn unless_paused(&self, remedy: Option<Remedy>) -> Option<Remedy> {
+        if self.request.spec.paused {
+            return Some(Remedy::Resume);
+        }
+        remedy
+    }
+
     fn held_back(&self, message: &str, remedy: Option<Remedy>) -> Report {
-        let remedy = if self.request.spec.paused {
-            Some(Remedy::Resume)
-        } else {
-            remedy
-        };
         Report {
-            remedy,
+            remedy: self.unless_paused(remedy),
             ..self.report(Standing::HeldBack, message)
         }
     }
 
     fn stopped(&self, standing: Standing, message: &str) -> Report {
         Report {
-            remedy: Some(Remedy::Retry),
+            remedy: self.unless_paused(Some(Remedy::Retry)),
             ..self.report(standing, message)
         }
     }
@@ -286,7 +298,11 @@ impl Reporter<'_> {
             namespace: id.namespace.clone(),
             name: id.name.clone(),
             standing,
-            state: self.request.config.status.state_at(self.request.config.generation),
+            state: self
+                .request
+                .config
+                .status
+                .state_at(self.request.config.generation),
             message: text::line(message, 2 * text::MESSAGE),
             rollout: None,
             awaits_daemon: false,

@@ -104,15 +104,26 @@ fn a_diagnosis_from_pods_that_the_reader_does_not_see_is_not_blamed_on_the_daemo
 #[test]
 fn a_complete_revision_whose_pods_crash_is_no_success() {
     let mut world = settled();
-    world.set_image("shop:2").add_revision(Phase::Complete, 4).reconcile();
+    world
+        .set_image("shop:2")
+        .add_revision(Phase::Complete, 4)
+        .reconcile();
     assert_eq!(report(&world, None).standing, Complete);
 
     world.sync_all().make_unready("web-2").reconcile();
     assert_eq!(report(&world, None).standing, Progressing);
-    world.patch("web-2-pod0", kubelet::pod("Running", [kubelet::crash_looping("main", 3)])).reconcile();
+    world
+        .patch(
+            "web-2-pod0",
+            kubelet::pod("Running", [kubelet::crash_looping("main", 3)]),
+        )
+        .reconcile();
     for number in [None, Some(2)] {
         let degraded = report(&world, number);
-        assert_eq!((degraded.standing, degraded.remedy), (Degraded, Some(Remedy::Undo)));
+        assert_eq!(
+            (degraded.standing, degraded.remedy),
+            (Degraded, Some(Remedy::Undo))
+        );
         assert_eq!(degraded.message, world.status().message);
     }
     assert_eq!(report(&world, Some(1)).standing, Complete);
@@ -123,7 +134,12 @@ fn an_undo_is_not_advised_if_it_would_bring_the_same_template_back() {
     let mut world = settled();
     world.add_revision(Phase::Complete, 4).reconcile();
     world.sync_all().make_unready("web-2");
-    world.patch("web-2-pod0", kubelet::pod("Running", [kubelet::crash_looping("main", 3)])).reconcile();
+    world
+        .patch(
+            "web-2-pod0",
+            kubelet::pod("Running", [kubelet::crash_looping("main", 3)]),
+        )
+        .reconcile();
     let degraded = report(&world, None);
     assert_eq!((degraded.standing, degraded.remedy), (Degraded, None));
 }
@@ -138,4 +154,28 @@ fn a_podless_rollout_that_takes_no_step_is_blamed_on_the_daemon() {
     assert!(!report(&world, None).awaits_daemon);
     world.make_ready("web-1");
     assert!(report(&world, None).awaits_daemon);
+}
+
+#[test]
+fn a_retry_is_not_advised_while_a_pause_would_refuse_it() {
+    let mut world = World::updating(json!({}));
+    world.set_phase("web-2", Phase::Failed).reconcile();
+    assert_eq!(report(&world, None).remedy, Some(Remedy::Retry));
+    world.edit_spec(json!({"paused": true})).reconcile();
+    assert_eq!(report(&world, None).remedy, Some(Remedy::Resume));
+}
+
+#[test]
+fn a_paused_rollout_says_what_is_wrong_with_its_pods() {
+    let mut world = World::updating(json!({"paused": true}));
+    let attempt = json!({"trouble": {"kind": "new pods/refused", "cause": "exceeded quota"}});
+    world
+        .annotate("web-2", crate::api::keys::ATTEMPT, attempt.to_string())
+        .reconcile();
+    let paused = report(&world, None);
+    assert_eq!(paused.standing, HeldBack);
+    assert!(
+        paused.message.ends_with("is paused: exceeded quota"),
+        "{paused:?}"
+    );
 }

@@ -122,7 +122,10 @@ impl World {
         let is_complete = latest.phase == Phase::Complete
             && latest.template == self.server.spec().template.fingerprint
             && latest.number >= config.status.latest_version;
-        self.require(Promise::ReadyMeansComplete, is_complete || !is_said_to_be_ready);
+        self.require(
+            Promise::ReadyMeansComplete,
+            is_complete || !is_said_to_be_ready,
+        );
     }
 
     pub fn audit_exit(&mut self, process: usize, exit: &Exit) {

@@ -66,8 +66,15 @@ impl Bug {
             && config.status.observed_generation != config.generation
             && config.status.ready_generation().is_some()
         {
-            let status = Box::new(Status { observed_generation: config.generation, ..config.status.clone() });
-            return Plan::act(Action::SetStatus { config: config.id.clone(), status }).into();
+            let status = Box::new(Status {
+                observed_generation: config.generation,
+                ..config.status.clone()
+            });
+            return Plan::act(Action::SetStatus {
+                config: config.id.clone(),
+                status,
+            })
+            .into();
         }
         if self == Bug::RunsASecondFast {
             now += SECOND;
@@ -298,7 +305,11 @@ fn not_waiting_for_terminating_pods_under_recreate_is_caught() {
 
 #[test]
 fn keeping_the_last_generations_ready_condition_is_caught() {
-    assert_caught(Bug::ObservesGenerationFirst, Promise::ReadyMeansComplete, EDIT.podless().following_readiness());
+    assert_caught(
+        Bug::ObservesGenerationFirst,
+        Promise::ReadyMeansComplete,
+        EDIT.podless().following_readiness(),
+    );
 }
 
 #[test]

@@ -133,10 +133,13 @@ impl World {
             Controller::Deployer(assignment) => strategy::next(seen, assignment, now),
             Controller::Config => {
                 let mut plan = config::next(seen, now);
-                plan.effects.retain(|effect| match (&effect.action, &seen.config) {
-                    (Action::SetStatus { status, .. }, Some(config)) => self.is_written_at_once(&config.status, status),
-                    _ => true,
-                });
+                plan.effects
+                    .retain(|effect| match (&effect.action, &seen.config) {
+                        (Action::SetStatus { status, .. }, Some(config)) => {
+                            self.is_written_at_once(&config.status, status)
+                        }
+                        _ => true,
+                    });
                 plan.into()
             }
         }
@@ -147,7 +150,8 @@ impl World {
     fn is_written_at_once(&self, stored: &Status, new: &Status) -> bool {
         self.writes_every_status
             || new.latest_version != stored.latest_version
-            || (self.scenario.follows_readiness && new.ready_generation() != stored.ready_generation())
+            || (self.scenario.follows_readiness
+                && new.ready_generation() != stored.ready_generation())
     }
 
     fn put_back(&mut self, seat: Seat, worker: Worker, end: Option<PassEnd>) {

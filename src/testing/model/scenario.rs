@@ -76,7 +76,10 @@ impl Scenario {
     }
 
     pub fn following_readiness(self) -> Scenario {
-        Scenario { follows_readiness: true, ..self }
+        Scenario {
+            follows_readiness: true,
+            ..self
+        }
     }
 
     pub fn reaching(self, reaches: &'static [Witness]) -> Scenario {

@@ -106,7 +106,8 @@ impl Project {
     #[track_caller]
     pub fn await_state(&self, config: &str, state: &str) -> Value {
         self.await_that(&format!("dc/{config}"), &format!("to be {state}"), |dc| {
-            dc["status"]["state"] == state && dc["status"]["observedGeneration"] == dc["metadata"]["generation"]
+            dc["status"]["state"] == state
+                && dc["status"]["observedGeneration"] == dc["metadata"]["generation"]
         })
     }
 

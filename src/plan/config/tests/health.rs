@@ -9,7 +9,9 @@ fn one_replica() -> World {
 
 /// The one pod is not ready, and its container has this status.
 fn unready(world: &mut World, container: Value) -> &mut World {
-    world.make_unready("web-1").patch("web-1-pod0", kubelet::pod("Running", [container]))
+    world
+        .make_unready("web-1")
+        .patch("web-1-pod0", kubelet::pod("Running", [container]))
 }
 
 fn crash_looping() -> World {
@@ -41,7 +43,10 @@ fn a_moment_of_readiness_between_crashes_is_no_recovery() {
     assert_eq!(state(&world), Degraded);
 
     world.at(100).reconcile();
-    assert_eq!((state(&world), world.status().fault.as_str()), (Healthy, ""));
+    assert_eq!(
+        (state(&world), world.status().fault.as_str()),
+        (Healthy, "")
+    );
     assert_eq!(world.events(EventReason::Degraded).len(), 1);
     assert_eq!(world.events(EventReason::Recovered).len(), 1);
 }
@@ -51,7 +56,11 @@ fn one_restart_is_not_degraded() {
     let mut world = one_replica();
     unready(world.at(60), kubelet::exited("main", 3)).reconcile();
     assert_eq!(state(&world), Progressing);
-    unready(world.at(61), kubelet::after_exit(3, kubelet::started("main"))).reconcile();
+    unready(
+        world.at(61),
+        kubelet::after_exit(3, kubelet::started("main")),
+    )
+    .reconcile();
     assert_eq!(state(&world), Progressing);
     world.at(65).make_ready("web-1").reconcile();
     assert_eq!(state(&world), Healthy);
@@ -62,7 +71,11 @@ fn one_restart_is_not_degraded() {
 fn a_scale_up_or_an_eviction_is_not_degraded_however_long_the_pods_take_to_start() {
     let scenes: [fn(&mut World) -> &mut World; 2] = [
         |world| world.edit_spec(json!({"replicas": 10})),
-        |world| world.make_unready("web-1").patch("web-1-pod0", kubelet::evicted()),
+        |world| {
+            world
+                .make_unready("web-1")
+                .patch("web-1-pod0", kubelet::evicted())
+        },
     ];
     for scene in scenes {
         let mut world = one_replica();
@@ -93,7 +106,10 @@ fn time_at_zero_replicas_is_healthy_and_does_not_count_as_trouble() {
     let mut world = settled(json!({"replicas": 0}));
     assert_eq!(state(&world), Healthy);
     world.at(600).edit_spec(json!({"replicas": 1})).reconcile();
-    world.sync("web-1").patch("web-1-pod0", kubelet::unschedulable("no room")).reconcile();
+    world
+        .sync("web-1")
+        .patch("web-1-pod0", kubelet::unschedulable("no room"))
+        .reconcile();
     assert_eq!(state(&world), Progressing);
     world.at(630).reconcile();
     assert_eq!(state(&world), Degraded);
@@ -103,7 +119,10 @@ fn time_at_zero_replicas_is_healthy_and_does_not_count_as_trouble() {
 fn one_crash_loop_among_enough_available_pods_is_healthy() {
     let mut world = settled(json!({}));
     world.set_ready("web-1-pod0", false).sync("web-1");
-    world.patch("web-1-pod0", kubelet::pod("Running", [kubelet::crash_looping("main", 3)]));
+    world.patch(
+        "web-1-pod0",
+        kubelet::pod("Running", [kubelet::crash_looping("main", 3)]),
+    );
     world.at(600).reconcile();
     assert_eq!(state(&world), Healthy);
 }
@@ -114,17 +133,28 @@ fn a_new_daemon_keeps_the_verdict_and_a_new_revision_does_not_inherit_it() {
     world.restart().at(70).make_ready("web-1").reconcile();
     assert_eq!(state(&world), Degraded);
     world.set_image("shop:2").reconcile();
-    assert_eq!((state(&world), world.status().fault.as_str()), (Progressing, ""));
+    assert_eq!(
+        (state(&world), world.status().fault.as_str()),
+        (Progressing, "")
+    );
 }
 
 #[test]
 fn an_init_container_with_a_name_like_a_hooks_step_is_diagnosed() {
     let mut world = one_replica();
-    world.make_unready("web-1").inject("web-1-pod0", "initContainers", "step-migrate");
+    world
+        .make_unready("web-1")
+        .inject("web-1-pod0", "initContainers", "step-migrate");
     let statuses = [kubelet::crash_looping("step-migrate", 4)];
-    world.patch("web-1-pod0", json!({
-        "status": {"phase": "Pending", "initContainerStatuses": statuses},
-    }));
+    world.patch(
+        "web-1-pod0",
+        json!({
+            "status": {"phase": "Pending", "initContainerStatuses": statuses},
+        }),
+    );
     world.reconcile();
-    assert_eq!((state(&world), world.status().fault.as_str()), (Degraded, "exit/step-migrate/4"));
+    assert_eq!(
+        (state(&world), world.status().fault.as_str()),
+        (Degraded, "exit/step-migrate/4")
+    );
 }

@@ -97,7 +97,13 @@ fn restored_revisions_are_adopted_and_nothing_rolls_out() {
     world.roll();
     assert_eq!(
         world.requests(),
-        ["read web", "edit web-1", "edit web-2", "set status"]
+        [
+            "read web",
+            "edit web-1",
+            "edit web-2",
+            "read revisions",
+            "set status"
+        ]
     );
     assert_eq!(
         world.revision("web-1").controller.as_ref(),
