@@ -15,15 +15,23 @@ pub(super) fn find_client(search_path: Option<&OsStr>) -> Option<PathBuf> {
         .find_map(|name| which::which_in(name, search_path, ".").ok())
 }
 
-pub(super) fn install(client: &Path, prefix: &Path) -> Result<()> {
-    let parts = ["server", "node", "client"];
+pub(super) fn install_kubernetes(client: &Path, prefix: &Path) -> Result<()> {
+    let packages = [
+        format!("kubernetes-server={KUBERNETES_VERSION}"),
+        format!("kubernetes-node={KUBERNETES_VERSION}"),
+        format!("kubernetes-client={KUBERNETES_VERSION}"),
+        format!("openshift-cli={OPENSHIFT_VERSION}"),
+        "etcd".to_owned(),
+    ];
+    install(client, &packages, prefix)
+}
+
+pub(super) fn install(client: &Path, packages: &[String], prefix: &Path) -> Result<()> {
     Command::new(client)
         .args(["create", "--yes", "--quiet", "--prefix"])
         .arg(prefix)
         .args(["--override-channels", "-c", "conda-forge"])
-        .args(parts.map(|part| format!("kubernetes-{part}={KUBERNETES_VERSION}")))
-        .arg(format!("openshift-cli={OPENSHIFT_VERSION}"))
-        .arg("etcd")
+        .args(packages)
         .run()
         .map(drop)
 }

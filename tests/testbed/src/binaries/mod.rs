@@ -6,6 +6,7 @@ mod conda;
 mod releases;
 #[cfg(test)]
 mod tests;
+mod tool_releases;
 mod tools;
 
 use std::env;
@@ -102,7 +103,7 @@ fn fetch(environment: &Environment) -> Result<PathBuf> {
     let versions = format!("kubernetes-{KUBERNETES_VERSION}-oc-{OPENSHIFT_VERSION}");
     match conda::find_client(environment.search_path.as_deref()) {
         Some(client) => cache::get_or_fill(&cache, &format!("conda-{versions}"), |prefix| {
-            conda::install(&client, prefix)
+            conda::install_kubernetes(&client, prefix)
         }),
         None => cache::get_or_fill(&cache, &format!("releases-{versions}"), |prefix| {
             releases::install(&environment.mirrors, prefix)

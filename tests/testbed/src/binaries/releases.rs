@@ -25,7 +25,8 @@ pub(super) struct Mirrors {
     pub(super) kubernetes: String,
     pub(super) etcd: String,
     pub(super) openshift: String,
-    /// Where the tools are released.
+    pub(super) helm: String,
+    /// Where the other tools are released.
     pub(super) github: String,
 }
 
@@ -35,6 +36,7 @@ impl Mirrors {
             kubernetes: "https://dl.k8s.io/release".into(),
             etcd: "https://github.com/etcd-io/etcd/releases/download".into(),
             openshift: "https://mirror.openshift.com/pub/openshift-v4/clients/ocp".into(),
+            helm: "https://get.helm.sh".into(),
             github: "https://github.com".into(),
         }
     }

@@ -59,6 +59,7 @@ impl Machine {
                 kubernetes: format!("{url}/kubernetes"),
                 etcd: format!("{url}/etcd"),
                 openshift: format!("{url}/openshift"),
+                helm: format!("{url}/helm"),
                 github: url,
             },
         };
@@ -216,6 +217,23 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         &format!("{registry}.sha256"),
         &["registry"],
     );
+    let helm = format!("helm-v4.2.0-linux-{arch}.tar.gz");
+    publish(
+        "/helm",
+        &helm,
+        &format!("{helm}.sha256sum"),
+        &[&format!("linux-{arch}/helm")],
+    );
+    publish(
+        "/kubernetes-sigs/kustomize/releases/download/kustomize/v5.8.1",
+        &format!("kustomize_v5.8.1_linux_{arch}.tar.gz"),
+        "checksums.txt",
+        &["kustomize"],
+    );
+    let folder = "/argoproj/argo-cd/releases/download/v3.4.3";
+    let checksums = format!("{}  argocd-linux-{arch}\n", sha256(b"argocd"));
+    files.insert(format!("{folder}/cli_checksums.txt"), checksums.into());
+    files.insert(format!("{folder}/argocd-linux-{arch}"), "argocd".into());
     files
 }
 
@@ -312,15 +330,72 @@ fn kube_bin_dir_comes_first_and_is_never_passed_over() {
 }
 
 #[test]
-fn without_apt_a_tool_comes_from_its_release() {
+fn without_a_package_manager_a_tool_comes_from_its_release() {
     let machine = Machine::new();
     for (tool, program) in [
         (Tool::Prometheus, "prometheus"),
         (Tool::Promtool, "promtool"),
         (Tool::Registry, "registry"),
+        (Tool::Helm, "helm"),
+        (Tool::Kustomize, "kustomize"),
+        (Tool::Argocd, "argocd"),
     ] {
-        assert_eq!(machine.read_tool(tool).unwrap(), program);
+        let path = tool.locate_in(&machine.environment).unwrap();
+        let path = which::which(path).expect("an executable file");
+        assert_eq!(fs::read_to_string(path).unwrap(), program);
     }
+}
+
+#[test]
+fn a_tool_that_debian_lacks_comes_from_conda_forge_before_its_release() {
+    let machine = Machine::new();
+    machine.install_apt(&[]);
+    machine.install_conda_client("micromamba");
+    for (tool, package) in [
+        (Tool::Helm, "kubernetes-helm=4.2.0"),
+        (Tool::Kustomize, "kustomize=5.8.1"),
+        (Tool::Argocd, "argocd-cli=3.4.3"),
+    ] {
+        let path = tool.locate_in(&machine.environment).unwrap();
+        let call = fs::read_to_string(path.with_file_name("call")).unwrap();
+        let expected = format!("--override-channels -c conda-forge {package}\n");
+        assert!(call.ends_with(&expected), "{call}");
+    }
+    assert!(machine.requests().is_empty());
+}
+
+#[test]
+fn a_tool_on_the_path_is_passed_over_unless_its_version_fits() {
+    for (tool, name, printed, fits) in [
+        (Tool::Helm, "helm", "v4.2.0+g3e5ed4b", true),
+        (Tool::Helm, "helm", "v4.10.1", true),
+        (Tool::Helm, "helm", "v4.1.9", false),
+        (Tool::Helm, "helm", "v3.19.0+g3d8990f", false),
+        (Tool::Helm, "helm", "v5.2.0", false),
+        (Tool::Kustomize, "kustomize", "v5.8.0", true),
+        (Tool::Kustomize, "kustomize", "(devel)", false),
+        (Tool::Argocd, "argocd", "argocd: v3.4.3+unknown", true),
+    ] {
+        let machine = Machine::new();
+        let installed = machine.home.path().join("path").join(name);
+        let fake = concat!(env!("CARGO_MANIFEST_DIR"), "/src/binaries/fake-tool.sh");
+        symlink(fake, &installed).unwrap();
+        fs::write(installed.with_extension("version"), printed).unwrap();
+        let found = tool.locate_in(&machine.environment).unwrap();
+        assert_eq!(found == installed, fits, "{name} {printed}");
+    }
+}
+
+#[test]
+fn a_tool_that_cannot_be_had_is_an_error_that_names_it() {
+    let machine = Machine::new();
+    machine.replace(".sha256sum", None);
+    let failure = format!("{:#}", machine.read_tool(Tool::Helm).unwrap_err());
+    assert!(
+        failure.starts_with("PATH has no suitable helm, and it cannot be fetched"),
+        "{failure}"
+    );
+    assert_eq!(machine.cached_folders(), 0);
 }
 
 #[test]

@@ -1,104 +1,135 @@
 //! The programs that only some tests need.
-//!
-//! conda-forge is not a source for them: it has no registry, and only an old Prometheus.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use super::apt::Apt;
-use super::releases::{download, extract, platform};
-use super::{Environment, cache};
-
-const PROMETHEUS_VERSION: &str = "2.53.4";
-const REGISTRY_VERSION: &str = "2.8.3";
+use super::{Environment, cache, conda, tool_releases};
+use crate::command::Run;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Tool {
+    Argocd,
+    Helm,
+    Kustomize,
     Prometheus,
     Promtool,
     Registry,
 }
 
+/// Each tool has one source of packages. Debian 12 has no Helm, kustomize or Argo CD, and
+/// conda-forge has no registry and only an old Prometheus.
+enum Package {
+    /// The packages that may hold the program, in the order in which to try them.
+    Apt(&'static [&'static str]),
+    Conda(&'static str),
+}
+
 impl Tool {
-    /// Uses the program on `PATH`, else the distribution's package if the machine has apt, else the
-    /// project's own release. What is fetched is kept in `rolloutd-testbed`, in the user's cache.
+    /// Uses the program on `PATH` if its version fits, else a package if the machine has the client
+    /// for it, else the project's own release. What is fetched is kept in `rolloutd-testbed`, in
+    /// the user's cache.
     pub fn locate(self) -> Result<PathBuf> {
         self.locate_in(&Environment::of_this_process())
     }
 
     pub(super) fn locate_in(self, environment: &Environment) -> Result<PathBuf> {
         let name = self.name();
-        let search_path = environment.search_path.as_deref();
-        if let Ok(installed) = which::which_in(name, search_path, ".") {
+        if let Ok(installed) = which::which_in(name, environment.search_path.as_deref(), ".")
+            && self.version_fits(&installed)
+        {
             return Ok(installed);
         }
-        let cache = environment.cache()?;
-        let fetched = match Apt::find(search_path) {
-            Some(apt) => cache::get_or_fill(&cache, &format!("apt-{name}"), |dir| {
-                apt.fetch(name, self.packages(), dir)
-            }),
-            None => {
-                let entry = format!("releases-{name}-{}", self.release_version());
-                cache::get_or_fill(&cache, &entry, |dir| {
-                    self.fetch_release(&environment.mirrors.github, dir)
-                })
-            }
-        };
-        let dir =
-            fetched.with_context(|| format!("{name} is not on PATH, and cannot be fetched"))?;
+        let dir = self
+            .fetch(environment)
+            .with_context(|| format!("PATH has no suitable {name}, and it cannot be fetched"))?;
         Ok(dir.join(name))
     }
 
-    /// The name that Debian gives the program.
-    fn name(self) -> &'static str {
+    /// Returns the folder that holds the program.
+    fn fetch(self, environment: &Environment) -> Result<PathBuf> {
+        let (name, version) = (self.name(), self.version());
+        let search_path = environment.search_path.as_deref();
+        let cache = environment.cache()?;
+        if let Package::Apt(packages) = self.package()
+            && let Some(apt) = Apt::find(search_path)
+        {
+            return cache::get_or_fill(&cache, &format!("apt-{name}"), |dir| {
+                apt.fetch(name, packages, dir)
+            });
+        }
+        if let Package::Conda(package) = self.package()
+            && let Some(client) = conda::find_client(search_path)
+        {
+            let prefix = cache::get_or_fill(&cache, &format!("conda-{name}-{version}"), |dir| {
+                conda::install(&client, &[format!("{package}={version}")], dir)
+            })?;
+            return Ok(prefix.join("bin"));
+        }
+        cache::get_or_fill(&cache, &format!("releases-{name}-{version}"), |dir| {
+            tool_releases::install(self, &environment.mirrors, dir)
+        })
+    }
+
+    /// Many machines have Helm 3, which does not wait for custom resources. So where the version
+    /// matters, it has to be the major version that is fetched, and no older minor one.
+    fn version_fits(self, program: &Path) -> bool {
+        let arguments: &[&str] = match self {
+            Tool::Argocd => &["version", "--client", "--short"],
+            Tool::Helm => &["version", "--short"],
+            Tool::Kustomize => &["version"],
+            Tool::Prometheus | Tool::Promtool | Tool::Registry => return true,
+        };
+        let Ok(printed) = Command::new(program).args(arguments).run() else {
+            return false;
+        };
+        match (major_and_minor(&printed), major_and_minor(self.version())) {
+            (Some(found), Some(wanted)) => found.0 == wanted.0 && found.1 >= wanted.1,
+            _ => false,
+        }
+    }
+
+    /// The name that its package gives the program.
+    pub(super) fn name(self) -> &'static str {
         match self {
+            Tool::Argocd => "argocd",
+            Tool::Helm => "helm",
+            Tool::Kustomize => "kustomize",
             Tool::Prometheus => "prometheus",
             Tool::Promtool => "promtool",
             Tool::Registry => "docker-registry",
         }
     }
 
-    /// The packages that may hold the program, in the order in which to try them.
-    fn packages(self) -> &'static [&'static str] {
+    fn package(self) -> Package {
         match self {
-            Tool::Prometheus => &["prometheus"],
+            Tool::Argocd => Package::Conda("argocd-cli"),
+            Tool::Helm => Package::Conda("kubernetes-helm"),
+            Tool::Kustomize => Package::Conda("kustomize"),
+            Tool::Prometheus => Package::Apt(&["prometheus"]),
             // Debian 12 has it in the server's package, and later versions package it separately.
-            Tool::Promtool => &["promtool", "prometheus"],
-            Tool::Registry => &["docker-registry"],
+            Tool::Promtool => Package::Apt(&["promtool", "prometheus"]),
+            Tool::Registry => Package::Apt(&["docker-registry"]),
         }
     }
 
-    fn release_version(self) -> &'static str {
+    /// The version that is fetched. With apt, the distribution decides.
+    pub(super) fn version(self) -> &'static str {
         match self {
-            Tool::Prometheus | Tool::Promtool => PROMETHEUS_VERSION,
-            Tool::Registry => REGISTRY_VERSION,
+            Tool::Argocd => "3.4.3",
+            Tool::Helm => "4.2.0",
+            Tool::Kustomize => "5.8.1",
+            Tool::Prometheus | Tool::Promtool => "2.53.4",
+            Tool::Registry => "2.8.3",
         }
     }
+}
 
-    fn fetch_release(self, github: &str, dir: &Path) -> Result<()> {
-        let (arch, _) = platform()?;
-        let version = self.release_version();
-        let folder = |project| format!("{github}/{project}/releases/download/v{version}");
-        let archive = dir.join("download.tar.gz");
-        fs::create_dir_all(dir)?;
-        match self {
-            Tool::Prometheus | Tool::Promtool => {
-                let folder = folder("prometheus/prometheus");
-                let release = format!("prometheus-{version}.linux-{arch}");
-                let file = format!("{release}.tar.gz");
-                download(&folder, &file, "sha256sums.txt", &archive)?;
-                extract(&archive, &format!("{release}/{}", self.name()), dir)?;
-            }
-            Tool::Registry => {
-                let folder = folder("distribution/distribution");
-                let file = format!("registry_{version}_linux_{arch}.tar.gz");
-                download(&folder, &file, &format!("{file}.sha256"), &archive)?;
-                extract(&archive, "registry", dir)?;
-                fs::rename(dir.join("registry"), dir.join(self.name()))?;
-            }
-        }
-        Ok(fs::remove_file(archive)?)
-    }
+/// Reads the first version in a text such as `argocd: v3.4.3+unknown`.
+fn major_and_minor(text: &str) -> Option<(u32, u32)> {
+    let version = text.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let mut numbers = version.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
