@@ -16,6 +16,7 @@ mod imports;
 mod in_cluster;
 mod install;
 mod kit;
+mod kustomize;
 mod monitoring;
 mod oc;
 mod packaging;
