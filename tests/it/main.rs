@@ -1,6 +1,7 @@
 //! rolloutd against a real API server. Each test has a namespace, and a daemon confined to it.
 
 mod admission;
+mod argocd;
 mod check;
 mod command_line;
 mod compatibility;
