@@ -15,6 +15,7 @@ mod front_proxy;
 mod imports;
 mod live_config;
 mod log;
+mod managed_fields;
 mod preserve_fields;
 mod proxy;
 mod registration;

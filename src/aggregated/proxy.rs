@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use futures::TryStreamExt;
-use http::{HeaderMap, Method, Request, Response, header, request};
+use http::{HeaderMap, Method, Request, Response, StatusCode, header, request};
 use serde_json::Value;
 
 use super::access::{Permission, Verb};
@@ -85,12 +85,13 @@ pub async fn write(
         .await
 }
 
-/// Streams the reply to the caller, translated to `v1` if it is a success.
+/// Streams the reply to the caller, translated to `v1` if it is a success or a conflict.
 pub fn relay(reply: Reply, target: &ResourcePath, shape: Shape) -> Response<Body> {
     let content_type = reply.headers().get(header::CONTENT_TYPE);
     let is_json =
         content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/json"));
-    if !is_json || !reply.status().is_success() {
+    let names_version = reply.status().is_success() || reply.status() == StatusCode::CONFLICT;
+    if !is_json || !names_version {
         return verbatim(reply);
     }
     let mut rewriter = StreamRewriter::new(target.group, shape);

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::managed_fields;
 use super::route::Group;
 use crate::api::{DIRECT_VERSION, ParamsField, keys};
 
@@ -12,6 +13,7 @@ const DEFAULT_EXPIRY: u32 = 3600;
 /// Also fills in the defaults that `oc` relies on.
 pub fn to_v1(group: Group, object: &mut Value) {
     set_api_version(object, &group.version(DIRECT_VERSION), &group.version("v1"));
+    managed_fields::to_v1(group, object);
     for (_, token) in tokens(object) {
         token.entry(EXPIRY).or_insert(json!(DEFAULT_EXPIRY));
     }
@@ -30,9 +32,10 @@ fn absent_params(config: &Value) -> Option<&'static str> {
     strategy[params.name].is_null().then_some(params.name)
 }
 
-/// `object` may also be a merge patch.
+/// `object` may also be a patch.
 pub fn to_direct(group: Group, object: &mut Value) {
     set_api_version(object, &group.version("v1"), &group.version(DIRECT_VERSION));
+    managed_fields::to_direct(group, object);
 }
 
 /// Removes from `object` the defaults that [`to_v1`] added to `stored`. Storing them would change
@@ -56,11 +59,14 @@ pub fn without_defaults(stored: &Value, object: &mut Value) {
     }
 }
 
-/// Translates the bytes of an object, a watch event or a table's row to `v1`.
+/// Translates the bytes of an object, a watch event, a table's row or a conflict to `v1`.
 pub fn item(group: Group, bytes: &[u8]) -> Vec<u8> {
     let Ok(mut item) = serde_json::from_slice::<Value>(bytes) else {
         return fragment(group, bytes);
     };
+    if item["kind"] == "Status" {
+        managed_fields::conflict_to_v1(group, &mut item);
+    }
     nested_to_v1(group, &mut item);
     item.to_string().into_bytes()
 }
