@@ -17,6 +17,7 @@ mod imports;
 mod in_cluster;
 mod install;
 mod kit;
+mod kubectl;
 mod kustomize;
 mod monitoring;
 mod oc;

@@ -5,6 +5,7 @@ mod access;
 mod edits;
 mod images;
 mod kubernetes;
+mod outage;
 mod ownership;
 mod rollouts;
 mod switch;
