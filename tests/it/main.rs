@@ -1,6 +1,7 @@
 //! rolloutd against a real API server. Each test has a namespace, and a daemon confined to it.
 
 mod admission;
+mod argocd;
 mod check;
 mod command_line;
 mod compatibility;
@@ -18,6 +19,8 @@ mod imports;
 mod in_cluster;
 mod install;
 mod kit;
+mod kubectl;
+mod kustomize;
 mod monitoring;
 mod oc;
 mod packaging;

@@ -5,6 +5,8 @@ mod access;
 mod edits;
 mod images;
 mod kubernetes;
+mod outage;
+mod ownership;
 mod rollouts;
 mod switch;
 
