@@ -18,3 +18,14 @@ subjects:
   - kind: ServiceAccount
     name: rolloutd
     namespace: rolloutd-system
+---
+# Without this, no log is kept from a failed rollout, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-failure-logs
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-failure-logs}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

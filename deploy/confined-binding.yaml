@@ -21,3 +21,15 @@ subjects:
   - kind: ServiceAccount
     name: rolloutd
     namespace: rolloutd-system
+---
+# Without this, no log is kept from a failed rollout, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd-failure-logs
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-failure-logs}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

@@ -1166,6 +1166,11 @@ spec:
                     message:
                       description: What is awaited, if anything.
                       type: string
+                    missing:
+                      description: >-
+                        Whether the container has no image to run, and no registry is being asked for
+                        one. A manual rollout is then refused.
+                      type: boolean
                     tag:
                       default: ""
                       type: string
@@ -1214,6 +1219,13 @@ spec:
               selector:
                 description: The label selector of the pods, for autoscalers.
                 type: string
+              skipHooksOf:
+                description: >-
+                  The number of a revision that a manual rollout has asked for without its hooks,
+                  until that revision exists.
+                format: int64
+                minimum: 0
+                type: integer
               state:
                 description: "How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded."
                 type: string
@@ -1235,6 +1247,13 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              warnings:
+                description: >-
+                  The API server's warnings about the newest revision's template, such as an
+                  unknown field.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec
@@ -2403,6 +2422,11 @@ spec:
                     message:
                       description: What is awaited, if anything.
                       type: string
+                    missing:
+                      description: >-
+                        Whether the container has no image to run, and no registry is being asked for
+                        one. A manual rollout is then refused.
+                      type: boolean
                     tag:
                       default: ""
                       type: string
@@ -2451,6 +2475,13 @@ spec:
               selector:
                 description: The label selector of the pods, for autoscalers.
                 type: string
+              skipHooksOf:
+                description: >-
+                  The number of a revision that a manual rollout has asked for without its hooks,
+                  until that revision exists.
+                format: int64
+                minimum: 0
+                type: integer
               state:
                 description: "How the config stands: Healthy, Progressing, Paused, Blocked, Failed, Cancelled or Degraded."
                 type: string
@@ -2472,6 +2503,13 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              warnings:
+                description: >-
+                  The API server's warnings about the newest revision's template, such as an
+                  unknown field.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: rolloutd
 rules:
-  # The one patch fills in an empty selector.
+  # It patches only a default selector, and its own annotations.
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs]
     verbs: [get, list, watch, patch]
@@ -63,6 +63,19 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list]
+---
+# For keeping the last lines of a failed rollout's log. The daemon cannot read or change a ConfigMap.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-failure-logs
+rules:
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
 ---
 # Lets the daemon see whether OpenShift's own controller serves this API.
 apiVersion: rbac.authorization.k8s.io/v1

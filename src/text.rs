@@ -24,6 +24,11 @@ pub fn quote(text: &str) -> String {
     line(text, QUOTE)
 }
 
+/// One line of a container's log, with its spacing kept.
+pub fn log_line(line: &str) -> String {
+    line.replace(|c| is_unprintable(c) && c != '\t', "")
+}
+
 /// Control characters, and Unicode's direction overrides, which can reorder a line in a terminal.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -27,7 +27,9 @@ pub async fn serve(call: &Call, target: &ResourcePath) -> ApiResult {
         }
         (&Method::PUT, Some(_)) => return update::put(call, target).await,
         (&Method::PATCH, Some(_)) => match call.format()? {
-            Format::StrategicPatch => return update::patch(call, target).await,
+            format if update::is_patched_here(call, format)? => {
+                return update::patch(call, target).await;
+            }
             Format::Apply => apply(call, target).await?,
             format => write(call, Method::PATCH, target, format, call.object()?).await?,
         },

@@ -1,6 +1,7 @@
 //! Reads a config and its revisions from the API server. The daemon's cache could be stale.
 
 use axum::body::Body;
+use chrono::Utc;
 use http::{Response, StatusCode};
 use serde_json::Value;
 
@@ -8,7 +9,8 @@ use super::response::{StatusError, json_response};
 use super::route::{Group, ResourcePath};
 use super::translate;
 use super::upstream::Upstream;
-use crate::cluster::{Resource, Scope};
+use crate::api::StreamName;
+use crate::cluster::{Resource, Retry, Scope};
 use crate::plan::request::{Rejected, Request};
 use crate::plan::{Kind, Observed, WorkloadKey};
 use crate::wire::Watch;
@@ -28,6 +30,36 @@ impl LiveConfig {
         let object = upstream.get(&config_path(config).path()).await?;
         LiveConfig::with(upstream, config, object).await
     }
+
+    /// Also gives the config controller a moment to resolve the triggers of a new spec.
+    pub async fn read_for_rollout(
+        upstream: &Upstream,
+        config: &WorkloadKey,
+    ) -> Result<LiveConfig, StatusError> {
+        let give_up_at = Utc::now() + Request::STATUS_TIMEOUT;
+        let mut retry = Retry::after_conflicts();
+        let mut live = LiveConfig::read(upstream, config).await?;
+        while live.request()?.is_status_awaited() && Utc::now() < give_up_at {
+            tokio::time::sleep(retry.delay()).await;
+            live = LiveConfig::read(upstream, config).await?;
+        }
+        live.with_streams(upstream).await
+    }
+
+    /// Adds the streams that a manual rollout has to look at.
+    pub async fn with_streams(mut self, upstream: &Upstream) -> Result<LiveConfig, StatusError> {
+        for StreamName { namespace, name } in self.request()?.streams_to_read() {
+            let requests = &upstream.requests;
+            let stream: Option<Raw> = requests
+                .get(Resource::ImageStreams, Some(&namespace), &name)
+                .await?;
+            if let Some(entry) = stream.and_then(|raw| raw.view(Kind::Stream)) {
+                self.seen.insert(entry.object);
+            }
+        }
+        Ok(self)
+    }
+
     /// Takes the config as given, and reads only its revisions.
     pub async fn with(
         upstream: &Upstream,

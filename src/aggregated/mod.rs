@@ -5,6 +5,7 @@
 //! enters at `server`, and `dispatch` chooses its handler.
 
 mod access;
+mod bounded_patch;
 mod call;
 mod certificate;
 mod discovery;
@@ -20,6 +21,7 @@ mod preserve_fields;
 mod proxy;
 mod registration;
 mod response;
+mod review;
 mod rollback;
 mod rollouts;
 mod route;

@@ -11,7 +11,7 @@ use super::format::Format;
 use super::response::StatusError;
 use super::route::ResourcePath;
 use super::stream_rewrite::{Shape, StreamRewriter};
-use super::{translate, upstream};
+use super::{review, translate, upstream};
 
 pub type Reply = Response<kube::client::Body>;
 
@@ -53,36 +53,52 @@ pub async fn write(
     mut body: Value,
 ) -> Result<Reply, StatusError> {
     translate::to_direct(target.group, &mut body);
+    let needs_review = review::is_needed(target, format, &body);
     let body = body.to_string();
     let head = |query: &str| {
         request_head(call, method.clone(), target, query)
             .header(header::CONTENT_TYPE, <&str>::from(format))
     };
+    // It shows the object as this write would leave it.
+    let dry_run = || {
+        let mut head = head(&format!("dryRun=All&{}", call.query));
+        // The caller may have asked for a table, but this needs the object itself.
+        if let Some(headers) = head.headers_mut() {
+            headers.remove(header::ACCEPT);
+        }
+        call.upstream.send(head, body.clone().into_bytes())
+    };
+
     // An object is deleted along with its owner. So, as on clusters that enforce it, changing the
-    // owners takes the permission to delete. A dry run shows whether this write would change them.
+    // owners takes the permission to delete.
     let delete = Permission::to(Verb::Delete, target);
     let may_change_owners =
         target.name.is_some() && target.subresource.is_none() && body.contains("ownerReferences");
     if may_change_owners && !call.is_allowed(delete).await? {
-        let mut dry_run = head(&format!("dryRun=All&{}", call.query));
-        // The caller may have asked for a table, but this needs the object itself.
-        if let Some(headers) = dry_run.headers_mut() {
-            headers.remove(header::ACCEPT);
-        }
-        let reply = call
-            .upstream
-            .send(dry_run, body.clone().into_bytes())
-            .await?;
-        let after: Value = upstream::read(reply).await?;
+        let after: Value = upstream::read(dry_run().await?).await?;
         if let Some(before) = call.upstream.find::<Value>(&target.path()).await?
             && before["metadata"]["ownerReferences"] != after["metadata"]["ownerReferences"]
         {
             return Err(call.forbidden(delete));
         }
     }
-    call.upstream
+
+    let mut warnings = vec![];
+    if needs_review {
+        let reply = dry_run().await?;
+        if !reply.status().is_success() {
+            return Ok(reply);
+        }
+        warnings = review::of_write(call, target, &upstream::read(reply).await?).await?;
+    }
+    let mut reply = call
+        .upstream
         .send(head(&call.query), body.into_bytes())
-        .await
+        .await?;
+    for warning in warnings {
+        reply.headers_mut().append(header::WARNING, warning);
+    }
+    Ok(reply)
 }
 
 /// Streams the reply to the caller, translated to `v1` if it is a success or a conflict.

@@ -23,6 +23,7 @@ pub enum Reason {
     BadRequest,
     Conflict,
     Forbidden,
+    Invalid,
     MethodNotAllowed,
     NotFound,
     RequestEntityTooLarge,
@@ -38,6 +39,7 @@ impl Reason {
             Reason::AlreadyExists | Reason::Conflict => StatusCode::CONFLICT,
             Reason::BadRequest => StatusCode::BAD_REQUEST,
             Reason::Forbidden => StatusCode::FORBIDDEN,
+            Reason::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
             Reason::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Reason::NotFound => StatusCode::NOT_FOUND,
             Reason::RequestEntityTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
@@ -84,6 +86,12 @@ impl StatusError {
                 StatusError::with_code(code, "", crate::text::quote(&String::from_utf8_lossy(body)))
             }
         }
+    }
+
+    /// kubectl prints the `details` of an Invalid error in place of its message.
+    pub fn with_details(mut self, details: Value) -> StatusError {
+        self.status["details"] = details;
+        self
     }
 
     pub fn bad_request(message: impl ToString) -> StatusError {

@@ -17,7 +17,7 @@ use super::call::Call;
 use super::live_config::{LiveConfig, config_path, config_response};
 use super::response::{ApiResult, StatusError};
 use crate::api::{Labels, Spec, names};
-use crate::plan::request::{Rejected, Request};
+use crate::plan::request::{Hooks, Rejected, Request};
 use crate::plan::{Action, WorkloadKey};
 use crate::wire::render;
 
@@ -163,7 +163,7 @@ async fn restore(
             spec: &spec,
             ..request
         };
-        let accepted = request.restore(target, &frozen)?;
+        let accepted = request.restore(target, &frozen, Hooks::Run)?;
         if let Some(Action::Amend {
             config: old,
             amendments,

@@ -3,7 +3,7 @@
 use chrono::Utc;
 use http::{Method, StatusCode};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::access::{Permission, Verb};
 use super::call::Call;
@@ -12,9 +12,10 @@ use super::live_config::{LiveConfig, config_path, config_response};
 use super::response::{ApiResult, StatusError};
 use super::upstream::MAX_CONFLICTS;
 use crate::cluster::Retry;
-use crate::plan::request::{Accepted, Rejected, Request};
+use crate::plan::request::{Accepted, Hooks, Rejected, Request};
 use crate::plan::{Action, WorkloadKey};
 use crate::wire::render;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct DeploymentRequest {
@@ -30,7 +31,7 @@ pub async fn instantiate(call: &Call, config: &WorkloadKey) -> ApiResult {
     let asked: DeploymentRequest = call.parse()?;
     let decide = |request: &Request| match asked {
         DeploymentRequest { force: false, .. } => Ok(None),
-        DeploymentRequest { latest: true, .. } => request.latest(Utc::now()).map(Some),
+        DeploymentRequest { latest: true, .. } => request.latest(Hooks::Run, Utc::now()).map(Some),
         DeploymentRequest { latest: false, .. } => request.again(Utc::now()).map(Some),
     };
     let updated = update_status(call, config, decide).await?;
@@ -56,11 +57,17 @@ pub async fn admit(
         call.require(to(Verb::Create, "instantiate")).await?;
     }
     let mut updated = stored.clone();
-    updated["spec"] = object["spec"].clone();
+    if updated["spec"] != object["spec"] {
+        updated["spec"] = object["spec"].clone();
+        // What the status says of the images is about the spec before this one.
+        updated["status"]["images"] = json!([]);
+    }
     LiveConfig::with(&call.upstream, config, updated)
         .await?
+        .with_streams(&call.upstream)
+        .await?
         .request()?
-        .latest(Utc::now())?;
+        .latest(Hooks::Run, Utc::now())?;
     Ok(())
 }
 
@@ -74,7 +81,7 @@ pub async fn request_revision(
         if request.has_reached(number) {
             return Ok(None);
         }
-        request.latest(Utc::now()).map(Some)
+        request.latest(Hooks::Run, Utc::now()).map(Some)
     };
     update_status(call, config, decide).await
 }
@@ -93,7 +100,7 @@ async fn update_status(
     );
     let mut retry = Retry::after_conflicts();
     for _ in 0..MAX_CONFLICTS {
-        let live = LiveConfig::read(&call.upstream, config).await?;
+        let live = LiveConfig::read_for_rollout(&call.upstream, config).await?;
         let action = decide(&live.request()?)?.and_then(|accepted| accepted.action);
         let Some(Action::SetStatus { config, status }) = action else {
             return Ok(live.config);

@@ -1,4 +1,4 @@
-//! Serves the writes that have to read the stored object first: a PUT, and a strategic merge patch.
+//! Serves the writes that have to read the stored object first: a PUT, and most kinds of patch.
 
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::response::{ApiResult, StatusError};
 use super::route::{Group, ResourcePath};
 use super::stream_rewrite::Shape;
 use super::upstream::{self, MAX_CONFLICTS};
-use super::{preserve_fields, rollback, rollouts, strategic, translate};
+use super::{bounded_patch, preserve_fields, rollback, rollouts, strategic, translate};
 use crate::cluster::Retry;
 use crate::plan::WorkloadKey;
 
@@ -44,8 +44,19 @@ pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
     .await
 }
 
+/// Whether a patch would not have its effect if it were forwarded. A CRD takes no strategic merge
+/// patch, and ignores the status in any patch. A JSON patch names paths in the object as it was
+/// shown, which has more fields than the stored one.
+pub fn is_patched_here(call: &Call, format: Format) -> Result<bool, StatusError> {
+    Ok(match format {
+        Format::StrategicPatch | Format::JsonPatch => true,
+        Format::MergePatch => !call.object()?["status"]["latestVersion"].is_null(),
+        Format::Json | Format::Yaml | Format::Apply => false,
+    })
+}
+
 pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
-    let patch = call.object()?;
+    let (format, patch) = (call.format()?, call.object()?);
     // A patch that names a resourceVersion is meant for that version only, so it is not retried.
     let tries = if patch["metadata"]["resourceVersion"].is_string() {
         1
@@ -56,8 +67,14 @@ pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
         let stored: Value = call.upstream.get(&target.path()).await?;
         let group = target.group;
         let original = stored.clone();
-        let patch = patch.clone();
-        let object = run_blocking(move || patched(group, &original, &patch)).await?;
+        let copy = patch.clone();
+        let object = run_blocking(move || patched(group, &original, format, &copy)).await?;
+        if config_at(target).is_some() && asks_only_for_distant_revision(&patch, &stored, &object) {
+            return Err(StatusError::bad_request(format!(
+                "status.latestVersion is {}, and can only be raised by one",
+                latest_version(&stored)
+            )));
+        }
         replace(call, target, &stored, object).await
     })
     .await
@@ -82,12 +99,23 @@ async fn retry_on_conflict<F: Future<Output = ApiResult>>(
     attempt().await
 }
 
-fn patched(group: Group, stored: &Value, patch: &Value) -> Result<Value, StatusError> {
+fn patched(
+    group: Group,
+    stored: &Value,
+    format: Format,
+    patch: &Value,
+) -> Result<Value, StatusError> {
     let mut object = stored.clone();
     translate::to_v1(group, &mut object);
-    strategic::apply(&mut object, patch).map_err(StatusError::bad_request)?;
+    match format {
+        Format::JsonPatch => bounded_patch::apply(&mut object, patch)?,
+        Format::MergePatch => json_patch::merge(&mut object, patch),
+        _ => {
+            strategic::apply(&mut object, patch).map_err(StatusError::bad_request)?;
+            preserve_fields::drop_replaced_steps(stored, &mut object);
+        }
+    }
     translate::without_defaults(stored, &mut object);
-    preserve_fields::drop_replaced_steps(stored, &mut object);
     // Old manifests have `resourceVersion: null`, and a CRD refuses a PUT without a version.
     if !object["metadata"]["resourceVersion"].is_string() {
         let version = &stored["metadata"]["resourceVersion"];
@@ -149,9 +177,23 @@ fn raised_version(stored: &Value, object: &Value) -> Option<u64> {
     if stored["metadata"]["resourceVersion"] != object["metadata"]["resourceVersion"] {
         return None;
     }
-    let version = |object: &Value| object["status"]["latestVersion"].as_u64().unwrap_or(0);
-    let next = version(stored).checked_add(1)?;
-    (version(object) == next).then_some(next)
+    let next = latest_version(stored).checked_add(1)?;
+    (latest_version(object) == next).then_some(next)
+}
+
+/// Such a patch would have no effect at all. One that has more in it is let through, because that
+/// is what applying an exported manifest sends, with the status that it had on another cluster.
+fn asks_only_for_distant_revision(patch: &Value, stored: &Value, object: &Value) -> bool {
+    let number = latest_version(object);
+    let has_one_change = match patch {
+        Value::Array(operations) => operations.len() == 1,
+        _ => *patch == json!({"status": {"latestVersion": number}}),
+    };
+    has_one_change && number > latest_version(stored).saturating_add(1)
+}
+
+fn latest_version(config: &Value) -> u64 {
+    config["status"]["latestVersion"].as_u64().unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -165,6 +207,7 @@ mod tests {
             patched(
                 Group::Apps,
                 &stored,
+                Format::StrategicPatch,
                 &json!({"metadata": {"resourceVersion": null}})
             )
             .unwrap(),

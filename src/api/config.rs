@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Reference, Status, Strategy, Template, is_default, null_as_default};
+use super::{
+    Fingerprint, Labels, Reference, Status, Strategy, Template, is_default, null_as_default,
+};
 
 /// The copy of a config that a revision keeps in an annotation, as it was when the revision was
 /// made.
@@ -91,6 +93,16 @@ impl Spec {
             trigger.container_names.iter().any(|name| name == container)
         };
         self.image_triggers().filter(names_it).last()
+    }
+
+    /// It is the same for a config and for its frozen copy, in which the defaults are spelled out.
+    /// It leaves the executor out, because its default is the daemon's.
+    pub fn strategy_fingerprint(&self) -> Fingerprint {
+        let mut strategy = self.strategy.clone();
+        let outline = self.template.outline.as_ref().ok();
+        strategy.spell_out(outline.and_then(|outline| outline.sole_container()));
+        strategy.executor = None;
+        Fingerprint::of(&serde_json::json!(strategy))
     }
 
     pub fn has_trigger(&self, kind: TriggerKind) -> bool {

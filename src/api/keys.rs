@@ -5,6 +5,12 @@
 /// one is due.
 pub const UNDONE: &str = "rolloutd.dev/undone-revision";
 
+/// JSON: what that undo asks for. See [`super::Undo`].
+pub const UNDO: &str = "rolloutd.dev/undo";
+
+/// The user's own note on a change, which `history` shows.
+pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
+
 /// JSON: for each container whose automatic trigger an undo turned off, its tag's image back then.
 pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 
@@ -30,6 +36,9 @@ pub const PROGRESS: &str = "rolloutd.dev/progress";
 pub const REPLACED_IMAGES: &str = "rolloutd.dev/replaced-images";
 pub const PAUSED: &str = "rolloutd.dev/paused";
 pub const FENCE: &str = "rolloutd.dev/fence";
+pub const SKIP_HOOKS: &str = "rolloutd.dev/skip-hooks";
+/// The number of the revision whose template an undo has brought back in this one.
+pub const UNDO_TO: &str = "rolloutd.dev/undo-to";
 
 // On an application's pods.
 pub const CONFIG_LABEL: &str = "deploymentconfig";

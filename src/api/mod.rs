@@ -24,6 +24,7 @@ mod strategy;
 mod stream;
 mod tag;
 mod template;
+mod undo;
 
 pub use amount::Amount;
 pub use config::*;
@@ -42,6 +43,7 @@ pub use strategy::*;
 pub use stream::*;
 pub use tag::{StreamName, TagName};
 pub use template::{Fingerprint, Outline, Template};
+pub use undo::Undo;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 pub type Labels = std::collections::BTreeMap<String, String>;

@@ -2,6 +2,8 @@
 
 use super::HookStage;
 
+/// The name under which the API server records the fields that rolloutd writes.
+pub const FIELD_MANAGER: &str = "rolloutd";
 pub const DEPLOYER_ACCOUNT: &str = "deployer";
 /// Both the ClusterRole and each namespace's binding to it.
 pub const DEPLOYER_ROLE: &str = "rolloutd-deployer";
@@ -30,6 +32,14 @@ pub fn split_revision(name: &str) -> Option<(&str, u64)> {
 
 pub fn deployer(revision: &str) -> String {
     format!("{revision}-deploy")
+}
+
+/// The ConfigMap that keeps the last lines of a log, from the attempt after `retries` retries.
+pub fn failure_log(revision: &str, retries: u32) -> String {
+    match retries {
+        0 => format!("{revision}-failure-log"),
+        _ => format!("{revision}-failure-log-{retries}"),
+    }
 }
 
 pub fn hook_pod(revision: &str, stage: HookStage) -> String {

@@ -28,6 +28,13 @@ pub struct Status {
     /// While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
     #[serde(skip_serializing_if = "is_default")]
     pub fault: String,
+    /// The API server's warnings about the newest revision's template, such as an unknown field.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
+    /// The number of a revision that a manual rollout has asked for without its hooks, until that
+    /// revision exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_hooks_of: Option<u64>,
     /// The phase of the newest revision's rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
@@ -112,6 +119,10 @@ pub struct TriggeredImage {
     /// What the container gets in place of the image in the spec. Absent if it gets none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
+    /// Whether the container has no image to run, and no registry is being asked for one. A manual
+    /// rollout is then refused.
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing: bool,
     /// What is awaited, if anything.
     #[serde(skip_serializing_if = "is_default")]
     pub message: String,

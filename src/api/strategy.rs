@@ -249,6 +249,15 @@ impl Strategy {
             .filter_map(|stage| Some((stage, self.hook(stage)?)))
     }
 
+    pub fn remove_hooks(&mut self) {
+        if let Some(params) = &mut self.rolling_params {
+            (params.pre, params.post) = (None, None);
+        }
+        if let Some(params) = &mut self.recreate_params {
+            (params.pre, params.mid, params.post) = (None, None, None);
+        }
+    }
+
     pub fn executor_or(&self, default: Executor) -> Executor {
         if self.custom_params.is_some() {
             Executor::Pod

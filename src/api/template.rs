@@ -9,9 +9,18 @@ use serde_json::Value;
 
 use super::{Labels, Object, canonical};
 
-/// A hash of a template's canonical form. It is never stored, so the hash function may change.
+/// A hash of a template or a strategy, in a form that ignores how it is spelled. It is never
+/// stored, so the hash function may change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub(super) fn of(value: &Value) -> Fingerprint {
+        let mut hasher = DefaultHasher::new();
+        value.hash(&mut hasher);
+        Fingerprint(hasher.finish())
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
@@ -116,12 +125,10 @@ impl Template {
 impl From<Value> for Template {
     fn from(value: Value) -> Self {
         let json = value.to_string().into_boxed_str();
-        let mut hasher = DefaultHasher::new();
-        canonical::canonical(value).hash(&mut hasher);
         Template {
             outline: Outline::of(&json),
             json,
-            fingerprint: Fingerprint(hasher.finish()),
+            fingerprint: Fingerprint::of(&canonical::canonical(value)),
         }
     }
 }

@@ -2,13 +2,17 @@
 
 use std::process::ExitCode;
 
+use chrono::Utc;
 use serde_json::json;
 
 use super::Place;
 use super::session::Session;
 use super::values::{Output, config_name, say_json};
-use crate::plan::request::{Accepted, Rejected, Request};
+use crate::cluster::Retry;
+use crate::plan::request::{Accepted, Hooks, Rejected, Request};
+use crate::plan::{Action, Read};
 use crate::process::say;
+use crate::wire::Watch;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -21,16 +25,78 @@ pub struct Args {
     pub output: Output,
 }
 
+/// The arguments of a command that starts a rollout.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct StartArgs {
+    #[command(flatten)]
+    pub common: Args,
+    /// Run none of the strategy's hooks in this rollout
+    #[arg(long)]
+    skip_hooks: bool,
+}
+
+impl StartArgs {
+    pub fn hooks(&self) -> Hooks {
+        if self.skip_hooks {
+            Hooks::Skip
+        } else {
+            Hooks::Run
+        }
+    }
+}
+
 pub async fn run(
     args: Args,
     place: Place,
-    decide: fn(&Request) -> Result<Accepted, Rejected>,
+    decide: impl Fn(&Request) -> Result<Accepted, Rejected>,
 ) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
+    submit(&session, args.output, decide).await
+}
+
+pub async fn retry(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
+    let hooks = args.hooks();
+    run(args.common, place, |request| request.retry(hooks)).await
+}
+
+pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
+    let hooks = args.hooks();
+    let session = Session::open(&place, args.common.name).await?;
+    learn_of_images(&session).await?;
+    submit(&session, args.common.output, |request| {
+        request.latest(hooks, Utc::now())
+    })
+    .await
+}
+
+/// Gives the daemon a moment to resolve the triggers of a config that has just been applied, and
+/// reads the streams whose tags may just have been set.
+async fn learn_of_images(session: &Session) -> anyhow::Result<()> {
+    let give_up_at = Utc::now() + Request::STATUS_TIMEOUT;
+    let mut retry = Retry::after_conflicts();
+    let mut seen = session.look(&[Watch::Configs]).await?;
+    while session.request(&seen)?.is_status_awaited() && Utc::now() < give_up_at {
+        tokio::time::sleep(retry.delay()).await;
+        seen = session.look(&[Watch::Configs]).await?;
+    }
+    for stream in session.request(&seen)?.streams_to_read() {
+        // A user may start rollouts without the right to read streams. The status then decides.
+        let read = Action::Read(Read::Stream(stream));
+        let _ = session.cluster.perform(&read, &session.workload).await;
+    }
+    Ok(())
+}
+
+async fn submit(
+    session: &Session,
+    output: Output,
+    decide: impl Fn(&Request) -> Result<Accepted, Rejected>,
+) -> anyhow::Result<ExitCode> {
     let accepted = session
         .control(async |request| decide(request).map_err(|rejected| session.explain(rejected)))
         .await?;
-    announce(&session, &accepted, args.output)
+    announce(session, &accepted, output)
 }
 
 pub fn announce(

@@ -12,7 +12,7 @@ use super::diff::difference;
 use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
-use crate::api::{Phase, Spec, Time};
+use crate::api::{FrozenConfig, Phase, Spec, Time, keys};
 use crate::plan::request::Rejected;
 use crate::plan::{Revision, RolloutState};
 use crate::process::say;
@@ -37,6 +37,9 @@ struct Entry {
     #[serde(rename = "active")]
     serving: bool,
     cause: String,
+    /// The config's annotation `kubernetes.io/change-cause` when the revision was made.
+    change_cause: Option<String>,
+    hooks_skipped: bool,
     reason: Option<String>,
     /// Each container's image, by the container's name.
     images: BTreeMap<String, String>,
@@ -61,11 +64,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let history = session.request(&seen)?.history;
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
-    let spec = |revision: &Revision| Some(&frozen.get(&revision.number)?.as_ref().ok()?.spec);
+    let config = |revision: &Revision| frozen.get(&revision.number)?.as_ref().ok();
+    let spec = |revision: &Revision| Some(&config(revision)?.spec);
     let serving = history.serving().map(|revision| revision.number);
     let entry = |revision: &Revision| Entry {
         serving: serving == Some(revision.number),
-        ..Entry::of(revision, spec(revision))
+        ..Entry::of(revision, config(revision))
     };
 
     let Some(number) = args.revision.filter(|number| *number > 0) else {
@@ -107,8 +111,10 @@ fn compared_fields(spec: Option<&Spec>) -> Value {
 }
 
 impl Entry {
-    fn of(revision: &Revision, spec: Option<&Spec>) -> Entry {
-        let outline = spec.and_then(|spec| spec.template.outline.as_ref().ok());
+    fn of(revision: &Revision, frozen: Option<&FrozenConfig>) -> Entry {
+        let outline = frozen.and_then(|frozen| frozen.spec.template.outline.as_ref().ok());
+        let change_cause =
+            frozen.and_then(|frozen| frozen.metadata.annotations.get(keys::CHANGE_CAUSE));
         let containers = outline
             .into_iter()
             .flat_map(|outline| outline.all_containers());
@@ -121,7 +127,10 @@ impl Entry {
             },
             serving: false,
             cause: revision.cause().to_owned(),
-            reason: failed.then(|| revision.why_it_failed()),
+            // An undo leaves the annotation as it was, so that describes the change that is undone.
+            change_cause: change_cause.filter(|_| !revision.is_undo).cloned(),
+            hooks_skipped: revision.skips_hooks,
+            reason: failed.then(|| revision.cause_of_failure()),
             images: containers
                 .map(|container| (container.name.clone(), container.image.clone()))
                 .collect(),
@@ -129,6 +138,18 @@ impl Entry {
             seconds: revision.duration(Utc::now()).map(|span| span.num_seconds()),
             changes: None,
         }
+    }
+
+    /// Such as `config change: add the basket page`.
+    fn cause_in_full(&self) -> String {
+        let mut cause = self.cause.clone();
+        if self.hooks_skipped {
+            cause += ", hooks skipped";
+        }
+        if let Some(note) = &self.change_cause {
+            cause += &format!(": {note}");
+        }
+        text::quote(&cause)
     }
 
     fn cells(&self) -> [String; 6] {
@@ -140,7 +161,7 @@ impl Entry {
                 self.outcome,
                 if self.serving { " (active)" } else { "" }
             ),
-            text::quote(&self.cause),
+            self.cause_in_full(),
             seconds((Utc::now() - self.created).num_seconds()),
             self.seconds.map(seconds).unwrap_or_default(),
             text::line(&images.join(", "), text::MESSAGE),

@@ -15,6 +15,8 @@ use crate::cluster::logs::{Follower, Style, attempt_pods};
 use crate::plan::report::{self, Standing};
 use crate::plan::request::Rejected;
 use crate::plan::{Observed, Pod, Revision, Role};
+use crate::process::say;
+use crate::text;
 use crate::wire::Watch;
 
 /// How long logs may go on after their rollout has ended.
@@ -53,7 +55,8 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     } else {
         print_pod_logs(&session, number, &watches).await?
     };
-    if !printed_any {
+    let printed_kept_log = print_failure_log(&session, number).await?;
+    if !printed_any && !printed_kept_log {
         let history = session.command("history");
         bail!(
             "revision {number} has no logs: its pods never ran, or have been removed; \
@@ -140,13 +143,44 @@ async fn print_events(session: &Session, number: u64) -> anyhow::Result<bool> {
     Ok(printed_any)
 }
 
+/// Prints the lines that were kept when the rollout failed, unless they have just been printed from
+/// their pod. Returns whether it printed them.
+async fn print_failure_log(session: &Session, number: u64) -> anyhow::Result<bool> {
+    let seen = session.seen();
+    let (revision, pods) = attempt(session, &seen, number)?;
+    if !revision.is_failure() {
+        return Ok(false);
+    }
+    let kept = match session.cluster.requests.failure_log(revision).await {
+        // The right to read pods' logs is enough for the rest of this command.
+        Err(error) if error.code() == Some(403) => {
+            eprintln!(
+                "warning: cannot look for a kept log: {}",
+                text::quote(&error.to_string())
+            );
+            None
+        }
+        kept => kept.map_err(explain)?,
+    };
+    let Some(kept) = kept.filter(|kept| pods.iter().all(|pod| pod.id.name != kept.pod)) else {
+        return Ok(false);
+    };
+    say(format_args!(
+        "--> The last lines of the container {:?} in the pod {:?}:",
+        text::quote(&kept.container),
+        text::quote(&kept.pod)
+    ));
+    kept.log.lines().map(text::log_line).for_each(say);
+    Ok(true)
+}
+
 /// The number of the latest revision. Right after `kubectl apply`, it waits for the new one.
 async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Result<u64> {
     let give_up_at = Instant::now() + super::status::DAEMON_TIMEOUT;
     loop {
         let seen = session.seen();
         let request = session.request(&seen)?;
-        let is_due = report::of(&seen, &request, None, Utc::now())?.standing == Standing::Waiting;
+        let is_due = report::of(&request, None, Utc::now())?.standing == Standing::Waiting;
         if is_due && timeout_at(give_up_at, changed.notified()).await.is_ok() {
             continue;
         }

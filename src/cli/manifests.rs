@@ -21,6 +21,8 @@ const DAEMON: &str = include_str!("../../deploy/daemon.yaml");
 
 /// The namespace that the files install into.
 const DEFAULT_NAMESPACE: &str = "rolloutd-system";
+const FAILURE_LOGS_ROLE: &str = "rolloutd-failure-logs";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The image of the daemon, and of deployer pods
@@ -32,6 +34,9 @@ pub struct Args {
     /// Leave out the API that most `oc` commands need, as --namespace also does
     #[arg(long)]
     no_oc_api: bool,
+    /// Do not let the daemon keep the last lines of a failed rollout's log in a ConfigMap
+    #[arg(long)]
+    no_failure_logs: bool,
 }
 
 impl Args {
@@ -52,6 +57,9 @@ fn render(args: &Args) -> anyhow::Result<String> {
             .map_err(|malformed| anyhow!("cannot read a built-in manifest: {}", malformed.why))?;
         for mut document in documents {
             let object = &mut document.value;
+            if args.no_failure_logs && object["roleRef"]["name"] == FAILURE_LOGS_ROLE {
+                continue;
+            }
             if object["kind"] == "Deployment" {
                 configure_daemon(object, args).context("the built-in Deployment lacks a field")?;
             }
@@ -96,8 +104,11 @@ fn configure_daemon(deployment: &mut Value, args: &Args) -> Option<()> {
         // Its only hook delays shutdown until the API server has stopped sending requests.
         container.remove("lifecycle");
     }
+    let flags = container.get_mut("args")?.as_array_mut()?;
+    if args.no_failure_logs {
+        flags.push(json!("--no-failure-logs"));
+    }
     if let Some(namespace) = &args.namespace {
-        let flags = container.get_mut("args")?.as_array_mut()?;
         flags.extend([json!("--namespace"), json!(namespace)]);
     }
     Some(())
@@ -130,6 +141,7 @@ mod tests {
                 image: name.to_owned(),
                 namespace: Some(name.to_owned()),
                 no_oc_api: false,
+                no_failure_logs: false,
             };
             let printed = render(&args).unwrap();
             assert!(!printed.contains(DEFAULT_NAMESPACE));

@@ -45,11 +45,11 @@ enum Command {
     /// List a config's revisions, or show what one changed
     History(history::Args),
     /// Start a new rollout
-    Latest(control::Args),
+    Latest(control::StartArgs),
     /// Stop the running rollout, and return to the last good revision
     Cancel(control::Args),
     /// Run the latest rollout again, after it has failed
-    Retry(control::Args),
+    Retry(control::StartArgs),
     /// Roll out an earlier revision's template
     Undo(undo::Args),
     /// Hold the running rollout, and hold new ones back
@@ -99,11 +99,9 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Status(args) => status::run(args, place).await,
             Command::List(args) => list::run(args, place).await,
             Command::History(args) => history::run(args, place).await,
-            Command::Latest(args) => {
-                control::run(args, place, |request| request.latest(chrono::Utc::now())).await
-            }
+            Command::Latest(args) => control::latest(args, place).await,
             Command::Cancel(args) => control::run(args, place, |request| request.cancel()).await,
-            Command::Retry(args) => control::run(args, place, |request| request.retry()).await,
+            Command::Retry(args) => control::retry(args, place).await,
             Command::Undo(args) => undo::run(args, place).await,
             Command::Pause(args) => control::run(args, place, |request| request.pause()).await,
             Command::Resume(args) => control::run(args, place, |request| request.resume()).await,

@@ -18,6 +18,9 @@ pub struct Args {
     /// Who runs the rollouts of configs that do not say: a deployer pod, or the daemon itself
     #[arg(long, default_value = "pod", ignore_case = true)]
     executor: Executor,
+    /// Do not keep the last lines of a failed rollout's log in a ConfigMap
+    #[arg(long)]
+    no_failure_logs: bool,
     /// Watch and act in this namespace only [default: every namespace]
     #[arg(long, short, value_parser = dns_name)]
     namespace: Option<String>,
@@ -71,6 +74,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         scope: args.namespace.map_or(Scope::Cluster, Scope::Namespace),
         deployer_image: args.deployer_image,
         default_executor: args.executor,
+        keeps_failure_logs: !args.no_failure_logs,
         listen: args.listen,
         oc_api: args.oc_api,
         registries: args.registries,

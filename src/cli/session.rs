@@ -145,11 +145,12 @@ impl Session {
         let (purpose, verb) = match rejected {
             Rejected::Paused => ("end the pause", "resume"),
             Rejected::UnderWay(_) => ("stop it", "cancel"),
+            Rejected::NotFailed(_, phase) if phase.is_in_progress() => ("follow it", "status"),
             Rejected::NotFailed(..) | Rejected::NoRevision => ("start a new rollout", "latest"),
             Rejected::NoSuchRevision(_) | Rejected::NothingToUndo => {
                 ("list the revisions", "history")
             }
-            Rejected::Invalid(_) => return rejected.into(),
+            Rejected::NoImage(_) | Rejected::Invalid(_) => return rejected.into(),
         };
         anyhow!("{rejected}; to {purpose} run: {}", self.command(verb))
     }

@@ -3,23 +3,22 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::diff::difference;
 use super::program::program;
 use super::session::Session;
 use super::values::{self, Output, say_json};
 use super::{Place, control};
-use crate::api::Spec;
-use crate::plan::request::{Accepted, Request};
+use crate::api::{HookStage, Spec};
+use crate::plan::request::{Accepted, Hooks, Request};
 use crate::process::say;
 use crate::wire::Watch;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    common: control::Args,
+    start: control::StartArgs,
     /// The revision to go back to [default: the last Complete one before the latest]
     #[arg(long, value_name = "NUMBER")]
     to_revision: Option<u64>,
@@ -28,45 +27,80 @@ pub struct Args {
     dry_run: bool,
 }
 
+/// What an undo would do.
+struct Undo {
+    accepted: Accepted,
+    /// The spec of the revision that it goes back to.
+    frozen: Spec,
+    /// The config's hooks, which run with that revision's template.
+    hooks: Vec<HookStage>,
+    tags_to_move_back: Vec<(String, String)>,
+}
+
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
-    let session = Session::open(&place, args.common.name).await?;
+    let (hooks, output) = (args.start.hooks(), args.start.common.output);
+    let session = Session::open(&place, args.start.common.name).await?;
     // For kubectl, revision 0 is the default.
     let number = args.to_revision.filter(|number| *number > 0);
-    if !args.dry_run {
-        let tags = Mutex::new(vec![]);
-        let accepted = session
-            .control(async |request| {
-                let (accepted, frozen) = decide(&session, request, number).await?;
-                *tags.lock() = request.tags_to_move_back(&frozen);
-                Ok(accepted)
-            })
-            .await?;
-        let code = control::announce(&session, &accepted, args.common.output)?;
-        if args.common.output == Output::Text {
-            for (tag, image) in tags.into_inner() {
-                advise_to_move_back(&session, &tag, &image);
-            }
-        }
-        return Ok(code);
-    }
-
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let request = session.request(&seen)?;
-    let (accepted, frozen) = decide(&session, &request, number).await?;
+    let undo = decide(&session, &request, number, hooks).await?;
+    if output == Output::Text && !undo.hooks.is_empty() {
+        say(notice_of_hooks(&undo.hooks));
+    }
+    if args.dry_run {
+        show_changes(&session, &request, &undo, output)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let accepted = session
+        .control(async |request| Ok(decide(&session, request, number, hooks).await?.accepted))
+        .await?;
+    if output == Output::Json {
+        say_json(&to_json(&session, &accepted, &undo))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let code = control::announce(&session, &accepted, output)?;
+    for (tag, image) in &undo.tags_to_move_back {
+        advise_to_move_back(&session, tag, image);
+    }
+    Ok(code)
+}
+
+fn notice_of_hooks(stages: &[HookStage]) -> String {
+    let stages: Vec<&str> = stages.iter().map(<&str>::from).collect();
+    format!(
+        "These hooks will run, with the old template: {}. --skip-hooks leaves them out",
+        stages.join(", ")
+    )
+}
+
+fn to_json(session: &Session, accepted: &Accepted, undo: &Undo) -> Value {
+    let mut result = control::to_json(session, accepted);
+    result["hooks"] = json!(undo.hooks);
+    result
+}
+
+fn show_changes(
+    session: &Session,
+    request: &Request,
+    undo: &Undo,
+    output: Output,
+) -> anyhow::Result<()> {
     let changes = difference(
         &json!({"template": request.spec.template}),
-        &json!({"template": frozen.template}),
+        &json!({"template": undo.frozen.template}),
     )?;
-    match args.common.output {
+    match output {
         Output::Json => {
-            let mut result = control::to_json(&session, &accepted);
+            let mut result = to_json(session, &undo.accepted, undo);
             result["changed"] = json!(false);
             result["changes"] = json!(changes);
             say_json(&result)?;
         }
-        Output::Text => say(format!("{} (dry run)\n{changes}", accepted.message).trim_end()),
+        Output::Text => say(format!("{} (dry run)\n{changes}", undo.accepted.message).trim_end()),
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn advise_to_move_back(session: &Session, tag: &str, image: &str) {
@@ -75,18 +109,19 @@ fn advise_to_move_back(session: &Session, tag: &str, image: &str) {
         return;
     }
     say(format_args!(
-        "The tag {tag} has not moved, so applying the manifest again would bring its image back; to move it back run: {} -n {} tag --source docker --reference {image} {tag}",
+        "The tag {tag} has not moved, so applying the manifest again would bring its image back; \
+         to move it back run: {} -n {} tag --source docker --reference {image} {tag}",
         program(),
         session.workload.namespace
     ));
 }
 
-/// Returns the undo, and the spec of the revision that it goes back to.
 async fn decide(
     session: &Session,
     request: &Request<'_>,
     number: Option<u64>,
-) -> anyhow::Result<(Accepted, Spec)> {
+    hooks: Hooks,
+) -> anyhow::Result<Undo> {
     let target = request
         .undo_target(number)
         .map_err(|rejected| session.explain(rejected))?;
@@ -101,7 +136,14 @@ async fn decide(
     };
     let frozen = frozen.with_context(|| format!("cannot go back to {}", target.id.name))?;
     let accepted = request
-        .undo(target, &frozen.spec)
+        .undo(target, &frozen.spec, hooks)
         .map_err(|rejected| session.explain(rejected))?;
-    Ok((accepted, frozen.spec))
+    let runs_hooks = hooks == Hooks::Run && accepted.action.is_some();
+    let stages = request.spec.strategy.hooks().map(|(stage, _)| stage);
+    Ok(Undo {
+        accepted,
+        hooks: stages.filter(|_| runs_hooks).collect(),
+        tags_to_move_back: request.tags_to_move_back(&frozen.spec),
+        frozen: frozen.spec,
+    })
 }

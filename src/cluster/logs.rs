@@ -199,8 +199,7 @@ impl Copier {
             .await?
             > 0
         {
-            let is_unsafe = |c| text::is_unprintable(c) && c != '\t';
-            let line = String::from_utf8_lossy(&bytes).replace(is_unsafe, "");
+            let line = text::log_line(&String::from_utf8_lossy(&bytes));
             match self.style {
                 Style::Plain => self.reader.give(line).await,
                 Style::Prefixed => self.reader.give(format!("[{}] {line}", source.pod)).await,

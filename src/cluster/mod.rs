@@ -9,6 +9,7 @@ mod client;
 mod error;
 mod event_log;
 mod events;
+mod failure_log;
 mod fair_share;
 pub mod lease;
 pub mod logs;
@@ -21,6 +22,7 @@ mod retry;
 mod scope;
 mod send;
 pub mod tags;
+mod warnings;
 mod watch;
 
 use std::sync::Arc;
@@ -56,6 +58,7 @@ pub struct Cluster {
 pub struct DaemonParts {
     pub deployer_image: String,
     pub default_executor: Executor,
+    pub keeps_failure_logs: bool,
     pub queries: Arc<Queries>,
 }
 
@@ -89,6 +92,7 @@ impl Cluster {
         seen.answers = daemon.queries.answers_for(workload);
         seen.registries = daemon.queries.registries.clone();
         seen.default_executor = daemon.default_executor;
+        seen.keeps_failure_logs = daemon.keeps_failure_logs;
         seen
     }
 

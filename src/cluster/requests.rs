@@ -12,13 +12,13 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Error, Observer, Resource};
+use super::{Error, Observer, Resource, warnings};
+use crate::api::names::FIELD_MANAGER;
 use crate::plan::ObjectName;
 use crate::wire::request::Apply;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-const FIELD_MANAGER: &str = "rolloutd";
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
@@ -104,18 +104,29 @@ impl Requests {
         namespace: &str,
         object: &Value,
     ) -> Result<T, Error> {
+        let (created, _) = self
+            .create_with_warnings(resource, namespace, object)
+            .await?;
+        Ok(created)
+    }
+
+    /// Also returns what the API server warns of, such as a field that it has dropped.
+    pub async fn create_with_warnings<T: DeserializeOwned>(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(T, Vec<String>), Error> {
         let params = PostParams {
             field_manager: Some(FIELD_MANAGER.to_owned()),
             ..Default::default()
         };
-        self.write(
-            "create",
-            resource,
-            resource
-                .at(Some(namespace))
-                .create(&params, object.to_string().into_bytes()),
-        )
-        .await
+        let request = resource
+            .at(Some(namespace))
+            .create(&params, object.to_string().into_bytes());
+        let reply = warnings::request(&self.client, request.map_err(invalid)?);
+        self.send("create", resource, self.write_limit()?, reply)
+            .await
     }
 
     /// A JSON merge patch. One that names a resourceVersion applies to that version only.
@@ -205,6 +216,12 @@ impl Requests {
         resource: Resource,
         request: Built,
     ) -> Result<T, Error> {
+        let reply = self.client.request(request.map_err(invalid)?);
+        self.send(verb, resource, self.write_limit()?, reply).await
+    }
+
+    /// Until when the reply to a write that starts now is waited for.
+    fn write_limit(&self) -> Result<Instant, Error> {
         let now = Instant::now();
         let limit = match *self.fence.lock() {
             Some(fence) => fence.min(now + WRITE_TIMEOUT),
@@ -213,13 +230,7 @@ impl Requests {
         if limit <= now {
             return Err(Error::NotLeader);
         }
-        self.send(
-            verb,
-            resource,
-            limit,
-            self.client.request(request.map_err(invalid)?),
-        )
-        .await
+        Ok(limit)
     }
 
     async fn send<T>(

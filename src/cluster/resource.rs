@@ -11,6 +11,7 @@ pub enum Resource {
     DeploymentConfigs,
     ImageStreams,
     Secrets,
+    ConfigMaps,
     ReplicationControllers,
     Pods,
     Jobs,
@@ -41,6 +42,7 @@ impl Resource {
             Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
             Resource::ReplicationControllers
             | Resource::Secrets
+            | Resource::ConfigMaps
             | Resource::Pods
             | Resource::Events
             | Resource::ServiceAccounts => "api/v1",

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Cluster, Error, Scope};
 use crate::api::Time;
-use crate::plan::{Action, Grace, Identity, Kind, ObjectName, WorkloadKey};
+use crate::plan::{Action, Grace, Identity, Kind, Object, ObjectName, WorkloadKey};
 use crate::wire::request::{self, Part, Reply, Request};
 use crate::wire::view::Raw;
 
@@ -34,7 +34,7 @@ impl Cluster {
                     .get((*kind).into(), Some(namespace), name)
                     .await?
                 {
-                    Some(raw) => Ok(self.learn(*kind, &raw)),
+                    Some(raw) => Ok(Reply::Object(self.learn(*kind, &raw))),
                     None => Ok(Reply::Object(None)),
                 }
             }
@@ -52,12 +52,13 @@ impl Cluster {
                 needs_deployer_account,
                 deadline,
             } => {
-                let raw = before(
+                let (raw, warnings) = before(
                     *deadline,
                     self.create(name, object, *needs_deployer_account),
                 )
                 .await?;
-                Ok(self.learn(name.kind, &raw))
+                let object = self.learn(name.kind, &raw);
+                Ok(Reply::Created { object, warnings })
             }
             Request::Patch {
                 object,
@@ -65,7 +66,7 @@ impl Cluster {
                 patch,
             } => {
                 let raw = self.patch(object, *part, patch).await?;
-                Ok(self.learn(object.kind, &raw))
+                Ok(Reply::Object(self.learn(object.kind, &raw)))
             }
             Request::Apply(objects) => {
                 for object in objects {
@@ -75,6 +76,12 @@ impl Cluster {
             }
             Request::Delete { object, grace } => {
                 self.delete(object, *grace).await?;
+                Ok(Reply::Empty)
+            }
+            Request::CopyLog { log, config_map } => {
+                self.requests
+                    .copy_log(&workload.namespace, log, config_map)
+                    .await;
                 Ok(Reply::Empty)
             }
             Request::Ask(query) => {
@@ -91,14 +98,14 @@ impl Cluster {
         name: &ObjectName,
         object: &Value,
         needs_account: bool,
-    ) -> Result<Raw, Error> {
+    ) -> Result<(Raw, Vec<String>), Error> {
         if needs_account {
             self.accounts
                 .provide(&self.requests, &name.namespace)
                 .await?;
         }
         self.requests
-            .create(name.kind.into(), &name.namespace, object)
+            .create_with_warnings(name.kind.into(), &name.namespace, object)
             .await
     }
 
@@ -134,13 +141,11 @@ impl Cluster {
             .await
     }
 
-    fn learn(&self, kind: Kind, raw: &Raw) -> Reply {
-        let Some(entry) = raw.view(kind) else {
-            return Reply::Object(None);
-        };
+    fn learn(&self, kind: Kind, raw: &Raw) -> Option<Object> {
+        let entry = raw.view(kind)?;
         let object = entry.object.clone();
         self.cache.learn(entry);
-        Reply::Object(Some(object))
+        Some(object)
     }
 }
 

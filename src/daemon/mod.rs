@@ -35,6 +35,7 @@ pub struct Settings {
     pub scope: Scope,
     pub deployer_image: String,
     pub default_executor: Executor,
+    pub keeps_failure_logs: bool,
     pub listen: SocketAddr,
     pub oc_api: Option<SocketAddr>,
     pub lease_namespace: String,
@@ -60,6 +61,7 @@ pub async fn run(
     let parts = DaemonParts {
         deployer_image: settings.deployer_image.clone(),
         default_executor: settings.default_executor,
+        keeps_failure_logs: settings.keeps_failure_logs,
         queries,
     };
     let cluster = Cluster::new(client, metrics.clone(), Some(parts));

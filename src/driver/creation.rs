@@ -7,13 +7,25 @@ use super::{Backoff, Driver, Failure, FailureKind, Report, Setback};
 use crate::api::{Time, names};
 use crate::plan::{Creation, Refusal, Tried};
 use crate::text;
+use crate::wire::request::Reply;
+
+/// The warnings about a revision go into its config's status.
+const MAX_WARNINGS: usize = 10;
 
 impl<B: Backoff> Driver<B> {
-    pub(super) fn created(&mut self, creation: &Creation) {
+    pub(super) fn created(&mut self, creation: &Creation, reply: &Reply) {
         self.backoff.reset(Setback::Refusal);
+        let warnings = match reply {
+            Reply::Created { warnings, .. } => warnings.as_slice(),
+            _ => &[],
+        };
+        let warnings = warnings.iter().take(MAX_WARNINGS);
         self.tried = Some(Tried {
             creation: creation.clone(),
             result: Ok(()),
+            warnings: warnings
+                .map(|warning| text::line(warning, text::MESSAGE))
+                .collect(),
         });
     }
 
@@ -49,6 +61,7 @@ impl<B: Backoff> Driver<B> {
         self.tried = Some(Tried {
             creation: creation.clone(),
             result: Err(refusal),
+            warnings: vec![],
         });
         // Only the reply may have been lost, so what was absent a moment ago may exist now.
         if let Some(pass) = &mut self.pass {

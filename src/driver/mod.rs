@@ -177,7 +177,7 @@ impl<B: Backoff> Driver<B> {
 
     fn succeeded(&mut self, call: Arc<Call>, reply: Reply) {
         if let Action::Create(creation) = &call.effect.action {
-            self.created(creation);
+            self.created(creation, &reply);
         }
         if let Some(pass) = &mut self.pass {
             pass.take_in(&call, reply);

@@ -58,7 +58,8 @@ impl Pass {
     /// Applies a reply to what is seen, so that the next decision need not wait for the watch.
     pub(super) fn take_in(&mut self, call: &Call, reply: Reply) {
         match (&call.request, reply) {
-            (Request::Get(name) | Request::Create { name, .. }, Reply::Object(object)) => {
+            (Request::Get(name), Reply::Object(object))
+            | (Request::Create { name, .. }, Reply::Created { object, .. }) => {
                 self.seen.replace(name, object);
             }
             (Request::Patch { object: id, .. }, Reply::Object(object)) => {

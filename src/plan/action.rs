@@ -3,12 +3,13 @@
 //! An action that changes an existing object carries the [`Identity`] of the version that it was
 //! decided on. The API server refuses it with a 409 if the object has changed since.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::{Cancellation, Config, Identity, OwnerReference, Query, Revision, Uid};
 use crate::api::{
     Attempt, AttemptId, Cause, Executor, Fence, HookStage, Labels, Phase, Progress, Status,
-    StreamName, StreamStatus, Template, Time, Trigger, names,
+    StreamName, StreamStatus, Template, Time, Trigger, Undo, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,10 +21,6 @@ pub enum Action {
     Edit {
         revision: Identity,
         changes: Vec<Change>,
-    },
-    SetSelector {
-        config: Identity,
-        selector: Labels,
     },
     SetStatus {
         config: Identity,
@@ -40,6 +37,11 @@ pub enum Action {
     Delete {
         object: Identity,
         grace: Grace,
+    },
+    /// Copies the end of a container's log into a ConfigMap that the revision owns.
+    KeepLog {
+        revision: Arc<Revision>,
+        log: ContainerLog,
     },
 }
 
@@ -62,13 +64,50 @@ pub enum Creation {
     Revision {
         config: Arc<Config>,
         number: u64,
-        cause: Cause,
+        origin: Origin,
         /// By container, the images that replace those of the template.
         images: Labels,
         default_executor: Executor,
     },
     Deployer(Arc<Revision>),
     Hook(Arc<Revision>, HookStage),
+}
+
+/// Why a revision is made, and what a user has asked of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    pub cause: Cause,
+    /// For an undo, the revision whose template it brings back.
+    pub undo_to: Option<u64>,
+    pub skips_hooks: bool,
+}
+
+impl From<Cause> for Origin {
+    fn from(cause: Cause) -> Origin {
+        Origin {
+            cause,
+            undo_to: None,
+            skips_hooks: false,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.undo_to {
+            Some(number) => write!(f, "undo to revision {number}"),
+            None => self.cause.fmt(f),
+        }
+    }
+}
+
+/// The log of one run of a container.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct ContainerLog {
+    pub pod: String,
+    pub container: String,
+    /// Whether it is the run before the container's latest restart.
+    pub previous: bool,
 }
 
 impl Creation {
@@ -119,8 +158,7 @@ pub enum Amendment {
     Template(Template),
     Selector(Labels),
     Triggers(Vec<Trigger>),
-    /// The uid of the revision that an undo replaces.
-    Undone(Uid),
+    Undo(Undo),
     /// See [`Config::undone_images`].
     UndoneImages(Labels),
 }
@@ -135,6 +173,7 @@ pub enum Change {
     Replicas(u32),
     Desired(Option<u32>),
     Paused(bool),
+    SkipHooks(bool),
     Attempt(Attempt),
     Progress(Progress),
     Fence(Fence),

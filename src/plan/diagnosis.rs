@@ -2,7 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::{Container, Ending, Exit, Observed, Pod, PodPhase, Revision, Role, State, after};
+use super::{
+    Container, ContainerLog, Ending, Exit, Observed, Pod, PodPhase, Revision, Role, State, after,
+};
 use crate::api::{Diagnosis, HookRun, HookStage, Time};
 use crate::text::quote;
 
@@ -16,6 +18,8 @@ pub fn of_rollout(
     deployer: Option<&Pod>,
     now: Time,
 ) -> Option<Diagnosis> {
+    // A deployer that has exited holds nothing up. It often has only passed on another's failure.
+    let deployer = deployer.filter(|pod| !pod.is_failing());
     if let Some(found) = deployer.and_then(|pod| blame(pod, now)) {
         return Some(within("deployer pod", found));
     }
@@ -53,7 +57,8 @@ fn of_hook(
     // A pod that has stopped holds nothing up, as the deployer is about to act on its outcome.
     let pods = seen
         .rollout_pods(revision)
-        .filter(|pod| pod.role.hook_stage() == Some(stage) && !pod.has_stopped(now));
+        .filter(|pod| pod.role.hook_stage() == Some(stage))
+        .filter(|pod| !pod.has_stopped(now) && !pod.is_failing());
     first_fault(pods, now)
 }
 
@@ -73,11 +78,32 @@ pub fn next_change(seen: &Observed, revision: &Revision, now: Time) -> Option<Ti
 /// Blames the oldest faulty pod, so that the answer does not move from one replica to another.
 /// Pods that have ended come last, because they have been replaced and are never cleaned up.
 pub fn first_fault<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<Diagnosis> {
+    blame(first_faulty(pods, now)?, now)
+}
+
+/// The log of the container that [`first_fault`] blames, if that container has run.
+pub fn telling_log<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<ContainerLog> {
+    let pod = first_faulty(pods, now)?;
+    let (container, _) = faulty_container(pod, now)?;
+    let previous = match container.state {
+        State::Exited(_) => false,
+        State::Running { .. } => container.previous.is_some(),
+        State::Waiting { .. } | State::Unknown if container.previous.is_some() => true,
+        State::Waiting { .. } | State::Unknown => return None,
+    };
+    Some(ContainerLog {
+        pod: pod.id.name.clone(),
+        container: container.name.clone(),
+        previous,
+    })
+}
+
+fn first_faulty<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<&'a Pod> {
     let mut pods: Vec<_> = pods
         .filter(|pod| pod.deletion_deadline.is_none() && pod.detail.is_some())
         .collect();
     pods.sort_by_key(|pod| (pod.is_terminal(), pod.created, &pod.id.name));
-    pods.into_iter().find_map(|pod| blame(pod, now))
+    pods.into_iter().find(|pod| blame(pod, now).is_some())
 }
 
 /// What is wrong with one pod, if anything is.
@@ -88,12 +114,18 @@ pub fn blame(pod: &Pod, now: Time) -> Option<Diagnosis> {
     if let Some(found) = fault_of_pod(pod, now) {
         return Some(found.advise(describe(pod)));
     }
-    // The first faulty container in the pod's spec is the cause. Container statuses are sorted by
-    // name, and finish times are rounded to the second, so neither gives the order of failures.
+    faulty_container(pod, now).map(|(_, found)| found)
+}
+
+/// The first faulty container in the pod's spec is the cause. Container statuses are sorted by
+/// name, and finish times are rounded to the second, so neither gives the order of failures.
+fn faulty_container(pod: &Pod, now: Time) -> Option<(&Container, Diagnosis)> {
     let containers = || pod.containers().iter();
     containers()
-        .find_map(|container| fault_of_container(pod, container))
-        .or_else(|| containers().find_map(|container| never_ready(pod, container, now)))
+        .find_map(|container| Some((container, fault_of_container(pod, container)?)))
+        .or_else(|| {
+            containers().find_map(|container| Some((container, never_ready(pod, container, now)?)))
+        })
 }
 
 /// A fault that belongs to no single container.
@@ -223,7 +255,8 @@ fn refused(message: &str, revision: &Revision) -> Diagnosis {
     if message.contains("quota") {
         let namespace = &revision.id.namespace;
         return found.advise(format!(
-            "for details run: kubectl -n {namespace} describe quota"
+            "{}kubectl -n {namespace} describe quota",
+            Diagnosis::FOR_DETAILS
         ));
     }
     found
@@ -245,15 +278,20 @@ fn logs(pod: &Pod, container: &Container, run: Run) -> String {
         Run::Previous => " --previous",
     };
     format!(
-        "for logs run: kubectl -n {} logs {} -c {}{flag}",
-        pod.id.namespace, pod.id.name, container.name
+        "{}kubectl -n {} logs {} -c {}{flag}",
+        Diagnosis::FOR_LOGS,
+        pod.id.namespace,
+        pod.id.name,
+        container.name
     )
 }
 
 fn describe(pod: &Pod) -> String {
     format!(
-        "for details run: kubectl -n {} describe pod {}",
-        pod.id.namespace, pod.id.name
+        "{}kubectl -n {} describe pod {}",
+        Diagnosis::FOR_DETAILS,
+        pod.id.namespace,
+        pod.id.name
     )
 }
 

@@ -26,7 +26,8 @@ use crate::api::Time;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    /// None of these may depend on another, because any of them can fail or be lost in a crash.
+    /// They are carried out in order. None may depend on another, because any of them can fail or
+    /// be lost in a crash.
     pub effects: Vec<Effect>,
     /// When to decide again, even if no object changes before then.
     pub wake_at: Option<Time>,

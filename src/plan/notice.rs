@@ -50,6 +50,7 @@ pub struct Subject {
 pub enum EventReason {
     DeploymentCreated,
     DeploymentCreationFailed,
+    TemplateWarning,
     DeploymentCancelled,
     DeploymentAwaitingCancellation,
     ReplicationControllerScaled,
@@ -77,6 +78,7 @@ impl EventReason {
         matches!(
             self,
             DeploymentCreationFailed
+                | TemplateWarning
                 | FailedCreate
                 | FailedCancellation
                 | RolloutTimeout

@@ -3,6 +3,7 @@
 //! [`view`] reads the objects that come from the API server. [`request`] turns a plan's actions
 //! into requests, whose bodies [`render`] builds.
 
+pub mod failure_log;
 pub mod render;
 pub mod request;
 pub mod view;

@@ -5,10 +5,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Invalid, Watch, render};
+use super::{Invalid, Watch, failure_log, render};
 use crate::api::{Time, names};
 use crate::plan::{
-    Action, Creation, Grace, Identity, Kind, Object, ObjectName, Query, Read, WorkloadKey, rollout,
+    Action, ContainerLog, Creation, Grace, Identity, Kind, Object, ObjectName, Query, Read,
+    WorkloadKey, rollout,
 };
 
 #[derive(Clone, Debug)]
@@ -38,6 +39,12 @@ pub enum Request {
         object: Identity,
         grace: Grace,
     },
+    /// Reads the end of a log, and creates the ConfigMap with it. The reply is a success even if
+    /// either fails, because nothing should be tried again or held up for the sake of a log.
+    CopyLog {
+        log: ContainerLog,
+        config_map: Value,
+    },
     /// Starts a query in the background.
     Ask(Query),
 }
@@ -59,9 +66,13 @@ pub struct Apply {
 /// What a request that succeeded gives back.
 #[derive(Clone, Debug)]
 pub enum Reply {
-    /// From a get, a create or a patch. It is `None` if there is no such object, and for a
+    /// From a get or a patch. It is `None` if there is no such object, and for a
     /// ReplicationController that is not a revision.
     Object(Option<Object>),
+    Created {
+        object: Option<Object>,
+        warnings: Vec<String>,
+    },
     List(Vec<Object>),
     Empty,
 }
@@ -88,10 +99,6 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         Action::Edit { revision, changes } => {
             patch(revision, Part::Object, render::edit(revision, changes))
         }
-        Action::SetSelector { config, selector } => {
-            let fields = json!({"spec": {"selector": selector}});
-            patch(config, Part::Object, render::guarded(config, fields))
-        }
         Action::SetStatus { config, status } => {
             patch(config, Part::Status, render::status(config, status))
         }
@@ -106,6 +113,10 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         Action::Delete { object, grace } => Request::Delete {
             object: object.clone(),
             grace: *grace,
+        },
+        Action::KeepLog { revision, log } => Request::CopyLog {
+            log: log.clone(),
+            config_map: failure_log::config_map(revision, log),
         },
     })
 }
@@ -136,11 +147,11 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
         Creation::Revision {
             config,
             number,
-            cause,
+            origin,
             images,
             default_executor,
         } => {
-            let object = render::revision(config, *number, *cause, images, *default_executor)?;
+            let object = render::revision(config, *number, *origin, images, *default_executor)?;
             Ok(create(Kind::Revision, object))
         }
         Creation::Deployer(revision) => Ok(Request::Create {

@@ -11,6 +11,10 @@ fn replace_pods(project: &Project, revision: &str, tag: &str) {
             "spec": {"template": {"spec": {"containers": [container]}}},
         }),
     );
+    // Until its controller has seen the change, it would replace a pod from the old template.
+    project.await_that(&format!("rc/{revision}"), "to be observed", |rc| {
+        rc["status"]["observedGeneration"] == rc["metadata"]["generation"]
+    });
     for pod in project.pods_of(revision) {
         project.delete(&format!("pods/{}", pod.name()));
     }

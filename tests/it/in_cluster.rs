@@ -285,3 +285,31 @@ fn openshifts_own_deployer_completes_our_rollouts() {
         "Scaling up web-2 from 0 to 2",
     );
 }
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
+fn the_last_lines_of_a_crashed_pod_outlast_the_rollback() {
+    let project = project();
+    let script = "seq 1000; echo cannot reach the database; exit 3";
+    let web = app(script).strategy(json!({"executor": "Controller"}));
+    project.apply(&web.rolling(json!({"timeoutSeconds": 20})));
+    project.fails("web-1");
+    wait_until("the rollback", || project.pods_of("web-1").is_empty());
+    let logs = project.rolloutd("logs web").succeeds();
+    assert!(
+        logs.ends_with("\n1000\ncannot reach the database\n"),
+        "{logs}"
+    );
+    assert_has(&logs, ":\n952\n");
+}
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
+fn a_failed_hook_gives_one_warning() {
+    let project = project();
+    project.apply(&app(READY).rolling(json!({"pre": shell("Abort", "sleep 2; exit 7")})));
+    project.fails("web-1");
+    project.await_event("web", "RolloutFailed");
+    let warnings = project.list("events?fieldSelector=involvedObject.name=web,type=Warning");
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+}

@@ -1,6 +1,7 @@
 //! rolloutd against a real API server. Each test has a namespace, and a daemon confined to it.
 
 mod admission;
+mod advice;
 mod argocd;
 mod check;
 mod command_line;
@@ -10,6 +11,7 @@ mod corpus;
 mod deployer;
 mod diagnosis;
 mod failover;
+mod failure_logs;
 mod faults;
 mod health;
 mod helm;
@@ -25,7 +27,9 @@ mod monitoring;
 mod oc;
 mod packaging;
 mod podless;
+mod recovery;
 mod strategies;
+mod templates;
 mod timeouts;
 mod triggers;
 mod users;

@@ -27,6 +27,9 @@ pub struct Attempt {
     pub closed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<OrUnknown<Outcome>>,
+    /// Whether it failed for a cause in the config itself, which a retry would meet again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub config_at_fault: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<Replacement>,
     /// What is holding the rollout up.
@@ -100,7 +103,7 @@ pub struct Replacement {
     pub unknown: UnknownFields,
 }
 
-/// Names a retry of a newer revision. It is written on the last good revision only to change that
+/// Names a retry of a newer revision. It is written on an older revision only to change that
 /// revision's resourceVersion, which makes a rollback that is still on its way fail with a 409.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fence {
@@ -123,6 +126,9 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    pub const FOR_LOGS: &str = "for logs run: ";
+    pub const FOR_DETAILS: &str = "for details run: ";
+
     pub fn new(kind: impl Into<String>, cause: impl Into<String>) -> Diagnosis {
         Diagnosis {
             kind: kind.into(),
@@ -133,6 +139,18 @@ impl Diagnosis {
 
     pub fn advise(self, advice: String) -> Diagnosis {
         Diagnosis { advice, ..self }
+    }
+
+    /// A stored message without the commands that diagnoses have put into it. Each of those names
+    /// a pod, which may be gone by the time that the message is read.
+    pub fn without_advice(message: &str) -> String {
+        let is_advice =
+            |part: &str| part.starts_with(Self::FOR_LOGS) || part.starts_with(Self::FOR_DETAILS);
+        let parts: Vec<_> = message
+            .split("; ")
+            .filter(|part| !is_advice(part))
+            .collect();
+        parts.join("; ")
     }
 }
 

@@ -134,6 +134,9 @@ pub struct HookOutcome {
     /// Absent if the hook succeeded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
+    /// Whether the API server refused the hook's pod as invalid.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub invalid: bool,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }

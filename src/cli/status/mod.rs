@@ -13,7 +13,8 @@ use view::View;
 use super::session::{Session, Watches};
 use super::values::{self, Output};
 use super::{Place, control};
-use crate::plan::report::{self, Remedy, Report, Standing};
+use crate::plan::report::{self, Advice, Report, Standing};
+use crate::plan::request::Hooks;
 use crate::wire::Watch;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -21,8 +22,8 @@ const REDRAW_EVERY: Duration = Duration::from_millis(100);
 const WARN_AFTER: Duration = Duration::from_secs(5);
 /// Long enough for a standby to take over, or for the daemon to be upgraded.
 pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
-pub const NO_DAEMON: &str =
-    "rolloutd is not acting; to see whether it is running run: kubectl -n rolloutd-system get pods";
+pub const NO_DAEMON: &str = "rolloutd is not acting; to see whether it is running run: \
+     kubectl get pods -A -l app.kubernetes.io/name=rolloutd";
 const WATCHES: [Watch; 6] = [
     Watch::Streams,
     Watch::Configs,
@@ -90,7 +91,7 @@ pub async fn follow(
     let mut daemon_seen_at = Instant::now();
     loop {
         let seen = session.seen();
-        let mut report = report::of(&seen, &session.request(&seen)?, revision, Utc::now())
+        let mut report = report::of(&session.request(&seen)?, revision, Utc::now())
             .map_err(|rejected| session.explain(rejected))?;
         if !report.awaits_daemon {
             daemon_seen_at = Instant::now();
@@ -109,8 +110,11 @@ pub async fn follow(
             if !is_over {
                 report.message = format!("timed out: {}", report.message);
             }
-            let advice = report.remedy.map(|remedy| advice(session, remedy));
-            view.finish(&report, advice.as_deref());
+            let advice = report
+                .advice
+                .iter()
+                .map(|advice| in_words(session, *advice));
+            view.finish(&report, advice);
             return Ok(report);
         }
         view.update(&report);
@@ -135,12 +139,26 @@ async fn start_watches(session: &Session, deadline: Option<Instant>) -> anyhow::
     }
 }
 
-fn advice(session: &Session, remedy: Remedy) -> String {
-    let (purpose, verb) = match remedy {
-        Remedy::Retry => ("To try it again", "retry"),
-        Remedy::Resume => ("To go on", "resume"),
-        Remedy::Latest => ("To start a rollout", "latest"),
-        Remedy::Undo => ("To go back to the revision before it", "undo"),
+fn in_words(session: &Session, advice: Advice) -> String {
+    let retry = |hooks| match hooks {
+        Hooks::Run => "retry",
+        Hooks::Skip => "retry --skip-hooks",
+    };
+    let (purpose, verb) = match advice {
+        Advice::ReadLogs => ("To read its logs", "logs"),
+        Advice::Resume => ("To go on", "resume"),
+        Advice::Retry(hooks) => ("To try it again", retry(hooks)),
+        Advice::RetryOnceMended(hooks) => (
+            "Once a cause outside the config is mended, to try it again",
+            retry(hooks),
+        ),
+        Advice::RetryUndoWithoutHooks => ("To finish the undo without hooks", retry(Hooks::Skip)),
+        Advice::Latest => ("To start a rollout", "latest"),
+        Advice::LatestOnceHookIsMended => ("Once the hook is mended, to roll it out", "latest"),
+        Advice::Undo => ("To go back to the revision before it", "undo"),
+        Advice::MendTemplate => {
+            return "A retry would run the same template, so mend that and apply it".to_owned();
+        }
     };
     format!("{purpose} run: {}", session.command(verb))
 }

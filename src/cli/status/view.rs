@@ -29,6 +29,8 @@ pub enum Topic {
     Hook(u64, HookStage),
     Pods(u64),
     Diagnosis(u64),
+    /// The second number is the warning's place in the list.
+    Warning(u64, usize),
 }
 
 impl View {
@@ -62,7 +64,7 @@ impl View {
         }
     }
 
-    pub fn finish(self, report: &Report, advice: Option<&str>) {
+    pub fn finish(self, report: &Report, advice: impl Iterator<Item = String>) {
         match self {
             View::Live(spinner) => {
                 spinner.finish_and_clear();
@@ -79,9 +81,7 @@ impl View {
             }
             View::Silent => return,
         }
-        if let Some(advice) = advice {
-            say(advice);
-        }
+        advice.for_each(say);
     }
 }
 
@@ -102,6 +102,12 @@ fn details(report: &Report) -> Vec<(Topic, String)> {
     };
     let revision = rollout.revision;
     let mut lines = vec![];
+    for (index, warning) in report.warnings.iter().enumerate() {
+        lines.push((
+            Topic::Warning(revision, index),
+            format!("  warning: {warning}"),
+        ));
+    }
     for hook in rollout
         .hooks
         .iter()
@@ -143,7 +149,10 @@ fn state_of(hook: &HookReport) -> String {
 /// The whole live view.
 fn frame(report: &Report) -> String {
     let mut frame = style(&report.message).bold().to_string();
-    for (label, value) in report.rollout.iter().flat_map(rows) {
+    let warnings = report.warnings.iter();
+    let warnings =
+        warnings.map(|warning| ("warning".to_owned(), style(warning).yellow().to_string()));
+    for (label, value) in report.rollout.iter().flat_map(rows).chain(warnings) {
         frame += &format!("\n  {} {value}", style(format!("{label:<9}")).dim());
     }
     frame
@@ -167,7 +176,7 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
     )];
     for hook in &rollout.hooks {
         let state = match hook.state {
-            HookState::Waiting => style(state_of(hook)).dim(),
+            HookState::Waiting | HookState::Skipped => style(state_of(hook)).dim(),
             HookState::Running => style(state_of(hook)).cyan(),
             HookState::Succeeded => style(state_of(hook)).green(),
             HookState::Failed => style(state_of(hook)).red(),

@@ -212,6 +212,7 @@ impl<'a> Images<'a> {
             tag: container.tag.clone(),
             tag_image: container.reading.image.clone(),
             image: container.replacement().map(str::to_owned),
+            missing: container.is_missing(),
             message: text::line(&container.note().unwrap_or_default(), text::MESSAGE),
         };
         self.containers.iter().map(entry).collect()
@@ -260,6 +261,13 @@ impl TriggeredContainer<'_> {
             Choice::Kept(image) => Some(image),
             Choice::Spec(_) | Choice::Awaited => None,
         }
+    }
+
+    /// A registry that is polled may have had the image pushed to it since it last answered.
+    fn is_missing(&self) -> bool {
+        let reading = &self.reading;
+        let may_have_image = reading.image.is_some() || reading.pending || reading.is_polled;
+        self.choice == Choice::Awaited && !may_have_image
     }
 
     /// Why it does not have its tag's current image, or why that may be out of date.

@@ -8,6 +8,7 @@ mod history;
 mod images;
 mod next_revision;
 mod rollback;
+mod selector;
 mod status;
 mod status_debounce;
 mod steady_state;
@@ -22,9 +23,10 @@ pub use due::{Wanted, due, requested};
 pub use history::History;
 use images::Images;
 use next_revision::NextRevision;
+pub use selector::{default_selector, selector};
 pub use status::requesting;
 pub use status_debounce::StatusDebounce;
-pub use validate::{InvalidSpec, check, selector};
+pub use validate::{InvalidSpec, check};
 
 use super::{Action, Amendment, Change, Config, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
@@ -90,15 +92,11 @@ impl Reconcile<'_> {
             .and(self.update_status(next_revision.as_ref()))
     }
 
-    /// Writes the default selector into the spec. Without one there, `oc exec dc/NAME` picks any
-    /// pod in the namespace.
     fn default_selector(&self) -> Option<Plan> {
-        if !self.spec.selector.is_empty() || self.spec.template.outline.is_err() {
-            return None;
-        }
-        Some(Plan::act(Action::SetSelector {
-            config: self.config.id.clone(),
-            selector: selector(&self.config.id.name, self.spec),
+        let selector = default_selector(self.config, self.spec)?;
+        Some(Plan::act(Action::Amend {
+            config: self.config.clone(),
+            amendments: vec![Amendment::Selector(selector)],
         }))
     }
 

@@ -4,7 +4,9 @@ use chrono::TimeDelta;
 
 use super::{Reconcile, due, validate};
 use crate::api::{Cause, Outline, Reason, names};
-use crate::plan::{Action, Creation, EventReason, Plan, Read, Revision, RolloutState, after};
+use crate::plan::{
+    Action, Creation, EventReason, Origin, Plan, Read, Revision, RolloutState, after,
+};
 
 /// A revision that the API server calls invalid is still tried again, though seldom, because the
 /// admission policy that refuses it may change.
@@ -97,10 +99,11 @@ impl Reconcile<'_> {
     }
 
     fn create(&self, name: &str, number: u64, cause: Cause) -> NextRevision {
+        let origin = self.origin(number, cause);
         let creation = Creation::Revision {
             config: self.config.clone(),
             number,
-            cause,
+            origin,
             images: self.images.chosen(),
             default_executor: self.seen.default_executor,
         };
@@ -114,13 +117,36 @@ impl Reconcile<'_> {
                 return refused(name, &refusal.message, Plan::wake(retry_at));
             }
         }
-        let message =
-            format!("Created new replication controller {name:?} for version {number} ({cause})");
+        let mut message =
+            format!("Created new replication controller {name:?} for version {number} ({origin})");
+        if origin.skips_hooks {
+            message += ", without its hooks";
+        }
         let event = self.config.event(EventReason::DeploymentCreated, &message);
         let create = Plan::effect(Action::Create(creation), vec![event]);
         // A stale list could miss a revision that has just been restored from a backup.
         let create = self.seen.confirm(Read::Revisions, create);
         NextRevision::Create(self.confirm_spec(create))
+    }
+
+    fn origin(&self, number: u64, cause: Cause) -> Origin {
+        let latest = self.history.latest();
+        let undo = latest.and_then(|latest| self.config.undo_of(latest));
+        // If another template has been applied since the undo, the user's choice to skip hooks was
+        // not about this revision.
+        let template = self.images.wanted().template;
+        let undo = undo.filter(|undo| {
+            let target = self.history.numbered(undo.to);
+            target.is_none_or(|target| target.template == template)
+        });
+        Origin {
+            cause,
+            undo_to: undo.as_ref().map(|undo| undo.to),
+            skips_hooks: match undo {
+                Some(undo) => undo.skip_hooks,
+                None => self.config.status.skip_hooks_of == Some(number),
+            },
+        }
     }
 
     /// Reads the config and its streams before `then`. A stale copy of any of them would roll an

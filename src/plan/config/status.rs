@@ -6,7 +6,10 @@ use super::{NextRevision, Reconcile, requested, selector};
 use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
 use crate::api::ConditionStatus::{False, True, Unknown};
 use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, TriggeredImage, names};
-use crate::plan::{Action, Config, EventReason, Notice, Plan, Read, Revision, RolloutState, total};
+use crate::plan::request::Hooks;
+use crate::plan::{
+    Action, Config, Creation, EventReason, Notice, Plan, Read, Revision, RolloutState, total,
+};
 
 impl Reconcile<'_> {
     pub(super) fn update_status(&self, next_revision: Option<&NextRevision>) -> Plan {
@@ -60,8 +63,28 @@ impl Reconcile<'_> {
             unavailable_replicas: sum(|revision| revision.replicas).saturating_sub(available),
             details: details.or(config.status.details.as_ref()).cloned(),
             images: self.images.report(),
+            warnings: self.warnings(current),
+            skip_hooks_of: config.status.skip_hooks_of.filter(|_| current.is_none()),
             ..config.status.clone()
         }
+    }
+
+    /// The API server gives its warnings only in the reply that creates a revision.
+    fn warnings(&self, current: Option<&Revision>) -> Vec<String> {
+        let stored = &self.config.status;
+        let Some(current) = current else {
+            return vec![];
+        };
+        if let Some(tried) = &self.seen.tried
+            && let Creation::Revision { config, number, .. } = &tried.creation
+            && (&config.id.uid, *number) == (&self.config.id.uid, current.number)
+        {
+            return tried.warnings.clone();
+        }
+        if stored.latest_version == current.number {
+            return stored.warnings.clone();
+        }
+        vec![]
     }
 
     fn availability(&self, available: u32) -> ConditionUpdate {
@@ -159,9 +182,11 @@ impl Reconcile<'_> {
 
 /// The status that asks for a manual rollout. The same write resets the conditions. Otherwise a
 /// tool that waits would take the last revision's success for this one's.
-pub fn requesting(config: &Config, number: u64, now: Time) -> Status {
+pub fn requesting(config: &Config, number: u64, hooks: Hooks, now: Time) -> Status {
     let mut status = Status {
         latest_version: number,
+        skip_hooks_of: (hooks == Hooks::Skip).then_some(number),
+        warnings: vec![],
         phase: None,
         details: Some(Cause::Manual.into()),
         ..config.status.clone()
@@ -197,6 +222,7 @@ fn write(config: &Config, status: Status) -> Plan {
     let events = [
         event_for_hold(config, &status),
         event_for_health(config, &status),
+        event_for_warnings(config, &status),
     ];
     let notices = events.into_iter().flatten().collect();
     let action = Action::SetStatus {
@@ -220,6 +246,20 @@ fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
         _ => return None,
     };
     Some(config.event(reason, &condition.message))
+}
+
+fn event_for_warnings(config: &Config, status: &Status) -> Option<Notice> {
+    let is_told = config.status.latest_version == status.latest_version
+        && config.status.warnings == status.warnings;
+    if is_told || status.warnings.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "The API server warns about the template of {:?}: {}",
+        names::revision(&config.id.name, status.latest_version),
+        status.warnings.join("; ")
+    );
+    Some(config.event(EventReason::TemplateWarning, &message))
 }
 
 /// Each cause of Degraded is told once, and so is the recovery.

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::api::{Hook, HookStage, Labels, Outline, Spec, keys};
+use super::selector;
+use crate::api::{Hook, HookStage, Outline, Spec, keys};
 
 /// Why no revision can be made from a spec.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,22 +49,6 @@ pub enum InvalidHook {
     AmbiguousContainer { known: Vec<String> },
     #[error("names the container {name:?}, but the template has only: {}", known.join(", "))]
     UnknownContainer { name: String, known: Vec<String> },
-}
-
-/// The config's selector, which defaults to the template's labels.
-pub fn selector(name: &str, spec: &Spec) -> Labels {
-    let mut selector = spec.selector.clone();
-    if selector.is_empty()
-        && let Ok(outline) = &spec.template.outline
-    {
-        selector = outline.labels.clone();
-    }
-    // Every pod gets these two labels from its revision, whatever the template says.
-    selector.remove(keys::REVISION_LABEL);
-    if selector.is_empty() || selector.contains_key(keys::CONFIG_LABEL) {
-        selector.insert(keys::CONFIG_LABEL.to_owned(), name.to_owned());
-    }
-    selector
 }
 
 /// Returns the template's outline if a revision can be made from this spec.

@@ -156,7 +156,11 @@ impl HookContext<'_> {
         let give_up_at = self.timeout.map(|timeout| after(run.started_at, timeout));
         if refusal.invalid || give_up_at.is_some_and(|at| self.now >= at) {
             let why = format!("cannot be created: {}", refusal.message);
-            return Some(self.end(run, Some(why)));
+            let outcome = HookOutcome {
+                invalid: refusal.invalid,
+                ..self.outcome(Some(why))
+            };
+            return Some(self.end_with(run, outcome));
         }
         if run.refusal.is_none() {
             return Some(self.record_refusal(run, Some(refusal.message.clone())));
@@ -178,30 +182,39 @@ impl HookContext<'_> {
     }
 
     fn end(&self, run: &HookRun, failure: Option<String>) -> Plan {
+        self.end_with(run, self.outcome(failure))
+    }
+
+    fn outcome(&self, failure: Option<String>) -> HookOutcome {
         let stage = self.stage;
-        let failure = failure.map(|why| text::line(&format!("{stage} hook: {why}"), text::MESSAGE));
-        let (reason, message) = match &failure {
-            None => (
-                EventReason::Completed,
-                format!("The {stage} hook of {:?} succeeded", self.revision.id.name),
-            ),
-            Some(why) if self.hook.failure_policy == FailurePolicy::Ignore => (
-                EventReason::Failed,
-                format!("Ignoring a failure of the {why}"),
-            ),
-            Some(why) => (EventReason::Failed, why.clone()),
-        };
-        let outcome = HookOutcome {
+        HookOutcome {
             at: self.now,
-            failure,
+            failure: failure.map(|why| text::line(&format!("{stage} hook: {why}"), text::MESSAGE)),
+            invalid: false,
             unknown: UnknownFields::default(),
+        }
+    }
+
+    fn end_with(&self, run: &HookRun, outcome: HookOutcome) -> Plan {
+        let (stage, revision) = (self.stage, self.revision);
+        let notices = match &outcome.failure {
+            None => {
+                let message = format!("The {stage} hook of {:?} succeeded", revision.id.name);
+                vec![revision.event(EventReason::Completed, &message)]
+            }
+            Some(why) if self.hook.failure_policy == FailurePolicy::Ignore => {
+                let message = format!("Ignoring a failure of the {why}");
+                vec![revision.event(EventReason::Failed, &message)]
+            }
+            // The rollout is about to fail, and its event gives this same cause.
+            Some(_) => vec![],
         };
         let run = HookRun {
             refusal: None,
             outcome: Some(outcome),
             ..run.clone()
         };
-        self.record(run, vec![self.revision.event(reason, &message)])
+        self.record(run, notices)
     }
 
     fn record_refusal(&self, run: &HookRun, refusal: Option<String>) -> Plan {

@@ -1,7 +1,7 @@
 //! Finds the pod or Job that has a hook's name, and says what state it is in.
 
 use super::HookContext;
-use crate::api::{AttemptId, Time, names};
+use crate::api::{AttemptId, Diagnosis, Time, names};
 use crate::plan::{Ending, Job, JobState, OwnerRevision, Plan, Pod, PodPhase, Role, diagnosis};
 use crate::text;
 
@@ -116,17 +116,16 @@ impl HookContext<'_> {
         if !pod.has_stopped(self.now) {
             return Work::Running;
         }
-        let why = match diagnosis::blame(pod, self.now) {
-            Some(diagnosis) => diagnosis.to_string(),
-            None => format!("{} failed", self.describe()),
-        };
+        let found = diagnosis::blame(pod, self.now)
+            .unwrap_or_else(|| Diagnosis::new("failed", format!("{} failed", self.describe())));
+        // The advice is left out, because an evicted pod is about to be gone.
         if let Some(Ending::Disrupted(_)) = pod.ending() {
-            return Work::Interrupted(why);
+            return Work::Interrupted(found.cause);
         }
         if pod.deletion_deadline.is_some() {
             return Work::Interrupted(format!("its {} was deleted", self.describe()));
         }
-        Work::Failed(why)
+        Work::Failed(found.to_string())
     }
 
     fn of_job(&self, job: &Job) -> Work {

@@ -1,7 +1,7 @@
 //! The view of a DeploymentConfig.
 
 use super::{Identity, Revision};
-use crate::api::{self, Labels, Spec, Status, StreamName, keys};
+use crate::api::{self, Labels, Spec, Status, StreamName, Undo, keys};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -12,6 +12,8 @@ pub struct Config {
     pub annotations: Labels,
     /// `Err` names the field that cannot be read.
     pub spec: Result<Spec, String>,
+    /// Whether it was rolloutd, and not a user, that wrote `spec.selector`.
+    pub has_default_selector: bool,
     pub status: Status,
 }
 
@@ -29,6 +31,12 @@ impl Config {
         let json = self.annotations.get(keys::UNDONE_IMAGES);
         json.and_then(|json| api::parse(json).ok())
             .unwrap_or_default()
+    }
+
+    /// What the undo of this revision asks for. Format version 1 does not record that.
+    pub fn undo_of(&self, revision: &Revision) -> Option<Undo> {
+        let undo: Undo = api::parse(self.annotations.get(keys::UNDO)?).ok()?;
+        (undo.of == revision.id.uid.0).then_some(undo)
     }
 
     /// Whether an undo has asked for a new revision to replace this one.

@@ -40,6 +40,8 @@ pub struct Observed {
     pub answers: Vec<Answer>,
     pub registries: Registries,
     pub default_executor: Executor,
+    /// Whether the operator lets the daemon keep the log that explains a failure.
+    pub keeps_failure_logs: bool,
     /// What has just been read from the API server. Any other object may be stale, and may exist
     /// although it is absent here.
     pub confirmed: Vec<Read>,
@@ -53,6 +55,8 @@ pub struct Observed {
 pub struct Tried {
     pub creation: Creation,
     pub result: Result<(), Refusal>,
+    /// What the API server warned of, if it created the object.
+    pub warnings: Vec<String>,
 }
 
 /// Why a creation failed. The object may exist all the same, if only the reply was lost.

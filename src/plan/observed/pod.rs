@@ -170,6 +170,13 @@ impl Pod {
         self.phase
     }
 
+    /// Whether one of our containers has failed for good. The kubelet reports that a moment before
+    /// it reports that the pod has failed.
+    pub fn is_failing(&self) -> bool {
+        let restarts = self.detail.as_ref().is_some_and(|detail| detail.restarts);
+        !restarts && self.own_exit().is_some_and(|exit| exit.code != 0)
+    }
+
     /// How the last of our containers to run ended.
     pub fn own_exit(&self) -> Option<&Exit> {
         self.containers()

@@ -7,7 +7,8 @@ pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::{Identity, Uid};
 use crate::api::{
-    Attempt, Details, Executor, Fence, Fingerprint, HookStage, Phase, Progress, Spec, Time,
+    Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, HookStage, Phase, Progress, Spec,
+    Time,
 };
 use crate::plan::{Action, Change, Plan};
 
@@ -35,13 +36,20 @@ pub struct Revision {
     pub desired: Option<u32>,
     /// Something other than rolloutd provides the deployer pod.
     pub no_deployer: bool,
+    /// Its deployer is a user's own program.
+    pub has_custom_deployer: bool,
     pub executor: Executor,
+    /// A user has asked for this attempt to run no hooks. [`Revision::spec`] then has none.
+    pub skips_hooks: bool,
+    pub is_undo: bool,
     pub attempt: Attempt,
     pub progress: Progress,
     pub fence: Fence,
 
     pub frozen: Frozen,
     pub template: Fingerprint,
+    /// The frozen strategy, which a retry would run again. Present only in the phase Failed.
+    pub failed_strategy: Option<Fingerprint>,
     pub details: Option<Details>,
     /// One for each container that has an image trigger.
     pub images: Vec<TriggerImage>,
@@ -185,6 +193,11 @@ impl Revision {
             Some(diagnosis) => format!("{}: {diagnosis}", self.reason),
             None => self.reason.clone(),
         }
+    }
+
+    /// As [`Revision::why_it_failed`], for a reader who may come after its pods have gone.
+    pub fn cause_of_failure(&self) -> String {
+        Diagnosis::without_advice(&self.why_it_failed())
     }
 
     /// How long its latest attempt took, or has taken so far. That is not known if something

@@ -1,15 +1,17 @@
 //! Says where a config's rollout stands, for someone who is waiting on it.
 
+mod advice;
 mod rollout;
 #[cfg(test)]
 mod tests;
 
+pub use advice::Advice;
 pub use rollout::{HookReport, HookState, Pods, Rollout};
 use serde::Serialize;
 
 use super::request::{Rejected, Request};
 use super::{Action, Change, Effect, Observed, Revision, RolloutState};
-use crate::api::{ConditionKind, ConfigState, Phase, Reason, TagName, Time, TriggeredImage};
+use crate::api::{ConditionKind, ConfigState, Phase, Reason, Time};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,14 +23,16 @@ pub struct Report {
     /// The config's `status.state`. It is absent until the daemon has seen the current spec.
     pub state: Option<ConfigState>,
     pub message: String,
+    /// The API server's warnings about the revision's template.
+    pub warnings: Vec<String>,
     /// Absent while the revision that is waited for does not exist.
     pub rollout: Option<Rollout>,
     /// The daemon has something to do here, and has not done it yet.
     #[serde(skip)]
     pub awaits_daemon: bool,
-    /// The request that would get the rollout going again, if there is one.
+    /// What to do next.
     #[serde(skip)]
-    pub remedy: Option<Remedy>,
+    pub advice: Vec<Advice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -50,23 +54,13 @@ impl Standing {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Remedy {
-    Retry,
-    Resume,
-    /// A manual rollout.
-    Latest,
-    Undo,
-}
-
 /// Reports on revision `number`, or else on the one that the current spec asks for.
-pub fn of(
-    seen: &Observed,
-    request: &Request,
-    number: Option<u64>,
-    now: Time,
-) -> Result<Report, Rejected> {
-    let reporter = Reporter { seen, request, now };
+pub fn of(request: &Request, number: Option<u64>, now: Time) -> Result<Report, Rejected> {
+    let reporter = Reporter {
+        seen: request.seen,
+        request,
+        now,
+    };
     let Some(number) = number else {
         return Ok(reporter.on_current_spec());
     };
@@ -99,7 +93,7 @@ impl Reporter<'_> {
             .status
             .images
             .iter()
-            .find(|entry| self.is_behind_its_tag(entry))
+            .find(|entry| self.request.is_behind_its_tag(entry))
         {
             return self.awaiting_daemon(&format!("waiting for the tag {}", entry.tag));
         }
@@ -108,7 +102,7 @@ impl Reporter<'_> {
         }
         if let Some(progressing) = config.status.condition(ConditionKind::Progressing) {
             if let Some(reason) = config.status.held_back() {
-                return self.held_back(&progressing.message, self.remedy_for(reason));
+                return self.held_back(&progressing.message, self.advice_for_hold(reason));
             }
             if progressing.reason() == Some(Reason::AwaitingCancellation) {
                 return self.report(Standing::Waiting, &progressing.message);
@@ -120,49 +114,13 @@ impl Reporter<'_> {
         };
         if latest.template != self.request.wanted().template {
             let message = "the template has changed, and no ConfigChange trigger rolls it out";
-            return self.held_back(message, Some(Remedy::Latest));
+            return self.held_back(message, Some(Advice::Latest));
         }
         // With no revision due, only a tag that has moved since an undo is a reason for Blocked.
         if config.status.state == Some(ConfigState::Blocked) && latest.phase == Phase::Complete {
-            return self.held_back(&config.status.message, Some(Remedy::Latest));
+            return self.held_back(&config.status.message, Some(Advice::Latest));
         }
         self.on(latest)
-    }
-
-    fn remedy_for(&self, reason: Reason) -> Option<Remedy> {
-        let triggers = self
-            .request
-            .config
-            .status
-            .condition(ConditionKind::ImageTriggers);
-        let is_trigger_off =
-            triggers.and_then(|triggers| triggers.reason()) == Some(Reason::AwaitingManualRollout);
-        match reason {
-            Reason::AwaitingManualRollout => Some(Remedy::Latest),
-            Reason::AwaitingImage if is_trigger_off => Some(Remedy::Latest),
-            _ => None,
-        }
-    }
-
-    /// Whether a tag has changed since the daemon wrote this entry of the config's status.
-    fn is_behind_its_tag(&self, entry: &TriggeredImage) -> bool {
-        let home = &self.request.config.id.namespace;
-        let Ok(name) = TagName::parse(&entry.tag, home) else {
-            return false;
-        };
-        let Some(stream) = self
-            .seen
-            .source(&name.stream)
-            .filter(|stream| stream.admits(home))
-        else {
-            return false;
-        };
-        let (Some(_), status) = stream.tag(&name.tag) else {
-            return false;
-        };
-        let newest = status.and_then(|status| status.items.first());
-        let image = newest.map(|item| &item.docker_image_reference);
-        stream.is_resolving(&name.tag) || image != entry.tag_image.as_ref()
     }
 
     fn on(&self, revision: &Revision) -> Report {
@@ -172,10 +130,12 @@ impl Reporter<'_> {
             RolloutState::Cancelled => self.stopped(
                 Standing::Cancelled,
                 &format!("{name} was stopped: {}", revision.reason),
+                revision,
             ),
             RolloutState::Failed => self.stopped(
                 Standing::Failed,
-                &format!("{name} failed: {}", revision.why_it_failed()),
+                &format!("{name} failed: {}", revision.cause_of_failure()),
+                revision,
             ),
             RolloutState::Cancelling => {
                 self.report(Standing::Progressing, &format!("{name} is being cancelled"))
@@ -192,8 +152,16 @@ impl Reporter<'_> {
                 self.report(Standing::Progressing, &format!("{name} {activity}"))
             }
         };
+        let status = &self.request.config.status;
+        let warnings = status
+            .warnings
+            .iter()
+            .filter(|_| status.latest_version == revision.number);
         Report {
-            rollout: Some(Rollout::of(self.seen, self.request, revision, self.now)),
+            warnings: warnings
+                .map(|warning| text::line(warning, text::MESSAGE))
+                .collect(),
+            rollout: Some(Rollout::of(self.request, revision, self.now)),
             awaits_daemon: report.awaits_daemon || self.is_daemon_behind(revision),
             ..report
         }
@@ -214,12 +182,12 @@ impl Reporter<'_> {
         if status.latest_version < revision.number
             || status.phase.is_some_and(|phase| phase != Phase::Complete)
         {
-            return self.awaiting_daemon("waiting for rolloutd to see that the rollout has ended");
+            return self.awaiting_daemon(&format!("{} is rolling out", revision.id.name));
         }
         let is_available = status.is_true(ConditionKind::Available);
         match status.state_at(config.generation) {
             Some(ConfigState::Degraded) => Report {
-                remedy: self.remedy_for_degraded(revision),
+                advice: self.advice_for_degraded(revision),
                 ..self.report(Standing::Degraded, &status.message)
             },
             Some(ConfigState::Progressing) if !is_available => {
@@ -227,12 +195,6 @@ impl Reporter<'_> {
             }
             _ => rolled_out,
         }
-    }
-
-    /// An undo helps only if there is a different template to go back to.
-    fn remedy_for_degraded(&self, revision: &Revision) -> Option<Remedy> {
-        let target = self.request.undo_target(None).ok()?;
-        (target.template != revision.template && !self.request.spec.paused).then_some(Remedy::Undo)
     }
 
     /// Whether the state machine has a step to take, which a running daemon would take at once.
@@ -270,24 +232,16 @@ impl Reporter<'_> {
         }
     }
 
-    /// While the config is paused, nothing else helps until it is resumed.
-    fn unless_paused(&self, remedy: Option<Remedy>) -> Option<Remedy> {
-        if self.request.spec.paused {
-            return Some(Remedy::Resume);
-        }
-        remedy
-    }
-
-    fn held_back(&self, message: &str, remedy: Option<Remedy>) -> Report {
+    fn held_back(&self, message: &str, advice: Option<Advice>) -> Report {
         Report {
-            remedy: self.unless_paused(remedy),
+            advice: self.that_would_work(advice),
             ..self.report(Standing::HeldBack, message)
         }
     }
 
-    fn stopped(&self, standing: Standing, message: &str) -> Report {
+    fn stopped(&self, standing: Standing, message: &str, revision: &Revision) -> Report {
         Report {
-            remedy: self.unless_paused(Some(Remedy::Retry)),
+            advice: self.advice_after_stop(revision),
             ..self.report(standing, message)
         }
     }
@@ -306,7 +260,8 @@ impl Reporter<'_> {
             message: text::line(message, 2 * text::MESSAGE),
             rollout: None,
             awaits_daemon: false,
-            remedy: None,
+            warnings: vec![],
+            advice: vec![],
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::api::{HookStage, Phase, Time, names};
 use crate::plan::request::Request;
-use crate::plan::{Job, Observed, Revision, after, rollout, total};
+use crate::plan::{Job, Revision, after, rollout, total};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +37,7 @@ pub enum HookState {
     Running,
     Succeeded,
     Failed,
+    Skipped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -49,12 +50,7 @@ pub struct Pods {
 }
 
 impl Rollout {
-    pub(super) fn of(
-        seen: &Observed,
-        request: &Request,
-        revision: &Revision,
-        now: Time,
-    ) -> Rollout {
+    pub(super) fn of(request: &Request, revision: &Revision, now: Time) -> Rollout {
         let is_under_way = revision.phase.is_in_progress() && !revision.is_reopening();
         let trouble = revision.attempt.trouble.as_ref().filter(|_| is_under_way);
         let advice = trouble.map(|diagnosis| &diagnosis.advice);
@@ -64,7 +60,7 @@ impl Rollout {
             .filter(|other| other.number != revision.number);
         let hooks = HookStage::ALL
             .into_iter()
-            .filter_map(|stage| hook(seen, revision, stage));
+            .filter_map(|stage| hook(request, revision, stage));
         Rollout {
             revision: revision.number,
             phase: revision.phase,
@@ -87,7 +83,7 @@ impl Rollout {
 }
 
 /// `None` if the revision has no hook at `stage`, or ended before reaching it.
-fn hook(seen: &Observed, revision: &Revision, stage: HookStage) -> Option<HookReport> {
+fn hook(request: &Request, revision: &Revision, stage: HookStage) -> Option<HookReport> {
     let report = |state, detail| {
         Some(HookReport {
             stage,
@@ -95,6 +91,10 @@ fn hook(seen: &Observed, revision: &Revision, stage: HookStage) -> Option<HookRe
             detail,
         })
     };
+    if revision.skips_hooks {
+        request.spec.strategy.hook(stage)?;
+        return report(HookState::Skipped, None);
+    }
     let run = revision.progress.hooks.get(stage);
     let Some(run) = run.filter(|_| !revision.is_reopening()) else {
         revision.spec()?.strategy.hook(stage)?;
@@ -104,7 +104,7 @@ fn hook(seen: &Observed, revision: &Revision, stage: HookStage) -> Option<HookRe
         Some(outcome) if outcome.failure.is_none() => report(HookState::Succeeded, None),
         Some(_) => report(HookState::Failed, None),
         None if revision.phase.is_in_progress() => {
-            let job = seen.job(&names::hook_job(&revision.id.name, stage));
+            let job = request.seen.job(&names::hook_job(&revision.id.name, stage));
             report(
                 HookState::Running,
                 job.filter(|job| job.owner.is(revision)).map(Job::tally),

@@ -2,11 +2,12 @@ use serde_json::json;
 
 use super::Standing::*;
 use super::*;
+use crate::plan::request::Hooks;
 use crate::testing::fixtures::{World, at, hook, kubelet, rolling};
 
 fn report(world: &World, number: Option<u64>) -> Report {
     let (seen, config) = (world.seen(), world.config());
-    of(&seen, &Request::of(&seen, &config).unwrap(), number, at(0)).unwrap()
+    of(&Request::of(&seen, &config).unwrap(), number, at(0)).unwrap()
 }
 
 fn settled() -> World {
@@ -121,8 +122,8 @@ fn a_complete_revision_whose_pods_crash_is_no_success() {
     for number in [None, Some(2)] {
         let degraded = report(&world, number);
         assert_eq!(
-            (degraded.standing, degraded.remedy),
-            (Degraded, Some(Remedy::Undo))
+            (degraded.standing, degraded.advice),
+            (Degraded, vec![Advice::Undo])
         );
         assert_eq!(degraded.message, world.status().message);
     }
@@ -141,7 +142,7 @@ fn an_undo_is_not_advised_if_it_would_bring_the_same_template_back() {
         )
         .reconcile();
     let degraded = report(&world, None);
-    assert_eq!((degraded.standing, degraded.remedy), (Degraded, None));
+    assert_eq!((degraded.standing, degraded.advice), (Degraded, vec![]));
 }
 
 #[test]
@@ -160,9 +161,9 @@ fn a_podless_rollout_that_takes_no_step_is_blamed_on_the_daemon() {
 fn a_retry_is_not_advised_while_a_pause_would_refuse_it() {
     let mut world = World::updating(json!({}));
     world.set_phase("web-2", Phase::Failed).reconcile();
-    assert_eq!(report(&world, None).remedy, Some(Remedy::Retry));
+    assert_eq!(report(&world, None).advice, [Advice::Retry(Hooks::Run)]);
     world.edit_spec(json!({"paused": true})).reconcile();
-    assert_eq!(report(&world, None).remedy, Some(Remedy::Resume));
+    assert_eq!(report(&world, None).advice, [Advice::Resume]);
 }
 
 #[test]
@@ -178,4 +179,70 @@ fn a_paused_rollout_says_what_is_wrong_with_its_pods() {
         paused.message.ends_with("is paused: exceeded quota"),
         "{paused:?}"
     );
+}
+
+/// `web-2` has failed with this record of its attempt.
+fn failed(attempt: serde_json::Value) -> World {
+    let mut world = World::serving(rolling(json!({"pre": hook("Abort")})));
+    world.set_image("shop:2").add_revision(Phase::Failed, 0);
+    world
+        .annotate("web-2", crate::api::keys::ATTEMPT, attempt.to_string())
+        .reconcile();
+    world
+}
+
+#[test]
+fn the_advice_follows_from_how_the_rollout_ended() {
+    use Advice::*;
+    let retry = RetryOnceMended(Hooks::Run);
+    for (outcome, is_config_at_fault, expected) in [
+        ("no_progress", true, vec![ReadLogs, MendTemplate, Undo]),
+        ("no_progress", false, vec![ReadLogs, retry]),
+        (
+            "hook_failed",
+            false,
+            vec![ReadLogs, retry, LatestOnceHookIsMended],
+        ),
+        ("hook_failed", true, vec![ReadLogs, LatestOnceHookIsMended]),
+        ("deployer_not_created", false, vec![retry]),
+        ("deployer_lost", false, vec![Retry(Hooks::Run)]),
+        ("unrelated_pod", false, vec![Latest]),
+        ("unreadable", false, vec![Latest]),
+    ] {
+        let world = failed(json!({"outcome": outcome, "configAtFault": is_config_at_fault}));
+        assert_eq!(report(&world, None).advice, expected, "{outcome}");
+    }
+}
+
+#[test]
+fn a_retry_is_not_advised_once_the_strategy_has_changed_but_is_after_a_scale() {
+    for (edit, expected) in [
+        (json!({"replicas": 9}), Advice::Retry(Hooks::Run)),
+        (
+            rolling(json!({"timeoutSeconds": 600})),
+            Advice::Retry(Hooks::Run),
+        ),
+        (rolling(json!({"pre": null})), Advice::Latest),
+        (
+            json!({"strategy": {"executor": "Controller"}}),
+            Advice::Latest,
+        ),
+    ] {
+        let mut world = failed(json!({"outcome": "deployer_lost"}));
+        world.edit_spec(edit.clone()).reconcile();
+        assert_eq!(report(&world, None).advice, [expected], "{edit}");
+    }
+}
+
+#[test]
+fn nothing_is_advised_that_would_be_refused_or_would_act_on_another_revision() {
+    let mut world = failed(json!({"outcome": "deployer_lost"}));
+    world.add_revision(Phase::Running, 0);
+    world
+        .edit_spec(json!({"triggers": []}))
+        .set_image("shop:3")
+        .reconcile();
+    assert_eq!(report(&world, Some(2)).advice, []);
+    let held_back = report(&world, None);
+    assert_eq!((held_back.standing, held_back.advice), (HeldBack, vec![]));
 }

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::api::Phase::*;
 use crate::plan::Effect;
-use crate::testing::fixtures::{World, at, trigger};
+use crate::testing::fixtures::{World, assert_says, at, hook, rolling, trigger};
 
 /// Makes the request's write, and lets the controllers answer it.
 fn ask(
@@ -38,7 +38,7 @@ fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected>
         let target = request.undo_target(number)?;
         let config: crate::api::FrozenConfig =
             crate::api::parse(&frozen[target.number as usize - 1]).unwrap();
-        request.undo(target, &config.spec)
+        request.undo(target, &config.spec, Hooks::Run)
     })
 }
 
@@ -46,17 +46,17 @@ fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected>
 fn latest_makes_one_revision_and_is_refused_while_that_runs_or_the_config_is_paused() {
     let mut world = World::serving(json!({}));
     assert_eq!(
-        ask(&mut world, |request| request.latest(at(0))),
+        ask(&mut world, |request| request.latest(Hooks::Run, at(0))),
         Ok(Some(2))
     );
     assert_eq!(world.revision("web-2").cause(), "manual change");
     assert_eq!(
-        ask(&mut world, |request| request.latest(at(0))),
+        ask(&mut world, |request| request.latest(Hooks::Run, at(0))),
         Err(Rejected::UnderWay(2))
     );
     ask(&mut world, |request| request.pause()).unwrap();
     assert_eq!(
-        ask(&mut world, |request| request.latest(at(0))),
+        ask(&mut world, |request| request.latest(Hooks::Run, at(0))),
         Err(Rejected::Paused)
     );
     assert_eq!(world.revisions().len(), 2);
@@ -89,10 +89,13 @@ fn a_retry_opens_a_new_attempt_even_if_the_last_was_never_closed() {
         crate::api::keys::ATTEMPT,
         serde_json::Value::Null,
     );
-    assert_eq!(ask(&mut world, |request| request.retry()), Ok(Some(1)));
+    assert_eq!(
+        ask(&mut world, |request| request.retry(Hooks::Run)),
+        Ok(Some(1))
+    );
     assert_eq!(world.revision("web-1").attempt.retries, 1);
     assert_eq!(
-        ask(&mut world, |request| request.retry()),
+        ask(&mut world, |request| request.retry(Hooks::Run)),
         Err(Rejected::NotFailed(1, Pending))
     );
 }
@@ -118,4 +121,83 @@ fn an_undo_passes_over_failures_and_removes_what_was_added_since() {
     );
     assert_eq!(undo(&mut world, Some(1)), Ok(None));
     assert_eq!(world.revisions().len(), 4);
+}
+
+fn with_hook() -> serde_json::Value {
+    rolling(json!({"pre": hook("Abort")}))
+}
+
+fn runs_hook(world: &World, revision: &str) -> bool {
+    let revision = world.revision(revision);
+    revision.spec().unwrap().strategy.hooks().next().is_some()
+}
+
+#[test]
+fn hooks_are_skipped_in_just_the_rollout_or_attempt_that_asks_for_it() {
+    let mut world = World::serving(with_hook());
+    ask(&mut world, |request| request.latest(Hooks::Skip, at(0))).unwrap();
+    assert!(!runs_hook(&world, "web-2"));
+    assert_eq!(world.status().skip_hooks_of, None);
+
+    for (hooks, expected) in [(Hooks::Run, true), (Hooks::Skip, false)] {
+        world.set_phase("web-2", Failed);
+        ask(&mut world, |request| request.retry(hooks)).unwrap();
+        assert_eq!(runs_hook(&world, "web-2"), expected);
+    }
+    world.remove("web-2-deploy").set_phase("web-2", Complete);
+    world.set_image("shop:3").reconcile();
+    assert!(runs_hook(&world, "web-3"));
+}
+
+#[test]
+fn a_template_that_overtakes_an_undo_runs_its_hooks_and_is_not_called_an_undo() {
+    for (overtaken, cause) in [(false, "undo to revision 1"), (true, "config change")] {
+        let mut world = World::serving(with_hook());
+        let frozen = world.config().spec.clone().unwrap();
+        world.set_image("shop:2").add_revision(Complete, 4);
+        let (seen, config) = (world.seen(), world.config());
+        let request = Request::of(&seen, &config).unwrap();
+        let undo = request.undo(request.undo_target(None).unwrap(), &frozen, Hooks::Skip);
+        world.apply(&crate::plan::Plan::act(undo.unwrap().action.unwrap()).effects[0]);
+        if overtaken {
+            world.set_image("shop:3");
+        }
+        world.reconcile();
+        assert_eq!(world.revision("web-3").cause(), cause);
+        assert_eq!(runs_hook(&world, "web-3"), overtaken);
+    }
+}
+
+#[test]
+fn skipping_hooks_is_refused_where_they_might_run_all_the_same() {
+    let custom = World::serving(json!({"strategy": {"customParams": {"image": "mine:1"}}}));
+    let mut old_daemon = World::serving(with_hook());
+    old_daemon.patch("web", json!({"status": {"observedGeneration": 1}}));
+    for (mut world, cause) in [
+        (custom, "custom deployer"),
+        (old_daemon, "the daemon is from"),
+    ] {
+        let refusal = ask(&mut world, |request| request.latest(Hooks::Skip, at(0))).unwrap_err();
+        assert_says(&refusal.to_string(), cause);
+    }
+}
+
+#[test]
+fn latest_is_refused_without_an_image_but_not_if_the_tag_has_only_just_been_set() {
+    let latest = |request: &Request| request.latest(Hooks::Run, at(0));
+    let mut world = World::new(json!({"triggers": [trigger("app", "main", false)]}));
+    world.reconcile();
+    assert_says(
+        &ask(&mut world, latest).unwrap_err().to_string(),
+        "awaits the tag app:latest",
+    );
+    world.tag("app", "shop:1");
+    assert_eq!(ask(&mut world, latest), Ok(Some(1)));
+
+    let mut blank = World::new(json!({}));
+    blank.set_image(" ");
+    assert_says(
+        &ask(&mut blank, latest).unwrap_err().to_string(),
+        "has no image trigger",
+    );
 }

@@ -36,8 +36,9 @@ impl Rollout<'_> {
             Failure::NotStarted(pod) => {
                 let seconds = self.timeout_seconds();
                 let mut reason = format!("deployer pod did not start within {seconds}s");
+                // The advice is left out, because the pod is about to be deleted.
                 if let Some(diagnosis) = diagnosis::blame(pod, self.now) {
-                    reason += &format!(": {diagnosis}");
+                    reason += &format!(": {}", diagnosis.cause);
                 }
                 (Outcome::DeployerNotStarted, reason)
             }

@@ -4,6 +4,7 @@
 //! config.
 
 mod cleanup;
+mod culprit;
 mod deadline;
 mod deployer;
 mod failure;

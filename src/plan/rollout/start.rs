@@ -114,19 +114,24 @@ impl Rollout<'_> {
         waits.into_iter().reduce(Plan::and)
     }
 
-    /// The rollback after the last attempt may still have a write on its way, which would bring
-    /// old pods back beside this attempt's. That write names a version of the last good revision,
-    /// so writing to that revision first makes it fail with a conflict.
-    fn fence_off_rollback(&self) -> Option<Plan> {
+    /// The rollback after the last attempt may still have a write on its way. It would bring old
+    /// pods back beside this attempt's, or take away pods that this attempt counts on. That write
+    /// names a version of its revision, so writing to the revision first makes it fail with a 409.
+    fn fence_off_rollback(&self) -> Vec<Plan> {
         let fence = Fence {
             revision: self.revision.number,
             retries: self.revision.attempt.retries,
         };
-        let old = last_good(self.seen.siblings(self.revision))?;
-        if fence.retries == 0 || old.fence == fence {
-            return None;
+        if fence.retries == 0 {
+            return vec![];
         }
-        Some(old.change(Change::Fence(fence)))
+        let siblings = self.seen.siblings(self.revision);
+        let old = last_good(siblings.clone()).map(|old| old.number);
+        siblings
+            .filter(|sibling| Some(sibling.number) == old || sibling.replicas > 0)
+            .filter(|sibling| sibling.fence != fence)
+            .map(|sibling| sibling.change(Change::Fence(fence)))
+            .collect()
     }
 }
 

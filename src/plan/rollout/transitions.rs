@@ -104,6 +104,7 @@ impl Rollout<'_> {
         let mut attempt = Attempt {
             closed: true,
             outcome: Some(outcome.into()),
+            config_at_fault: self.is_config_at_fault(outcome),
             phase_since: Some(self.now),
             ..revision.attempt.clone()
         };
@@ -112,12 +113,13 @@ impl Rollout<'_> {
         if !matches!(failure, Failure::NotCreated) {
             attempt.trouble = None;
         }
+        let keep_log = self.keep_log(outcome);
         if let Failure::Deployer(pod) = failure {
             changes.push(times_of(pod));
             // A pod that has failed stays failed, so the cache is proof enough.
-            return self.record(attempt, changes, notices);
+            return keep_log.and(self.record(attempt, changes, notices));
         }
-        self.confirm_deployer(self.record(attempt, changes, notices))
+        self.confirm_deployer(keep_log.and(self.record(attempt, changes, notices)))
     }
 
     /// A cancelled rollout ends only when nothing can act for it any more.
@@ -156,7 +158,10 @@ impl Rollout<'_> {
             Change::Deployer(DeployerTimes::default()),
             Change::Desired(revision.desired.or(frozen_replicas)),
         ];
-        let message = format!("Retrying the rollout of {:?}", revision.id.name);
+        let mut message = format!("Retrying the rollout of {:?}", revision.id.name);
+        if revision.skips_hooks {
+            message += ", without its hooks";
+        }
         let mut notices = revision.events(EventReason::RolloutRetried, &message);
         notices.push(Notice::Moved {
             from: Phase::Failed,

@@ -11,6 +11,8 @@ pub struct Reading {
     pub moved_at: Option<Time>,
     /// The tag is being resolved, so the image may be about to change.
     pub pending: bool,
+    /// The image is read straight from a registry, again and again.
+    pub is_polled: bool,
     pub problem: Option<Problem>,
     /// The registry lookup or the timer that keeps this reading current.
     pub plan: Plan,
@@ -132,6 +134,7 @@ pub fn of_registry(seen: &Observed, query: Query, cadence: Cadence, now: Time) -
         image: found.map(|found| found.image().to_owned()),
         moved_at: found.map(|found| found.since),
         pending: false,
+        is_polled: cadence == Cadence::Polled,
         problem: failure.map(|failure| Problem {
             reason: failure.reason.to_owned(),
             message: failure.message.clone(),

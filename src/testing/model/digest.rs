@@ -47,10 +47,18 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
         labels,
         annotations,
         spec,
+        has_default_selector,
         status,
     } = config;
     hash_identity(id, hasher);
-    (generation, deleting, labels, annotations).hash(hasher);
+    (
+        generation,
+        deleting,
+        labels,
+        annotations,
+        has_default_selector,
+    )
+        .hash(hasher);
     hash_spec(spec.as_ref().unwrap(), hasher);
     // The rest of a status changes no other write, and no promise is judged by it.
     (status.latest_version, status.ready_generation()).hash(hasher);
@@ -95,6 +103,11 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         paused,
         desired,
         no_deployer,
+        has_custom_deployer,
+        skips_hooks,
+        is_undo,
+        // It follows from the phase, as the strategy is the same throughout a search.
+        failed_strategy: _,
         executor,
         attempt,
         progress,
@@ -108,6 +121,7 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         pod_refusal,
     } = revision;
     hash_identity(id, hasher);
+    (has_custom_deployer, skips_hooks, is_undo).hash(hasher);
     (
         config,
         number,
@@ -196,8 +210,13 @@ pub fn hash_driver(driver: &Driver<FixedDelay>, server: &Objects, hasher: &mut i
         reports: _,
     } = driver;
     (actor, status_debounce, tried.is_some(), pass.is_some()).hash(hasher);
-    if let Some(Tried { creation, result }) = tried {
-        (creation.key(), result).hash(hasher);
+    if let Some(Tried {
+        creation,
+        result,
+        warnings,
+    }) = tried
+    {
+        (creation.key(), result, warnings).hash(hasher);
         // A hook looks at this to tell its current run's pod from an earlier run's.
         if let Creation::Hook(revision, stage) = creation {
             revision
@@ -249,6 +268,7 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         answers: _,
         registries: _,
         default_executor: _,
+        keeps_failure_logs: _,
         // The driver fills these in from its own fields before each decision.
         actor: _,
         tried: _,
@@ -295,6 +315,7 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
         }
         Request::Delete { object, grace } => (&object.name, is_current(object), grace).hash(hasher),
         Request::Apply(objects) => objects.hash(hasher),
+        Request::CopyLog { log, config_map } => (log, config_map).hash(hasher),
         Request::Ask(query) => query.hash(hasher),
     }
 }

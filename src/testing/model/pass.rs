@@ -194,7 +194,14 @@ impl World {
         if fate == Fate::ReplyLost {
             return no_reply();
         }
-        if let Ok(Reply::Object(Some(object))) = &result {
+        if let Ok(
+            Reply::Object(Some(object))
+            | Reply::Created {
+                object: Some(object),
+                ..
+            },
+        ) = &result
+        {
             let entry = self.server.objects.get(&object.id().name).unwrap();
             self.processes[seat.process].learn(entry);
         }

@@ -54,7 +54,11 @@ impl Server {
             }
             Request::Create { name, object, .. } => {
                 self.create(name.kind, object);
-                Ok(self.reply_with(&name.name))
+                let created = self.objects.get(&name.name);
+                Ok(Reply::Created {
+                    object: created.map(|entry| entry.object.clone()),
+                    warnings: vec![],
+                })
             }
             Request::Patch { object, patch, .. } => {
                 check_preconditions(request, stored(&object.name))?;

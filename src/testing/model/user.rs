@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::world::World;
 use crate::api::Phase;
+use crate::plan::request::Hooks;
 use crate::plan::{Cancellation, Change, Role, config};
 use crate::wire::render;
 
@@ -41,7 +42,8 @@ impl World {
             Request::Resume => self.edit_spec(json!({"paused": false})),
             Request::Latest => {
                 let config = self.server.objects.config();
-                let status = config::requesting(config, latest.number + 1, self.server.now);
+                let status =
+                    config::requesting(config, latest.number + 1, Hooks::Run, self.server.now);
                 self.server
                     .patch("web", &render::status(&config.id, &status));
             }

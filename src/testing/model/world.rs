@@ -58,7 +58,7 @@ impl World {
         let first = render::revision(
             config,
             1,
-            Cause::ConfigChange,
+            Cause::ConfigChange.into(),
             &Labels::new(),
             Executor::Pod,
         );

@@ -38,7 +38,7 @@ fn controller_reference(config: &Identity) -> Value {
 
 /// This is not a controller reference, or the ReplicationController would count the pod as a
 /// replica.
-fn owner_reference(revision: &Revision) -> Value {
+pub(super) fn owner_reference(revision: &Revision) -> Value {
     json!({
         "apiVersion": "v1", "kind": "ReplicationController",
         "name": revision.id.name, "uid": revision.id.uid,

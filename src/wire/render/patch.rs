@@ -20,6 +20,8 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     patch["status"]["phase"] = json!(status.phase);
     patch["status"]["fault"] = json!(Some(&status.fault).filter(|fault| !fault.is_empty()));
     patch["status"]["images"] = json!(Some(&status.images).filter(|images| !images.is_empty()));
+    patch["status"]["warnings"] = json!(Some(&status.warnings).filter(|all| !all.is_empty()));
+    patch["status"]["skipHooksOf"] = json!(status.skip_hooks_of);
     guarded(config, patch)
 }
 
@@ -33,7 +35,10 @@ pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {
             Amendment::Template(template) => set("template", json!(template)),
             Amendment::Selector(selector) => set("selector", json!(selector)),
             Amendment::Triggers(triggers) => set("triggers", json!(triggers)),
-            Amendment::Undone(uid) => patch["metadata"]["annotations"][keys::UNDONE] = json!(uid),
+            Amendment::Undo(undo) => {
+                patch["metadata"]["annotations"][keys::UNDONE] = json!(undo.of);
+                patch["metadata"]["annotations"][keys::UNDO] = json!(record(undo));
+            }
             Amendment::UndoneImages(images) => {
                 patch["metadata"]["annotations"][keys::UNDONE_IMAGES] = json!(record(images));
             }
@@ -74,6 +79,7 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
                 desired.map(|desired| desired.to_string()),
             ),
             Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
+            Change::SkipHooks(skip) => annotate(keys::SKIP_HOOKS, skip.then(|| "true".to_owned())),
             Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
             Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
             Change::Fence(fence) => annotate(keys::FENCE, record(fence)),

@@ -7,7 +7,7 @@ use crate::api::{
     self, Cause, CauseEntry, Details, Executor, FrozenConfig, FrozenMetadata, ImageTrigger, Labels,
     Outline, Phase, Reference, Spec, Status, keys, names,
 };
-use crate::plan::{Config, config};
+use crate::plan::{Config, Origin, config};
 
 /// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
 const FROZEN_LIMIT: usize = 240 * 1024;
@@ -16,7 +16,7 @@ const FROZEN_LIMIT: usize = 240 * 1024;
 pub fn revision(
     config: &Config,
     number: u64,
-    cause: Cause,
+    origin: Origin,
     images: &Labels,
     default_executor: Executor,
 ) -> Result<Value, Invalid> {
@@ -35,7 +35,7 @@ pub fn revision(
         &spec,
         outline,
         number,
-        details(cause, images),
+        details(origin, images),
     ))?;
 
     let mut annotations = with(
@@ -44,13 +44,19 @@ pub fn revision(
             (keys::CONFIG_NAME, config.id.name.clone()),
             (keys::LATEST_VERSION, number.to_string()),
             (keys::PHASE, Phase::New.to_string()),
-            (keys::STATUS_REASON, cause.to_string()),
+            (keys::STATUS_REASON, origin.to_string()),
             (keys::DESIRED_REPLICAS, spec.replicas.to_string()),
             (keys::FROZEN_CONFIG, frozen),
         ],
     );
     if let Some(value) = config.annotations.get(keys::NO_DEPLOYER) {
         annotations.insert(keys::NO_DEPLOYER.to_owned(), value.clone());
+    }
+    if origin.skips_hooks {
+        annotations.insert(keys::SKIP_HOOKS.to_owned(), "true".to_owned());
+    }
+    if let Some(number) = origin.undo_to {
+        annotations.insert(keys::UNDO_TO.to_owned(), number.to_string());
     }
     if !images.is_empty() {
         let replaced = json!(replaced_images(asked, images));
@@ -132,19 +138,20 @@ fn encode(frozen: &FrozenConfig) -> Result<String, Invalid> {
     Ok(json)
 }
 
-fn details(cause: Cause, images: &Labels) -> Details {
+fn details(origin: Origin, images: &Labels) -> Details {
+    let cause = origin.cause;
     let entry = |image: &String| CauseEntry {
         kind: cause,
         image_trigger: Some(ImageTrigger {
             from: Reference::image(image),
         }),
     };
-    match cause {
-        Cause::ImageChange => Details {
-            message: cause.to_string(),
-            causes: images.values().map(entry).collect(),
+    Details {
+        message: origin.to_string(),
+        causes: match cause {
+            Cause::ImageChange => images.values().map(entry).collect(),
+            Cause::ConfigChange | Cause::Manual => Details::from(cause).causes,
         },
-        Cause::ConfigChange | Cause::Manual => cause.into(),
     }
 }
 

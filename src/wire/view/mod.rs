@@ -1,6 +1,7 @@
 //! Reduces objects from the API server to the views that decisions use.
 
 mod job;
+mod managers;
 mod pod;
 mod revision;
 #[cfg(test)]
@@ -41,6 +42,7 @@ pub struct Metadata {
     labels: Labels,
     pub annotations: Labels,
     owner_references: Vec<OwnerReference>,
+    managed_fields: Vec<managers::Manager>,
 }
 
 #[derive(Deserialize)]
@@ -148,6 +150,7 @@ impl Raw {
                 .map(|(key, value)| (key.clone(), value.clone()))
                 .collect(),
             spec: api::parse(self.spec.as_ref().map_or("{}", |spec| spec.get())),
+            has_default_selector: managers::is_selector_ours(&meta.managed_fields),
             status: validated(&self.status),
         }
     }

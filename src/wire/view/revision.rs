@@ -37,6 +37,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
     let progress = record::<Progress>(meta, keys::PROGRESS);
     let frozen = raw.frozen_config();
     let spec = frozen.as_ref().ok().map(|frozen| &frozen.spec);
+    let skips_hooks = is_true(meta, keys::SKIP_HOOKS);
     let other_owners = meta
         .owner_references
         .iter()
@@ -56,6 +57,12 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         paused: is_true(meta, keys::PAUSED),
         desired: desired(meta),
         no_deployer: meta.annotations.contains_key(keys::NO_DEPLOYER),
+        has_custom_deployer: spec.is_some_and(|spec| !spec.strategy.is_built_in()),
+        skips_hooks,
+        is_undo: meta.annotations.contains_key(keys::UNDO_TO),
+        failed_strategy: spec
+            .filter(|_| phase == Phase::Failed)
+            .map(Spec::strategy_fingerprint),
         executor: spec.map_or(Executor::Pod, |spec| {
             spec.strategy.executor_or(Executor::Pod)
         }),
@@ -67,7 +74,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         images: spec
             .map(|spec| trigger_images(meta, spec))
             .unwrap_or_default(),
-        frozen: keep_spec(phase, frozen, &attempt, &progress),
+        frozen: keep_spec(phase, skips_hooks, frozen, &attempt, &progress),
         attempt: attempt.unwrap_or_default(),
         progress: progress.unwrap_or_default(),
         fence: record(meta, keys::FENCE).unwrap_or_default(),
@@ -79,6 +86,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
 
 fn keep_spec(
     phase: Phase,
+    skips_hooks: bool,
     frozen: Result<FrozenConfig, String>,
     attempt: &Result<Attempt, String>,
     progress: &Result<Progress, String>,
@@ -90,7 +98,13 @@ fn keep_spec(
         (Err(why), _, _) => Frozen::Unreadable(why),
         // Taking a corrupt record for an empty one could run a hook a second time.
         (_, Err(why), _) | (_, _, Err(why)) => Frozen::Unreadable(why.clone()),
-        (Ok(frozen), Ok(_), Ok(_)) => Frozen::Spec(Arc::new(frozen.spec)),
+        (Ok(FrozenConfig { mut spec, .. }), Ok(_), Ok(_)) => {
+            // The frozen config keeps its hooks, so that a later retry can run them.
+            if skips_hooks {
+                spec.strategy.remove_hooks();
+            }
+            Frozen::Spec(Arc::new(spec))
+        }
     }
 }
 

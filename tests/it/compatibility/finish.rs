@@ -143,7 +143,15 @@ impl Takeover<'_> {
             for tag in before.list("/status/tags") {
                 let name = tag.text("/tag");
                 let words = format!("tag localhost/app:next {stream}:{name} --reference --wait");
-                self.project.rolloutd(&words).succeeds();
+                // The undo has turned off any automatic trigger, so the move is held back.
+                let triggers = self.config.list("/spec/triggers").iter();
+                let is_followed = triggers.map(|it| &it["imageChangeParams"]).any(|params| {
+                    params["automatic"] == true
+                        && params["from"]["name"] == format!("{stream}:{name}")
+                });
+                self.project
+                    .rolloutd(&words)
+                    .exits(if is_followed { 5 } else { 0 });
                 let now = self.project.get(&format!("is/{stream}"));
                 let mut tags = now.list("/status/tags").iter();
                 let history = tags.find(|it| it["tag"] == name).unwrap().list("/items");

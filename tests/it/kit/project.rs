@@ -245,6 +245,21 @@ impl Project {
         });
     }
 
+    /// Has Pod Security warn of whatever is not `restricted`, and returns once it does.
+    pub fn warn_of_pod_security(&self) {
+        let namespace = &self.namespace;
+        self.kubectl(&format!(
+            "label namespace {namespace} pod-security.kubernetes.io/warn=restricted"
+        ))
+        .succeeds();
+        wait_until("Pod Security", || {
+            let (_, _, warnings) = self
+                .kubectl("run probe --image a --dry-run=server")
+                .outcome();
+            warnings.contains("would violate")
+        });
+    }
+
     /// `words` are split at spaces.
     pub fn kubectl(&self, words: &str) -> Command {
         self.command(self.site.cluster.kubectl(), words)
@@ -263,17 +278,24 @@ impl Project {
         command
     }
 
-    /// Runs the `rolloutd` command that `output` gives for `purpose`, just as it is printed.
+    /// Runs the command that `output` gives for `purpose`, just as it is printed. Returns what that
+    /// command prints.
     #[track_caller]
-    pub fn follow_advice(&self, output: &str, purpose: &str) {
-        let introduction = format!("{purpose} run: rolloutd ");
+    pub fn follow_advice(&self, output: &str, purpose: &str) -> String {
+        let introduction = format!("{purpose} run: ");
         let Some((_, rest)) = output.split_once(&introduction) else {
             panic!("{introduction:?} is not in:\n{output}");
         };
-        Command::new(&self.program)
+        let mut words = rest.lines().next().unwrap().split(' ');
+        let mut command = match words.next() {
+            Some("rolloutd") => Command::new(&self.program),
+            Some("kubectl") => self.site.cluster.kubectl(),
+            other => panic!("{other:?} is no program of ours"),
+        };
+        command
             .env("KUBECONFIG", self.site.cluster.admin_kubeconfig())
-            .args(rest.lines().next().unwrap().split(' '))
-            .succeeds();
+            .args(words)
+            .succeeds()
     }
 
     fn command(&self, mut command: Command, words: &str) -> Command {

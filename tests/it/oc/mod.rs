@@ -7,6 +7,7 @@ mod images;
 mod kubernetes;
 mod outage;
 mod ownership;
+mod review;
 mod rollouts;
 mod switch;
 

@@ -3,17 +3,20 @@
 mod health;
 mod history;
 mod revisions;
+mod selector;
 mod status;
 mod status_debounce;
 mod steady_state;
 mod triggers;
 mod validate;
 mod verdict;
+mod warnings;
 
 use serde_json::{Value, json};
 
 use crate::api::Phase::{Complete, Failed, New, Pending, Running};
 use crate::api::{Condition, ConditionKind, ConditionStatus, ConfigState, Reason, keys};
+use crate::plan::request::Hooks;
 use crate::plan::{EventReason, Kind, config};
 use crate::testing::fixtures::{
     QUOTA, World, assert_says, at, hook, just_before, kubelet, merged, recreate, rolling,

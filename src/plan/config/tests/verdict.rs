@@ -206,7 +206,7 @@ fn an_invalid_template_fails_a_tool_at_once_and_another_refusal_only_if_it_lasts
 #[test]
 fn a_request_for_a_manual_rollout_takes_ready_away_in_the_same_write() {
     let world = settled(json!({}));
-    let status = config::requesting(&world.config(), 2, at(0));
+    let status = config::requesting(&world.config(), 2, Hooks::Run, at(0));
     assert_eq!(
         (status.state, status.ready_generation()),
         (Some(ConfigState::Progressing), None)
@@ -241,7 +241,11 @@ fn undone() -> World {
         request.tags_to_move_back(&frozen),
         [("app:latest".to_owned(), "shop:1".to_owned())]
     );
-    let action = request.undo(target, &frozen).unwrap().action.unwrap();
+    let action = request
+        .undo(target, &frozen, Hooks::Run)
+        .unwrap()
+        .action
+        .unwrap();
     world.apply(&crate::plan::Plan::act(action).effects[0]);
     world.reconcile();
     complete(&mut world, "web-3");

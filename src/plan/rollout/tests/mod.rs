@@ -2,6 +2,7 @@
 
 mod cancel;
 mod cleanup;
+mod culprit;
 mod deadline;
 mod disruption;
 mod end;

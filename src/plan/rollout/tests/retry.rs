@@ -104,6 +104,21 @@ fn each_retry_first_voids_the_writes_of_the_rollback_before_it() {
 }
 
 #[test]
+fn a_retry_also_voids_a_write_that_would_empty_a_failed_revision() {
+    let mut world = World::new(json!({}));
+    world
+        .add_revision(Failed, 0)
+        .add_revision(Failed, 4)
+        .add_revision(Failed, 0)
+        .roll();
+    world.clear_record().retry("web-3").roll();
+    assert_eq!(
+        world.requests()[..3],
+        ["move web-3 to New", "edit web-2", "create web-3-deploy"]
+    );
+}
+
+#[test]
 fn a_cache_from_before_a_retry_does_not_cost_it_its_deployer() {
     let mut world = World::running(json!({}));
     world.cancel("web-1").roll();

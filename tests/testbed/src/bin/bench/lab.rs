@@ -15,7 +15,7 @@ const THREADS: usize = 16;
 pub struct Lab {
     pub cluster: Cluster,
     pub api: Api,
-    rolloutd: PathBuf,
+    pub rolloutd: PathBuf,
 }
 
 pub struct Daemon {

@@ -4,6 +4,7 @@
 mod bursts;
 mod figures;
 mod lab;
+mod list;
 mod memory;
 mod procfs;
 mod rolling;
@@ -14,7 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use lab::Lab;
 
 const USAGE: &str =
-    "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|real]...";
+    "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -22,6 +23,7 @@ enum Part {
     Burst,
     Timeouts,
     Memory,
+    List,
     Real,
 }
 
@@ -53,6 +55,7 @@ fn main() -> Result<()> {
             Part::Burst => bursts::of_configs(&Lab::one_for_each(&builds)?)?,
             Part::Timeouts => bursts::of_timeouts(&Lab::one_for_each(&builds)?)?,
             Part::Memory => memory::at_scale(&Lab::simulated(&builds.current)?, &builds)?,
+            Part::List => list::of_fleet(&Lab::simulated(&builds.current)?)?,
             Part::Real => rolling::on_real_node(Lab::real(&builds.current)?)?,
         }
     }
@@ -76,12 +79,19 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "burst" => parts.push(Part::Burst),
             "timeouts" => parts.push(Part::Timeouts),
             "memory" => parts.push(Part::Memory),
+            "list" => parts.push(Part::List),
             "real" => parts.push(Part::Real),
             other => bail!("there is no part {other:?}\n{USAGE}"),
         }
     }
     if parts.is_empty() {
-        parts = vec![Part::Rolling, Part::Burst, Part::Timeouts, Part::Memory];
+        parts = vec![
+            Part::Rolling,
+            Part::Burst,
+            Part::Timeouts,
+            Part::Memory,
+            Part::List,
+        ];
     }
     ensure!(
         baseline.is_none() || !parts.contains(&Part::Real),

@@ -1,0 +1,41 @@
+//! The selector of a config whose user has given none.
+
+use crate::api::{Labels, Spec, keys};
+use crate::plan::Config;
+
+/// The config's selector, which defaults to the template's labels.
+pub fn selector(name: &str, spec: &Spec) -> Labels {
+    let mut selector = spec.selector.clone();
+    if selector.is_empty()
+        && let Ok(outline) = &spec.template.outline
+    {
+        selector = outline.labels.clone();
+    }
+    // Every pod gets these two labels from its revision, whatever the template says.
+    selector.remove(keys::REVISION_LABEL);
+    if selector.is_empty() || selector.contains_key(keys::CONFIG_LABEL) {
+        selector.insert(keys::CONFIG_LABEL.to_owned(), name.to_owned());
+    }
+    selector
+}
+
+/// The selector that the daemon has to write into the spec, if it has to write one.
+///
+/// An empty one is filled in, because `oc exec dc/NAME` would pick any pod in the namespace. One
+/// that the daemon has written gives way to a change of the template's labels. It keeps the labels
+/// that old and new pods share, so an autoscaler sees both, and gains the config's own label, so
+/// that it does not come to match another config's pods.
+pub fn default_selector(config: &Config, spec: &Spec) -> Option<Labels> {
+    let name = &config.id.name;
+    let outline = spec.template.outline.as_ref().ok()?;
+    if spec.selector.is_empty() {
+        return Some(selector(name, spec));
+    }
+    let mut kept = spec.selector.clone();
+    kept.retain(|key, value| key == keys::CONFIG_LABEL || outline.labels.get(key) == Some(value));
+    if !config.has_default_selector || kept == spec.selector {
+        return None;
+    }
+    kept.insert(keys::CONFIG_LABEL.to_owned(), name.clone());
+    Some(kept)
+}

@@ -1,0 +1,149 @@
+//! Decides what an undo comes to: one write to the config, which the config controller acts on.
+
+use super::{Accepted, Hooks, Rejected, Request, accepted, unchanged};
+use crate::api::{Labels, Phase, Spec, Trigger, Undo, names};
+use crate::plan::{Amendment, Revision, config, last_good};
+
+impl<'a> Request<'a> {
+    /// The revision that an undo goes back to: `number`, or the last good one before the latest.
+    pub fn undo_target(&self, number: Option<u64>) -> Result<&'a Revision, Rejected> {
+        if let Some(number) = number {
+            return self
+                .history
+                .numbered(number)
+                .ok_or(Rejected::NoSuchRevision(number));
+        }
+        let latest = self.history.latest_number();
+        let earlier = self
+            .history
+            .iter()
+            .filter(|revision| revision.number < latest);
+        last_good(earlier).ok_or(Rejected::NothingToUndo)
+    }
+
+    /// `frozen` is the spec of `target`. An undo is one write, so it makes exactly one revision.
+    pub fn undo(
+        &self,
+        target: &Revision,
+        frozen: &Spec,
+        hooks: Hooks,
+    ) -> Result<Accepted, Rejected> {
+        self.unless_paused()?;
+        let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
+        let template = frozen.template.fingerprint;
+        let is_in_place = latest.template == template && self.wanted().template == template;
+        if is_in_place && latest.phase != Phase::Failed {
+            return Ok(unchanged(&format!(
+                "{} already has the template of revision {}",
+                latest.id.name, target.number
+            )));
+        }
+        self.restore(target, frozen, hooks)
+    }
+
+    /// An undo that makes a revision even if the template is already in place, as OpenShift's does.
+    pub fn restore(
+        &self,
+        target: &Revision,
+        frozen: &Spec,
+        hooks: Hooks,
+    ) -> Result<Accepted, Rejected> {
+        self.unless_paused()?;
+        self.can_honour(hooks, !self.spec.strategy.is_built_in())?;
+        let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
+        let name = &self.config.id.name;
+        let mut amendments = vec![
+            Amendment::Template(frozen.template.clone()),
+            Amendment::Undo(Undo {
+                of: latest.id.uid.0.clone(),
+                to: target.number,
+                skip_hooks: hooks == Hooks::Skip,
+            }),
+        ];
+        let mut restored = Spec {
+            template: frozen.template.clone(),
+            ..self.spec.clone()
+        };
+        // Today's selector may not match the old template's labels. Then the old one returns too.
+        if self.validate(&restored).is_err() {
+            restored.selector = config::selector(name, frozen);
+            self.validate(&restored)?;
+            amendments.push(Amendment::Selector(restored.selector));
+        }
+        let triggers = self.triggers_after_undo(frozen);
+        if triggers != self.spec.triggers {
+            amendments.push(Amendment::Triggers(triggers));
+        }
+        let undone_images = self.images_of_undo();
+        if !undone_images.is_empty() {
+            amendments.push(Amendment::UndoneImages(undone_images));
+        }
+
+        let number = self.next_number();
+        let revision = names::revision(name, number);
+        let mut message = format!("Rolling back to revision {} as {revision}", target.number);
+        message += hooks.ending();
+        if self.spec.image_triggers().any(|trigger| trigger.automatic) {
+            message += ", with its automatic image triggers turned off";
+        }
+        Ok(accepted(self.amend(amendments), number, message))
+    }
+
+    /// The images that an undo leaves behind in the tags whose triggers it, or an earlier undo,
+    /// has turned off.
+    fn images_of_undo(&self) -> Labels {
+        let mut images = self.config.undone_images();
+        for entry in &self.config.status.images {
+            let trigger = self.spec.trigger_of(&entry.container);
+            if trigger.is_some_and(|trigger| trigger.automatic)
+                || images.contains_key(&entry.container)
+            {
+                images.insert(
+                    entry.container.clone(),
+                    entry.tag_image.clone().unwrap_or_default(),
+                );
+            }
+        }
+        images
+    }
+
+    /// The tags whose automatic triggers an undo to `frozen` turns off, each with the image that it
+    /// would have to point to for those triggers to be turned on again without a new rollout.
+    pub fn tags_to_move_back(&self, frozen: &Spec) -> Vec<(String, String)> {
+        let mut tags = vec![];
+        for entry in &self.config.status.images {
+            let is_automatic = self
+                .spec
+                .trigger_of(&entry.container)
+                .is_some_and(|trigger| trigger.automatic);
+            let outline = frozen.template.outline.as_ref().ok();
+            if let Some(image) = outline.and_then(|outline| outline.image_of(&entry.container))
+                && is_automatic
+                && entry.tag_image.as_deref() != Some(image)
+            {
+                tags.push((entry.tag.clone(), image.to_owned()));
+            }
+        }
+        tags.sort();
+        tags.dedup();
+        tags
+    }
+
+    /// Turns the image triggers off. Their tags still point to the images that are being undone,
+    /// and would bring those straight back.
+    fn triggers_after_undo(&self, frozen: &Spec) -> Vec<Trigger> {
+        let outline = frozen.template.outline.as_ref().ok();
+        let mut triggers = self.spec.triggers.clone();
+        for trigger in &mut triggers {
+            if let Some(params) = &mut trigger.image_change_params {
+                let image = params
+                    .container_names
+                    .iter()
+                    .find_map(|name| outline?.image_of(name));
+                params.last_triggered_image = image.unwrap_or_default().to_owned();
+                params.automatic = false;
+            }
+        }
+        triggers
+    }
+}

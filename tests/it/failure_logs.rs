@@ -1,0 +1,123 @@
+//! The last lines of the culprit's log outlast its pod.
+
+use crate::kit::*;
+
+under_both_executors!(a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map);
+
+const OUTPUT: &str = "simulating localhost/app:exit-42";
+
+fn crashing() -> Config {
+    config("web")
+        .image("exit-42")
+        .rolling(json!({"timeoutSeconds": 8}))
+}
+
+fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map(project: Project) {
+    project.apply(&crashing());
+    project.fails("web-1");
+    wait_until("the rollback", || project.pods_of("web-1").is_empty());
+
+    let namespace = &project.namespace;
+    let binding =
+        format!("create rolebinding view --clusterrole view --serviceaccount {namespace}:default");
+    project.kubectl(&binding).succeeds();
+    let viewer = project
+        .site
+        .cluster
+        .kubeconfig_for(namespace, "default")
+        .unwrap();
+    let logs = wait_for("the binding", || {
+        let (code, logs, _) = project
+            .rolloutd("logs web")
+            .env("KUBECONFIG", &viewer)
+            .outcome();
+        (code == 0).then_some(logs)
+    });
+    assert_has(
+        &logs,
+        r#"--> The last lines of the container "main" in the pod "web-1-"#,
+    );
+    assert_has(&logs, OUTPUT);
+    for collection in ["dc", "rc", "events"] {
+        assert!(
+            !project.get(collection).to_string().contains(OUTPUT),
+            "{collection}"
+        );
+    }
+    assert!(!project.daemon().log().contains(OUTPUT));
+
+    project.get("configmaps/web-1-failure-log");
+    project.delete("dc/web");
+    project.await_gone("configmaps/web-1-failure-log");
+}
+
+#[test]
+fn a_hooks_output_is_shown_once_and_outlasts_its_pod_in_each_attempt() {
+    let project = Project::with_executor("controller");
+    project.apply(&config("web").rolling(json!({"pre": hook("Abort", &["exit", "7"])})));
+    project.fails("web-1");
+    project.rolloutd("retry web").succeeds();
+    project.rolloutd("status web").exits(3);
+    project.get("configmaps/web-1-failure-log-1");
+
+    let times_shown = || {
+        project
+            .rolloutd("logs web")
+            .succeeds()
+            .matches("app:1 exit 7")
+            .count()
+    };
+    assert_eq!(times_shown(), 1);
+    project.delete("pods/web-1-hook-pre");
+    project.await_gone("pods/web-1-hook-pre");
+    assert_eq!(times_shown(), 1);
+}
+
+#[test]
+fn a_users_config_map_of_the_same_name_is_neither_changed_nor_shown() {
+    let project = Project::new();
+    let own = json!({"metadata": {"name": "web-1-failure-log"}, "data": {"log": "mine"}});
+    let own = project.post("configmaps", own);
+    project.apply(&crashing());
+    project.fails("web-1");
+    assert_eq!(project.get("configmaps/web-1-failure-log"), own);
+    assert!(!project.rolloutd("logs web").succeeds().contains("mine"));
+}
+
+#[test]
+fn a_node_that_does_not_give_the_log_holds_no_failure_up() {
+    let project = Project::without_daemon();
+    let (daemon, _proxy) = project.start_daemon_behind(|call| {
+        if call.path.contains("/log?") {
+            Verdict::Refuse(500)
+        } else {
+            Verdict::Forward
+        }
+    });
+    project.apply(&crashing());
+    assert_has(&project.fails("web-1"), "exited with code 42");
+    assert_has(&daemon.log(), "cannot keep a failure's log");
+}
+
+#[test]
+fn the_operator_can_turn_it_off() {
+    let project = Project::without_daemon();
+    let _daemon = project.start_daemon_with(&["--no-failure-logs"]);
+    project.apply(&crashing());
+    assert_has(&project.fails("web-1"), "exited with code 42");
+    assert_eq!(project.find("configmaps/web-1-failure-log"), None);
+
+    let manifests = |flags: &[&str]| {
+        let yaml = rolloutd()
+            .args(["manifests", "--image", "a"])
+            .args(flags)
+            .succeeds();
+        let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
+        let is_bound = objects
+            .iter()
+            .any(|it| it["roleRef"]["name"] == "rolloutd-failure-logs");
+        (is_bound, yaml.contains("--no-failure-logs"))
+    };
+    assert_eq!(manifests(&[]), (true, false));
+    assert_eq!(manifests(&["--no-failure-logs"]), (false, true));
+}
