@@ -4,7 +4,7 @@
 //! none of their commands.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use strum::IntoEnumIterator;
 
@@ -240,7 +240,7 @@ fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
         .cluster
         .kubeconfig_for("rolloutd-system", "rolloutd")
         .unwrap();
-    let _daemon = Daemon::start(&kubeconfig, &[]);
+    let daemon = Daemon::start(&kubeconfig, &[]);
     // If the probe refused every template, it would excuse every revision that cannot be created.
     assert!(!is_template_refused(&first, &config("web").triggered().0));
 
@@ -263,9 +263,8 @@ fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
         }
     }
     let accepted = files.len() - refused.len();
-    let completed = outcomes
-        .remove(&Outcome::Complete)
-        .map_or(0, |files| files.len());
+    let complete = outcomes.remove(&Outcome::Complete).unwrap_or_default();
+    let completed = complete.len();
     println!("Refused: {refused:#?}\nNot complete: {outcomes:#?}");
     println!(
         "Of {} configs, {accepted} were accepted and {completed} completed",
@@ -277,9 +276,24 @@ fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
         "under 97% were accepted"
     );
     assert!(completed > 0, "no config completed");
+    let stopped: Vec<_> = outcomes.values().flatten().copied().collect();
     outcomes.retain(|outcome, _| matches!(outcome, Outcome::Unexplained(_)));
     assert!(
         outcomes.is_empty(),
         "these stopped through no fault of their own: {outcomes:#?}"
     );
+
+    // The API for `oc` also judges the template, and must not refuse one that can run.
+    daemon.stop();
+    let address = first.site.route_oc_api_to_loopback();
+    let _daemon = Daemon::start(&kubeconfig, &["--oc-api", &address]);
+    first.site.await_oc_api();
+    let refused_at_apply = |files: &[&PathBuf]| -> BTreeMap<PathBuf, String> {
+        let refusals = files
+            .iter()
+            .filter_map(|file| Some((file.to_path_buf(), refusal(&first, file)?)));
+        refusals.collect()
+    };
+    assert_eq!(refused_at_apply(&complete), BTreeMap::new());
+    println!("Refused at apply: {:#?}", refused_at_apply(&stopped));
 }

@@ -2,24 +2,6 @@
 
 use crate::kit::*;
 
-/// The new pods of a revision get this image, although no rollout starts.
-fn replace_pods(project: &Project, revision: &str, tag: &str) {
-    let container = json!({"name": "main", "image": format!("localhost/app:{tag}")});
-    project.patch(
-        &format!("rc/{revision}"),
-        json!({
-            "spec": {"template": {"spec": {"containers": [container]}}},
-        }),
-    );
-    // Until its controller has seen the change, it would replace a pod from the old template.
-    project.await_that(&format!("rc/{revision}"), "to be observed", |rc| {
-        rc["status"]["observedGeneration"] == rc["metadata"]["generation"]
-    });
-    for pod in project.pods_of(revision) {
-        project.delete(&format!("pods/{}", pod.name()));
-    }
-}
-
 fn listed(project: &Project, flags: &str) -> Vec<Value> {
     let json = project
         .rolloutd(format!("list -o json {flags}").trim_end())
@@ -36,7 +18,7 @@ fn a_crash_after_complete_is_named_everywhere_and_the_advice_mends_it() {
     project.deploy(&config("web"));
     project.apply(&config("web").image("2"));
     project.completes("web-2");
-    replace_pods(&project, "web-2", "exit-42");
+    project.replace_pods("web-2", "exit-42");
     let dc = project.await_state("web", "Degraded");
 
     let cause = r#""main" exited with code 42"#;
@@ -69,14 +51,14 @@ fn a_crash_after_complete_is_named_everywhere_and_the_advice_mends_it() {
 fn degraded_clears_by_itself_when_the_crashes_stop() {
     let project = Project::new();
     project.deploy(&config("web"));
-    replace_pods(&project, "web-1", "oom");
+    project.replace_pods("web-1", "oom");
     assert_has(
         project
             .await_state("web", "Degraded")
             .text("/status/message"),
         "ran out of memory",
     );
-    replace_pods(&project, "web-1", "1");
+    project.replace_pods("web-1", "1");
     let dc = project.await_state("web", "Healthy");
     assert_eq!(dc["status"]["fault"], Value::Null);
     project.await_event("web", "Recovered");

@@ -90,7 +90,7 @@ fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift()
     assert_has(&refusal(), "CRD is not installed");
     assert_has(
         &project.rolloutd("status web").exits(1),
-        "to install them run: rolloutd manifests",
+        "to install them run: rolloutd manifests --image IMAGE | kubectl apply -f -",
     );
 
     site.cluster

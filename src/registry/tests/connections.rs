@@ -4,7 +4,7 @@ use axum_server::tls_rustls::RustlsConfig;
 use rcgen::{CertificateParams, KeyPair};
 use tempfile::NamedTempFile;
 
-use super::server::{manifest, status};
+use super::server::{manifest, redirect, status};
 use super::*;
 
 async fn resolve_at(client: &Client, host: &str) -> Result<String, Error> {
@@ -106,6 +106,21 @@ async fn the_flag_that_the_operator_needs_is_named() {
         &format!("--plain-http-registry {host}"),
     );
     assert!(registry.asked().is_empty());
+}
+
+#[tokio::test]
+async fn adding_each_flag_that_is_named_ends_with_the_image() {
+    let mirror = Server::start(|_| manifest()).await;
+    let location = format!("http://{}/copy", mirror.host);
+    let registry = Server::start(move |_| redirect(&location)).await;
+    let mut flags = vec![];
+    while let Err(error) = resolve_at(&client(&flags.join(" ")), &registry.host).await {
+        let message = error.to_string();
+        let flag = message[message.find("--").expect(&message)..].to_owned();
+        assert!(!flags.contains(&flag), "it is advised again: {message}");
+        flags.push(flag);
+    }
+    assert_eq!(mirror.asked().len(), 1, "with {flags:?}");
 }
 
 #[tokio::test]

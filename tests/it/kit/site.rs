@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
-use testbed::{Api, Binaries, Cluster};
+use testbed::{Api, Binaries, Cluster, free_port};
 
 use super::{Object, ROLLOUTD, Run, Value, json, repository, wait_until};
 
@@ -97,6 +97,20 @@ impl Site {
             "deploymentconfigs.apps.openshift.io",
             "imagestreams.image.openshift.io",
         ]);
+    }
+
+    /// The simulated node cannot run the daemon's pod, so this points its Service at loopback.
+    /// Returns the address on which a daemon should serve.
+    pub fn route_oc_api_to_loopback(&self) -> String {
+        let service = "/api/v1/namespaces/rolloutd-system/services/rolloutd-api";
+        let spec = json!({
+            "type": "ExternalName",
+            "externalName": "127.0.0.1",
+            "clusterIP": null,
+            "clusterIPs": null,
+        });
+        self.api.patch(service, &json!({ "spec": spec })).unwrap();
+        format!("127.0.0.1:{}", free_port().unwrap())
     }
 
     /// Returns once a daemon serves `v1` of both groups.

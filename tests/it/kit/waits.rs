@@ -159,6 +159,25 @@ impl Project {
         self.annotate(&format!("pods/{pod}"), "simulated/exit", &code.to_string());
     }
 
+    /// The new pods of a revision get this image, although no rollout starts.
+    #[track_caller]
+    pub fn replace_pods(&self, revision: &str, tag: &str) {
+        let container = json!({"name": "main", "image": format!("localhost/app:{tag}")});
+        self.patch(
+            &format!("rc/{revision}"),
+            json!({
+                "spec": {"template": {"spec": {"containers": [container]}}},
+            }),
+        );
+        // Until its controller has seen the change, it would replace a pod from the old template.
+        self.await_that(&format!("rc/{revision}"), "to be observed", |rc| {
+            rc["status"]["observedGeneration"] == rc["metadata"]["generation"]
+        });
+        for pod in self.pods_of(revision) {
+            self.delete(&format!("pods/{}", pod.name()));
+        }
+    }
+
     /// Evicts a pod, as `kubectl drain` does.
     #[track_caller]
     pub fn evict(&self, pod: &str) {

@@ -13,7 +13,7 @@ mod switch;
 
 use std::sync::{Arc, LazyLock};
 
-use testbed::{Registry, free_port};
+use testbed::Registry;
 
 use crate::kit::*;
 
@@ -33,7 +33,7 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| {
         Site::installed(),
         Registry::start("builder", PASSWORD).unwrap(),
     );
-    let address = route_to_loopback(&site);
+    let address = site.route_oc_api_to_loopback();
     let daemon = start_daemon(
         &site,
         &[
@@ -54,24 +54,6 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| {
 
 fn project() -> Project {
     Project::on(|| SHARED.site.clone())
-}
-
-/// The simulated node cannot run the daemon's pod, so this points the Service at loopback. Returns
-/// the address on which a daemon should serve.
-fn route_to_loopback(site: &Site) -> String {
-    let spec = json!({
-        "type": "ExternalName",
-        "externalName": "127.0.0.1",
-        "clusterIP": null,
-        "clusterIPs": null,
-    });
-    site.api
-        .patch(
-            &format!("/api/v1/namespaces/{HOME}/services/rolloutd-api"),
-            &json!({ "spec": spec }),
-        )
-        .unwrap();
-    format!("127.0.0.1:{}", free_port().unwrap())
 }
 
 fn start_daemon(site: &Site, flags: &[&str]) -> Daemon {

@@ -1,12 +1,12 @@
 //! What an outage of the API leaves in `oc`'s discovery cache. This takes one more cluster.
 
-use super::{route_to_loopback, start_daemon};
+use super::start_daemon;
 use crate::kit::*;
 
 #[test]
 fn listing_the_resources_mends_a_cache_that_was_filled_during_an_outage() {
     let project = Project::on(Site::installed);
-    let address = route_to_loopback(&project.site);
+    let address = project.site.route_oc_api_to_loopback();
     let turn_on = || {
         let daemon = start_daemon(&project.site, &["--oc-api", &address]);
         project.site.await_oc_api();

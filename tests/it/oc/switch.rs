@@ -1,6 +1,6 @@
 //! Turning the API on and off, and removing it. This takes one more cluster.
 
-use super::{HOME, route_to_loopback, settles_at, start_daemon, stored};
+use super::{HOME, settles_at, start_daemon, stored};
 use crate::kit::*;
 
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
@@ -21,7 +21,7 @@ fn await_plain_crds(project: &Project) {
 fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     let project = Project::on(Site::installed);
     let site = &project.site;
-    let address = route_to_loopback(site);
+    let address = site.route_oc_api_to_loopback();
     let turn_on = || {
         let daemon = start_daemon(site, &["--oc-api", &address]);
         // It is ready, so it has registered.

@@ -37,6 +37,7 @@ pub fn observe(program: &Path) -> Vec<Interface> {
     tour.pause_cancel_and_retry(&daemon);
     tour.fail(&daemon);
     tour.tag(&daemon);
+    tour.degrade_and_recover(&daemon);
     vec![
         Interface::new("exit-codes", tour.exit_codes),
         Interface::new("json-output", tour.json),
@@ -259,6 +260,29 @@ impl Tour<'_> {
             revision.phase() == "Failed"
         });
         self.note_deployer_exit(&project.get("pods/stuck-1-deploy"), "no progress");
+        self.look(daemon);
+    }
+
+    fn degrade_and_recover(&mut self, daemon: &Daemon) {
+        let project = self.project;
+        let shop = config("shop").container(json!({"readynessProbe": {}}));
+        project.deploy(&shop);
+        let mut second = shop
+            .image("2")
+            .rolling(json!({"pre": hook("Abort", &["true"])}));
+        second.0["metadata"]["annotations"] = json!({"kubernetes.io/change-cause": "a basket"});
+        project.apply(&second);
+        project.completes("shop-2");
+        project.replace_pods("shop-2", "exit-42");
+        project.await_state("shop", "Degraded");
+        self.run_for_json("status shop", "degraded");
+        self.run_for_json("list", "printed");
+        self.run_for_json("undo shop --dry-run", "a dry run");
+        self.look(daemon);
+
+        self.run_for_json("undo shop --skip-hooks", "accepted");
+        self.run_for_json("status shop", "complete");
+        self.run_for_json("history shop", "printed");
         self.look(daemon);
     }
 
