@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use chrono::Utc;
 use comfy_table::{Table, presets};
@@ -14,7 +15,7 @@ use super::values::{Output, say_json, seconds};
 use super::{Place, control};
 use crate::api::{FrozenConfig, Phase, Spec, Time, keys};
 use crate::plan::request::Rejected;
-use crate::plan::{Revision, RolloutState};
+use crate::plan::{Pod, Revision, RolloutState};
 use crate::process::say;
 use crate::text;
 use crate::wire::Watch;
@@ -64,12 +65,15 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
     let history = session.request(&seen)?.history;
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
+    // The pods only decide whether advice is shown, so a user who may not list them loses no more.
+    let with_pods = session.look(&[Watch::RolloutPods]).await;
+    let pods = with_pods.map(|seen| seen.pods).unwrap_or_default();
     let config = |revision: &Revision| frozen.get(&revision.number)?.as_ref().ok();
     let spec = |revision: &Revision| Some(&config(revision)?.spec);
     let serving = history.serving().map(|revision| revision.number);
     let entry = |revision: &Revision| Entry {
         serving: serving == Some(revision.number),
-        ..Entry::of(revision, config(revision))
+        ..Entry::of(revision, config(revision), &pods)
     };
 
     let Some(number) = args.revision.filter(|number| *number > 0) else {
@@ -111,7 +115,7 @@ fn compared_fields(spec: Option<&Spec>) -> Value {
 }
 
 impl Entry {
-    fn of(revision: &Revision, frozen: Option<&FrozenConfig>) -> Entry {
+    fn of(revision: &Revision, frozen: Option<&FrozenConfig>, pods: &[Arc<Pod>]) -> Entry {
         let outline = frozen.and_then(|frozen| frozen.spec.template.outline.as_ref().ok());
         let change_cause =
             frozen.and_then(|frozen| frozen.metadata.annotations.get(keys::CHANGE_CAUSE));
@@ -130,7 +134,7 @@ impl Entry {
             // An undo leaves the annotation as it was, so that describes the change that is undone.
             change_cause: change_cause.filter(|_| !revision.is_undo).cloned(),
             hooks_skipped: revision.skips_hooks,
-            reason: failed.then(|| revision.cause_of_failure()),
+            reason: failed.then(|| revision.cause_of_failure(pods)),
             images: containers
                 .map(|container| (container.name.clone(), container.image.clone()))
                 .collect(),

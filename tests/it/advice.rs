@@ -63,7 +63,11 @@ fn a_mended_hook_is_rolled_out_by_latest_and_a_retry_is_no_longer_advised() {
     project.follow_advice(&failed, "Once the hook is mended, to roll it out");
     project.rolloutd("status web").succeeds();
 
-    // The hook's pod may be gone by the time that someone reads the history.
+    // The history advises the hook's log for as long as its pod is there.
+    let history = project.rolloutd("history web").succeeds();
+    assert_has(&project.follow_advice(&history, "for logs"), "simulating");
+    project.delete("pods/web-1-hook-pre");
+    project.await_gone("pods/web-1-hook-pre");
     for words in ["history web", "history web --revision 1"] {
         let history = project.rolloutd(words).succeeds();
         assert_has(&history, "exited with code 7");

@@ -141,16 +141,23 @@ impl Diagnosis {
         Diagnosis { advice, ..self }
     }
 
-    /// A stored message without the commands that diagnoses have put into it. Each of those names
-    /// a pod, which may be gone by the time that the message is read.
-    pub fn without_advice(message: &str) -> String {
-        let is_advice =
-            |part: &str| part.starts_with(Self::FOR_LOGS) || part.starts_with(Self::FOR_DETAILS);
+    /// A stored message without the commands that name a pod which has gone since.
+    pub fn without_stale_advice(message: &str, exists: impl Fn(&str) -> bool) -> String {
         let parts: Vec<_> = message
             .split("; ")
-            .filter(|part| !is_advice(part))
+            .filter(|part| Self::pod_named_by(part).is_none_or(&exists))
             .collect();
         parts.join("; ")
+    }
+
+    fn pod_named_by(advice: &str) -> Option<&str> {
+        let for_logs = advice.strip_prefix(Self::FOR_LOGS);
+        let command = for_logs.or_else(|| advice.strip_prefix(Self::FOR_DETAILS))?;
+        match command.split(' ').collect::<Vec<_>>()[..] {
+            ["kubectl", "-n", _, "logs", pod, ..] => Some(pod),
+            ["kubectl", "-n", _, "describe", "pod", pod] => Some(pod),
+            _ => None,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::{Identity, Uid};
+use super::{Identity, Pod, Uid};
 use crate::api::{
     Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, HookStage, Phase, Progress, Spec,
     Time,
@@ -195,9 +195,13 @@ impl Revision {
         }
     }
 
-    /// As [`Revision::why_it_failed`], for a reader who may come after its pods have gone.
-    pub fn cause_of_failure(&self) -> String {
-        Diagnosis::without_advice(&self.why_it_failed())
+    /// As [`Revision::why_it_failed`], for a reader who may come after its pods have gone. Advice
+    /// about a pod is kept only if that is among `pods`.
+    pub fn cause_of_failure(&self, pods: &[Arc<Pod>]) -> String {
+        Diagnosis::without_stale_advice(&self.why_it_failed(), |name| {
+            pods.iter()
+                .any(|pod| pod.id.name == name && pod.deletion_deadline.is_none())
+        })
     }
 
     /// How long its latest attempt took, or has taken so far. That is not known if something

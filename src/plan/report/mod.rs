@@ -134,7 +134,10 @@ impl Reporter<'_> {
             ),
             RolloutState::Failed => self.stopped(
                 Standing::Failed,
-                &format!("{name} failed: {}", revision.cause_of_failure()),
+                &format!(
+                    "{name} failed: {}",
+                    revision.cause_of_failure(&self.seen.pods)
+                ),
                 revision,
             ),
             RolloutState::Cancelling => {
