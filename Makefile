@@ -47,6 +47,7 @@ capture-interfaces:
 soak:
 	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 model::soak -- --ignored --nocapture
 	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
+	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 	$(MAKE) test-handover
 
 # It measures the static binary that the image holds.

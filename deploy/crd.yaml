@@ -208,6 +208,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -281,6 +287,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -363,6 +370,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -436,6 +449,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -518,6 +532,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -591,6 +611,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -711,6 +732,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -784,6 +811,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -866,6 +894,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -939,6 +973,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -1019,6 +1054,7 @@ spec:
                             kind:
                               type: string
                             name:
+                              maxLength: 600
                               type: string
                             namespace:
                               type: string
@@ -1126,6 +1162,7 @@ spec:
                                 kind:
                                   type: string
                                 name:
+                                  maxLength: 600
                                   type: string
                                 namespace:
                                   type: string
@@ -1173,6 +1210,9 @@ spec:
                       type: boolean
                     tag:
                       default: ""
+                      description: >-
+                        Empty if the container's trigger has been removed, and it keeps the image that
+                        it had.
                       type: string
                     tagImage:
                       description: What the tag points to. Absent while it has no image.
@@ -1233,6 +1273,42 @@ spec:
                 description: When the state last changed.
                 format: date-time
                 type: string
+              streak:
+                description: >-
+                  The revisions that have followed one another with no edit between them. A long
+                  run of them is taken for a loop, and is slowed down.
+                properties:
+                  first:
+                    description: The number of the first of them.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  generation:
+                    description: The config's generation. A new one ends the streak, unless it changes replicas.
+                    format: int64
+                    type: integer
+                  last:
+                    description: The number of the last.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  lastCreated:
+                    description: When the last was created.
+                    format: date-time
+                    type: string
+                  replicas:
+                    description: The config's replicas at that generation.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - first
+                - last
+                - lastCreated
+                - generation
+                - replicas
+                type: object
               unavailableReplicas:
                 default: 0
                 description: Pods that are wanted and not available.
@@ -1464,6 +1540,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -1537,6 +1619,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -1619,6 +1702,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -1692,6 +1781,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -1774,6 +1864,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -1847,6 +1943,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -1967,6 +2064,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -2040,6 +2143,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -2122,6 +2226,12 @@ spec:
                                 required:
                                 - completions
                                 type: object
+                              sidecars:
+                                description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                                items:
+                                  type: string
+                                maxItems: 50
+                                type: array
                               steps:
                                 description: Commands that run in order in one pod, and stop at the first failure.
                                 items:
@@ -2195,6 +2305,7 @@ spec:
                                     kind:
                                       type: string
                                     name:
+                                      maxLength: 600
                                       type: string
                                     namespace:
                                       type: string
@@ -2275,6 +2386,7 @@ spec:
                             kind:
                               type: string
                             name:
+                              maxLength: 600
                               type: string
                             namespace:
                               type: string
@@ -2382,6 +2494,7 @@ spec:
                                 kind:
                                   type: string
                                 name:
+                                  maxLength: 600
                                   type: string
                                 namespace:
                                   type: string
@@ -2429,6 +2542,9 @@ spec:
                       type: boolean
                     tag:
                       default: ""
+                      description: >-
+                        Empty if the container's trigger has been removed, and it keeps the image that
+                        it had.
                       type: string
                     tagImage:
                       description: What the tag points to. Absent while it has no image.
@@ -2489,6 +2605,42 @@ spec:
                 description: When the state last changed.
                 format: date-time
                 type: string
+              streak:
+                description: >-
+                  The revisions that have followed one another with no edit between them. A long
+                  run of them is taken for a loop, and is slowed down.
+                properties:
+                  first:
+                    description: The number of the first of them.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  generation:
+                    description: The config's generation. A new one ends the streak, unless it changes replicas.
+                    format: int64
+                    type: integer
+                  last:
+                    description: The number of the last.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  lastCreated:
+                    description: When the last was created.
+                    format: date-time
+                    type: string
+                  replicas:
+                    description: The config's replicas at that generation.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                required:
+                - first
+                - last
+                - lastCreated
+                - generation
+                - replicas
+                type: object
               unavailableReplicas:
                 default: 0
                 description: Pods that are wanted and not available.

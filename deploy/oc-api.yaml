@@ -36,6 +36,11 @@ rules:
     resources: [apiservices]
     resourceNames: [v1.apps.openshift.io, v1.image.openshift.io]
     verbs: [get, list, watch, patch, delete]
+  # This one exists for a few seconds, to find out whether the API server can reach the daemon.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1.probe.rolloutd.dev]
+    verbs: [get, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [rolloutd-api]
@@ -55,7 +60,7 @@ subjects:
     name: rolloutd
     namespace: rolloutd-system
 ---
-# For the serving certificate.
+# For the serving certificate, and for events about the Service.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -69,6 +74,10 @@ rules:
     resources: [secrets]
     resourceNames: [rolloutd-api]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [rolloutd-api]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -15,7 +15,7 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/finalizers]
     verbs: [update]
-  # It writes a stream's spec, and creates a Job, only for the hook of a rollout with no deployer pod.
+  # It annotates streams. It writes their spec, and creates a Job, only for the hook of a rollout with no deployer pod.
   - apiGroups: [image.openshift.io]
     resources: [imagestreams]
     verbs: [get, list, watch, create, patch]
@@ -25,9 +25,10 @@ rules:
   - apiGroups: [""]
     resources: [replicationcontrollers]
     verbs: [get, list, watch, create, patch, delete]
+  # It patches only the active deadline of a finished pod, to end an injected sidecar.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, delete]

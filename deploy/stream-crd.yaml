@@ -34,6 +34,7 @@ spec:
             properties:
               dockerImageRepository:
                 description: A repository in which tags that have no source of their own are looked up.
+                maxLength: 600
                 type: string
               lookupPolicy:
                 description: "Has no effect: a pod's image is never looked up in a stream by its name alone."
@@ -60,6 +61,7 @@ spec:
                         kind:
                           type: string
                         name:
+                          maxLength: 600
                           type: string
                         namespace:
                           type: string
@@ -209,6 +211,7 @@ spec:
             properties:
               dockerImageRepository:
                 description: A repository in which tags that have no source of their own are looked up.
+                maxLength: 600
                 type: string
               lookupPolicy:
                 description: "Has no effect: a pod's image is never looked up in a stream by its name alone."
@@ -235,6 +238,7 @@ spec:
                         kind:
                           type: string
                         name:
+                          maxLength: 600
                           type: string
                         namespace:
                           type: string

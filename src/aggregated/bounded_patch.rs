@@ -5,13 +5,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::response::{Reason, StatusError};
+use crate::api::Extent;
 use crate::text;
 
 /// The API server has the same limit.
 const MAX_OPERATIONS: usize = 10_000;
-const MAX_COPIED_BYTES: usize = 1024 * 1024;
+const MAX_COPIED: Extent = Extent {
+    bytes: 1024 * 1024,
+    depth: MAX_DEPTH,
+    ..Extent::SPEC
+};
 /// An object that is nested deeper could not be read back.
-const MAX_DEPTH: usize = 120;
+const MAX_DEPTH: usize = Extent::OBJECT.depth;
 
 pub fn apply(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
     let operations = Vec::<PatchOperation>::deserialize(patch)
@@ -19,7 +24,7 @@ pub fn apply(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
     if operations.len() > MAX_OPERATIONS {
         return Err(past_limit(format!("{MAX_OPERATIONS} operations")));
     }
-    let mut copied = 0;
+    let mut copied = Extent::default();
     for operation in &operations {
         let (placed, is_copy) = match operation {
             PatchOperation::Add(add) => (Some(&add.value), false),
@@ -29,15 +34,15 @@ pub fn apply(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
             PatchOperation::Remove(_) | PatchOperation::Test(_) => (None, false),
         };
         if let Some(value) = placed {
+            let extent = Extent::of(value.to_string().as_bytes());
             if is_copy {
-                copied += value.to_string().len();
+                copied += extent;
             }
-            if copied > MAX_COPIED_BYTES {
-                return Err(past_limit(format!(
-                    "{MAX_COPIED_BYTES} bytes copied or moved"
-                )));
+            if let Err(too_large) = copied.within(MAX_COPIED) {
+                let message = format!("what the patch copies or moves {too_large}");
+                return Err(StatusError::new(Reason::RequestEntityTooLarge, message));
             }
-            if operation.path().count() + depth(value) > MAX_DEPTH {
+            if operation.path().count() + extent.depth > MAX_DEPTH {
                 return Err(past_limit(format!("{MAX_DEPTH} levels of nesting")));
             }
         }
@@ -48,15 +53,6 @@ pub fn apply(object: &mut Value, patch: &Value) -> Result<(), StatusError> {
         return Err(invalid("it leaves no object"));
     }
     Ok(())
-}
-
-fn depth(value: &Value) -> usize {
-    let deepest = match value {
-        Value::Array(items) => items.iter().map(depth).max(),
-        Value::Object(fields) => fields.values().map(depth).max(),
-        _ => return 0,
-    };
-    1 + deepest.unwrap_or(0)
 }
 
 fn past_limit(limit: String) -> StatusError {
@@ -82,7 +78,7 @@ mod tests {
         let deeper = (0..9).map(|power| copy("/a".repeat(1 + (1 << power))));
         let test = json!({"op": "test", "path": "/a", "value": {}});
         for (patch, cause) in [
-            (json!(wider), "bytes copied"),
+            (json!(wider), "copies or moves has"),
             (deeper.collect(), "levels of nesting"),
             (json!(vec![test; MAX_OPERATIONS + 1]), "operations"),
             (

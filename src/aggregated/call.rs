@@ -2,19 +2,22 @@
 
 use axum::body::Bytes;
 use http::{HeaderMap, HeaderName, Method, header};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::format::Format;
 use super::front_proxy::Caller;
 use super::response::{Reason, StatusError};
 use super::upstream::Upstream;
+use crate::api::Extent;
+
+/// Keys count as nodes too, and so does what an alias repeats.
+const MAX_YAML_NODES: usize = 100_000;
 
 pub struct Call {
     pub upstream: Upstream,
     pub caller: Caller,
     pub method: Method,
-    pub path: String,
     pub query: String,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -79,15 +82,16 @@ impl Call {
     /// The body: an object or, for a JSON patch, a list.
     pub fn object(&self) -> Result<Value, StatusError> {
         let format = self.format()?;
-        let value: Value = match serde_json::from_slice(&self.body) {
-            Ok(value) => value,
-            Err(_) if matches!(format, Format::Yaml | Format::Apply) => {
-                let options =
-                    serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
-                serde_saphyr::from_slice_with_options(&self.body, options).map_err(unreadable)?
-            }
-            Err(error) => return Err(unreadable(error)),
-        };
+        let is_yaml = matches!(format, Format::Yaml | Format::Apply)
+            && serde_json::from_slice::<IgnoredAny>(&self.body).is_err();
+        let converted;
+        let mut json: &[u8] = &self.body;
+        if is_yaml {
+            converted = yaml_to_json(&self.body)?;
+            json = converted.as_bytes();
+        }
+        self.upstream.memory.reserve_to_parse(json, "the body")?;
+        let value: Value = serde_json::from_slice(json).map_err(unreadable)?;
         let has_right_type = match format {
             Format::JsonPatch => value.is_array(),
             _ => value.is_object(),
@@ -100,6 +104,24 @@ impl Call {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, StatusError> {
         crate::api::parse(&self.object()?.to_string()).map_err(unreadable)
+    }
+}
+
+/// YAML cannot be measured without parsing it, so the parser keeps the limits.
+fn yaml_to_json(yaml: &[u8]) -> Result<String, StatusError> {
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_YAML_NODES,
+            max_recorded_anchor_events: MAX_YAML_NODES,
+            max_total_scalar_bytes: Extent::OBJECT.bytes,
+            max_recorded_anchor_bytes: Extent::OBJECT.bytes,
+        },
+    };
+    match serde_saphyr::from_slice_with_options::<Value>(yaml, options) {
+        Ok(value) => Ok(value.to_string()),
+        Err(error) => Err(unreadable(error)),
     }
 }
 

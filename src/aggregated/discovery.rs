@@ -60,6 +60,14 @@ pub async fn resources(call: &Call, group: Group) -> ApiResult {
     Ok(json_response(StatusCode::OK, &json!(list)))
 }
 
+pub fn probe() -> Response<Body> {
+    let list = APIResourceList {
+        group_version: format!("{}/v1", super::probe::GROUP),
+        resources: vec![],
+    };
+    json_response(StatusCode::OK, &json!(list))
+}
+
 /// Empty, because the API server goes on publishing the CRDs' schemas for `v1`.
 pub fn open_api(version: OpenApi) -> Response<Body> {
     let document = match version {

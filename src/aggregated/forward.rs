@@ -1,7 +1,7 @@
 //! Serves the requests that a CRD also serves, by forwarding them to `v1direct`.
 
 use http::{Method, header};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::access::{Permission, Verb};
 use super::call::Call;
@@ -42,7 +42,7 @@ pub async fn serve(call: &Call, target: &ResourcePath) -> ApiResult {
     } else {
         Shape::Objects
     };
-    Ok(relay(reply, target, shape))
+    Ok(relay(call, reply, target, shape))
 }
 
 async fn delete(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError> {
@@ -65,16 +65,16 @@ async fn apply(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError>
     let mut object = call.object()?;
     let create = Permission::to(Verb::Create, target);
     if target.subresource.is_none() && !call.is_allowed(create).await? {
-        let stored: Value = call
+        let stored = call
             .upstream
-            .find(&target.path())
+            .find_raw(&target.path())
             .await?
             .ok_or_else(|| call.forbidden(create))?;
         // The uid makes the API server refuse the apply if the object has been deleted meanwhile.
         if object["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
             json_patch::merge(
                 &mut object,
-                &json!({"metadata": {"uid": stored["metadata"]["uid"]}}),
+                &json!({"metadata": {"uid": stored.metadata.uid}}),
             );
         }
     }

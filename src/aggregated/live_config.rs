@@ -14,12 +14,11 @@ use crate::cluster::{Resource, Retry, Scope};
 use crate::plan::request::{Rejected, Request};
 use crate::plan::{Kind, Observed, WorkloadKey};
 use crate::wire::Watch;
-use crate::wire::view::{Page, Raw};
+use crate::wire::view::Raw;
 
 pub struct LiveConfig {
     pub config: Value,
     seen: Observed,
-    pub revisions: Vec<Raw>,
 }
 
 impl LiveConfig {
@@ -67,29 +66,20 @@ impl LiveConfig {
         config: Value,
     ) -> Result<LiveConfig, StatusError> {
         let selection = Scope::Config(workload.clone()).selection(Watch::Revisions);
-        let page: Page = upstream
-            .requests
-            .list(
-                Resource::ReplicationControllers,
-                Some(&workload.namespace),
-                &selection,
-            )
-            .await?;
+        let namespace = Some(workload.namespace.as_str());
+        let mut revisions =
+            upstream.list(Resource::ReplicationControllers, namespace, selection)?;
         let raw: Raw = crate::api::parse(&config.to_string()).map_err(StatusError::bad_request)?;
         let mut seen = Observed::default();
-        let views = page
-            .items
-            .iter()
-            .filter_map(|raw| raw.view(Kind::Revision))
-            .chain(raw.view(Kind::Config));
-        for entry in views {
+        if let Some(entry) = raw.view(Kind::Config) {
             seen.insert(entry.object);
         }
-        Ok(LiveConfig {
-            config,
-            seen,
-            revisions: page.items,
-        })
+        while let Some(raw) = revisions.next::<Raw>().await? {
+            if let Some(entry) = raw.view(Kind::Revision) {
+                seen.insert(entry.object);
+            }
+        }
+        Ok(LiveConfig { config, seen })
     }
 
     pub fn request(&self) -> Result<Request<'_>, Rejected> {

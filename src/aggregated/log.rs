@@ -22,7 +22,7 @@ use crate::cluster::{EventLog, Resource};
 use crate::plan::WorkloadKey;
 use crate::plan::request::Rejected;
 use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
-use crate::wire::view::Page;
+use crate::wire::view::Raw;
 
 /// How long a revision and its deployer pod may take to appear.
 const START_TIMEOUT: Duration = Duration::from_secs(50);
@@ -56,6 +56,8 @@ pub async fn serve(call: &Call, config: &WorkloadKey) -> ApiResult {
     loop {
         let may_wait = Instant::now() < give_up_at;
         if let Some(response) = try_serve(call, config, version, may_wait).await? {
+            // A log may be followed for hours, and is passed on line by line.
+            call.upstream.memory.keep(0);
             return Ok(response);
         }
         tokio::time::sleep(POLL_INTERVAL).await;
@@ -246,13 +248,12 @@ async fn pods(
     label: &str,
 ) -> Result<Observed, StatusError> {
     let selection = ListParams::default().labels(&format!("{label}={}", revision.id.name));
-    let page: Page = upstream
-        .requests
-        .list(Resource::Pods, Some(&revision.id.namespace), &selection)
-        .await?;
+    let mut pods = upstream.list(Resource::Pods, Some(&revision.id.namespace), selection)?;
     let mut seen = Observed::default();
-    for entry in page.items.iter().filter_map(|raw| raw.view(Kind::Pod)) {
-        seen.insert(entry.object);
+    while let Some(raw) = pods.next::<Raw>().await? {
+        if let Some(entry) = raw.view(Kind::Pod) {
+            seen.insert(entry.object);
+        }
     }
     Ok(seen)
 }

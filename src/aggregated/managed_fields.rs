@@ -84,6 +84,8 @@ fn join_entries(earlier: &mut Value, mut later: Value) {
     if let Some(Value::Object(fields)) = later.get_mut("fieldsV1")
         && let Some(Value::Object(more)) = earlier.get_mut("fieldsV1")
     {
+        // The earlier set grows with each entry, so it is the one that is added to.
+        std::mem::swap(fields, more);
         join_fields(fields, std::mem::take(more));
     }
     *earlier = later;

@@ -17,7 +17,9 @@ mod imports;
 mod live_config;
 mod log;
 mod managed_fields;
+mod memory;
 mod preserve_fields;
+mod probe;
 mod proxy;
 mod registration;
 mod response;
@@ -29,8 +31,10 @@ mod server;
 mod stored_stream;
 mod strategic;
 mod stream_rewrite;
+mod tag_list;
 mod tag_view;
 mod tags;
+mod takeover;
 mod translate;
 mod update;
 mod upstream;
@@ -42,8 +46,12 @@ use std::time::Duration;
 use anyhow::Context;
 use certificate::Certificate;
 use front_proxy::FrontProxy;
+use prometheus::IntGauge;
 pub use registration::is_ours;
+use registration::{Registration, Standing};
+pub use response::StatusError;
 use server::Credentials;
+use takeover::Takeover;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use upstream::Upstream;
@@ -52,55 +60,110 @@ use crate::cluster::{Requests, Retry};
 
 /// How often the certificate and the front proxy's settings are read again.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Registers the API, and returns a future that serves it for ever.
-///
-/// `own_namespace` holds the API's Service, whose port has to be that of `address`.
-pub async fn start(
-    requests: &Requests,
-    address: SocketAddr,
-    own_namespace: &str,
-) -> anyhow::Result<impl Future<Output = ()> + use<>> {
-    let upstream = Upstream::new(requests);
-    let own_namespace = own_namespace.to_owned();
+/// What the API needs of the daemon that it runs in.
+pub struct Replica {
+    pub requests: Requests,
+    pub address: SocketAddr,
+    /// It holds the API's Service, whose port has to be that of `address`.
+    pub namespace: String,
+    pub is_ready: Box<dyn Fn() -> bool + Send + Sync>,
+    /// It is 1 while `v1` is left to the CRDs because the API server cannot reach the daemon.
+    pub unreachable: IntGauge,
+}
+
+/// Returns a future that serves the API for ever.
+pub async fn start(replica: Replica) -> anyhow::Result<impl Future<Output = ()> + Send + use<>> {
+    let (upstream, address) = (Upstream::new(&replica.requests), replica.address);
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}"))?;
-    let certificate = Certificate::provide(&upstream, &own_namespace).await?;
+    let certificate = Certificate::provide(&upstream, &replica.namespace).await?;
     let proxy = FrontProxy::read(&upstream).await?;
     let (publish, credentials) = watch::channel(Arc::new(Credentials::new(&certificate, proxy)?));
-    registration::register(
-        &upstream,
-        &own_namespace,
-        listener.local_addr()?.port(),
-        &certificate.bundle(),
-    )
-    .await?;
+    let port = listener.local_addr()?.port();
+    let registration =
+        Registration::prepare(&upstream, &replica.namespace, port, certificate.bundle()).await?;
+    if registration.standing().await? != Standing::Crds {
+        // The port or the certificate may be new, and an earlier daemon may have died in a probe.
+        registration.register().await?;
+        probe::remove(&upstream).await?;
+    }
     tracing::info!(%address, "serving the API for oc");
     Ok(async move {
         tokio::join!(
-            server::serve(listener, credentials, upstream.clone()),
-            keep_refreshed(&upstream, &own_namespace, certificate, publish)
+            server::serve(listener, credentials, upstream),
+            stay_registered(&registration, &replica, certificate, publish)
         );
     })
 }
 
+/// A probe that was left behind would be unavailable, and would block the deletion of namespaces.
+pub async fn stop(requests: &Requests) {
+    let upstream = Upstream::new(requests);
+    let _ = tokio::time::timeout(STOP_TIMEOUT, probe::remove(&upstream)).await;
+}
+
 /// Gives `v1` back to the CRDs, if an earlier daemon in `own_namespace` took it over.
 pub async fn stand_down(requests: &Requests, own_namespace: &str) {
-    if let Err(error) = registration::unregister(&Upstream::new(requests), own_namespace).await {
+    if let Err(error) = withdraw(&Upstream::new(requests), own_namespace).await {
         tracing::warn!(%error, "cannot remove the APIServices of the API for oc");
     }
 }
 
-async fn keep_refreshed(
-    upstream: &Upstream,
-    own_namespace: &str,
+async fn withdraw(upstream: &Upstream, own_namespace: &str) -> Result<(), StatusError> {
+    registration::unregister(upstream, own_namespace).await?;
+    probe::remove(upstream).await
+}
+
+/// An APIService with no server behind it blocks the deletion of every namespace. So when our own
+/// namespace is deleted, the APIServices have to go before the pods do.
+async fn stay_registered(
+    registration: &Registration,
+    replica: &Replica,
+    certificate: Certificate,
+    publish: watch::Sender<Arc<Credentials>>,
+) {
+    let takeover = Takeover {
+        registration,
+        replica,
+    };
+    tokio::select! {
+        () = takeover.run() => {}
+        () = refresh_until_terminating(registration, certificate, publish) => {}
+    }
+    let mut retry = Retry::after_errors();
+    while let Err(error) = withdraw(&registration.upstream, &replica.namespace).await {
+        tracing::warn!(%error, "cannot remove the APIServices of the API for oc");
+        tokio::time::sleep(retry.delay()).await;
+    }
+}
+
+async fn refresh_until_terminating(
+    registration: &Registration,
     mut registered: Certificate,
     publish: watch::Sender<Arc<Credentials>>,
 ) {
+    let Registration {
+        upstream,
+        own_namespace,
+        ..
+    } = registration;
     let mut retry = Retry::after_errors();
     loop {
-        match refresh_once(upstream, own_namespace, &mut registered, &publish).await {
+        let terminating = upstream.await_object(
+            "/api/v1/namespaces",
+            own_namespace,
+            REFRESH_INTERVAL,
+            registration::is_terminating,
+        );
+        let result = match terminating.await {
+            Ok(Some(_)) => return,
+            Ok(None) => refresh(registration, &mut registered, &publish).await,
+            Err(error) => Err(error.into()),
+        };
+        match result {
             Ok(()) => retry.reset(),
             Err(error) => {
                 tracing::warn!(
@@ -113,32 +176,23 @@ async fn keep_refreshed(
     }
 }
 
-/// Waits one interval, and then renews the certificate and rereads the front proxy's settings.
-async fn refresh_once(
-    upstream: &Upstream,
-    own_namespace: &str,
+/// Renews the certificate if it is due, and rereads the front proxy's settings.
+async fn refresh(
+    registration: &Registration,
     registered: &mut Certificate,
     publish: &watch::Sender<Arc<Credentials>>,
 ) -> anyhow::Result<()> {
-    // An APIService with no server behind it blocks the deletion of every namespace. So when our
-    // own namespace is deleted, the APIServices have to go before the pods do.
-    let terminating = upstream
-        .await_object(
-            "/api/v1/namespaces",
-            own_namespace,
-            REFRESH_INTERVAL,
-            registration::is_terminating,
-        )
-        .await?;
-    if terminating.is_some() {
-        registration::unregister(upstream, own_namespace).await?;
-        return std::future::pending().await;
-    }
+    let Registration {
+        upstream,
+        own_namespace,
+        ..
+    } = registration;
     // A new certificate is served one interval after it is registered. By then, every API server
     // trusts it.
     let proxy = FrontProxy::read(upstream).await?;
     publish.send_replace(Arc::new(Credentials::new(registered, proxy)?));
     let certificate = Certificate::provide(upstream, own_namespace).await?;
+    *registration.bundle.lock() = certificate.bundle();
     registration::refresh(upstream, own_namespace, &certificate.bundle()).await?;
     *registered = certificate;
     Ok(())

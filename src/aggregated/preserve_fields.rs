@@ -23,6 +23,7 @@ pub fn restore(original: &Value, object: &mut Value) {
     copy_if_absent(original, object, "/spec/strategy", "executor");
     for hook in hooks() {
         copy_if_absent(original, object, &hook, "indexed");
+        copy_if_absent(original, object, &hook, "sidecars");
         if object.pointer(&hook).is_some_and(|exec| !has_command(exec)) {
             copy_if_absent(original, object, &hook, "steps");
         }
@@ -105,11 +106,13 @@ fn restore_unknown(root: &Value, schema: &Value, name: &str, old: &Value, new: &
         match (old, new.get_mut(field)) {
             (Value::Array(old), Some(Value::Array(new))) => {
                 let key = Key::of_list(name, field);
+                let mut positions = key.map(|key| key.positions(old)).unwrap_or_default();
                 let is_same_length = old.len() == new.len();
                 for (index, item) in new.iter_mut().enumerate() {
-                    // Without a merge key, items can be matched only by position.
+                    // An old item is used once, or its fields could be copied without end. With no
+                    // merge key, items can be matched only by position.
                     let old_item = match key {
-                        Some(key) => old.iter().find(|old| key.of(old) == key.of(item)),
+                        Some(key) => positions.remove(key.of(item)).map(|at| &old[at]),
                         None if is_same_length => old.get(index),
                         None => None,
                     };

@@ -1,7 +1,7 @@
 //! Sends a caller's request on to `v1direct`, and turns the reply into our response.
 
-use axum::body::Body;
-use futures::TryStreamExt;
+use axum::body::{Body, Bytes};
+use futures::StreamExt;
 use http::{HeaderMap, Method, Request, Response, StatusCode, header, request};
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ use super::format::Format;
 use super::response::StatusError;
 use super::route::ResourcePath;
 use super::stream_rewrite::{Shape, StreamRewriter};
-use super::{review, translate, upstream};
+use super::{review, translate};
 
 pub type Reply = Response<kube::client::Body>;
 
@@ -54,7 +54,7 @@ pub async fn write(
 ) -> Result<Reply, StatusError> {
     translate::to_direct(target.group, &mut body);
     let needs_review = review::is_needed(target, format, &body);
-    let body = body.to_string();
+    let body = std::mem::take(&mut body).to_string();
     let head = |query: &str| {
         request_head(call, method.clone(), target, query)
             .header(header::CONTENT_TYPE, <&str>::from(format))
@@ -75,9 +75,9 @@ pub async fn write(
     let may_change_owners =
         target.name.is_some() && target.subresource.is_none() && body.contains("ownerReferences");
     if may_change_owners && !call.is_allowed(delete).await? {
-        let after: Value = upstream::read(dry_run().await?).await?;
-        if let Some(before) = call.upstream.find::<Value>(&target.path()).await?
-            && before["metadata"]["ownerReferences"] != after["metadata"]["ownerReferences"]
+        let after = call.upstream.read_raw(dry_run().await?).await?;
+        if let Some(before) = call.upstream.find_raw(&target.path()).await?
+            && before.metadata.owner_references != after.metadata.owner_references
         {
             return Err(call.forbidden(delete));
         }
@@ -89,7 +89,8 @@ pub async fn write(
         if !reply.status().is_success() {
             return Ok(reply);
         }
-        warnings = review::of_write(call, target, &upstream::read(reply).await?).await?;
+        let written = call.upstream.read_raw(reply).await?;
+        warnings = review::of_write(call, target, &written).await?;
     }
     let mut reply = call
         .upstream
@@ -102,7 +103,7 @@ pub async fn write(
 }
 
 /// Streams the reply to the caller, translated to `v1` if it is a success or a conflict.
-pub fn relay(reply: Reply, target: &ResourcePath, shape: Shape) -> Response<Body> {
+pub fn relay(call: &Call, reply: Reply, target: &ResourcePath, shape: Shape) -> Response<Body> {
     let content_type = reply.headers().get(header::CONTENT_TYPE);
     let is_json =
         content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/json"));
@@ -111,10 +112,19 @@ pub fn relay(reply: Reply, target: &ResourcePath, shape: Shape) -> Response<Body
         return verbatim(reply);
     }
     let mut rewriter = StreamRewriter::new(target.group, shape);
-    verbatim(reply).map(|body| {
-        let chunks = body.into_data_stream();
-        Body::from_stream(chunks.map_ok(move |bytes| rewriter.feed(&bytes)))
-    })
+    let (memory, is_read) = (call.upstream.memory.clone(), call.method == Method::GET);
+    let translate = move |chunk: Result<Bytes, axum::Error>| {
+        let output = rewriter.feed(&chunk.map_err(StatusError::unavailable)?);
+        let held = rewriter.buffered() + output.len();
+        memory.keep(held);
+        // The response has begun, so all that can be done is to cut it. That is not done to the
+        // news that a write has been made.
+        match memory.reserve(held) {
+            Err(exhausted) if is_read => Err(exhausted),
+            _ => Ok(output),
+        }
+    };
+    verbatim(reply).map(|body| Body::from_stream(body.into_data_stream().map(translate)))
 }
 
 pub fn verbatim(reply: Reply) -> Response<Body> {

@@ -1,24 +1,22 @@
-//! Registers and removes the APIServices that route `v1` to the daemon.
-//!
-//! They are registered only when the daemon starts. So an operator can delete them to go back to
-//! the plain CRDs. And when the API is turned off, the old replicas do not register it again after
-//! the new ones have removed it.
+//! Reads and writes the APIServices that route `v1` to the daemon.
 
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use http::{Method, StatusCode};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::format::Format;
 use super::response::StatusError;
 use super::route::Group;
 use super::upstream::{MAX_CONFLICTS, Upstream};
+use crate::text;
 
 /// The name of the Service, of the certificate's Secret, and of the ClusterRole that owns the
 /// APIServices.
 pub const SERVICE: &str = "rolloutd-api";
-const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+pub const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 /// Unless this is `false`, the API server puts the CRD's own APIService back.
 const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
@@ -53,61 +51,131 @@ pub fn is_terminating(object: &Value) -> bool {
     object["metadata"]["deletionTimestamp"].is_string()
 }
 
-pub async fn register(
-    upstream: &Upstream,
-    own_namespace: &str,
-    port: u16,
-    bundle: &str,
-) -> anyhow::Result<()> {
-    let namespace = upstream
-        .get(&format!("/api/v1/namespaces/{own_namespace}"))
-        .await
-        .context("cannot read the namespace")?;
-    if is_terminating(&namespace) {
-        bail!("the namespace {own_namespace} is being deleted");
-    }
-    // With this owner, deleting the manifests removes the APIServices even if no daemon runs.
-    let role = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{SERVICE}");
-    let role: Value = upstream
-        .get(&role)
-        .await
-        .context("cannot read the API's ClusterRole")?;
-    let owner = json!({
-        "apiVersion": role["apiVersion"],
-        "kind": role["kind"],
-        "name": SERVICE,
-        "uid": role["metadata"]["uid"],
-    });
-    let mut patch = json!({
-        "metadata": {
-            "labels": {AUTOMANAGED: "false", MANAGED_BY: "rolloutd"},
-            "ownerReferences": [owner],
-        },
-        "spec": {
-            "service": {"namespace": own_namespace, "name": SERVICE, "port": port},
-            "caBundle": bundle,
-        },
-    });
-    // Check both before changing either. If the second were refused, the daemon would exit and
-    // leave the first with no server.
-    for group in Group::ALL {
-        find_replaceable(upstream, group, own_namespace).await?;
-    }
-    for group in Group::ALL {
-        for tries in 1.. {
-            let found = find_replaceable(upstream, group, own_namespace).await?;
-            patch["metadata"]["resourceVersion"] = found["metadata"]["resourceVersion"].clone();
-            match upstream
-                .write(Method::PATCH, &path(group), Format::MergePatch, &patch)
-                .await
-            {
-                Ok(_) => break,
-                Err(error) if error.is_conflict() && tries < MAX_CONFLICTS => {}
-                Err(error) => bail!("cannot register the APIService {}: {error}", name(group)),
-            }
+/// Who serves `v1`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// The CRDs do, for at least one of the groups.
+    Crds,
+    Available,
+    /// The daemon should, and this is what the API server says of it.
+    Unavailable(String),
+}
+
+impl Standing {
+    /// Of an APIService that names the daemon's Service.
+    pub fn of(api_service: &Value) -> Standing {
+        let mut conditions = api_service["status"]["conditions"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        match conditions.find(|condition| condition["type"] == "Available") {
+            Some(condition) if condition["status"] == "True" => Standing::Available,
+            Some(condition) => Standing::Unavailable(text::quote(
+                condition["message"].as_str().unwrap_or_default(),
+            )),
+            None => Standing::Unavailable("the API server has not checked it".to_owned()),
         }
     }
-    Ok(())
+}
+
+/// How the API server is to reach this replica.
+pub struct Registration {
+    pub upstream: Upstream,
+    pub own_namespace: String,
+    port: u16,
+    /// The certificates that it is to trust. They change with each renewal.
+    pub bundle: Mutex<String>,
+    owner: Value,
+}
+
+impl Registration {
+    /// Fails if either APIService is not rolloutd's to take.
+    pub async fn prepare(
+        upstream: &Upstream,
+        own_namespace: &str,
+        port: u16,
+        bundle: String,
+    ) -> anyhow::Result<Registration> {
+        let namespace = upstream
+            .get(&format!("/api/v1/namespaces/{own_namespace}"))
+            .await
+            .context("cannot read the namespace")?;
+        if is_terminating(&namespace) {
+            bail!("the namespace {own_namespace} is being deleted");
+        }
+        for group in Group::ALL {
+            find_replaceable(upstream, group, own_namespace).await?;
+        }
+        // With this owner, deleting the manifests removes the APIServices even if no daemon runs.
+        let role = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{SERVICE}");
+        let role: Value = upstream
+            .get(&role)
+            .await
+            .context("cannot read the API's ClusterRole")?;
+        let owner = json!({
+            "apiVersion": role["apiVersion"],
+            "kind": role["kind"],
+            "name": SERVICE,
+            "uid": role["metadata"]["uid"],
+        });
+        Ok(Registration {
+            upstream: upstream.clone(),
+            own_namespace: own_namespace.to_owned(),
+            port,
+            bundle: Mutex::new(bundle),
+            owner,
+        })
+    }
+
+    /// The fields that make an APIService ours.
+    pub fn fields(&self) -> Value {
+        json!({
+            "metadata": {
+                "labels": {AUTOMANAGED: "false", MANAGED_BY: "rolloutd"},
+                "ownerReferences": [self.owner],
+            },
+            "spec": {
+                "service": {"namespace": self.own_namespace, "name": SERVICE, "port": self.port},
+                "caBundle": *self.bundle.lock(),
+            },
+        })
+    }
+
+    /// One group that is ours and unavailable is enough to hold up the cluster, so that counts most.
+    pub async fn standing(&self) -> Result<Standing, StatusError> {
+        let mut standing = Standing::Available;
+        for group in Group::ALL {
+            let found = registered(&self.upstream, group, &self.own_namespace).await?;
+            match found.as_ref().map_or(Standing::Crds, Standing::of) {
+                Standing::Available => {}
+                Standing::Crds => standing = Standing::Crds,
+                unavailable @ Standing::Unavailable(_) => return Ok(unavailable),
+            }
+        }
+        Ok(standing)
+    }
+
+    pub async fn register(&self) -> anyhow::Result<()> {
+        let (upstream, mut patch) = (&self.upstream, self.fields());
+        for group in Group::ALL {
+            for tries in 1.. {
+                let found = find_replaceable(upstream, group, &self.own_namespace).await?;
+                patch["metadata"]["resourceVersion"] = found["metadata"]["resourceVersion"].clone();
+                match upstream
+                    .write(Method::PATCH, &path(group), Format::MergePatch, &patch)
+                    .await
+                {
+                    Ok(_) => break,
+                    Err(error) if error.is_conflict() && tries < MAX_CONFLICTS => {}
+                    Err(error) => {
+                        return Err(error)
+                            .context(format!("cannot register the APIService {}", name(group)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 async fn find_replaceable(

@@ -29,6 +29,7 @@ pub enum Reason {
     RequestEntityTooLarge,
     ServiceUnavailable,
     Timeout,
+    TooManyRequests,
     Unauthorized,
     UnsupportedMediaType,
 }
@@ -45,6 +46,7 @@ impl Reason {
             Reason::RequestEntityTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Reason::ServiceUnavailable => StatusCode::SERVICE_UNAVAILABLE,
             Reason::Timeout => StatusCode::REQUEST_TIMEOUT,
+            Reason::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
             Reason::Unauthorized => StatusCode::UNAUTHORIZED,
             Reason::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         }
@@ -52,7 +54,11 @@ impl Reason {
 }
 
 pub fn json_response(code: StatusCode, object: &Value) -> Response<Body> {
-    let mut response = Response::new(Body::from(object.to_string()));
+    response_with_json(code, Body::from(object.to_string()))
+}
+
+pub fn response_with_json(code: StatusCode, body: Body) -> Response<Body> {
+    let mut response = Response::new(body);
     *response.status_mut() = code;
     response.headers_mut().insert(
         header::CONTENT_TYPE,
@@ -122,8 +128,20 @@ impl StatusError {
         self.code == StatusCode::CONFLICT
     }
 
+    pub fn is_too_large(&self) -> bool {
+        self.code == StatusCode::PAYLOAD_TOO_LARGE
+    }
+
     pub fn into_response(self) -> Response<Body> {
-        json_response(self.code, &self.status)
+        let mut response = json_response(self.code, &self.status);
+        // Kubernetes' clients repeat a request by themselves if it is refused with this header.
+        if self.code == StatusCode::TOO_MANY_REQUESTS {
+            let one_second = HeaderValue::from_static("1");
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, one_second);
+        }
+        response
     }
 }
 

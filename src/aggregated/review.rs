@@ -78,8 +78,8 @@ pub async fn of_write(
         return Ok(verdict.warnings);
     }
     // A config that was stored with faults can still be scaled, and mended one fault at a time.
-    let stored: Option<Raw> = match target.name {
-        Some(_) => call.upstream.find(&target.path()).await?,
+    let stored = match target.name {
+        Some(_) => call.upstream.find_raw(&target.path()).await?,
         None => None,
     };
     let known = match stored.as_ref().and_then(config_of) {
@@ -128,7 +128,7 @@ fn next_revision(config: &Config) -> Result<Value, Fault> {
         .map_err(|why| Fault::new(why.field(), &why.detail()))?;
     let mut images = Labels::new();
     for container in outline.all_containers() {
-        if container.image.trim().is_empty() && spec.trigger_of(&container.name).is_some() {
+        if container.image.trim().is_empty() && config.gets_image(&container.name) {
             images.insert(container.name.clone(), STAND_IN_IMAGE.to_owned());
         }
     }

@@ -18,7 +18,7 @@ use super::live_config::{LiveConfig, config_path, config_response};
 use super::response::{ApiResult, StatusError};
 use crate::api::{Labels, Spec, names};
 use crate::plan::request::{Hooks, Rejected, Request};
-use crate::plan::{Action, WorkloadKey};
+use crate::plan::{Action, Identity, WorkloadKey};
 use crate::wire::render;
 
 /// The annotation that holds a [`Marker`]. It is removed from the PUT, and so is never stored.
@@ -140,10 +140,11 @@ async fn restore(
         &target.id.name,
     ))
     .await?;
-    let raw = live
-        .revisions
-        .iter()
-        .find(|raw| raw.metadata.name == target.id.name);
+    let Identity {
+        namespace, name, ..
+    } = &target.id;
+    let path = format!("/api/v1/namespaces/{namespace}/replicationcontrollers/{name}");
+    let raw = call.upstream.find_raw(&path).await?;
     let frozen = raw
         .ok_or(Rejected::NoSuchRevision(target.number))?
         .frozen_config()

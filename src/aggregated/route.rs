@@ -3,6 +3,7 @@
 
 use std::str::FromStr;
 
+use super::probe;
 use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP, TagName, names};
 use crate::plan::WorkloadKey;
 
@@ -101,6 +102,8 @@ pub enum OpenApi {
 pub enum Route {
     Discovery(Group),
     OpenApi(OpenApi),
+    /// The discovery of the [probe](super::probe)'s group.
+    Probe,
     /// Something that the CRD serves too.
     Stored(ResourcePath),
     Config(WorkloadKey, Subresource),
@@ -111,10 +114,23 @@ pub enum Route {
 }
 
 impl Route {
+    pub fn namespace(&self) -> Option<&str> {
+        match self {
+            Route::Discovery(_) | Route::OpenApi(_) | Route::Probe => None,
+            Route::Stored(ResourcePath { namespace, .. }) | Route::Tags(namespace) => {
+                namespace.as_deref()
+            }
+            Route::Config(config, _) => Some(&config.namespace),
+            Route::Tag(name) => Some(&name.stream.namespace),
+            Route::Imports(namespace) => Some(namespace),
+        }
+    }
+
     pub fn of(path: &str) -> Option<Route> {
         let segments: Vec<_> = path.trim_matches('/').split('/').collect();
         let (group, rest) = match segments.as_slice() {
             ["openapi", version] => return version.parse().ok().map(Route::OpenApi),
+            ["apis", probe::GROUP, "v1"] => return Some(Route::Probe),
             ["apis", name, "v1", rest @ ..] => (
                 Group::ALL.into_iter().find(|group| group.name() == *name)?,
                 rest,

@@ -4,8 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use http::Request;
+use axum::body::{Body, Bytes, HttpBody};
+use futures::{StreamExt, TryStreamExt};
+use http::{Method, Request};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -21,11 +22,14 @@ use super::call::Call;
 use super::certificate::{Certificate, provider};
 use super::dispatch::dispatch;
 use super::front_proxy::{FrontProxy, common_name};
+use super::memory::{self, Memory};
 use super::response::{ApiResult, Reason, StatusError};
+use super::route::Route;
 use super::upstream::Upstream;
+use crate::api::Extent;
+use crate::cluster::Budget;
 
-/// The API server's own limit.
-const MAX_BODY: usize = 3 * 1024 * 1024;
+const MAX_BODY: usize = Extent::OBJECT.bytes;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -58,13 +62,14 @@ impl Credentials {
 }
 
 pub async fn serve(mut listener: TcpListener, credentials: CurrentCredentials, upstream: Upstream) {
+    let budget = memory::budget();
     loop {
         // axum's `accept` retries after errors, such as running out of file descriptors.
         let (stream, address) = axum::serve::Listener::accept(&mut listener).await;
         let credentials = credentials.clone();
-        let upstream = upstream.clone();
+        let (upstream, budget) = (upstream.clone(), budget.clone());
         tokio::spawn(async move {
-            if let Err(error) = serve_connection(stream, &credentials, &upstream).await {
+            if let Err(error) = serve_connection(stream, &credentials, &upstream, &budget).await {
                 tracing::debug!(%error, %address, "a connection to the API for oc has failed");
             }
         });
@@ -75,6 +80,7 @@ async fn serve_connection(
     stream: TcpStream,
     credentials: &CurrentCredentials,
     upstream: &Upstream,
+    budget: &Budget,
 ) -> anyhow::Result<()> {
     stream.set_nodelay(true)?;
     let handshake = credentials.borrow().tls.accept(stream);
@@ -84,7 +90,7 @@ async fn serve_connection(
     let peer = certificate.and_then(common_name).unwrap_or_default();
     let service = service_fn(|request| async {
         // Boxed, or each open watch would keep the memory of the largest handler.
-        let answer = Box::pin(respond(request, &peer, credentials, upstream)).await;
+        let answer = Box::pin(respond(request, &peer, credentials, upstream, budget)).await;
         Ok::<_, Infallible>(answer.unwrap_or_else(StatusError::into_response))
     });
     Ok(hyper::server::conn::http1::Builder::new()
@@ -97,28 +103,77 @@ async fn respond(
     peer: &str,
     credentials: &CurrentCredentials,
     upstream: &Upstream,
+    budget: &Budget,
 ) -> ApiResult {
     let (head, body) = request.into_parts();
     let caller = credentials.borrow().proxy.caller(peer, &head.headers);
     let Some(caller) = caller else {
         return Err(StatusError::new(Reason::Unauthorized, "Unauthorized"));
     };
-    let read_body = axum::body::to_bytes(Body::new(body), MAX_BODY);
-    let Ok(body) = timeout(BODY_TIMEOUT, read_body).await else {
-        return Err(StatusError::new(Reason::Timeout, "the body did not arrive"));
+    let route = Route::of(head.uri.path());
+    let memory = match route.as_ref().filter(|_| head.method == Method::GET) {
+        // If these were refused, the API server would take the whole API to be unavailable.
+        Some(Route::Discovery(_) | Route::OpenApi(_) | Route::Probe) => Ok(Memory::default()),
+        _ => Memory::of_request(
+            budget,
+            route
+                .as_ref()
+                .and_then(Route::namespace)
+                .unwrap_or_default(),
+        ),
     };
-    let Ok(body) = body else {
-        let message = format!("the body is cut short, or has more than {MAX_BODY} bytes");
-        return Err(StatusError::new(Reason::RequestEntityTooLarge, message));
+    let body = if head.method == Method::GET {
+        Body::empty()
+    } else {
+        Body::new(body)
     };
+    let (body, memory) = timeout(BODY_TIMEOUT, read_body(body, memory))
+        .await
+        .map_err(|_| StatusError::new(Reason::Timeout, "the body did not arrive"))??;
     let call = Call {
-        upstream: upstream.clone(),
+        upstream: Upstream {
+            memory: memory.clone(),
+            ..upstream.clone()
+        },
         caller,
         method: head.method,
-        path: head.uri.path().to_owned(),
         query: head.uri.query().unwrap_or_default().to_owned(),
         headers: head.headers,
         body,
     };
-    dispatch(&call).await
+    let response = dispatch(&call, route).await?;
+
+    // What is left of the request is its response, which a caller may be slow to read. One that is
+    // made as it is sent has no size yet, and accounts for itself.
+    if let Some(size) = response.body().size_hint().exact() {
+        memory.keep(size as usize);
+    }
+    let keep_until_sent = move |_: &Bytes| _ = &memory;
+    Ok(response.map(|body| Body::from_stream(body.into_data_stream().inspect_ok(keep_until_sent))))
+}
+
+/// A body that is refused is still read to its end, though not kept. Otherwise the API server would
+/// report a broken connection in place of the refusal.
+async fn read_body(
+    body: Body,
+    mut memory: Result<Memory, StatusError>,
+) -> Result<(Bytes, Memory), StatusError> {
+    let mut chunks = body.into_data_stream();
+    let mut bytes = vec![];
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| StatusError::bad_request("the body is cut short"))?;
+        let length = bytes.len() + chunk.len();
+        memory = memory.and_then(|memory| {
+            if length > MAX_BODY {
+                let message = format!("the body has more than {MAX_BODY} bytes");
+                return Err(StatusError::new(Reason::RequestEntityTooLarge, message));
+            }
+            memory.reserve(length).map(|()| memory)
+        });
+        match memory {
+            Ok(_) => bytes.extend_from_slice(&chunk),
+            Err(_) => bytes = vec![],
+        }
+    }
+    Ok((bytes.into(), memory?))
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::call::Call;
 use super::response::StatusError;
 use super::route::{Group, ResourcePath};
-use crate::api::{StreamName, TagSpec, TagStatus};
+use super::tag_view;
+use crate::api::{Labels, StreamName, TagSpec, TagStatus};
 use crate::plan::Stream;
 use crate::plan::stream::signature;
 use crate::wire::view::Raw;
@@ -16,6 +17,7 @@ use crate::wire::view::Raw;
 pub struct StoredStream {
     pub object: Value,
     pub stream: Stream,
+    labels: Labels,
 }
 
 impl StoredStream {
@@ -23,6 +25,7 @@ impl StoredStream {
         let raw: Raw = crate::api::parse(&object.to_string()).map_err(StatusError::unavailable)?;
         Ok(StoredStream {
             stream: raw.stream(),
+            labels: raw.metadata.labels,
             object,
         })
     }
@@ -57,6 +60,11 @@ impl StoredStream {
                 StoredStream::of(call.upstream.get(&stream_path(name).path()).await?)
             }
         }
+    }
+
+    /// The ImageStreamTag, if the tag has an image.
+    pub fn view(&self, tag: &str) -> Option<Value> {
+        tag_view::resolved(&self.stream, &self.labels, tag)
     }
 
     pub fn tag(&self, name: &str) -> Option<&TagSpec> {

@@ -1,18 +1,22 @@
 //! Applies strategic merge patches, which `oc` sends and a CRD does not accept.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value};
 
 const PATCH: &str = "$patch";
 const RETAIN: &str = "$retainKeys";
 const ORDER: &str = "$setElementOrder/";
 const REMOVE: &str = "$deleteFromPrimitiveList/";
-/// Merging lists takes quadratic time. The API server puts the same limit on a JSON patch.
+/// The API server puts the same limit on a JSON patch.
 const MAX_ITEMS: usize = 10_000;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Malformed {
     #[error("an item of {0:?} in the patch lacks its merge key {1:?}")]
     NoKey(String, &'static str),
+    #[error("the patch changes the lists of one item of {0:?} twice")]
+    Repeated(String),
     #[error("the patch has a directive {0} that is unknown or of the wrong type")]
     Directive(String),
     #[error("the lists in the patch have more than {MAX_ITEMS} items")]
@@ -61,11 +65,17 @@ impl Key {
         }
     }
 
-    fn position(self, list: &[Value], item: &Value) -> Option<usize> {
-        list.iter()
-            .position(|other| self.of(other) == self.of(item))
+    /// Where each key first occurs in `list`.
+    pub fn positions(self, list: &[Value]) -> Positions {
+        let mut positions = HashMap::new();
+        for (position, item) in list.iter().enumerate() {
+            positions.entry(self.of(item).clone()).or_insert(position);
+        }
+        positions
     }
 }
+
+type Positions = HashMap<Value, usize>;
 
 pub fn apply(object: &mut Value, patch: &Value) -> Result<(), Malformed> {
     if count_items(patch) > MAX_ITEMS {
@@ -99,7 +109,8 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
         _ => return Err(Malformed::Directive(PATCH.to_owned())),
     };
     if let Some(kept) = list_directive(patch, RETAIN)? {
-        fields.retain(|field, _| kept.iter().any(|name| name == field));
+        let kept: HashSet<_> = kept.iter().filter_map(Value::as_str).collect();
+        fields.retain(|field, _| kept.contains(field.as_str()));
     }
     for (field, change) in patch {
         if field == PATCH || field == RETAIN {
@@ -109,6 +120,7 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
             if let Some(unwanted) = list_directive(patch, field)?
                 && let Some(Value::Array(items)) = fields.get_mut(list)
             {
+                let unwanted: HashSet<_> = unwanted.iter().collect();
                 items.retain(|item| !unwanted.contains(item));
             }
         } else if let Some(list) = field.strip_prefix(ORDER) {
@@ -118,26 +130,28 @@ fn merge(name: &str, target: &mut Value, patch: &Value) -> Result<(), Malformed>
                 && let Some(key) = Key::of_list(name, list)
                 && let Some(Value::Array(items)) = fields.get_mut(list)
             {
-                *items = arrange(key, items.clone(), order, items);
+                let old = key.positions(items);
+                *items = arrange(key, std::mem::take(items), order, &old);
             }
         } else if change.is_null() {
             fields.remove(field);
         } else if let Some(key) = Key::of_list(name, field)
             && let Some(changes) = change.as_array()
         {
-            let old = match fields.get(field) {
-                Some(Value::Array(old)) => old.as_slice(),
-                _ => &[],
+            let old = match fields.remove(field) {
+                Some(Value::Array(old)) => old,
+                _ => vec![],
             };
+            let (old_length, old_positions) = (old.len(), key.positions(&old));
             let items = merge_items(field, key, old, changes)?;
             let merged = match list_directive(patch, &format!("{ORDER}{field}"))? {
                 Some(order) => {
                     // The API server merges in place. So when it orders the list, a new item that
                     // has taken a deleted one's slot counts as an old item.
-                    let in_old_slots = &items[..items.len().min(old.len())];
-                    arrange(key, items.clone(), order, in_old_slots)
+                    let in_old_slots = key.positions(&items[..items.len().min(old_length)]);
+                    arrange(key, items, order, &in_old_slots)
                 }
-                None => arrange(key, items, changes, old),
+                None => arrange(key, items, changes, &old_positions),
             };
             fields.insert(field.clone(), merged.into());
         } else {
@@ -162,7 +176,7 @@ fn list_directive<'a>(
 fn merge_items(
     name: &str,
     key: Key,
-    old: &[Value],
+    mut items: Vec<Value>,
     changes: &[Value],
 ) -> Result<Vec<Value>, Malformed> {
     if changes.iter().any(|change| change[PATCH] == "replace") {
@@ -172,52 +186,73 @@ fn merge_items(
             .cloned()
             .collect());
     }
-    if let Key::Field(field) = key
-        && changes.iter().any(|change| key.of(change).is_null())
-    {
+    let lacks_key = |change| {
+        matches!(
+            key.of(change),
+            Value::Null | Value::Array(_) | Value::Object(_)
+        )
+    };
+    if changes.iter().any(lacks_key) {
+        let field = match key {
+            Key::Field(field) => field,
+            Key::Itself => "its own value",
+        };
         return Err(Malformed::NoKey(name.to_owned(), field));
     }
-    let (deletions, changes): (Vec<_>, Vec<_>) = changes
-        .iter()
-        .cloned()
-        .partition(|change| change[PATCH] == "delete");
-    let mut items: Vec<_> = old
-        .iter()
-        .filter(|item| key.position(&deletions, item).is_none())
-        .cloned()
-        .collect();
-    for change in &changes {
-        let index = key.position(&items, change).unwrap_or_else(|| {
+    let (deletions, changes): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| change[PATCH] == "delete");
+    let deleted: HashSet<_> = deletions.into_iter().map(|change| key.of(change)).collect();
+    items.retain(|item| !deleted.contains(key.of(item)));
+
+    let mut positions = key.positions(&items);
+    let mut with_lists_changed = HashSet::new();
+    for change in changes {
+        let position = *positions
+            .entry(key.of(change).clone())
+            .or_insert(items.len());
+        if position == items.len() {
             items.push(Value::Null);
-            items.len() - 1
-        });
-        merge(name, &mut items[index], change)?;
+        }
+        // Two ports may have one number. But a list is merged whole each time, so to do that again
+        // and again would take quadratic time.
+        if has_list(change) && !with_lists_changed.insert(position) {
+            return Err(Malformed::Repeated(name.to_owned()));
+        }
+        merge(name, &mut items[position], change)?;
     }
     Ok(items)
 }
 
+fn has_list(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().any(has_list),
+        other => other.is_array(),
+    }
+}
+
 /// Orders a merged list as the API server does. The items in `order` take that order. Any other
 /// item goes before the next of those only if it was before it in `old`.
-fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &[Value]) -> Vec<Value> {
+fn arrange(key: Key, items: Vec<Value>, order: &[Value], old: &Positions) -> Vec<Value> {
+    let order = key.positions(order);
     let (mut named, others): (Vec<_>, Vec<_>) = items
         .into_iter()
-        .partition(|item| key.position(order, item).is_some());
-    named.sort_by_cached_key(|item| key.position(order, item));
-    let mut others = others.into_iter().peekable();
+        .partition(|item| order.contains_key(key.of(item)));
+    named.sort_by_cached_key(|item| order.get(key.of(item)));
+    let with_old_position = |item| (old.get(key.of(&item)), item);
+    let mut others = others.into_iter().map(with_old_position).peekable();
     let mut arranged = vec![];
-    for item in named {
-        if let Some(old_position) = key.position(old, &item) {
-            let was_before = |other: &Value| {
-                key.position(old, other)
-                    .is_some_and(|position| position < old_position)
+    for (old_position, item) in named.into_iter().map(with_old_position) {
+        if old_position.is_some() {
+            let was_before = |(position, _): &(Option<&usize>, Value)| {
+                position.is_some() && *position < old_position
             };
-            while let Some(other) = others.next_if(was_before) {
+            while let Some((_, other)) = others.next_if(was_before) {
                 arranged.push(other);
             }
         }
         arranged.push(item);
     }
-    arranged.extend(others);
+    arranged.extend(others.map(|(_, other)| other));
     arranged
 }
 
@@ -228,7 +263,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::fixtures::seeded;
+    use crate::testing::fixtures::{awkward_json, seeded};
 
     fn patched(mut object: Value, patch: Value) -> Result<Value, Malformed> {
         apply(&mut object, &patch).map(|()| object)
@@ -328,6 +363,7 @@ mod tests {
         for spec in [
             json!({"containers": [{"image": "a"}]}),
             json!({"volumes": [7]}),
+            json!({"containers": [{"name": "a", "env": []}, {"name": "a", "env": []}]}),
             json!({"$patch": 1}),
             json!({"$retainKeys": 1}),
             json!({"volumes": named(&"a".repeat(MAX_ITEMS + 1))}),
@@ -395,6 +431,21 @@ mod tests {
                 return Err(TestCaseError::reject("it is refused"));
             };
             prop_assert_eq!(&result["spec"]["replicas"], 3);
+        }
+
+        #[test]
+        fn outside_of_directives_and_merged_lists_it_is_a_merge_patch(
+            object in awkward_json(),
+            patch in awkward_json(),
+        ) {
+            let text = patch.to_string();
+            let is_plain = !["$patch", "\"spec\"", "\"containers\""].iter().any(|word| text.contains(word));
+            let mut expected = object.clone();
+            json_patch::merge(&mut expected, &patch);
+            let result = patched(object, patch.clone());
+            if is_plain && count_items(&patch) <= MAX_ITEMS {
+                prop_assert_eq!(result, Ok(expected));
+            }
         }
 
         #[test]

@@ -1,97 +1,38 @@
-//! Translates a reply to `v1` as it arrives, so that a list or a watch needs memory for only one
-//! object at a time. The end of each object is found by counting brackets.
-
-use std::mem::take;
+//! Translates a reply to `v1` as it arrives.
 
 use super::route::Group;
 use super::translate;
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    /// One object, or a watch's events.
-    Objects,
-    /// A list or a table, whose items are inside an array inside an object.
-    Collection,
-}
+pub use crate::wire::split::Shape;
+use crate::wire::split::{Piece, Splitter};
 
 pub struct StreamRewriter {
     group: Group,
-    /// How many brackets enclose each object.
-    object_depth: usize,
-    /// How many brackets are open.
-    depth: usize,
-    position: Position,
-    /// The bytes that cannot be translated until more have arrived.
-    buffer: Vec<u8>,
-}
-
-/// Brackets inside a JSON string do not count.
-#[derive(Clone, Copy)]
-enum Position {
-    OutsideString,
-    InString,
-    AfterBackslash,
+    splitter: Splitter,
 }
 
 impl StreamRewriter {
     pub fn new(group: Group, shape: Shape) -> StreamRewriter {
-        let object_depth = match shape {
-            Shape::Objects => 0,
-            Shape::Collection => 2,
-        };
         StreamRewriter {
             group,
-            object_depth,
-            depth: 0,
-            position: Position::OutsideString,
-            buffer: vec![],
+            splitter: Splitter::new(shape),
         }
+    }
+
+    /// How many bytes cannot be translated until more have arrived.
+    pub fn buffered(&self) -> usize {
+        self.splitter.buffered()
     }
 
     /// Takes the next bytes of the reply, and returns as much as can be passed on.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<u8> {
         let mut output = vec![];
-        for &byte in bytes {
-            match self.position {
-                Position::OutsideString => self.feed_outside_string(byte, &mut output),
-                Position::InString => {
-                    self.buffer.push(byte);
-                    match byte {
-                        b'"' => self.position = Position::OutsideString,
-                        b'\\' => self.position = Position::AfterBackslash,
-                        _ => {}
-                    }
-                }
-                Position::AfterBackslash => {
-                    self.buffer.push(byte);
-                    self.position = Position::InString;
-                }
-            }
+        for piece in self.splitter.feed(bytes) {
+            output.append(&mut match piece {
+                Piece::Object(bytes) => translate::item(self.group, &bytes),
+                Piece::Around(bytes) => translate::fragment(self.group, &bytes),
+            });
         }
         output
-    }
-
-    fn feed_outside_string(&mut self, byte: u8, output: &mut Vec<u8>) {
-        if matches!(byte, b'{' | b'[') && self.depth == self.object_depth {
-            // An object begins, so what is buffered is the text of the list around it.
-            output.extend(translate::fragment(self.group, &take(&mut self.buffer)));
-        }
-        self.buffer.push(byte);
-        match byte {
-            b'"' => self.position = Position::InString,
-            b'{' | b'[' => self.depth += 1,
-            b'}' | b']' => {
-                self.depth = self.depth.saturating_sub(1);
-                if self.depth == self.object_depth {
-                    output.extend(translate::item(self.group, &take(&mut self.buffer)));
-                } else if self.depth == 0 {
-                    output.extend(translate::fragment(self.group, &take(&mut self.buffer)));
-                }
-            }
-            // The newline after a watch event is sent at once, for clients that read by lines.
-            _ if self.depth == 0 => output.append(&mut self.buffer),
-            _ => {}
-        }
     }
 }
 

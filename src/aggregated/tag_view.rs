@@ -1,28 +1,34 @@
 //! Renders a stream's tags as OpenShift's ImageStreamTag and Image objects.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use super::stored_stream::StoredStream;
-use crate::api::{STREAM_API_VERSION, StreamName, TagItem, TagSpec};
+use crate::api::{Labels, STREAM_API_VERSION, StreamName, TagItem, TagSpec};
+use crate::plan::Stream;
+
+/// Each tag repeats its stream's labels, so without a limit a list of them could take gigabytes.
+const MAX_LABELS: usize = 100;
 
 /// The ImageStreamTag with its current image, or `None` if the tag has no image.
-pub fn resolved(stored: &StoredStream, tag: &str) -> Option<Value> {
-    let (Some(spec), Some(status)) = stored.stream.tag(tag) else {
+pub fn resolved(stream: &Stream, labels: &Labels, tag: &str) -> Option<Value> {
+    let (Some(spec), Some(status)) = stream.tag(tag) else {
         return None;
     };
     let item = status.items.first()?;
+    let labels: BTreeMap<_, _> = labels.iter().take(MAX_LABELS).collect();
     let details = json!({
         "metadata": {
-            "uid": stored.stream.id.uid,
-            "resourceVersion": stored.stream.id.version,
-            "labels": stored.object["metadata"]["labels"],
+            "uid": stream.id.uid,
+            "resourceVersion": stream.id.version,
+            "labels": Some(labels).filter(|labels| !labels.is_empty()),
             "creationTimestamp": item.created,
         },
         "generation": item.generation,
         "conditions": status.conditions,
         "image": image(item),
     });
-    let mut view = unresolved(&stored.stream.name(), spec);
+    let mut view = unresolved(&stream.name(), spec);
     json_patch::merge(&mut view, &details);
     Some(view)
 }
@@ -50,26 +56,21 @@ pub fn image(item: &TagItem) -> Value {
     })
 }
 
-pub fn table(metadata: &Value, views: &[Value]) -> Value {
+/// A table of tags, without its rows and its metadata.
+pub fn table_head() -> Value {
     let columns = [("Name", "name"), ("Image reference", ""), ("Updated", "")]
         .map(|(name, format)| json!({"name": name, "type": "string", "format": format}));
-    let row = |view: &Value| {
-        let metadata = &view["metadata"];
-        json!({
-            "cells": [
-                metadata["name"],
-                view["image"]["dockerImageReference"],
-                metadata["creationTimestamp"],
-            ],
-            "object": view,
-        })
-    };
-    let rows: Vec<_> = views.iter().map(row).collect();
+    json!({"apiVersion": "meta.k8s.io/v1", "kind": "Table", "columnDefinitions": columns})
+}
+
+pub fn row(view: &Value) -> Value {
+    let metadata = &view["metadata"];
     json!({
-        "apiVersion": "meta.k8s.io/v1",
-        "kind": "Table",
-        "metadata": metadata,
-        "columnDefinitions": columns,
-        "rows": rows,
+        "cells": [
+            metadata["name"],
+            view["image"]["dockerImageReference"],
+            metadata["creationTimestamp"],
+        ],
+        "object": view,
     })
 }

@@ -12,12 +12,13 @@ use super::access::{Permission, Verb};
 use super::call::Call;
 use super::format::Format;
 use super::response::{ApiResult, Reason, StatusError, json_response};
-use super::route::{self, Group, ResourcePath};
+use super::route::{self, Group};
 use super::stored_stream::{StoredStream, stream_path};
 use super::tag_view;
 use super::upstream::MAX_CONFLICTS;
-use crate::api::{Labels, Reference, ReferenceKind, STREAM_API_VERSION, TagName, TagSpec};
+use crate::api::{Labels, Reference, ReferenceKind, TagName, TagSpec};
 use crate::cluster::{Retry, tags};
+
 /// How long a write waits for the tag to be resolved, so that a script's next command sees the
 /// image.
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,9 +33,12 @@ fn not_found(name: &TagName) -> StatusError {
 
 pub async fn get(call: &Call, name: &TagName) -> ApiResult {
     let stored = find_stream_with(call, name).await?;
-    let mut view = tag_view::resolved(&stored, &name.tag).ok_or_else(|| not_found(name))?;
+    let mut view = stored.view(&name.tag).ok_or_else(|| not_found(name))?;
     if wants_table(call) {
-        view = tag_view::table(&json!({}), &[view]);
+        let row = tag_view::row(&view);
+        view = tag_view::table_head();
+        view["rows"] = json!([row]);
+        view["metadata"] = json!({});
     }
     Ok(json_response(StatusCode::OK, &view))
 }
@@ -47,65 +51,7 @@ async fn find_stream_with(call: &Call, name: &TagName) -> Result<StoredStream, S
     }
 }
 
-/// The caller's `limit` counts streams, so a page can hold more tags than that.
-pub async fn list(call: &Call, namespace: Option<&str>) -> ApiResult {
-    if call.flag("watch") {
-        return Err(StatusError::unsupported("watch"));
-    }
-    let selector = call.parameter("fieldSelector").unwrap_or_default();
-    // The selector has to be honoured, because RBAC may have allowed the list for this name only.
-    let only = match selector.strip_prefix("metadata.name=") {
-        Some(name) if !name.contains(',') => Some(name.trim_start_matches('=')),
-        None if selector.is_empty() => None,
-        _ => {
-            return Err(StatusError::bad_request(
-                "the only field selector for tags is metadata.name=STREAM:TAG",
-            ));
-        }
-    };
-    let query = call.query_of(&["labelSelector", "limit", "continue"]);
-    #[derive(Deserialize)]
-    struct Streams {
-        metadata: Value,
-        items: Vec<Box<serde_json::value::RawValue>>,
-    }
-    let streams = ResourcePath::collection(Group::Image, namespace).path();
-    let page: Streams = call.upstream.get(&format!("{streams}?{query}")).await?;
-    let mut items = vec![];
-    for raw in page.items {
-        // One stream that cannot be read does not fail the list.
-        let Ok(object) = serde_json::from_str(raw.get()) else {
-            continue;
-        };
-        let Ok(stored) = StoredStream::of(object) else {
-            continue;
-        };
-        for tag in &stored.stream.spec.tags {
-            if let Some(view) = tag_view::resolved(&stored, &tag.name)
-                && only.is_none_or(|name| view["metadata"]["name"] == name)
-            {
-                items.push(view);
-            }
-        }
-    }
-    let metadata = json!({
-        "resourceVersion": page.metadata["resourceVersion"],
-        "continue": page.metadata["continue"],
-    });
-    let list = if wants_table(call) {
-        tag_view::table(&metadata, &items)
-    } else {
-        json!({
-            "apiVersion": STREAM_API_VERSION,
-            "kind": "ImageStreamTagList",
-            "metadata": metadata,
-            "items": items,
-        })
-    };
-    Ok(json_response(StatusCode::OK, &list))
-}
-
-fn wants_table(call: &Call) -> bool {
+pub fn wants_table(call: &Call) -> bool {
     call.header(header::ACCEPT).contains("as=Table")
 }
 
@@ -188,7 +134,7 @@ async fn set(
     let tag = written.tag(&name.tag).0.unwrap_or(&tag);
     let tags = std::slice::from_ref(tag);
     let stored = StoredStream::await_resolved(call, &name.stream, tags, RESOLVE_TIMEOUT).await?;
-    let view = tag_view::resolved(&stored, &name.tag);
+    let view = stored.view(&name.tag);
     Ok(view.unwrap_or_else(|| tag_view::unresolved(&name.stream, tag)))
 }
 
@@ -215,7 +161,7 @@ async fn copied_image(
         .await?;
     if let Some(stored) = StoredStream::find(call, &source).await?
         && !digest.is_empty()
-        && let Some(item) = stored.stream.status.find_digest(digest)
+        && let Some(item) = stored.stream.find_digest(digest)
     {
         return Ok(Some(item.docker_image_reference.clone()));
     }

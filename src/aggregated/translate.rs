@@ -1,20 +1,24 @@
 //! Translates objects between `v1`, which callers see, and `v1direct`, which the CRDs serve.
 
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::{Map, Value, json};
 
 use super::managed_fields;
 use super::route::Group;
-use crate::api::{DIRECT_VERSION, ParamsField, keys};
+use crate::api::{DIRECT_VERSION, Extent, ParamsField, keys};
 
 /// `oc describe` crashes on a projected token that lacks this field.
 const EXPIRY: &str = "expirationSeconds";
 const DEFAULT_EXPIRY: u32 = 3600;
+const VOLUMES: &str = "/spec/template/spec/volumes";
 
 /// Also fills in the defaults that `oc` relies on.
 pub fn to_v1(group: Group, object: &mut Value) {
     set_api_version(object, &group.version(DIRECT_VERSION), &group.version("v1"));
     managed_fields::to_v1(group, object);
-    for (_, token) in tokens(object) {
+    for (_, token) in tokens(object.pointer_mut(VOLUMES)) {
         token.entry(EXPIRY).or_insert(json!(DEFAULT_EXPIRY));
     }
     if let Some(field) = absent_params(object) {
@@ -46,13 +50,13 @@ pub fn without_defaults(stored: &Value, object: &mut Value) {
     {
         json_patch::merge(object, &json!({"spec": {"strategy": {field: null}}}));
     }
-    let mut defaulted = Vec::new();
-    for (id, token) in tokens(&mut stored.clone()) {
+    let mut defaulted = HashSet::new();
+    for (id, token) in tokens(stored.pointer(VOLUMES).cloned().as_mut()) {
         if !token.contains_key(EXPIRY) {
-            defaulted.push(id);
+            defaulted.insert(id);
         }
     }
-    for (id, token) in tokens(object) {
+    for (id, token) in tokens(object.pointer_mut(VOLUMES)) {
         if defaulted.contains(&id) && token.get(EXPIRY) == Some(&json!(DEFAULT_EXPIRY)) {
             token.remove(EXPIRY);
         }
@@ -61,6 +65,9 @@ pub fn without_defaults(stored: &Value, object: &mut Value) {
 
 /// Translates the bytes of an object, a watch event, a table's row or a conflict to `v1`.
 pub fn item(group: Group, bytes: &[u8]) -> Vec<u8> {
+    if Extent::of(bytes).within(Extent::OBJECT).is_err() {
+        return fragment(group, bytes);
+    }
     let Ok(mut item) = serde_json::from_slice::<Value>(bytes) else {
         return fragment(group, bytes);
     };
@@ -81,8 +88,8 @@ fn nested_to_v1(group: Group, item: &mut Value) {
     }
 }
 
-/// Translates JSON that cannot be parsed, such as the start of a list. Only the first mention of
-/// the version is replaced, which is its `apiVersion`.
+/// Translates JSON that is not parsed, such as the start of a list or an object that is past the
+/// limits. Only the first mention of the version is replaced, which is its `apiVersion`.
 pub fn fragment(group: Group, bytes: &[u8]) -> Vec<u8> {
     let quoted = |version| format!("{:?}", group.version(version));
     String::from_utf8_lossy(bytes)
@@ -111,14 +118,20 @@ fn items(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
     list.and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-/// Each projected service account token, identified by its volume's name and its path.
-fn tokens(config: &mut Value) -> impl Iterator<Item = (Value, &mut Map<String, Value>)> {
-    items(config.pointer_mut("/spec/template/spec/volumes")).flat_map(|volume| {
-        let name = volume["name"].clone();
+/// Each projected service account token, identified by a hash of its volume's name and its path.
+/// A copy of the name for each token could take far more memory than the config.
+fn tokens(volumes: Option<&mut Value>) -> impl Iterator<Item = (u64, &mut Map<String, Value>)> {
+    items(volumes).flat_map(|volume| {
+        let mut of_name = DefaultHasher::new();
+        volume["name"].hash(&mut of_name);
         let sources = items(volume.pointer_mut("/projected/sources"));
         let tokens =
             sources.filter_map(|source| source.get_mut("serviceAccountToken")?.as_object_mut());
-        tokens.map(move |token| (json!([name, token.get("path")]), token))
+        tokens.map(move |token| {
+            let mut id = of_name.clone();
+            token.get("path").hash(&mut id);
+            (id.finish(), token)
+        })
     })
 }
 

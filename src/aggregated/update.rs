@@ -7,10 +7,10 @@ use super::call::Call;
 use super::format::Format;
 use super::live_config::config_response;
 use super::proxy;
-use super::response::{ApiResult, StatusError};
+use super::response::{ApiResult, Reason, StatusError};
 use super::route::{Group, ResourcePath};
 use super::stream_rewrite::Shape;
-use super::upstream::{self, MAX_CONFLICTS};
+use super::upstream::MAX_CONFLICTS;
 use super::{bounded_patch, preserve_fields, rollback, rollouts, strategic, translate};
 use crate::cluster::Retry;
 use crate::plan::WorkloadKey;
@@ -18,8 +18,7 @@ use crate::plan::WorkloadKey;
 pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
     let submitted = call.object()?;
     let Some(config) = config_at(target) else {
-        let reply = proxy::write(call, Method::PUT, target, Format::Json, submitted).await?;
-        return Ok(proxy::relay(reply, target, Shape::Objects));
+        return forward(call, target, Format::Json, submitted).await;
     };
     // `oc rollout undo` does not retry after a conflict, so that is done here.
     let tries = if rollback::is_rollback(&submitted) {
@@ -28,18 +27,21 @@ pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
         1
     };
     retry_on_conflict(tries, || async {
-        let stored = call.upstream.get(&target.path()).await?;
         let mut object = submitted.clone();
+        let stored = match call.upstream.get(&target.path()).await {
+            Err(error) if error.is_too_large() => {
+                return forward(call, target, Format::Json, object).await;
+            }
+            stored => stored?,
+        };
         let original = rollback::original(call, &config, &stored, &mut object).await?;
         let is_typed = preserve_fields::is_from_typed_client(&stored, &object);
-        let object = run_blocking(move || {
-            translate::without_defaults(&original, &mut object);
-            if is_typed {
-                preserve_fields::restore(&original, &mut object);
-            }
-            Ok(object)
-        });
-        replace(call, target, &stored, object.await?).await
+        translate::without_defaults(&original, &mut object);
+        if is_typed {
+            preserve_fields::restore(&original, &mut object);
+        }
+        drop(original);
+        replace(call, target, &stored, object).await
     })
     .await
 }
@@ -64,11 +66,21 @@ pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
         MAX_CONFLICTS
     };
     retry_on_conflict(tries, || async {
-        let stored: Value = call.upstream.get(&target.path()).await?;
-        let group = target.group;
-        let original = stored.clone();
-        let copy = patch.clone();
-        let object = run_blocking(move || patched(group, &original, format, &copy)).await?;
+        let stored: Value = match call.upstream.get(&target.path()).await {
+            Err(error) if error.is_too_large() && format == Format::StrategicPatch => {
+                let message =
+                    format!("{error}: replace it, or use a patch of the type merge or json");
+                return Err(StatusError::new(Reason::RequestEntityTooLarge, message));
+            }
+            Err(error) if error.is_too_large() => {
+                return forward(call, target, format, patch.clone()).await;
+            }
+            stored => stored?,
+        };
+        let object = patched(target.group, &stored, format, &patch)?;
+        call.upstream
+            .memory
+            .reserve_to_parse(object.to_string().as_bytes(), "the patched object")?;
         if config_at(target).is_some() && asks_only_for_distant_revision(&patch, &stored, &object) {
             return Err(StatusError::bad_request(format!(
                 "status.latestVersion is {}, and can only be raised by one",
@@ -127,14 +139,10 @@ fn patched(
     Ok(object)
 }
 
-/// Runs `work` on another thread. Matching the items of long lists is slow, and would delay the
-/// controllers, which share the runtime's only thread.
-async fn run_blocking(
-    work: impl FnOnce() -> Result<Value, StatusError> + Send + 'static,
-) -> Result<Value, StatusError> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(StatusError::unavailable)?
+/// Leaves a write to the CRD. That is how an object that is too large to parse can be mended.
+async fn forward(call: &Call, target: &ResourcePath, format: Format, body: Value) -> ApiResult {
+    let reply = proxy::write(call, call.method.clone(), target, format, body).await?;
+    Ok(proxy::relay(call, reply, target, Shape::Objects))
 }
 
 /// The config at this path, unless the path is that of a stream or a subresource.
@@ -153,15 +161,15 @@ fn config_at(target: &ResourcePath) -> Option<WorkloadKey> {
 async fn replace(call: &Call, target: &ResourcePath, stored: &Value, object: Value) -> ApiResult {
     let (Some(config), Some(number)) = (config_at(target), raised_version(stored, &object)) else {
         let reply = proxy::write(call, Method::PUT, target, Format::Json, object).await?;
-        return Ok(proxy::relay(reply, target, Shape::Objects));
+        return Ok(proxy::relay(call, reply, target, Shape::Objects));
     };
     rollouts::admit(call, &config, stored, &object).await?;
     let reply = proxy::write(call, Method::PUT, target, Format::Json, object).await?;
     if !reply.status().is_success() {
-        return Ok(proxy::relay(reply, target, Shape::Objects));
+        return Ok(proxy::relay(call, reply, target, Shape::Objects));
     }
     let headers = proxy::relayed_headers(reply.headers());
-    let mut written: Value = upstream::read(reply).await?;
+    let mut written: Value = call.upstream.read_written(reply).await?;
     if call.is_dry_run() {
         json_patch::merge(&mut written, &json!({"status": {"latestVersion": number}}));
     } else {

@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use http::{Method, Request, Response, StatusCode, header, request};
-use kube::api::WatchEvent;
+use kube::api::{ListParams, WatchEvent};
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::format::Format;
+use super::memory::{Memory, ONE_OBJECT};
 use super::response::StatusError;
-use crate::cluster::{Error, Requests};
+use crate::cluster::{Error, Listing, Requests, Resource};
+use crate::wire::view::Raw;
 
 /// A little longer than the minute after which the API server itself gives up on a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
@@ -23,13 +25,16 @@ pub const MAX_CONFLICTS: usize = 10;
 #[derive(Clone)]
 pub struct Upstream {
     pub requests: Requests,
+    /// What is read from a reply is charged to this.
+    pub memory: Memory,
 }
 
 impl Upstream {
-    /// Every replica serves this API, so its writes do not depend on holding the leader's Lease.
+    /// Every replica serves this API, so `requests` must not depend on holding the leader's Lease.
     pub fn new(requests: &Requests) -> Upstream {
         Upstream {
-            requests: requests.unfenced(),
+            requests: requests.clone(),
+            memory: Memory::default(),
         }
     }
 
@@ -53,14 +58,70 @@ impl Upstream {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, StatusError> {
-        read(self.send(Request::get(path), vec![]).await?).await
+        self.read(self.send(Request::get(path), vec![]).await?)
+            .await
+    }
+
+    /// As [`Upstream::get`], for an object of any size.
+    pub async fn get_raw(&self, path: &str) -> Result<Raw, StatusError> {
+        self.read_raw(self.send(Request::get(path), vec![]).await?)
+            .await
+    }
+
+    pub fn list(
+        &self,
+        resource: Resource,
+        namespace: Option<&str>,
+        params: ListParams,
+    ) -> Result<Listing, StatusError> {
+        self.memory.reserve(ONE_OBJECT)?;
+        Ok(self.requests.list(resource, namespace, params))
     }
 
     pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, StatusError> {
-        match self.get(path).await {
-            Err(error) if error.code == StatusCode::NOT_FOUND => Ok(None),
-            found => found.map(Some),
+        if_found(self.get(path).await)
+    }
+
+    pub async fn find_raw(&self, path: &str) -> Result<Option<Raw>, StatusError> {
+        if_found(self.get_raw(path).await)
+    }
+
+    pub async fn read<T: DeserializeOwned>(&self, reply: Response<Body>) -> Result<T, StatusError> {
+        let body = self.body_of(reply).await?;
+        self.memory.reserve_to_parse(&body, "the object")?;
+        parse(&body)
+    }
+
+    pub async fn read_raw(&self, reply: Response<Body>) -> Result<Raw, StatusError> {
+        let body = self.body_of(reply).await?;
+        self.memory.reserve_to_view(&body)?;
+        parse(&body)
+    }
+
+    /// For the reply to a write that has been made. It is never answered with 429, because the
+    /// caller would then repeat the write.
+    pub async fn read_written(&self, reply: Response<Body>) -> Result<Value, StatusError> {
+        Upstream::new(&self.requests).read(reply).await
+    }
+
+    async fn body_of(&self, reply: Response<Body>) -> Result<Vec<u8>, StatusError> {
+        let code = reply.status();
+        let mut chunks = axum::body::Body::new(reply.into_body()).into_data_stream();
+        let mut body = vec![];
+        let collect = async {
+            while let Some(chunk) = chunks.try_next().await.map_err(StatusError::unavailable)? {
+                self.memory.reserve(body.len() + chunk.len())?;
+                body.extend_from_slice(&chunk);
+            }
+            Ok::<_, StatusError>(())
+        };
+        timeout(REQUEST_TIMEOUT, collect)
+            .await
+            .map_err(|_| Error::Timeout)??;
+        if !code.is_success() {
+            return Err(StatusError::relayed(code, &body));
         }
+        Ok(body)
     }
 
     pub async fn write(
@@ -75,7 +136,8 @@ impl Upstream {
             .uri(path)
             .header(header::USER_AGENT, "rolloutd");
         let head = head.header(header::CONTENT_TYPE, <&str>::from(format));
-        read(self.send(head, body.to_string().into_bytes()).await?).await
+        self.read_written(self.send(head, body.to_string().into_bytes()).await?)
+            .await
     }
 
     /// The object once `holds` is true of it, or `None` if that takes longer than `limit`.
@@ -116,15 +178,15 @@ impl Upstream {
     }
 }
 
-pub async fn read<T: DeserializeOwned>(reply: Response<Body>) -> Result<T, StatusError> {
-    let code = reply.status();
-    let body = timeout(REQUEST_TIMEOUT, reply.into_body().collect_bytes())
-        .await
-        .map_err(|_| Error::Timeout)??;
-    if !code.is_success() {
-        return Err(StatusError::relayed(code, &body));
+fn if_found<T>(result: Result<T, StatusError>) -> Result<Option<T>, StatusError> {
+    match result {
+        Err(error) if error.code == StatusCode::NOT_FOUND => Ok(None),
+        found => found.map(Some),
     }
-    // The parser's message is dropped, because it could quote a Secret.
-    serde_json::from_slice(&body)
+}
+
+/// The parser's message is dropped, because it could quote a Secret.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, StatusError> {
+    serde_json::from_slice(body)
         .map_err(|_| StatusError::unavailable("the API server's reply cannot be read"))
 }

@@ -87,7 +87,8 @@ impl Spec {
             .filter_map(|trigger| trigger.image_change_params.as_ref())
     }
 
-    /// Of two image triggers on one container, the later one counts.
+    /// Of two image triggers on one container, the later one counts. Otherwise they would take turns
+    /// to start rollouts for ever.
     pub fn trigger_of(&self, container: &str) -> Option<&ImageChangeParams> {
         let names_it = |trigger: &&ImageChangeParams| {
             trigger.container_names.iter().any(|name| name == container)
@@ -120,7 +121,8 @@ fn null_as_config_change<'de, D: serde::Deserializer<'de>>(
     Option::deserialize(deserializer).map(|triggers| triggers.unwrap_or_else(config_change))
 }
 
-fn config_change() -> Vec<Trigger> {
+/// The default triggers.
+pub fn config_change() -> Vec<Trigger> {
     vec![Trigger {
         kind: TriggerKind::ConfigChange,
         image_change_params: None,

@@ -68,6 +68,11 @@ pub struct ExecNewPod {
     /// The template's volumes to mount.
     #[serde(default, skip_serializing_if = "is_default")]
     pub volumes: Vec<String>,
+    /// Native sidecars of the template to run beside the hook, such as a database's proxy. They are
+    /// init containers with restartPolicy: Always.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 50))]
+    pub sidecars: Vec<String>,
     /// Commands that run in order in one pod, and stop at the first failure.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(min = 1, max = 50))]

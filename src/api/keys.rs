@@ -14,9 +14,14 @@ pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 /// JSON: for each container whose automatic trigger an undo turned off, its tag's image back then.
 pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 
+/// The label that Velero puts on everything that it restores.
+pub const RESTORED_BY: &str = "velero.io/restore-name";
+
 // On a stream.
 /// The other namespaces that may read it, separated by commas, or `*`.
 pub const READABLE_FROM: &str = "rolloutd.dev/readable-from";
+/// JSON: the image of each tag that was resolved once and for all. See [`super::Imports`].
+pub const IMPORTED: &str = "rolloutd.dev/imported";
 
 // On a revision.
 pub const CONFIG_NAME: &str = "openshift.io/deployment-config.name";

@@ -3,11 +3,31 @@
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value};
 
 /// A piece of a pod that is passed on as it is, so that fields newer than this program survive.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Object(pub serde_json::Map<String, serde_json::Value>);
+///
+/// It is kept as text, which takes far less memory than a tree. An empty map has no text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Object(Box<str>);
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields: Map<String, Value> = serde_json::from_str(&self.0).unwrap_or_default();
+        fields.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let fields = Map::deserialize(deserializer)?;
+        if fields.is_empty() {
+            return Ok(Object::default());
+        }
+        Ok(Object(Value::Object(fields).to_string().into()))
+    }
+}
 
 impl JsonSchema for Object {
     fn schema_name() -> Cow<'static, str> {

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::TagName;
 
+/// A repository's name has up to 255 characters. A tag and a SHA-512 digest add 265 more.
+pub const MAX_IMAGE_NAME: usize = 600;
+
 /// Names an image stream tag.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +19,7 @@ pub struct Reference {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_IMAGE_NAME))]
     pub name: Option<String>,
 }
 

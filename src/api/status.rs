@@ -35,6 +35,10 @@ pub struct Status {
     /// revision exists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip_hooks_of: Option<u64>,
+    /// The revisions that have followed one another with no edit between them. A long run of them is
+    /// taken for a loop, and is slowed down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub streak: Option<Streak>,
     /// The phase of the newest revision's rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
@@ -108,10 +112,26 @@ impl Status {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Streak {
+    /// The number of the first of them.
+    pub first: u64,
+    /// The number of the last.
+    pub last: u64,
+    /// When the last was created.
+    pub last_created: Time,
+    /// The config's generation. A new one ends the streak, unless it changes replicas.
+    pub generation: i64,
+    /// The config's replicas at that generation.
+    pub replicas: u32,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct TriggeredImage {
     pub container: String,
+    /// Empty if the container's trigger has been removed, and it keeps the image that it had.
     pub tag: String,
     /// What the tag points to. Absent while it has no image.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -235,5 +255,6 @@ pub enum Reason {
     AwaitingImage,
     AwaitingCancellation,
     AwaitingManualRollout,
+    AwaitingRestore,
     TagMoving,
 }

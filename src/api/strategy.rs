@@ -160,6 +160,10 @@ pub struct Bounds {
 }
 
 impl Strategy {
+    pub fn active_deadline(&self) -> TimeDelta {
+        TimeDelta::seconds(self.active_deadline_seconds.into())
+    }
+
     /// The timeout of the selected type, or `None` if it is turned off.
     pub fn timeout(&self) -> Option<TimeDelta> {
         let seconds = match self.kind {

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ConditionStatus, Labels, Reference, Time, is_default, null_as_default};
+use super::{
+    ConditionStatus, Labels, MAX_IMAGE_NAME, Reference, Time, is_default, null_as_default,
+};
 
 pub const STREAM_GROUP: &str = "image.openshift.io";
 pub const STREAM_KIND: &str = "ImageStream";
@@ -18,6 +20,7 @@ pub struct StreamSpec {
     pub lookup_policy: Option<LookupPolicy>,
     /// A repository in which tags that have no source of their own are looked up.
     #[serde(skip_serializing_if = "is_default")]
+    #[schemars(length(max = MAX_IMAGE_NAME))]
     pub docker_image_repository: String,
     #[serde(
         skip_serializing_if = "is_default",
@@ -99,14 +102,6 @@ pub struct StreamStatus {
     #[serde(skip_serializing_if = "is_default")]
     pub public_docker_image_repository: String,
     pub tags: Vec<TagStatus>,
-}
-
-impl StreamStatus {
-    /// The image with this digest, from the history of any tag.
-    pub fn find_digest(&self, digest: &str) -> Option<&TagItem> {
-        let mut items = self.tags.iter().flat_map(|tag| &tag.items);
-        items.find(|item| item.image == digest)
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

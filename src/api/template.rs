@@ -5,9 +5,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Labels, Object, canonical};
+
+const MAX_CONTAINERS: usize = 200;
 
 /// A hash of a template or a strategy, in a form that ignores how it is spelled. It is never
 /// stored, so the hash function may change.
@@ -45,6 +47,14 @@ pub struct Container {
     pub name: String,
     #[serde(default, deserialize_with = "super::null_as_default")]
     pub image: String,
+    /// An init container with this policy is a native sidecar.
+    #[serde(default, rename = "restartPolicy", deserialize_with = "is_always")]
+    pub always_restarts: bool,
+}
+
+/// A value of the wrong type is left for the API server to name.
+fn is_always<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(Value::deserialize(deserializer)? == "Always")
 }
 
 impl Outline {
@@ -85,18 +95,34 @@ impl Outline {
             init_containers: Option<Vec<Container>>,
         }
         let template: PodTemplate = super::parse(json)?;
-        Ok(Outline {
+        let outline = Outline {
             labels: template
                 .metadata
                 .and_then(|metadata| metadata.labels)
                 .unwrap_or_default(),
             containers: template.spec.containers,
             init_containers: template.spec.init_containers.unwrap_or_default(),
-        })
+        };
+        let count = outline.all_containers().count();
+        if count > MAX_CONTAINERS {
+            return Err(format!(
+                "it has {count} containers, and the limit is {MAX_CONTAINERS}"
+            ));
+        }
+        Ok(outline)
     }
 }
 
 impl Template {
+    /// Stands in for a template that is not parsed. It is equal to no revision's.
+    pub fn unread(why: String) -> Template {
+        Template {
+            json: "{}".into(),
+            fingerprint: Fingerprint::of(&Value::Null),
+            outline: Err(why),
+        }
+    }
+
     /// The template with some images replaced. `images` maps a container's name to its new image.
     pub fn with_images(&self, images: &Labels) -> Cow<'_, Template> {
         if images.is_empty() {
@@ -141,7 +167,7 @@ impl Serialize for Template {
 
 impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Object::deserialize(deserializer).map(|object| Value::Object(object.0).into())
+        Map::deserialize(deserializer).map(|fields| Value::Object(fields).into())
     }
 }
 

@@ -4,12 +4,13 @@ use serde_json::Value;
 
 use super::finding::{Code, Fault, Severity};
 use super::images;
-use super::parameters::Parameters;
+use super::parameters::{Names, Parameters};
 use super::streams::Wanted;
 use crate::api::{self, HookField, ReferenceKind, Spec};
 use crate::plan;
 use crate::plan::config::InvalidSpec;
 use crate::yaml::{Field, items};
+
 const POD: &str = "spec.template.spec";
 
 /// Checks a config as it would be stored, and returns the tags that its triggers follow. `faults`
@@ -112,34 +113,19 @@ impl Config<'_> {
             .map(|(at, trigger)| (at.key("imageChangeParams"), &trigger["imageChangeParams"]))
     }
 
-    /// Whether a trigger supplies the container's image. If that is unknown, it is assumed to.
-    fn is_triggered(&self, container: &Value) -> bool {
-        let Some(triggers) = self.spec["triggers"].as_array() else {
-            return true;
-        };
-        triggers
-            .iter()
-            .any(|trigger| self.may_set_image(trigger, container))
-    }
-
-    fn may_set_image(&self, trigger: &Value, container: &Value) -> bool {
-        if trigger["type"] == "ConfigChange" {
-            return false;
+    /// The containers whose images a trigger supplies. It is `None` if that may be any of them.
+    fn triggered(&self) -> Option<Names<'_>> {
+        let mut names = vec![];
+        for trigger in self.spec["triggers"].as_array()? {
+            if trigger["type"] != "ConfigChange"
+                && let Some(listed) = trigger["imageChangeParams"]
+                    .as_object()?
+                    .get("containerNames")
+            {
+                names.extend(listed.as_array()?);
+            }
         }
-        let Some(params) = trigger["imageChangeParams"].as_object() else {
-            return true;
-        };
-        match params.get("containerNames") {
-            None => false,
-            Some(Value::Array(names)) => names
-                .iter()
-                .any(|name| self.may_equal(name, &container["name"])),
-            Some(_) => true,
-        }
-    }
-
-    fn may_equal(&self, left: &Value, right: &Value) -> bool {
-        left == right || self.parameters.has_unknown(left) || self.parameters.has_unknown(right)
+        Some(Names::of(names, self.parameters))
     }
 
     fn images(&self, faults: &mut Vec<Fault>) {
@@ -150,9 +136,15 @@ impl Config<'_> {
                 "needs at least one container",
             ));
         }
+        let triggered = self.triggered();
+        let is_triggered = |container: &Value| {
+            triggered
+                .as_ref()
+                .is_none_or(|names| names.may_have(&container["name"]))
+        };
         for (at, container) in self.containers() {
             // A trigger's image replaces whatever the template says.
-            if !container.is_object() || self.is_triggered(container) {
+            if !container.is_object() || is_triggered(container) {
                 continue;
             }
             let is_blank = match container.get("image") {
@@ -206,13 +198,11 @@ impl Config<'_> {
 
     fn triggers(&self, faults: &mut Vec<Fault>) -> Vec<Wanted> {
         let mut wanted = vec![];
+        let names = self.containers().map(|(_, container)| &container["name"]);
+        let containers = Names::of(names, self.parameters);
         for (at, params) in self.image_changes() {
-            let is_container = |name| {
-                self.containers()
-                    .any(|(_, container)| self.may_equal(name, &container["name"]))
-            };
             for (at, name) in items(&params["containerNames"], at.key("containerNames")) {
-                if self.pod["containers"].is_array() && !is_container(name) {
+                if self.pod["containers"].is_array() && !containers.may_have(name) {
                     let fault = Fault::warning(
                         Code::Invalid,
                         at,

@@ -8,15 +8,16 @@ use super::kinds::{self, Role};
 use super::parameters::Parameters;
 use super::schema::Schemas;
 use super::source::{Origin, Source};
-use super::streams::{self, Stream, Wanted};
+use super::streams::{self, Streams, Wanted};
 use super::{config, exported};
+use crate::text;
 use crate::yaml::{self, Document, Layout, Malformed};
 use crate::yaml::{Field, Step};
 
 pub struct Inspection {
     schemas: &'static Schemas,
     entries: Vec<Entry>,
-    streams: Vec<Stream>,
+    streams: Streams,
     objects: usize,
 }
 
@@ -47,7 +48,7 @@ impl Inspection {
         Inspection {
             schemas,
             entries: vec![],
-            streams: vec![],
+            streams: Streams::default(),
             objects: 0,
         }
     }
@@ -125,13 +126,13 @@ impl Inspection {
             faults.extend(check_members(object, key));
         }
 
-        let label = match object["metadata"]["name"].as_str() {
+        let label = text::quote(&match object["metadata"]["name"].as_str() {
             Some(name) => format!("{kind}/{name}"),
             None => kind.clone(),
-        };
+        });
         let mut concerns: Vec<_> = faults.into_iter().map(Concern::Fault).collect();
         concerns.extend(wanted.into_iter().map(Concern::Wanted));
-        concerns.sort_by_key(|concern| layout.line_of(concern.field()));
+        concerns.sort_by_cached_key(|concern| layout.line_of(concern.field()));
         for concern in concerns {
             self.entries.push(Entry {
                 file: file.to_owned(),
@@ -149,11 +150,13 @@ impl Inspection {
             Role::Template => &Parameters::of(object),
             _ => parameters,
         };
-        let version = object["apiVersion"].clone();
+        // These are copied into each member, and no real one is as long as a message's quotation.
+        let version = object["apiVersion"].as_str().map(text::quote).into();
+        let kind = text::quote(&kind);
         let Some(Value::Array(members)) = object.get_mut(key) else {
             return;
         };
-        let list_layout = layout.child_or_self(&Step::Key(key.to_owned()));
+        let list_layout = layout.child_or_self(&Step::key(key));
         for (index, member) in members.iter_mut().enumerate() {
             inherit_kind(member, &kind, &version);
             let layout = list_layout.child_or_self(&Step::Index(index));
@@ -193,7 +196,7 @@ impl Inspection {
             }
             Role::Stream => {
                 streams::check(&stored(object, &self.schemas.stream), faults);
-                self.streams.extend(Stream::of(object));
+                self.streams.add(object);
             }
             Role::Template => faults.push(kinds::template()),
             Role::Unserved => faults.push(kinds::unserved(kind)),
@@ -270,7 +273,7 @@ fn duplicates(layout: &Layout, at: &Field, members: Option<&str>, faults: &mut V
                     .repaired(),
             );
         }
-        if !matches!(step, Step::Key(key) if Some(key.as_str()) == members) {
+        if !matches!(step, Step::Key(key) if Some(&**key) == members) {
             duplicates(child, &at, None, faults);
         }
     }

@@ -1,6 +1,6 @@
 //! A Template's parameters, whose values are not known until it is processed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -34,6 +34,30 @@ impl Parameters {
                 .any(|(key, field)| self.occur_in(key) || self.has_unknown(field)),
             Value::Bool(_) | Value::Number(_) => false,
         }
+    }
+}
+
+/// A set of names, of which some may be unknown.
+pub struct Names<'a> {
+    names: HashSet<&'a Value>,
+    has_unknown: bool,
+    parameters: &'a Parameters,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(names: impl IntoIterator<Item = &'a Value>, parameters: &'a Parameters) -> Names<'a> {
+        let names: HashSet<_> = names.into_iter().collect();
+        Names {
+            has_unknown: names.iter().any(|name| parameters.has_unknown(name)),
+            names,
+            parameters,
+        }
+    }
+
+    pub fn may_have(&self, name: &Value) -> bool {
+        self.has_unknown
+            || self.names.contains(name)
+            || (!self.names.is_empty() && self.parameters.has_unknown(name))
     }
 }
 

@@ -1,18 +1,47 @@
 //! Checks that each tag which a trigger follows is defined somewhere in the input.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
 use super::finding::{Code, Fault};
 use super::images;
 use super::parameters::placeholders;
 use crate::plan::SHARED_NAMESPACE;
+use crate::text;
 use crate::yaml::{Field, items};
 
-pub struct Stream {
-    namespace: Option<String>,
-    name: String,
-    /// The tags that have a source, or `None` if any tag may have one.
-    tags: Option<Vec<String>>,
+/// The streams in the input, by namespace and name, with the tags that have a source.
+#[derive(Default)]
+pub struct Streams(HashMap<(Key, Key), HashSet<Key>>);
+
+/// A name with a parameter in it may turn out to equal any other. So that no search has to go
+/// through all names, each is filed under two keys and looked up under up to two.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Exact(String),
+    /// Names that have a parameter.
+    Unknown,
+    /// Every name.
+    Any,
+    /// The namespace of an object that names none.
+    Unset,
+}
+
+impl Key {
+    fn to_file(name: &str) -> [Key; 2] {
+        if has_parameter(name) {
+            return [Key::Unknown, Key::Any];
+        }
+        [Key::Exact(name.to_owned()), Key::Any]
+    }
+
+    fn to_look_up(name: &str) -> Vec<Key> {
+        if has_parameter(name) {
+            return vec![Key::Any];
+        }
+        vec![Key::Exact(name.to_owned()), Key::Unknown]
+    }
 }
 
 /// A tag that a trigger follows.
@@ -23,41 +52,44 @@ pub struct Wanted {
     tag: String,
 }
 
+/// It is cut short, because each of a config's triggers keeps a copy. No valid one is that long.
 fn namespace(holder: &Value) -> Option<String> {
-    holder["namespace"]
+    let name = holder["namespace"]
         .as_str()
-        .filter(|name| !name.is_empty())
-        .map(str::to_owned)
+        .filter(|name| !name.is_empty())?;
+    Some(name[..name.floor_char_boundary(text::QUOTE)].to_owned())
 }
 
-impl Stream {
-    fn may_have(&self, tag: &str) -> bool {
-        match &self.tags {
-            Some(tags) => tags.iter().any(|known| may_equal(known, tag)),
-            None => true,
+impl Streams {
+    /// Takes the object as written.
+    pub fn add(&mut self, stream: &Value) {
+        let Some(name) = stream["metadata"]["name"].as_str() else {
+            return;
+        };
+        let namespaces = match namespace(&stream["metadata"]) {
+            Some(namespace) => Key::to_file(&namespace),
+            None => [Key::Unset, Key::Any],
+        };
+        let tags = sourced_tags(&stream["spec"]);
+        for namespace in namespaces {
+            for name in Key::to_file(name) {
+                let filed = self.0.entry((namespace.clone(), name)).or_default();
+                filed.extend(tags.iter().cloned());
+            }
         }
     }
+}
 
-    /// Takes the object as written. A name with a parameter in it is kept, and matches any other.
-    pub fn of(stream: &Value) -> Option<Stream> {
-        let spec = &stream["spec"];
-        let has_repository = spec["dockerImageRepository"]
-            .as_str()
-            .is_some_and(|name| !name.is_empty());
-        let sourced = spec["tags"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|tag| !tag["from"].is_null());
-        let tags = sourced
-            .filter_map(|tag| Some(tag["name"].as_str()?.to_owned()))
-            .collect();
-        Some(Stream {
-            namespace: namespace(&stream["metadata"]),
-            name: stream["metadata"]["name"].as_str()?.to_owned(),
-            tags: (!has_repository && !spec["tags"].is_string()).then_some(tags),
-        })
+fn sourced_tags(spec: &Value) -> Vec<Key> {
+    let repository = spec["dockerImageRepository"].as_str().unwrap_or_default();
+    if !repository.is_empty() || spec["tags"].is_string() {
+        return vec![Key::Unknown, Key::Any];
     }
+    let tags = spec["tags"].as_array().into_iter().flatten();
+    let names = tags
+        .filter(|tag| !tag["from"].is_null())
+        .filter_map(|tag| tag["name"].as_str());
+    names.flat_map(Key::to_file).collect()
 }
 
 pub fn check(stored: &Value, faults: &mut Vec<Fault>) {
@@ -90,13 +122,16 @@ impl Wanted {
     }
 
     /// Reports the tag if none of `streams` gives it a source.
-    pub fn check_against(&self, streams: &[Stream]) -> Option<Fault> {
+    pub fn check_against(&self, streams: &Streams) -> Option<Fault> {
         let Wanted { stream, tag, .. } = self;
-        let candidates: Vec<_> = streams
-            .iter()
-            .filter(|known| may_equal(&known.name, stream) && self.may_be_in(known))
-            .collect();
-        if candidates.iter().any(|candidate| candidate.may_have(tag)) {
+        let mut candidates = vec![];
+        for namespace in self.possible_namespaces() {
+            for name in Key::to_look_up(stream) {
+                candidates.extend(streams.0.get(&(namespace.clone(), name)));
+            }
+        }
+        let is_sourced = |key| candidates.iter().any(|tags| tags.contains(key));
+        if Key::to_look_up(tag).iter().any(is_sourced) {
             return None;
         }
         let message = if !candidates.is_empty() {
@@ -123,19 +158,18 @@ impl Wanted {
 
     /// An object that names no namespace may be applied to any, except the one that holds the
     /// streams which OpenShift ships.
-    fn may_be_in(&self, stream: &Stream) -> bool {
-        match (&self.namespace, &stream.namespace) {
-            (Some(wanted), Some(actual)) => may_equal(wanted, actual),
-            (Some(wanted), None) => wanted != SHARED_NAMESPACE,
-            (None, _) => true,
+    fn possible_namespaces(&self) -> Vec<Key> {
+        let Some(namespace) = &self.namespace else {
+            return vec![Key::Any];
+        };
+        let mut keys = Key::to_look_up(namespace);
+        if namespace != SHARED_NAMESPACE {
+            keys.push(Key::Unset);
         }
+        keys
     }
 }
 
 fn has_parameter(name: &str) -> bool {
     placeholders(name).next().is_some()
-}
-
-fn may_equal(left: &str, right: &str) -> bool {
-    left == right || has_parameter(left) || has_parameter(right)
 }

@@ -16,10 +16,7 @@ use crate::api::{ConfigState, Time};
 use crate::cluster::{Requests, Resource, Unobserved, connect};
 use crate::process::say;
 use crate::text;
-use crate::wire::view::{Page, Raw};
-
-/// The same as kubectl's.
-const PAGE_SIZE: u32 = 500;
+use crate::wire::view::Raw;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,22 +87,16 @@ async fn read_all(
     namespace: Option<&str>,
     selector: Option<String>,
 ) -> anyhow::Result<Vec<Item>> {
-    let mut params = ListParams {
+    let params = ListParams {
         label_selector: selector,
-        ..ListParams::default().limit(PAGE_SIZE)
+        ..ListParams::default()
     };
+    let mut listing = requests.list(Resource::DeploymentConfigs, namespace, params);
     let mut items = vec![];
-    loop {
-        let page: Page = requests
-            .list(Resource::DeploymentConfigs, namespace, &params)
-            .await
-            .map_err(explain)?;
-        items.extend(page.items.iter().map(Item::of));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(items);
-        }
+    while let Some(config) = listing.next().await.map_err(explain)? {
+        items.push(Item::of(&config));
     }
+    Ok(items)
 }
 
 impl Item {

@@ -83,6 +83,6 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             .lease_namespace
             .unwrap_or_else(|| client.default_namespace().to_owned()),
     };
-    daemon::run(client, settings, shutdown).await?;
+    daemon::run(client, connection, settings, shutdown).await?;
     Ok(ExitCode::SUCCESS)
 }

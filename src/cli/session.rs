@@ -13,7 +13,7 @@ use crate::plan::Observed;
 use crate::plan::WorkloadKey;
 use crate::plan::request::{Accepted, Rejected, Request};
 use crate::wire::Watch;
-use crate::wire::view::{Page, Raw};
+use crate::wire::view::Raw;
 
 /// How many conflicts a request may meet before the command gives up.
 const MAX_CONFLICTS: usize = 30;
@@ -122,13 +122,14 @@ impl Session {
         let namespace = Some(self.workload.namespace.as_str());
         let selection = self.scope(Watch::Revisions).selection(Watch::Revisions);
         let requests = &self.cluster.requests;
-        let list = requests.list(Resource::ReplicationControllers, namespace, &selection);
-        let page: Page = list.await.map_err(explain)?;
-        let numbered = |raw: &Raw| {
-            let (_, number) = names::split_revision(&raw.metadata.name)?;
-            Some((number, raw.frozen_config()))
-        };
-        Ok(page.items.iter().filter_map(numbered).collect())
+        let mut listing = requests.list(Resource::ReplicationControllers, namespace, selection);
+        let mut frozen = vec![];
+        while let Some(raw) = listing.next::<Raw>().await.map_err(explain)? {
+            if let Some((_, number)) = names::split_revision(&raw.metadata.name) {
+                frozen.push((number, raw.frozen_config()));
+            }
+        }
+        Ok(frozen)
     }
 
     /// Such as `rolloutd -n shop status web`.

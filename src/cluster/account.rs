@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::api::core::v1::LocalObjectReference;
 use parking_lot::Mutex;
-use serde::de::IgnoredAny;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{Error, Requests, Resource};
@@ -14,25 +16,41 @@ use crate::api::names::{DEPLOYER_ACCOUNT, DEPLOYER_ROLE};
 /// one read, while an account that someone deletes is still soon created again.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
-/// When each namespace's account was last seen.
+/// By namespace: when its account was last seen, and the names of the account's pull secrets.
 #[derive(Default)]
-pub struct Accounts(Mutex<HashMap<String, Instant>>);
+pub struct Accounts(Mutex<HashMap<String, (Instant, Vec<String>)>>);
 
 impl Accounts {
-    pub async fn provide(&self, requests: &Requests, namespace: &str) -> Result<(), Error> {
-        self.0
-            .lock()
-            .retain(|_, seen_at| seen_at.elapsed() < TRUSTED_FOR);
-        if !self.0.lock().contains_key(namespace) {
-            create_missing(requests, namespace).await?;
-            self.0.lock().insert(namespace.to_owned(), Instant::now());
+    /// Makes sure that the account exists, and returns the names of its pull secrets.
+    pub async fn provide(
+        &self,
+        requests: &Requests,
+        namespace: &str,
+    ) -> Result<Vec<String>, Error> {
+        if let Some(pull_secrets) = self.recently_seen(namespace) {
+            return Ok(pull_secrets);
         }
-        Ok(())
+        let pull_secrets = create_missing(requests, namespace).await?;
+        let seen = (Instant::now(), pull_secrets.clone());
+        self.0.lock().insert(namespace.to_owned(), seen);
+        Ok(pull_secrets)
+    }
+
+    fn recently_seen(&self, namespace: &str) -> Option<Vec<String>> {
+        let mut accounts = self.0.lock();
+        accounts.retain(|_, (seen_at, _)| seen_at.elapsed() < TRUSTED_FOR);
+        Some(accounts.get(namespace)?.1.clone())
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Account {
+    image_pull_secrets: Vec<LocalObjectReference>,
+}
+
 /// An account or binding that exists is used as it is, whoever made it.
-async fn create_missing(requests: &Requests, namespace: &str) -> Result<(), Error> {
+async fn create_missing(requests: &Requests, namespace: &str) -> Result<Vec<String>, Error> {
     let labels = json!({"app.kubernetes.io/managed-by": "rolloutd"});
     let metadata = |name| json!({"name": name, "labels": labels});
     let account = json!({"metadata": metadata(DEPLOYER_ACCOUNT)});
@@ -43,7 +61,7 @@ async fn create_missing(requests: &Requests, namespace: &str) -> Result<(), Erro
         },
         "subjects": [{"kind": "ServiceAccount", "name": DEPLOYER_ACCOUNT, "namespace": namespace}],
     });
-    tokio::try_join!(
+    let (account, _): (Account, IgnoredAny) = tokio::try_join!(
         ensure(
             requests,
             Resource::ServiceAccounts,
@@ -59,29 +77,23 @@ async fn create_missing(requests: &Requests, namespace: &str) -> Result<(), Erro
             &binding
         ),
     )?;
-    Ok(())
+    let secrets = account.image_pull_secrets.into_iter();
+    Ok(secrets.map(|secret| secret.name).collect())
 }
 
-async fn ensure(
+async fn ensure<T: DeserializeOwned + Default>(
     requests: &Requests,
     resource: Resource,
     namespace: &str,
     name: &str,
     object: &Value,
-) -> Result<(), Error> {
-    if requests
-        .get::<IgnoredAny>(resource, Some(namespace), name)
-        .await?
-        .is_some()
-    {
-        return Ok(());
+) -> Result<T, Error> {
+    if let Some(found) = requests.get(resource, Some(namespace), name).await? {
+        return Ok(found);
     }
-    match requests
-        .create::<IgnoredAny>(resource, namespace, object)
-        .await
-    {
+    match requests.create(resource, namespace, object).await {
         // Another rollout in the namespace got there first.
-        Err(Error::Refused(status)) if status.is_already_exists() => Ok(()),
-        result => result.map(drop),
+        Err(Error::Refused(status)) if status.is_already_exists() => Ok(T::default()),
+        result => result,
     }
 }

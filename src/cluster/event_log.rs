@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use k8s_openapi::List;
 use k8s_openapi::api::core::v1::Event;
 use kube::api::ListParams;
 
@@ -96,10 +95,11 @@ async fn event_lines(requests: &Requests, revision: &Revision) -> Result<Vec<Eve
     }
     let fields = format!("involvedObject.uid={},source=rolloutd", revision.id.uid.0);
     let selection = ListParams::default().fields(&fields);
-    let events: List<Event> = requests
-        .list(Resource::Events, Some(&revision.id.namespace), &selection)
-        .await?;
-    let mut lines: Vec<_> = events.items.iter().filter_map(event_line).collect();
+    let mut events = requests.list(Resource::Events, Some(&revision.id.namespace), selection);
+    let mut lines = vec![];
+    while let Some(event) = events.next().await? {
+        lines.extend(event_line(&event));
+    }
     lines.retain(|line| line.at >= revision.attempt_started());
     lines.sort_by_key(|line| line.at);
     Ok(lines)

@@ -2,96 +2,127 @@
 //!
 //! kube's recorder merges events whose messages differ, which would misreport a rollout's steps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{SecondsFormat, Utc};
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore};
 
-use super::{Error, Requests, Resource};
+use super::{Budget, Error, Requests, Resource, Share};
 use crate::api::{self, Time, keys};
 use crate::plan::{Event, Kind, Subject};
 
-const QUEUE_LENGTH: usize = 10_000;
+const MAX_WAITING: usize = 10_000;
+/// How many namespaces have an event being written at once. They take turns.
+const MAX_WRITES: usize = 8;
 /// How many distinct events are remembered, to count their repeats.
 const MAX_REMEMBERED: usize = 2_000;
 
-enum Message {
-    Write(Box<Event>, Time),
-    Flush(oneshot::Sender<()>),
-}
-
-pub struct Recorder(mpsc::Sender<Message>);
-
-impl Recorder {
-    pub(super) fn start(requests: Requests) -> Recorder {
-        let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        let writer = Writer {
-            requests,
-            written: HashMap::new(),
-        };
-        tokio::spawn(writer.run(receiver));
-        Recorder(sender)
-    }
-
-    pub(super) fn record(&self, event: Event) {
-        if self
-            .0
-            .try_send(Message::Write(Box::new(event), Utc::now()))
-            .is_err()
-        {
-            tracing::warn!("dropped an event: too many are waiting to be written");
-        }
-    }
-
-    /// Waits, for at most `limit`, until what has been recorded is written.
-    pub async fn flush(&self, limit: Duration) {
-        let (done, flushed) = oneshot::channel();
-        let flush =
-            async { self.0.send(Message::Flush(done)).await.is_ok() && flushed.await.is_ok() };
-        if tokio::time::timeout(limit, flush).await.is_err() {
-            tracing::warn!("some events were not written");
-        }
-    }
-}
-
-struct Writer {
+/// Each namespace has a queue of its own, so that its events keep their order and delay no other's.
+pub struct Recorder {
     requests: Requests,
-    written: HashMap<Event, Written>,
+    room: Budget,
+    /// A namespace is here for as long as a task is writing its events.
+    queues: Mutex<HashMap<String, VecDeque<Waiting>>>,
+    turns: Semaphore,
+    queue_emptied: Notify,
+    written: Mutex<HashMap<Event, Written>>,
 }
 
+struct Waiting {
+    event: Event,
+    at: Time,
+    _room: Share,
+}
+
+#[derive(Clone)]
 struct Written {
     name: String,
     count: u32,
     at: Time,
 }
 
-impl Writer {
-    async fn run(mut self, mut receiver: mpsc::Receiver<Message>) {
-        while let Some(message) = receiver.recv().await {
-            match message {
-                Message::Flush(done) => drop(done.send(())),
-                Message::Write(event, at) => {
-                    if let Err(error) = self.write(&event, at).await {
-                        let Subject {
-                            namespace, name, ..
-                        } = &event.about;
-                        tracing::warn!(namespace, name, %error, "cannot write an event");
-                    }
+impl Recorder {
+    pub(super) fn new(requests: Requests) -> Arc<Recorder> {
+        Arc::new(Recorder {
+            requests,
+            room: Budget::new(MAX_WAITING),
+            queues: Mutex::default(),
+            turns: Semaphore::new(MAX_WRITES),
+            queue_emptied: Notify::new(),
+            written: Mutex::default(),
+        })
+    }
+
+    pub(super) fn record(self: &Arc<Self>, event: Event) {
+        let namespace = event.about.namespace.clone();
+        let Ok(room) = self.room.take(&namespace, 1) else {
+            tracing::warn!(
+                namespace,
+                "dropped an event: too many are waiting to be written"
+            );
+            return self.requests.observer.dropped_event();
+        };
+        let mut queues = self.queues.lock();
+        if !queues.contains_key(&namespace) {
+            tokio::spawn(self.clone().write_queue(namespace.clone()));
+        }
+        queues.entry(namespace).or_default().push_back(Waiting {
+            event,
+            at: Utc::now(),
+            _room: room,
+        });
+    }
+
+    /// Waits, for at most `limit`, until what has been recorded is written.
+    pub async fn flush(&self, limit: Duration) {
+        let flush = async {
+            loop {
+                let emptied = self.queue_emptied.notified();
+                if self.queues.lock().is_empty() {
+                    return;
                 }
+                emptied.await;
             }
+        };
+        if tokio::time::timeout(limit, flush).await.is_err() {
+            tracing::warn!("some events were not written");
         }
     }
 
+    async fn write_queue(self: Arc<Self>, namespace: String) {
+        while let Some(waiting) = self.next_or_retire(&namespace) {
+            let _turn = self.turns.acquire().await;
+            if let Err(error) = Box::pin(self.write(&waiting.event, waiting.at)).await {
+                let Subject { name, .. } = &waiting.event.about;
+                tracing::warn!(namespace, name, %error, "cannot write an event");
+            }
+        }
+        self.queue_emptied.notify_waiters();
+    }
+
+    fn next_or_retire(&self, namespace: &str) -> Option<Waiting> {
+        let mut queues = self.queues.lock();
+        let next = queues.get_mut(namespace)?.pop_front();
+        if next.is_none() {
+            queues.remove(namespace);
+        }
+        next
+    }
+
     /// A repeat raises the count of the earlier event, as Kubernetes' own controllers do.
-    async fn write(&mut self, event: &Event, at: Time) -> Result<(), Error> {
+    async fn write(&self, event: &Event, at: Time) -> Result<(), Error> {
         let about = &event.about;
         let timestamp = at.to_rfc3339_opts(SecondsFormat::Secs, true);
-        if let Some(written) = self.written.get_mut(event) {
+        let earlier = self.written.lock().get(event).cloned();
+        if let Some(mut written) = earlier {
             written.count = written.count.saturating_add(1);
             written.at = at;
+            self.remember(event, written.clone());
             let patch = json!({
                 "metadata": {"annotations": {keys::OCCURRED_AT: at}},
                 "count": written.count,
@@ -138,18 +169,18 @@ impl Writer {
         self.requests
             .create::<IgnoredAny>(Resource::Events, &about.namespace, &object)
             .await?;
-        self.make_room();
-        self.written
-            .insert(event.clone(), Written { name, count: 1, at });
+        self.remember(event, Written { name, count: 1, at });
         Ok(())
     }
 
     /// Forgets the older half of the events once the limit is reached.
-    fn make_room(&mut self) {
-        if self.written.len() >= MAX_REMEMBERED {
-            let mut times: Vec<_> = self.written.values().map(|written| written.at).collect();
+    fn remember(&self, event: &Event, written: Written) {
+        let mut all = self.written.lock();
+        if all.len() >= MAX_REMEMBERED {
+            let mut times: Vec<_> = all.values().map(|written| written.at).collect();
             let median = *times.select_nth_unstable(MAX_REMEMBERED / 2).1;
-            self.written.retain(|_, written| written.at > median);
+            all.retain(|_, written| written.at > median);
         }
+        all.insert(event.clone(), written);
     }
 }

@@ -39,11 +39,17 @@ struct Seen {
 }
 
 impl Candidate {
-    pub fn new(fenced: &Requests, namespace: String, identity: String) -> Candidate {
+    /// The Lease itself is written with `requests`.
+    pub fn new(
+        fenced: &Requests,
+        requests: Requests,
+        namespace: String,
+        identity: String,
+    ) -> Candidate {
         fenced.allow_writes_until(Instant::now());
         Candidate {
             fenced: fenced.clone(),
-            requests: fenced.unfenced(),
+            requests,
             namespace,
             identity,
             held: None,

@@ -4,6 +4,7 @@
 //! to send.
 
 mod account;
+mod budget;
 mod cache;
 mod client;
 mod error;
@@ -12,6 +13,7 @@ mod events;
 mod failure_log;
 mod fair_share;
 pub mod lease;
+mod listing;
 pub mod logs;
 mod pass;
 mod pull_secrets;
@@ -27,11 +29,13 @@ mod watch;
 
 use std::sync::Arc;
 
+pub use budget::{Budget, Exhausted, Share};
 pub use cache::Cache;
 pub use client::{Connection, connect};
 pub use error::Error;
 pub use event_log::EventLog;
 pub use fair_share::FairShare;
+pub use listing::Listing;
 pub use queries::Queries;
 pub use requests::Requests;
 pub use resource::Resource;
@@ -46,7 +50,7 @@ use crate::wire::request::Context;
 pub struct Cluster {
     pub requests: Requests,
     pub cache: Cache,
-    pub events: events::Recorder,
+    pub events: Arc<events::Recorder>,
     accounts: account::Accounts,
     observer: Arc<dyn Observer>,
     /// Notified whenever a watch has been listed.
@@ -70,7 +74,7 @@ impl Cluster {
     ) -> Arc<Cluster> {
         let requests = Requests::new(client, observer.clone());
         Arc::new(Cluster {
-            events: events::Recorder::start(requests.clone()),
+            events: events::Recorder::new(requests.clone()),
             requests,
             cache: Cache::default(),
             accounts: account::Accounts::default(),
@@ -113,6 +117,7 @@ pub trait Observer: Send + Sync {
     fn performed(&self, _effect: &Effect) {}
     fn noticed(&self, _notice: &Notice) {}
     fn conflicted(&self, _kind: Kind) {}
+    fn dropped_event(&self) {}
     /// `code` is `None` when no reply came.
     fn requested(&self, _verb: &'static str, _resource: Resource, _code: Option<u16>) {}
 }

@@ -19,7 +19,7 @@ use crate::registry;
 
 const MAX_QUERIES_PER_NAMESPACE: usize = 4;
 const MAX_QUERIES: usize = 32;
-/// An answer is dropped once it is this much older than the poll interval. If a plan still needed
+/// An answer is dropped once its next try is this much overdue. If a plan still needed
 /// it, the plan would have asked again by then.
 const FORGET_AFTER: TimeDelta = TimeDelta::hours(1);
 
@@ -37,8 +37,13 @@ struct Asked {
     retry: Retry,
 }
 
-/// A reason in the style of a condition's, and a message.
-type Failure = (&'static str, String);
+struct Failure {
+    /// In the style of a condition's.
+    reason: &'static str,
+    message: String,
+    /// How long there is no point in asking again.
+    retry_after: Duration,
+}
 
 impl Queries {
     /// The receiver gives each workload that has a new answer.
@@ -60,10 +65,11 @@ impl Queries {
         Ok((Arc::new(queries), receiver))
     }
 
-    pub(super) fn answers_for(&self, workload: &WorkloadKey) -> Vec<Answer> {
-        let asked = self.asked.lock();
-        let asked = asked.get(workload).into_iter().flat_map(HashMap::values);
-        asked.filter_map(|asked| asked.answer.clone()).collect()
+    pub(super) fn answers_for(&self, workload: &WorkloadKey) -> HashMap<Query, Answer> {
+        let all = self.asked.lock();
+        let own = all.get(workload).into_iter().flatten();
+        own.filter_map(|(query, asked)| Some((query.clone(), asked.answer.clone()?)))
+            .collect()
     }
 
     pub(super) fn forget(&self, workload: &WorkloadKey) {
@@ -83,7 +89,10 @@ impl Queries {
         let (queries, requests) = (self.clone(), requests.clone());
         let (workload, query) = (workload.clone(), query.clone());
         tokio::spawn(async move {
-            let find = queries.find(&requests, &workload.namespace, &query.question);
+            // It is boxed only when its turn has come, so that a query which waits is small.
+            let find = async {
+                Box::pin(queries.find(&requests, &workload.namespace, &query.question)).await
+            };
             let result = queries.fair_share.run(&workload.namespace, find).await;
             queries.record(workload, query, result);
         });
@@ -97,18 +106,20 @@ impl Queries {
     ) -> Result<Finding, Failure> {
         match question {
             Question::ImageDigest(image) => {
-                let keyring =
-                    pull_secrets::keyring(requests, namespace)
-                        .await
-                        .map_err(|error| {
-                            (
-                                "SecretsUnavailable",
-                                format!("cannot read the pull secrets: {error}"),
-                            )
-                        })?;
-                match self.registry_client.resolve(image, &keyring).await {
+                let keyring = pull_secrets::keyring(requests, namespace).await;
+                let keyring = keyring.map_err(|error| Failure {
+                    reason: "SecretsUnavailable",
+                    message: format!("cannot read the pull secrets: {error}"),
+                    retry_after: Duration::ZERO,
+                })?;
+                let client = self.registry_client.for_namespace(namespace);
+                match client.resolve(image, &keyring).await {
                     Ok(resolved) => Ok(Finding::Image(resolved.reference)),
-                    Err(error) => Err((error.reason(), error.to_string())),
+                    Err(error) => Err(Failure {
+                        reason: error.reason(),
+                        message: error.to_string(),
+                        retry_after: error.retry_after().unwrap_or_default(),
+                    }),
                 }
             }
         }
@@ -118,13 +129,13 @@ impl Queries {
     fn mark_running(&self, workload: &WorkloadKey, query: &Query) -> bool {
         let mut all = self.asked.lock();
         let own = all.entry(workload.clone()).or_default();
-        own.retain(|_, asked| {
-            asked.is_running
-                || asked
-                    .answer
-                    .as_ref()
-                    .is_some_and(|answer| self.is_recent(answer))
-        });
+        // Doing this only when the map would have to grow keeps the cost linear.
+        if own.len() == own.capacity() {
+            own.retain(|_, asked| {
+                asked.is_running || asked.answer.as_ref().is_some_and(|it| self.is_recent(it))
+            });
+            own.reserve(own.len());
+        }
         let asked = own.entry(query.clone()).or_insert_with(|| Asked {
             is_running: false,
             answer: None,
@@ -134,8 +145,11 @@ impl Queries {
     }
 
     fn is_recent(&self, answer: &Answer) -> bool {
-        let next_poll = after(answer.at, self.registries.poll_interval);
-        Utc::now() < after(next_poll, FORGET_AFTER)
+        let next_try = match &answer.failure {
+            Some(failure) => failure.retry_at,
+            None => after(answer.at, self.registries.poll_interval),
+        };
+        Utc::now() < after(next_try, FORGET_AFTER)
     }
 
     fn record(&self, workload: WorkloadKey, query: Query, result: Result<Finding, Failure>) {
@@ -157,8 +171,12 @@ impl Queries {
                     });
                 }
             }
-            Err((reason, message)) => {
-                let retry_at = now + asked.retry.delay();
+            Err(Failure {
+                reason,
+                message,
+                retry_after,
+            }) => {
+                let retry_at = now + asked.retry.delay().max(retry_after);
                 failure = Some(QueryFailure {
                     reason,
                     message,
@@ -167,7 +185,6 @@ impl Queries {
             }
         }
         asked.answer = Some(Answer {
-            query,
             at: now,
             found,
             failure,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::Stream;
+use futures::{AsyncBufRead, Stream};
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, WatchEvent, WatchParams,
 };
@@ -18,14 +18,14 @@ use crate::plan::ObjectName;
 use crate::wire::request::Apply;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
-const READ_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 #[derive(Clone)]
 pub struct Requests {
     pub client: kube::Client,
-    observer: Arc<dyn Observer>,
+    pub(super) observer: Arc<dyn Observer>,
     /// When this replica's Lease runs out. No write starts after that, and none is waited for
     /// beyond it. It is `None` in a process that needs no Lease.
     fence: Arc<Mutex<Option<Instant>>>,
@@ -42,11 +42,6 @@ impl Requests {
 
     pub fn allow_writes_until(&self, instant: Instant) {
         *self.fence.lock() = Some(instant);
-    }
-
-    /// The same connection, for writes that do not depend on holding the Lease.
-    pub fn unfenced(&self) -> Requests {
-        Requests::new(self.client.clone(), self.observer.clone())
     }
 
     pub async fn get<T: DeserializeOwned>(
@@ -68,13 +63,16 @@ impl Requests {
         }
     }
 
-    pub async fn list<T: DeserializeOwned>(
+    /// The body of one page of a list, unread.
+    pub(super) async fn open_page(
         &self,
         resource: Resource,
         namespace: Option<&str>,
         params: &ListParams,
-    ) -> Result<T, Error> {
-        self.read("list", resource, resource.at(namespace).list(params))
+    ) -> Result<impl AsyncBufRead + use<>, Error> {
+        let request = resource.at(namespace).list(params).map_err(invalid)?;
+        let reply = self.client.request_stream(request);
+        self.send("list", resource, Instant::now() + READ_TIMEOUT, reply)
             .await
     }
 

@@ -32,6 +32,12 @@ impl Retry {
         Retry::between(Duration::from_secs(2), Duration::from_secs(300))
     }
 
+    /// After the API server could not reach the daemon. Each try holds up the deletion of namespaces
+    /// for some seconds.
+    pub fn after_probes() -> Retry {
+        Retry::between(Duration::from_secs(30), Duration::from_secs(300))
+    }
+
     fn between(first: Duration, longest: Duration) -> Retry {
         let mut builder = ExponentialBackoffBuilder::new();
         builder

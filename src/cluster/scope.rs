@@ -1,4 +1,4 @@
-//! Which objects a list or a watch selects, and listing them a page at a time.
+//! Which objects a list or a watch selects.
 
 use kube::api::ListParams;
 
@@ -6,11 +6,7 @@ use super::{Error, Requests};
 use crate::api::keys;
 use crate::plan::{Version, WorkloadKey};
 use crate::wire::Watch;
-use crate::wire::view::{Entry, Page};
-
-/// Limits the memory that a list takes, because each page is reduced to views before the next one
-/// is read.
-const PAGE_SIZE: u32 = 200;
+use crate::wire::view::{Entry, Raw};
 
 #[derive(Clone, Debug)]
 pub enum Scope {
@@ -64,18 +60,12 @@ impl Scope {
         watch: Watch,
         requests: &Requests,
     ) -> Result<(Vec<Entry>, Version), Error> {
-        let mut params = self.selection(watch).limit(PAGE_SIZE);
+        let mut listing =
+            requests.list(watch.kind().into(), self.namespace(), self.selection(watch));
         let mut entries = vec![];
-        loop {
-            let page: Page = requests
-                .list(watch.kind().into(), self.namespace(), &params)
-                .await?;
-            entries.extend(page.items.iter().filter_map(|raw| raw.view_in(watch)));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                let version = page.metadata.resource_version.unwrap_or_default();
-                return Ok((entries, Version(version)));
-            }
+        while let Some(raw) = listing.next::<Raw>().await? {
+            entries.extend(raw.view_in(watch));
         }
+        Ok((entries, listing.version()))
     }
 }

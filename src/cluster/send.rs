@@ -1,5 +1,7 @@
 //! Sends a [`Request`] to the API server, and puts the object in its reply into the cache.
 
+use std::borrow::Cow;
+
 use chrono::Utc;
 use kube::api::{DeleteParams, Preconditions};
 use serde::de::IgnoredAny;
@@ -8,6 +10,7 @@ use serde_json::Value;
 use super::{Cluster, Error, Scope};
 use crate::api::Time;
 use crate::plan::{Action, Grace, Identity, Kind, Object, ObjectName, WorkloadKey};
+use crate::wire::render::{self, Fallback};
 use crate::wire::request::{self, Part, Reply, Request};
 use crate::wire::view::Raw;
 
@@ -49,12 +52,13 @@ impl Cluster {
             Request::Create {
                 name,
                 object,
+                fallbacks,
                 needs_deployer_account,
                 deadline,
             } => {
                 let (raw, warnings) = before(
                     *deadline,
-                    self.create(name, object, *needs_deployer_account),
+                    self.create(name, object, fallbacks, *needs_deployer_account),
                 )
                 .await?;
                 let object = self.learn(name.kind, &raw);
@@ -97,16 +101,31 @@ impl Cluster {
         &self,
         name: &ObjectName,
         object: &Value,
+        fallbacks: &[Fallback],
         needs_account: bool,
     ) -> Result<(Raw, Vec<String>), Error> {
+        let (requests, resource, namespace) = (&self.requests, name.kind.into(), &name.namespace);
+        let mut object = Cow::Borrowed(object);
         if needs_account {
-            self.accounts
-                .provide(&self.requests, &name.namespace)
-                .await?;
+            let pull_secrets = self.accounts.provide(requests, namespace).await?;
+            render::add_pull_secrets(object.to_mut(), &pull_secrets);
         }
-        self.requests
-            .create_with_warnings(name.kind.into(), &name.namespace, object)
-            .await
+        let mut result = requests
+            .create_with_warnings(resource, namespace, &object)
+            .await;
+        for fallback in fallbacks {
+            // After a 403 the object certainly does not exist, so another form may be sent.
+            if let Err(Error::Refused(status)) = &result
+                && status.code == 403
+                && fallback.answers(&status.message)
+            {
+                fallback.apply_to(object.to_mut());
+                result = requests
+                    .create_with_warnings(resource, namespace, &object)
+                    .await;
+            }
+        }
+        result
     }
 
     async fn patch(&self, object: &Identity, part: Part, patch: &Value) -> Result<Raw, Error> {

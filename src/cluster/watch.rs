@@ -21,6 +21,7 @@ use crate::wire::view::Raw;
 /// The API server ends each watch after this long, which shows that the connection is alive.
 const WATCH_SECONDS: u32 = 55;
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
+const RELIST_AFTER: Duration = Duration::from_secs(90);
 /// A watch that ends sooner than this was probably cut, and does not count as a sign of life.
 const MIN_WATCH_DURATION: Duration = Duration::from_millis(500);
 
@@ -85,6 +86,12 @@ impl Cluster {
                 retry.reset();
                 continue;
             };
+            self.cache.failed(watch);
+            // After a long outage a list shows at once that the watch works again.
+            let silence = self.cache.silences().remove(&watch).flatten();
+            if silence.is_some_and(|silence| silence > RELIST_AFTER) {
+                version = None;
+            }
             // With 410 the version is too old to watch from, which is routine. With 504 etcd has
             // been restored and has never had that version. Both need a new list.
             if matches!(error.code(), Some(410 | 504)) {

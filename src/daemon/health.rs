@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 use super::gauges;
 use super::metrics::Metrics;
 use crate::cluster::{Cache, Cluster};
+use crate::wire::Watch;
 
 /// A watch that works shows a sign of life every minute, even when nothing changes.
 const STALLED_AFTER: Duration = Duration::from_secs(150);
@@ -56,12 +57,15 @@ fn exposition(metrics: &Metrics, cache: &Cache) -> prometheus::Result<String> {
 }
 
 async fn liveness(State(sources): State<Sources>) -> (StatusCode, String) {
-    answer(stalled(&sources.cluster.cache))
+    answer(stuck(&sources.cluster.cache))
 }
 
 async fn readiness(State(sources): State<Sources>) -> (StatusCode, String) {
-    let cache = &sources.cluster.cache;
-    answer(unlisted(cache).or_else(|| stalled(cache)))
+    answer(why_not_ready(&sources.cluster.cache))
+}
+
+pub fn why_not_ready(cache: &Cache) -> Option<String> {
+    unlisted(cache).or_else(|| stalled(cache))
 }
 
 fn answer(problem: Option<String>) -> (StatusCode, String) {
@@ -80,21 +84,37 @@ fn unlisted(cache: &Cache) -> Option<String> {
 }
 
 fn stalled(cache: &Cache) -> Option<String> {
-    cache.silences().into_iter().find_map(|(watch, silence)| {
-        let seconds = silence
-            .filter(|silence| *silence > STALLED_AFTER)?
-            .as_secs();
-        Some(format!(
-            "the watch on {watch} has shown no sign of life for {seconds}s"
-        ))
-    })
+    silent_watches(cache).next().map(describe)
+}
+
+/// A watch whose requests fail is not stuck. The API server is down or refuses them, and a restart
+/// would mend neither.
+fn stuck(cache: &Cache) -> Option<String> {
+    let is_trying = |watch| {
+        cache
+            .since_failure(watch)
+            .is_some_and(|it| it <= STALLED_AFTER)
+    };
+    silent_watches(cache)
+        .find(|(watch, _)| !is_trying(*watch))
+        .map(describe)
+}
+
+fn silent_watches(cache: &Cache) -> impl Iterator<Item = (Watch, Duration)> {
+    let silences = cache.silences().into_iter();
+    let listed = silences.filter_map(|(watch, silence)| Some((watch, silence?)));
+    listed.filter(|(_, silence)| *silence > STALLED_AFTER)
+}
+
+fn describe((watch, silence): (Watch, Duration)) -> String {
+    let seconds = silence.as_secs();
+    format!("the watch on {watch} has shown no sign of life for {seconds}s")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::daemon::controller::Controller;
-    use crate::wire::Watch;
 
     #[tokio::test(start_paused = true)]
     async fn an_idle_watch_is_healthy_and_a_silent_one_is_not() {
@@ -119,6 +139,23 @@ mod tests {
         assert_eq!(
             stalled(&cache).unwrap(),
             "the watch on jobs has shown no sign of life for 180s"
+        );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_outage_makes_a_replica_unready_but_only_a_watch_that_stops_trying_restarts_it() {
+        let cache = Cache::default();
+        cache.heard_from(Watch::Configs);
+        for _ in 0..10 {
+            tokio::time::advance(Duration::from_secs(60)).await;
+            assert_eq!(stuck(&cache), None);
+            cache.failed(Watch::Configs);
+        }
+        assert!(why_not_ready(&cache).is_some());
+        tokio::time::advance(Duration::from_secs(151)).await;
+        assert_eq!(
+            stuck(&cache).unwrap(),
+            "the watch on configs has shown no sign of life for 751s"
         );
     }
 

@@ -5,7 +5,9 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounterVec, IntGauge, Opts, Registry};
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+};
 use strum::IntoEnumIterator;
 
 use super::controller::Controller;
@@ -35,7 +37,9 @@ pub struct Metrics {
     reconcile_duration: HistogramVec,
     reconcile_errors: IntCounterVec,
     requests: IntCounterVec,
+    dropped_events: IntCounter,
     leader: IntGauge,
+    pub oc_api_unreachable: IntGauge,
 }
 
 pub(super) fn register<M: Collector + Clone + 'static>(
@@ -142,6 +146,20 @@ impl Metrics {
                 IntGauge::new(
                     "rolloutd_leader",
                     "1 on the replica that holds the lease, else 0.",
+                ),
+            )?,
+            dropped_events: register(
+                &registry,
+                IntCounter::new(
+                    "rolloutd_events_dropped_total",
+                    "Events that were dropped because too many of their namespace were waiting.",
+                ),
+            )?,
+            oc_api_unreachable: register(
+                &registry,
+                IntGauge::new(
+                    "rolloutd_oc_api_unreachable",
+                    "1 while v1 is left to the CRDs because the API server cannot reach the daemon.",
                 ),
             )?,
             registry,
@@ -273,6 +291,10 @@ impl Observer for Metrics {
         self.conflicts
             .with_label_values(&[<&str>::from(kind)])
             .inc();
+    }
+
+    fn dropped_event(&self) {
+        self.dropped_events.inc();
     }
 
     fn requested(&self, verb: &'static str, resource: Resource, code: Option<u16>) {

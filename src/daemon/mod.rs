@@ -1,10 +1,12 @@
 //! `rolloutd run`: watches the cluster and, while it holds the Lease, runs the controllers.
 
 mod controller;
+mod election;
 mod gauges;
 mod health;
 mod metrics;
 mod preflight;
+mod thread;
 mod workers;
 
 use std::collections::BTreeSet;
@@ -14,8 +16,10 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use controller::Controller;
+use election::{Election, Office};
 use metrics::Metrics;
 use strum::IntoEnumIterator;
+use thread::Thread;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -23,13 +27,12 @@ use workers::Workers;
 
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
-use crate::cluster::{Cluster, DaemonParts, Queries, Scope};
+use crate::cluster::{Cluster, Connection, DaemonParts, Queries, Requests, Scope};
 use crate::plan::WorkloadKey;
 use crate::wire::Watch;
 use crate::{aggregated, process, registry};
 
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
-const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Settings {
     pub scope: Scope,
@@ -49,10 +52,13 @@ struct Daemon {
     cluster: Arc<Cluster>,
     metrics: Arc<Metrics>,
     controllers: Vec<Arc<Workers>>,
+    /// Present with the API for `oc`.
+    api_thread: Option<Thread>,
 }
 
 pub async fn run(
     client: kube::Client,
+    connection: &Connection,
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
@@ -66,11 +72,10 @@ pub async fn run(
     };
     let cluster = Cluster::new(client, metrics.clone(), Some(parts));
     let identity = process::identity();
-    let mut candidate = Candidate::new(
-        &cluster.requests,
-        settings.lease_namespace.clone(),
-        identity.clone(),
-    );
+    let mut api_thread = None;
+    if settings.oc_api.is_some() {
+        api_thread = Some(Thread::start("oc-api", connection, metrics.clone()).await?);
+    }
     let controllers = Controller::iter()
         .map(|controller| Workers::new(controller, cluster.clone(), metrics.clone()))
         .collect();
@@ -80,28 +85,46 @@ pub async fn run(
         cluster,
         metrics,
         controllers,
+        api_thread,
     };
+    // Until these have been listed, the replica is not ready and does not stand for election.
+    for watch in daemon.watches() {
+        daemon.cluster.cache.expect(watch);
+    }
+    let lease_thread = Thread::start("lease", connection, daemon.metrics.clone()).await?;
+    let mut election = daemon.start_election(&lease_thread);
 
     let result = tokio::select! {
-        result = daemon.serve(&mut candidate, answered) => result,
+        result = daemon.serve(&mut election, answered) => result,
         () = shutdown => Ok(()),
     };
-    daemon.stop(&mut candidate).await;
+    daemon.stop(election).await;
     result
 }
 
 impl Daemon {
+    /// A standby watches everything that the leader does, so it can start to lead at once.
+    fn start_election(&self, thread: &Thread) -> Election {
+        let candidate = Candidate::new(
+            &self.cluster.requests,
+            thread.requests.clone(),
+            self.settings.lease_namespace.clone(),
+            self.identity.clone(),
+        );
+        let cluster = self.cluster.clone();
+        Election::start(thread, candidate, async move { cluster.listed().await })
+    }
+
     /// Returns only with an error.
     async fn serve(
         &self,
-        candidate: &mut Candidate,
+        election: &mut Election,
         mut answered: mpsc::UnboundedReceiver<Arc<WorkloadKey>>,
     ) -> anyhow::Result<()> {
         let (settings, cluster) = (&self.settings, &self.cluster);
         let listener = TcpListener::bind(settings.listen)
             .await
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
-        preflight::check(&cluster.requests).await?;
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
             identity = self.identity,
@@ -109,24 +132,20 @@ impl Daemon {
             address = %listener.local_addr()?,
             "starting"
         );
-
+        // This comes first, so that the liveness probe passes while the API server is down.
         let mut background = JoinSet::new();
-        let home = &settings.lease_namespace;
-        if let Some(address) = settings.oc_api {
-            background.spawn(aggregated::start(&cluster.requests, address, home).await?);
-        } else if let Scope::Cluster = settings.scope {
-            aggregated::stand_down(&cluster.requests, home).await;
-        }
-        for watch in self.watches() {
-            let wake = self.waker(|controller| controller.watches().contains(&watch));
-            background.spawn(cluster.watch(watch, settings.scope.clone(), wake));
-        }
-        // This comes after the watches, because with none of them it would report ready.
         background.spawn(health::serve(
             listener,
             cluster.clone(),
             self.metrics.clone(),
         ));
+
+        preflight::outlasting_outages(|| preflight::check(&cluster.requests)).await?;
+        self.start_oc_api(&mut background).await?;
+        for watch in self.watches() {
+            let wake = self.waker(|controller| controller.watches().contains(&watch));
+            background.spawn(cluster.watch(watch, settings.scope.clone(), wake));
+        }
         let wake = self.waker(Controller::asks_queries);
         background.spawn(async move {
             while let Some(workload) = answered.recv().await {
@@ -136,8 +155,34 @@ impl Daemon {
 
         tokio::select! {
             ended = background.join_next() => bail!("a background task ended: {ended:?}"),
-            () = self.lead_whenever_possible(candidate) => Ok(()),
+            () = self.lead_whenever_elected(election) => bail!("the election has ended"),
         }
+    }
+
+    async fn start_oc_api(&self, background: &mut JoinSet<()>) -> anyhow::Result<()> {
+        let own_namespace = &self.settings.lease_namespace;
+        let (Some(address), Some(thread)) = (self.settings.oc_api, &self.api_thread) else {
+            if let Scope::Cluster = self.settings.scope {
+                let client = self.cluster.requests.client.clone();
+                let requests = Requests::new(client, self.metrics.clone());
+                aggregated::stand_down(&requests, own_namespace).await;
+            }
+            return Ok(());
+        };
+        let start = || async {
+            let cluster = self.cluster.clone();
+            let replica = aggregated::Replica {
+                requests: thread.requests.clone(),
+                address,
+                namespace: own_namespace.clone(),
+                is_ready: Box::new(move || health::why_not_ready(&cluster.cache).is_none()),
+                unreachable: self.metrics.oc_api_unreachable.clone(),
+            };
+            thread.handle.spawn(aggregated::start(replica)).await?
+        };
+        let serve = preflight::outlasting_outages(start).await?;
+        background.spawn_on(serve, &thread.handle);
+        Ok(())
     }
 
     fn watches(&self) -> BTreeSet<Watch> {
@@ -159,18 +204,20 @@ impl Daemon {
         })
     }
 
-    /// A standby watches everything that the leader does, so it can start to lead at once.
-    async fn lead_whenever_possible(&self, candidate: &mut Candidate) {
-        self.cluster.listed().await;
-        loop {
-            candidate.acquire().await;
-            tracing::info!("leading");
-            self.metrics.set_leader(true);
-            self.controllers.iter().for_each(Workers::start);
-            candidate.hold().await;
-            self.stop_controllers();
-            self.metrics.set_leader(false);
-            tracing::warn!("lost the lease; standing by");
+    async fn lead_whenever_elected(&self, election: &mut Election) {
+        while let Some(office) = election.changes.recv().await {
+            match office {
+                Office::Leader => {
+                    tracing::info!("leading");
+                    self.metrics.set_leader(true);
+                    self.controllers.iter().for_each(Workers::start);
+                }
+                Office::Standby => {
+                    self.stop_controllers();
+                    self.metrics.set_leader(false);
+                    tracing::warn!("lost the lease; standing by");
+                }
+            }
         }
     }
 
@@ -180,12 +227,13 @@ impl Daemon {
         }
     }
 
-    async fn stop(&self, candidate: &mut Candidate) {
+    async fn stop(&self, election: Election) {
         tracing::info!("stopping");
         self.stop_controllers();
         self.cluster.events.flush(FLUSH_TIMEOUT).await;
-        if let Ok(Err(error)) = tokio::time::timeout(RELEASE_TIMEOUT, candidate.release()).await {
-            tracing::warn!(%error, "cannot release the lease; it will run out instead");
+        election.withdraw().await;
+        if let Some(thread) = &self.api_thread {
+            aggregated::stop(&thread.requests).await;
         }
     }
 }

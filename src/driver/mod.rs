@@ -205,6 +205,8 @@ impl<B: Backoff> Driver<B> {
             pass.failed = true;
             pass.left_alone.extend(target.clone());
         }
+        let notice = effect.action.failure_notice(&failure.message);
+        self.reports.extend(notice.map(Report::Notice));
         self.reports.push_back(Report::Failed(target, failure));
     }
 

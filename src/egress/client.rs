@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, iter};
 
-use http::header::{ACCEPT, AUTHORIZATION, LOCATION};
+use chrono::{DateTime, Utc};
+use http::header::{ACCEPT, AUTHORIZATION, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::dns::{self, Resolver};
@@ -15,6 +16,8 @@ use super::tls::{self, Authorities};
 /// This is divided among a name's addresses, so that a dead one leaves time for the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
+/// Docker Hub counts requests over this long.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
 
 #[derive(Clone)]
 pub struct Client {
@@ -142,10 +145,23 @@ impl Reply {
     /// The error for a status to which the caller gives no meaning of its own.
     pub fn status_error(&self) -> Error {
         match self.status() {
-            StatusCode::TOO_MANY_REQUESTS => Error::RateLimited(self.server()),
-            status if status.is_server_error() => Error::Failing(self.server()),
+            StatusCode::TOO_MANY_REQUESTS => Error::RateLimited(self.server(), self.retry_after()),
+            status if status.is_server_error() => Error::Failing(self.server(), self.retry_after()),
             status => Error::Status(self.server(), status.as_u16()),
         }
+    }
+
+    /// The header holds either a number of seconds or a date.
+    fn retry_after(&self) -> Option<Duration> {
+        let text = self.headers().get(RETRY_AFTER)?.to_str().ok()?;
+        let wait = match text.parse() {
+            Ok(seconds) => Duration::from_secs(seconds),
+            Err(_) => {
+                let date = DateTime::parse_from_rfc2822(text).ok()?;
+                (date.to_utc() - Utc::now()).to_std().ok()?
+            }
+        };
+        Some(wait.min(MAX_RETRY_AFTER))
     }
 
     /// Reads the body, and fails as soon as it exceeds `limit` bytes.

@@ -4,11 +4,13 @@
 //! their timestamps and request ids would make each retry look like a new failure.
 
 use std::fmt;
+use std::time::Duration;
 
 use url::{Position, Url};
 
 use crate::text;
 
+/// A duration is what the reply's `Retry-After` asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("{0} is not an allowed host")]
@@ -22,7 +24,7 @@ pub enum Error {
     #[error("{0} is at a link-local or cloud metadata address")]
     LinkLocal(Server),
     #[error("{0} is limiting the rate of requests")]
-    RateLimited(Server),
+    RateLimited(Server, Option<Duration>),
     #[error("the host name of {0} cannot be resolved")]
     UnknownHost(Server),
     #[error("{0} is down or cannot be reached")]
@@ -30,7 +32,7 @@ pub enum Error {
     #[error("{0} did not answer in time")]
     Timeout(Server),
     #[error("{0} is failing: it answers with a server error")]
-    Failing(Server),
+    Failing(Server, Option<Duration>),
     #[error("{0} presents a certificate from an unknown authority")]
     UnknownAuthority(Server),
     #[error("{0} does not speak TLS")]

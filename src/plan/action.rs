@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::{Cancellation, Config, Identity, OwnerReference, Query, Revision, Uid};
 use crate::api::{
-    Attempt, AttemptId, Cause, Executor, Fence, HookStage, Labels, Phase, Progress, Status,
-    StreamName, StreamStatus, Template, Time, Trigger, Undo, names,
+    Attempt, AttemptId, Cause, Executor, Fence, HookStage, Imports, Labels, Phase, Progress,
+    Status, StreamName, StreamStatus, Template, Time, Trigger, Undo, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,14 @@ pub enum Action {
     SetTags {
         stream: Identity,
         status: StreamStatus,
+    },
+    RecordImports {
+        stream: Identity,
+        imports: Imports,
+    },
+    /// Has the kubelet end a pod's containers. Unlike a deletion, that keeps their logs.
+    Expire {
+        pod: Identity,
     },
     Delete {
         object: Identity,

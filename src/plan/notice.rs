@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Config, Creation, Kind, Revision, Stream, Uid};
+use super::{Action, Config, Creation, Kind, Revision, Stream, Uid};
 use crate::api::{HookStage, Outcome, Phase, StrategyKind};
 use crate::text;
 
@@ -53,6 +53,7 @@ pub enum EventReason {
     TemplateWarning,
     DeploymentCancelled,
     DeploymentAwaitingCancellation,
+    DeploymentAwaitingRestore,
     ReplicationControllerScaled,
     FailedCreate,
     FailedCancellation,
@@ -140,6 +141,17 @@ impl Revision {
             name: self.config.clone(),
             uid,
         })
+    }
+}
+
+impl Action {
+    /// The event for a write that fails, if its object has no other way to show that.
+    pub fn failure_notice(&self, message: &str) -> Option<Notice> {
+        let Action::SetTags { stream, .. } = self else {
+            return None;
+        };
+        let message = format!("No tag can move, because the status cannot be written: {message}");
+        Some(event(stream.subject(), EventReason::ImportFailed, &message))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Resolves an image's name to a digest, trying each matching login in turn.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -8,6 +9,7 @@ use oci_spec::image::Digest;
 
 use super::auth::Challenge;
 use super::error::Error;
+use super::holds::Holds;
 use super::image::Image;
 use super::keyring::{Keyring, Login};
 use super::manifest::{self, Answer};
@@ -29,6 +31,9 @@ pub struct Resolved {
 #[derive(Clone)]
 pub struct Client {
     http: egress::Client,
+    namespace: String,
+    rate_limits: Arc<Holds>,
+    rejected_logins: Arc<Holds>,
 }
 
 impl Client {
@@ -52,7 +57,19 @@ impl Client {
         }
         let http = egress::Client::new(policy, authorities, network)
             .context("cannot set up the registry client")?;
-        Ok(Client { http })
+        Ok(Client {
+            http,
+            namespace: String::new(),
+            rate_limits: Arc::default(),
+            rejected_logins: Arc::default(),
+        })
+    }
+
+    pub fn for_namespace(&self, namespace: &str) -> Client {
+        Client {
+            namespace: namespace.to_owned(),
+            ..self.clone()
+        }
     }
 
     /// Resolves `image` to its current digest. A multi-platform image resolves to its index's
@@ -62,7 +79,13 @@ impl Client {
         let at = policy::approve(self.http.policy(), &image.registry, &image.manifest_path())?;
         // Boxed, or every caller's future would be as large as the HTTP stack's.
         let find = Box::pin(self.find(&image, &at, keys));
-        let digest = egress::with_deadline(IMPORT_TIMEOUT, &at, find).await?;
+        let find = egress::with_deadline(IMPORT_TIMEOUT, &at, find);
+        // A new login may have a higher limit, so it is not held back with the earlier ones.
+        let logins = keys.logins_for(&image);
+        let key = self
+            .rate_limits
+            .key(&self.namespace, &image.registry, &logins);
+        let digest = self.rate_limits.obeying_retry_after(key, find).await?;
         Ok(Resolved {
             reference: format!("{}@{digest}", image.name()),
             digest: digest.to_string(),
@@ -79,7 +102,11 @@ impl Client {
         };
         let mut refusals = Vec::new();
         for login in keys.logins_for(image) {
-            match self.attempt(image, at, &challenge, Some(login)).await {
+            let key = self
+                .rejected_logins
+                .key(&self.namespace, &image.registry, &[login]);
+            let attempt = self.attempt(image, at, &challenge, Some(login));
+            match self.rejected_logins.sparing_login(key, attempt).await {
                 Err(error) if progress(&error).is_some() => refusals.push(error),
                 outcome => return outcome,
             }

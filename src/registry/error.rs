@@ -2,7 +2,10 @@
 //!
 //! These go into conditions and events. Where only the operator can help, they name the flag.
 
+use std::time::Duration;
+
 use crate::egress::{self, Server};
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The message leaves the name out, because people paste passwords into image names.
@@ -39,6 +42,16 @@ impl Error {
             Error::Egress(error) => egress_reason(error),
         }
     }
+
+    /// How long the server has asked to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Error::Egress(
+                egress::Error::RateLimited(_, wait) | egress::Error::Failing(_, wait),
+            ) => *wait,
+            _ => None,
+        }
+    }
 }
 
 fn egress_reason(error: &egress::Error) -> &'static str {
@@ -49,8 +62,8 @@ fn egress_reason(error: &egress::Error) -> &'static str {
         | PlainHttp(_)
         | Downgrade { .. }
         | LinkLocal(_) => "RegistryNotAllowed",
-        RateLimited(_) => "RateLimited",
-        UnknownHost(_) | Unreachable(_) | Timeout(_) | Failing(_) => "RegistryUnavailable",
+        RateLimited(..) => "RateLimited",
+        UnknownHost(_) | Unreachable(_) | Timeout(_) | Failing(..) => "RegistryUnavailable",
         UnknownAuthority(_) | NoTls(_) | Tls(..) => "TLSFailure",
         Status(..) | BadReply(..) => "InvalidReply",
     }
@@ -73,7 +86,7 @@ fn with_advice(error: &egress::Error) -> String {
         )),
         LinkLocal(_) => operator_can("allow those with --allow-link-local"),
         UnknownAuthority(_) => operator_can("add it with --registry-ca"),
-        RateLimited(_) => format!("{error}: a pull secret for it may raise the limit"),
+        RateLimited(..) => format!("{error}: a pull secret for it may raise the limit"),
         _ => error.to_string(),
     }
 }

@@ -5,6 +5,7 @@
 mod auth;
 mod client;
 mod error;
+mod holds;
 mod image;
 mod keyring;
 mod manifest;

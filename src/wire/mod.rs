@@ -6,6 +6,7 @@
 pub mod failure_log;
 pub mod render;
 pub mod request;
+pub mod split;
 pub mod view;
 mod watch;
 

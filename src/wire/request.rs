@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 
+use super::render::Fallback;
 use super::{Invalid, Watch, failure_log, render};
 use crate::api::{Time, names};
 use crate::plan::{
@@ -20,6 +21,8 @@ pub enum Request {
     Create {
         name: ObjectName,
         object: Value,
+        /// What to try in turn, if admission refuses the object.
+        fallbacks: Vec<Fallback>,
         /// The object is a pod that runs as the deployer's account, so that has to exist first.
         needs_deployer_account: bool,
         /// When to stop waiting for the reply, if that is sooner than usual.
@@ -110,6 +113,15 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
             Part::Status,
             render::guarded(stream, json!({"status": status})),
         ),
+        Action::RecordImports { stream, imports } => {
+            patch(stream, Part::Object, render::imports(stream, imports))
+        }
+        // A pod's active deadline may be shortened, and counts from the pod's start.
+        Action::Expire { pod } => patch(
+            pod,
+            Part::Object,
+            render::guarded(pod, json!({"spec": {"activeDeadlineSeconds": 1}})),
+        ),
         Action::Delete { object, grace } => Request::Delete {
             object: object.clone(),
             grace: *grace,
@@ -140,6 +152,7 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
             object["metadata"]["name"].as_str().unwrap_or_default(),
         ),
         object,
+        fallbacks: vec![],
         needs_deployer_account: false,
         deadline: None,
     };
@@ -154,15 +167,18 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
             let object = render::revision(config, *number, *origin, images, *default_executor)?;
             Ok(create(Kind::Revision, object))
         }
-        Creation::Deployer(revision) => Ok(Request::Create {
-            name: context
-                .workload
-                .object(Kind::Pod, &names::deployer(&revision.id.name)),
-            object: render::deployer(revision, &context.deployer_image)?,
-            needs_deployer_account: true,
-            // A slow admission webhook must not make the rollout's timeout late.
-            deadline: rollout::deadline(revision),
-        }),
+        Creation::Deployer(revision) => {
+            let pod = render::deployer(revision, &context.deployer_image)?;
+            let name = names::deployer(&revision.id.name);
+            Ok(Request::Create {
+                name: context.workload.object(Kind::Pod, &name),
+                fallbacks: render::fallbacks(revision, &pod)?,
+                object: pod,
+                needs_deployer_account: true,
+                // A slow admission webhook must not make the rollout's timeout late.
+                deadline: rollout::deadline(revision),
+            })
+        }
         Creation::Hook(revision, stage) => {
             if let Some(tags) = render::tags_of_hook(revision, *stage)? {
                 return Ok(Request::Apply(tags));

@@ -23,7 +23,7 @@ impl Watch {
         match object {
             Object::Config(_) => Watch::Configs,
             Object::Revision(_) => Watch::Revisions,
-            Object::Pod(pod) if pod.role == Role::App => Watch::AppPods,
+            Object::Pod(pod) if matches!(pod.role, Role::App | Role::Orphan) => Watch::AppPods,
             Object::Pod(_) => Watch::RolloutPods,
             Object::Job(_) => Watch::Jobs,
             Object::Stream(_) => Watch::Streams,

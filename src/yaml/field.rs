@@ -1,13 +1,31 @@
 //! The path from an object to one of its fields, such as `spec.triggers[0].type`.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
-    Key(String),
+    Key(Arc<str>),
     Index(usize),
+}
+
+/// Longer than any key of Kubernetes' own.
+const MAX_KEY: usize = 320;
+
+impl Step {
+    /// A path is copied, compared and printed for each finding under it. So a very long key is
+    /// stood in for by its start and its hash.
+    pub fn key(key: &str) -> Step {
+        if key.len() <= MAX_KEY {
+            return Step::Key(key.into());
+        }
+        let start = &key[..key.floor_char_boundary(MAX_KEY)];
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(key);
+        Step::Key(format!("{start}…{hash:x}").into())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,13 +41,13 @@ impl Field {
     pub fn keys(&self, keys: &str) -> Field {
         let mut field = self.clone();
         for key in keys.split('.').filter(|key| !key.is_empty()) {
-            field.0.push(Step::Key(key.to_owned()));
+            field.0.push(Step::key(key));
         }
         field
     }
 
     pub fn key(&self, key: &str) -> Field {
-        self.step(Step::Key(key.to_owned()))
+        self.step(Step::key(key))
     }
 
     pub fn index(&self, index: usize) -> Field {
@@ -42,7 +60,7 @@ impl Field {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|step| match step {
-            Step::Key(key) => Some(key.as_str()),
+            Step::Key(key) => Some(&**key),
             Step::Index(_) => None,
         })
     }

@@ -175,7 +175,7 @@ struct Entries {
 
 impl Entries {
     fn insert(&mut self, name: String, Document { value, mut layout }: Document) {
-        let step = Step::Key(name.clone());
+        let step = Step::key(&name);
         let was_explicit = self.explicit_keys.remove(&name);
         match self.layout.children.get(&step) {
             Some(earlier) => {
@@ -200,7 +200,7 @@ impl Entries {
             Value::Object(fields) => {
                 let mut parts: Vec<_> = fields
                     .into_iter()
-                    .map(|(name, value)| (name.clone(), part(Step::Key(name), value)))
+                    .map(|(name, value)| (name.clone(), part(Step::key(&name), value)))
                     .collect();
                 parts.sort_by_key(|(_, part)| part.layout.rank);
                 for (name, part) in parts {

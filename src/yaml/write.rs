@@ -29,7 +29,7 @@ fn node(out: &mut String, value: &Value, layout: Option<&Layout>, depth: usize) 
         Value::Object(fields) if !fields.is_empty() => {
             let mut entries: Vec<_> = fields
                 .iter()
-                .map(|(key, field)| (key, field, child(Step::Key(key.clone()))))
+                .map(|(key, field)| (key, field, child(Step::key(key))))
                 .collect();
             // A field that was added after parsing has no rank, so it goes first. That suits
             // apiVersion and kind.

@@ -195,11 +195,18 @@ fn a_hook_is_done_when_its_own_container_is(project: Project) {
             .rolling(json!({"pre": hook("Abort", &["true"])}))
             .strategy(json!({"labels": {"mesh": "on"}})),
     );
-    let pod = project.get("pods/web-1-hook-pre");
-    assert_eq!(
-        (pod.names("/spec/containers"), pod.text("/status/phase")),
-        (vec!["mesh", "lifecycle"], "Running")
+    // Its sidecar would run on, and hold its quota, until the active deadline.
+    let pod = project.await_that("pods/web-1-hook-pre", "to be ended", |pod| {
+        pod["status"]["reason"] == "DeadlineExceeded"
+    });
+    assert_eq!(pod.names("/spec/containers"), ["mesh", "lifecycle"]);
+    assert_has(
+        &project
+            .kubectl("logs web-1-hook-pre -c lifecycle")
+            .succeeds(),
+        "true",
     );
+    project.await_state("web", "Healthy");
 }
 
 #[test]

@@ -4,9 +4,9 @@ use testbed::Registry;
 
 use crate::kit::*;
 
-const PASSWORD: &str = "correct-horse";
+pub const PASSWORD: &str = "correct-horse";
 
-fn log_in(project: &Project, registry: &Registry, password: &str) {
+pub fn log_in(project: &Project, registry: &Registry, password: &str) {
     let auths = json!({"auths": {registry.host(): {"username": "builder", "password": password}}});
     let secret = json!({
         "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"},

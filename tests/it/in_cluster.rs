@@ -313,3 +313,52 @@ fn a_failed_hook_gives_one_warning() {
     let warnings = project.list("events?fieldSelector=involvedObject.name=web,type=Warning");
     assert_eq!(warnings.len(), 1, "{warnings:?}");
 }
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
+fn a_hook_reaches_the_native_sidecar_that_it_names() {
+    let project = project();
+    let proxy = json!({
+        "name": "proxy", "image": "localhost/app:1", "restartPolicy": "Always",
+        "command": ["sh", "-c", "trap 'exit 0' TERM; httpd -f -p 5432 & wait"],
+        "startupProbe": {"exec": {"command": ["grep", "-q", ":1538 ", "/proc/net/tcp", "/proc/net/tcp6"]}, "periodSeconds": 1},
+    });
+    let mut pre = shell("Abort", "grep -q ':1538 ' /proc/net/tcp /proc/net/tcp6");
+    pre["execNewPod"]["sidecars"] = json!(["proxy"]);
+    project.deploy(
+        &app(READY)
+            .pod(json!({"initContainers": [proxy]}))
+            .rolling(json!({"pre": pre})),
+    );
+    project.await_that("pods/web-1-hook-pre", "to end", |pod| {
+        pod["status"]["phase"] == "Succeeded"
+    });
+}
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
+fn a_kubelet_ends_a_hooks_injected_sidecar_and_keeps_the_hooks_log() {
+    let project = project();
+    let sidecar = r#"Object.spec.containers{name: "mesh", image: "localhost/app:1"}"#;
+    let patch =
+        format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
+    let selector = json!({"objectSelector": {"matchLabels": {"mesh": "on"}}});
+    project.site.mutate("mesh", "pods", selector, &patch);
+    let probe = json!({
+        "metadata": {"name": "probe", "labels": {"mesh": "on"}},
+        "spec": {"containers": [{"name": "a", "image": "a"}]},
+    });
+    wait_until("the mesh to inject", || {
+        project
+            .post("pods?dryRun=All", probe.clone())
+            .list("/spec/containers")
+            .len()
+            == 2
+    });
+    let web = app(READY).rolling(json!({"pre": shell("Abort", "echo migrated")}));
+    project.deploy(&web.strategy(json!({"labels": {"mesh": "on"}, "executor": "Controller"})));
+    project.await_that("pods/web-1-hook-pre", "to be ended", |pod| {
+        pod["status"]["reason"] == "DeadlineExceeded"
+    });
+    assert_has(&project.rolloutd("logs web").succeeds(), "] migrated");
+}

@@ -32,6 +32,12 @@ pub struct Attempt {
     pub config_at_fault: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<Replacement>,
+    /// Since when it has been paused while it waits for its deployer pod to start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused_at: Option<Time>,
+    /// How long earlier pauses took during that wait. The deadline is that much later.
+    #[serde(skip_serializing_if = "is_default")]
+    pub paused_seconds: u32,
     /// What is holding the rollout up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trouble: Option<Diagnosis>,

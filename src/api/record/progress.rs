@@ -117,6 +117,10 @@ impl HookRuns {
 #[serde(rename_all = "camelCase")]
 pub struct HookRun {
     pub started_at: Time,
+    /// When the first run started, if this is a Retry hook's later one. The deadline counts from
+    /// there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_started_at: Option<Time>,
     /// The process that recorded the start. No other process may create the hook's pod.
     pub started_by: String,
     /// Why the API server refuses to create the pod, for as long as it does.

@@ -157,6 +157,15 @@ impl Cache {
         self.0.lock().stores.entry(watch).or_default().heard_at = Some(Instant::now());
     }
 
+    pub fn failed(&self, watch: Watch) {
+        self.0.lock().stores.entry(watch).or_default().failed_at = Some(Instant::now());
+    }
+
+    /// How long ago a request for the watch last failed, if one has since its last list.
+    pub fn since_failure(&self, watch: Watch) -> Option<Duration> {
+        Some(self.0.lock().stores.get(&watch)?.failed_at?.elapsed())
+    }
+
     /// For each watch that has been started, how long ago it last showed that it works. That is
     /// `None` before its first list.
     pub fn silences(&self) -> BTreeMap<Watch, Option<Duration>> {

@@ -20,6 +20,8 @@ pub struct Store {
     pub watch_version: Version,
     /// When the watch last showed that it works. It is `None` before the first list.
     pub heard_at: Option<Instant>,
+    /// When a request for the watch last failed.
+    pub failed_at: Option<Instant>,
 }
 
 /// The store already has a later version of the object.

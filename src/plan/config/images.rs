@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 
 use super::{Wanted, requested};
-use crate::api::{ImageChangeParams, Labels, Spec, Time, TriggeredImage};
+use crate::api::{ImageChangeParams, Labels, Outline, Spec, Time, TriggeredImage};
 use crate::plan::stream::reading::{self, Reading};
 use crate::plan::stream::unresolved::Unresolved;
 use crate::plan::{Config, Observed, Plan, Revision, TriggerImage, after};
@@ -18,6 +18,9 @@ const WAIT_FOR_OTHER_TAGS: TimeDelta = TimeDelta::seconds(3);
 pub struct Images<'a> {
     spec: &'a Spec,
     containers: Vec<TriggeredContainer<'a>>,
+    /// The images of containers whose triggers have been removed. The spec of such a container
+    /// usually holds a placeholder, or an image from long ago.
+    untriggered: Vec<&'a TriggerImage>,
     /// Whether a manual rollout has been asked for. It takes every tag's image.
     is_manual: bool,
 }
@@ -75,42 +78,40 @@ impl<'a> Images<'a> {
         let purpose = format!("{} revision {number}", config.id.uid.0);
 
         let undone_images = config.undone_images();
-        let outline = spec.template.outline.as_ref().ok();
-        let mut containers: Vec<TriggeredContainer> = vec![];
-        for trigger in spec.image_triggers() {
+        let outlines = spec.template.outline.iter();
+        let mut containers = vec![];
+        let mut untriggered = vec![];
+        for container in outlines.flat_map(Outline::all_containers) {
+            let (name, in_spec) = (&container.name, &container.image);
+            let last = latest.and_then(|latest| latest.trigger_image(name));
+            let Some(trigger) = spec.trigger_of(name) else {
+                untriggered.extend(last.filter(|last| circumstances.keeps(last, in_spec)));
+                continue;
+            };
             let (tag, reading) = match trigger.from.tag(home) {
                 Ok(name) => (
                     name.relative_to(home),
                     reading::of_tag(seen, &name, home, &purpose, now),
                 ),
                 Err(why) => (
-                    trigger.from.name().to_owned(),
+                    text::quote(trigger.from.name()),
                     Unresolved::InvalidSource(why).into(),
                 ),
             };
-            for name in &trigger.container_names {
-                // As on OpenShift, a name that matches no container is ignored.
-                let Some(in_spec) = outline.and_then(|outline| outline.image_of(name)) else {
-                    continue;
-                };
-                let last = latest.and_then(|latest| latest.trigger_image(name));
-                // Of two triggers on one container, the later one counts. Otherwise they would
-                // take turns to start rollouts for ever.
-                containers.retain(|earlier| earlier.name != name);
-                containers.push(TriggeredContainer {
-                    name,
-                    automatic: trigger.automatic,
-                    tag: tag.clone(),
-                    choice: circumstances.choose(trigger, &reading, in_spec, last),
-                    reading: reading.clone(),
-                    running: last.map(|last| last.image.as_str()),
-                    undone: undone_images.get(name).cloned(),
-                });
-            }
+            containers.push(TriggeredContainer {
+                name,
+                automatic: trigger.automatic,
+                tag,
+                choice: circumstances.choose(trigger, &reading, in_spec, last),
+                reading,
+                running: last.map(|last| last.image.as_str()),
+                undone: undone_images.get(name).cloned(),
+            });
         }
         Images {
             spec,
             containers,
+            untriggered,
             is_manual: circumstances.is_manual,
         }
     }
@@ -131,7 +132,13 @@ impl<'a> Images<'a> {
                 container.replacement()?.to_owned(),
             ))
         };
-        self.containers.iter().filter_map(entry).collect()
+        let kept = self.untriggered.iter();
+        let kept = kept.map(|kept| (kept.container.clone(), kept.image.clone()));
+        self.containers
+            .iter()
+            .filter_map(entry)
+            .chain(kept)
+            .collect()
     }
 
     fn has_image_moved(&self) -> bool {
@@ -215,7 +222,25 @@ impl<'a> Images<'a> {
             missing: container.is_missing(),
             message: text::line(&container.note().unwrap_or_default(), text::MESSAGE),
         };
-        self.containers.iter().map(entry).collect()
+        let kept_entry = |kept: &&TriggerImage| TriggeredImage {
+            container: kept.container.clone(),
+            image: Some(kept.image.clone()),
+            message: "its trigger is gone, so it keeps this image until the template names another"
+                .to_owned(),
+            ..TriggeredImage::default()
+        };
+        let kept = self.untriggered.iter().map(kept_entry);
+        self.containers.iter().map(entry).chain(kept).collect()
+    }
+
+    /// Whether any container has an image trigger.
+    pub fn has_triggers(&self) -> bool {
+        !self.containers.is_empty()
+    }
+
+    /// Why the first container that does not have its tag's current image lacks it.
+    pub fn first_note(&self) -> Option<String> {
+        self.containers.iter().find_map(TriggeredContainer::note)
     }
 }
 
@@ -233,23 +258,23 @@ impl Circumstances {
         if takes_tag && let Some(image) = &reading.image {
             return Choice::Tag(image.clone());
         }
-        // An image that a trigger gave stays until the user, or an undo, names another.
-        let is_blank = in_spec.trim().is_empty();
-        if let Some(last) = last
-            && !self.is_undo
-            && last.image != in_spec
-            && (is_blank || last.replaced == in_spec)
-        {
+        if let Some(last) = last.filter(|last| self.keeps(last, in_spec)) {
             return Choice::Kept(&last.image);
         }
         // Most manifests hold a placeholder, such as the stream's name, which must not be run.
         let is_real = in_spec.contains('@')
             || in_spec == trigger.last_triggered_image
             || (!trigger.automatic && self.has_revision);
-        if is_real && !is_blank {
+        if is_real && !in_spec.trim().is_empty() {
             return Choice::Spec(in_spec);
         }
         Choice::Awaited
+    }
+
+    /// An image that a trigger gave stays until the user, or an undo, names another.
+    fn keeps(&self, last: &TriggerImage, in_spec: &str) -> bool {
+        let names_no_other = in_spec.trim().is_empty() || last.replaced == in_spec;
+        !self.is_undo && last.image != in_spec && names_no_other
     }
 }
 

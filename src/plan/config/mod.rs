@@ -7,11 +7,13 @@ mod health;
 mod history;
 mod images;
 mod next_revision;
+mod restore;
 mod rollback;
 mod selector;
 mod status;
 mod status_debounce;
 mod steady_state;
+mod streak;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -70,6 +72,10 @@ impl Reconcile<'_> {
             .or_else(|| self.adopt_orphans())
         {
             return plan;
+        }
+        // With only some of its revisions back, scaling or pruning would act on the wrong ones.
+        if let Some(plan) = self.await_restore() {
+            return plan.and(self.images.poll());
         }
         let next_revision = self.next_revision();
         let plan = match &next_revision {

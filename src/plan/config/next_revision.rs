@@ -42,12 +42,12 @@ impl Reconcile<'_> {
         let (number, cause) = due(self.config, self.spec, latest, self.images.wanted())?;
         let name = names::revision(&self.config.id.name, number);
         Some(
-            self.hold_back(&name)
+            self.hold_back(&name, cause)
                 .unwrap_or_else(|| self.create(&name, number, cause)),
         )
     }
 
-    fn hold_back(&self, name: &str) -> Option<NextRevision> {
+    fn hold_back(&self, name: &str, cause: Cause) -> Option<NextRevision> {
         if self.spec.paused {
             let message = "the config is paused, so its new revision waits".to_owned();
             return Some(held(Reason::DeploymentConfigPaused, message, Plan::idle()));
@@ -65,6 +65,10 @@ impl Reconcile<'_> {
         if self.seen.revision(name).is_some() {
             let why = "one of that name exists, and belongs to something else";
             return Some(refused(name, why, Plan::idle()));
+        }
+        // This comes before anything is cancelled, so that the latest rollout can end.
+        if let Some((why, until)) = self.loop_hold().filter(|_| cause != Cause::Manual) {
+            return Some(refused(name, &why, Plan::wake(until)));
         }
         for revision in self.history.iter() {
             if let Some(plan) = self.stop(revision) {

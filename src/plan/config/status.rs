@@ -5,7 +5,7 @@ use super::verdict::Verdict;
 use super::{NextRevision, Reconcile, requested, selector};
 use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
 use crate::api::ConditionStatus::{False, True, Unknown};
-use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, TriggeredImage, names};
+use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, names};
 use crate::plan::request::Hooks;
 use crate::plan::{
     Action, Config, Creation, EventReason, Notice, Plan, Read, Revision, RolloutState, total,
@@ -22,11 +22,10 @@ impl Reconcile<'_> {
             self.progressing(next_revision),
             self.now,
         );
-        if status.images.is_empty() {
-            conditions::remove(&mut status, ImageTriggers);
+        if self.images.has_triggers() {
+            conditions::set(&mut status, ImageTriggers, self.image_triggers(), self.now);
         } else {
-            let triggers = self.image_triggers(&status.images);
-            conditions::set(&mut status, ImageTriggers, triggers, self.now);
+            conditions::remove(&mut status, ImageTriggers);
         }
         let verdict = self.verdict(next_revision, &status);
         verdict.record(&mut status, self.spec.paused, self.now);
@@ -65,6 +64,9 @@ impl Reconcile<'_> {
             images: self.images.report(),
             warnings: self.warnings(current),
             skip_hooks_of: config.status.skip_hooks_of.filter(|_| current.is_none()),
+            streak: self.streak(),
+            // A state that came back from a backup has not lasted since the time that it gives.
+            state: config.status.state.filter(|_| self.has_own_status()),
             ..config.status.clone()
         }
     }
@@ -162,13 +164,13 @@ impl Reconcile<'_> {
         }
     }
 
-    fn image_triggers(&self, images: &[TriggeredImage]) -> ConditionUpdate {
+    fn image_triggers(&self) -> ConditionUpdate {
         if !self.spec.paused
             && let Some((message, _)) = self.images.moving(self.now)
         {
             return ConditionUpdate::held(Reason::TagMoving, message);
         }
-        let Some(entry) = images.iter().find(|entry| !entry.message.is_empty()) else {
+        let Some(note) = self.images.first_note() else {
             return ConditionUpdate::new(True, "Each container has its tag's image.");
         };
         let reason = if self.images.has_failing_tag() {
@@ -176,7 +178,7 @@ impl Reconcile<'_> {
         } else {
             Reason::AwaitingManualRollout
         };
-        ConditionUpdate::new(False, &entry.message).because(reason)
+        ConditionUpdate::new(False, note).because(reason)
     }
 }
 
@@ -243,6 +245,7 @@ fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
     let reason = match condition.reason()? {
         Reason::ReplicationControllerCreateError => EventReason::DeploymentCreationFailed,
         Reason::AwaitingCancellation => EventReason::DeploymentAwaitingCancellation,
+        Reason::AwaitingRestore => EventReason::DeploymentAwaitingRestore,
         _ => return None,
     };
     Some(config.event(reason, &condition.message))

@@ -49,6 +49,11 @@ pub enum InvalidHook {
     AmbiguousContainer { known: Vec<String> },
     #[error("names the container {name:?}, but the template has only: {}", known.join(", "))]
     UnknownContainer { name: String, known: Vec<String> },
+    #[error(
+        "names the sidecar {0:?}, but the template has no init container of that name with \
+         restartPolicy: Always"
+    )]
+    UnknownSidecar(String),
 }
 
 /// Returns the template's outline if a revision can be made from this spec.
@@ -78,6 +83,12 @@ fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), InvalidHook> {
         return Ok(());
     };
     check_container(&exec.container_name, outline)?;
+    for name in &exec.sidecars {
+        let mut candidates = outline.init_containers.iter();
+        if !candidates.any(|container| container.name == *name && container.always_restarts) {
+            return Err(InvalidHook::UnknownSidecar(name.clone()));
+        }
+    }
     let mut names = BTreeSet::new();
     for (name, _) in exec.containers() {
         if !names.insert(name.clone()) {

@@ -145,7 +145,7 @@ impl Reconcile<'_> {
             (Reason::DeploymentConfigPaused, _) => ConfigState::Paused,
             (Reason::AwaitingImage, Some(Reason::AwaitingManualRollout)) => ConfigState::Paused,
             (Reason::AwaitingImage, Some(Reason::TagMoving)) => ConfigState::Progressing,
-            (Reason::AwaitingCancellation, _) => ConfigState::Progressing,
+            (Reason::AwaitingCancellation | Reason::AwaitingRestore, _) => ConfigState::Progressing,
             _ => ConfigState::Blocked,
         };
         let mut verdict = Verdict::new(state, message);

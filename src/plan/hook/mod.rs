@@ -51,6 +51,8 @@ pub(super) struct HookContext<'a> {
     pub revision: &'a Arc<Revision>,
     /// How long the API server may go on refusing the hook's pod.
     pub timeout: Option<TimeDelta>,
+    /// How long the hook may take in all.
+    pub active_deadline: TimeDelta,
     /// The strategy's position, which is stored with each of the hook's records.
     pub cursor: Cursor,
     pub now: Time,
@@ -70,8 +72,10 @@ impl HookContext<'_> {
                 return self.clear_away();
             }
         }
+        let earlier = self.revision.progress.hooks.get(self.stage);
         let run = HookRun {
             started_at: self.now,
+            first_started_at: earlier.map(|run| run.first_started_at.unwrap_or(run.started_at)),
             started_by: self.seen.actor.clone(),
             refusal: None,
             outcome: None,
@@ -81,10 +85,47 @@ impl HookContext<'_> {
     }
 
     /// Takes a run that has started to its outcome.
+    ///
+    /// The deadline is kept here because a kubelet keeps it only for a pod that it has accepted, and
+    /// only while its node is up.
     pub fn follow(&self, run: &HookRun) -> Plan {
-        if self.hook.exec_new_pod.is_none() {
-            return self.follow_tag_images(run);
+        let deadline = self.deadline(run);
+        let has_ended = matches!(self.work(), Work::Succeeded | Work::Failed(_));
+        if self.now >= deadline && !has_ended {
+            return self.time_out(run);
         }
+        let plan = match self.hook.exec_new_pod {
+            Some(_) => self.follow_pod(run),
+            None => self.follow_tag_images(run),
+        };
+        plan.and(Plan::wake(deadline))
+    }
+
+    fn deadline(&self, run: &HookRun) -> Time {
+        let began = run.first_started_at.unwrap_or(run.started_at);
+        after(began, self.active_deadline)
+    }
+
+    fn time_out(&self, run: &HookRun) -> Plan {
+        let mut why = format!(
+            "ran past activeDeadlineSeconds ({}s)",
+            self.active_deadline.num_seconds()
+        );
+        if let Some(cause) = run.refusal.clone().or_else(|| self.hindrance()) {
+            why += &format!(": {cause}");
+        }
+        // It may have ended just in time, without the cache knowing yet.
+        self.seen
+            .confirm(self.creation().read(), self.end(run, Some(why)))
+    }
+
+    /// If a hook that has timed out may still act, the plan that stops it.
+    pub fn stop_if_abandoned(&self, run: &HookRun) -> Option<Plan> {
+        let has_timed_out = run.outcome.as_ref()?.at >= self.deadline(run);
+        (has_timed_out && matches!(self.work(), Work::Running)).then(|| self.clear_away())
+    }
+
+    fn follow_pod(&self, run: &HookRun) -> Plan {
         let is_ours_to_create = run.started_by == self.seen.actor && !self.was_created(run);
         match self.work() {
             Work::Running if run.refusal.is_some() => self.record_refusal(run, None),

@@ -57,6 +57,14 @@ impl HookContext<'_> {
             .min()
     }
 
+    /// What keeps a hook that has not ended from getting on. The diagnosis's advice is left out,
+    /// because the pod is about to be deleted.
+    pub(super) fn hindrance(&self) -> Option<String> {
+        let index_pods = self.index_pods().map(|(_, pod)| pod);
+        let pods = self.pod().into_iter().chain(index_pods);
+        Some(diagnosis::first_fault(pods, self.now)?.cause)
+    }
+
     /// Removes the pod or Job, so that its name can be used again.
     pub(super) fn clear_away(&self) -> Plan {
         let removal = match (self.pod(), self.job()) {

@@ -1,12 +1,13 @@
 //! The view of a DeploymentConfig.
 
 use super::{Identity, Revision};
-use crate::api::{self, Labels, Spec, Status, StreamName, Undo, keys};
+use crate::api::{self, Labels, Spec, Status, StreamName, Time, Undo, keys};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub id: Identity,
     pub generation: i64,
+    pub created: Time,
     pub deleting: bool,
     pub labels: Labels,
     pub annotations: Labels,
@@ -23,6 +24,14 @@ impl Config {
         let triggers = self.spec.iter().flat_map(Spec::image_triggers);
         let tags = triggers.filter_map(|trigger| trigger.from.tag(&self.id.namespace).ok());
         tags.map(|tag| tag.stream).collect()
+    }
+
+    /// Whether a container's image comes from a trigger, or is kept from one that has been removed.
+    pub fn gets_image(&self, container: &str) -> bool {
+        let has_trigger = |spec: &Spec| spec.trigger_of(container).is_some();
+        let mut entries = self.status.images.iter();
+        self.spec.as_ref().is_ok_and(has_trigger)
+            || entries.any(|entry| entry.container == container && entry.image.is_some())
     }
 
     /// For each container whose automatic trigger an undo has turned off, the image that its tag

@@ -9,6 +9,7 @@ mod query;
 mod revision;
 mod stream;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use config::*;
@@ -37,7 +38,7 @@ pub struct Observed {
     /// A deployer pod that succeeded and was deleted before its rollout was marked Complete.
     pub departed: Option<Arc<Pod>>,
     /// The latest answer to each query that was asked for this workload.
-    pub answers: Vec<Answer>,
+    pub answers: HashMap<Query, Answer>,
     pub registries: Registries,
     pub default_executor: Executor,
     /// Whether the operator lets the daemon keep the log that explains a failure.
@@ -96,7 +97,7 @@ impl Observed {
     }
 
     pub fn answer(&self, query: &Query) -> Option<&Answer> {
-        self.answers.iter().find(|answer| answer.query == *query)
+        self.answers.get(query)
     }
 
     /// The other revisions of the same config, oldest first. A revision that has not been adopted

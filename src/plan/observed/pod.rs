@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::{Identity, OwnerRevision};
 use crate::api::{AttemptId, HookStage, Time, names};
-use crate::plan::{Action, Grace, Plan, after};
+use crate::plan::{Action, Grace, Plan, SECOND, after};
 
 /// How long a deleted deployer or hook pod is waited for after its grace period has ended. The wait
 /// has a limit because a pod on a lost node stays in the API for ever.
@@ -30,6 +30,8 @@ pub struct Pod {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     App,
+    /// It was made for a revision and has no controller, as after a restore from a backup.
+    Orphan,
     Deployer,
     Hook(HookStage),
     /// One index of an indexed hook.
@@ -42,7 +44,7 @@ impl Role {
     pub fn hook_stage(self) -> Option<HookStage> {
         match self {
             Role::Hook(stage) | Role::HookIndex(stage, _) => Some(stage),
-            Role::App | Role::Deployer | Role::Other => None,
+            Role::App | Role::Orphan | Role::Deployer | Role::Other => None,
         }
     }
 }
@@ -70,6 +72,7 @@ pub struct Detail {
     pub unready_since: Option<Time>,
     /// Whether a failed container is started again.
     pub restarts: bool,
+    pub active_deadline: Option<TimeDelta>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -120,8 +123,10 @@ pub struct Exit {
 impl Container {
     /// Whether rolloutd put it in a deployer or hook pod, as opposed to a sidecar injector.
     pub fn is_ours(&self) -> bool {
-        [names::DEPLOYER_CONTAINER, names::HOOK_CONTAINER].contains(&self.name.as_str())
-            || self.name.starts_with(names::STEP_PREFIX)
+        let has_our_name = [names::DEPLOYER_CONTAINER, names::HOOK_CONTAINER]
+            .contains(&self.name.as_str())
+            || self.name.starts_with(names::STEP_PREFIX);
+        has_our_name && !self.sidecar
     }
 
     pub fn exit(&self) -> Option<&Exit> {
@@ -196,6 +201,27 @@ impl Pod {
     pub fn has_stopped(&self, now: Time) -> bool {
         matches!(self.own_phase(), PodPhase::Succeeded | PodPhase::Failed)
             || self.written_off_at().is_some_and(|at| now >= at)
+    }
+
+    /// When a deployer or hook pod's active deadline passes.
+    pub fn expires_at(&self) -> Option<Time> {
+        Some(after(self.started?, self.detail.as_ref()?.active_deadline?))
+    }
+
+    /// Whether only an injected container keeps a finished pod running, and nothing is ending it.
+    /// The kubelet itself stops a native sidecar.
+    pub fn is_kept_alive(&self) -> bool {
+        let has_finished = matches!(self.own_phase(), PodPhase::Succeeded | PodPhase::Failed);
+        let is_expiring = self.detail.as_ref().and_then(|it| it.active_deadline) == Some(SECOND);
+        let mut others = self
+            .containers()
+            .iter()
+            .filter(|it| !it.is_ours() && !it.sidecar);
+        has_finished
+            && !self.is_terminal()
+            && !is_expiring
+            && self.deletion_deadline.is_none()
+            && others.any(|container| container.exit().is_none())
     }
 
     /// Deletes the pod gracefully. If that has been done, waits until the pod is written off.

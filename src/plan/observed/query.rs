@@ -37,7 +37,6 @@ pub enum Finding {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    pub query: Query,
     /// When the latest try ended.
     pub at: Time,
     /// The result of the last try that succeeded. A later failure does not remove it.

@@ -51,7 +51,7 @@ pub struct Revision {
     /// The frozen strategy, which a retry would run again. Present only in the phase Failed.
     pub failed_strategy: Option<Fingerprint>,
     pub details: Option<Details>,
-    /// One for each container that has an image trigger.
+    /// One for each container that has an image trigger, or has kept the image that one gave it.
     pub images: Vec<TriggerImage>,
 
     /// The ReplicationController's own `spec.replicas`.

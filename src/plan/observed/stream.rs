@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::Identity;
-use crate::api::{StreamName, StreamSpec, StreamStatus, TagSpec, TagStatus};
+use crate::api::{Imports, StreamName, StreamSpec, StreamStatus, TagItem, TagSpec, TagStatus};
 
 /// Every namespace may read this one's streams, as on OpenShift.
 pub const SHARED_NAMESPACE: &str = "openshift";
@@ -18,6 +18,47 @@ pub struct Stream {
     pub readers: Vec<String>,
     pub spec: StreamSpec,
     pub status: StreamStatus,
+    pub imports: Imports,
+    /// The bytes that its other annotations take.
+    pub annotation_bytes: usize,
+    pub index: TagIndex,
+}
+
+/// Positions in a stream's lists, sorted so that finding a tag or a digest takes no scan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TagIndex {
+    specs: Vec<usize>,
+    statuses: Vec<usize>,
+    /// The position of a tag's status, and of an image in its history.
+    images: Vec<(usize, usize)>,
+}
+
+impl TagIndex {
+    pub fn of(spec: &StreamSpec, status: &StreamStatus) -> TagIndex {
+        let mut specs: Vec<_> = (0..spec.tags.len()).collect();
+        specs.sort_by_key(|at| &spec.tags[*at].name);
+        let mut statuses: Vec<_> = (0..status.tags.len()).collect();
+        statuses.sort_by_key(|at| &status.tags[*at].tag);
+        let mut images = vec![];
+        for (at, tag) in status.tags.iter().enumerate() {
+            images.extend((0..tag.items.len()).map(|item| (at, item)));
+        }
+        images.sort_by_key(|(tag, item)| &status.tags[*tag].items[*item].image);
+        TagIndex {
+            specs,
+            statuses,
+            images,
+        }
+    }
+}
+
+/// The first of the sorted `positions` whose key is `wanted`.
+fn search<'a, P: Copy>(positions: &[P], key: impl Fn(P) -> &'a str, wanted: &str) -> Option<P> {
+    let first = positions.partition_point(|at| key(*at) < wanted);
+    positions
+        .get(first)
+        .copied()
+        .filter(|at| key(*at) == wanted)
 }
 
 impl Stream {
@@ -40,9 +81,16 @@ impl Stream {
 
     /// What the spec and the status say about one tag.
     pub fn tag(&self, name: &str) -> (Option<&TagSpec>, Option<&TagStatus>) {
-        let spec = self.spec.tags.iter().find(|tag| tag.name == name);
-        let status = self.status.tags.iter().find(|tag| tag.tag == name);
-        (spec, status)
+        let (specs, statuses) = (&self.spec.tags, &self.status.tags);
+        let spec = search(&self.index.specs, |at| &specs[at].name, name);
+        let status = search(&self.index.statuses, |at| &statuses[at].tag, name);
+        (spec.map(|at| &specs[at]), status.map(|at| &statuses[at]))
+    }
+
+    /// The image with this digest, from the history of any tag.
+    pub fn find_digest(&self, digest: &str) -> Option<&TagItem> {
+        let item = |(tag, item): (usize, usize)| &self.status.tags[tag].items[item];
+        search(&self.index.images, |at| &item(at).image, digest).map(item)
     }
 }
 

@@ -104,7 +104,9 @@ impl Reporter<'_> {
             if let Some(reason) = config.status.held_back() {
                 return self.held_back(&progressing.message, self.advice_for_hold(reason));
             }
-            if progressing.reason() == Some(Reason::AwaitingCancellation) {
+            if let Some(Reason::AwaitingCancellation | Reason::AwaitingRestore) =
+                progressing.reason()
+            {
                 return self.report(Standing::Waiting, &progressing.message);
             }
         }

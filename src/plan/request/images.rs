@@ -31,7 +31,7 @@ impl Request<'_> {
         let outlines = self.spec.template.outline.iter();
         for container in outlines.flat_map(|outline| outline.all_containers()) {
             let name = &container.name;
-            if container.image.trim().is_empty() && self.spec.trigger_of(name).is_none() {
+            if container.image.trim().is_empty() && !self.config.gets_image(name) {
                 let why = format!("the container {name:?} names none, and has no image trigger");
                 return Err(Rejected::NoImage(why));
             }

@@ -2,7 +2,7 @@
 
 use super::Rollout;
 use crate::api::Phase;
-use crate::plan::{Job, Plan, Pod, Role};
+use crate::plan::{Action, Job, Plan, Pod, Role};
 
 impl Rollout<'_> {
     pub(super) fn clean_up(&self) -> Plan {
@@ -16,6 +16,28 @@ impl Rollout<'_> {
             return self.stop_pods();
         }
         Plan::idle()
+    }
+
+    /// Ends the finished pods that an injected sidecar keeps running, and that are kept for their
+    /// logs. They would hold their quota until their active deadline.
+    pub(super) fn end_sidecars(&self) -> Plan {
+        let revision = self.revision;
+        let has_outcome = |stage| revision.progress.hooks.get(stage)?.outcome.as_ref();
+        // Until its outcome is recorded, a pod that expired would be blamed for that instead.
+        let is_accounted_for = |pod: &&Pod| match pod.role {
+            _ if !revision.phase.is_in_progress() => self.keeps_logs(),
+            Role::Hook(stage) => has_outcome(stage).is_some(),
+            _ => false,
+        };
+        let pods = self.seen.rollout_pods(revision);
+        pods.filter(|pod| pod.is_kept_alive())
+            .filter(is_accounted_for)
+            .map(|pod| {
+                Plan::act(Action::Expire {
+                    pod: pod.id.clone(),
+                })
+            })
+            .collect()
     }
 
     /// Finished pods are kept for their logs, but only the latest rollout's and the latest

@@ -19,6 +19,7 @@ pub const EXIT_TERMINATED: u8 = 143;
 pub enum Failure<'a> {
     NotCreated,
     NotStarted(&'a Pod),
+    NotEnded,
     UnrelatedPod,
     Unreadable(&'a str),
     DeployerLost,
@@ -42,6 +43,11 @@ impl Rollout<'_> {
                 }
                 (Outcome::DeployerNotStarted, reason)
             }
+            Failure::NotEnded => (
+                Outcome::DeployerFailed,
+                "deployer pod: ran past activeDeadlineSeconds, and its node has not ended it"
+                    .to_owned(),
+            ),
             Failure::UnrelatedPod => (Outcome::UnrelatedPod, UNRELATED_POD.to_owned()),
             Failure::Unreadable(why) => (Outcome::Unreadable, why.to_owned()),
             Failure::DeployerLost => (Outcome::DeployerLost, DEPLOYER_LOST.to_owned()),

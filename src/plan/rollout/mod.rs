@@ -30,12 +30,12 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         .iter()
         .filter(|revision| !revision.deleting)
         .map(|revision| {
-            Rollout {
+            let rollout = Rollout {
                 seen,
                 revision,
                 now,
-            }
-            .next_unless_stale()
+            };
+            rollout.next_unless_stale().and(rollout.end_sidecars())
         })
         .collect()
 }
@@ -88,7 +88,13 @@ impl Rollout<'_> {
             (_, Stopping(pod), _) => Plan::wake(pod.written_off_at()),
             (_, Lost(loss), _) => self.replace_deployer(loss),
             (_, Failed(pod), _) => self.fail(Failure::Deployer(pod)),
-            (_, Running(pod), _) => self.advance(Phase::Running, Some(pod)),
+            (_, Running(pod), _) if self.has_given_up_on(pod) => self.fail(Failure::NotEnded),
+            (_, Running(pod), _) => self
+                .advance(Phase::Running, Some(pod))
+                .and(Plan::wake(self.give_up_at(pod))),
+
+            // From here on, the rollout waits for a deployer to start. A pause stops that clock.
+            _ if self.is_pause_unrecorded() => self.record_pause(),
             (_, Starting(pod), _) if overdue => self.fail(Failure::NotStarted(pod)),
             (_, Starting(pod), _) => self.advance(Phase::Pending, Some(pod)).and(until_deadline),
 

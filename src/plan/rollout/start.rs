@@ -12,8 +12,18 @@ const MAX_DISRUPTIONS: u32 = 3;
 
 impl Rollout<'_> {
     pub(super) fn start_without_pod(&self) -> Plan {
-        self.wait_for_predecessors()
-            .unwrap_or_else(|| self.advance(Phase::Running, None))
+        let Some(waiting) = self.wait_for_predecessors() else {
+            return self.advance(Phase::Running, None);
+        };
+        // A finalizer can keep an earlier attempt's pod for ever.
+        let spec = self.revision.spec().filter(|_| !self.revision.paused);
+        let started = self.revision.attempt_started();
+        let deadline = spec.map(|spec| after(started, spec.strategy.active_deadline()));
+        if waiting.only_waits() && deadline.is_some_and(|at| self.now >= at) {
+            let why = "ran past activeDeadlineSeconds while an earlier rollout's pods did not go";
+            return self.fail(Failure::NoProgress(why));
+        }
+        waiting.and(Plan::wake(deadline))
     }
 
     pub(super) fn create_deployer(&self, deadline: Option<Time>) -> Plan {
@@ -75,6 +85,8 @@ impl Rollout<'_> {
                 created: false,
                 unknown: UnknownFields::default(),
             }),
+            paused_at: None,
+            paused_seconds: 0,
             trouble: None,
             ..attempt.clone()
         };

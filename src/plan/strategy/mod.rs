@@ -122,6 +122,16 @@ impl<'a> StrategyRun<'a> {
                 return Next::Do(self.hold(hook.follow(run)));
             }
         }
+        // Under Ignore the rollout goes on after a timeout, but not beside the hook.
+        for (stage, run) in self.new.progress.hooks.iter() {
+            if let Some(stopping) = self
+                .hook(stage)
+                .and_then(|hook| hook.stop_if_abandoned(run))
+            {
+                self.stage = Stage::Hook(stage);
+                return Next::Do(self.hold(stopping));
+            }
+        }
         if self.new.paused {
             return Next::Do(self.hold_paused());
         }
@@ -164,6 +174,7 @@ impl<'a> StrategyRun<'a> {
             seen: self.seen,
             revision: self.new,
             timeout: self.spec.strategy.timeout(),
+            active_deadline: self.spec.strategy.active_deadline(),
             cursor: self.cursor(),
             now: self.now,
         })

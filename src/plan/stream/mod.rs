@@ -2,6 +2,7 @@
 
 pub mod reading;
 mod source;
+mod storage;
 mod tag;
 #[cfg(test)]
 mod tests;
@@ -10,8 +11,12 @@ pub mod unresolved;
 pub use source::signature;
 use tag::Tag;
 
-use super::{Action, Observed, Plan};
+use super::{Action, EventReason, Notice, Observed, Plan, Stream};
 use crate::api::{StreamStatus, Time};
+
+/// The most events that one write of a stream's status gives. The status itself has the rest.
+const MAX_EVENTS: usize = 20;
+
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let Some(stream) = &seen.stream else {
         return Plan::idle();
@@ -39,9 +44,11 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         status.tags.push(tag.status(&reading, &mut notices));
         plan = plan.and(reading.plan);
     }
+    storage::trim_histories(&mut status);
     if status == stream.status {
-        return plan;
+        return plan.and(record_imports(stream));
     }
+    let notices = abridged(stream, notices);
     plan.and(Plan::effect(
         Action::SetTags {
             stream: stream.id.clone(),
@@ -49,4 +56,25 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         },
         notices,
     ))
+}
+
+/// This waits until the status is current, because two writes of one version would conflict.
+fn record_imports(stream: &Stream) -> Plan {
+    let imports = storage::imports(stream);
+    if imports == stream.imports {
+        return Plan::idle();
+    }
+    Plan::act(Action::RecordImports {
+        stream: stream.id.clone(),
+        imports,
+    })
+}
+
+fn abridged(stream: &Stream, mut notices: Vec<Notice>) -> Vec<Notice> {
+    if notices.len() > MAX_EVENTS {
+        let others = notices.split_off(MAX_EVENTS - 1).len();
+        let message = format!("{others} more tags have changed, as the stream's status shows");
+        notices.push(stream.event(EventReason::TagMoved, &message));
+    }
+    notices
 }

@@ -1,7 +1,8 @@
 //! Reads which image a tag points to, on behalf of a trigger or of another tag.
 
+use super::source::too_long;
 use super::unresolved::Unresolved;
-use crate::api::{TagName, Time};
+use crate::api::{MAX_IMAGE_NAME, TagName, Time};
 use crate::plan::{Action, Observed, Plan, Query, SHARED_NAMESPACE, Stream, after};
 
 #[derive(Clone, Debug, Default)]
@@ -95,6 +96,9 @@ pub fn of_tag(seen: &Observed, name: &TagName, reader: &str, purpose: &str, now:
 pub fn of_pushed(seen: &Observed, name: &TagName, purpose: String, now: Time) -> Reading {
     let stream = seen.source(&name.stream);
     let repository = match stream {
+        Some(stream) if stream.spec.docker_image_repository.len() > MAX_IMAGE_NAME => {
+            return Unresolved::InvalidSource(too_long()).into();
+        }
         Some(stream) if !stream.spec.docker_image_repository.is_empty() => {
             Some(stream.spec.docker_image_repository.clone())
         }
@@ -126,7 +130,8 @@ pub fn of_registry(seen: &Observed, query: Query, cadence: Cadence, now: Time) -
         Cadence::Polled => Some(after(answer.at, seen.registries.poll_interval)),
         Cadence::Once => None,
     };
-    let plan = match [retry_at, poll_at].into_iter().flatten().min() {
+    // After a failure the next try may be later than a poll would be, so that polls back off.
+    let plan = match retry_at.or(poll_at) {
         Some(due) if now >= due => Plan::act(Action::Ask(query)),
         due => Plan::wake(due),
     };

@@ -1,6 +1,6 @@
 //! Where a tag takes its image from.
 
-use crate::api::{ReferenceKind, StreamName, TagName, TagSpec};
+use crate::api::{MAX_IMAGE_NAME, ReferenceKind, StreamName, TagName, TagSpec};
 use crate::plan::Stream;
 
 /// How many tags are followed from one to the next. It is a limit because they can form a cycle.
@@ -25,6 +25,9 @@ impl Source {
             return Source::Pushed;
         };
         let name = from.name();
+        if name.len() > MAX_IMAGE_NAME {
+            return Source::Invalid(too_long());
+        }
         let namespace = from.namespace_or(&stream.id.namespace);
         // A digest or a tag that is given without a stream's name belongs to this stream.
         let own_stream = stream.id.name.as_str();
@@ -56,6 +59,10 @@ impl Source {
     }
 }
 
+pub fn too_long() -> String {
+    format!("the name of the image is past the limit of {MAX_IMAGE_NAME} characters")
+}
+
 impl Stream {
     /// The streams that its tags read.
     pub fn sources(&self) -> Vec<StreamName> {
@@ -84,6 +91,11 @@ impl Stream {
     }
 }
 
+/// A name past the limit is never resolved, so its start is enough to describe it.
+fn cut(name: &str) -> &str {
+    &name[..name.ceil_char_boundary(MAX_IMAGE_NAME + 1)]
+}
+
 /// Describes a tag's source, and changes whenever the tag has to be resolved again. It is stored as
 /// `observedSource`, so its format must not change.
 pub fn signature(tag: &TagSpec) -> String {
@@ -93,7 +105,7 @@ pub fn signature(tag: &TagSpec) -> String {
                 None | Some("") => "ImageStreamTag",
                 Some(kind) => kind,
             };
-            let name = format!("{}/{}", from.namespace_or(""), from.name());
+            let name = format!("{}/{}", cut(from.namespace_or("")), cut(from.name()));
             format!("{kind} {}", name.trim_start_matches('/'))
         }
         _ => "a push".to_owned(),

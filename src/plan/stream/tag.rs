@@ -5,7 +5,9 @@ use chrono::SubsecRound;
 use super::reading::{self, Cadence, Reading};
 use super::source::{Source, signature};
 use super::unresolved::Unresolved;
-use crate::api::{ConditionStatus, TagCondition, TagItem, TagName, TagSpec, TagStatus, Time};
+use crate::api::{
+    ConditionStatus, MAX_IMAGE_NAME, TagCondition, TagItem, TagName, TagSpec, TagStatus, Time,
+};
 use crate::plan::{EventReason, Notice, Observed, Plan, Query, Stream};
 use crate::text;
 
@@ -94,6 +96,11 @@ impl<'a> Tag<'a> {
             Source::Image(_) | Source::Tag(_) | Source::Digest(..) if is_final => {
                 Reading::default()
             }
+            Source::Image(_) | Source::Tag(_) | Source::Digest(..)
+                if let Some(image) = self.image_before_restore() =>
+            {
+                Reading::of_image(image.to_owned())
+            }
             Source::Image(image) => {
                 let query = Query::image(image, self.purpose());
                 reading::of_registry(self.seen, query, cadence, self.now)
@@ -101,6 +108,16 @@ impl<'a> Tag<'a> {
             Source::Tag(name) => self.copy_tag(&name),
             Source::Digest(name, digest) => self.copy_digest(name, digest),
         }
+    }
+
+    /// The image that the tag had when its status was lost. Its source may have moved since.
+    fn image_before_restore(&self) -> Option<&str> {
+        let import = self.stream.imports.get(&self.spec.name)?;
+        let applies = self.old.observed_source.is_empty()
+            && !self.spec.import_policy.scheduled
+            && import.source == signature(self.spec)
+            && import.image.len() <= MAX_IMAGE_NAME;
+        applies.then_some(&import.image)
     }
 
     /// The source tag's own error is not passed on, since it may belong to another namespace.
@@ -131,7 +148,7 @@ impl<'a> Tag<'a> {
             Ok(stream) => stream,
             Err(forbidden) => return forbidden.into(),
         };
-        match source_stream.and_then(|stream| stream.status.find_digest(&digest)) {
+        match source_stream.and_then(|stream| stream.find_digest(&digest)) {
             Some(item) => Reading::of_image(item.docker_image_reference.clone()),
             None => Unresolved::DigestNotFound {
                 stream: name.stream.name,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::plan::{EventReason, Kind};
-use crate::testing::fixtures::{World, assert_says, at};
+use crate::testing::fixtures::{World, assert_says, at, merged};
 
 fn from(tag: &str, kind: &str, name: &str) -> Value {
     json!({"name": tag, "from": {"kind": kind, "name": name}})
@@ -120,7 +120,7 @@ fn a_tag_follows_one_of_its_own_stream_in_the_same_write() {
         .answer("app", Ok("shop@sha256:a"))
         .clear_record()
         .import("app");
-    assert_eq!(world.requests(), ["set tags"]);
+    assert_eq!(world.requests(), ["set tags", "record imports"]);
     assert_eq!(history(&world, "app", 0), ["shop@sha256:a"]);
 }
 
@@ -204,4 +204,78 @@ fn a_tag_with_no_source_is_polled_in_the_integrated_registry() {
         world.answer("app", Ok("shop@sha256:a")).import("app"),
         Some(at(60))
     );
+}
+
+#[test]
+fn a_tag_that_has_lost_its_status_keeps_its_image_until_its_source_is_changed() {
+    let mut world = with_tags(json!([from("1", "DockerImage", "shop:1")]));
+    world.answer("app", Ok("shop@sha256:a")).import("app");
+    world
+        .process_forgets_answers()
+        .patch("app", json!({"status": null}));
+    world.clear_record().import("app");
+    assert_eq!(world.requests(), ["set tags"]);
+    assert_eq!(history(&world, "app", 0), ["shop@sha256:a"]);
+
+    world.patch("app", json!({"status": null}));
+    world
+        .set_tags("app", json!([from("1", "DockerImage", "shop:2")]))
+        .import("app");
+    assert_eq!(world.requests()[0], "read shop:2");
+}
+
+/// 1,000 tags that refer to images whose names have the length of real ones.
+fn full_stream(version: u32) -> Value {
+    let tag = |number: u32| {
+        let image = format!("registry.example.com/shop/web@sha256:{version:032}{number:032}");
+        merged(
+            from(&format!("t{number}"), "DockerImage", &image),
+            json!({"reference": true}),
+        )
+    };
+    (0..1000).map(tag).collect()
+}
+
+#[test]
+fn a_full_stream_gives_few_events_and_gives_up_its_oldest_images_to_go_on_moving() {
+    let mut world = with_tags(full_stream(0));
+    let events = world.events_on(Kind::Stream, EventReason::TagMoved);
+    assert_eq!(events.len(), 20);
+    assert_says(events[19], "981 more tags have changed");
+
+    for version in 1..=3 {
+        world
+            .at(version.into())
+            .set_tags("app", full_stream(version))
+            .import("app");
+    }
+    assert!(world.json("app")["status"].to_string().len() <= 512 * 1024);
+    let wanted = full_stream(3);
+    for tag in 0..1000 {
+        assert_eq!(history(&world, "app", tag)[0], wanted[tag]["from"]["name"]);
+    }
+}
+
+#[test]
+fn a_name_past_the_limit_is_not_copied_to_the_tags_that_follow_it() {
+    let long = merged(
+        from("long", "DockerImage", &"a".repeat(200_000)),
+        json!({"reference": true}),
+    );
+    let followers = (0..99).map(|number| from(&format!("t{number}"), "ImageStreamTag", "long"));
+    let world = with_tags([long].into_iter().chain(followers).collect());
+    assert_says(
+        problem(&world, "app", 0),
+        "past the limit of 600 characters",
+    );
+    assert!(world.json("app")["status"].to_string().len() < 100_000);
+}
+
+#[test]
+fn a_poll_that_has_failed_waits_for_its_retry_even_if_that_is_after_the_next_poll() {
+    let mut tag = from("1", "DockerImage", "shop:1");
+    tag["importPolicy"] = json!({"scheduled": true});
+    let mut world = with_tags(json!([tag]));
+    world.answer("app", Err("it is down")).poll_every(1);
+    assert_eq!(world.import("app"), Some(at(10)));
 }

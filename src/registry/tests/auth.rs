@@ -122,3 +122,71 @@ async fn a_challenge_that_cannot_be_met_is_named() {
         assert_eq!(registry.authorizations(), [""]);
     }
 }
+
+#[tokio::test]
+async fn a_stale_login_is_tried_once_for_all_of_a_namespaces_tags_and_a_new_one_at_once() {
+    let right = basic("owner:SECRET");
+    let registry = Server::start(move |asked| match asked.header("authorization") {
+        login if login == right => manifest(),
+        _ => challenge("Basic"),
+    })
+    .await;
+    let client = client(&format!("--plain-http-registry {}", registry.host));
+    let import = async |namespace, login, tag: u32| {
+        let image = format!("{}/app:{tag}", registry.host);
+        let keys = keyring(&[(&registry.host, login)]);
+        client.for_namespace(namespace).resolve(&image, &keys).await
+    };
+    let tries = || {
+        let sent = registry.authorizations();
+        sent.iter()
+            .filter(|it| **it == basic("owner:stale"))
+            .count()
+    };
+    for tag in 0..5 {
+        assert_fails(
+            import("shop", "owner:stale", tag).await,
+            "Unauthorized",
+            "password",
+        );
+    }
+    assert_eq!(tries(), 1);
+    assert_fails(
+        import("other", "owner:stale", 0).await,
+        "Unauthorized",
+        "password",
+    );
+    assert_eq!(tries(), 2);
+    assert_eq!(
+        import("shop", "owner:SECRET", 0).await.unwrap().digest,
+        digest()
+    );
+}
+
+#[tokio::test]
+async fn a_registry_is_left_alone_for_as_long_as_it_asks() {
+    let date = chrono::Utc::now() + Duration::from_secs(600);
+    let date = date.format("%a, %d %b %Y %T GMT").to_string();
+    for (code, header, seconds) in [
+        (429, "600", 600),
+        (503, "600", 600),
+        (429, date.as_str(), 600),
+        (429, "999999999999", 6 * 3600),
+    ] {
+        let header = header.to_owned();
+        let refuse =
+            move |_: &Asked| ([("retry-after", header.as_str())], status(code)).into_response();
+        let registry = Server::start(refuse).await;
+        let client = client(&format!("--plain-http-registry {}", registry.host));
+        for tag in 0..3 {
+            let image = format!("{}/app:{tag}", registry.host);
+            let error = client
+                .resolve(&image, &Keyring::default())
+                .await
+                .unwrap_err();
+            let wait = error.retry_after().unwrap().as_secs();
+            assert!((seconds - 120..=seconds).contains(&wait), "{wait}");
+        }
+        assert_eq!(registry.asked().len(), 1);
+    }
+}

@@ -43,6 +43,8 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
     let Config {
         id,
         generation,
+        // It is the same throughout a search.
+        created: _,
         deleting,
         labels,
         annotations,
@@ -301,6 +303,8 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
             object,
             needs_deployer_account,
             deadline,
+            // They follow from the object, and the model refuses nothing in their words.
+            fallbacks: _,
         } => {
             (name, needs_deployer_account, deadline).hash(hasher);
             hash_json(object, hasher);

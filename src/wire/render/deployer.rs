@@ -2,14 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{GRACE_SECONDS, Invalid, frozen_spec, inherit, marks, owner_reference, rollout_env};
+use super::{
+    GRACE_SECONDS, Invalid, frozen_spec, inherit, items, marks, owner_reference, rollout_env,
+    trim_images,
+};
 use crate::api::{Labels, Strategy, keys, names};
 use crate::plan::Revision;
 use crate::plan::hook::merge_by;
 
 const OS: &str = "kubernetes.io/os";
 /// The user of rolloutd's image.
-const USER: u32 = 65532;
+pub(super) const USER: u32 = 65532;
 
 /// A service mesh's sidecar would outlive the deployer, and might not be up when the deployer calls
 /// the API server. These keep the common ones out, unless the strategy says otherwise.
@@ -84,6 +87,7 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
         add_defaults(&mut annotations, &NO_SIDECAR_ANNOTATIONS);
     }
     pod["containers"] = json!([container]);
+    trim_images(&mut pod);
     Ok(json!({
         "apiVersion": "v1",
         "kind": "Pod",
@@ -95,6 +99,17 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
         },
         "spec": pod,
     }))
+}
+
+/// Adds the pull secrets of the deployer's account to its pod. Kubernetes does that only for a pod
+/// that has none of its own, so the template's would hide them.
+pub fn add_pull_secrets(pod: &mut Value, secrets: &[String]) {
+    let own = items(&pod["spec"]["imagePullSecrets"]);
+    if own.is_empty() {
+        return;
+    }
+    let more: Vec<_> = secrets.iter().map(|name| json!({"name": name})).collect();
+    pod["spec"]["imagePullSecrets"] = json!(merge_by(own, &more, |secret| secret["name"].as_str()));
 }
 
 fn add_defaults(map: &mut Labels, defaults: &[(&str, &str)]) {

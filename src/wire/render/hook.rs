@@ -1,12 +1,17 @@
 //! Renders the pod or Indexed Job that runs a hook. It is modelled on one of the application's
 //! containers.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{
     GRACE_SECONDS, Invalid, frozen_spec, inherit, items, marks, owner_reference, rollout_env,
+    trim_images,
 };
-use crate::api::{EnvVar, ExecNewPod, FailurePolicy, Hook, HookStage, HookStep, keys, names};
+use crate::api::{
+    EnvVar, ExecNewPod, Extent, FailurePolicy, Hook, HookStage, HookStep, keys, names,
+};
 use crate::plan::hook::merge_by;
 use crate::plan::{Kind, Revision};
 
@@ -104,22 +109,25 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
             exec.container_name
         ))
     })?;
-    // Filters a list of volumes, mounts or devices down to the volumes that the hook asks for.
-    let hook_volumes = |list: &Value| -> Value {
-        items(list)
-            .iter()
-            .filter(|item| exec.volumes.iter().any(|name| item["name"] == **name))
-            .cloned()
-            .collect()
-    };
+    check_size(exec, model)?;
+    let volumes: HashSet<&str> = exec.volumes.iter().map(String::as_str).collect();
+    let sidecars = exec.sidecars.iter().map(String::as_str).collect();
+    let mut init_containers = named(&template["initContainers"], &sidecars);
+    // A sidecar keeps all of its mounts, so the pod needs their volumes as well as the hook's.
+    let mut pod_volumes = volumes.clone();
+    for sidecar in &init_containers {
+        let mounts = items(&sidecar["volumeMounts"]).iter();
+        let mounts = mounts.chain(items(&sidecar["volumeDevices"]));
+        pod_volumes.extend(mounts.filter_map(|mount| mount["name"].as_str()));
+    }
 
     let container = |(name, step): (String, HookStep)| {
         let mut container = json!({
             "name": name,
             "command": step.command,
             "env": environment(revision, exec, &step, model),
-            "volumeMounts": hook_volumes(&model["volumeMounts"]),
-            "volumeDevices": hook_volumes(&model["volumeDevices"]),
+            "volumeMounts": named(&model["volumeMounts"], &volumes),
+            "volumeDevices": named(&model["volumeDevices"], &volumes),
         });
         inherit(&mut container, model, &FROM_CONTAINER);
         if let Some(image) = step.image {
@@ -132,11 +140,12 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
     // Init containers are Kubernetes' way to run in order and stop at the first failure.
     let mut steps: Vec<_> = exec.containers().into_iter().map(container).collect();
     let last = steps.split_off(steps.len().saturating_sub(1));
+    init_containers.extend(&steps);
 
     let mut pod = json!({
-        "initContainers": steps,
+        "initContainers": init_containers,
         "containers": last,
-        "volumes": hook_volumes(&template["volumes"]),
+        "volumes": named(&template["volumes"], &pod_volumes),
         "terminationGracePeriodSeconds": GRACE_SECONDS,
     });
     inherit(&mut pod, template, &FROM_POD);
@@ -144,7 +153,28 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
     if !template["affinity"]["nodeAffinity"].is_null() {
         pod["affinity"] = json!({"nodeAffinity": template["affinity"]["nodeAffinity"]});
     }
+    trim_images(&mut pod);
     Ok(pod)
+}
+
+/// The containers, volumes, mounts or devices in `list` that have one of `names`.
+fn named<'a>(list: &'a Value, names: &HashSet<&str>) -> Vec<&'a Value> {
+    let is_named = |item: &&Value| item["name"].as_str().is_some_and(|it| names.contains(it));
+    items(list).iter().filter(is_named).collect()
+}
+
+/// Each step gets a copy of the model and of the hook's environment, so a config within the limits
+/// could make a pod that is far past them.
+fn check_size(exec: &ExecNewPod, model: &Value) -> Result<(), Invalid> {
+    let one_step = Extent::of(json!([model, exec.env]).to_string().as_bytes());
+    let mut all_steps = Extent::default();
+    for _ in &exec.steps {
+        all_steps += one_step;
+    }
+    match all_steps.within(Extent::OBJECT) {
+        Ok(_) => Ok(()),
+        Err(too_large) => Err(Invalid(format!("its pod {too_large}"))),
+    }
 }
 
 /// The model's environment, overridden by the hook's, then by the step's, and then by our own.

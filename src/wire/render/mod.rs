@@ -1,6 +1,7 @@
 //! Builds the objects and patches that are sent to the API server.
 
 mod deployer;
+mod fallback;
 mod hook;
 mod patch;
 mod revision;
@@ -8,9 +9,10 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
-pub use deployer::deployer;
+pub use deployer::{add_pull_secrets, deployer};
+pub use fallback::{Fallback, fallbacks};
 pub use hook::hook;
-pub use patch::{amend, edit, guarded, status};
+pub use patch::{amend, edit, guarded, imports, status};
 pub use revision::revision;
 use serde_json::{Value, json};
 pub use tag::{tag, tags_of_hook};
@@ -78,6 +80,20 @@ fn rollout_env(revision: &Revision) -> Vec<Value> {
 fn inherit(to: &mut Value, from: &Value, fields: &[&str]) {
     for field in fields.iter().filter(|field| !from[field].is_null()) {
         to[field] = from[field].clone();
+    }
+}
+
+/// Trims the names of a pod's images, as OpenShift does. A blank one is left as it is.
+fn trim_images(pod: &mut Value) {
+    for list in ["initContainers", "containers"] {
+        let containers = pod.get_mut(list).and_then(Value::as_array_mut);
+        for container in containers.into_iter().flatten() {
+            if let Some(Value::String(image)) = container.get_mut("image")
+                && !image.trim().is_empty()
+            {
+                *image = image.trim().to_owned();
+            }
+        }
     }
 }
 

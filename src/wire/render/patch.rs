@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::controller_reference;
-use crate::api::{Status, Time, keys, names};
+use crate::api::{Imports, Status, Time, keys, names};
 use crate::plan::{Amendment, Change, Config, DeployerTimes, Identity};
 
 /// Makes `patch` apply only to this version of the object. For any other, the answer is a 409.
@@ -22,7 +22,13 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     patch["status"]["images"] = json!(Some(&status.images).filter(|images| !images.is_empty()));
     patch["status"]["warnings"] = json!(Some(&status.warnings).filter(|all| !all.is_empty()));
     patch["status"]["skipHooksOf"] = json!(status.skip_hooks_of);
+    patch["status"]["streak"] = json!(status.streak);
     guarded(config, patch)
+}
+
+pub fn imports(stream: &Identity, imports: &Imports) -> Value {
+    let annotations = json!({keys::IMPORTED: record(imports)});
+    guarded(stream, json!({"metadata": {"annotations": annotations}}))
 }
 
 pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {

@@ -96,7 +96,8 @@ fn pod_template(
     spec: &Spec,
     outline: &Outline,
 ) -> Result<Value, Invalid> {
-    let template = spec.template.to_value();
+    let mut template = spec.template.to_value();
+    super::trim_images(&mut template["spec"]);
     let annotations: Option<Labels> = api::parse(&template["metadata"]["annotations"].to_string())
         .map_err(|why| {
             Invalid(format!(

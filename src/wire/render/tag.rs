@@ -63,7 +63,7 @@ pub fn tags_of_hook(revision: &Revision, stage: HookStage) -> Result<Option<Vec<
         };
         let spec = TagSpec {
             name: name.tag.clone(),
-            from: Some(Reference::image(image)),
+            from: Some(Reference::image(image.trim())),
             reference: true,
             ..TagSpec::default()
         };

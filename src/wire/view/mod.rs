@@ -1,24 +1,24 @@
 //! Reduces objects from the API server to the views that decisions use.
 
+mod config;
 mod job;
 mod managers;
 mod pod;
 mod revision;
+mod stream;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, ListMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as meta, OwnerReference};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::Watch;
-use crate::api::{self, AttemptId, Labels, Status, Time, keys, names};
-use crate::plan::{
-    Config, Identity, Kind, Object, OwnerRevision, Stream, Uid, Version, WorkloadKey,
-};
+use crate::api::{AttemptId, Extent, Labels, Time, keys, names};
+use crate::plan::{Identity, Kind, Object, OwnerRevision, Uid, Version, WorkloadKey};
 
 /// An object of any kind, whose spec and status have not been parsed yet. So however ill-typed or
 /// deeply nested a tenant makes them, the object cannot fail the list or the watch that it is in.
@@ -34,21 +34,15 @@ pub struct Raw {
 pub struct Metadata {
     pub name: String,
     pub namespace: String,
-    uid: String,
+    pub uid: String,
     pub resource_version: String,
     generation: i64,
     creation_timestamp: Option<Time>,
     deletion_timestamp: Option<Time>,
-    labels: Labels,
+    pub labels: Labels,
     pub annotations: Labels,
-    owner_references: Vec<OwnerReference>,
+    pub owner_references: Vec<OwnerReference>,
     managed_fields: Vec<managers::Manager>,
-}
-
-#[derive(Deserialize)]
-pub struct Page {
-    pub metadata: ListMeta,
-    pub items: Vec<Raw>,
 }
 
 /// A view, and the workload under which it is cached.
@@ -57,14 +51,6 @@ pub struct Entry {
     /// `None` if no watch covers the object, so that it must not be cached.
     pub workload: Option<WorkloadKey>,
     pub object: Object,
-}
-
-/// The little of a config that a list of them shows.
-pub struct ConfigSummary {
-    pub generation: i64,
-    pub created: Option<Time>,
-    pub replicas: u32,
-    pub status: Status,
 }
 
 #[derive(Default, Deserialize)]
@@ -77,7 +63,7 @@ impl Raw {
     pub fn view(&self, kind: Kind) -> Option<Entry> {
         let meta = &self.metadata;
         let object = match kind {
-            Kind::Config => Object::Config(Arc::new(self.config())),
+            Kind::Config => Object::Config(Arc::new(config::view(self))),
             Kind::Stream => Object::Stream(Arc::new(self.stream())),
             Kind::Revision => Object::Revision(Arc::new(revision::view(self)?)),
             Kind::Job => Object::Job(Arc::new(job::view(self))),
@@ -108,52 +94,6 @@ impl Raw {
         self.view(watch.kind())
             .filter(|entry| Watch::of(&entry.object) == watch)
     }
-
-    pub fn stream(&self) -> Stream {
-        let readers = self
-            .metadata
-            .annotation(keys::READABLE_FROM)
-            .into_iter()
-            .flat_map(|list| list.split(','));
-        Stream {
-            id: self.metadata.identity(Kind::Stream),
-            generation: self.metadata.generation,
-            readers: readers.map(|reader| reader.trim().to_owned()).collect(),
-            spec: validated(&self.spec),
-            status: validated(&self.status),
-        }
-    }
-
-    /// This does not parse the template, so it stays quick for thousands of configs.
-    pub fn config_summary(&self) -> ConfigSummary {
-        ConfigSummary {
-            generation: self.metadata.generation,
-            created: self.metadata.creation_timestamp,
-            replicas: validated::<Size>(&self.spec).replicas,
-            status: validated(&self.status),
-        }
-    }
-
-    fn config(&self) -> Config {
-        let meta = &self.metadata;
-        // kubectl's copy of the whole config is of no use here, and would double its size.
-        let kept = meta
-            .annotations
-            .iter()
-            .filter(|(key, _)| *key != keys::LAST_APPLIED);
-        Config {
-            id: meta.identity(Kind::Config),
-            generation: meta.generation,
-            deleting: meta.deletion_timestamp.is_some(),
-            labels: meta.labels.clone(),
-            annotations: kept
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect(),
-            spec: api::parse(self.spec.as_ref().map_or("{}", |spec| spec.get())),
-            has_default_selector: managers::is_selector_ours(&meta.managed_fields),
-            status: validated(&self.status),
-        }
-    }
 }
 
 /// Parses a part that the API server has already checked against its schema.
@@ -161,6 +101,16 @@ fn validated<T: DeserializeOwned + Default>(part: &Option<Box<RawValue>>) -> T {
     part.as_ref()
         .and_then(|part| serde_json::from_str(part.get()).ok())
         .unwrap_or_default()
+}
+
+/// As [`validated`], for a type that takes many times the memory of its text. A part that is past
+/// the limit reads as empty.
+fn bounded<T: DeserializeOwned + Default>(part: &Option<Box<RawValue>>) -> T {
+    let json = part.as_ref().map_or("", |part| part.get());
+    match Extent::of(json.as_bytes()).within(Extent::SPEC) {
+        Ok(_) => validated(part),
+        Err(_) => T::default(),
+    }
 }
 
 /// k8s-openapi keeps time in jiff, and the deciding code in chrono.

@@ -1,9 +1,13 @@
 //! Reduces a pod to its role, its phase, and what is needed to explain why it is not ready.
 
-use chrono::TimeDelta;
-use k8s_openapi::api::core::v1::{self as core, ContainerState, PodCondition, PodSpec, PodStatus};
+use std::collections::HashMap;
 
-use super::{Metadata, Raw, time, validated};
+use chrono::TimeDelta;
+use k8s_openapi::api::core::v1::{
+    self as core, ContainerState, ContainerStatus, PodCondition, PodSpec, PodStatus,
+};
+
+use super::{Metadata, Raw, bounded, time};
 use crate::api::{keys, names};
 use crate::plan::{Container, Detail, Ending, Exit, Kind, Pod, PodPhase, Role, State};
 use crate::text;
@@ -16,9 +20,17 @@ pub fn is_app(meta: &Metadata) -> bool {
         .is_some_and(|owner| owner.kind == "ReplicationController")
 }
 
+fn is_orphan(meta: &Metadata) -> bool {
+    let revision = meta.label(keys::REVISION_LABEL);
+    meta.controller().is_none()
+        && meta.label(keys::DEPLOYER_FOR).is_none()
+        && revision.is_some()
+        && revision == meta.annotation(keys::REVISION_NAME)
+}
+
 pub fn view(raw: &Raw) -> Pod {
     let meta = &raw.metadata;
-    let status = validated::<PodStatus>(&raw.status);
+    let status = bounded::<PodStatus>(&raw.status);
     let role = role(meta);
     let ready = condition(&status, "Ready", "True").is_some();
     let phase = match &status.phase {
@@ -26,7 +38,7 @@ pub fn view(raw: &Raw) -> Pod {
         Some(phase) => phase.parse().unwrap_or(PodPhase::Running),
         None => PodPhase::Pending,
     };
-    let needs_detail = role != Role::App || !ready;
+    let needs_detail = !(ready && matches!(role, Role::App | Role::Orphan));
     Pod {
         id: meta.identity(Kind::Pod),
         role,
@@ -37,13 +49,16 @@ pub fn view(raw: &Raw) -> Pod {
         deletion_deadline: meta.deletion_timestamp,
         phase,
         ready,
-        detail: needs_detail.then(|| Box::new(detail(&validated(&raw.spec), &status))),
+        detail: needs_detail.then(|| Box::new(detail(&bounded(&raw.spec), &status))),
     }
 }
 
 fn role(meta: &Metadata) -> Role {
     if is_app(meta) {
         return Role::App;
+    }
+    if is_orphan(meta) {
+        return Role::Orphan;
     }
     if let Some(revision) = meta.label(keys::DEPLOYER_FOR)
         && names::deployer(revision) == meta.name
@@ -76,11 +91,16 @@ fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
         .iter()
         .flatten()
         .chain(&spec.containers);
+    let statuses = status.init_container_statuses.iter();
+    let statuses = statuses.chain(&status.container_statuses).flatten();
+    let statuses: HashMap<_, _> = statuses.map(|status| (&status.name, status)).collect();
     let unscheduled = condition(status, "PodScheduled", "False");
     let setting_up = status.phase.as_deref() == Some("Pending")
         && condition(status, "PodReadyToStartContainers", "False").is_some();
     Detail {
-        containers: containers.map(|spec| container(spec, status)).collect(),
+        containers: containers
+            .map(|spec| container(spec, statuses.get(&spec.name).copied()))
+            .collect(),
         ended: ending(status),
         unschedulable: unscheduled
             .map(|condition| message_or_reason(&condition.message, &condition.reason)),
@@ -94,6 +114,9 @@ fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
         unready_since: condition(status, "Ready", "False")
             .and_then(|ready| time(&ready.last_transition_time)),
         restarts: spec.restart_policy.as_deref() != Some("Never"),
+        active_deadline: spec
+            .active_deadline_seconds
+            .and_then(TimeDelta::try_seconds),
     }
 }
 
@@ -135,13 +158,7 @@ fn volume_source(volume: &core::Volume) -> Option<String> {
     Some(format!("claim {:?}", claim.claim_name))
 }
 
-fn container(spec: &core::Container, pod: &PodStatus) -> Container {
-    let mut statuses = pod
-        .init_container_statuses
-        .iter()
-        .chain(&pod.container_statuses)
-        .flatten();
-    let status = statuses.find(|status| status.name == spec.name);
+fn container(spec: &core::Container, status: Option<&ContainerStatus>) -> Container {
     Container {
         name: spec.name.clone(),
         image: spec.image.clone().unwrap_or_default(),

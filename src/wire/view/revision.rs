@@ -8,10 +8,10 @@ use k8s_openapi::api::core::v1::ReplicationControllerStatus;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Metadata, Raw, Size, validated};
+use super::{Metadata, Raw, Size, bounded, validated};
 use crate::api::{
-    self, Attempt, Executor, Fingerprint, FrozenConfig, Labels, Phase, Progress, Spec, Template,
-    keys, names,
+    self, Attempt, Executor, Fingerprint, FrozenConfig, Labels, Outline, Phase, Progress, Spec,
+    Template, keys, names,
 };
 use crate::plan::{Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
@@ -132,7 +132,7 @@ fn desired(meta: &Metadata) -> Option<u32> {
 
 /// If the frozen config is corrupt, this is the best account of what the revision runs.
 fn own_template(raw: &Raw) -> Fingerprint {
-    let template = validated::<OwnTemplate>(&raw.spec).template;
+    let template = bounded::<OwnTemplate>(&raw.spec).template;
     template
         .map(|template| template.fingerprint)
         .unwrap_or_default()
@@ -156,22 +156,21 @@ fn pod_refusal(status: &ReplicationControllerStatus) -> Option<String> {
 
 fn trigger_images(meta: &Metadata, spec: &Spec) -> Vec<TriggerImage> {
     let replaced: Labels = record(meta, keys::REPLACED_IMAGES).unwrap_or_default();
-    let of_container = |container: &String| {
-        let image = spec.template.outline.as_ref().ok()?.image_of(container)?;
-        Some(TriggerImage {
-            container: container.clone(),
-            image: image.to_owned(),
-            // OpenShift writes a trigger's image into the spec, so its revisions replaced nothing.
-            replaced: replaced
-                .get(container)
-                .map_or(image, String::as_str)
-                .to_owned(),
-        })
-    };
-    let containers = spec
-        .image_triggers()
-        .flat_map(|trigger| &trigger.container_names);
-    containers.filter_map(of_container).collect()
+    let outlines = spec.template.outline.iter();
+    let mut images = vec![];
+    for container in outlines.flat_map(Outline::all_containers) {
+        let replaced = replaced.get(&container.name);
+        if replaced.is_some() || spec.trigger_of(&container.name).is_some() {
+            images.push(TriggerImage {
+                container: container.name.clone(),
+                image: container.image.clone(),
+                // OpenShift writes a trigger's image into the spec, so its revisions replaced
+                // nothing.
+                replaced: replaced.unwrap_or(&container.image).clone(),
+            });
+        }
+    }
+    images
 }
 
 impl Raw {

@@ -85,25 +85,27 @@ prop_compose! {
         retries in count(), started_at in of(time()), phase_since in of(time()), closed: bool,
         outcome in of(or_unknown(Outcome::iter().collect())), replacement in of(replacement()),
         trouble in of((words(), words(), words(), unknown())), reported in vec(words(), 0..3),
-        config_at_fault: bool, unknown in unknown(),
+        config_at_fault: bool, paused_at in of(time()), paused_seconds in count(),
+        unknown in unknown(),
     ) -> Attempt {
         let trouble = trouble
             .map(|(kind, cause, advice, unknown)| Diagnosis { kind, cause, advice, unknown });
         Attempt {
             retries, started_at, phase_since, closed, outcome, replacement, trouble, reported,
-            config_at_fault, unknown,
+            config_at_fault, paused_at, paused_seconds, unknown,
         }
     }
 }
 
 prop_compose! {
     fn hook_run()(
-        started_at in time(), started_by in words(), refusal in of(words()),
+        started_at in time(), first_started_at in of(time()), started_by in words(),
+        refusal in of(words()),
         outcome in of((time(), of(words()), any::<bool>(), unknown())), unknown in unknown(),
     ) -> HookRun {
         let outcome = outcome
             .map(|(at, failure, invalid, unknown)| HookOutcome { at, failure, invalid, unknown });
-        HookRun { started_at, started_by, refusal, outcome, unknown }
+        HookRun { started_at, first_started_at, started_by, refusal, outcome, unknown }
     }
 }
 

@@ -22,6 +22,13 @@ impl Daemon {
 
     /// As [`Daemon::start`], with any build of rolloutd.
     pub fn start_program(program: &Path, kubeconfig: &Path, flags: &[&str]) -> Daemon {
+        let daemon = Daemon::spawn(program, kubeconfig, flags);
+        daemon.await_ok("/readyz");
+        daemon
+    }
+
+    /// Returns at once.
+    pub fn spawn(program: &Path, kubeconfig: &Path, flags: &[&str]) -> Daemon {
         let port = free_port().unwrap();
         let (address, log) = (
             format!("127.0.0.1:{port}"),
@@ -45,16 +52,19 @@ impl Daemon {
             .env_remove("RUST_LOG");
         // The daemon would store this machine's name in objects that may be captured as fixtures.
         command.env_remove("HOSTNAME");
-        let daemon = Daemon {
+        Daemon {
             process: Process::spawn(command, &log).unwrap(),
             address,
             log,
-        };
-        wait_until("the daemon to be ready", || {
-            assert_eq!(daemon.process.exited(), None);
-            http_get(&daemon.address, "/readyz").is_ok()
+        }
+    }
+
+    #[track_caller]
+    pub fn await_ok(&self, route: &str) {
+        wait_until(&format!("the daemon's {route} to pass"), || {
+            assert_eq!(self.process.exited(), None);
+            http_get(&self.address, route).is_ok()
         });
-        daemon
     }
 
     /// Ends it as Kubernetes would, and checks that it exits cleanly.

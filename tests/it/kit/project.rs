@@ -167,6 +167,11 @@ impl Project {
         format!("/{group}/namespaces/{}/{plural}{rest}", self.namespace)
     }
 
+    /// As [`Project::path`], for a request that goes straight to the CRD.
+    pub fn direct_path(&self, object: &str) -> String {
+        self.path(object).replace("/v1/", "/v1direct/")
+    }
+
     pub fn try_apply(&self, config: &Config) -> Reply {
         self.api
             .apply(&self.path(&format!("dc/{}", config.0.name())), &config.0)

@@ -165,6 +165,30 @@ impl Site {
         });
     }
 
+    /// Patches each new object that `selector` matches, as a webhook would. `patch` is in CEL.
+    pub fn mutate(&self, name: &str, resource: &str, mut selector: Value, patch: &str) {
+        selector["resourceRules"] = json!([
+            {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]},
+        ]);
+        let policy = json!({
+            "matchConstraints": selector,
+            "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
+        });
+        for (plural, spec) in [
+            ("mutatingadmissionpolicies", policy),
+            (
+                "mutatingadmissionpolicybindings",
+                json!({"policyName": name}),
+            ),
+        ] {
+            let path = format!("/apis/admissionregistration.k8s.io/v1beta1/{plural}");
+            self.api
+                .post(&path, &json!({"metadata": {"name": name}, "spec": spec}))
+                .unwrap();
+        }
+    }
+
     /// Injects a container that never exits into pods labelled `mesh: on`, ahead of their own.
     fn add_mesh(&self) {
         let sidecar = r#"Object.spec.containers{
@@ -172,32 +196,8 @@ impl Site {
         }"#;
         let patch =
             format!(r#"[JSONPatch{{op: "add", path: "/spec/containers/0", value: {sidecar}}}]"#);
-        let policy = json!({
-            "matchConstraints": {
-                "objectSelector": {"matchLabels": {"mesh": "on"}},
-                "resourceRules": [
-                    {
-                        "apiGroups": [""],
-                        "apiVersions": ["v1"],
-                        "operations": ["CREATE"],
-                        "resources": ["pods"],
-                    },
-                ],
-            },
-            "reinvocationPolicy": "Never",
-            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
-        });
-        let create = |plural: &str, spec: Value| {
-            let path = format!("/apis/admissionregistration.k8s.io/v1beta1/{plural}");
-            self.api
-                .post(&path, &json!({"metadata": {"name": "mesh"}, "spec": spec}))
-                .unwrap();
-        };
-        create("mutatingadmissionpolicies", policy);
-        create(
-            "mutatingadmissionpolicybindings",
-            json!({"policyName": "mesh"}),
-        );
+        let selector = json!({"objectSelector": {"matchLabels": {"mesh": "on"}}});
+        self.mutate("mesh", "pods", selector, &patch);
         let pod = json!({
             "metadata": {"name": "probe", "labels": {"mesh": "on"}},
             "spec": {"containers": [{"name": "a", "image": "a"}]},

@@ -5,11 +5,13 @@ mod access;
 mod edits;
 mod images;
 mod kubernetes;
+mod limits;
 mod outage;
 mod ownership;
 mod review;
 mod rollouts;
 mod switch;
+mod unreachable;
 
 use std::sync::{Arc, LazyLock};
 
@@ -72,11 +74,7 @@ fn idle(name: &str) -> Config {
 fn stored(project: &Project, name: &str) -> Value {
     project
         .api
-        .get(
-            &project
-                .path(&format!("dc/{name}"))
-                .replace("/v1/", "/v1direct/"),
-        )
+        .get(&project.direct_path(&format!("dc/{name}")))
         .unwrap()
 }
 

@@ -5,7 +5,7 @@ use crate::kit::*;
 
 const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 
-fn await_plain_crds(project: &Project) {
+pub fn await_plain_crds(project: &Project) {
     wait_until("the CRDs to serve v1", || {
         let all = project.api.get(API_SERVICES).unwrap();
         let is_served = |collection| project.api.get(&project.path(collection)).is_ok();
@@ -24,12 +24,6 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     let address = site.route_oc_api_to_loopback();
     let turn_on = || {
         let daemon = start_daemon(site, &["--oc-api", &address]);
-        // It is ready, so it has registered.
-        let registered = site
-            .api
-            .get(&format!("{API_SERVICES}/v1.image.openshift.io"))
-            .unwrap();
-        assert_eq!(registered.text("/spec/service/name"), "rolloutd-api");
         site.await_oc_api();
         daemon
     };

@@ -61,6 +61,10 @@ impl Api {
         RUNTIME.block_on(self.send(Method::POST, path, "json", object))
     }
 
+    pub fn post_yaml(&self, path: &str, yaml: &str) -> Reply {
+        RUNTIME.block_on(self.send_bytes(Method::POST, path, "yaml", yaml.into()))
+    }
+
     pub fn put(&self, path: &str, object: &Value) -> Reply {
         RUNTIME.block_on(self.send(Method::PUT, path, "json", object))
     }
@@ -92,6 +96,10 @@ impl Api {
         } else {
             body.to_string().into_bytes()
         };
+        self.send_bytes(method, path, format, body).await
+    }
+
+    async fn send_bytes(&self, method: Method, path: &str, format: &str, body: Vec<u8>) -> Reply {
         let request = Request::builder().method(method).uri(path);
         let request = request
             .header(header::CONTENT_TYPE, format!("application/{format}"))

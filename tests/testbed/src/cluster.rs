@@ -116,7 +116,12 @@ impl Cluster {
 
     /// Kills the API server and starts it on the same port and data. Returns once it is ready.
     pub fn restart_api_server(&self) -> Result<()> {
-        self.control_plane.restart_api_server()
+        self.without_api_server(|| ())
+    }
+
+    /// As [`Cluster::restart_api_server`], and runs `meanwhile` while there is none.
+    pub fn without_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
+        self.control_plane.restart_api_server(meanwhile)
     }
 
     /// Loads an OCI archive into the node, under the name that the archive records.

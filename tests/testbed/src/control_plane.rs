@@ -75,8 +75,8 @@ impl ControlPlane {
         })
     }
 
-    pub(crate) fn restart_api_server(&self) -> Result<()> {
-        self.api_server.restart(&self.clients)
+    pub(crate) fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
+        self.api_server.restart(&self.clients, meanwhile)
     }
 }
 
@@ -205,10 +205,11 @@ impl ApiServer {
         })
     }
 
-    fn restart(&self, clients: &Clients) -> Result<()> {
+    fn restart(&self, clients: &Clients, meanwhile: impl FnOnce()) -> Result<()> {
         let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
         // A graceful stop would wait up to a minute for open watches.
         process.kill();
+        meanwhile();
         *process = self.component.start(&self.dir)?;
         wait_until_ready(&process, self.port, clients)
     }

@@ -2,6 +2,8 @@
 
 mod health;
 mod history;
+mod limits;
+mod restore;
 mod revisions;
 mod selector;
 mod status;

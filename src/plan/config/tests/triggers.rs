@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::{ConditionKind, Phase, Reason};
+use crate::api::{ConditionKind, ConfigState, Phase, Reason};
 use crate::testing::fixtures::{World, assert_says, at, trigger};
 
 fn with(image: &str, triggers: &[Value]) -> World {
@@ -176,5 +176,79 @@ fn with_no_stream_the_integrated_registry_is_polled_and_a_manual_rollout_asks_it
     assert_eq!(
         images(world.answer("web", Ok("app@sha256:b"))),
         ["app@sha256:a", "app@sha256:b"]
+    );
+}
+
+#[test]
+fn a_container_keeps_its_image_without_its_trigger_until_the_user_names_another() {
+    for in_spec in [" ", "placeholder:0", "shop:0"] {
+        let mut world = with(in_spec, &[on_change(), trigger("app", "main", true)]);
+        images(world.tag("app", "shop:1"));
+        assert_eq!(
+            images(world.edit_spec(json!({"triggers": [on_change()]}))),
+            ["shop:1"]
+        );
+        assert_says(&world.status().images[0].message, "its trigger is gone");
+
+        for hostname in ["a", "b"] {
+            images(world.edit_spec(json!({"template": {"spec": {"hostname": hostname}}})));
+        }
+        assert_eq!(
+            images(world.set_image("mine:1")),
+            ["shop:1", "shop:1", "shop:1", "mine:1"]
+        );
+        assert_eq!(world.status().images, []);
+    }
+}
+
+#[test]
+fn an_image_with_spaces_around_it_is_trimmed_and_rolls_out_once() {
+    assert_eq!(images(&mut with(" shop:1 ", &[on_change()])), ["shop:1"]);
+}
+
+#[test]
+fn a_tag_that_moves_after_each_rollout_is_held_back_until_a_person_acts_or_time_passes() {
+    let looping = || {
+        let mut world = with(" ", &[on_change(), trigger("app", "main", true)]);
+        world.edit_spec(json!({"revisionHistoryLimit": 0}));
+        for number in 1..=30 {
+            // An autoscaler's edits are no sign of a person.
+            world.at(number).scale("web", number as u32);
+            images(world.tag("app", &format!("shop:{number}")));
+        }
+        assert_eq!(world.status().latest_version, 21);
+        assert_eq!(world.status().state, Some(ConfigState::Blocked));
+        assert_says(&world.status().message, "looks like a loop");
+        world
+    };
+    let newest = |world: &mut World| images(world).pop().unwrap();
+    assert_eq!(newest(ask_for(&mut looping(), 22)), "shop:30");
+    assert_eq!(
+        newest(looping().edit_spec(json!({"minReadySeconds": 1}))),
+        "shop:30"
+    );
+
+    let mut world = looping();
+    assert_eq!(world.restart().reconcile(), Some(at(21 + 1800)));
+    assert_eq!(newest(world.at(21 + 1800)), "shop:30");
+    assert_eq!(newest(world.tag("app", "shop:31")), "shop:30");
+}
+
+#[test]
+fn neither_a_persons_edits_nor_a_busy_pipeline_is_taken_for_a_loop() {
+    let mut edited = with("shop:0", &[on_change()]);
+    let mut tagged = with(" ", &[trigger("app", "main", true)]);
+    for number in 1..=30 {
+        images(edited.at(number).set_image(&format!("shop:{number}")));
+        // Bursts of ten, with three minutes between them.
+        images(
+            tagged
+                .at(number + number / 10 * 180)
+                .tag("app", &format!("shop:{number}")),
+        );
+    }
+    assert_eq!(
+        [edited, tagged].map(|world| world.status().latest_version),
+        [30, 30]
     );
 }

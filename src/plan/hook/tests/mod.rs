@@ -1,6 +1,7 @@
 //! Hooks as the deployer runs them, in virtual time.
 
 mod creation;
+mod deadline;
 mod indexed;
 mod once;
 mod policy;
@@ -30,8 +31,9 @@ fn during(hook: Value) -> World {
     world
 }
 
+/// Until the default active deadline of a hook that first started at second 0.
 fn waits() -> Next {
-    Next::Do(Plan::idle())
+    waits_until(21_600)
 }
 
 fn waits_until(second: i64) -> Next {

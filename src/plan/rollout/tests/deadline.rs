@@ -174,9 +174,37 @@ fn a_deployer_that_does_not_start_in_time_fails_in_the_schedulers_words_and_is_d
 }
 
 #[test]
-fn a_running_deployer_has_no_deadline() {
+fn a_running_deployer_is_given_up_on_only_once_its_node_should_have_ended_it() {
     let mut world = World::running(json!({}));
-    assert_eq!((world.at(10_000).roll(), phase(&world)), (None, Running));
+    world.now = just_before(21_630);
+    assert_eq!((world.roll(), phase(&world)), (Some(at(21_630)), Running));
+
+    world.at(21_630).roll();
+    let reason = "deployer pod: ran past activeDeadlineSeconds, and its node has not ended it";
+    assert_failed(&world, Outcome::DeployerFailed, reason);
+    assert!(world.is_terminating(DEPLOYER));
+}
+
+#[test]
+fn a_pause_stops_the_time_that_a_deployer_has_to_start() {
+    for (refused, outcome) in [
+        (true, Outcome::DeployerNotCreated),
+        (false, Outcome::DeployerNotStarted),
+    ] {
+        let mut world = World::first_rollout(rolling(timeout(30)));
+        if refused {
+            world.refuse(QUOTA);
+        }
+        world.roll();
+        world.at(10).annotate("web-1", keys::PAUSED, "true").roll();
+        world.at(500).restart().roll();
+        world.at(1010).annotate("web-1", keys::PAUSED, ()).roll();
+        // It had 21 s left, and the pause is rounded up by one more.
+        world.now = just_before(1032);
+        assert_eq!((world.roll(), outcomes(&world)), (Some(at(1032)), vec![]));
+        world.at(1032).roll();
+        assert_eq!(outcomes(&world), [outcome]);
+    }
 }
 
 #[test]

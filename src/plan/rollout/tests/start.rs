@@ -15,7 +15,10 @@ fn a_new_rollout_gets_a_deployer_and_follows_it() {
         Some(DEPLOYER)
     );
 
-    assert_eq!(world.at(3).patch(DEPLOYER, kubelet::running()).roll(), None);
+    assert_eq!(
+        world.at(3).patch(DEPLOYER, kubelet::running()).roll(),
+        Some(at(21_630))
+    );
     assert_eq!(world.requests(), ["move web-1 to Running"]);
     assert_eq!(
         world.annotation("web-1", keys::DEPLOYER_STARTED),

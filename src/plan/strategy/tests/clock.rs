@@ -117,7 +117,7 @@ fn a_pause_holds_the_sizes_until_it_ends() {
 fn time_in_a_hook_does_not_count() {
     let mut world = World::running(rolling(json!({"timeoutSeconds": 60, "pre": hook("Abort")})));
     world.deploy();
-    assert_eq!(world.at(500).deploy(), waits());
+    assert_eq!(world.at(500).deploy(), waits_for_hook());
     assert_eq!(
         world
             .patch("web-1-hook-pre", kubelet::succeeded())

@@ -248,12 +248,12 @@ fn scaling_during_a_pause_does_not_start_the_clock() {
 
 #[test]
 fn a_hold_writes_nothing_while_replicas_stays_the_same() {
-    for mut world in [
-        paused_midway(),
-        in_hook(rolling, "pre"),
-        in_hook(recreate, "post"),
+    for (mut world, next) in [
+        (paused_midway(), waits()),
+        (in_hook(rolling, "pre"), waits_for_hook()),
+        (in_hook(recreate, "post"), waits_for_hook()),
     ] {
-        assert_eq!(world.clear_record().restart().at(50).deploy(), waits());
+        assert_eq!(world.clear_record().restart().at(50).deploy(), next);
         assert_eq!(world.requests(), [""; 0]);
     }
 }

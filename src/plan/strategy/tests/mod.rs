@@ -27,6 +27,11 @@ fn waits() -> Next {
     Next::Do(Plan::idle())
 }
 
+/// Until the default active deadline of a hook that started at second 0.
+fn waits_for_hook() -> Next {
+    waits_until(21_600)
+}
+
 fn gives_up(words: &str) -> Next {
     Next::Exit(Exit::NoProgress(words.to_owned()))
 }

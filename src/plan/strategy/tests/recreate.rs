@@ -93,7 +93,7 @@ fn each_hook_runs_at_its_place() {
         .deploy_until_stuck();
     world.make_ready("web-2").deploy_until_stuck();
     assert!(!world.has("web-2-hook-post"));
-    assert_eq!(world.make_ready("web-2").deploy(), waits());
+    assert_eq!(world.make_ready("web-2").deploy(), waits_for_hook());
     assert_eq!(
         world
             .patch("web-2-hook-post", kubelet::succeeded())

@@ -86,7 +86,7 @@ fn the_post_hook_runs_once_every_new_pod_is_available_and_the_old_ones_are_gone(
     world.make_ready("web-2").deploy();
     assert!(!world.has("web-2-hook-post"));
 
-    assert_eq!(world.sync_all().deploy(), waits());
+    assert_eq!(world.sync_all().deploy(), waits_for_hook());
     assert_eq!(
         world
             .patch("web-2-hook-post", kubelet::succeeded())

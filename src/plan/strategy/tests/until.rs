@@ -54,7 +54,7 @@ fn start_is_before_the_pre_hook_pre_is_after_it_and_all_pods_are_before_the_post
 
         assert_eq!(
             world.deploy_as(&world.assignment(Some(Until::Pre))),
-            waits()
+            waits_for_hook()
         );
         assert_eq!(
             run_until(world.patch("web-2-hook-pre", kubelet::succeeded()), "pre"),

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{Container, Pod, PodSpec};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::script::{self, Script};
 use super::status::{self, Run, Status};
@@ -75,10 +75,6 @@ impl Life {
         self.send(Method::POST, "/binding", "json", binding).await;
 
         let deleted = || self.until(|pod| pod.metadata.deletion_timestamp.is_some());
-        let deadline = self
-            .spec
-            .active_deadline_seconds
-            .map_or(u32::MAX.into(), i64::unsigned_abs);
         tokio::select! {
             succeeded = self.run_containers() => {
                 self.end(if succeeded { "Succeeded" } else { "Failed" }, None).await;
@@ -87,7 +83,7 @@ impl Life {
             () = self.until(|pod| pod.annotations().contains_key("simulated/evict")) => {
                 self.stop(Some(("Evicted", "The node was low on resource: memory."))).await;
             }
-            () = sleep(Duration::from_secs(deadline)) => {
+            () = self.past_active_deadline() => {
                 let message = "Pod was active on the node longer than the specified deadline";
                 self.stop(Some(("DeadlineExceeded", message))).await;
             }
@@ -95,6 +91,20 @@ impl Life {
         deleted().await;
         let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": self.pod.uid()}});
         self.send(Method::DELETE, "", "json", options).await;
+    }
+
+    /// A pod's deadline may be shortened while it runs.
+    async fn past_active_deadline(&self) {
+        let began = Instant::now();
+        let deadline_of = |pod: &Pod| pod.spec.as_ref()?.active_deadline_seconds;
+        loop {
+            let deadline = deadline_of(&self.latest.borrow());
+            let seconds = deadline.map_or(u32::MAX.into(), i64::unsigned_abs);
+            tokio::select! {
+                () = sleep_until(began + Duration::from_secs(seconds)) => return,
+                () = self.until(|pod| deadline_of(pod) != deadline) => {}
+            }
+        }
     }
 
     async fn run_containers(&self) -> bool {

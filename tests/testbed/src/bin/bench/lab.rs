@@ -188,7 +188,7 @@ impl Lab {
 impl Daemon {
     /// The sum of a metric's series whose labels have none of `unwanted`. It is `None` if the
     /// daemon cannot be scraped or lacks the metric, so that a wrong name does not read as zero.
-    fn sum(&self, metric: &str, unwanted: &[&str]) -> Option<f64> {
+    pub fn sum(&self, metric: &str, unwanted: &[&str]) -> Option<f64> {
         let metrics = http_get(&self.address, "/metrics").ok()?;
         let series: Vec<_> = metrics
             .lines()
@@ -231,6 +231,8 @@ impl Daemon {
 pub fn path(plural: &str, namespace: &str) -> String {
     let group = match plural {
         "deploymentconfigs" => "apis/apps.openshift.io/v1direct",
+        "imagestreams" | "imagestreamtags" => "apis/image.openshift.io/v1",
+        "leases" => "apis/coordination.k8s.io/v1",
         "deployments" => "apis/apps/v1",
         _ => "api/v1",
     };

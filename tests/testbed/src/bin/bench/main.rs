@@ -3,19 +3,20 @@
 
 mod bursts;
 mod figures;
+mod growth;
 mod lab;
 mod list;
 mod memory;
 mod procfs;
 mod rolling;
+mod tenants;
 
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use lab::Lab;
 
-const USAGE: &str =
-    "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|real]...";
+const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|growth|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -24,6 +25,8 @@ enum Part {
     Timeouts,
     Memory,
     List,
+    Tenants,
+    Growth,
     Real,
 }
 
@@ -56,6 +59,8 @@ fn main() -> Result<()> {
             Part::Timeouts => bursts::of_timeouts(&Lab::one_for_each(&builds)?)?,
             Part::Memory => memory::at_scale(&Lab::simulated(&builds.current)?, &builds)?,
             Part::List => list::of_fleet(&Lab::simulated(&builds.current)?)?,
+            Part::Tenants => tenants::all_at_once(&Lab::simulated(&builds.current)?)?,
+            Part::Growth => growth::tenfold(&Lab::simulated(&builds.current)?)?,
             Part::Real => rolling::on_real_node(Lab::real(&builds.current)?)?,
         }
     }
@@ -80,6 +85,8 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "timeouts" => parts.push(Part::Timeouts),
             "memory" => parts.push(Part::Memory),
             "list" => parts.push(Part::List),
+            "tenants" => parts.push(Part::Tenants),
+            "growth" => parts.push(Part::Growth),
             "real" => parts.push(Part::Real),
             other => bail!("there is no part {other:?}\n{USAGE}"),
         }
@@ -91,6 +98,8 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             Part::Timeouts,
             Part::Memory,
             Part::List,
+            Part::Tenants,
+            Part::Growth,
         ];
     }
     ensure!(

@@ -8,16 +8,21 @@ use crate::figures::Figure;
 
 /// Resident memory now, and at its peak.
 pub fn memory(label: &str, pid: u32) -> Result<Vec<Figure>> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let mebibytes = |field: &str| -> Result<f64> {
-        let line = status.lines().find_map(|line| line.strip_prefix(field));
-        let line = line.with_context(|| format!("process {pid} has no {field}"))?;
-        Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.)
-    };
     Ok(vec![
-        Figure::mebibytes(format!("{label}: resident"), mebibytes("VmRSS:")?),
-        Figure::mebibytes(format!("{label}: peak"), mebibytes("VmHWM:")?),
+        Figure::mebibytes(format!("{label}: resident"), mebibytes(pid, "VmRSS:")?),
+        Figure::mebibytes(format!("{label}: peak"), peak_mebibytes(pid)?),
     ])
+}
+
+pub fn peak_mebibytes(pid: u32) -> Result<f64> {
+    mebibytes(pid, "VmHWM:")
+}
+
+fn mebibytes(pid: u32, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field));
+    let line = line.with_context(|| format!("process {pid} has no {field}"))?;
+    Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.)
 }
 
 /// The processor time of all its threads, from the first field of each one's `schedstat`.
