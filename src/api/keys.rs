@@ -14,6 +14,7 @@ pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 /// JSON: for each container whose automatic trigger an undo turned off, its tag's image back then.
 pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 
+pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 /// The label that Velero puts on everything that it restores.
 pub const RESTORED_BY: &str = "velero.io/restore-name";
 

@@ -10,7 +10,7 @@ use super::program::program;
 use super::session::Session;
 use super::values::{self, Output, say_json};
 use super::{Place, control};
-use crate::api::{HookStage, Spec};
+use crate::api::{HookStage, Spec, keys};
 use crate::plan::request::{Accepted, Hooks, Request};
 use crate::process::say;
 use crate::wire::Watch;
@@ -63,6 +63,11 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let code = control::announce(&session, &accepted, output)?;
     for (tag, image) in &undo.tags_to_move_back {
         advise_to_move_back(&session, tag, image);
+    }
+    if accepted.action.is_some() && request.config.annotations.contains_key(keys::HELM_RELEASE) {
+        say(
+            "Helm 4 no longer owns the template, so give its next upgrade the flag --force-conflicts",
+        );
     }
     Ok(code)
 }

@@ -145,7 +145,7 @@ fn fault_of_pod(pod: &Pod, now: Time) -> Option<Diagnosis> {
     }
     if let Some(message) = &detail.unschedulable {
         let cause = format!("cannot be scheduled: {}", quote(message));
-        return Some(Diagnosis::new("unschedulable", cause));
+        return Some(Diagnosis::new(Diagnosis::UNSCHEDULABLE, cause));
     }
     let mounts = detail.awaited_mounts.as_ref()?;
     if now < setup_deadline(pod)? {
@@ -250,7 +250,10 @@ fn setup_deadline(pod: &Pod) -> Option<Time> {
 }
 
 fn refused(message: &str, revision: &Revision) -> Diagnosis {
-    let found = Diagnosis::new("refused", format!("cannot be created: {}", quote(message)));
+    let found = Diagnosis::new(
+        Diagnosis::REFUSED,
+        format!("cannot be created: {}", quote(message)),
+    );
     // A quota's refusal has the same status code and reason as any other, so only its text tells.
     if message.contains("quota") {
         let namespace = &revision.id.namespace;

@@ -193,3 +193,47 @@ fn status_gives_up_on_a_podless_rollout_whose_daemon_has_died() {
     let pods = project.follow_advice(&output, "to see whether it is running");
     assert_has(&pods, "rolloutd-system");
 }
+
+#[test]
+fn a_config_that_a_quota_degrades_is_not_advised_to_undo_and_fewer_replicas_mend_it() {
+    let project = Project::with_executor("controller");
+    project.deploy(&config("web"));
+    project.apply(&config("web").image("2"));
+    project.completes("web-2");
+    project.limit_pods(2);
+    project.apply(&config("web").image("2").replicas(8));
+    let status = project.rolloutd("status web").exits(7);
+    assert_has(&status, "mend the cause or lower replicas");
+    assert!(!status.contains(" undo web"), "{status}");
+    project.apply(&config("web").image("2").replicas(2));
+    project.await_state("web", "Healthy");
+}
+
+#[test]
+fn a_paused_rollout_whose_pods_crash_says_so_and_a_cancel_brings_the_old_ones_back() {
+    let project = Project::new();
+    let web = config("web").recreate(json!({}));
+    project.deploy(&web);
+    project.apply(&web.image("exit-42"));
+    project.await_message("web", "code 42");
+    project.rolloutd("pause web").succeeds();
+    assert_has(
+        project.await_state("web", "Paused").text("/status/message"),
+        "code 42",
+    );
+    let status = project.rolloutd("status web").exits(5);
+    project.follow_advice(&status, "To stop it, and return to the last good revision");
+    project.await_size("web-1", 1);
+}
+
+#[test]
+fn a_strategy_that_makes_an_invalid_deployer_pod_is_mended_and_rolled_out_by_latest() {
+    let project = Project::new();
+    let invalid = config("web").strategy(json!({"labels": {"bad key": "a"}}));
+    project.apply(&invalid.rolling(json!({"timeoutSeconds": 5})));
+    let status = project.rolloutd("status web").exits(3);
+    assert!(!status.contains(" retry web"), "{status}");
+    project.apply(&config("web"));
+    project.follow_advice(&status, "Once the strategy is mended, to roll it out");
+    project.completes("web-2");
+}

@@ -118,3 +118,35 @@ fn a_config_that_waits_for_a_person_does_not_hold_helm_up() {
         assert_eq!(project.get("dc/web").text("/status/state"), "Paused");
     }
 }
+
+#[test]
+fn after_an_undo_the_flag_that_it_names_gives_the_template_back_to_helm() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    for image in ["1", "2"] {
+        release.upgrade(&config("web").image(image)).succeeds();
+    }
+    let undo = project.rolloutd("undo web").succeeds();
+    let (_, flag) = undo.trim_end().rsplit_once("the flag ").unwrap();
+    project.completes("web-3");
+    let third = config("web").image("3");
+    assert_has(&release.upgrade(&third).exits(1), "conflict");
+    release.upgrade(&third).arg(flag).succeeds();
+    release.upgrade(&config("web")).succeeds();
+    assert_eq!(project.get("rc/web-5").phase(), "Complete");
+}
+
+#[test]
+fn an_upgrade_that_mends_only_a_hook_is_told_that_it_takes_a_manual_rollout() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    release.upgrade(&failing()).exits(1);
+    let mended = failing().rolling(json!({"pre": hook("Abort", &["true"])}));
+    assert_has(
+        &release.upgrade(&mended).exits(1),
+        "the edited strategy awaits a manual rollout",
+    );
+    project.rolloutd("latest web").succeeds();
+    project.completes("web-2");
+    release.upgrade(&mended).succeeds();
+}

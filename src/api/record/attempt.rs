@@ -132,6 +132,11 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    // The kinds that a later decision depends on.
+    pub const REFUSED: &str = "refused";
+    pub const INVALID: &str = "invalid";
+    pub const UNSCHEDULABLE: &str = "unschedulable";
+
     pub const FOR_LOGS: &str = "for logs run: ";
     pub const FOR_DETAILS: &str = "for details run: ";
 

@@ -147,6 +147,7 @@ fn in_words(session: &Session, advice: Advice) -> String {
     let (purpose, verb) = match advice {
         Advice::ReadLogs => ("To read its logs", "logs"),
         Advice::Resume => ("To go on", "resume"),
+        Advice::Cancel => ("To stop it, and return to the last good revision", "cancel"),
         Advice::Retry(hooks) => ("To try it again", retry(hooks)),
         Advice::RetryOnceMended(hooks) => (
             "Once a cause outside the config is mended, to try it again",
@@ -155,7 +156,14 @@ fn in_words(session: &Session, advice: Advice) -> String {
         Advice::RetryUndoWithoutHooks => ("To finish the undo without hooks", retry(Hooks::Skip)),
         Advice::Latest => ("To start a rollout", "latest"),
         Advice::LatestOnceHookIsMended => ("Once the hook is mended, to roll it out", "latest"),
+        Advice::LatestOnceStrategyIsMended => {
+            ("Once the strategy is mended, to roll it out", "latest")
+        }
         Advice::Undo => ("To go back to the revision before it", "undo"),
+        Advice::MakeRoom => {
+            return "An undo would not get its pods either, so mend the cause or lower replicas"
+                .to_owned();
+        }
         Advice::MendTemplate => {
             return "A retry would run the same template, so mend that and apply it".to_owned();
         }

@@ -96,10 +96,13 @@ impl Reconcile<'_> {
                 ConfigState::Progressing,
                 format!("{name} is being cancelled"),
             ),
-            RolloutState::InProgress if self.spec.paused => Verdict::new(
-                ConfigState::Paused,
-                format!("the rollout of {name} is paused"),
-            ),
+            RolloutState::InProgress if self.spec.paused => Verdict {
+                note: self.note_on(latest),
+                ..Verdict::new(
+                    ConfigState::Paused,
+                    format!("the rollout of {name} is paused"),
+                )
+            },
             RolloutState::InProgress => Verdict {
                 note: self.note_on(latest),
                 ..Verdict::new(ConfigState::Progressing, format!("{name} is rolling out"))
@@ -112,11 +115,12 @@ impl Reconcile<'_> {
                 Verdict::new(ConfigState::Progressing, &moving.message)
             }
             RolloutState::Failed => {
-                let message = format!(
-                    "{name} failed{}: {}",
-                    self.what_serves(),
-                    latest.why_it_failed()
-                );
+                let (serves, why) = (self.what_serves(), latest.why_it_failed());
+                let mut message = format!("{name} failed{serves}: {why}");
+                // Helm shows only this, and it would seem that the edit has not helped.
+                if latest.has_other_strategy_than(self.spec) {
+                    message = format!("the edited strategy awaits a manual rollout, as {message}");
+                }
                 Verdict::new(ConfigState::Failed, message)
             }
             RolloutState::Cancelled => Verdict::new(

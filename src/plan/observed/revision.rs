@@ -195,6 +195,13 @@ impl Revision {
         }
     }
 
+    /// Whether a retry of this failed revision would miss an edit of the strategy or its hooks.
+    pub fn has_other_strategy_than(&self, spec: &Spec) -> bool {
+        let differs = |frozen| frozen != spec.strategy_fingerprint();
+        self.failed_strategy.is_some_and(differs)
+            || spec.strategy.executor_or(self.executor) != self.executor
+    }
+
     /// As [`Revision::why_it_failed`], for a reader who may come after its pods have gone. Advice
     /// about a pod is kept only if that is among `pods`.
     pub fn cause_of_failure(&self, pods: &[Arc<Pod>]) -> String {

@@ -1,7 +1,7 @@
 //! Chooses what to advise from how a rollout ended. Nothing is advised that would be refused.
 
 use super::Reporter;
-use crate::api::{ConditionKind, Outcome, Reason};
+use crate::api::{ConditionKind, Diagnosis, Outcome, Reason};
 use crate::plan::Revision;
 use crate::plan::request::Hooks;
 
@@ -9,6 +9,9 @@ use crate::plan::request::Hooks;
 pub enum Advice {
     ReadLogs,
     Resume,
+    Cancel,
+    /// An undo would need room for more pods, and would fail too.
+    MakeRoom,
     Retry(Hooks),
     /// The cause is outside the config, and a retry fails for as long as it lasts.
     RetryOnceMended(Hooks),
@@ -18,6 +21,7 @@ pub enum Advice {
     Latest,
     /// Editing a hook starts no rollout, and a retry would run the hook as it was.
     LatestOnceHookIsMended,
+    LatestOnceStrategyIsMended,
     MendTemplate,
     Undo,
 }
@@ -36,6 +40,10 @@ impl Reporter<'_> {
     }
 
     pub(super) fn advice_for_degraded(&self, revision: &Revision) -> Vec<Advice> {
+        let fault = self.request.config.status.fault.as_str();
+        if [Diagnosis::REFUSED, Diagnosis::UNSCHEDULABLE].contains(&fault) {
+            return vec![Advice::MakeRoom];
+        }
         match self.undo_of(revision) {
             Some(undo) => self.that_would_work([undo]),
             None => vec![],
@@ -66,7 +74,7 @@ impl Reporter<'_> {
         };
         let is_config_at_fault = revision.attempt.config_at_fault;
         match outcome {
-            _ if self.request.has_strategy_changed_since(revision) => vec![Advice::Latest],
+            _ if revision.has_other_strategy_than(self.request.spec) => vec![Advice::Latest],
             // A new revision has another frozen config, and another name for its deployer pod.
             Some(Unreadable | UnrelatedPod) => vec![Advice::Latest],
             Some(HookFailed) if revision.is_undo => vec![Advice::RetryUndoWithoutHooks],
@@ -75,6 +83,9 @@ impl Reporter<'_> {
                 Advice::RetryOnceMended(hooks),
                 Advice::LatestOnceHookIsMended,
             ],
+            Some(DeployerNotCreated) if is_config_at_fault => {
+                vec![Advice::LatestOnceStrategyIsMended]
+            }
             _ if is_config_at_fault => {
                 let undo = self.undo_of(revision);
                 [Advice::MendTemplate].into_iter().chain(undo).collect()

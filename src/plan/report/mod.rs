@@ -146,7 +146,12 @@ impl Reporter<'_> {
                 self.report(Standing::Progressing, &format!("{name} is being cancelled"))
             }
             RolloutState::InProgress if self.request.spec.paused => {
-                self.held_back(&format!("the rollout of {name} is paused"), None)
+                let mut report = self.held_back(&format!("the rollout of {name} is paused"), None);
+                // A pause stops the timeout, so nothing else would roll a bad release back.
+                if revision.attempt.trouble.is_some() {
+                    report.advice.push(Advice::Cancel);
+                }
+                report
             }
             RolloutState::InProgress => {
                 let activity = match revision.phase {

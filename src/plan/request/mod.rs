@@ -10,7 +10,7 @@ mod undo;
 use std::sync::Arc;
 
 use super::config::{self, History, Wanted};
-use super::{Action, Amendment, Cancellation, Change, Config, Observed, Revision, RolloutState};
+use super::{Action, Amendment, Cancellation, Change, Config, Observed, RolloutState};
 use crate::api::{Attempt, Phase, Spec, Time, names};
 
 /// Whether the rollout that a request starts runs its hooks.
@@ -198,19 +198,11 @@ impl<'a> Request<'a> {
             latest.id.name,
             hooks.ending()
         );
-        if self.has_strategy_changed_since(latest) {
+        if latest.has_other_strategy_than(self.spec) {
             message +=
                 ", with the strategy that it was made with, and not the config's present one";
         }
         Ok(accepted(latest.edit(changes), latest.number, message))
-    }
-
-    /// Whether a retry of a failed revision would miss an edit of the strategy or its hooks.
-    pub fn has_strategy_changed_since(&self, failed: &Revision) -> bool {
-        let strategy = &self.spec.strategy;
-        let differs = |frozen| frozen != self.spec.strategy_fingerprint();
-        failed.failed_strategy.is_some_and(differs)
-            || strategy.executor_or(failed.executor) != failed.executor
     }
 
     pub fn pause(&self) -> Result<Accepted, Rejected> {

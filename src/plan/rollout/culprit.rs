@@ -1,7 +1,7 @@
 //! Finds what is to blame for a failure, while the pods that show it still exist.
 
 use super::Rollout;
-use crate::api::{HookStage, Outcome};
+use crate::api::{Diagnosis, HookStage, Outcome};
 use crate::plan::{Action, ContainerLog, Plan, Pod, Role, diagnosis};
 
 impl Rollout<'_> {
@@ -17,8 +17,9 @@ impl Rollout<'_> {
         }
     }
 
-    /// Whether the application crashed or never became ready, or a hook's pod was invalid. A quota,
-    /// a missing Secret or a hook's exit code may well have its cause outside the config.
+    /// Whether the application crashed or never became ready, or a hook's or the deployer's pod was
+    /// invalid. A quota, a missing Secret or a hook's exit code may well have its cause outside the
+    /// config.
     pub(super) fn is_config_at_fault(&self, outcome: Outcome) -> bool {
         match outcome {
             Outcome::NoProgress => self.log_of_application().is_some(),
@@ -26,6 +27,10 @@ impl Rollout<'_> {
                 let last = self.revision.progress.hooks.iter().last();
                 last.and_then(|(_, run)| run.outcome.as_ref())
                     .is_some_and(|outcome| outcome.invalid)
+            }
+            Outcome::DeployerNotCreated => {
+                let trouble = self.revision.attempt.trouble.as_ref();
+                trouble.is_some_and(|trouble| trouble.kind == Diagnosis::INVALID)
             }
             _ => false,
         }

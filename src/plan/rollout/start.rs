@@ -40,7 +40,12 @@ impl Rollout<'_> {
         if let Some(refusal) = self.seen.refusal_of(&creation) {
             let retry_at = next_try(refusal, deadline);
             if self.now < retry_at {
-                let diagnosis = Diagnosis::new("refused", &refusal.message);
+                let kind = if refusal.invalid {
+                    Diagnosis::INVALID
+                } else {
+                    Diagnosis::REFUSED
+                };
+                let diagnosis = Diagnosis::new(kind, &refusal.message);
                 return self
                     .record_why_there_is_no_pod(diagnosis)
                     .and(Plan::wake(retry_at));

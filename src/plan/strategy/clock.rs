@@ -76,7 +76,13 @@ impl StrategyRun<'_> {
                 unknown: UnknownFields::default(),
             },
         };
-        let is_further = stored.best.as_ref() != Some(&best);
+        // More pods are no progress while earlier ones are unavailable. Otherwise an autoscaler
+        // could put off the rollback of a release that never works.
+        let is_further = stored.best.as_ref().is_none_or(|before| {
+            available > before.available
+                || old < before.old
+                || (size > before.size && available >= self.new.replicas)
+        });
         Progress {
             at: if is_further {
                 Some(self.now)

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{Flow, StrategyRun, Until};
 use crate::api::{Amount, Split, Time};
 use crate::plan::scaling::{Scaling, Target};
-use crate::plan::{Plan, Revision, after};
+use crate::plan::{Plan, Revision, after, total};
 
 impl StrategyRun<'_> {
     /// Shrinks what failed and cancelled rollouts left, as far as the floor allows.
@@ -21,6 +21,7 @@ impl StrategyRun<'_> {
     }
 
     pub(super) fn replace_pods(&self) -> Flow {
+        self.cover_scale_up()?;
         self.shrink_other_revisions()?;
         if let Some(Until::Percent(percent @ ..100)) = self.until {
             let part = Amount::Percent(percent.into()).rounded_up(self.desired);
@@ -35,6 +36,37 @@ impl StrategyRun<'_> {
             return self.wait("old pods have not been removed");
         }
         Continue(())
+    }
+
+    /// When `replicas` rises part-way, the old revision first grows to the new floor. Otherwise all
+    /// the added pods would be new ones, which may never become available.
+    ///
+    /// This write leaves the cursor as it is, so the rise is still noticed if the write fails.
+    fn cover_scale_up(&self) -> Flow {
+        let cursor = self.new.progress.cursor.as_ref();
+        let has_risen = cursor.is_some_and(|cursor| cursor.replicas < self.desired);
+        let serving = self.old.filter(|old| old.available() > 0);
+        let Some(old) = serving.filter(|_| has_risen && self.new.replicas > 0) else {
+            return Continue(());
+        };
+        let bounds = self.spec.strategy.bounds(self.desired);
+        let others = || {
+            self.other_revisions
+                .iter()
+                .copied()
+                .chain([self.new.as_ref()])
+        };
+        let needed = bounds
+            .floor
+            .saturating_sub(total(others().map(Revision::available)));
+        let room = bounds
+            .ceiling
+            .saturating_sub(total(others().map(Revision::size)));
+        let size = needed.min(room);
+        if size <= old.replicas {
+            return Continue(());
+        }
+        Break(self.write_sizes(&[Target::new(old, size)], None).into())
     }
 
     pub(super) fn scaling(&self, sizes: Split) -> Scaling<'_> {

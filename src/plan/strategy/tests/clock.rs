@@ -64,6 +64,19 @@ fn a_flapping_pod_does_not_keep_the_rollout_alive() {
 }
 
 #[test]
+fn an_autoscaler_does_not_keep_the_rollout_alive() {
+    let mut world = stuck();
+    for (second, replicas) in [(10, 5), (30, 6), (50, 9)] {
+        let next = change(world.at(second), json!({"replicas": replicas})).deploy_until_stuck();
+        assert_eq!((next, world.sizes()), (waits_until(60), vec![replicas]));
+    }
+    assert_eq!(
+        world.at(60).deploy(),
+        gives_up("no progress for 60s: 0 of 9 new pods are available")
+    );
+}
+
+#[test]
 fn progress_within_one_second_is_one_write() {
     let mut world = stuck();
     for pod in ["web-1-pod0", "web-1-pod1", "web-1-pod2"] {

@@ -141,3 +141,21 @@ fn a_broken_old_revision_beside_a_failed_one_that_serves_does_not_block_its_fix(
     assert_eq!(world.sizes(), [0, 1, 1]);
     assert_eq!(world.finish(), Exit::Done);
 }
+
+#[test]
+fn while_new_pods_fail_the_old_revision_keeps_the_floor_through_every_change_of_replicas() {
+    let mut world = World::updating(json!({}));
+    world.deploy_until_stuck();
+    for (second, replicas, sizes) in [
+        (5, 12, [9, 6]),
+        (10, 2, [2, 2]),
+        (15, 12, [9, 6]),
+        (20, 1, [1, 1]),
+        (25, 8, [6, 4]),
+    ] {
+        change(world.at(second), json!({"replicas": replicas})).deploy_until_stuck();
+        world.make_ready("web-1").deploy_until_stuck();
+        assert_eq!(world.sizes(), sizes, "at {replicas} replicas");
+    }
+    assert_eq!((world.finish(), world.sizes()), (Exit::Done, vec![0, 8]));
+}
