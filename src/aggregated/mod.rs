@@ -53,7 +53,7 @@ pub use response::StatusError;
 use server::Credentials;
 use takeover::Takeover;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use upstream::Upstream;
 
 use crate::cluster::{Requests, Retry};
@@ -69,6 +69,8 @@ pub struct Replica {
     /// It holds the API's Service, whose port has to be that of `address`.
     pub namespace: String,
     pub is_ready: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Notified once `v1` is ours, or the API server has said that it cannot be yet.
+    pub checked: Arc<Notify>,
     /// It is 1 while `v1` is left to the CRDs because the API server cannot reach the daemon.
     pub unreachable: IntGauge,
 }
@@ -89,6 +91,7 @@ pub async fn start(replica: Replica) -> anyhow::Result<impl Future<Output = ()> 
         // The port or the certificate may be new, and an earlier daemon may have died in a probe.
         registration.register().await?;
         probe::remove(&upstream).await?;
+        replica.checked.notify_one();
     }
     tracing::info!(%address, "serving the API for oc");
     Ok(async move {

@@ -10,6 +10,7 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::Replica;
 use super::format::Format;
 use super::registration::{API_SERVICES, Registration, Standing};
 use super::response::StatusError;
@@ -32,10 +33,7 @@ pub enum Verdict {
 
 /// Leaves the probe in place. Another replica may be waiting on it too, and has to find `v1` taken
 /// over before it finds the probe gone.
-pub async fn run(
-    registration: &Registration,
-    is_ready: impl Fn() -> bool,
-) -> Result<Verdict, StatusError> {
+pub async fn run(registration: &Registration, replica: &Replica) -> Result<Verdict, StatusError> {
     let upstream = &registration.upstream;
     let mut give_up_at = Instant::now() + VERDICT_TIMEOUT;
     let mut probe = create(registration).await?;
@@ -44,7 +42,10 @@ pub async fn run(
             return Ok(Verdict::Reachable);
         };
         // The Service has no endpoint until a replica is ready.
-        if !is_ready() {
+        if probe["status"]["conditions"][0].is_object() {
+            replica.checked.notify_one();
+        }
+        if !(replica.is_ready)() {
             give_up_at = Instant::now() + VERDICT_TIMEOUT;
         }
         if Instant::now() >= give_up_at {

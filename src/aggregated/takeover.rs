@@ -107,7 +107,9 @@ impl Takeover<'_> {
             Step::Wait => {}
             Step::Probe => {
                 let result = self.take_over_if_reachable(claim).await;
-                probe::remove(upstream).await?;
+                let removed = probe::remove(upstream).await;
+                self.replica.checked.notify_one();
+                removed?;
                 result?;
             }
             Step::GiveBack(why) => {
@@ -120,7 +122,7 @@ impl Takeover<'_> {
     }
 
     async fn take_over_if_reachable(&self, claim: &mut Claim) -> anyhow::Result<()> {
-        match probe::run(self.registration, &self.replica.is_ready).await? {
+        match probe::run(self.registration, self.replica).await? {
             Verdict::Reachable => {
                 self.registration.register().await?;
                 claim.probe_at = None;

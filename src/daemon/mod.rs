@@ -21,7 +21,7 @@ use metrics::Metrics;
 use strum::IntoEnumIterator;
 use thread::Thread;
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use workers::Workers;
 
@@ -32,6 +32,7 @@ use crate::plan::WorkloadKey;
 use crate::wire::Watch;
 use crate::{aggregated, process, registry};
 
+const FIRST_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Settings {
@@ -169,6 +170,7 @@ impl Daemon {
             }
             return Ok(());
         };
+        let checked = Arc::new(Notify::new());
         let start = || async {
             let cluster = self.cluster.clone();
             let replica = aggregated::Replica {
@@ -176,12 +178,15 @@ impl Daemon {
                 address,
                 namespace: own_namespace.clone(),
                 is_ready: Box::new(move || health::why_not_ready(&cluster.cache).is_none()),
+                checked: checked.clone(),
                 unreachable: self.metrics.oc_api_unreachable.clone(),
             };
             thread.handle.spawn(aggregated::start(replica)).await?
         };
         let serve = preflight::outlasting_outages(start).await?;
         background.spawn_on(serve, &thread.handle);
+        // Where the API server can reach a replica that is not ready, ready then means that oc works.
+        let _ = tokio::time::timeout(FIRST_CHECK_TIMEOUT, checked.notified()).await;
         Ok(())
     }
 

@@ -24,6 +24,12 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
     let address = site.route_oc_api_to_loopback();
     let turn_on = || {
         let daemon = start_daemon(site, &["--oc-api", &address]);
+        // It is ready, so it has registered.
+        let registered = site
+            .api
+            .get(&format!("{API_SERVICES}/v1.image.openshift.io"))
+            .unwrap();
+        assert_eq!(registered.text("/spec/service/name"), "rolloutd-api");
         site.await_oc_api();
         daemon
     };

@@ -33,7 +33,8 @@ fn images(world: &mut World) -> Vec<String> {
             .unwrap()
             .to_owned()
     };
-    names.iter().map(image).collect()
+    let kept = names.iter().filter(|name| world.has(name));
+    kept.map(image).collect()
 }
 
 fn ask_for(world: &mut World, number: u64) -> &mut World {

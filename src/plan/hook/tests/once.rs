@@ -146,7 +146,10 @@ fn a_pause_lets_a_running_hook_end_but_starts_none() {
     let pause = |world: &mut World| world.edit_spec(json!({"paused": true})).reconcile();
     let mut world = before(hook("Abort"));
     pause(&mut world);
-    assert_eq!((world.deploy(), world.has(HOOK)), (waits(), false));
+    assert_eq!(
+        (world.deploy(), world.has(HOOK)),
+        (Next::Do(Plan::idle()), false)
+    );
 
     let mut world = during(hook("Abort"));
     pause(&mut world);
