@@ -33,7 +33,7 @@ spec:
             description: "{{ $value }} replicas claim to lead. They may be using different Leases."
             runbook: docs/alerts.md#rolloutdmultipleleaders
 
-        # The liveness probe restarts such a replica within minutes, so this looks back instead of waiting.
+        # Such a replica may be restarted within minutes, so this looks back instead of waiting.
         - alert: RolloutdWatchStalled
           expr: max by (namespace, pod, instance) (max_over_time(rolloutd_watch_silence_seconds[10m])) > 120
           labels:
@@ -42,6 +42,16 @@ spec:
             summary: A rolloutd replica stopped hearing from the API server.
             description: A watch of {{ or $labels.pod $labels.instance }} was silent for {{ $value | humanizeDuration }} within the last 10 minutes.
             runbook: docs/alerts.md#rolloutdwatchstalled
+
+        - alert: RolloutdAPIUnreachable
+          expr: max by (namespace) (rolloutd_oc_api_unreachable) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The API server cannot reach rolloutd's API for oc.
+            description: "The CRDs serve v1, so most oc commands fail. For the cause run: kubectl -n {{ $labels.namespace }} describe service rolloutd-api"
+            runbook: docs/alerts.md#rolloutdapiunreachable
 
         # A pass that keeps failing is tried at least once a minute.
         - alert: RolloutdReconcileErrors

@@ -206,3 +206,20 @@ tests:
               summary: A rollout has been going for over an hour.
               description: "The rollout of shop/web began 1h 6m 0s ago. To see what it waits for run: rolloutd status web -n shop"
               runbook: docs/alerts.md#rolloutdrolloutrunninglong
+
+  - name: an API that stays unreachable is reported until it is reached
+    interval: 1m
+    input_series:
+      - {series: 'rolloutd_oc_api_unreachable{namespace="ops", instance="a"}', values: 1 1 1 1 1 1 1 0}
+      - {series: 'rolloutd_oc_api_unreachable{namespace="ops", instance="b"}', values: 0x7}
+    alert_rule_test:
+      - {alertname: RolloutdAPIUnreachable, eval_time: 4m, exp_alerts: []}
+      - alertname: RolloutdAPIUnreachable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops}
+            exp_annotations:
+              summary: The API server cannot reach rolloutd's API for oc.
+              description: "The CRDs serve v1, so most oc commands fail. For the cause run: kubectl -n ops describe service rolloutd-api"
+              runbook: docs/alerts.md#rolloutdapiunreachable
+      - {alertname: RolloutdAPIUnreachable, eval_time: 7m, exp_alerts: []}

@@ -146,12 +146,7 @@ impl Reporter<'_> {
                 self.report(Standing::Progressing, &format!("{name} is being cancelled"))
             }
             RolloutState::InProgress if self.request.spec.paused => {
-                let mut report = self.held_back(&format!("the rollout of {name} is paused"), None);
-                // A pause stops the timeout, so nothing else would roll a bad release back.
-                if revision.attempt.trouble.is_some() {
-                    report.advice.push(Advice::Cancel);
-                }
-                report
+                self.held_back(&format!("the rollout of {name} is paused"), None)
             }
             RolloutState::InProgress => {
                 let activity = match revision.phase {
@@ -243,8 +238,17 @@ impl Reporter<'_> {
     }
 
     fn held_back(&self, message: &str, advice: Option<Advice>) -> Report {
+        let mut advice = self.that_would_work(advice);
+        // A pause stops the timeout, so nothing else would roll a bad release back.
+        if let Some(latest) = self.request.history.latest()
+            && self.request.spec.paused
+            && latest.state() == RolloutState::InProgress
+            && latest.attempt.trouble.is_some()
+        {
+            advice.push(Advice::Cancel);
+        }
         Report {
-            advice: self.that_would_work(advice),
+            advice,
             ..self.report(Standing::HeldBack, message)
         }
     }

@@ -153,7 +153,10 @@ fn a_pause_lets_a_running_hook_end_but_starts_none() {
 
     let mut world = during(hook("Abort"));
     pause(&mut world);
-    assert_eq!(world.patch(HOOK, kubelet::succeeded()).deploy(), waits());
+    assert_eq!(
+        world.patch(HOOK, kubelet::succeeded()).deploy(),
+        Next::Do(Plan::idle())
+    );
     assert_eq!(
         (run(&world).outcome.is_some(), world.sizes()),
         (true, vec![4, 0])

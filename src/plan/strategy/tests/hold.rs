@@ -224,7 +224,8 @@ fn during_the_post_hook_the_new_revision_follows_replicas_and_its_new_pods_are_w
         world
             .patch("web-2-hook-post", kubelet::succeeded())
             .deploy();
-        assert_eq!(world.at(1).deploy(), waits_until(600));
+        world.at(1).set_ready("web-2-pod0", true).sync("web-2");
+        assert_eq!(world.deploy(), waits_until(601));
         assert_eq!(world.finish(), Exit::Done);
     }
 }
