@@ -66,7 +66,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     }
     if accepted.action.is_some() && request.config.annotations.contains_key(keys::HELM_RELEASE) {
         say(
-            "Helm 4 no longer owns the template, so give its next upgrade the flag --force-conflicts",
+            "Helm 4 no longer owns the template, so give its next upgrade or rollback the flag --force-conflicts",
         );
     }
     Ok(code)

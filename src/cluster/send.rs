@@ -110,22 +110,23 @@ impl Cluster {
             let pull_secrets = self.accounts.provide(requests, namespace).await?;
             render::add_pull_secrets(object.to_mut(), &pull_secrets);
         }
-        let mut result = requests
-            .create_with_warnings(resource, namespace, &object)
-            .await;
-        for fallback in fallbacks {
-            // After a 403 the object certainly does not exist, so another form may be sent.
-            if let Err(Error::Refused(status)) = &result
-                && status.code == 403
-                && fallback.answers(&status.message)
-            {
-                fallback.apply_to(object.to_mut());
-                result = requests
-                    .create_with_warnings(resource, namespace, &object)
-                    .await;
+        let mut unused: Vec<_> = fallbacks.iter().collect();
+        loop {
+            let result = requests
+                .create_with_warnings(resource, namespace, &object)
+                .await;
+            let next = match &result {
+                // After a 403 the object certainly does not exist, so another form may be sent.
+                Err(Error::Refused(status)) if status.code == 403 => {
+                    unused.iter().position(|it| it.answers(&status.message))
+                }
+                _ => None,
+            };
+            match next {
+                Some(position) => unused.remove(position).apply_to(object.to_mut()),
+                None => return result,
             }
         }
-        result
     }
 
     async fn patch(&self, object: &Identity, part: Part, patch: &Value) -> Result<Raw, Error> {

@@ -100,17 +100,23 @@ fn the_deployer_has_the_pull_secrets_of_both_the_template_and_its_account() {
 }
 
 #[test]
-fn a_custom_deployer_passes_restricted_pod_security_and_its_failure_is_named() {
+fn a_custom_deployer_passes_restricted_pod_security_and_a_limit_range_and_its_failure_is_named() {
     let project = Project::new();
     let label = "pod-security.kubernetes.io/enforce=restricted";
     project
         .kubectl(&format!("label namespace {} {label}", project.namespace))
         .succeeds();
     await_refusal_of_usual_deployer(&project);
+    let ratio = json!({"type": "Container", "maxLimitRequestRatio": {"cpu": "2"}});
+    project.post(
+        "limitranges",
+        json!({"metadata": {"name": "a"}, "spec": {"limits": [ratio]}}),
+    );
     let custom = |code| {
         let params = json!({"image": "localhost/mine:1", "command": ["exit", code]});
         config("web")
             .replicas(0)
+            .container(sized("main", "50m", "64Mi"))
             .strategy(json!({"type": "Custom", "customParams": params}))
     };
     project.deploy(&custom("0"));

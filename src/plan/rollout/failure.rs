@@ -110,10 +110,13 @@ impl Rollout<'_> {
                 _ => {}
             }
         }
-        let reason = match diagnosis::blame(pod, self.now) {
+        let mut reason = match diagnosis::blame(pod, self.now) {
             Some(diagnosis) => format!("deployer pod: {diagnosis}"),
             None => "deployer pod: it failed".to_owned(),
         };
+        if let Some((stage, _)) = self.revision.progress.hooks.running() {
+            reason = format!("the {stage} hook had not ended; {reason}");
+        }
         (Outcome::DeployerFailed, self.with_cause(&reason))
     }
 

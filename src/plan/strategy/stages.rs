@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::{Flow, Next, StrategyRun, Until};
+use super::{Exit, Flow, Next, StrategyRun, Until};
 use crate::api::HookStage::{Mid, Post, Pre};
 use crate::api::{HookStage, Stage, StrategyKind};
 
@@ -38,6 +38,12 @@ impl StrategyRun<'_> {
     /// Running a stage that is already done does nothing. That is how a revision without a cursor
     /// finds its place.
     pub(super) fn run_stage(&self) -> Flow {
+        if matches!(
+            self.stage,
+            Stage::Replace | Stage::FirstPod | Stage::AllPods
+        ) {
+            self.fail_if_faulty_pods_are_scaled_away()?;
+        }
         match self.stage {
             Stage::Prepare if self.is_rolling() => self.shrink_other_revisions(),
             Stage::Prepare => self.stop_other_revisions(),
@@ -50,6 +56,19 @@ impl StrategyRun<'_> {
             Stage::Verify if self.is_rolling() => self.replace_pods(),
             Stage::Verify => self.start_all_pods(),
         }
+    }
+
+    /// With no pods wanted, any rollout completes. One that is known not to work would then become
+    /// the last good revision, and would get all the pods when the config is scaled up again.
+    fn fail_if_faulty_pods_are_scaled_away(&self) -> Flow {
+        let best = self.new.progress.best.as_ref();
+        let has_worked = self.new.available() > 0 || best.is_some_and(|best| best.available > 0);
+        let is_faulty = self.new.replicas > 0 && self.new.attempt.trouble.is_some() && !has_worked;
+        if self.desired == 0 && is_faulty {
+            let why = "scaled to 0 before any new pod became available";
+            return Break(Next::Exit(Exit::NoProgress(why.to_owned())));
+        }
+        Continue(())
     }
 
     /// The `--until` point that the rollout has reached once the current stage is done.

@@ -3,7 +3,7 @@
 //! Asking the API server takes no right to read LimitRanges, quotas or policies, and gives its own
 //! verdict on all of them together.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::deployer::USER;
 use super::{Invalid, frozen_spec, items};
@@ -19,61 +19,92 @@ pub struct Fallback {
     /// It is worth a try only if the last refusal has one of these words. Every kind of admission
     /// refuses with the same code and reason.
     words: &'static [&'static str],
-    /// The fields of the pod's spec that it replaces.
-    fields: Map<String, Value>,
+    /// The fields that it replaces in the pod's spec.
+    of_pod: Value,
+    /// The fields that it replaces in the deployer's container.
+    of_deployer: Value,
+    /// Containers that only hold resources.
+    stand_ins: Vec<Value>,
 }
 
 impl Fallback {
-    fn new(words: &'static [&'static str], fields: Value) -> Fallback {
-        let fields = fields.as_object().cloned().unwrap_or_default();
-        Fallback { words, fields }
-    }
-
     pub fn answers(&self, refusal: &str) -> bool {
         self.words.iter().any(|word| refusal.contains(word))
     }
 
     pub fn apply_to(&self, pod: &mut Value) {
-        for (name, value) in &self.fields {
-            pod["spec"][name] = value.clone();
+        replace_fields(&mut pod["spec"], &self.of_pod);
+        replace_fields(&mut pod["spec"]["containers"][0], &self.of_deployer);
+        if let Some(containers) = pod["spec"]["containers"].as_array_mut() {
+            containers.extend(self.stand_ins.iter().cloned());
+        }
+    }
+
+    fn with_resources(resources: Value) -> Fallback {
+        Fallback {
+            words: &RESOURCES,
+            of_pod: json!({}),
+            of_deployer: json!({"resources": resources}),
+            stand_ins: vec![],
         }
     }
 }
 
-/// In the order in which they are tried. `pod` is the revision's usual deployer pod.
+fn replace_fields(object: &mut Value, fields: &Value) {
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        object[name] = value.clone();
+    }
+}
+
+/// After each refusal, the first that answers it and has not been used is added to the pod. `pod`
+/// is the revision's usual deployer pod.
 pub fn fallbacks(revision: &Revision, pod: &Value) -> Result<Vec<Fallback>, Invalid> {
     let spec = frozen_spec(revision)?;
     let application = &spec.template.to_value()["spec"];
-    let deployer = &pod["spec"]["containers"][0];
     let custom = spec.strategy.custom_params.as_ref();
-    if custom.is_some_and(|custom| !custom.image.is_empty()) {
-        return Ok(vec![restricted(deployer, application)]);
-    }
-    // With no amounts of our own, the LimitRange's defaults apply, as they do on OpenShift.
+    let is_custom = custom.is_some_and(|custom| !custom.image.is_empty());
     let given = json!(spec.strategy.resources);
-    let plain = json!({"containers": [with_resources(deployer, given.clone())]});
-    let mut fallbacks = vec![Fallback::new(&RESOURCES, plain)];
-    if given == json!({}) {
-        fallbacks.push(sized_as(application, deployer));
+    let has_amounts = given != json!({});
+
+    let mut fallbacks = vec![];
+    if is_custom {
+        fallbacks.push(restricted(application));
+    } else {
+        // With no amounts of our own, the LimitRange's defaults apply, as they do on OpenShift.
+        fallbacks.push(Fallback::with_resources(given));
+    }
+    if !has_amounts {
+        let sized = sized_as(application, &pod["spec"]["containers"][0]);
+        // A custom image has no command that is known to exit at once.
+        fallbacks.push(if is_custom {
+            Fallback {
+                of_pod: json!({}),
+                stand_ins: vec![],
+                ..sized
+            }
+        } else {
+            sized
+        });
     }
     Ok(fallbacks)
 }
 
 /// OpenShift runs a custom deployer as an arbitrary user too, so its image is made for that.
-fn restricted(deployer: &Value, application: &Value) -> Fallback {
+fn restricted(application: &Value) -> Fallback {
     let user = application["securityContext"]["runAsUser"].as_u64();
-    let mut deployer = deployer.clone();
-    deployer["securityContext"] = json!({
-        "allowPrivilegeEscalation": false,
-        "capabilities": {"drop": ["ALL"]},
-    });
-    let context = json!({
-        "runAsNonRoot": true,
-        "runAsUser": user.filter(|user| *user > 0).unwrap_or(USER.into()),
-        "seccompProfile": {"type": "RuntimeDefault"},
-    });
-    let fields = json!({"securityContext": context, "containers": [deployer]});
-    Fallback::new(&POD_SECURITY, fields)
+    Fallback {
+        words: &POD_SECURITY,
+        of_pod: json!({"securityContext": {
+            "runAsNonRoot": true,
+            "runAsUser": user.filter(|user| *user > 0).unwrap_or(USER.into()),
+            "seccompProfile": {"type": "RuntimeDefault"},
+        }}),
+        of_deployer: json!({"securityContext": {
+            "allowPrivilegeEscalation": false,
+            "capabilities": {"drop": ["ALL"]},
+        }}),
+        stand_ins: vec![],
+    }
 }
 
 /// A pod with the same amounts as the application's, container by container, which every LimitRange
@@ -97,23 +128,18 @@ fn sized_as(application: &Value, deployer: &Value) -> Fallback {
         })
     };
     let largest = models.first().copied().unwrap_or(&Value::Null);
-    let mut containers = vec![with_resources(deployer, amounts(largest))];
+    let mut fallback = Fallback::with_resources(amounts(largest));
     for (number, model) in models.iter().enumerate().skip(1) {
-        containers.push(stand_in(format!("reserve-{number}"), model));
+        fallback
+            .stand_ins
+            .push(stand_in(format!("reserve-{number}"), model));
     }
-    let init_containers: Vec<_> = (1..)
+    fallback.of_pod["initContainers"] = (1..)
         .zip(init_containers)
         .map(|(number, model)| stand_in(format!("reserve-init-{number}"), model))
         .collect();
-    let mut fields = json!({"containers": containers, "initContainers": init_containers});
-    super::inherit(&mut fields, application, &["resources"]);
-    Fallback::new(&RESOURCES, fields)
-}
-
-fn with_resources(container: &Value, resources: Value) -> Value {
-    let mut container = container.clone();
-    container["resources"] = resources;
-    container
+    super::inherit(&mut fallback.of_pod, application, &["resources"]);
+    fallback
 }
 
 /// A container's resources, without devices such as GPUs.

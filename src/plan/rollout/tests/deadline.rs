@@ -225,3 +225,12 @@ fn a_replacement_has_the_whole_timeout_to_be_created_and_to_start() {
         assert_eq!(outcomes(&world), [outcome]);
     }
 }
+
+#[test]
+fn a_deployer_that_meets_its_active_deadline_names_the_hook_that_it_was_waiting_for() {
+    let mut world = in_a_hook();
+    world.patch(DEPLOYER, kubelet::expired()).roll();
+    let reason = "the pre hook had not ended; deployer pod: ran past activeDeadlineSeconds; \
+                  for details run: kubectl -n shop describe pod web-1-deploy";
+    assert_failed(&world, Outcome::DeployerFailed, reason);
+}

@@ -152,3 +152,29 @@ fn an_update_period_longer_than_the_timeout_fails_nothing() {
     });
     assert_eq!(exit, Some(Exit::Done));
 }
+
+#[test]
+fn scaling_to_zero_fails_a_rollout_whose_pods_crash_and_completes_one_whose_pods_are_starting() {
+    for strategy in [rolling, recreate] {
+        for (crashes, phase) in [(true, Failed), (false, Complete)] {
+            let podless = json!({"strategy": {"executor": "Controller"}});
+            let mut world = World::updating(merged(strategy(json!({})), podless));
+            let settle = |world: &mut World| {
+                for _ in 0..5 {
+                    world.sync_all().reap().roll();
+                }
+            };
+            settle(&mut world);
+            if crashes {
+                let crashing = kubelet::pod("Running", [kubelet::crash_looping("main", 42)]);
+                world.patch("web-2-pod0", crashing).roll();
+            }
+            settle(change(&mut world, json!({"replicas": 0})));
+            let revision = world.revision("web-2");
+            assert_eq!(
+                (revision.phase, revision.reason.contains("code 42")),
+                (phase, crashes)
+            );
+        }
+    }
+}

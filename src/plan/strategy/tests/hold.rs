@@ -216,16 +216,18 @@ fn recreates_first_pod_stays_alone_until_it_has_been_checked() {
 
 #[test]
 fn during_the_post_hook_the_new_revision_follows_replicas_and_its_new_pods_are_waited_for() {
-    for strategy in [rolling, recreate] {
-        let mut world = in_hook(strategy, "post");
+    // Rolling has yet to record that its last old pod has gone, and that restarts its clock.
+    for (mut world, deadline) in [
+        (in_hook(rolling, "post"), 601),
+        (in_hook(recreate, "post"), 600),
+    ] {
         for replicas in [2, 0, 9] {
             assert_eq!(scale(&mut world, replicas), [0, replicas]);
         }
         world
             .patch("web-2-hook-post", kubelet::succeeded())
             .deploy();
-        world.at(1).set_ready("web-2-pod0", true).sync("web-2");
-        assert_eq!(world.deploy(), waits_until(601));
+        assert_eq!(world.at(1).deploy(), waits_until(deadline));
         assert_eq!(world.finish(), Exit::Done);
     }
 }
