@@ -44,10 +44,13 @@ impl Upstream {
         head: request::Builder,
         body: Vec<u8>,
     ) -> Result<Response<Body>, StatusError> {
-        let request = head.body(body.into()).map_err(StatusError::bad_request)?;
+        let request = head.body(body).map_err(StatusError::bad_request)?;
+        let send = |request: Request<Vec<u8>>| {
+            Box::pin(self.requests.client.send(request.map(Into::into)))
+        };
         let reply = timeout(
             REQUEST_TIMEOUT,
-            Box::pin(self.requests.client.send(request)),
+            self.requests.large_writes.in_turn(request, send),
         )
         .await;
         let reply = reply.map_err(|_| Error::Timeout)??;

@@ -12,6 +12,7 @@ mod event_log;
 mod events;
 mod failure_log;
 mod fair_share;
+mod large_writes;
 pub mod lease;
 mod listing;
 pub mod logs;

@@ -12,6 +12,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::large_writes::LargeWrites;
 use super::{Error, Observer, Resource, warnings};
 use crate::api::names::FIELD_MANAGER;
 use crate::plan::ObjectName;
@@ -25,6 +26,7 @@ type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 #[derive(Clone)]
 pub struct Requests {
     pub client: kube::Client,
+    pub large_writes: Arc<LargeWrites>,
     pub(super) observer: Arc<dyn Observer>,
     /// When this replica's Lease runs out. No write starts after that, and none is waited for
     /// beyond it. It is `None` in a process that needs no Lease.
@@ -36,7 +38,17 @@ impl Requests {
         Requests {
             client,
             observer,
+            large_writes: Arc::default(),
             fence: Arc::default(),
+        }
+    }
+
+    /// For writes that do not depend on holding the Lease. They may use another connection.
+    pub fn unfenced(&self, client: kube::Client) -> Requests {
+        Requests {
+            client,
+            fence: Arc::default(),
+            ..self.clone()
         }
     }
 
@@ -214,8 +226,13 @@ impl Requests {
         resource: Resource,
         request: Built,
     ) -> Result<T, Error> {
-        let reply = self.client.request(request.map_err(invalid)?);
-        self.send(verb, resource, self.write_limit()?, reply).await
+        let send = |request| async move {
+            let reply = self.client.request(request);
+            self.send(verb, resource, self.write_limit()?, reply).await
+        };
+        self.large_writes
+            .in_turn(request.map_err(invalid)?, send)
+            .await
     }
 
     /// Until when the reply to a write that starts now is waited for.

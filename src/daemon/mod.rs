@@ -27,7 +27,7 @@ use workers::Workers;
 
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
-use crate::cluster::{Cluster, Connection, DaemonParts, Queries, Requests, Scope};
+use crate::cluster::{Cluster, Connection, DaemonParts, Queries, Scope};
 use crate::plan::WorkloadKey;
 use crate::wire::Watch;
 use crate::{aggregated, process, registry};
@@ -75,7 +75,7 @@ pub async fn run(
     let identity = process::identity();
     let mut api_thread = None;
     if settings.oc_api.is_some() {
-        api_thread = Some(Thread::start("oc-api", connection, metrics.clone()).await?);
+        api_thread = Some(Thread::start("oc-api", connection, &cluster.requests).await?);
     }
     let controllers = Controller::iter()
         .map(|controller| Workers::new(controller, cluster.clone(), metrics.clone()))
@@ -92,7 +92,7 @@ pub async fn run(
     for watch in daemon.watches() {
         daemon.cluster.cache.expect(watch);
     }
-    let lease_thread = Thread::start("lease", connection, daemon.metrics.clone()).await?;
+    let lease_thread = Thread::start("lease", connection, &daemon.cluster.requests).await?;
     let mut election = daemon.start_election(&lease_thread);
 
     let result = tokio::select! {
@@ -165,7 +165,7 @@ impl Daemon {
         let (Some(address), Some(thread)) = (self.settings.oc_api, &self.api_thread) else {
             if let Scope::Cluster = self.settings.scope {
                 let client = self.cluster.requests.client.clone();
-                let requests = Requests::new(client, self.metrics.clone());
+                let requests = self.cluster.requests.unfenced(client);
                 aggregated::stand_down(&requests, own_namespace).await;
             }
             return Ok(());

@@ -3,11 +3,9 @@
 //! The Lease and the API for `oc` each have one. So however long a tenant's input keeps one thread
 //! busy, the leader keeps its Lease, and requests and rollouts do not hold each other up.
 
-use std::sync::Arc;
-
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::cluster::{Connection, Observer, Requests, connect};
+use crate::cluster::{Connection, Requests, connect};
 
 pub struct Thread {
     pub handle: Handle,
@@ -31,7 +29,7 @@ impl Thread {
     pub async fn start(
         name: &str,
         connection: &Connection,
-        observer: Arc<dyn Observer>,
+        requests: &Requests,
     ) -> anyhow::Result<Thread> {
         let mut builder = Builder::new_multi_thread();
         let runtime = builder
@@ -45,7 +43,7 @@ impl Thread {
         let connection = connection.clone();
         let client = handle.spawn(async move { connect(&connection).await });
         Ok(Thread {
-            requests: Requests::new(client.await??, observer),
+            requests: requests.unfenced(client.await??),
             handle,
             _runtime: runtime,
         })

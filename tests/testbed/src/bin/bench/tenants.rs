@@ -110,8 +110,10 @@ const INPUTS: [fn(&Lab) -> Result<()>; 7] = [
     |lab| store_config(lab, "containers", &hostile::triggered_containers(40_000)),
     |lab| {
         refused(
-            lab.api
-                .post(&streams(), &hostile::stream_with_long_name("long")),
+            patiently(|| {
+                lab.api
+                    .post(&streams(), &hostile::stream_with_long_name("long"))
+            }),
             422,
         )
     },
@@ -133,11 +135,11 @@ fn refused(reply: Reply, code: u16) -> Result<()> {
     Ok(())
 }
 
-/// Repeats a request that is answered with 429, as Kubernetes' clients do.
+/// Repeats a request that is answered with 429 or is cut, as Kubernetes' clients do.
 fn patiently(request: impl Fn() -> Reply) -> Reply {
     loop {
         match request() {
-            Err(refusal) if refusal.code == 429 => {
+            Err(refusal) if matches!(refusal.code, 0 | 429) => {
                 std::thread::sleep(std::time::Duration::from_secs(1))
             }
             reply => return reply,
@@ -178,13 +180,15 @@ fn store_config(lab: &Lab, name: &str, fields: &Value) -> Result<()> {
 }
 
 fn await_moved(lab: &Lab, stream: &str, version: usize) {
+    let url = format!("{}/{stream}:t999", path("imagestreamtags", NAMESPACE));
     wait_until("the tag to move", || {
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        let tag = lab.api.get(&format!(
-            "{}/{stream}:t999",
-            path("imagestreamtags", NAMESPACE)
-        ));
-        tag.is_ok_and(|tag| tag["image"]["dockerImageReference"] == hostile::image(999, version))
+        let tag = lab.api.get(&url).unwrap_or_default();
+        let has_moved = tag["image"]["dockerImageReference"] == hostile::image(999, version);
+        // Each look reads the whole stream, which would be a load of its own.
+        if !has_moved {
+            std::thread::sleep(std::time::Duration::from_secs(2));
+        }
+        has_moved
     });
 }
 
@@ -203,10 +207,9 @@ fn many_full_streams(lab: &Lab) -> Result<()> {
         let stream = hostile::stream(&format!("s{number}"), 1000, 0);
         Ok(patiently(|| lab.api.post(&streams(), &stream)).map(drop)?)
     })?;
-    lab.in_parallel(STREAMS, |number| {
+    for number in 0..STREAMS {
         await_moved(lab, &format!("s{number}"), 0);
-        Ok(())
-    })?;
+    }
     list_tags(lab, "", STREAMS * 1000)
 }
 
