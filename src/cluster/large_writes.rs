@@ -1,18 +1,33 @@
-//! Lets each namespace have only one large write at the API server at a time.
+//! Gives each namespace's large writes at most half of one of the API server's processors.
 //!
 //! Validating a stream of 1,000 tags takes the API server about a second of one processor. It sees
 //! the daemon as the sender of them all, so its own fair queuing cannot tell tenants apart.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until};
 
 use super::FairShare;
 
 const LARGE: usize = 64 * 1024;
 const MAX_IN_ALL: usize = 4;
+/// A write that takes longer is waiting for something, such as a webhook.
+const MAX_REST: Duration = Duration::from_secs(1);
 
-pub struct LargeWrites(FairShare);
+pub struct LargeWrites {
+    turns: FairShare,
+    /// After each write, its namespace rests for as long as the write took.
+    resting_until: Mutex<HashMap<String, Instant>>,
+}
 
 impl Default for LargeWrites {
     fn default() -> LargeWrites {
-        LargeWrites(FairShare::new(1, MAX_IN_ALL))
+        LargeWrites {
+            turns: FairShare::new(1, MAX_IN_ALL),
+            resting_until: Mutex::default(),
+        }
     }
 }
 
@@ -32,36 +47,51 @@ impl LargeWrites {
             .split('/')
             .skip_while(|it| *it != "namespaces");
         let namespace = segments.nth(1).unwrap_or_default().to_owned();
-        Box::pin(self.0.run(&namespace, async { send(request).await })).await
+        let rest_and_send = async {
+            let resting_until = self.resting_until.lock().remove(&namespace);
+            if let Some(until) = resting_until {
+                sleep_until(until).await;
+            }
+            let began = Instant::now();
+            let reply = send(request).await;
+            self.rest(&namespace, began.elapsed().min(MAX_REST));
+            reply
+        };
+        Box::pin(self.turns.run(&namespace, rest_and_send)).await
+    }
+
+    fn rest(&self, namespace: &str, length: Duration) {
+        let now = Instant::now();
+        let mut resting = self.resting_until.lock();
+        resting.retain(|_, until| *until > now);
+        resting.insert(namespace.to_owned(), now + length);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::future::{pending, ready};
-
-    use futures::FutureExt;
-
     use super::*;
 
-    #[test]
-    fn only_a_large_write_waits_and_only_for_one_of_its_own_namespace() {
-        let writes = LargeWrites::default();
-        let request = |namespace, bytes| {
+    #[tokio::test(start_paused = true)]
+    async fn only_a_large_write_waits_and_only_for_those_of_its_own_namespace() {
+        let (writes, began) = (LargeWrites::default(), Instant::now());
+        let second_when_sent = |namespace, bytes| {
             let path = format!("/apis/a/v1/namespaces/{namespace}/imagestreams/b");
-            http::Request::patch(path).body(vec![0; bytes]).unwrap()
+            let request = http::Request::patch(path).body(vec![0; bytes]).unwrap();
+            writes.in_turn(request, |_| async {
+                let second = began.elapsed().as_secs();
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                second
+            })
         };
-        let mut slow = Box::pin(writes.in_turn(request("busy", LARGE), |_| pending::<()>()));
-        assert_eq!(slow.as_mut().now_or_never(), None);
-        let is_sent = |namespace, bytes| {
-            writes
-                .in_turn(request(namespace, bytes), |_| ready(()))
-                .now_or_never()
-                .is_some()
-        };
-        assert!(!is_sent("busy", LARGE));
-        assert!(is_sent("busy", LARGE - 1) && is_sent("quiet", LARGE));
-        drop(slow);
-        assert!(is_sent("busy", LARGE));
+        let requests = [
+            ("busy", LARGE),
+            ("busy", LARGE),
+            ("busy", LARGE),
+            ("busy", LARGE - 1),
+            ("quiet", LARGE),
+        ];
+        let sent = requests.map(|(namespace, bytes)| second_when_sent(namespace, bytes));
+        assert_eq!(futures::future::join_all(sent).await, [0, 2, 4, 0, 0]);
     }
 }
