@@ -29,3 +29,25 @@ subjects:
   - kind: ServiceAccount
     name: rolloutd
     namespace: rolloutd-system
+---
+# Without this, a policy with `traffic` holds its configs back, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-services
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-services}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system
+---
+# Without this, a policy with `traffic.route` holds its configs back, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-routes
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-routes}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

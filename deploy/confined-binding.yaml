@@ -33,3 +33,27 @@ subjects:
   - kind: ServiceAccount
     name: rolloutd
     namespace: rolloutd-system
+---
+# Without this, a policy with `traffic` holds its configs back, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd-services
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-services}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system
+---
+# Without this, a policy with `traffic.route` holds its configs back, and everything else works.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd-routes
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-routes}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system

@@ -1242,6 +1242,45 @@ spec:
                 - Complete
                 - Failed
                 type: string
+              policy:
+                description: >-
+                  Present if the config has a RolloutPolicy, or its newest rollout is still going
+                  by one.
+                properties:
+                  bypasses:
+                    description: The user's own Services and routes whose requests ignore the weights.
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    default: ""
+                    description: The name of the policy.
+                    type: string
+                  observedGeneration:
+                    description: The generation of the policy for which those were last looked for.
+                    format: int64
+                    type: integer
+                  step:
+                    description: During a rollout, the number of its current step, from 1.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  steps:
+                    description: During a rollout, how many steps it has.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  weight:
+                    description: >-
+                      During a rollout, the percentage of the traffic that is meant for the new
+                      revision.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                type: object
               readyReplicas:
                 default: 0
                 description: Pods that are ready.
@@ -1257,7 +1296,9 @@ spec:
                 minimum: 0
                 type: integer
               selector:
-                description: The label selector of the pods, for autoscalers.
+                description: >-
+                  The label selector of the pods, for autoscalers. While a policy runs more pods
+                  than replicas, it names one revision.
                 type: string
               skipHooksOf:
                 description: >-
@@ -2574,6 +2615,45 @@ spec:
                 - Complete
                 - Failed
                 type: string
+              policy:
+                description: >-
+                  Present if the config has a RolloutPolicy, or its newest rollout is still going
+                  by one.
+                properties:
+                  bypasses:
+                    description: The user's own Services and routes whose requests ignore the weights.
+                    items:
+                      type: string
+                    type: array
+                  name:
+                    default: ""
+                    description: The name of the policy.
+                    type: string
+                  observedGeneration:
+                    description: The generation of the policy for which those were last looked for.
+                    format: int64
+                    type: integer
+                  step:
+                    description: During a rollout, the number of its current step, from 1.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  steps:
+                    description: During a rollout, how many steps it has.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  weight:
+                    description: >-
+                      During a rollout, the percentage of the traffic that is meant for the new
+                      revision.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                type: object
               readyReplicas:
                 default: 0
                 description: Pods that are ready.
@@ -2589,7 +2669,9 @@ spec:
                 minimum: 0
                 type: integer
               selector:
-                description: The label selector of the pods, for autoscalers.
+                description: >-
+                  The label selector of the pods, for autoscalers. While a policy runs more pods
+                  than replicas, it names one revision.
                 type: string
               skipHooksOf:
                 description: >-

@@ -4,6 +4,8 @@ resources:
   - namespace.yaml
   - crd.yaml
   - stream-crd.yaml
+  - policy-crd.yaml
+  - policy-admission.yaml
   - roles.yaml
   - account.yaml
   - binding.yaml

@@ -22,6 +22,9 @@ rules:
   - apiGroups: [image.openshift.io]
     resources: [imagestreams/status]
     verbs: [patch]
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutpolicies]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [replicationcontrollers]
     verbs: [get, list, watch, create, patch, delete]
@@ -78,6 +81,29 @@ rules:
     resources: [configmaps]
     verbs: [create]
 ---
+# For a policy's `traffic`. The daemon writes only Services that have its own label.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-services
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
+---
+# For a policy's `traffic.route`. A route names a Service only once that has endpoints.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-routes
+rules:
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+---
 # Lets the daemon see whether OpenShift's own controller serves this API.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -131,6 +157,9 @@ rules:
   - apiGroups: [image.openshift.io]
     resources: [imagestreams, imagestreams/status]
     verbs: [get, list, watch]
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutpolicies]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -149,4 +178,7 @@ rules:
     verbs: [update, patch]
   - apiGroups: [image.openshift.io]
     resources: [imagestreams]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutpolicies]
     verbs: [create, update, patch, delete, deletecollection]

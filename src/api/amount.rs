@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 /// A number of pods, or a percentage of the desired number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "IntOrString", into = "IntOrString")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Written", into = "Written")]
 pub enum Amount {
     Pods(u32),
     Percent(u32),
@@ -41,18 +41,18 @@ impl Amount {
     untagged,
     expecting = "expected a number of pods or a percentage such as 25%"
 )]
-enum IntOrString {
+enum Written {
     Number(u32),
     Text(String),
 }
 
-impl TryFrom<IntOrString> for Amount {
+impl TryFrom<Written> for Amount {
     type Error = &'static str;
 
-    fn try_from(written: IntOrString) -> Result<Self, Self::Error> {
+    fn try_from(written: Written) -> Result<Self, Self::Error> {
         match written {
-            IntOrString::Number(pods) => Ok(Amount::Pods(pods)),
-            IntOrString::Text(text) => {
+            Written::Number(pods) => Ok(Amount::Pods(pods)),
+            Written::Text(text) => {
                 const EXPECTED: &str = "expected a percentage such as 25%";
                 let digits = text.strip_suffix('%').ok_or(EXPECTED)?;
                 digits.parse().map(Amount::Percent).map_err(|_| EXPECTED)
@@ -61,11 +61,11 @@ impl TryFrom<IntOrString> for Amount {
     }
 }
 
-impl From<Amount> for IntOrString {
+impl From<Amount> for Written {
     fn from(amount: Amount) -> Self {
         match amount {
-            Amount::Pods(pods) => IntOrString::Number(pods),
-            Amount::Percent(percent) => IntOrString::Text(format!("{percent}%")),
+            Amount::Pods(pods) => Written::Number(pods),
+            Amount::Percent(percent) => Written::Text(format!("{percent}%")),
         }
     }
 }

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::*;
+use strum::IntoEnumIterator;
 
 fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
@@ -138,12 +139,16 @@ fn add_rule(schema: &mut Value, rule: Rule) {
         entry["fieldPath"] = json!(field_path);
     }
     for path in validation.paths {
-        let target = schema_at(schema, &path).as_object_mut().unwrap();
-        let rules = target
-            .entry("x-kubernetes-validations")
-            .or_insert(json!([]));
-        rules.as_array_mut().unwrap().push(entry.clone());
+        add_entry(schema, &path, entry.clone());
     }
+}
+
+fn add_entry(schema: &mut Value, path: &str, entry: Value) {
+    let target = schema_at(schema, path).as_object_mut().unwrap();
+    let rules = target
+        .entry("x-kubernetes-validations")
+        .or_insert(json!([]));
+    rules.as_array_mut().unwrap().push(entry);
 }
 
 fn schema_at<'a>(mut schema: &'a mut Value, path: &str) -> &'a mut Value {
@@ -244,11 +249,94 @@ fn streams() -> Value {
     definition(STREAM_GROUP, STREAM_KIND, "is", &version)
 }
 
+/// The field that a rule of policies applies to, and the rule in CEL.
+fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
+    match rule {
+        PolicyRule::WeightsNeverFall => (
+            "spec.steps",
+            "self.filter(s, has(s.setWeight)).map(s, s.setWeight).isSorted()",
+        ),
+        PolicyRule::ReplicasNeedTraffic => (
+            "spec",
+            "has(self.traffic) || !has(self.steps) || self.steps.all(s, !has(s.replicas))",
+        ),
+        PolicyRule::SplitNeedsRoute => (
+            "spec",
+            "!has(self.traffic) || has(self.traffic.route) || !has(self.steps) || \
+             self.steps.all(s, !has(s.setWeight) || s.setWeight in [0, 100])",
+        ),
+        PolicyRule::RoutePortExists => (
+            "spec.traffic",
+            "!has(self.route) || !has(self.route.port) || \
+             self.ports.exists(p, p.port == self.route.port)",
+        ),
+        PolicyRule::PortsHaveNames => (
+            "spec.traffic.ports",
+            "self.size() == 1 || \
+             self.all(p, has(p.name) && self.exists_one(q, has(q.name) && q.name == p.name))",
+        ),
+    }
+}
+
+fn policies() -> Value {
+    let mut schema = json!({
+        "description": "Releases new revisions in steps, such as a canary or a blue-green switch. \
+                        A config names it in the annotation rolloutd.dev/policy.",
+        "type": "object",
+        "properties": {"spec": schema_of::<PolicySpec>()},
+    });
+    schema["properties"]["spec"]["default"] = json!({});
+    let mut add = |path, cel: &str, message: &str| {
+        add_entry(&mut schema, path, json!({"rule": cel, "message": message}));
+    };
+    let one_action = "[has(self.setWeight), has(self.pause), has(self.hook)].exists_one(it, it)";
+    add("spec.steps.[]", one_action, STEP_HAS_ONE_ACTION);
+    let beside_weight = "has(self.setWeight) || !has(self.replicas)";
+    add("spec.steps.[]", beside_weight, REPLICAS_NEED_WEIGHT);
+    for (path, rule) in [
+        ("spec.steps.[].hook", Rule::HookHasOneAction),
+        ("spec.steps.[].hook.execNewPod", Rule::CommandOrSteps),
+    ] {
+        add(path, &validation(rule).cel, &rule.message());
+    }
+    for rule in PolicyRule::iter() {
+        let (path, cel) = policy_validation(rule);
+        add(path, cel, rule.message());
+    }
+    let version = json!({
+        "name": "v1", "served": true, "storage": true,
+        "schema": {"openAPIV3Schema": schema},
+        // A column shows only the first value that its path matches.
+        "additionalPrinterColumns": [
+            column("First weight", "integer", ".spec.steps[*].setWeight"),
+            column("Port", "integer", ".spec.traffic.ports[0].port"),
+            column("Gateway", "string", ".spec.traffic.route.parentRefs[0].name"),
+            column("Host", "string", ".spec.traffic.route.hostnames[0]"),
+            column("Age", "date", ".metadata.creationTimestamp"),
+        ],
+    });
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("rolloutpolicies.{POLICY_GROUP}")},
+        "spec": {
+            "group": POLICY_GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": POLICY_KIND, "plural": "rolloutpolicies", "singular": "rolloutpolicy",
+                "shortNames": ["rop"],
+            },
+            "versions": [version],
+        },
+    })
+}
+
 #[test]
 fn the_crd_files_match_the_types() {
     for (file, definition) in [
         ("deploy/crd.yaml", configs()),
         ("deploy/stream-crd.yaml", streams()),
+        ("deploy/policy-crd.yaml", policies()),
     ] {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
         if std::env::var_os("WRITE_CRD").is_some() {

@@ -10,7 +10,7 @@ use super::{Object, Reference, is_default, names, null_as_default};
 /// Stands in for `command` beside `steps`, because `oc describe` crashes on a hook without one.
 pub const STEPS_PLACEHOLDER: &str = "(steps)";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hook {
     /// If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on.
@@ -23,7 +23,7 @@ pub struct Hook {
     pub tag_images: Vec<TagImage>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::EnumString)]
 #[serde(try_from = "String")]
 #[strum(ascii_case_insensitive)]
 pub enum FailurePolicy {
@@ -51,7 +51,7 @@ impl JsonSchema for FailurePolicy {
 }
 
 /// Runs a command in a new pod that is modelled on one of the template's containers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ExecNewPod {
     /// The command and its arguments. Give either this or steps.
@@ -109,7 +109,7 @@ impl ExecNewPod {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct HookStep {
     /// Its container is step-NAME, or step-unnamed-INDEX without a name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,7 +130,7 @@ pub struct HookStep {
 
 /// Runs the hook once per index, as an Indexed Job. Each pod finds its index in
 /// JOB_COMPLETION_INDEX.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Indexed {
     /// The number of indexes.
@@ -145,7 +145,7 @@ pub struct Indexed {
     pub backoff_limit_per_index: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TagImage {
     /// The container whose image is tagged. Defaults to a sole container.
@@ -154,7 +154,7 @@ pub struct TagImage {
     pub to: Reference,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EnvVar {
     /// The variable's name.

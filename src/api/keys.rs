@@ -14,6 +14,10 @@ pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 /// JSON: for each container whose automatic trigger an undo turned off, its tag's image back then.
 pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 
+/// The name of a RolloutPolicy in the config's namespace. A revision has it too, if the daemon runs
+/// its rollout by that policy.
+pub const POLICY: &str = "rolloutd.dev/policy";
+
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 /// The label that Velero puts on everything that it restores.
 pub const RESTORED_BY: &str = "velero.io/restore-name";
@@ -45,6 +49,18 @@ pub const FENCE: &str = "rolloutd.dev/fence";
 pub const SKIP_HOOKS: &str = "rolloutd.dev/skip-hooks";
 /// The number of the revision whose template an undo has brought back in this one.
 pub const UNDO_TO: &str = "rolloutd.dev/undo-to";
+/// JSON: a user's approval. See [`super::Promotion`].
+pub const PROMOTE: &str = "rolloutd.dev/promote";
+
+// On the Services and the route of a policy's `traffic`.
+/// A label: the name of the config whose traffic it carries.
+pub const TRAFFIC_OF: &str = "rolloutd.dev/traffic-of";
+/// A label on a Service: `live`, `preview`, or the number of a revision.
+pub const SERVICE_ROLE: &str = "rolloutd.dev/service";
+/// JSON: see [`super::RoutingRecord`].
+pub const ROUTING: &str = "rolloutd.dev/routing";
+/// Kubernetes' label on an EndpointSlice.
+pub const SERVICE_NAME: &str = "kubernetes.io/service-name";
 
 // On an application's pods.
 pub const CONFIG_LABEL: &str = "deploymentconfig";

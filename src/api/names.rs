@@ -55,19 +55,35 @@ pub fn hook_job(revision: &str, stage: HookStage) -> String {
     if name.len() <= ROOM && !revision.contains('.') {
         return name;
     }
-    // FNV-1a, spelled out because this hash is stored and must never change.
+    let suffix = format!("-{:08x}-hook-{stage}", hash(revision));
+    shortened(revision, ROOM - suffix.len()) + &suffix
+}
+
+/// `CONFIG-SUFFIX`. A Service's name starts with a letter, has no dots and fits in 63 characters. A
+/// name that must be altered for that gets a hash, to stay unique.
+pub fn service(config: &str, suffix: &str) -> String {
+    const ROOM: usize = 63;
+    let name = format!("{config}-{suffix}");
+    let starts_with_letter = config.starts_with(|c: char| c.is_ascii_lowercase());
+    if name.len() <= ROOM && starts_with_letter && !config.contains('.') {
+        return name;
+    }
+    let prefix = if starts_with_letter { "" } else { "dc-" };
+    let suffix = format!("-{:08x}-{suffix}", hash(config));
+    shortened(&format!("{prefix}{config}"), ROOM - suffix.len()) + &suffix
+}
+
+fn shortened(name: &str, room: usize) -> String {
+    name.replace('.', "-").chars().take(room).collect()
+}
+
+/// FNV-1a, spelled out because this hash is stored and must never change.
+fn hash(name: &str) -> u32 {
     let mut hash = 0x811c_9dc5_u32;
-    for byte in revision.bytes() {
+    for byte in name.bytes() {
         hash = (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     }
-    let suffix = format!("-{hash:08x}-hook-{stage}");
-    let room_for_stem = ROOM - suffix.len();
-    let stem: String = revision
-        .replace('.', "-")
-        .chars()
-        .take(room_for_stem)
-        .collect();
-    stem + &suffix
+    hash
 }
 
 #[cfg(test)]
@@ -102,6 +118,22 @@ mod tests {
             hook_job("a-b-1", HookStage::Pre)
         );
         assert!(!hook_job("a.b-1", HookStage::Pre).contains('.'));
+    }
+
+    #[test]
+    fn a_name_that_no_service_may_have_is_altered_and_stays_distinct() {
+        assert_eq!(service("web", "live"), "web-live");
+        let long = |last: &str| service(&("a".repeat(57) + last), "preview");
+        assert_eq!(long("a").len(), 63);
+        assert_ne!(long("a"), long("b"));
+        assert_eq!(
+            service("3scale", "2"),
+            format!("dc-3scale-{:08x}-2", hash("3scale"))
+        );
+        assert_eq!(
+            service("a.b", "live"),
+            format!("a-b-{:08x}-live", hash("a.b"))
+        );
     }
 
     proptest! {

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 /// A piece of a pod that is passed on as it is, so that fields newer than this program survive.
 ///
 /// It is kept as text, which takes far less memory than a tree. An empty map has no text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object(Box<str>);
 
 impl Serialize for Object {

@@ -9,7 +9,7 @@ use super::TagName;
 pub const MAX_IMAGE_NAME: usize = 600;
 
 /// Names an image stream tag.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Reference {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -39,10 +39,14 @@ pub struct Status {
     /// taken for a loop, and is slowed down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streak: Option<Streak>,
+    /// Present if the config has a RolloutPolicy, or its newest rollout is still going by one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Box<PolicyStatus>>,
     /// The phase of the newest revision's rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
-    /// The label selector of the pods, for autoscalers.
+    /// The label selector of the pods, for autoscalers. While a policy runs more pods than
+    /// replicas, it names one revision.
     #[serde(skip_serializing_if = "is_default")]
     pub selector: String,
     /// Pods of all revisions.
@@ -91,6 +95,7 @@ impl Status {
         let needs_user = match reason {
             Reason::DeploymentConfigPaused
             | Reason::AwaitingManualRollout
+            | Reason::PolicyNotReady
             | Reason::ReplicationControllerCreateError => true,
             // A tag that is being resolved delivers its image without anyone's help.
             Reason::AwaitingImage => self.moving_tag().is_none(),
@@ -105,11 +110,37 @@ impl Status {
             .filter(|condition| condition.status == ConditionStatus::Unknown)
     }
 
+    pub fn bypasses(&self) -> &[String] {
+        self.policy.as_ref().map_or(&[], |policy| &policy.bypasses)
+    }
+
     pub fn condition(&self, kind: ConditionKind) -> Option<&Condition> {
         self.conditions
             .iter()
             .find(|condition| condition.kind == kind.as_ref())
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PolicyStatus {
+    /// The name of the policy.
+    pub name: String,
+    /// During a rollout, the number of its current step, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<u32>,
+    /// During a rollout, how many steps it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u32>,
+    /// During a rollout, the percentage of the traffic that is meant for the new revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<u32>,
+    /// The user's own Services and routes whose requests ignore the weights.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bypasses: Vec<String>,
+    /// The generation of the policy for which those were last looked for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed_generation: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -234,6 +265,8 @@ pub enum ConditionKind {
     /// Whether the containers have their tags' images. It is Unknown while a tag is about to
     /// change.
     ImageTriggers,
+    /// Whether the config's policy can be used, and its Services and route are in place.
+    PolicyReady,
     // Helm, Flux and other tools that use the kstatus library act on these three.
     Ready,
     Reconciling,
@@ -257,4 +290,8 @@ pub enum Reason {
     AwaitingManualRollout,
     AwaitingRestore,
     TagMoving,
+    /// The policy, or an object that it needs, has a fault that a user has to mend.
+    PolicyNotReady,
+    /// The daemon is making Services or a route, or is waiting for traffic to drain.
+    AwaitingTraffic,
 }

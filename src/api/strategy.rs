@@ -243,7 +243,9 @@ impl Strategy {
             (StrategyKind::Recreate, HookStage::Post) => {
                 self.recreate_params.as_ref()?.post.as_ref()
             }
-            (StrategyKind::Rolling, HookStage::Mid) | (StrategyKind::Custom, _) => None,
+            (StrategyKind::Rolling, HookStage::Mid)
+            | (StrategyKind::Custom, _)
+            | (_, HookStage::Step(_)) => None,
         }
     }
 
@@ -268,6 +270,11 @@ impl Strategy {
         } else {
             self.executor.unwrap_or(default)
         }
+    }
+
+    /// Whether a policy's steps and traffic can be part of it.
+    pub fn takes_steps(&self) -> bool {
+        self.kind == StrategyKind::Rolling && self.custom_params.is_none()
     }
 
     /// Whether the deployer is ours, and so known to be safe to run again.

@@ -88,7 +88,7 @@ async fn learn_of_images(session: &Session) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn submit(
+pub async fn submit(
     session: &Session,
     output: Output,
     decide: impl Fn(&Request) -> Result<Accepted, Rejected>,

@@ -64,7 +64,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
             Ok(Exit::Reached(point)) => (0, format!("Reached {point}")),
             Ok(Exit::NoProgress(why)) => (EXIT_NO_PROGRESS, why),
             Ok(Exit::HookFailed(why)) => (EXIT_HOOK_FAILED, why),
-            Ok(Exit::StoodDown(why)) => (1, why),
+            Ok(Exit::StoodDown(why) | Exit::GateFailed(why)) => (1, why),
             Err(error) => (1, format!("{error:#}")),
         },
     };

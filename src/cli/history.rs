@@ -14,6 +14,7 @@ use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
 use crate::api::{FrozenConfig, Phase, Spec, Time, keys};
+use crate::plan::report::StepsReport;
 use crate::plan::request::Rejected;
 use crate::plan::{Pod, Revision, RolloutState};
 use crate::process::say;
@@ -42,6 +43,8 @@ struct Entry {
     change_cause: Option<String>,
     hooks_skipped: bool,
     reason: Option<String>,
+    /// The steps of its policy, and how far it got.
+    policy: Option<StepsReport>,
     /// Each container's image, by the container's name.
     images: BTreeMap<String, String>,
     created: Time,
@@ -135,6 +138,7 @@ impl Entry {
             change_cause: change_cause.filter(|_| !revision.is_undo).cloned(),
             hooks_skipped: revision.skips_hooks,
             reason: failed.then(|| revision.cause_of_failure(pods)),
+            policy: StepsReport::of(revision),
             images: containers
                 .map(|container| (container.name.clone(), container.image.clone()))
                 .collect(),
@@ -156,15 +160,22 @@ impl Entry {
         text::quote(&cause)
     }
 
+    /// Such as `Cancelled at step 2 of 4`.
+    fn outcome_in_full(&self) -> String {
+        match &self.policy {
+            _ if self.serving => format!("{} (active)", self.outcome),
+            Some(policy) if self.outcome != Outcome::Phase(Phase::Complete) => {
+                format!("{} at {}", self.outcome, policy.place())
+            }
+            _ => self.outcome.to_string(),
+        }
+    }
+
     fn cells(&self) -> [String; 6] {
         let images: Vec<_> = self.images.values().map(String::as_str).collect();
         [
             self.revision.to_string(),
-            format!(
-                "{}{}",
-                self.outcome,
-                if self.serving { " (active)" } else { "" }
-            ),
+            self.outcome_in_full(),
             self.cause_in_full(),
             seconds((Utc::now() - self.created).num_seconds()),
             self.seconds.map(seconds).unwrap_or_default(),
@@ -205,6 +216,15 @@ fn describe(entry: &Entry, before: Option<&Revision>) {
     let mut rows: Vec<_> = labels.into_iter().zip(entry.cells()).collect();
     if let Some(reason) = &entry.reason {
         rows.push(("Reason:", text::line(reason, 2 * text::MESSAGE)));
+    }
+    if let Some(policy) = &entry.policy {
+        rows.push(("Policy:", policy.policy.clone()));
+        for (number, step) in (1..).zip(&policy.steps) {
+            rows.push((
+                "",
+                format!("{number}. {}: {}", step.description, step.state),
+            ));
+        }
     }
     for (label, value) in rows {
         say(format_args!("{label:<10}{value}"));

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::Place;
 use super::session::explain;
 use super::values::{Output, say_json, seconds};
-use crate::api::{ConfigState, Time};
+use crate::api::{ConfigState, PolicyStatus, Time};
 use crate::cluster::{Requests, Resource, Unobserved, connect};
 use crate::process::say;
 use crate::text;
@@ -46,6 +46,8 @@ struct Item {
     created: Option<Time>,
     /// When the config came to be in this state.
     since: Option<Time>,
+    /// The config's `status.policy`.
+    policy: Option<Box<PolicyStatus>>,
 }
 
 #[derive(Serialize)]
@@ -123,6 +125,7 @@ impl Item {
             },
             created: summary.created,
             since,
+            policy: status.policy.clone(),
         }
     }
 

@@ -12,6 +12,8 @@ use crate::yaml;
 const NAMESPACE: &str = include_str!("../../deploy/namespace.yaml");
 const CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
+const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
+const POLICY_ADMISSION: &str = include_str!("../../deploy/policy-admission.yaml");
 const ROLES: &str = include_str!("../../deploy/roles.yaml");
 const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
 const BINDING: &str = include_str!("../../deploy/binding.yaml");
@@ -73,9 +75,17 @@ fn render(args: &Args) -> anyhow::Result<String> {
 }
 
 fn files(args: &Args) -> Vec<&'static str> {
+    let common = [
+        CRD,
+        STREAM_CRD,
+        POLICY_CRD,
+        POLICY_ADMISSION,
+        ROLES,
+        ACCOUNT,
+    ];
     let mut files = match args.namespace {
-        Some(_) => vec![CRD, STREAM_CRD, ROLES, ACCOUNT, CONFINED_BINDING],
-        None => vec![NAMESPACE, CRD, STREAM_CRD, ROLES, ACCOUNT, BINDING],
+        Some(_) => [&common[..], &[CONFINED_BINDING]].concat(),
+        None => [&[NAMESPACE], &common[..], &[BINDING]].concat(),
     };
     if args.has_oc_api() {
         files.push(OC_API);

@@ -11,6 +11,7 @@ mod logs;
 mod manifests;
 mod place;
 mod program;
+mod promote;
 mod run;
 mod session;
 mod status;
@@ -46,6 +47,8 @@ enum Command {
     History(history::Args),
     /// Start a new rollout
     Latest(control::StartArgs),
+    /// Let a rollout go on from a pause in its policy's steps
+    Promote(promote::Args),
     /// Stop the running rollout, and return to the last good revision
     Cancel(control::Args),
     /// Run the latest rollout again, after it has failed
@@ -100,6 +103,7 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::List(args) => list::run(args, place).await,
             Command::History(args) => history::run(args, place).await,
             Command::Latest(args) => control::latest(args, place).await,
+            Command::Promote(args) => promote::run(args, place).await,
             Command::Cancel(args) => control::run(args, place, |request| request.cancel()).await,
             Command::Retry(args) => control::retry(args, place).await,
             Command::Undo(args) => undo::run(args, place).await,

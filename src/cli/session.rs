@@ -147,6 +147,7 @@ impl Session {
             Rejected::Paused => ("end the pause", "resume"),
             Rejected::UnderWay(_) => ("stop it", "cancel"),
             Rejected::NotFailed(_, phase) if phase.is_in_progress() => ("follow it", "status"),
+            Rejected::NothingToPromote(_) => ("see where it stands", "status"),
             Rejected::NotFailed(..) | Rejected::NoRevision => ("start a new rollout", "latest"),
             Rejected::NoSuchRevision(_) | Rejected::NothingToUndo => {
                 ("list the revisions", "history")

@@ -151,6 +151,10 @@ impl Recorder {
             Kind::Pod => ("v1", "Pod"),
             Kind::Job => ("batch/v1", "Job"),
             Kind::Stream => (api::STREAM_API_VERSION, api::STREAM_KIND),
+            Kind::Policy => (api::POLICY_API_VERSION, api::POLICY_KIND),
+            Kind::Service => ("v1", "Service"),
+            Kind::Endpoints => ("discovery.k8s.io/v1", "EndpointSlice"),
+            Kind::Route => (api::GATEWAY_API_VERSION, "HTTPRoute"),
         };
         let object = json!({
             "metadata": {"name": name, "annotations": {keys::OCCURRED_AT: at}},

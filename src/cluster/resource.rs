@@ -2,7 +2,7 @@
 
 use kube::core::Request;
 
-use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP};
+use crate::api::{DIRECT_VERSION, GATEWAY_API_VERSION, GROUP, POLICY_API_VERSION, STREAM_GROUP};
 use crate::plan::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::Display)]
@@ -10,6 +10,10 @@ use crate::plan::Kind;
 pub enum Resource {
     DeploymentConfigs,
     ImageStreams,
+    RolloutPolicies,
+    Services,
+    EndpointSlices,
+    HttpRoutes,
     Secrets,
     ConfigMaps,
     ReplicationControllers,
@@ -30,6 +34,10 @@ impl From<Kind> for Resource {
             Kind::Pod => Resource::Pods,
             Kind::Job => Resource::Jobs,
             Kind::Stream => Resource::ImageStreams,
+            Kind::Policy => Resource::RolloutPolicies,
+            Kind::Service => Resource::Services,
+            Kind::Endpoints => Resource::EndpointSlices,
+            Kind::Route => Resource::HttpRoutes,
         }
     }
 }
@@ -40,7 +48,11 @@ impl Resource {
         let group = match self {
             Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
             Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
+            Resource::RolloutPolicies => &format!("apis/{POLICY_API_VERSION}"),
+            Resource::HttpRoutes => &format!("apis/{GATEWAY_API_VERSION}"),
+            Resource::EndpointSlices => "apis/discovery.k8s.io/v1",
             Resource::ReplicationControllers
+            | Resource::Services
             | Resource::Secrets
             | Resource::ConfigMaps
             | Resource::Pods

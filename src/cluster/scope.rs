@@ -44,7 +44,13 @@ impl Scope {
                 field_selector: self.config().map(|name| format!("metadata.name={name}")),
                 ..ListParams::default()
             },
-            (Watch::Streams, _) => ListParams::default(),
+            (Watch::Streams | Watch::Policies, _) => ListParams::default(),
+            (Watch::Services | Watch::Routes | Watch::Endpoints, _) => {
+                labelled(keys::TRAFFIC_OF, self.config())
+            }
+            (Watch::OtherServices | Watch::OtherRoutes, _) => {
+                ListParams::default().labels(&format!("!{}", keys::TRAFFIC_OF))
+            }
             (Watch::Revisions, _) => labelled(keys::CONFIG_NAME, self.config()),
             (Watch::AppPods, _) => labelled(keys::CONFIG_LABEL, self.config()),
             (Watch::RolloutPods | Watch::Jobs, Scope::Revision(_, revision)) => {

@@ -13,7 +13,7 @@ use kube::api::{WatchEvent, WatchParams};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::cache::Update;
-use super::{Cluster, Error, Retry, Scope};
+use super::{Cluster, Error, Resource, Retry, Scope};
 use crate::plan::{Version, WorkloadKey};
 use crate::wire::Watch;
 use crate::wire::view::Raw;
@@ -24,6 +24,8 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 5);
 const RELIST_AFTER: Duration = Duration::from_secs(90);
 /// A watch that ends sooner than this was probably cut, and does not count as a sign of life.
 const MIN_WATCH_DURATION: Duration = Duration::from_millis(500);
+/// How often an optional watch is tried, while its CRD or the right to it is missing.
+const RETRY_UNAVAILABLE: Duration = Duration::from_secs(15);
 
 impl Cluster {
     /// Returns a future that follows `watch` for ever. It calls `changed` with each workload that a
@@ -86,6 +88,20 @@ impl Cluster {
                 retry.reset();
                 continue;
             };
+            if let Some(why) = why_unavailable(watch, &error) {
+                // An API server that is starting refuses for a moment, so a list has the last word.
+                if version.take().is_some() {
+                    sleep(retry.delay()).await;
+                    continue;
+                }
+                self.cache
+                    .set_unavailable(watch, &why)
+                    .into_iter()
+                    .for_each(&changed);
+                self.listed.notify_waiters();
+                sleep(RETRY_UNAVAILABLE).await;
+                continue;
+            }
             self.cache.failed(watch);
             // After a long outage a list shows at once that the watch works again.
             let silence = self.cache.silences().remove(&watch).flatten();
@@ -157,5 +173,14 @@ impl Cluster {
             None => self.cache.heard_from(watch),
         }
         Ok(())
+    }
+}
+
+fn why_unavailable(watch: Watch, error: &Error) -> Option<String> {
+    let resource = Resource::from(watch.kind());
+    match error.code().filter(|_| watch.is_optional())? {
+        403 => Some(format!("the daemon has no right to list {resource}")),
+        404 => Some(format!("the cluster has no CRD for {resource}")),
+        _ => None,
     }
 }

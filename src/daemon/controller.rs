@@ -25,8 +25,26 @@ impl Controller {
     pub fn watches(self) -> &'static [Watch] {
         use Watch::*;
         match self {
-            Controller::Rollout => &[Revisions, AppPods, RolloutPods, Jobs],
-            Controller::Config => &[Configs, Revisions, AppPods, RolloutPods, Jobs, Streams],
+            Controller::Rollout => &[
+                Revisions,
+                AppPods,
+                RolloutPods,
+                Jobs,
+                Policies,
+                Services,
+                Routes,
+            ],
+            Controller::Config => &[
+                Configs,
+                Revisions,
+                AppPods,
+                RolloutPods,
+                Jobs,
+                Streams,
+                Policies,
+                Services,
+                Routes,
+            ],
             Controller::Stream => &[Streams],
         }
     }

@@ -178,7 +178,8 @@ impl Metrics {
         }
         self.rollouts
             .with_label_values(&[UNKNOWN_STRATEGY, Outcome::Unreadable.into()]);
-        for stage in HookStage::ALL.map(<&str>::from) {
+        let stages = HookStage::ALL.into_iter().chain([HookStage::Step(1)]);
+        for stage in stages.map(<&str>::from) {
             self.hooks.with_label_values(&[stage, hook_result(true)]);
             self.hooks.with_label_values(&[stage, hook_result(false)]);
             self.hook_duration.with_label_values(&[stage]);

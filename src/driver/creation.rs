@@ -31,9 +31,9 @@ impl<B: Backoff> Driver<B> {
 
     pub(super) fn not_created(&mut self, creation: &Creation, failure: Failure, now: Time) {
         let exists = failure.kind == FailureKind::AlreadyExists;
-        // A pod or Job in the way is read, and the plan then deals with it. A ReplicationController
-        // in the way may not be a revision, in which case no plan would ever see it.
-        if !exists || matches!(creation, Creation::Revision { .. }) {
+        // A pod or Job in the way is read, and the plan then deals with it. Any other object in the
+        // way may lack the labels that the watches select by, so that no later pass would see it.
+        if !exists || !matches!(creation, Creation::Deployer(_) | Creation::Hook(..)) {
             self.refused(creation, failure, now);
         }
         if exists {

@@ -6,10 +6,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Cancellation, Config, Identity, OwnerReference, Query, Revision, Uid};
+use super::traffic::{WantedRoute, WantedService};
+use super::{Cancellation, Config, Identity, OwnerReference, Query, Revision, Service, Uid};
 use crate::api::{
     Attempt, AttemptId, Cause, Executor, Fence, HookStage, Imports, Labels, Phase, Progress,
-    Status, StreamName, StreamStatus, Template, Time, Trigger, Undo, names,
+    Promotion, RoutingRecord, Status, StreamName, StreamStatus, Template, Time, Trigger, Undo,
+    names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,25 @@ pub enum Action {
         stream: Identity,
         imports: Imports,
     },
+    SetService {
+        service: Arc<Service>,
+        wanted: Box<WantedService>,
+    },
+    SetRoute {
+        route: Identity,
+        wanted: Box<WantedRoute>,
+    },
+    /// Changes only the record on a Service or a route.
+    RecordRouting {
+        object: Identity,
+        record: RoutingRecord,
+    },
+    /// Makes the config the controller of a Service or a route.
+    Adopt {
+        object: Identity,
+        config: Identity,
+        other_owners: Vec<OwnerReference>,
+    },
     /// Has the kubelet end a pod's containers. Unlike a deletion, that keeps their logs.
     Expire {
         pod: Identity,
@@ -65,6 +86,17 @@ pub enum Read {
     Pod(String),
     Job(String),
     Stream(StreamName),
+    Policy(String),
+    /// The Services with the config's label.
+    Services,
+    Service(String),
+    /// The EndpointSlices of the config's Services.
+    Endpoints,
+    /// The HTTPRoute that has the config's name.
+    Route,
+    /// The Services in the namespace that are not rolloutd's.
+    OtherServices,
+    OtherRoutes,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +111,8 @@ pub enum Creation {
     },
     Deployer(Arc<Revision>),
     Hook(Arc<Revision>, HookStage),
+    Service(Arc<Config>, Box<WantedService>),
+    Route(Arc<Config>, Box<WantedRoute>),
 }
 
 /// Why a revision is made, and what a user has asked of it.
@@ -125,6 +159,8 @@ impl Creation {
             Creation::Revision { config, number, .. } => {
                 Read::Revision(names::revision(&config.id.name, *number))
             }
+            Creation::Service(_, wanted) => Read::Service(wanted.name.clone()),
+            Creation::Route(..) => Read::Route,
             Creation::Deployer(revision) => Read::Pod(names::deployer(&revision.id.name)),
             Creation::Hook(revision, stage) if revision.has_indexed_hook(*stage) => {
                 Read::Job(names::hook_job(&revision.id.name, *stage))
@@ -146,6 +182,8 @@ impl Creation {
             Creation::Hook(revision, stage) => {
                 CreationKey::Hook(&revision.id.uid, revision.attempt.id(), *stage)
             }
+            Creation::Service(config, wanted) => CreationKey::Service(&config.id.uid, wanted),
+            Creation::Route(config, wanted) => CreationKey::Route(&config.id.uid, wanted),
         }
     }
 }
@@ -157,6 +195,8 @@ pub enum CreationKey<'a> {
     Revision(&'a Uid, i64, &'a Labels),
     Deployer(&'a Uid, AttemptId),
     Hook(&'a Uid, AttemptId, HookStage),
+    Service(&'a Uid, &'a WantedService),
+    Route(&'a Uid, &'a WantedRoute),
 }
 
 /// One part of a user's edit to a config.
@@ -182,6 +222,7 @@ pub enum Change {
     Desired(Option<u32>),
     Paused(bool),
     SkipHooks(bool),
+    Promote(Promotion),
     Attempt(Attempt),
     Progress(Progress),
     Fence(Fence),

@@ -98,9 +98,26 @@ pub fn telling_log<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option
     })
 }
 
+/// How the container that has restarted most last ended, and the log of that run. The pod may be
+/// ready again by now.
+pub fn of_restarts(pod: &Pod) -> Option<(Diagnosis, ContainerLog)> {
+    let container = pod.containers().iter().max_by_key(|it| it.restart_count)?;
+    let (exit, run) = match container.exit() {
+        Some(exit) => (exit, Run::Current),
+        None => (container.previous.as_ref()?, Run::Previous),
+    };
+    let log = ContainerLog {
+        pod: pod.id.name.clone(),
+        container: container.name.clone(),
+        previous: matches!(run, Run::Previous),
+    };
+    Some((exited(pod, container, exit, run), log))
+}
+
 fn first_faulty<'a>(pods: impl Iterator<Item = &'a Pod>, now: Time) -> Option<&'a Pod> {
     let mut pods: Vec<_> = pods
         .filter(|pod| pod.deletion_deadline.is_none() && pod.detail.is_some())
+        .filter(|pod| !(pod.ready && pod.role == Role::App))
         .collect();
     pods.sort_by_key(|pod| (pod.is_terminal(), pod.created, &pod.id.name));
     pods.into_iter().find(|pod| blame(pod, now).is_some())

@@ -10,12 +10,14 @@ mod diagnosis;
 pub mod hook;
 mod notice;
 mod observed;
+pub mod policy;
 pub mod report;
 pub mod request;
 pub mod rollout;
 mod scaling;
 pub mod strategy;
 pub mod stream;
+pub mod traffic;
 
 pub use action::*;
 use chrono::TimeDelta;

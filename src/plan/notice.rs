@@ -64,6 +64,14 @@ pub enum EventReason {
     RolloutStalled,
     RolloutRetried,
     DeployerReplaced,
+    StepStarted,
+    StepsSkipped,
+    AwaitingApproval,
+    Promoted,
+    TrafficShifted,
+    TrafficBypassed,
+    PolicyNotReady,
+    RoutingFailed,
     Degraded,
     Recovered,
     TagMoved,
@@ -86,6 +94,9 @@ impl EventReason {
                 | RolloutFailed
                 | RolloutStalled
                 | DeployerReplaced
+                | TrafficBypassed
+                | PolicyNotReady
+                | RoutingFailed
                 | Degraded
                 | ImportFailed
                 | Failed
@@ -147,20 +158,38 @@ impl Revision {
 impl Action {
     /// The event for a write that fails, if its object has no other way to show that.
     pub fn failure_notice(&self, message: &str) -> Option<Notice> {
-        let Action::SetTags { stream, .. } = self else {
-            return None;
+        let (object, reason, what) = match self {
+            Action::SetTags { stream, .. } => (
+                stream,
+                EventReason::ImportFailed,
+                "No tag can move, because the status cannot be written",
+            ),
+            Action::SetService { service, .. } => (
+                &service.id,
+                EventReason::RoutingFailed,
+                "The Service cannot be written",
+            ),
+            Action::SetRoute { route, .. } => (
+                route,
+                EventReason::RoutingFailed,
+                "The route cannot be written",
+            ),
+            _ => return None,
         };
-        let message = format!("No tag can move, because the status cannot be written: {message}");
-        Some(event(stream.subject(), EventReason::ImportFailed, &message))
+        Some(event(
+            object.subject(),
+            reason,
+            &format!("{what}: {message}"),
+        ))
     }
 }
 
 impl Creation {
-    /// The event for when the API server refuses it. A refused revision has none here, because the
-    /// config controller reports that with the config's status.
+    /// The event for when the API server refuses it. A refused revision, Service or route has none
+    /// here, because the config controller reports that with the config's status.
     pub fn refusal_notice(&self, message: &str) -> Option<Notice> {
         let (revision, what) = match self {
-            Creation::Revision { .. } => return None,
+            Creation::Revision { .. } | Creation::Service(..) | Creation::Route(..) => return None,
             Creation::Deployer(revision) => (revision, "deployer pod".to_owned()),
             Creation::Hook(revision, stage) => (revision, format!("{stage} hook")),
         };

@@ -1,9 +1,12 @@
 //! The API server's rules for writes, which the fixtures and the model checker share.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
+use crate::api::keys;
 use crate::driver::{Failure, FailureKind};
-use crate::plan::{Identity, Kind};
+use crate::plan::{Endpoints, Identity, Kind, Object, Observed, Revision, Service};
 use crate::wire::request::Request;
 use crate::wire::view::{Entry, Raw};
 
@@ -12,6 +15,59 @@ pub fn entry(kind: Kind, object: &Value) -> Option<Entry> {
     serde_json::from_str::<Raw>(&object.to_string())
         .unwrap()
         .view(kind)
+}
+
+/// The name under which an object is stored. A Service or a route has the name of a revision or of
+/// the config, so the kinds that policies brought have a prefix.
+pub fn key(kind: Kind, name: &str) -> String {
+    match kind {
+        Kind::Policy | Kind::Service | Kind::Endpoints | Kind::Route => {
+            format!("{}/{name}", <&str>::from(kind))
+        }
+        _ => name.to_owned(),
+    }
+}
+
+/// What the EndpointSlice controller would report for each Service, with no delay.
+pub fn endpoints(seen: &Observed) -> Vec<Object> {
+    let slice = |service: &Arc<Service>| {
+        Object::Endpoints(Arc::new(Endpoints {
+            id: Identity {
+                kind: Kind::Endpoints,
+                ..service.id.clone()
+            },
+            service: service.id.name.clone(),
+            has_ready: !revisions_behind(seen, service).is_empty(),
+        }))
+    };
+    seen.services.iter().map(slice).collect()
+}
+
+/// The numbers of the revisions that have a ready pod among the Service's endpoints.
+pub fn revisions_behind(seen: &Observed, service: &Service) -> Vec<u64> {
+    let has_ready_pod = |revision: &&Arc<Revision>| {
+        let mut pods = seen.app_pods(revision);
+        pods.any(|pod| pod.ready && pod.deletion_deadline.is_none())
+    };
+    let is_selected = |revision: &&Arc<Revision>| {
+        let mut labels = service.selector.iter();
+        labels.all(|(key, value)| key != keys::REVISION_LABEL || *value == revision.id.name)
+    };
+    let revisions = seen
+        .revisions
+        .iter()
+        .filter(is_selected)
+        .filter(has_ready_pod);
+    revisions.map(|revision| revision.number).collect()
+}
+
+/// The status that a Gateway's controller gives a route.
+pub fn acceptance(generation: i64, status: &str) -> Value {
+    let condition = json!({
+        "type": "Accepted", "status": status, "reason": "NotAllowedByListeners",
+        "observedGeneration": generation,
+    });
+    json!({"status": {"parents": [{"parentRef": {"name": "public"}, "conditions": [condition]}]}})
 }
 
 /// `base` after a JSON merge patch.

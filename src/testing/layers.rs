@@ -11,9 +11,10 @@ use walkdir::WalkDir;
 const PURE_LAYERS: [&str; 5] = ["text", "api", "plan", "wire", "driver"];
 
 /// The dependencies that a pure layer may use. A new one is refused until it is listed here.
-const PURE_CRATES: [&str; 9] = [
+const PURE_CRATES: [&str; 10] = [
     "chrono",
     "clap",
+    "humantime",
     "k8s_openapi",
     "schemars",
     "serde",

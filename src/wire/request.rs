@@ -116,6 +116,26 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         Action::RecordImports { stream, imports } => {
             patch(stream, Part::Object, render::imports(stream, imports))
         }
+        Action::SetService { service, wanted } => patch(
+            &service.id,
+            Part::Object,
+            render::service_patch(service, wanted),
+        ),
+        Action::SetRoute { route, wanted } => {
+            patch(route, Part::Object, render::route_patch(route, wanted))
+        }
+        Action::RecordRouting { object, record } => {
+            patch(object, Part::Object, render::routing_record(object, record))
+        }
+        Action::Adopt {
+            object,
+            config,
+            other_owners,
+        } => patch(
+            object,
+            Part::Object,
+            render::adoption(object, config, other_owners),
+        ),
         // A pod's active deadline may be shortened, and counts from the pod's start.
         Action::Expire { pod } => patch(
             pod,
@@ -142,6 +162,13 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Pod(name) => Request::Get(workload.object(Kind::Pod, name)),
         Read::Job(name) => Request::Get(workload.object(Kind::Job, name)),
         Read::Stream(name) => Request::Get(name.clone().into()),
+        Read::Policy(name) => Request::Get(workload.object(Kind::Policy, name)),
+        Read::Services => Request::List(Watch::Services),
+        Read::Service(name) => Request::Get(workload.object(Kind::Service, name)),
+        Read::Endpoints => Request::List(Watch::Endpoints),
+        Read::Route => Request::Get(workload.object(Kind::Route, &workload.name)),
+        Read::OtherServices => Request::List(Watch::OtherServices),
+        Read::OtherRoutes => Request::List(Watch::OtherRoutes),
     }
 }
 
@@ -186,5 +213,9 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
             let (kind, object) = render::hook(revision, *stage)?;
             Ok(create(kind, object))
         }
+        Creation::Service(config, wanted) => {
+            Ok(create(Kind::Service, render::service(config, wanted)))
+        }
+        Creation::Route(config, wanted) => Ok(create(Kind::Route, render::route(config, wanted))),
     }
 }

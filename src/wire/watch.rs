@@ -15,6 +15,15 @@ pub enum Watch {
     RolloutPods,
     Jobs,
     Streams,
+    Policies,
+    /// The Services of policies' `traffic`.
+    Services,
+    Routes,
+    // The rest are only ever listed.
+    /// The EndpointSlices of those Services, which inherit their labels.
+    Endpoints,
+    OtherServices,
+    OtherRoutes,
 }
 
 impl Watch {
@@ -27,7 +36,18 @@ impl Watch {
             Object::Pod(_) => Watch::RolloutPods,
             Object::Job(_) => Watch::Jobs,
             Object::Stream(_) => Watch::Streams,
+            Object::Policy(_) => Watch::Policies,
+            Object::Service(service) if service.claim.is_some() => Watch::Services,
+            Object::Service(_) => Watch::OtherServices,
+            Object::Endpoints(_) => Watch::Endpoints,
+            Object::Route(route) if route.claim.is_some() => Watch::Routes,
+            Object::Route(_) => Watch::OtherRoutes,
         }
+    }
+
+    /// Whether only policies need it, so that the daemon runs without the right to it or its CRD.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Watch::Policies | Watch::Services | Watch::Routes)
     }
 
     pub fn kind(self) -> Kind {
@@ -37,6 +57,10 @@ impl Watch {
             Watch::AppPods | Watch::RolloutPods => Kind::Pod,
             Watch::Jobs => Kind::Job,
             Watch::Streams => Kind::Stream,
+            Watch::Policies => Kind::Policy,
+            Watch::Services | Watch::OtherServices => Kind::Service,
+            Watch::Endpoints => Kind::Endpoints,
+            Watch::Routes | Watch::OtherRoutes => Kind::Route,
         }
     }
 

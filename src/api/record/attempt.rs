@@ -92,6 +92,8 @@ pub enum Outcome {
     HookFailed,
     UnrelatedPod,
     Unreadable,
+    /// Only under a policy.
+    GateFailed,
 }
 
 /// The deployer pod that takes over from one that was evicted or deleted.

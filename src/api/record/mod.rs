@@ -6,8 +6,10 @@
 
 mod attempt;
 mod progress;
+mod steps;
 mod unknown;
 
 pub use attempt::*;
 pub use progress::*;
+pub use steps::*;
 pub use unknown::{OrUnknown, UnknownFields};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{OrUnknown, UnknownFields};
+use super::{OrUnknown, StepsRun, UnknownFields};
 use crate::api::{HookStage, Time, is_default};
 
 /// How far a built-in strategy has got. A retry starts again from an empty record.
@@ -27,6 +27,9 @@ pub struct Progress {
     /// go stale: format version 1 drops it whenever it moves the rollout on or retries it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<Cursor>,
+    /// Present once the first step of a policy has begun.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Box<StepsRun>>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -37,6 +40,8 @@ pub struct Progress {
 pub enum Stage {
     /// Scales down the revisions that earlier failed or cancelled rollouts left with pods.
     Prepare,
+    /// Rolling, under a policy: goes through its steps.
+    Steps,
     /// Rolling: replaces old pods with new ones, a few at a time.
     Replace,
     /// Recreate: stops every old pod.
@@ -49,6 +54,16 @@ pub enum Stage {
     Verify,
     #[serde(untagged)]
     Hook(HookStage),
+}
+
+impl Stage {
+    /// The stage in which a hook runs.
+    pub fn of_hook(hook: HookStage) -> Stage {
+        match hook {
+            HookStage::Step(_) => Stage::Steps,
+            HookStage::Pre | HookStage::Mid | HookStage::Post => Stage::Hook(hook),
+        }
+    }
 }
 
 /// The stage that a rollout is in. The stages before it are not run again.

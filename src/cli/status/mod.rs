@@ -1,5 +1,6 @@
 //! `rolloutd status`: follows a rollout to its end, and exits with its outcome.
 
+mod steps;
 mod view;
 
 use std::process::ExitCode;
@@ -20,6 +21,8 @@ use crate::wire::Watch;
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 /// A running daemon acts within milliseconds, so after this long the user is told that it has not.
 const WARN_AFTER: Duration = Duration::from_secs(5);
+/// How long the daemon is given to act on a policy that has just been applied.
+const POLICY_SEEN_WITHIN: Duration = Duration::from_secs(2);
 /// Long enough for a standby to take over, or for the daemon to be upgraded.
 pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NO_DAEMON: &str = "rolloutd is not acting; to see whether it is running run: \
@@ -87,6 +90,7 @@ pub async fn follow(
 ) -> anyhow::Result<Report> {
     let watches = start_watches(session, deadline).await?;
     let mut view = View::new(output);
+    let began = Instant::now();
     // The last time at which the daemon was known to be keeping up.
     let mut daemon_seen_at = Instant::now();
     loop {
@@ -105,8 +109,9 @@ pub async fn follow(
             bail!(NO_DAEMON);
         }
 
+        let may_change = report.may_be_outdated && began.elapsed() < POLICY_SEEN_WITHIN;
         let is_over = report.standing.is_final();
-        if is_over || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if (is_over && !may_change) || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             if !is_over {
                 report.message = format!("timed out: {}", report.message);
             }
@@ -117,7 +122,9 @@ pub async fn follow(
             view.finish(&report, advice);
             return Ok(report);
         }
-        view.update(&report);
+        if !is_over {
+            view.update(&report);
+        }
         let has_changed = timeout(REDRAW_EVERY, watches.changed.notified())
             .await
             .is_ok();
@@ -160,6 +167,10 @@ fn in_words(session: &Session, advice: Advice) -> String {
             ("Once the strategy is mended, to roll it out", "latest")
         }
         Advice::Undo => ("To go back to the revision before it", "undo"),
+        Advice::Promote { revision, step } => {
+            let promote = session.command("promote");
+            return format!("To go on run: {promote} --revision {revision} --step {step}");
+        }
         Advice::MakeRoom => {
             return "An undo would not get its pods either, so mend the cause or lower replicas"
                 .to_owned();

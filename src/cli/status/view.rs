@@ -7,6 +7,7 @@ use chrono::Utc;
 use console::style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use super::steps;
 use crate::api::{HookStage, Phase};
 use crate::cli::values::{Output, seconds};
 use crate::plan::report::{HookReport, HookState, Pods, Report, Rollout, Standing};
@@ -27,6 +28,9 @@ pub enum View {
 pub enum Topic {
     Summary,
     Hook(u64, HookStage),
+    /// The second number is the step's.
+    Step(u64, usize),
+    Weight(u64),
     Pods(u64),
     Diagnosis(u64),
     /// The second number is the warning's place in the list.
@@ -116,6 +120,15 @@ fn details(report: &Report) -> Vec<(Topic, String)> {
         let line = format!("  {} hook {}", hook.stage, state_of(hook));
         lines.push((Topic::Hook(revision, hook.stage), line));
     }
+    if let Some(policy) = &rollout.policy {
+        for (number, line) in steps::lines(policy, report.standing.is_final()) {
+            lines.push((Topic::Step(revision, number), line));
+        }
+        if rollout.phase == Phase::Running {
+            let line = format!("  {}% of the traffic goes to the new pods", policy.weight);
+            lines.push((Topic::Weight(revision), line));
+        }
+    }
     if let Phase::Running | Phase::Complete = rollout.phase {
         let Pods {
             desired,
@@ -153,7 +166,7 @@ fn frame(report: &Report) -> String {
     let warnings =
         warnings.map(|warning| ("warning".to_owned(), style(warning).yellow().to_string()));
     for (label, value) in report.rollout.iter().flat_map(rows).chain(warnings) {
-        frame += &format!("\n  {} {value}", style(format!("{label:<9}")).dim());
+        frame += &format!("\n  {} {value}", style(format!("{label:<11}")).dim());
     }
     frame
 }
@@ -182,6 +195,16 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
             HookState::Failed => style(state_of(hook)).red(),
         };
         rows.push((format!("{} hook", hook.stage), state.to_string()));
+    }
+    if let Some(policy) = &rollout.policy {
+        rows.extend(steps::rows(policy));
+        if rollout.phase == Phase::Running {
+            let weight = u32::from(policy.weight);
+            rows.push((
+                "traffic".to_owned(),
+                format!("{} {weight}%", bar(weight, weight, 100)),
+            ));
+        }
     }
     rows.push((
         "new pods".to_owned(),

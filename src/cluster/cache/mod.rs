@@ -95,8 +95,25 @@ impl Cache {
                 concerned.extend(contents.referrers_of(&object.id().object_name()));
             }
         }
-        contents.stores.insert(watch, new);
+        let old = contents.stores.insert(watch, new);
+        if old.is_some_and(|old| old.unavailable.is_some()) {
+            concerned.extend(contents.workloads());
+        }
         concerned
+    }
+
+    /// Notes that an optional watch cannot be listed, which counts as a sign of life. Returns the
+    /// workloads that this is news to.
+    pub(super) fn set_unavailable(&self, watch: Watch, why: &str) -> HashSet<Arc<WorkloadKey>> {
+        let mut contents = self.0.lock();
+        let mut empty = Store::default();
+        empty.heard_at = Some(Instant::now());
+        empty.unavailable = Some(why.into());
+        let old = contents.stores.insert(watch, empty);
+        if old.is_some_and(|old| old.unavailable.as_deref() == Some(why)) {
+            return HashSet::new();
+        }
+        contents.workloads()
     }
 
     /// Stores the object in a reply, so that the next pass sees this process's own write.
@@ -128,11 +145,17 @@ impl Cache {
             references.extend(object.references());
             match object {
                 Object::Stream(stream) => seen.stream = Some(stream.clone()),
+                // A policy that merely has the config's name is not the config's.
+                Object::Policy(_) => {}
                 _ => seen.insert(object.clone()),
             }
         }
         for object in references.iter().filter_map(|name| contents.get(name)) {
             seen.insert(object.clone());
+        }
+        for (watch, store) in &contents.stores {
+            let why = store.unavailable.clone();
+            seen.unavailable.extend(why.map(|why| (watch.kind(), why)));
         }
         seen.departed = contents.departed_deployer(workload);
         seen
@@ -143,14 +166,9 @@ impl Cache {
         self.0.lock().referrers_of(name)
     }
 
-    /// Every workload that has more than leftover pods and Jobs.
+    /// Every workload that has a config, a revision or a stream.
     pub fn workloads(&self) -> HashSet<Arc<WorkloadKey>> {
-        let contents = self.0.lock();
-        let stores = contents.stores.iter();
-        stores
-            .filter(|(watch, _)| !matches!(watch.kind(), Kind::Pod | Kind::Job))
-            .flat_map(|(_, store)| store.workloads().cloned())
-            .collect()
+        self.0.lock().workloads()
     }
 
     pub fn heard_from(&self, watch: Watch) {
@@ -180,6 +198,16 @@ impl Cache {
 }
 
 impl Contents {
+    fn workloads(&self) -> HashSet<Arc<WorkloadKey>> {
+        let stores = self.stores.iter();
+        stores
+            .filter(|(watch, _)| {
+                matches!(watch.kind(), Kind::Config | Kind::Revision | Kind::Stream)
+            })
+            .flat_map(|(_, store)| store.workloads().cloned())
+            .collect()
+    }
+
     fn get(&self, name: &ObjectName) -> Option<&Object> {
         let mut stores = self
             .stores

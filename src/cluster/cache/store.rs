@@ -22,6 +22,8 @@ pub struct Store {
     pub heard_at: Option<Instant>,
     /// When a request for the watch last failed.
     pub failed_at: Option<Instant>,
+    /// Why an optional watch cannot be listed, for as long as it cannot.
+    pub unavailable: Option<Arc<str>>,
 }
 
 /// The store already has a later version of the object.
@@ -71,9 +73,10 @@ impl Store {
                 .or_default()
                 .insert(workload.clone());
         }
+        // Most workloads have one or two objects of a kind, and a Vec would make room for four.
         self.objects
             .entry(workload.clone())
-            .or_default()
+            .or_insert_with(|| Vec::with_capacity(1))
             .push(entry.object);
         Some(workload)
     }

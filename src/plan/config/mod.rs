@@ -7,6 +7,7 @@ mod health;
 mod history;
 mod images;
 mod next_revision;
+mod policy;
 mod restore;
 mod rollback;
 mod selector;
@@ -28,8 +29,9 @@ use next_revision::NextRevision;
 pub use selector::{default_selector, selector};
 pub use status::requesting;
 pub use status_debounce::StatusDebounce;
-pub use validate::{InvalidSpec, check};
+pub use validate::{InvalidSpec, check, check_hook};
 
+use super::traffic::Routing;
 use super::{Action, Amendment, Change, Config, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
 
@@ -49,6 +51,7 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         spec,
         history,
         images,
+        routing: Routing::of(seen, config, spec),
         now,
     }
     .next()
@@ -61,6 +64,7 @@ struct Reconcile<'a> {
     spec: &'a Spec,
     history: History<'a>,
     images: Images<'a>,
+    routing: Routing<'a>,
     now: Time,
 }
 
@@ -77,6 +81,16 @@ impl Reconcile<'_> {
         if let Some(plan) = self.await_restore() {
             return plan.and(self.images.poll());
         }
+        // Moving requests comes first. Nothing is sent between that write and the read before it.
+        let routing = self.routing.next(self.now);
+        let first = routing.effects.first();
+        if first.is_some_and(|effect| effect.action == Action::Read(Read::Revisions)) {
+            return routing;
+        }
+        routing.and(self.update_revisions())
+    }
+
+    fn update_revisions(&self) -> Plan {
         let next_revision = self.next_revision();
         let plan = match &next_revision {
             // The status is written only after the revision exists. Written now, it would describe

@@ -42,12 +42,12 @@ impl Reconcile<'_> {
         let (number, cause) = due(self.config, self.spec, latest, self.images.wanted())?;
         let name = names::revision(&self.config.id.name, number);
         Some(
-            self.hold_back(&name, cause)
+            self.hold_back(&name, number, cause)
                 .unwrap_or_else(|| self.create(&name, number, cause)),
         )
     }
 
-    fn hold_back(&self, name: &str, cause: Cause) -> Option<NextRevision> {
+    fn hold_back(&self, name: &str, number: u64, cause: Cause) -> Option<NextRevision> {
         if self.spec.paused {
             let message = "the config is paused, so its new revision waits".to_owned();
             return Some(held(Reason::DeploymentConfigPaused, message, Plan::idle()));
@@ -70,6 +70,9 @@ impl Reconcile<'_> {
         if let Some((why, until)) = self.loop_hold().filter(|_| cause != Cause::Manual) {
             return Some(refused(name, &why, Plan::wake(until)));
         }
+        if let Some(hold) = self.hold_for_policy(number) {
+            return Some(hold);
+        }
         for revision in self.history.iter() {
             if let Some(plan) = self.stop(revision) {
                 let message = format!(
@@ -79,7 +82,7 @@ impl Reconcile<'_> {
                 return Some(held(Reason::AwaitingCancellation, message, plan));
             }
         }
-        None
+        self.hold_for_drain()
     }
 
     fn blank_image(&self, outline: &Outline) -> Option<String> {
@@ -129,7 +132,10 @@ impl Reconcile<'_> {
         let event = self.config.event(EventReason::DeploymentCreated, &message);
         let create = Plan::effect(Action::Create(creation), vec![event]);
         // A stale list could miss a revision that has just been restored from a backup.
-        let create = self.seen.confirm(Read::Revisions, create);
+        let mut create = self.seen.confirm(Read::Revisions, create);
+        if !self.routing.is_asked_for() {
+            create = self.routing.confirm(create);
+        }
         NextRevision::Create(self.confirm_spec(create))
     }
 

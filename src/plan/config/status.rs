@@ -3,9 +3,9 @@
 use super::conditions::{self, ConditionUpdate};
 use super::verdict::Verdict;
 use super::{NextRevision, Reconcile, requested, selector};
-use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
+use crate::api::ConditionKind::{Available, ImageTriggers, PolicyReady, Progressing};
 use crate::api::ConditionStatus::{False, True, Unknown};
-use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, names};
+use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, keys, names};
 use crate::plan::request::Hooks;
 use crate::plan::{
     Action, Config, Creation, EventReason, Notice, Plan, Read, Revision, RolloutState, total,
@@ -27,6 +27,10 @@ impl Reconcile<'_> {
         } else {
             conditions::remove(&mut status, ImageTriggers);
         }
+        let of_policy = self.report_policy(&mut status);
+        if !of_policy.only_waits() {
+            return of_policy;
+        }
         let verdict = self.verdict(next_revision, &status);
         verdict.record(&mut status, self.spec.paused, self.now);
         let is_new_generation = self.config.status.observed_generation != self.config.generation;
@@ -36,7 +40,7 @@ impl Reconcile<'_> {
             // If an edit has been reverted, a stale list could miss the revision that it started.
             plan = self.seen.confirm(Read::Revisions, plan);
         }
-        plan.and(Plan::wake(verdict.changes_at))
+        plan.and(of_policy).and(Plan::wake(verdict.changes_at))
     }
 
     fn status_without_new_conditions(&self) -> Status {
@@ -45,7 +49,15 @@ impl Reconcile<'_> {
         let current = latest.filter(|_| requested(config, latest).is_none());
         let sum = |count: fn(&Revision) -> u32| total(self.history.iter().map(count));
         let available = sum(|revision| revision.counts.available);
-        let selector: Vec<String> = selector(&config.id.name, self.spec)
+        let mut selector = selector(&config.id.name, self.spec);
+        if let Some(number) = self.revision_for_autoscalers() {
+            // The config's selector may have changed since that revision was made.
+            let revision = names::revision(&config.id.name, number);
+            selector.clear();
+            selector.insert(keys::CONFIG_LABEL.to_owned(), config.id.name.clone());
+            selector.insert(keys::REVISION_LABEL.to_owned(), revision);
+        }
+        let selector: Vec<String> = selector
             .iter()
             .map(|(key, value)| format!("{key}={value}"))
             .collect();
@@ -155,13 +167,30 @@ impl Reconcile<'_> {
             return format!(": {diagnosis}");
         }
         let Some((stage, _)) = latest.progress.hooks.running() else {
-            return String::new();
+            return self
+                .note_on_steps(latest)
+                .map(|note| format!(": {note}"))
+                .unwrap_or_default();
         };
         let job = self.seen.job(&names::hook_job(&latest.id.name, stage));
         match job.filter(|job| job.owner.is(latest)) {
             Some(job) => format!(": running the {stage} hook ({})", job.tally()),
             None => format!(": running the {stage} hook"),
         }
+    }
+
+    fn note_on_steps(&self, latest: &Revision) -> Option<String> {
+        let Some(run) = self.running_steps() else {
+            let is_before_steps = latest.policy.is_some() && latest.steps().is_none();
+            return Some(self.policy_hold().filter(|_| is_before_steps)?.message);
+        };
+        let (place, weight) = (run.place(), run.weight);
+        Some(match run.current() {
+            Some(step) if step.weight().is_some() => format!("{place}: {step}"),
+            Some(step) => format!("{place}: {step}, with {weight}% of the traffic"),
+            None if latest.is_routed() => "the old revision is draining".to_owned(),
+            None => return None,
+        })
     }
 
     fn image_triggers(&self) -> ConditionUpdate {
@@ -225,8 +254,10 @@ fn write(config: &Config, status: Status) -> Plan {
         event_for_hold(config, &status),
         event_for_health(config, &status),
         event_for_warnings(config, &status),
+        event_for_policy(config, &status),
     ];
-    let notices = events.into_iter().flatten().collect();
+    let mut notices: Vec<_> = events.into_iter().flatten().collect();
+    notices.extend(events_for_bypasses(config, &status));
     let action = Action::SetStatus {
         config: config.id.clone(),
         status: Box::new(status),
@@ -263,6 +294,29 @@ fn event_for_warnings(config: &Config, status: &Status) -> Option<Notice> {
         status.warnings.join("; ")
     );
     Some(config.event(EventReason::TemplateWarning, &message))
+}
+
+fn event_for_policy(config: &Config, status: &Status) -> Option<Notice> {
+    let fault = |status: &Status| {
+        let condition = status
+            .condition(PolicyReady)
+            .filter(|it| it.status == False);
+        condition.map(|condition| condition.message.clone())
+    };
+    let message = fault(status).filter(|_| fault(status) != fault(&config.status))?;
+    Some(config.event(EventReason::PolicyNotReady, &message))
+}
+
+/// Each is told when it is found, and again at each rollout, since that is when it matters.
+fn events_for_bypasses(config: &Config, status: &Status) -> Vec<Notice> {
+    let stored = &config.status;
+    let is_told = |bypass: &&String| {
+        stored.latest_version == status.latest_version && stored.bypasses().contains(bypass)
+    };
+    let untold = status.bypasses().iter().filter(|bypass| !is_told(bypass));
+    untold
+        .map(|bypass| config.event(EventReason::TrafficBypassed, bypass))
+        .collect()
 }
 
 /// Each cause of Degraded is told once, and so is the recovery.

@@ -52,6 +52,8 @@ fn is_only_progress(old: &Status, new: &Status) -> bool {
         && old.state == new.state
         && old.observed_generation == new.observed_generation
         && old.images == new.images
+        && old.selector == new.selector
+        && old.policy == new.policy
         && old.held_back() == new.held_back()
         && old
             .conditions

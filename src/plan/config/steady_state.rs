@@ -20,7 +20,13 @@ impl Reconcile<'_> {
                 return waiting;
             }
         }
-        let plan = self.sizes();
+        if self.routing.is_steered() {
+            return self.sizes_while_draining();
+        }
+        let mut plan = self.sizes();
+        if self.history.iter().filter(|it| it.replicas > 0).count() > 1 {
+            plan = self.routing.confirm(plan);
+        }
         let has_failed = self
             .history
             .latest()
@@ -31,6 +37,23 @@ impl Reconcile<'_> {
             return self.seen.confirm(Read::Revisions, plan);
         }
         plan
+    }
+
+    /// After a rollout with `traffic`, a revision loses its pods only once it has drained.
+    fn sizes_while_draining(&self) -> Plan {
+        let serving = self.history.serving().map(|serving| serving.number);
+        let revisions = self.history.iter().filter(|revision| !revision.deleting);
+        let plan = self.resize(revisions.map(|revision| {
+            if Some(revision.number) == serving {
+                return Target::new(revision, self.spec.replicas);
+            }
+            self.routing.leaving(revision, self.now)
+        }));
+        if plan.only_waits() {
+            return Plan::wake(self.routing.drained_at().filter(|at| *at > self.now));
+        }
+        self.seen
+            .confirm(Read::Revisions, self.routing.confirm(plan))
     }
 
     fn sizes(&self) -> Plan {

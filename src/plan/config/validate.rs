@@ -73,7 +73,7 @@ pub fn check<'a>(name: &str, spec: &'a Spec) -> Result<&'a Outline, InvalidSpec>
     Ok(outline)
 }
 
-fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), InvalidHook> {
+pub fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), InvalidHook> {
     let Some(exec) = &hook.exec_new_pod else {
         for entry in &hook.tag_images {
             // Only the form of the name is checked, so any namespace will do.

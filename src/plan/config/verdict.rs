@@ -50,8 +50,10 @@ impl Verdict {
         status.fault.clone_from(&self.fault);
 
         // Helm waits while Ready is not True, and gives up at Stalled. Neither is right for a
-        // config that waits for a person, so it has none of the three conditions.
-        let is_waited_for = !is_spec_paused && self.state != ConfigState::Paused;
+        // config that waits for a person, so it has none of the three conditions. An approval is
+        // different, as it is part of a rollout that has not succeeded yet.
+        let is_waited_for =
+            !is_spec_paused && (self.state != ConfigState::Paused || self.is_worth_waiting);
         let is_ready = self.state == ConfigState::Healthy;
         let ready = if is_ready {
             ConditionStatus::True
@@ -103,6 +105,7 @@ impl Reconcile<'_> {
                     format!("the rollout of {name} is paused"),
                 )
             },
+            RolloutState::InProgress if latest.awaits_approval() => self.of_approval(latest),
             RolloutState::InProgress => Verdict {
                 note: self.note_on(latest),
                 ..Verdict::new(ConfigState::Progressing, format!("{name} is rolling out"))
@@ -131,6 +134,15 @@ impl Reconcile<'_> {
         }
     }
 
+    fn of_approval(&self, latest: &Revision) -> Verdict {
+        let trouble = latest.attempt.trouble.as_ref();
+        Verdict {
+            note: trouble.map(|it| format!(": {it}")).unwrap_or_default(),
+            is_worth_waiting: true,
+            ..Verdict::new(ConfigState::Paused, latest.approval_message())
+        }
+    }
+
     fn of_complete(&self, latest: &Revision, status: &Status) -> Verdict {
         let health = self.health(latest, status);
         match self.images.moved_since_undo() {
@@ -149,12 +161,16 @@ impl Reconcile<'_> {
             (Reason::DeploymentConfigPaused, _) => ConfigState::Paused,
             (Reason::AwaitingImage, Some(Reason::AwaitingManualRollout)) => ConfigState::Paused,
             (Reason::AwaitingImage, Some(Reason::TagMoving)) => ConfigState::Progressing,
-            (Reason::AwaitingCancellation | Reason::AwaitingRestore, _) => ConfigState::Progressing,
+            (
+                Reason::AwaitingCancellation | Reason::AwaitingRestore | Reason::AwaitingTraffic,
+                _,
+            ) => ConfigState::Progressing,
             _ => ConfigState::Blocked,
         };
         let mut verdict = Verdict::new(state, message);
         if state == ConfigState::Blocked
-            && (reason == Reason::AwaitingImage || self.is_refused_for_now())
+            && (matches!(reason, Reason::AwaitingImage | Reason::PolicyNotReady)
+                || self.is_refused_for_now())
         {
             let held_since = status
                 .condition(Progressing)

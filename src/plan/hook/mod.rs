@@ -19,8 +19,7 @@ use super::{
     Action, Change, Creation, EventReason, Notice, Observed, Plan, Refusal, Revision, SECOND, after,
 };
 use crate::api::{
-    Cursor, FailurePolicy, Hook, HookOutcome, HookRun, HookStage, Progress, Strategy, Time,
-    UnknownFields,
+    Cursor, FailurePolicy, Hook, HookOutcome, HookRun, HookStage, Progress, Time, UnknownFields,
 };
 use crate::text;
 
@@ -28,19 +27,15 @@ use crate::text;
 const RELAUNCH_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 
 /// The recorded failure of a hook that ends the rollout, if there is one.
-pub(super) fn fatal_failure<'a>(strategy: &Strategy, progress: &'a Progress) -> Option<&'a str> {
-    strategy
+pub(super) fn fatal_failure(revision: &Revision) -> Option<&str> {
+    let failure = |stage| {
+        let outcome = revision.progress.hooks.get(stage)?.outcome.as_ref()?;
+        outcome.failure.as_deref()
+    };
+    revision
         .hooks()
         .filter(|(_, hook)| hook.failure_policy != FailurePolicy::Ignore)
-        .find_map(|(stage, _)| {
-            progress
-                .hooks
-                .get(stage)?
-                .outcome
-                .as_ref()?
-                .failure
-                .as_deref()
-        })
+        .find_map(|(stage, _)| failure(stage))
 }
 
 /// All that one hook needs to know about the rollout that it is part of.

@@ -26,6 +26,12 @@ impl Config {
         tags.map(|tag| tag.stream).collect()
     }
 
+    /// The name of its RolloutPolicy. An empty annotation is none, as a chart's template may leave.
+    pub fn policy(&self) -> Option<&str> {
+        let name = self.annotations.get(keys::POLICY)?.trim();
+        Some(name).filter(|name| !name.is_empty())
+    }
+
     /// Whether a container's image comes from a trigger, or is kept from one that has been removed.
     pub fn gets_image(&self, container: &str) -> bool {
         let has_trigger = |spec: &Spec| spec.trigger_of(container).is_some();

@@ -14,6 +14,10 @@ pub enum Kind {
     Pod,
     Job,
     Stream,
+    Policy,
+    Service,
+    Endpoints,
+    Route,
 }
 
 /// An object, whether or not it exists.
@@ -69,6 +73,10 @@ impl Identity {
             Kind::Revision => Read::Revision(self.name.clone()),
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),
+            Kind::Policy => Read::Policy(self.name.clone()),
+            Kind::Service => Read::Service(self.name.clone()),
+            Kind::Endpoints => Read::Endpoints,
+            Kind::Route => Read::Route,
             Kind::Stream => Read::Stream(StreamName {
                 namespace: self.namespace.clone(),
                 name: self.name.clone(),
@@ -127,8 +135,8 @@ impl OwnerRevision {
 
 /// The namespace and name under which work is queued and objects are cached.
 ///
-/// A config, its revisions, their pods and their Jobs share one key, whether or not the config
-/// still exists. An image stream has the key of its own name.
+/// A config, its revisions, their pods, Jobs, Services and route share one key, whether or not
+/// the config still exists. An image stream has the key of its own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WorkloadKey {
     pub namespace: String,

@@ -5,9 +5,11 @@ mod identity;
 mod job;
 mod object;
 mod pod;
+mod policy;
 mod query;
 mod revision;
 mod stream;
+mod traffic;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,9 +19,11 @@ pub use identity::*;
 pub use job::*;
 pub use object::*;
 pub use pod::*;
+pub use policy::*;
 pub use query::*;
 pub use revision::*;
 pub use stream::*;
+pub use traffic::*;
 
 use super::{Action, Creation, Plan, Read};
 use crate::api::{Executor, StreamName, Time};
@@ -35,6 +39,15 @@ pub struct Observed {
     pub stream: Option<Arc<Stream>>,
     /// The streams that the config's triggers, and that stream's tags, take images from.
     pub sources: Vec<Arc<Stream>>,
+    /// The policy that the config names.
+    pub policy: Option<Arc<Policy>>,
+    /// Those with the config's label, and any others that have just been read.
+    pub services: Vec<Arc<Service>>,
+    pub routes: Vec<Arc<Route>>,
+    /// These are not watched, so only those that have just been read are here.
+    pub endpoints: Vec<Arc<Endpoints>>,
+    /// The kinds that only policies need, and that this process cannot watch, each with the reason.
+    pub unavailable: Vec<(Kind, Arc<str>)>,
     /// A deployer pod that succeeded and was deleted before its rollout was marked Complete.
     pub departed: Option<Arc<Pod>>,
     /// The latest answer to each query that was asked for this workload.
@@ -94,6 +107,12 @@ impl Observed {
     pub fn source(&self, name: &StreamName) -> Option<&Stream> {
         let mut streams = self.stream.iter().chain(&self.sources).map(Arc::as_ref);
         streams.find(|stream| stream.id.name == name.name && stream.id.namespace == name.namespace)
+    }
+
+    /// Why objects of this kind cannot be seen, if they cannot.
+    pub fn why_unavailable(&self, kind: Kind) -> Option<&str> {
+        let found = self.unavailable.iter().find(|(other, _)| *other == kind);
+        found.map(|(_, why)| why.as_ref())
     }
 
     pub fn answer(&self, query: &Query) -> Option<&Answer> {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Config, Identity, Job, Kind, ObjectName, Observed, Pod, Revision, Stream};
+use super::{
+    Config, Endpoints, Identity, Job, Kind, ObjectName, Observed, Pod, Policy, Revision, Route,
+    Service, Stream,
+};
 
 #[derive(Clone, Debug)]
 pub enum Object {
@@ -11,6 +14,10 @@ pub enum Object {
     Pod(Arc<Pod>),
     Job(Arc<Job>),
     Stream(Arc<Stream>),
+    Policy(Arc<Policy>),
+    Service(Arc<Service>),
+    Endpoints(Arc<Endpoints>),
+    Route(Arc<Route>),
 }
 
 impl Object {
@@ -21,18 +28,28 @@ impl Object {
             Object::Pod(pod) => &pod.id,
             Object::Job(job) => &job.id,
             Object::Stream(stream) => &stream.id,
+            Object::Policy(policy) => &policy.id,
+            Object::Service(service) => &service.id,
+            Object::Endpoints(endpoints) => &endpoints.id,
+            Object::Route(route) => &route.id,
         }
     }
 
     /// The objects that this one refers to by name. Its workload observes them too, and is
     /// reconciled whenever one of them changes.
     pub fn references(&self) -> Vec<ObjectName> {
-        let streams = match self {
-            Object::Config(config) => config.sources(),
-            Object::Stream(stream) => stream.sources(),
-            Object::Revision(_) | Object::Pod(_) | Object::Job(_) => vec![],
+        let (streams, policy) = match self {
+            Object::Config(config) => (config.sources(), config.policy()),
+            Object::Stream(stream) => (stream.sources(), None),
+            _ => return vec![],
         };
-        streams.into_iter().map(ObjectName::from).collect()
+        let policy = policy.map(|name| ObjectName {
+            kind: Kind::Policy,
+            namespace: self.id().namespace.clone(),
+            name: name.to_owned(),
+        });
+        let streams = streams.into_iter().map(ObjectName::from);
+        streams.chain(policy).collect()
     }
 }
 
@@ -50,6 +67,10 @@ impl Observed {
             Object::Job(job) => self.jobs.push(job),
             Object::Stream(stream) if self.is_own_stream(&stream) => self.stream = Some(stream),
             Object::Stream(stream) => self.sources.push(stream),
+            Object::Policy(policy) => self.policy = Some(policy),
+            Object::Service(service) => self.services.push(service),
+            Object::Endpoints(endpoints) => self.endpoints.push(endpoints),
+            Object::Route(route) => self.routes.push(route),
         }
     }
 
@@ -61,6 +82,10 @@ impl Observed {
             Kind::Revision => self.revisions.retain(|revision| is_other(&revision.id)),
             Kind::Pod => self.pods.retain(|pod| is_other(&pod.id)),
             Kind::Job => self.jobs.retain(|job| is_other(&job.id)),
+            Kind::Policy => self.policy = None,
+            Kind::Service => self.services.retain(|service| is_other(&service.id)),
+            Kind::Endpoints => self.endpoints.retain(|endpoints| is_other(&endpoints.id)),
+            Kind::Route => self.routes.retain(|route| is_other(&route.id)),
             Kind::Stream => {
                 self.sources.retain(|stream| is_other(&stream.id));
                 let uid = object.as_ref().map(|object| &object.id().uid);
@@ -73,12 +98,18 @@ impl Observed {
         }
     }
 
-    /// Removes the revisions, pods and Jobs for which `keep` is false.
+    /// Removes those for which `keep` is false, of the kinds that a plan can list.
     pub fn retain(&mut self, keep: impl Fn(&Object) -> bool) {
         self.revisions
             .retain(|revision| keep(&Object::Revision(revision.clone())));
         self.pods.retain(|pod| keep(&Object::Pod(pod.clone())));
         self.jobs.retain(|job| keep(&Object::Job(job.clone())));
+        self.services
+            .retain(|service| keep(&Object::Service(service.clone())));
+        self.endpoints
+            .retain(|endpoints| keep(&Object::Endpoints(endpoints.clone())));
+        self.routes
+            .retain(|route| keep(&Object::Route(route.clone())));
     }
 
     fn is_own_stream(&self, stream: &Stream) -> bool {

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::{Identity, OwnerRevision};
 use crate::api::{AttemptId, HookStage, Time, names};
-use crate::plan::{Action, Grace, Plan, SECOND, after};
+use crate::plan::{Action, Grace, Plan, SECOND, after, total};
 
 /// How long a deleted deployer or hook pod is waited for after its grace period has ended. The wait
 /// has a limit because a pod on a lost node stays in the API for ever.
@@ -22,8 +22,8 @@ pub struct Pod {
     pub deletion_deadline: Option<Time>,
     pub phase: PodPhase,
     pub ready: bool,
-    /// Absent on the application's ready pods, to save memory: they need no diagnosis, and they
-    /// are most of the cache.
+    /// Absent on the application's ready pods that have never restarted, to save memory: they need
+    /// no diagnosis, and they are most of the cache.
     pub detail: Option<Box<Detail>>,
 }
 
@@ -142,6 +142,11 @@ impl Pod {
         self.detail
             .as_ref()
             .map_or(&[], |detail| &detail.containers)
+    }
+
+    /// How often its containers have restarted, all together.
+    pub fn restarts(&self) -> u32 {
+        total(self.containers().iter().map(|it| it.restart_count))
     }
 
     pub fn ending(&self) -> Option<&Ending> {

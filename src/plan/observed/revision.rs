@@ -7,8 +7,8 @@ pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::{Identity, Pod, Uid};
 use crate::api::{
-    Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, HookStage, Phase, Progress, Spec,
-    Time,
+    Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, Hook, HookStage, Passes, Phase,
+    Progress, Promotion, Router, Spec, StepsRun, Time,
 };
 use crate::plan::{Action, Change, Plan};
 
@@ -42,6 +42,9 @@ pub struct Revision {
     /// A user has asked for this attempt to run no hooks. [`Revision::spec`] then has none.
     pub skips_hooks: bool,
     pub is_undo: bool,
+    /// The name of the policy that its config had when it was made, if the daemon runs it by that.
+    pub policy: Option<Box<str>>,
+    pub promotion: Option<Promotion>,
     pub attempt: Attempt,
     pub progress: Progress,
     pub fence: Fence,
@@ -167,9 +170,56 @@ impl Revision {
 
     /// Whether the hook at `stage` runs as an Indexed Job, and not as one pod.
     pub fn has_indexed_hook(&self, stage: HookStage) -> bool {
-        let hook = self.spec().and_then(|spec| spec.strategy.hook(stage));
-        let exec = hook.and_then(|hook| hook.exec_new_pod.as_ref());
+        let exec = self.hook(stage).and_then(|hook| hook.exec_new_pod.as_ref());
         exec.is_some_and(|exec| exec.indexed.is_some())
+    }
+
+    /// The hooks that this attempt runs: the strategy's, and those among its steps.
+    pub fn hooks(&self) -> impl Iterator<Item = (HookStage, &Hook)> {
+        let of_strategy = self
+            .spec()
+            .into_iter()
+            .flat_map(|spec| spec.strategy.hooks());
+        let steps = self.steps().filter(|_| !self.skips_hooks);
+        of_strategy.chain(steps.into_iter().flat_map(StepsRun::hooks))
+    }
+
+    pub fn hook(&self, stage: HookStage) -> Option<&Hook> {
+        let found = self.hooks().find(|(other, _)| *other == stage);
+        found.map(|(_, hook)| hook)
+    }
+
+    /// The steps of the current attempt, once the first has begun.
+    pub fn steps(&self) -> Option<&StepsRun> {
+        let is_current = self.policy.is_some() && !self.is_reopening();
+        self.progress.steps.as_deref().filter(|_| is_current)
+    }
+
+    /// Whether its weights are set in a Service or a route, as opposed to being a share of pods.
+    pub fn is_routed(&self) -> bool {
+        self.steps().is_some_and(|run| run.router != Router::Pods)
+    }
+
+    /// What a user has approved of the current attempt.
+    pub fn promoted(&self) -> Option<Passes> {
+        let promotion = self.promotion.filter(|_| !self.is_reopening())?;
+        (promotion.retries == self.attempt.retries).then_some(promotion.passes)
+    }
+
+    /// Says where it waits for approval.
+    pub fn approval_message(&self) -> String {
+        let place =
+            |run: &StepsRun| format!(" at {}, with {}% of the traffic", run.place(), run.weight);
+        let place = self.steps().map(place).unwrap_or_default();
+        format!("{} waits for approval{place}", self.id.name)
+    }
+
+    /// Whether it is at a manual pause, and no one has approved that.
+    pub fn awaits_approval(&self) -> bool {
+        let is_unapproved = |run: &StepsRun| {
+            run.awaits_approval() && !self.promoted().is_some_and(|it| it.covers(run.number()))
+        };
+        self.state() == RolloutState::InProgress && self.steps().is_some_and(is_unapproved)
     }
 
     pub fn trigger_image(&self, container: &str) -> Option<&TriggerImage> {
@@ -198,8 +248,10 @@ impl Revision {
     /// Whether a retry of this failed revision would miss an edit of the strategy or its hooks.
     pub fn has_other_strategy_than(&self, spec: &Spec) -> bool {
         let differs = |frozen| frozen != spec.strategy_fingerprint();
-        self.failed_strategy.is_some_and(differs)
-            || spec.strategy.executor_or(self.executor) != self.executor
+        // Under a policy the daemon runs the rollout, whatever the strategy says.
+        let has_other_executor =
+            self.policy.is_none() && spec.strategy.executor_or(self.executor) != self.executor;
+        self.failed_strategy.is_some_and(differs) || has_other_executor
     }
 
     /// As [`Revision::why_it_failed`], for a reader who may come after its pods have gone. Advice

@@ -1,7 +1,7 @@
 //! Chooses what to advise from how a rollout ended. Nothing is advised that would be refused.
 
 use super::Reporter;
-use crate::api::{ConditionKind, Diagnosis, Outcome, Reason};
+use crate::api::{ConditionKind, Diagnosis, HookStage, Outcome, Reason};
 use crate::plan::Revision;
 use crate::plan::request::Hooks;
 
@@ -10,6 +10,10 @@ pub enum Advice {
     ReadLogs,
     Resume,
     Cancel,
+    Promote {
+        revision: u64,
+        step: usize,
+    },
     /// An undo would need room for more pods, and would fail too.
     MakeRoom,
     Retry(Hooks),
@@ -39,6 +43,14 @@ impl Reporter<'_> {
         }
     }
 
+    pub(super) fn advice_for_approval(&self, revision: &Revision) -> Vec<Advice> {
+        let promote = revision.steps().map(|run| Advice::Promote {
+            revision: revision.number,
+            step: run.number(),
+        });
+        promote.into_iter().chain([Advice::Cancel]).collect()
+    }
+
     pub(super) fn advice_for_degraded(&self, revision: &Revision) -> Vec<Advice> {
         let fault = self.request.config.status.fault.as_str();
         if [Diagnosis::REFUSED, Diagnosis::UNSCHEDULABLE].contains(&fault) {
@@ -58,7 +70,13 @@ impl Reporter<'_> {
         }
         let outcome = revision.attempt.known_outcome();
         let mut advice = vec![];
-        if let Some(Outcome::NoProgress | Outcome::HookFailed | Outcome::DeployerFailed) = outcome {
+        if let Some(
+            Outcome::NoProgress
+            | Outcome::HookFailed
+            | Outcome::DeployerFailed
+            | Outcome::GateFailed,
+        ) = outcome
+        {
             advice.push(Advice::ReadLogs);
         }
         advice.extend(self.that_would_work(self.ways_forward(revision, outcome)));
@@ -77,6 +95,10 @@ impl Reporter<'_> {
             _ if revision.has_other_strategy_than(self.request.spec) => vec![Advice::Latest],
             // A new revision has another frozen config, and another name for its deployer pod.
             Some(Unreadable | UnrelatedPod) => vec![Advice::Latest],
+            // A retry takes the policy as it is then.
+            Some(HookFailed) if has_failed_in_a_step(revision) => {
+                vec![Advice::RetryOnceMended(hooks)]
+            }
             Some(HookFailed) if revision.is_undo => vec![Advice::RetryUndoWithoutHooks],
             Some(HookFailed) if is_config_at_fault => vec![Advice::LatestOnceHookIsMended],
             Some(HookFailed) => vec![
@@ -90,7 +112,9 @@ impl Reporter<'_> {
                 let undo = self.undo_of(revision);
                 [Advice::MendTemplate].into_iter().chain(undo).collect()
             }
-            Some(NoProgress | DeployerNotCreated | DeployerNotStarted | DeployerFailed) => {
+            Some(
+                NoProgress | GateFailed | DeployerNotCreated | DeployerNotStarted | DeployerFailed,
+            ) => {
                 vec![Advice::RetryOnceMended(hooks)]
             }
             Some(Complete | Cancelled | Superseded | DeployerLost) | None => {
@@ -119,4 +143,9 @@ impl Reporter<'_> {
         };
         advice.into_iter().filter(is_accepted).collect()
     }
+}
+
+fn has_failed_in_a_step(revision: &Revision) -> bool {
+    let last = revision.progress.hooks.iter().last();
+    matches!(last, Some((HookStage::Step(_), _)))
 }

@@ -2,16 +2,18 @@
 
 mod advice;
 mod rollout;
+mod steps;
 #[cfg(test)]
 mod tests;
 
 pub use advice::Advice;
 pub use rollout::{HookReport, HookState, Pods, Rollout};
 use serde::Serialize;
+pub use steps::{StepState, StepsReport};
 
 use super::request::{Rejected, Request};
 use super::{Action, Change, Effect, Observed, Revision, RolloutState};
-use crate::api::{ConditionKind, ConfigState, Phase, Reason, Time};
+use crate::api::{ConditionKind, ConditionStatus, ConfigState, Phase, Reason, Time};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,13 +25,17 @@ pub struct Report {
     /// The config's `status.state`. It is absent until the daemon has seen the current spec.
     pub state: Option<ConfigState>,
     pub message: String,
-    /// The API server's warnings about the revision's template.
+    /// The API server's warnings about the revision's template, and those about its policy.
     pub warnings: Vec<String>,
     /// Absent while the revision that is waited for does not exist.
     pub rollout: Option<Rollout>,
     /// The daemon has something to do here, and has not done it yet.
     #[serde(skip)]
     pub awaits_daemon: bool,
+    /// It is held back by a policy that may have been mended a moment ago. That leaves the config's
+    /// generation as it is, so nothing shows whether the daemon has seen it.
+    #[serde(skip)]
+    pub may_be_outdated: bool,
     /// What to do next.
     #[serde(skip)]
     pub advice: Vec<Advice>,
@@ -102,10 +108,14 @@ impl Reporter<'_> {
         }
         if let Some(progressing) = config.status.condition(ConditionKind::Progressing) {
             if let Some(reason) = config.status.held_back() {
-                return self.held_back(&progressing.message, self.advice_for_hold(reason));
+                return Report {
+                    may_be_outdated: reason == Reason::PolicyNotReady,
+                    ..self.held_back(&progressing.message, self.advice_for_hold(reason))
+                };
             }
-            if let Some(Reason::AwaitingCancellation | Reason::AwaitingRestore) =
-                progressing.reason()
+            if let Some(
+                Reason::AwaitingCancellation | Reason::AwaitingRestore | Reason::AwaitingTraffic,
+            ) = progressing.reason()
             {
                 return self.report(Standing::Waiting, &progressing.message);
             }
@@ -148,6 +158,10 @@ impl Reporter<'_> {
             RolloutState::InProgress if self.request.spec.paused => {
                 self.held_back(&format!("the rollout of {name} is paused"), None)
             }
+            RolloutState::InProgress if revision.awaits_approval() => Report {
+                advice: self.advice_for_approval(revision),
+                ..self.report(Standing::HeldBack, &revision.approval_message())
+            },
             RolloutState::InProgress => {
                 let activity = match revision.phase {
                     Phase::New if revision.is_podless() => "is about to start",
@@ -162,8 +176,12 @@ impl Reporter<'_> {
             .warnings
             .iter()
             .filter(|_| status.latest_version == revision.number);
+        let policy = status.condition(ConditionKind::PolicyReady);
+        let fault = policy.filter(|condition| condition.status == ConditionStatus::False);
         Report {
             warnings: warnings
+                .chain(status.bypasses())
+                .chain(fault.map(|condition| &condition.message))
                 .map(|warning| text::line(warning, text::MESSAGE))
                 .collect(),
             rollout: Some(Rollout::of(self.request, revision, self.now)),
@@ -206,6 +224,14 @@ impl Reporter<'_> {
     fn is_daemon_behind(&self, revision: &Revision) -> bool {
         if !revision.phase.is_in_progress() {
             return false;
+        }
+        // The next step under a policy depends on objects that a command does not read.
+        if revision.policy.is_some()
+            && revision.state() == RolloutState::InProgress
+            && revision.phase == Phase::Running
+        {
+            let is_at_approval = revision.steps().is_some_and(|run| run.awaits_approval());
+            return is_at_approval && !revision.awaits_approval() && !revision.paused;
         }
         // While the API server refuses the deployer pod, creating it is always the next step.
         if revision.phase == Phase::New && revision.attempt.trouble.is_some() {
@@ -274,6 +300,7 @@ impl Reporter<'_> {
             message: text::line(message, 2 * text::MESSAGE),
             rollout: None,
             awaits_daemon: false,
+            may_be_outdated: false,
             warnings: vec![],
             advice: vec![],
         }

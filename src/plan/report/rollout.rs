@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::api::{HookStage, Phase, Time, names};
+use super::StepsReport;
+use crate::api::{HookStage, Phase, Step, StepsRun, Time, names};
 use crate::plan::request::Request;
 use crate::plan::{Job, Revision, after, rollout, total};
 
@@ -14,6 +15,8 @@ pub struct Rollout {
     pub cause: String,
     pub seconds: Option<i64>,
     pub hooks: Vec<HookReport>,
+    /// Present once the steps of a policy have begun.
+    pub policy: Option<StepsReport>,
     pub pods: Pods,
     /// When it fails unless it gets further.
     pub times_out_at: Option<Time>,
@@ -58,7 +61,11 @@ impl Rollout {
             .history
             .iter()
             .filter(|other| other.number != revision.number);
-        let hooks = HookStage::ALL
+        let of_steps = revision.steps().into_iter().flat_map(StepsRun::hooks);
+        let mut stages = HookStage::ALL.to_vec();
+        stages.extend(of_steps.map(|(stage, _)| stage));
+        stages.sort();
+        let hooks = stages
             .into_iter()
             .filter_map(|stage| hook(request, revision, stage));
         Rollout {
@@ -69,6 +76,7 @@ impl Rollout {
                 .duration(now)
                 .map(|duration| duration.num_seconds()),
             hooks: hooks.collect(),
+            policy: StepsReport::of(revision),
             pods: Pods {
                 desired: revision.desired.unwrap_or(request.spec.replicas),
                 new: revision.counts.pods,
@@ -97,7 +105,7 @@ fn hook(request: &Request, revision: &Revision, stage: HookStage) -> Option<Hook
     }
     let run = revision.progress.hooks.get(stage);
     let Some(run) = run.filter(|_| !revision.is_reopening()) else {
-        revision.spec()?.strategy.hook(stage)?;
+        revision.spec().and(revision.hook(stage))?;
         return report(HookState::Waiting, None);
     };
     match &run.outcome {
@@ -118,7 +126,11 @@ fn times_out_at(revision: &Revision) -> Option<Time> {
     if revision.phase != Phase::Running {
         return rollout::deadline(revision);
     }
-    if revision.paused || revision.progress.hooks.running().is_some() {
+    let step = revision.steps().and_then(StepsRun::current);
+    if revision.paused
+        || step.is_some_and(Step::is_pause)
+        || revision.progress.hooks.running().is_some()
+    {
         return None;
     }
     Some(after(

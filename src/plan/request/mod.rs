@@ -3,11 +3,14 @@
 //! The command line and the API for `oc` both decide here, so they follow the same rules.
 
 mod images;
+mod promote;
 #[cfg(test)]
 mod tests;
 mod undo;
 
 use std::sync::Arc;
+
+pub use promote::Approval;
 
 use super::config::{self, History, Wanted};
 use super::{Action, Amendment, Cancellation, Change, Config, Observed, RolloutState};
@@ -53,6 +56,8 @@ pub enum Rejected {
     NoSuchRevision(u64),
     #[error("there is no earlier Complete revision to go back to")]
     NothingToUndo,
+    #[error("there is nothing to promote: {0}")]
+    NothingToPromote(String),
     #[error("there is no image to roll out: {0}")]
     NoImage(String),
     #[error("{0}")]

@@ -2,7 +2,7 @@
 
 use super::Rollout;
 use crate::api::{Diagnosis, HookStage, Outcome};
-use crate::plan::{Action, ContainerLog, Plan, Pod, Role, diagnosis};
+use crate::plan::{Action, ContainerLog, Plan, Pod, Role, diagnosis, strategy};
 
 impl Rollout<'_> {
     /// Keeps the last lines of the culprit's log. This has to come before the phase Failed is
@@ -23,6 +23,7 @@ impl Rollout<'_> {
     pub(super) fn is_config_at_fault(&self, outcome: Outcome) -> bool {
         match outcome {
             Outcome::NoProgress => self.log_of_application().is_some(),
+            Outcome::GateFailed => true,
             Outcome::HookFailed => {
                 let last = self.revision.progress.hooks.iter().last();
                 last.and_then(|(_, run)| run.outcome.as_ref())
@@ -40,6 +41,10 @@ impl Rollout<'_> {
         let hooks = &self.revision.progress.hooks;
         match outcome {
             Outcome::NoProgress => self.log_of_application(),
+            Outcome::GateFailed => {
+                let (pod, _) = strategy::crashing_pod(self.seen, self.revision)?;
+                diagnosis::of_restarts(pod).map(|(_, log)| log)
+            }
             Outcome::HookFailed => self.log_of_hook(hooks.iter().last()?.0),
             Outcome::DeployerFailed => hooks
                 .running()

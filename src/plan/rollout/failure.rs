@@ -26,6 +26,7 @@ pub enum Failure<'a> {
     Deployer(&'a Pod),
     NoProgress(&'a str),
     Hook(&'a str),
+    Gate(&'a str),
     Cancelled,
 }
 
@@ -54,6 +55,7 @@ impl Rollout<'_> {
             Failure::Deployer(pod) => self.outcome_of_failed_deployer(pod),
             Failure::NoProgress(why) => (Outcome::NoProgress, self.with_cause(why)),
             Failure::Hook(why) => (Outcome::HookFailed, why.to_owned()),
+            Failure::Gate(why) => (Outcome::GateFailed, why.to_owned()),
             Failure::Cancelled if self.revision.is_superseded() => (
                 Outcome::Superseded,
                 Cancellation::Superseded.reason().to_owned(),

@@ -25,6 +25,7 @@ impl Rollout<'_> {
             Next::Exit(Exit::Done | Exit::Reached(_)) => self.complete(None),
             Next::Exit(Exit::NoProgress(why)) => self.fail(Failure::NoProgress(&why)),
             Next::Exit(Exit::HookFailed(why)) => self.fail(Failure::Hook(&why)),
+            Next::Exit(Exit::GateFailed(why)) => self.fail(Failure::Gate(&why)),
             // Earlier rows of the state machine have dealt with every other reason to stand down.
             Next::Exit(Exit::StoodDown(why)) => self.fail(Failure::Unreadable(&why)),
         }

@@ -52,6 +52,9 @@ impl StrategyRun<'_> {
     }
 
     fn follow_replicas(&self) -> Plan {
+        if let Some(plan) = self.follow_replicas_by_policy() {
+            return plan;
+        }
         match self.stage {
             // No pod runs beside the mid hook.
             Stage::Hook(Mid) => return Plan::idle(),

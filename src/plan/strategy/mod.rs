@@ -11,6 +11,7 @@ mod recreate;
 mod resize;
 mod rolling;
 mod stages;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod until;
@@ -18,9 +19,11 @@ mod until;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
+pub use steps::crashing_pod;
 pub use until::Until;
 
 use super::hook::{self, HookContext};
+use super::traffic::Routing;
 use super::{Frozen, Observed, Plan, Revision, RolloutState, last_good};
 use crate::api::{AttemptId, HookStage, Spec, Stage, Time};
 
@@ -52,6 +55,8 @@ pub enum Exit {
     Reached(Until),
     NoProgress(String),
     HookFailed(String),
+    /// Only under a policy, and so never in a deployer pod.
+    GateFailed(String),
     /// The rollout is no longer this deployer's to act on, or never was.
     StoodDown(String),
 }
@@ -61,7 +66,13 @@ type Flow = ControlFlow<Next>;
 
 pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
     match StrategyRun::of(seen, assignment, now) {
-        Ok(run) => run.next(),
+        Ok(run) => {
+            let next_drain = run.next_drain();
+            match run.next() {
+                Next::Do(plan) => Next::Do(plan.and(next_drain)),
+                exit => exit,
+            }
+        }
         Err(exit) => Next::Exit(exit),
     }
 }
@@ -82,13 +93,15 @@ struct StrategyRun<'a> {
     /// The last good revision.
     old: Option<&'a Revision>,
     other_revisions: Vec<&'a Revision>,
+    /// Present under a policy, unless the config is gone or cannot be read.
+    routing: Option<Routing<'a>>,
     now: Time,
 }
 
 impl<'a> StrategyRun<'a> {
     fn of(seen: &'a Observed, assignment: &Assignment, now: Time) -> Result<Self, Exit> {
         let (new, spec) = assigned_revision(seen, assignment)?;
-        let Some(stages) = stages::of(spec.strategy.kind) else {
+        let Some(stages) = stages::of(spec.strategy.kind, new) else {
             let why = "a Custom strategy needs a deployer of its own: set customParams.image";
             return Err(Exit::StoodDown(why.to_owned()));
         };
@@ -97,7 +110,11 @@ impl<'a> StrategyRun<'a> {
         let other_revisions = seen
             .siblings(new)
             .filter(|other| !other.deleting && !is_old(other));
+        let config = seen.config.as_ref().filter(|_| new.policy.is_some());
+        let routing =
+            config.and_then(|config| Some(Routing::of(seen, config, config.spec.as_ref().ok()?)));
         Ok(StrategyRun {
+            routing,
             seen,
             spec,
             stages,
@@ -112,12 +129,15 @@ impl<'a> StrategyRun<'a> {
     }
 
     fn next(mut self) -> Next {
-        if let Some(why) = hook::fatal_failure(&self.spec.strategy, &self.new.progress) {
+        if let Some(why) = hook::fatal_failure(self.new) {
             return Next::Exit(Exit::HookFailed(why.to_owned()));
+        }
+        if let Break(next) = self.check_crashes() {
+            return next;
         }
         // A hook that has started is followed to its end, even if the rollout is paused.
         if let Some((stage, run)) = self.new.progress.hooks.running() {
-            self.stage = Stage::Hook(stage);
+            self.stage = Stage::of_hook(stage);
             if let Some(hook) = self.hook(stage) {
                 return Next::Do(self.hold(hook.follow(run)));
             }
@@ -128,7 +148,7 @@ impl<'a> StrategyRun<'a> {
                 .hook(stage)
                 .and_then(|hook| hook.stop_if_abandoned(run))
             {
-                self.stage = Stage::Hook(stage);
+                self.stage = Stage::of_hook(stage);
                 return Next::Do(self.hold(stopping));
             }
         }
@@ -169,7 +189,7 @@ impl<'a> StrategyRun<'a> {
     /// `None` if the strategy has no hook at `stage`.
     fn hook(&self, stage: HookStage) -> Option<HookContext<'a>> {
         Some(HookContext {
-            hook: self.spec.strategy.hook(stage)?,
+            hook: self.new.hook(stage)?,
             stage,
             seen: self.seen,
             revision: self.new,

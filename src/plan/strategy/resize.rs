@@ -46,6 +46,10 @@ impl StrategyRun<'_> {
             // would meet a conflict. So read that revision before writing to any other.
             plan = self.seen.confirm(self.new.id.read(), plan.and(others));
         }
+        // Before its steps, a rollout may have to wait for what an earlier one left in a Service.
+        if let Some(routing) = self.routing.as_ref().filter(|_| self.new.steps().is_none()) {
+            plan = routing.confirm(plan);
+        }
         self.confirm_older_revisions(plan)
     }
 
@@ -58,14 +62,14 @@ impl StrategyRun<'_> {
         }
         match self.old {
             // Its rollout emptied every revision before it, so only this one can have pods.
-            Some(old) if old.number == self.new.number - 1 => {
+            Some(old) if old.number == self.new.number - 1 && !old.is_routed() => {
                 self.seen.confirm(old.id.read(), then)
             }
             _ => self.seen.confirm(Read::Revisions, then),
         }
     }
 
-    fn own_size(&self, targets: &[Target]) -> Option<u32> {
+    pub(super) fn own_size(&self, targets: &[Target]) -> Option<u32> {
         let own = targets
             .iter()
             .find(|target| target.revision.number == self.new.number);

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::{Flow, StrategyRun, Until};
-use crate::api::{Amount, Split, Time};
+use crate::api::{Amount, Split, Stage, Time};
 use crate::plan::scaling::{Scaling, Target};
 use crate::plan::{Plan, Revision, after, total};
 
@@ -26,11 +26,15 @@ impl StrategyRun<'_> {
         if let Some(Until::Percent(percent @ ..100)) = self.until {
             let part = Amount::Percent(percent.into()).rounded_up(self.desired);
             // An earlier run may have been told to go further, and is not undone.
-            self.step_towards(part.max(self.new.replicas.min(self.desired)))?;
+            let new = part.max(self.new.replicas.min(self.desired));
+            self.step_towards(Split { new, old: 0 })?;
             self.await_available(part)?;
             self.stop_if_asked(Until::Percent(percent))?;
         }
-        self.step_towards(self.desired)?;
+        self.step_towards(Split {
+            new: self.desired,
+            old: 0,
+        })?;
         self.await_available(self.desired)?;
         if !self.older().all(Revision::is_empty) {
             return self.wait("old pods have not been removed");
@@ -70,17 +74,22 @@ impl StrategyRun<'_> {
     }
 
     pub(super) fn scaling(&self, sizes: Split) -> Scaling<'_> {
+        let mut bounds = self.spec.strategy.bounds(self.desired);
+        // A step of a config with one replica has two pods, whatever maxSurge is.
+        if self.stage == Stage::Steps {
+            bounds.ceiling = bounds.ceiling.max(sizes.new.saturating_add(sizes.old));
+        }
         Scaling {
             to: Target::new(self.new, sizes.new),
             from: self.old.map(|old| Target::new(old, sizes.old)),
             other_revisions: self.other_revisions.clone(),
-            bounds: self.spec.strategy.bounds(self.desired),
+            bounds,
         }
     }
 
-    /// Moves as many pods to the new revision as the bounds allow now, up to `size`.
-    fn step_towards(&self, size: u32) -> Flow {
-        let targets = self.scaling(Split { new: size, old: 0 }).next();
+    /// Moves as many pods to the new revision as the bounds allow now, up to `sizes`.
+    pub(super) fn step_towards(&self, sizes: Split) -> Flow {
+        let targets = self.scaling(sizes).next();
         match self.next_step_at() {
             Some(at) if self.now < at && !targets.is_empty() => Break(Plan::wake(at).into()),
             _ => self.resize(targets),

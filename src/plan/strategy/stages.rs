@@ -5,11 +5,20 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{Exit, Flow, Next, StrategyRun, Until};
 use crate::api::HookStage::{Mid, Post, Pre};
 use crate::api::{HookStage, Stage, StrategyKind};
+use crate::plan::Revision;
 
 const ROLLING: &[Stage] = &[
     Stage::Prepare,
     Stage::Hook(Pre),
     Stage::Replace,
+    Stage::Hook(Post),
+    Stage::Verify,
+];
+
+const ROLLING_BY_POLICY: &[Stage] = &[
+    Stage::Prepare,
+    Stage::Hook(Pre),
+    Stage::Steps,
     Stage::Hook(Post),
     Stage::Verify,
 ];
@@ -26,8 +35,9 @@ const RECREATE: &[Stage] = &[
 ];
 
 /// `None` for Custom, whose stages only its own deployer knows.
-pub(super) fn of(kind: StrategyKind) -> Option<&'static [Stage]> {
+pub(super) fn of(kind: StrategyKind, revision: &Revision) -> Option<&'static [Stage]> {
     match kind {
+        StrategyKind::Rolling if revision.policy.is_some() => Some(ROLLING_BY_POLICY),
         StrategyKind::Rolling => Some(ROLLING),
         StrategyKind::Recreate => Some(RECREATE),
         StrategyKind::Custom => None,
@@ -45,13 +55,16 @@ impl StrategyRun<'_> {
             self.fail_if_faulty_pods_are_scaled_away()?;
         }
         match self.stage {
+            Stage::Prepare if self.is_steered() => self.size_for_traffic(),
             Stage::Prepare if self.is_rolling() => self.shrink_other_revisions(),
             Stage::Prepare => self.stop_other_revisions(),
             Stage::Hook(stage) => self.start_hook(stage),
+            Stage::Steps => self.run_steps(),
             Stage::Replace => self.replace_pods(),
             Stage::StopOld => self.stop_old_pods(),
             Stage::FirstPod => self.start_first_pod(),
             Stage::AllPods => self.start_all_pods(),
+            Stage::Verify if self.is_steered() => self.drain_old_revision(),
             // `replicas` may have changed during the post hook, or a pod may have failed.
             Stage::Verify if self.is_rolling() => self.replace_pods(),
             Stage::Verify => self.start_all_pods(),
@@ -60,7 +73,7 @@ impl StrategyRun<'_> {
 
     /// With no pods wanted, any rollout completes. One that is known not to work would then become
     /// the last good revision, and would get all the pods when the config is scaled up again.
-    fn fail_if_faulty_pods_are_scaled_away(&self) -> Flow {
+    pub(super) fn fail_if_faulty_pods_are_scaled_away(&self) -> Flow {
         let best = self.new.progress.best.as_ref();
         let has_worked = self.new.available() > 0 || best.is_some_and(|best| best.available > 0);
         let is_faulty = self.new.replicas > 0 && self.new.attempt.trouble.is_some() && !has_worked;
@@ -82,8 +95,8 @@ impl StrategyRun<'_> {
             Stage::Hook(Mid) => Some(Until::Mid),
             // Recreate starts all the other pods at once, so any share below 100% stops here.
             Stage::FirstPod if self.checks_first_pod() => Some(Until::Percent(99)),
-            Stage::Replace | Stage::AllPods => Some(Until::Percent(100)),
-            Stage::FirstPod | Stage::Hook(Post) | Stage::Verify => None,
+            Stage::Steps | Stage::Replace | Stage::AllPods => Some(Until::Percent(100)),
+            Stage::FirstPod | Stage::Hook(Post | HookStage::Step(_)) | Stage::Verify => None,
         }
     }
 
@@ -93,10 +106,10 @@ impl StrategyRun<'_> {
 
     /// Whether the strategy has a hook at `stage` that this attempt has not started.
     pub(super) fn is_hook_due(&self, stage: HookStage) -> bool {
-        self.spec.strategy.hook(stage).is_some() && self.new.progress.hooks.get(stage).is_none()
+        self.new.hook(stage).is_some() && self.new.progress.hooks.get(stage).is_none()
     }
 
-    fn start_hook(&self, stage: HookStage) -> Flow {
+    pub(super) fn start_hook(&self, stage: HookStage) -> Flow {
         match self.hook(stage) {
             Some(hook) if self.is_hook_due(stage) => Break(Next::Do(hook.start())),
             _ => Continue(()),

@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 use super::objects::Objects;
 use super::process::{Controller, Worker};
 use super::scenario::TIMEOUT;
+use super::traffic_audit::TrafficAudit;
 use super::user;
 use super::world::{Seat, World};
 use crate::api::{AttemptId, FailurePolicy, HookStage, Outcome, Phase, StrategyKind, Time, names};
@@ -27,6 +28,9 @@ pub enum Promise {
     RollingBounds,
     NoOverlap,
     ReadyMeansComplete,
+    WeightNeedsPods,
+    DrainsFirst,
+    PausesHold,
     // These hold once the faults stop, and `convergence` judges them.
     RolloutsEnd,
     SizesSettle,
@@ -34,6 +38,8 @@ pub enum Promise {
     LastTemplateIsTried,
     StatusCatchesUp,
     WritesStop,
+    WeightSettles,
+    NoServiceIsLeft,
 }
 
 /// Says who has the right to scale: one deployer of the latest revision or, once that rollout has
@@ -72,6 +78,7 @@ pub struct Audit {
     pub overtaken: bool,
     /// How many ready pods something other than rolloutd has deleted.
     pub replicas_lost: u32,
+    pub traffic: TrafficAudit,
     /// When the latest rollout came to want its current deployer.
     wanted_at: Time,
     furthest: Furthest,
@@ -84,7 +91,7 @@ pub struct Audit {
 }
 
 impl World {
-    fn require(&mut self, promise: Promise, holds: bool) {
+    pub fn require(&mut self, promise: Promise, holds: bool) {
         let involves_several_objects = matches!(
             promise,
             Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap
@@ -206,7 +213,10 @@ impl World {
             self.audit.wanted_at = decided_at;
         }
         let furthest = &mut self.audit.furthest;
-        let is_further = new.replicas > furthest.size || new.progress.hooks != old.progress.hooks;
+        let step = |revision: &Revision| revision.steps().map(|run| run.position);
+        let is_further = new.replicas > furthest.size
+            || new.progress.hooks != old.progress.hooks
+            || step(new) != step(old);
         if is_retry {
             *furthest = Furthest {
                 at: decided_at,
@@ -300,7 +310,8 @@ impl World {
     }
 
     fn audit_bounds(&mut self, old: &Revision, new: &Revision) {
-        let Some((surge, unavailable)) = self.scenario.rolling_bounds() else {
+        let bounds = self.scenario.rolling_bounds();
+        let Some((surge, unavailable)) = bounds.filter(|_| !self.has_traffic()) else {
             return;
         };
         // A new `replicas` takes a while to reach whoever scales, so every one so far is allowed.

@@ -12,10 +12,11 @@ use super::stories::{
     CANCEL, EDIT, PRE_HOOK, RECREATE, RECREATE_ROLLBACK, ROLLBACK, SCALE_IN_HOOK, SURGE,
 };
 use super::world::World;
-use crate::api::{Progress, Status, Time};
+use crate::api::{Passes, Progress, Status, StepsRun, Time};
 use crate::plan::strategy::Next;
 use crate::plan::{
-    Action, Change, Creation, Effect, Kind, Observed, Plan, PodPhase, Read, Role, SECOND, rollout,
+    Acceptance, Action, Change, Creation, Effect, Kind, Observed, Plan, PodPhase, Read, Role,
+    SECOND, rollout,
 };
 use crate::wire::request::{Reply, Request};
 
@@ -45,6 +46,19 @@ pub enum Bug {
     IgnoresReplicasWhileHeld,
     /// A new generation is noted as observed before its conditions are worked out.
     ObservesGenerationFirst,
+    /// A revision's pods count as available as soon as they are asked for, and as endpoints too.
+    TakesPodsForAvailable,
+    /// Weights count as having been in place for ever.
+    SkipsDrain,
+    /// A route counts as accepted as soon as it is written.
+    TrustsRouter,
+    /// A promotion passes whichever pause the rollout is at.
+    PromotesAnyPause,
+    /// A promotion outlasts a retry.
+    PromotesAnyAttempt,
+    /// The route is not written after a rollout has failed.
+    NeverShiftsBack,
+    DeletesNoService,
 }
 
 impl Bug {
@@ -81,6 +95,7 @@ impl Bug {
         }
         let mut seen = seen.clone();
         self.distort(&mut seen, now);
+        self.distort_policy(&mut seen);
         let mut next = decide(&seen, now);
         if let Next::Do(plan) = &mut next {
             if self == Bug::SetsNoTimers {
@@ -138,6 +153,38 @@ impl Bug {
         }
     }
 
+    fn distort_policy(self, seen: &mut Observed) {
+        let latest = Arc::make_mut(seen.revisions.last_mut().unwrap());
+        let (step, retries) = (latest.steps().map(StepsRun::number), latest.attempt.retries);
+        match (self, &mut latest.promotion) {
+            (Bug::TakesPodsForAvailable, _) => {
+                latest.counts.available = latest.replicas;
+                for slice in &mut seen.endpoints {
+                    Arc::make_mut(slice).has_ready = true;
+                }
+            }
+            (Bug::SkipsDrain, _) => {
+                let claims = seen
+                    .services
+                    .iter_mut()
+                    .flat_map(|it| &mut Arc::make_mut(it).claim);
+                for settled_at in claims.flat_map(|claim| &mut claim.record.settled_at) {
+                    *settled_at = Time::UNIX_EPOCH;
+                }
+            }
+            (Bug::TrustsRouter, _) => {
+                for route in &mut seen.routes {
+                    Arc::make_mut(route).acceptance = Acceptance::Current;
+                }
+            }
+            (Bug::PromotesAnyPause, Some(promotion)) => {
+                promotion.passes = step.map_or(promotion.passes, Passes::Step);
+            }
+            (Bug::PromotesAnyAttempt, Some(promotion)) => promotion.retries = retries,
+            _ => {}
+        }
+    }
+
     fn drops(self, controller: &Controller, action: &Action) -> bool {
         match (self, action) {
             (Bug::NeverRollsBack, Action::Edit { .. }) => matches!(controller, Controller::Config),
@@ -145,6 +192,11 @@ impl Bug {
                 true
             }
             (Bug::KeepsNoStatus, Action::SetStatus { .. }) => true,
+            (Bug::NeverShiftsBack, Action::SetRoute { wanted, .. }) => {
+                let turn = wanted.record.written_for;
+                turn.is_some_and(|turn| turn.ended) && wanted.backends[0].0 == "web-1"
+            }
+            (Bug::DeletesNoService, Action::Delete { object, .. }) => object.kind == Kind::Service,
             _ => false,
         }
     }
@@ -216,7 +268,7 @@ impl World {
 
 /// The scenario has to pass without the bug, so that it is the bug that is caught.
 #[track_caller]
-fn assert_caught(bug: Bug, promise: Promise, scenario: Scenario) {
+pub fn assert_caught(bug: Bug, promise: Promise, scenario: Scenario) {
     assert_holds(scenario);
     assert_breaks(
         promise,

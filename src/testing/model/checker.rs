@@ -12,6 +12,7 @@ use super::witnesses::Witness;
 use super::world::World;
 use crate::api::keys;
 use crate::driver::Step;
+use crate::testing::api_server::key;
 use crate::wire::request::Request;
 
 const SAFE: &str = "safe";
@@ -146,10 +147,10 @@ fn describe(world: &World, next: &Move) -> String {
 
 fn describe_request(request: &Request) -> String {
     match request {
-        Request::Get(name) => format!("read {}", name.name),
+        Request::Get(name) => format!("read {}", key(name.kind, &name.name)),
         Request::List(watch) => format!("list {watch}"),
-        Request::Create { name, .. } => format!("create {}", name.name),
-        Request::Delete { object, .. } => format!("delete {}", object.name),
+        Request::Create { name, .. } => format!("create {}", key(name.kind, &name.name)),
+        Request::Delete { object, .. } => format!("delete {}", key(object.kind, &object.name)),
         Request::Patch { object, patch, .. } => {
             let headlines = [
                 &patch["spec"]["replicas"],
@@ -157,7 +158,7 @@ fn describe_request(request: &Request) -> String {
             ];
             match headlines.into_iter().find(|value| !value.is_null()) {
                 Some(value) => format!("set {} to {value}", object.name),
-                None => format!("edit {}", object.name),
+                None => format!("edit {}", key(object.kind, &object.name)),
             }
         }
         other => format!("{other:?}"),

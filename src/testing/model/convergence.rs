@@ -4,6 +4,7 @@
 //! run until nothing is left to do, and its end is judged.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -55,6 +56,10 @@ impl Convergence {
             path.push(world.digest());
             match world.make(&world.next_work().unwrap_or(Move::Tick)) {
                 Some(next) => world = next,
+                // So is a manual pause.
+                None if world.allows(Request::Promote) => {
+                    world = world.after(|world| world.ask(Request::Promote));
+                }
                 None if !world.writes_every_status => world.writes_every_status = true,
                 None => {
                     judge_end(&world).map_err(|promise| (promise, Box::new(world)))?;
@@ -79,6 +84,7 @@ fn judge_end(world: &World) -> Result<(), Promise> {
     if latest.template != spec.template.fingerprint {
         return Err(Promise::LastTemplateIsTried);
     }
+    world.judge_traffic()?;
     let serving = objects
         .revisions()
         .rfind(|revision| revision.phase == Phase::Complete);
@@ -123,13 +129,19 @@ fn check_hold(start: &World) -> Result<(), Breach> {
 }
 
 fn is_held(latest: &Revision) -> bool {
-    let is_holding =
-        latest.progress.paused_at.is_some() || latest.progress.hooks.running().is_some();
+    let is_holding = latest.progress.paused_at.is_some()
+        || latest.progress.hooks.running().is_some()
+        || latest.awaits_approval();
     latest.state() == RolloutState::InProgress && is_holding
 }
 
 fn follows_replicas(world: &World) -> bool {
     let (objects, spec) = (&world.server.objects, world.server.spec());
+    if objects.latest().is_routed() {
+        let is_serving = |revision: &&Arc<Revision>| revision.phase == Phase::Complete;
+        let serving = objects.revisions().rfind(is_serving).unwrap();
+        return serving.replicas == spec.replicas && objects.latest().replicas <= spec.replicas;
+    }
     let total: u32 = objects.revisions().map(|revision| revision.replicas).sum();
     let bounds = spec.strategy.bounds(spec.replicas);
     // Recreate runs too few pods by design, from the end of the pre hook to the post hook.

@@ -12,7 +12,10 @@ use serde_json::Value;
 use super::objects::Objects;
 use crate::api::{Attempt, Spec};
 use crate::driver::{Driver, Pass, Step};
-use crate::plan::{Config, Creation, Frozen, Identity, Object, Observed, Pod, Revision, Tried};
+use crate::plan::{
+    Claim, Config, Creation, Frozen, Identity, Object, Observed, Pod, Revision, Route, Service,
+    Tried,
+};
 use crate::testing::FixedDelay;
 use crate::wire::request::Request;
 
@@ -22,7 +25,13 @@ pub fn of_object(object: &Object) -> u64 {
         Object::Config(config) => hash_config(config, &mut hasher),
         Object::Revision(revision) => hash_revision(revision, &mut hasher),
         Object::Pod(pod) => hash_pod(pod, &mut hasher),
-        Object::Job(_) | Object::Stream(_) => unreachable!("no scenario has one"),
+        // A scenario's policy never changes.
+        Object::Policy(policy) => hash_identity(&policy.id, &mut hasher),
+        Object::Service(service) => hash_service(service, &mut hasher),
+        Object::Route(route) => hash_route(route, &mut hasher),
+        Object::Job(_) | Object::Stream(_) | Object::Endpoints(_) => {
+            unreachable!("no scenario stores one")
+        }
     }
     hasher.finish()
 }
@@ -108,6 +117,8 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         has_custom_deployer,
         skips_hooks,
         is_undo,
+        policy,
+        promotion,
         // It follows from the phase, as the strategy is the same throughout a search.
         failed_strategy: _,
         executor,
@@ -123,7 +134,7 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         pod_refusal,
     } = revision;
     hash_identity(id, hasher);
-    (has_custom_deployer, skips_hooks, is_undo).hash(hasher);
+    (has_custom_deployer, skips_hooks, is_undo, policy, promotion).hash(hasher);
     (
         config,
         number,
@@ -199,6 +210,45 @@ fn hash_pod(pod: &Pod, hasher: &mut impl Hasher) {
         .hash(hasher);
 }
 
+fn hash_claim(claim: &Option<Claim>, hasher: &mut impl Hasher) {
+    let Claim {
+        config,
+        controller,
+        other_owners,
+        record,
+    } = claim.as_ref().unwrap();
+    (config, controller, other_owners.len(), record).hash(hasher);
+}
+
+fn hash_service(service: &Service, hasher: &mut impl Hasher) {
+    let Service {
+        id,
+        claim,
+        role,
+        selector,
+        ports,
+    } = service;
+    hash_identity(id, hasher);
+    hash_claim(claim, hasher);
+    (role, selector, ports).hash(hasher);
+}
+
+fn hash_route(route: &Route, hasher: &mut impl Hasher) {
+    let Route {
+        id,
+        claim,
+        // It is the same throughout a search.
+        created: _,
+        attachment,
+        backends,
+        has_other_rules,
+        acceptance,
+    } = route;
+    hash_identity(id, hasher);
+    hash_claim(claim, hasher);
+    (attachment, backends, has_other_rules, acceptance).hash(hasher);
+}
+
 pub fn hash_driver(driver: &Driver<FixedDelay>, server: &Objects, hasher: &mut impl Hasher) {
     let Driver {
         actor,
@@ -261,10 +311,15 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         config,
         revisions,
         pods,
+        policy,
+        services,
+        routes,
+        endpoints,
         departed,
         confirmed,
         // No scenario has any of these.
         jobs: _,
+        unavailable: _,
         stream: _,
         sources: _,
         answers: _,
@@ -278,12 +333,23 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
     let configs = config.iter().cloned().map(Object::Config);
     let revisions = revisions.iter().cloned().map(Object::Revision);
     let pods = pods.iter().cloned().map(Object::Pod);
+    let services = services.iter().cloned().map(Object::Service);
+    let routes = routes.iter().cloned().map(Object::Route);
     let hash_of_copy = |object: Object| match server.version_of(object.id()) {
         Some(current) => current.stored.digest,
         None => !of_object(&object),
     };
     // A sum does not depend on the order of the pods, which no decision does either.
-    let objects = configs.chain(revisions).chain(pods).map(hash_of_copy);
+    let objects = configs
+        .chain(revisions)
+        .chain(pods)
+        .chain(services)
+        .chain(routes)
+        .map(hash_of_copy);
+    policy.is_some().hash(hasher);
+    for slice in endpoints {
+        (&slice.service, slice.has_ready).hash(hasher);
+    }
     objects.fold(0, u64::wrapping_add).hash(hasher);
     (
         departed.as_ref().map(|pod| (&pod.id.name, pod.attempt_id)),
@@ -314,7 +380,7 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
             part,
             patch,
         } => {
-            (&object.name, is_current(object), part).hash(hasher);
+            (object.kind, &object.name, is_current(object), part).hash(hasher);
             hash_json(patch, hasher);
         }
         Request::Delete { object, grace } => (&object.name, is_current(object), grace).hash(hasher),

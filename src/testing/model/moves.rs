@@ -31,6 +31,8 @@ pub enum Move {
     Sync(String),
     /// This pod's node takes its next step.
     Advance(String),
+    /// The router takes up the route as it is now, and says so in the route's status.
+    Reload,
     /// SIGTERM reaches the process with this index.
     Terminate(usize),
     /// Time passes until the next timer. This happens only when nothing else can.
@@ -124,6 +126,9 @@ impl World {
         for pod in objects.pods().filter(|pod| self.can_advance(pod)) {
             moves.push(Move::Advance(pod.id.name.clone()));
         }
+        if self.is_router_behind() {
+            moves.push(Move::Reload);
+        }
         for seat in self.seats() {
             if self.worker(seat).next_step().is_some() {
                 moves.push(Move::Send(seat, Fate::Answered));
@@ -180,7 +185,7 @@ impl World {
 
     fn faults_between_passes(&self) -> Vec<Move> {
         let mut moves = vec![Move::Crash];
-        if self.server.objects.latest().phase.is_in_progress() {
+        if self.server.objects.latest().phase.is_in_progress() || self.is_router_behind() {
             moves.extend(LEAPS.map(|span| Move::Leap(TimeDelta::milliseconds(span))));
         }
         for (index, process) in self.processes.iter().enumerate() {
@@ -248,6 +253,7 @@ impl World {
             }
             Move::Sync(revision) => self.sync(revision),
             Move::Advance(pod) => self.advance(pod),
+            Move::Reload => self.reload_router(),
             Move::Terminate(process) => self.terminate(*process),
             Move::Ask(request) => {
                 self.asked += 1;
@@ -282,7 +288,7 @@ impl World {
     }
 
     fn standby_takes_over(&mut self) {
-        let mut leader = Process::daemon(self.unused_actors());
+        let mut leader = Process::daemon(self.unused_actors(), &self.scenario);
         leader.lagging.extend(self.standby.take());
         self.processes.insert(0, leader);
     }

@@ -172,7 +172,7 @@ impl World {
             Exit::Done | Exit::Reached(_) => self.end_process(process, 0, ""),
             Exit::NoProgress(why) => self.end_process(process, EXIT_NO_PROGRESS, why),
             Exit::HookFailed(why) => self.end_process(process, EXIT_HOOK_FAILED, why),
-            Exit::StoodDown(_) => self.end_process(process, 1, ""),
+            Exit::StoodDown(_) | Exit::GateFailed(_) => self.end_process(process, 1, ""),
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::stored::Stored;
 use crate::plan::{Config, Identity, Object, Observed, OwnerRevision, Pod, Revision, Version};
+use crate::testing::api_server::key;
 use crate::wire::Watch;
 
 /// One version of an object.
@@ -23,6 +24,10 @@ impl Entry {
             Object::Pod(pod) => Arc::make_mut(pod).id.version = version,
             Object::Job(job) => Arc::make_mut(job).id.version = version,
             Object::Stream(stream) => Arc::make_mut(stream).id.version = version,
+            Object::Policy(policy) => Arc::make_mut(policy).id.version = version,
+            Object::Service(service) => Arc::make_mut(service).id.version = version,
+            Object::Endpoints(endpoints) => Arc::make_mut(endpoints).id.version = version,
+            Object::Route(route) => Arc::make_mut(route).id.version = version,
         }
         Arc::new(Entry {
             watch: Watch::of(&object),
@@ -32,7 +37,7 @@ impl Entry {
     }
 
     pub fn name(&self) -> &str {
-        &self.object.id().name
+        &self.stored.key
     }
 }
 
@@ -47,7 +52,7 @@ impl Objects {
 
     /// `None` if the object has another version here, or is absent.
     pub fn version_of(&self, id: &Identity) -> Option<&Arc<Entry>> {
-        self.get(&id.name)
+        self.get(&key(id.kind, &id.name))
             .filter(|entry| entry.object.id().version == id.version)
     }
 
@@ -84,8 +89,8 @@ impl Objects {
     }
 
     pub fn config(&self) -> &Arc<Config> {
-        let Object::Config(config) = &self.0[0].object else {
-            panic!("the config's name sorts first")
+        let Some(Object::Config(config)) = self.get("web").map(|entry| &entry.object) else {
+            panic!("there is no config")
         };
         config
     }

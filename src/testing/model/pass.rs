@@ -1,6 +1,8 @@
 //! The model's loop around the production driver. It takes a pass one request at a time, so that
 //! anything else can happen between two requests.
 
+use std::borrow::Cow;
+
 use super::bugs::Bug;
 use super::process::{Controller, Worker};
 use super::world::{Seat, World};
@@ -132,7 +134,7 @@ impl World {
             Controller::Rollout => rollout::next(seen, now).into(),
             Controller::Deployer(assignment) => strategy::next(seen, assignment, now),
             Controller::Config => {
-                let mut plan = config::next(seen, now);
+                let mut plan = config::next(&without_bypasses(seen), now);
                 plan.effects
                     .retain(|effect| match (&effect.action, &seen.config) {
                         (Action::SetStatus { status, .. }, Some(config)) => {
@@ -202,7 +204,7 @@ impl World {
             },
         ) = &result
         {
-            let entry = self.server.objects.get(&object.id().name).unwrap();
+            let entry = self.server.objects.version_of(object.id()).unwrap();
             self.processes[seat.process].learn(entry);
         }
         result
@@ -227,7 +229,18 @@ impl World {
         if result.is_ok() {
             worker.note_recorded(&call.effect.action);
             self.audit_write(seat, worker, &call.effect.action, &before);
+            self.audit_policy_write(&call.effect.action, &before);
         }
         result
     }
+}
+
+/// The user has no Services or routes of their own, and looking for them feeds only the status.
+fn without_bypasses(seen: &Observed) -> Cow<'_, Observed> {
+    let mut seen = Cow::Borrowed(seen);
+    if seen.policy.is_some() {
+        let reads = [Read::OtherServices, Read::OtherRoutes];
+        seen.to_mut().confirmed.extend(reads);
+    }
+    seen
 }

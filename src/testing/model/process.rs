@@ -7,6 +7,7 @@ use chrono::TimeDelta;
 
 use super::digest;
 use super::objects::{Entry, Objects};
+use super::scenario::Scenario;
 use crate::api::{Progress, Spec, Time, names};
 use crate::driver::{Driver, Step};
 use crate::plan::strategy::Assignment;
@@ -83,20 +84,24 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn daemon([first_actor, second_actor]: [String; 2]) -> Process {
+    pub fn daemon([first_actor, second_actor]: [String; 2], scenario: &Scenario) -> Process {
         let workers = vec![
             Worker::new(Controller::Rollout, first_actor),
             Worker::new(Controller::Config, second_actor),
         ];
-        Process::new(
-            workers,
-            vec![
-                Watch::Configs,
-                Watch::Revisions,
-                Watch::AppPods,
-                Watch::RolloutPods,
-            ],
-        )
+        let mut watches = vec![
+            Watch::Configs,
+            Watch::Revisions,
+            Watch::AppPods,
+            Watch::RolloutPods,
+        ];
+        watches.extend(
+            scenario
+                .release
+                .iter()
+                .flat_map(|release| release.watches()),
+        );
+        Process::new(workers, watches)
     }
 
     pub fn deployer(pod: &Pod, revision: &Revision, spec: &Spec, actor: String) -> Process {
@@ -154,7 +159,8 @@ impl Process {
     }
 
     fn is_watched(&self, entry: &Entry, server: &Objects) -> bool {
-        if !self.watches.contains(&entry.watch) {
+        // The policy never changes, so its watch has no way to lag.
+        if !self.watches.contains(&entry.watch) && entry.watch != Watch::Policies {
             return false;
         }
         // A deployer watches the hooks of its own revision only.

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::bugs::Bug;
+use super::policies::Release;
 use super::user::Request;
 use super::witnesses::Witness;
 use crate::api::{Executor, FailurePolicy, HookStage};
@@ -49,6 +50,8 @@ pub struct Scenario {
     pub replicas: u32,
     pub hooks: &'static [HookStage],
     pub policy: FailurePolicy,
+    /// The config's RolloutPolicy.
+    pub release: Option<Release>,
     /// The revision whose pods never become ready.
     pub broken: Option<u64>,
     /// What the user does, in this order, each at any moment or never.

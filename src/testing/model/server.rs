@@ -10,8 +10,9 @@ use super::stored::Stored;
 use crate::api::{Spec, Time};
 use crate::driver::{Failure, FailureKind};
 use crate::plan::{Grace, Kind, Role, Version};
-use crate::testing::api_server::{check_preconditions, failure};
+use crate::testing::api_server::{check_preconditions, endpoints, failure, key};
 use crate::testing::fixtures::at;
+use crate::wire::Watch;
 use crate::wire::request::{Reply, Request};
 
 const GRACE_PERIOD: TimeDelta = TimeDelta::seconds(10);
@@ -35,7 +36,10 @@ impl Server {
     /// `None` if the request is a write.
     pub fn read(&self, request: &Request) -> Option<Reply> {
         match request {
-            Request::Get(name) => Some(self.reply_with(&name.name)),
+            Request::Get(name) => Some(self.reply_with(&key(name.kind, &name.name))),
+            Request::List(Watch::Endpoints) => {
+                Some(Reply::List(endpoints(&self.objects.observed())))
+            }
             Request::List(watch) => {
                 let entries = self.objects.only(*watch).0;
                 Some(Reply::List(
@@ -47,27 +51,28 @@ impl Server {
     }
 
     pub fn write(&mut self, request: &Request) -> Result<Reply, Failure> {
-        let stored = |name| self.objects.get(name).map(|entry| entry.object.id());
+        let stored = |kind, name| Some(self.objects.get(&key(kind, name))?.object.id());
         match request {
-            Request::Create { name, .. } if stored(&name.name).is_some() => {
+            Request::Create { name, .. } if stored(name.kind, &name.name).is_some() => {
                 Err(failure(FailureKind::AlreadyExists, "it already exists"))
             }
             Request::Create { name, object, .. } => {
                 self.create(name.kind, object);
-                let created = self.objects.get(&name.name);
+                let created = self.objects.get(&key(name.kind, &name.name));
                 Ok(Reply::Created {
                     object: created.map(|entry| entry.object.clone()),
                     warnings: vec![],
                 })
             }
             Request::Patch { object, patch, .. } => {
-                check_preconditions(request, stored(&object.name))?;
-                self.patch(&object.name, patch);
-                Ok(self.reply_with(&object.name))
+                check_preconditions(request, stored(object.kind, &object.name))?;
+                let name = key(object.kind, &object.name);
+                self.patch(&name, patch);
+                Ok(self.reply_with(&name))
             }
             Request::Delete { object, grace } => {
-                check_preconditions(request, stored(&object.name))?;
-                self.delete(&object.name, *grace);
+                check_preconditions(request, stored(object.kind, &object.name))?;
+                self.delete(&key(object.kind, &object.name), *grace);
                 Ok(Reply::Empty)
             }
             other => unreachable!("no scenario leads to {other:?}"),
@@ -112,7 +117,9 @@ impl Server {
     }
 
     pub fn delete(&mut self, name: &str, grace: Grace) {
-        let pod = self.objects.pod(name).expect("only pods are deleted");
+        let Some(pod) = self.objects.pod(name) else {
+            return self.objects.remove(name);
+        };
         if grace == Grace::None || pod.is_terminal() {
             self.objects.remove(name);
         } else if pod.deletion_deadline.is_none() {

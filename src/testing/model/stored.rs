@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::digest;
 use crate::plan::{Kind, Object};
-use crate::testing::api_server::{entry, patched};
+use crate::testing::api_server::{entry, key, patched};
 
 pub struct Stored {
     /// Without a resourceVersion, which differs from one history to another.
@@ -21,6 +21,8 @@ pub struct Stored {
     /// Equal only for equal JSON.
     id: u64,
     pub view: Object,
+    /// See [`key`].
+    pub key: String,
     pub generation: i64,
     /// Equal for contents that no decision can tell apart.
     pub digest: u64,
@@ -45,6 +47,7 @@ impl Stored {
                 id,
                 generation: object["metadata"]["generation"].as_i64().unwrap(),
                 digest: digest::of_object(&view),
+                key: key(kind, &view.id().name),
                 view,
             })
         };

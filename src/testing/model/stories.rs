@@ -14,6 +14,7 @@ pub const SURGE: Scenario = Scenario {
     replicas: 1,
     hooks: &[],
     policy: FailurePolicy::Abort,
+    release: None,
     broken: None,
     script: &[],
     faults: &[],

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::world::World;
-use crate::api::Phase;
+use crate::api::{Passes, Phase, Promotion, keys};
 use crate::plan::request::Hooks;
 use crate::plan::{Cancellation, Change, Role, config};
 use crate::wire::render;
@@ -17,6 +17,10 @@ pub enum Request {
     Latest,
     Cancel,
     Retry,
+    /// Passes the pause that the rollout is at.
+    Promote,
+    PromoteFully,
+    RemovePolicy,
 }
 
 impl World {
@@ -25,6 +29,8 @@ impl World {
         match request {
             Request::Retry => latest.phase == Phase::Failed,
             Request::Latest => !latest.phase.is_in_progress(),
+            Request::Promote => latest.awaits_approval(),
+            Request::PromoteFully => latest.phase.is_in_progress(),
             // A cancel names no version, so it may land after the rollout has ended.
             _ => true,
         }
@@ -48,6 +54,12 @@ impl World {
                     .patch("web", &render::status(&config.id, &status));
             }
             Request::Cancel => self.edit_latest(&[Change::Cancel(Cancellation::ByUser)]),
+            Request::Promote => self.promote(Passes::Step(latest.steps().unwrap().number())),
+            Request::PromoteFully => self.promote(Passes::AllSteps),
+            Request::RemovePolicy => {
+                let patch = json!({"metadata": {"annotations": {keys::POLICY: null}}});
+                self.server.patch("web", &patch);
+            }
             Request::Retry => {
                 let pods = self.server.objects.pods();
                 let own = pods.filter(|pod| pod.role != Role::App && pod.owner.is(&latest));
@@ -62,6 +74,16 @@ impl World {
                 ]);
             }
         }
+    }
+
+    fn promote(&mut self, passes: Passes) {
+        let latest = self.server.objects.latest();
+        let retries = latest.attempt.retries;
+        self.audit
+            .traffic
+            .approved
+            .push((latest.number, retries, passes));
+        self.edit_latest(&[Change::Promote(Promotion { retries, passes })]);
     }
 
     fn edit_spec(&mut self, spec: Value) {

@@ -33,6 +33,10 @@ pub enum Witness {
     Draining,
     /// A failed revision still has pods.
     RollingBack,
+    /// A rollout waits for approval.
+    AtApproval,
+    /// The router sends requests to two revisions.
+    Split,
     FormerLeaderActs,
     Conflict,
     CancelMeetsSuccess,
@@ -57,6 +61,8 @@ impl Witness {
             Witness::NotStarted => |_, world| ended(world, Outcome::DeployerNotStarted),
             Witness::NoProgress => |_, world| ended(world, Outcome::NoProgress),
             Witness::HookFailed => |_, world| ended(world, Outcome::HookFailed),
+            Witness::AtApproval => |_, world| world.server.objects.latest().awaits_approval(),
+            Witness::Split => |_, world| world.router.len() > 1,
             Witness::Retried => {
                 |_, world| completed(world, |revision| revision.attempt.retries > 0)
             }

@@ -13,7 +13,7 @@ use super::process::{Process, Worker};
 use super::scenario::Scenario;
 use super::server::Server;
 use super::user::Request;
-use crate::api::{Cause, Executor, Labels, Phase};
+use crate::api::{Cause, Executor, Labels, Phase, Weight};
 use crate::plan::{Change, Kind};
 use crate::testing::fixtures;
 use crate::wire::{Watch, render};
@@ -41,6 +41,8 @@ pub struct World {
     pub faults: usize,
     pub writes_every_status: bool,
     pub audit: Audit,
+    /// The backends that the router really uses. It can be behind the route for any length of time.
+    pub router: Vec<(String, Weight)>,
     /// See [`World::digest`]. [`World::after`] keeps it current.
     digest: u64,
 }
@@ -73,9 +75,10 @@ impl World {
             faults: 0,
             writes_every_status: false,
             audit: Audit::default(),
+            router: vec![],
             digest: 0,
         };
-        world.after(|world| {
+        let world = world.after(|world| {
             let size = Change::Replicas(world.scenario.replicas);
             world.edit_latest(&[Change::Phase(Phase::Complete), Change::Desired(None), size]);
             world.sync("web-1");
@@ -83,9 +86,12 @@ impl World {
             for pod in pods {
                 world.advance(&pod.id.name);
             }
-            world.ask(Request::Image(2));
-            world.processes.push(Process::daemon(world.unused_actors()));
-        })
+            let daemon = Process::daemon(world.unused_actors(), &world.scenario);
+            world.processes.push(daemon);
+        });
+        world
+            .with_policy()
+            .after(|world| world.ask(Request::Image(2)))
     }
 
     /// The state that `change` leads to.
@@ -97,6 +103,7 @@ impl World {
             world.audit_new_turn();
         }
         world.audit_state();
+        world.audit_requests();
         world.digest = world.compute_digest();
         world
     }
@@ -118,6 +125,7 @@ impl World {
             standby,
             running,
             audit,
+            router,
             // `Hash` adds these two.
             asked: _,
             faults: _,
@@ -127,7 +135,7 @@ impl World {
             digest: _,
         } = self;
         let mut hasher = DefaultHasher::new();
-        (server.now, running, audit, processes.len()).hash(&mut hasher);
+        (server.now, running, audit, router, processes.len()).hash(&mut hasher);
         server.objects.hash_contents(&mut hasher);
         if let Some((watch, stale)) = standby {
             watch.hash(&mut hasher);
@@ -213,6 +221,7 @@ impl fmt::Debug for World {
             }
             write!(f, " {}/{}", revision.counts.available, revision.replicas)?;
         }
+        self.describe_traffic(f)?;
         for pod in self.server.objects.pods() {
             write!(f, " | {} {:?}", pod.id.name, pod.phase)?;
             if pod.deletion_deadline.is_some() {

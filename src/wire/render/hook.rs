@@ -48,7 +48,7 @@ pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Inva
         failure_policy,
         exec_new_pod: Some(exec),
         ..
-    }) = spec.strategy.hook(stage)
+    }) = revision.hook(stage)
     else {
         return Err(Invalid("it has no execNewPod".to_owned()));
     };

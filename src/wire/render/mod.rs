@@ -8,14 +8,16 @@ mod revision;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 pub use deployer::{add_pull_secrets, deployer};
 pub use fallback::{Fallback, fallbacks};
 pub use hook::hook;
-pub use patch::{amend, edit, guarded, imports, status};
+pub use patch::{adoption, amend, edit, guarded, imports, status};
 pub use revision::revision;
 use serde_json::{Value, json};
 pub use tag::{tag, tags_of_hook};
+pub use traffic::{route, route_patch, routing_record, service, service_patch};
 
 use super::Invalid;
 use crate::api::{self, Labels, Spec, keys};

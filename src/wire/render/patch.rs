@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::controller_reference;
 use crate::api::{Imports, Status, Time, keys, names};
-use crate::plan::{Amendment, Change, Config, DeployerTimes, Identity};
+use crate::plan::{Amendment, Change, Config, DeployerTimes, Identity, OwnerReference};
 
 /// Makes `patch` apply only to this version of the object. For any other, the answer is a 409.
 pub fn guarded(object: &Identity, mut patch: Value) -> Value {
@@ -23,6 +23,17 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     patch["status"]["warnings"] = json!(Some(&status.warnings).filter(|all| !all.is_empty()));
     patch["status"]["skipHooksOf"] = json!(status.skip_hooks_of);
     patch["status"]["streak"] = json!(status.streak);
+    patch["status"]["policy"] = match &status.policy {
+        Some(policy) => json!({
+            "name": policy.name,
+            "step": policy.step,
+            "steps": policy.steps,
+            "weight": policy.weight,
+            "bypasses": Some(&policy.bypasses).filter(|all| !all.is_empty()),
+            "observedGeneration": Some(policy.observed_generation).filter(|it| *it != 0),
+        }),
+        None => Value::Null,
+    };
     guarded(config, patch)
 }
 
@@ -86,6 +97,7 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
             ),
             Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
             Change::SkipHooks(skip) => annotate(keys::SKIP_HOOKS, skip.then(|| "true".to_owned())),
+            Change::Promote(promotion) => annotate(keys::PROMOTE, record(&Some(promotion))),
             Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
             Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
             Change::Fence(fence) => annotate(keys::FENCE, record(fence)),
@@ -106,20 +118,24 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
             Change::Adopt {
                 config,
                 other_owners,
-            } => {
-                let owners = other_owners
-                    .iter()
-                    .map(|owner| json!(owner))
-                    .chain([controller_reference(config)]);
-                patch["metadata"]["ownerReferences"] = owners.collect();
-            }
+            } => patch["metadata"]["ownerReferences"] = owners(config, other_owners),
         }
     }
     guarded(revision, patch)
 }
 
+pub fn adoption(object: &Identity, config: &Identity, other_owners: &[OwnerReference]) -> Value {
+    let owners = owners(config, other_owners);
+    guarded(object, json!({"metadata": {"ownerReferences": owners}}))
+}
+
+fn owners(config: &Identity, others: &[OwnerReference]) -> Value {
+    let others = others.iter().map(|owner| json!(owner));
+    others.chain([controller_reference(config)]).collect()
+}
+
 /// An empty record is stored by removing its annotation.
-fn record<T: Serialize + Default + PartialEq>(record: &T) -> Option<String> {
+pub(super) fn record<T: Serialize + Default + PartialEq>(record: &T) -> Option<String> {
     (*record != T::default()).then(|| json!(record).to_string())
 }
 

@@ -11,6 +11,8 @@ use crate::plan::{Config, Origin, config};
 
 /// The API server allows an object 256 KiB of annotations. The rest is for the rollout's records.
 const FROZEN_LIMIT: usize = 240 * 1024;
+/// Under a policy, the records also hold its steps, and a count for each new pod.
+const FROZEN_LIMIT_UNDER_POLICY: usize = 192 * 1024;
 
 /// `images` replace those of the template, by container.
 pub fn revision(
@@ -24,19 +26,19 @@ pub fn revision(
     let mut spec = asked.clone();
     spec.template = asked.template.with_images(images).into_owned();
     // The executor is frozen too, so that a change of the daemon's default reaches no rollout.
-    spec.strategy.executor = Some(asked.strategy.executor_or(default_executor));
+    let policy = config.policy().filter(|_| asked.strategy.takes_steps());
+    let (executor, limit) = match policy {
+        Some(_) => (Executor::Controller, FROZEN_LIMIT_UNDER_POLICY),
+        None => (asked.strategy.executor_or(default_executor), FROZEN_LIMIT),
+    };
+    spec.strategy.executor = Some(executor);
     let outline = spec
         .template
         .outline
         .as_ref()
         .map_err(|why| Invalid(why.clone()))?;
-    let frozen = encode(&freeze(
-        config,
-        &spec,
-        outline,
-        number,
-        details(origin, images),
-    ))?;
+    let frozen = freeze(config, &spec, outline, number, details(origin, images));
+    let frozen = encode(&frozen, limit)?;
 
     let mut annotations = with(
         &Labels::new(),
@@ -51,6 +53,9 @@ pub fn revision(
     );
     if let Some(value) = config.annotations.get(keys::NO_DEPLOYER) {
         annotations.insert(keys::NO_DEPLOYER.to_owned(), value.clone());
+    }
+    if let Some(name) = policy {
+        annotations.insert(keys::POLICY.to_owned(), name.to_owned());
     }
     if origin.skips_hooks {
         annotations.insert(keys::SKIP_HOOKS.to_owned(), "true".to_owned());
@@ -126,14 +131,14 @@ fn replaced_images(asked: &Spec, images: &Labels) -> Labels {
     images.keys().filter_map(in_spec).collect()
 }
 
-fn encode(frozen: &FrozenConfig) -> Result<String, Invalid> {
+fn encode(frozen: &FrozenConfig, limit: usize) -> Result<String, Invalid> {
     let json = json!(frozen).to_string();
-    if json.len() > FROZEN_LIMIT {
+    if json.len() > limit {
         return Err(Invalid(format!(
             "the config {:?} takes {} KiB as JSON, and the limit is {} KiB",
             frozen.metadata.name,
             json.len().div_ceil(1024),
-            FROZEN_LIMIT / 1024
+            limit / 1024
         )));
     }
     Ok(json)

@@ -36,8 +36,7 @@ pub fn tag(name: &TagName, spec: &TagSpec) -> Apply {
 /// The tags that a revision's hook sets, or `None` if that hook runs a pod instead.
 pub fn tags_of_hook(revision: &Revision, stage: HookStage) -> Result<Option<Vec<Apply>>, Invalid> {
     let spec = frozen_spec(revision)?;
-    let Some(hook) = spec
-        .strategy
+    let Some(hook) = revision
         .hook(stage)
         .filter(|hook| hook.exec_new_pod.is_none())
     else {

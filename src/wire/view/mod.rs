@@ -4,7 +4,10 @@ mod config;
 mod job;
 mod managers;
 mod pod;
+mod policy;
 mod revision;
+mod route;
+mod service;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -17,8 +20,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::Watch;
-use crate::api::{AttemptId, Extent, Labels, Time, keys, names};
-use crate::plan::{Identity, Kind, Object, OwnerRevision, Uid, Version, WorkloadKey};
+use crate::api::{self, AttemptId, Extent, Labels, Time, keys, names};
+use crate::plan::{Claim, Identity, Kind, Object, OwnerRevision, Uid, Version, WorkloadKey};
 
 /// An object of any kind, whose spec and status have not been parsed yet. So however ill-typed or
 /// deeply nested a tenant makes them, the object cannot fail the list or the watch that it is in.
@@ -27,6 +30,8 @@ pub struct Raw {
     pub metadata: Metadata,
     pub spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
+    /// An EndpointSlice has this in place of a spec.
+    endpoints: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -68,10 +73,16 @@ impl Raw {
             Kind::Revision => Object::Revision(Arc::new(revision::view(self)?)),
             Kind::Job => Object::Job(Arc::new(job::view(self))),
             Kind::Pod => Object::Pod(Arc::new(pod::view(self))),
+            Kind::Policy => Object::Policy(Arc::new(policy::view(self))),
+            Kind::Service => Object::Service(Arc::new(service::view(self))),
+            Kind::Endpoints => Object::Endpoints(Arc::new(service::endpoints(self))),
+            Kind::Route => Object::Route(Arc::new(route::view(self))),
         };
         // These are the labels that the watches select by.
         let config_name = match Watch::of(&object) {
-            Watch::Configs | Watch::Streams => Some(meta.name.as_str()),
+            Watch::Configs | Watch::Streams | Watch::Policies => Some(meta.name.as_str()),
+            Watch::Services | Watch::Routes => meta.label(keys::TRAFFIC_OF),
+            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes => None,
             Watch::Revisions => meta.label(keys::CONFIG_NAME),
             Watch::AppPods => meta.label(keys::CONFIG_LABEL),
             Watch::RolloutPods | Watch::Jobs => {
@@ -141,6 +152,26 @@ impl Metadata {
         self.owner_references
             .iter()
             .find(|owner| owner.controller == Some(true))
+    }
+
+    /// Kept because adoption has to write the whole list of owners.
+    fn other_owners(&self) -> Vec<OwnerReference> {
+        let owners = self.owner_references.iter();
+        let others = owners.filter(|owner| owner.controller != Some(true));
+        others.cloned().collect()
+    }
+
+    /// A record that cannot be read counts as an empty one, so it is written again.
+    fn claim(&self) -> Option<Claim> {
+        let record = self.annotation(keys::ROUTING);
+        Some(Claim {
+            config: self.label(keys::TRAFFIC_OF)?.to_owned(),
+            controller: self.controller().map(|owner| Uid(owner.uid.clone())),
+            other_owners: self.other_owners(),
+            record: record
+                .and_then(|json| api::parse(json).ok())
+                .unwrap_or_default(),
+        })
     }
 
     fn owner(&self) -> OwnerRevision {

@@ -38,7 +38,8 @@ pub fn view(raw: &Raw) -> Pod {
         Some(phase) => phase.parse().unwrap_or(PodPhase::Running),
         None => PodPhase::Pending,
     };
-    let needs_detail = !(ready && matches!(role, Role::App | Role::Orphan));
+    let has_restarted = container_statuses(&status).any(|status| status.restart_count > 0);
+    let needs_detail = !(ready && matches!(role, Role::App | Role::Orphan)) || has_restarted;
     Pod {
         id: meta.identity(Kind::Pod),
         role,
@@ -85,14 +86,20 @@ fn condition<'a>(status: &'a PodStatus, kind: &str, value: &str) -> Option<&'a P
         .find(|condition| condition.type_ == kind && condition.status == value)
 }
 
+fn container_statuses(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
+    let of_init_containers = status.init_container_statuses.iter();
+    of_init_containers
+        .chain(&status.container_statuses)
+        .flatten()
+}
+
 fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
     let containers = spec
         .init_containers
         .iter()
         .flatten()
         .chain(&spec.containers);
-    let statuses = status.init_container_statuses.iter();
-    let statuses = statuses.chain(&status.container_statuses).flatten();
+    let statuses = container_statuses(status);
     let statuses: HashMap<_, _> = statuses.map(|status| (&status.name, status)).collect();
     let unscheduled = condition(status, "PodScheduled", "False");
     let setting_up = status.phase.as_deref() == Some("Pending")

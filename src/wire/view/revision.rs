@@ -38,10 +38,6 @@ pub fn view(raw: &Raw) -> Option<Revision> {
     let frozen = raw.frozen_config();
     let spec = frozen.as_ref().ok().map(|frozen| &frozen.spec);
     let skips_hooks = is_true(meta, keys::SKIP_HOOKS);
-    let other_owners = meta
-        .owner_references
-        .iter()
-        .filter(|owner| owner.controller != Some(true));
 
     Some(Revision {
         id: meta.identity(Kind::Revision),
@@ -50,7 +46,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         created: meta.creation_timestamp?,
         deleting: meta.deletion_timestamp.is_some(),
         controller: meta.controller().map(|owner| Uid(owner.uid.clone())),
-        other_owners: other_owners.cloned().collect(),
+        other_owners: meta.other_owners(),
         phase,
         cancellation: cancellation(meta, &reason),
         reason,
@@ -60,6 +56,8 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         has_custom_deployer: spec.is_some_and(|spec| !spec.strategy.is_built_in()),
         skips_hooks,
         is_undo: meta.annotations.contains_key(keys::UNDO_TO),
+        policy: meta.annotation(keys::POLICY).map(Box::from),
+        promotion: record(meta, keys::PROMOTE).unwrap_or_default(),
         failed_strategy: spec
             .filter(|_| phase == Phase::Failed)
             .map(Spec::strategy_fingerprint),
@@ -76,7 +74,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
             .unwrap_or_default(),
         frozen: keep_spec(phase, skips_hooks, frozen, &attempt, &progress),
         attempt: attempt.unwrap_or_default(),
-        progress: progress.unwrap_or_default(),
+        progress: keep_progress(phase, progress.unwrap_or_default()),
         fence: record(meta, keys::FENCE).unwrap_or_default(),
         replicas: validated::<Size>(&raw.spec).replicas,
         counts: counts(meta, &status),
@@ -106,6 +104,14 @@ fn keep_spec(
             Frozen::Spec(Arc::new(spec))
         }
     }
+}
+
+/// A cluster has many ended rollouts, and the crash gate has no more use for their pods.
+fn keep_progress(phase: Phase, mut progress: Progress) -> Progress {
+    if let Some(run) = progress.steps.as_mut().filter(|_| !phase.is_in_progress()) {
+        run.restarts_before.clear();
+    }
+    progress
 }
 
 fn is_true(meta: &Metadata, key: &str) -> bool {

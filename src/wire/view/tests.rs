@@ -131,7 +131,7 @@ prop_compose! {
         for (stage, run) in runs {
             hooks.insert(stage, run);
         }
-        Progress { at, best, paused_at, stepped_at, hooks, cursor, unknown }
+        Progress { at, best, paused_at, stepped_at, hooks, cursor, steps: None, unknown }
     }
 }
 

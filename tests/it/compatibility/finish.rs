@@ -1,5 +1,7 @@
 //! What a daemon owes a namespace that another release has left, in whatever state.
 
+use std::path::Path;
+
 use std::collections::BTreeSet;
 
 use testbed::Recording;
@@ -149,9 +151,10 @@ impl Takeover<'_> {
                     params["automatic"] == true
                         && params["from"]["name"] == format!("{stream}:{name}")
                 });
-                self.project
-                    .rolloutd(&words)
-                    .exits(if is_followed { 5 } else { 0 });
+                // Format version 1 does not notice that, and reports success.
+                let is_current = self.project.program == Path::new(ROLLOUTD);
+                let code = if is_followed && is_current { 5 } else { 0 };
+                self.project.rolloutd(&words).exits(code);
                 let now = self.project.get(&format!("is/{stream}"));
                 let mut tags = now.list("/status/tags").iter();
                 let history = tags.find(|it| it["tag"] == name).unwrap().list("/items");

@@ -27,7 +27,7 @@ fn fields_that_this_release_does_not_know_outlast_a_whole_rollout() {
     add_to_record(
         &mut world,
         keys::PROGRESS,
-        json!({"later": later, "best": {"later": 2}, "hooks": {"step-3": unknown_hook}}),
+        json!({"later": later, "best": {"later": 2}, "hooks": {"analysis-3": unknown_hook}}),
     );
     world.at(5).sync_all().make_ready("web-1").roll();
     add_to_record(
@@ -42,7 +42,7 @@ fn fields_that_this_release_does_not_know_outlast_a_whole_rollout() {
     let progress = record(&world, keys::PROGRESS);
     assert_eq!(progress["later"], later);
     assert_eq!(progress["best"]["later"], 2);
-    assert_eq!(progress["hooks"]["step-3"], unknown_hook);
+    assert_eq!(progress["hooks"]["analysis-3"], unknown_hook);
     assert_eq!(progress["hooks"]["post"]["later"], 3);
     assert_eq!(progress["cursor"]["later"], 4);
 }

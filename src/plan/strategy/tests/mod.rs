@@ -7,6 +7,7 @@ mod hold;
 mod recreate;
 mod rolling;
 mod standing_down;
+mod steps;
 mod until;
 
 use serde_json::json;

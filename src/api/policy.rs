@@ -1,0 +1,115 @@
+//! The RolloutPolicy. Doc comments on its types are what `kubectl explain` prints.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Step, Traffic, is_default};
+
+pub const POLICY_GROUP: &str = "rolloutd.dev";
+pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
+pub const POLICY_KIND: &str = "RolloutPolicy";
+
+pub const MAX_STEPS: usize = 50;
+/// Each rollout keeps a copy of the steps in an annotation.
+pub const MAX_STEPS_BYTES: usize = 24 * 1024;
+pub const DEFAULT_MAX_RESTARTS: u32 = 3;
+
+/// How the configs that name this policy release a new revision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicySpec {
+    /// What happens between the pre hook and the post hook, in order. A weight of 100 is implied at
+    /// the end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = MAX_STEPS))]
+    pub steps: Vec<Step>,
+    /// Has rolloutd move requests itself, through Services and a route that it owns. Without it, a
+    /// weight is the new revision's share of the pods.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Traffic>,
+    /// During the steps, a new pod that has been available and then restarts this many times fails
+    /// the rollout.
+    #[serde(default = "default_max_restarts")]
+    #[schemars(range(min = 1))]
+    pub max_restarts: u32,
+}
+
+fn default_max_restarts() -> u32 {
+    DEFAULT_MAX_RESTARTS
+}
+
+/// The rules that involve several fields of a policy. `crd.rs` states each in CEL as well, so that
+/// the API server refuses such a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+pub enum PolicyRule {
+    WeightsNeverFall,
+    ReplicasNeedTraffic,
+    SplitNeedsRoute,
+    RoutePortExists,
+    PortsHaveNames,
+}
+
+impl PolicyRule {
+    pub fn message(self) -> &'static str {
+        match self {
+            PolicyRule::WeightsNeverFall => "a setWeight may not be lower than one before it",
+            PolicyRule::ReplicasNeedTraffic => {
+                "a step's replicas needs traffic, as the weight is otherwise the share of the pods"
+            }
+            PolicyRule::SplitNeedsRoute => {
+                "a Service cannot split traffic, so without traffic.route a weight must be 0 or 100"
+            }
+            PolicyRule::RoutePortExists => "traffic.route.port must be one of traffic.ports",
+            PolicyRule::PortsHaveNames => "each of several traffic.ports needs a name of its own",
+        }
+    }
+
+    fn holds(self, spec: &PolicySpec) -> bool {
+        let mut weights = spec.steps.iter().filter_map(Step::weight);
+        let is_sized = |step: &Step| {
+            matches!(
+                step,
+                Step::SetWeight {
+                    replicas: Some(_),
+                    ..
+                }
+            )
+        };
+        match (self, &spec.traffic) {
+            (PolicyRule::WeightsNeverFall, _) => weights.is_sorted(),
+            (PolicyRule::ReplicasNeedTraffic, None) => !spec.steps.iter().any(is_sized),
+            (PolicyRule::SplitNeedsRoute, Some(traffic)) => {
+                traffic.route.is_some() || weights.all(|weight| weight == 0 || weight == 100)
+            }
+            (PolicyRule::RoutePortExists, Some(traffic)) => {
+                let asked = traffic.route.as_ref().and_then(|route| route.port);
+                asked.is_none_or(|asked| traffic.ports.iter().any(|port| port.port == asked))
+            }
+            (PolicyRule::PortsHaveNames, Some(Traffic { ports, .. })) => {
+                let count = |name: &str| ports.iter().filter(|port| port.name == name).count();
+                let mut names = ports.iter().map(|port| port.name.as_str());
+                ports.len() == 1 || names.all(|name| !name.is_empty() && count(name) == 1)
+            }
+            _ => true,
+        }
+    }
+}
+
+impl PolicySpec {
+    /// Says what is wrong with a policy that the API server has stored all the same.
+    pub fn check(&self) -> Result<(), String> {
+        let mut rules = <PolicyRule as strum::IntoEnumIterator>::iter();
+        if let Some(broken) = rules.find(|rule| !rule.holds(self)) {
+            return Err(broken.message().to_owned());
+        }
+        let bytes = serde_json::json!(self.steps).to_string().len();
+        if bytes > MAX_STEPS_BYTES {
+            return Err(format!(
+                "its steps take {} KiB as JSON, and the limit is {} KiB",
+                bytes.div_ceil(1024),
+                MAX_STEPS_BYTES / 1024
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds a config's policy, and says whether a rollout can go by it.
+
+use chrono::TimeDelta;
+
+use super::config::check_hook;
+use super::{Config, Kind, Observed};
+use crate::api::{PolicySpec, Spec, Step, Traffic};
+use crate::text;
+
+/// Helm applies a config before its policy, so for this long after a change the policy may be
+/// missing, or may still be the previous release's.
+pub const APPLIED_WITHIN: TimeDelta = TimeDelta::seconds(2);
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unusable {
+    #[error("the RolloutPolicy {:?} does not exist", text::quote(.0))]
+    Missing(String),
+    #[error("the RolloutPolicy {:?} cannot be used: {why}", text::quote(name))]
+    Faulty { name: String, why: String },
+}
+
+/// `Ok(None)` if the config has no policy. `spec` is the one that is to be rolled out.
+pub fn of<'a>(
+    seen: &'a Observed,
+    config: &Config,
+    spec: &Spec,
+) -> Result<Option<&'a PolicySpec>, Unusable> {
+    let Some(name) = config.policy() else {
+        return Ok(None);
+    };
+    let faulty = |why| Unusable::Faulty {
+        name: name.to_owned(),
+        why,
+    };
+    needs(seen, Kind::Policy, "install rolloutd's manifests again").map_err(faulty)?;
+    let policy = seen.policy.as_ref().filter(|policy| policy.id.name == name);
+    let policy = policy.ok_or_else(|| Unusable::Missing(name.to_owned()))?;
+    let policy = policy.spec.as_ref().map_err(|why| faulty(why.clone()))?;
+    fits(policy, spec).map_err(faulty)?;
+    if let Some(traffic) = &policy.traffic {
+        can_route(seen, traffic).map_err(faulty)?;
+    }
+    Ok(Some(policy))
+}
+
+fn fits(policy: &PolicySpec, spec: &Spec) -> Result<(), String> {
+    let is_empty = policy.steps.is_empty() && policy.traffic.is_none();
+    if !is_empty && !spec.strategy.takes_steps() {
+        return Err("steps and traffic need the Rolling strategy, without customParams".to_owned());
+    }
+    // A template that cannot be read holds the revision back with an error of its own.
+    let Ok(outline) = &spec.template.outline else {
+        return Ok(());
+    };
+    for (number, step) in (1..).zip(&policy.steps) {
+        if let Step::Hook(hook) = step {
+            check_hook(hook, outline).map_err(|why| format!("the hook in step {number} {why}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn can_route(seen: &Observed, traffic: &Traffic) -> Result<(), String> {
+    needs(
+        seen,
+        Kind::Service,
+        "traffic needs the ClusterRole rolloutd-services",
+    )?;
+    if traffic.route.is_some() {
+        let need = "traffic.route needs Gateway API, and the ClusterRole rolloutd-routes";
+        needs(seen, Kind::Route, need)?;
+    }
+    Ok(())
+}
+
+fn needs(seen: &Observed, kind: Kind, remedy: &str) -> Result<(), String> {
+    match seen.why_unavailable(kind) {
+        Some(why) => Err(format!("{why}; {remedy}")),
+        None => Ok(()),
+    }
+}

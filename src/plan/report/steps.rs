@@ -1,0 +1,112 @@
+//! How far a rollout has got through its policy's steps.
+
+use serde::Serialize;
+
+use crate::api::{Phase, Step, StepsRun, Time, Weight};
+use crate::plan::{Revision, after};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepsReport {
+    pub policy: String,
+    /// The number of the current step, or of the one at which the rollout ended. It counts from 1.
+    pub step: usize,
+    /// The percentage of the traffic that the new revision has, or had when the rollout ended.
+    pub weight: Weight,
+    pub awaits: Option<Awaited>,
+    /// When a timed pause ends.
+    pub until: Option<Time>,
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepReport {
+    pub description: String,
+    pub state: StepState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum StepState {
+    Done,
+    Current,
+    Waiting,
+    Skipped,
+    /// The rollout failed or was cancelled in this step.
+    Stopped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Awaited {
+    #[strum(to_string = "the step's pods")]
+    Pods,
+    #[strum(to_string = "the Services and the route")]
+    Routing,
+    #[strum(to_string = "the end of the pause")]
+    Time,
+    #[strum(to_string = "approval")]
+    Approval,
+    #[strum(to_string = "a hook")]
+    Hook,
+    #[strum(to_string = "the old revision to drain")]
+    Drain,
+}
+
+impl StepsReport {
+    /// `None` if the rollout has no steps, or has not begun them.
+    pub fn of(revision: &Revision) -> Option<StepsReport> {
+        let run = revision.steps().filter(|run| run.is_worth_showing())?;
+        let is_running = revision.phase.is_in_progress();
+        let report = |(position, step): (usize, &Step)| StepReport {
+            description: step.to_string(),
+            state: state(run, position, revision.phase),
+        };
+        Some(StepsReport {
+            policy: crate::text::quote(revision.policy.as_deref()?),
+            step: run.number(),
+            weight: run.weight,
+            awaits: awaited(revision, run).filter(|_| is_running),
+            until: match run.current() {
+                Some(Step::Wait(span)) if is_running => Some(after(run.entered_at, span.delta())),
+                _ => None,
+            },
+            steps: run.listed().enumerate().map(report).collect(),
+        })
+    }
+
+    /// Such as `step 2 of 4`.
+    pub fn place(&self) -> String {
+        format!("step {} of {}", self.step, self.steps.len())
+    }
+}
+
+fn state(run: &StepsRun, position: usize, phase: Phase) -> StepState {
+    let skipped = run.skipped_from.unwrap_or(usize::MAX)..run.steps.len();
+    if skipped.contains(&position) {
+        return StepState::Skipped;
+    }
+    match position.cmp(&run.position) {
+        std::cmp::Ordering::Less => StepState::Done,
+        std::cmp::Ordering::Equal if phase == Phase::Failed => StepState::Stopped,
+        std::cmp::Ordering::Equal => StepState::Current,
+        std::cmp::Ordering::Greater => StepState::Waiting,
+    }
+}
+
+fn awaited(revision: &Revision, run: &StepsRun) -> Option<Awaited> {
+    if revision.progress.hooks.running().is_some() {
+        return Some(Awaited::Hook);
+    }
+    let has_pods = revision.counts.current && revision.available() == revision.replicas;
+    Some(match run.current() {
+        Some(Step::SetWeight { .. }) if revision.is_routed() && has_pods => Awaited::Routing,
+        Some(Step::SetWeight { .. }) => Awaited::Pods,
+        Some(Step::Wait(_)) => Awaited::Time,
+        Some(Step::Approval) => Awaited::Approval,
+        Some(Step::Hook(_)) => Awaited::Hook,
+        None if revision.is_routed() => Awaited::Drain,
+        None => return None,
+    })
+}

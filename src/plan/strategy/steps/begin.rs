@@ -1,0 +1,95 @@
+//! Freezes the policy on the revision, when its first step begins.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow::Break;
+
+use crate::api::{
+    Cause, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, PolicySpec, Router, StepsRun, UnknownFields,
+};
+use crate::plan::strategy::{Flow, Next, StrategyRun};
+use crate::plan::traffic::Routing;
+use crate::plan::{EventReason, Plan, Read, SECOND, after, policy};
+
+impl StrategyRun<'_> {
+    pub(super) fn begin_steps(&self) -> Flow {
+        let (Some(config), Some(routing)) = (&self.seen.config, &self.routing) else {
+            return self.await_policy("its config is gone, or cannot be read");
+        };
+        let skipped = self.why_steps_are_skipped();
+        // The stored time is rounded down to the second.
+        let begins_at = after(self.new.created, policy::APPLIED_WITHIN + SECOND);
+        if skipped.is_none() && self.now < begins_at {
+            return Break(self.hold(Plan::wake(begins_at)).into());
+        }
+        let policy = match policy::of(self.seen, config, self.spec) {
+            Ok(policy) => policy,
+            Err(why) => return self.await_policy(&why.to_string()),
+        };
+
+        let mut run = self.first_record(policy, routing);
+        let mut notices = vec![];
+        if let Some(why) = skipped.filter(|_| !run.steps.is_empty()) {
+            run.steps.clear();
+            let message = format!("Rollout of {:?} skips its steps, {why}", self.new.id.name);
+            notices.push(self.new.event(EventReason::StepsSkipped, &message));
+        }
+        // A stale copy of any of these could let the revision out unguarded.
+        let mut plan = routing.confirm(self.enter(run, notices));
+        if let Some(policy) = &self.seen.policy {
+            plan = self.seen.confirm(policy.id.read(), plan);
+        }
+        let plan = self.seen.confirm(Read::Config, plan);
+        Break(self.confirm_older_revisions(plan).into())
+    }
+
+    /// `policy` is absent if the user has removed the annotation since the revision was made.
+    fn first_record(&self, policy: Option<&PolicySpec>, routing: &Routing) -> StepsRun {
+        let has_served = self.old.is_some() && !self.spec.test;
+        let router = if !has_served || (!routing.is_asked_for() && routing.is_at_rest()) {
+            Router::Pods
+        } else if routing.has_route() {
+            Router::Route
+        } else {
+            Router::Service
+        };
+        let traffic = policy.and_then(|policy| policy.traffic.as_ref());
+        StepsRun {
+            steps: policy.map(|it| it.steps.clone()).unwrap_or_default(),
+            router,
+            drain: traffic.map_or(DEFAULT_DRAIN, |traffic| traffic.drain),
+            max_restarts: policy.map_or(DEFAULT_MAX_RESTARTS, |it| it.max_restarts),
+            position: 0,
+            entered_at: self.now,
+            weight: 0,
+            skipped_from: None,
+            restarts_before: BTreeMap::new(),
+            unknown: UnknownFields::default(),
+        }
+    }
+
+    fn why_steps_are_skipped(&self) -> Option<&'static str> {
+        let Some(old) = self.old else {
+            return Some("because no revision serves yet");
+        };
+        if self.new.is_undo {
+            return Some("because it is an undo");
+        }
+        if self.desired == 0 || self.spec.test {
+            return Some("because the config runs no pods");
+        }
+        // Helm's rollback is such a return. After `latest`, an image's tag may have moved.
+        let mut causes = self.new.details.iter().flat_map(|details| &details.causes);
+        let is_return = self.new.template == old.template
+            && self.new.number > old.number + 1
+            && causes.all(|cause| cause.kind != Cause::Manual);
+        is_return.then_some("because it returns to the template that serves")
+    }
+
+    /// A change of the config does not wake a rollout, so this looks again by itself.
+    fn await_policy(&self, why: &str) -> Flow {
+        self.wait(why).map_break(|next| match next {
+            Next::Do(plan) => plan.and(Plan::wake(after(self.now, SECOND))).into(),
+            exit => exit,
+        })
+    }
+}

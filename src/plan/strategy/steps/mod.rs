@@ -1,0 +1,125 @@
+//! The steps of a policy, which run between the pre hook and the post hook.
+
+mod begin;
+mod crashes;
+mod routed;
+mod share;
+
+use std::ops::ControlFlow::{Break, Continue};
+
+pub use crashes::crashing_pod;
+#[cfg(test)]
+pub(super) use share::share;
+
+use super::{Flow, StrategyRun};
+use crate::api::{HookStage, Passes, Progress, Router, Stage, Step, StepsRun, Weight};
+use crate::plan::{Change, EventReason, Notice, Plan, after};
+
+impl StrategyRun<'_> {
+    pub(super) fn run_steps(&self) -> Flow {
+        let Some(run) = self.new.steps() else {
+            return self.begin_steps();
+        };
+        if run.router != Router::Pods {
+            self.size_for_traffic()?;
+        }
+        let Some(step) = run.current() else {
+            return Continue(());
+        };
+        let promoted = self.new.promoted();
+        if promoted == Some(Passes::AllSteps) && run.position < run.steps.len() {
+            return Break(self.skip_the_rest(run).into());
+        }
+        let mut notices = vec![];
+        match step {
+            Step::SetWeight { weight, .. } => self.set_weight(run, *weight)?,
+            Step::Hook(_) => {
+                let number = u8::try_from(run.number()).unwrap_or(u8::MAX);
+                self.start_hook(HookStage::Step(number))?;
+            }
+            _ if promoted == Some(Passes::Step(run.number())) => {
+                notices.push(self.promoted(&format!("past {}", run.place())));
+            }
+            Step::Approval => return Break(self.hold(Plan::idle()).into()),
+            Step::Wait(span) => {
+                let ends_at = after(run.entered_at, span.delta());
+                if self.now < ends_at {
+                    return Break(self.hold(Plan::wake(ends_at)).into());
+                }
+            }
+        }
+        let next = StepsRun {
+            position: run.position + 1,
+            weight: step.weight().unwrap_or(run.weight),
+            ..run.clone()
+        };
+        Break(self.enter(next, notices).into())
+    }
+
+    fn set_weight(&self, run: &StepsRun, weight: Weight) -> Flow {
+        self.fail_if_faulty_pods_are_scaled_away()?;
+        match run.router {
+            Router::Pods => self.move_pods(weight),
+            Router::Service | Router::Route => self.move_traffic(run, weight),
+        }
+    }
+
+    fn skip_the_rest(&self, run: &StepsRun) -> Plan {
+        let last = StepsRun {
+            position: run.steps.len(),
+            skipped_from: Some(run.position),
+            ..run.clone()
+        };
+        let notice = self.promoted(&format!("in full, from {}", run.place()));
+        self.enter(last, vec![notice])
+    }
+
+    fn promoted(&self, how_far: &str) -> Notice {
+        let message = format!("Promoted {:?} {how_far}", self.new.id.name);
+        self.new.event(EventReason::Promoted, &message)
+    }
+
+    /// Begins the step at `run.position`.
+    fn enter(&self, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan {
+        run.entered_at = self.now;
+        let (name, place) = (&self.new.id.name, run.place());
+        match run.listed().nth(run.position) {
+            Some(Step::Approval) => {
+                let message = format!(
+                    "Rollout of {name:?} waits for approval at {place}, with {}% of the traffic; \
+                     to go on run: rolloutd -n {} promote {}",
+                    run.weight, self.new.id.namespace, self.new.config
+                );
+                notices.push(self.new.event(EventReason::AwaitingApproval, &message));
+            }
+            Some(step) if run.is_worth_showing() => {
+                let message = format!("Rollout of {name:?} is at {place}: {step}");
+                notices.push(self.new.event(EventReason::StepStarted, &message));
+            }
+            _ => {}
+        }
+        self.save_steps(run, notices)
+    }
+
+    /// This also restarts the progress clock, because time in a pause does not count.
+    fn save_steps(&self, run: StepsRun, notices: Vec<Notice>) -> Plan {
+        let progress = Progress {
+            at: Some(self.now),
+            cursor: Some(self.cursor_while_scaling()),
+            steps: Some(Box::new(run)),
+            ..self.new.progress.clone()
+        };
+        Plan::effect(self.new.edit(vec![Change::Progress(progress)]), notices)
+    }
+
+    /// How a rollout that is held follows `replicas`, where its policy decides that.
+    pub(super) fn follow_replicas_by_policy(&self) -> Option<Plan> {
+        if self.is_steered() {
+            return Some(self.sizes_for_traffic());
+        }
+        let run = self.new.steps().filter(|_| self.stage == Stage::Steps)?;
+        // Part-way to a weight, the revisions keep the proportions that they have.
+        let is_between_moves = run.current()?.weight().is_none();
+        is_between_moves.then(|| self.keep_share(run.weight))
+    }
+}

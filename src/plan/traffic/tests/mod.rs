@@ -1,0 +1,35 @@
+//! Rollouts with `traffic`, under both controllers, in virtual time.
+
+mod objects;
+mod order;
+
+use serde_json::{Value, json};
+
+use crate::api::{ConditionKind, ConfigState, Passes, Phase, keys};
+use crate::plan::{EventReason, Kind};
+use crate::testing::fixtures::{
+    QUOTA, World, assert_says, blue_green, hook, key, kubelet, rolling, routed,
+};
+
+fn canary() -> Value {
+    routed(json!([{"setWeight": 10}, {"pause": {}}, {"setWeight": 100}, {"pause": {}}]))
+}
+
+fn switch() -> Value {
+    blue_green(json!([{"setWeight": 0, "replicas": "100%"}, {"pause": {}}]))
+}
+
+/// Nothing of a rollout is left, and requests reach only this revision.
+#[track_caller]
+fn assert_at_rest(world: &World, revision: u64) {
+    assert_eq!(world.services(), ["web-live", "web-preview"]);
+    assert_eq!(
+        world.json("service/web-live")["spec"]["selector"],
+        json!({"deploymentconfig": "web"})
+    );
+    assert_eq!(world.behind("web-live"), [revision]);
+    if world.has("route/web") {
+        assert_eq!(world.backends(), "web-live=100");
+    }
+    assert_eq!(world.status().selector, "app=web");
+}
