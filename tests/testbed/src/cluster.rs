@@ -5,12 +5,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::Binaries;
 use crate::control_plane::ControlPlane;
 use crate::node::{Node, Runtime};
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
 use crate::simulated::SimulatedNode;
+use crate::{Binaries, gateway_api};
 
 /// Its processes and its folder go away on drop, or when this process ends in any way.
 pub struct Cluster {
@@ -122,6 +122,14 @@ impl Cluster {
     /// As [`Cluster::restart_api_server`], and runs `meanwhile` while there is none.
     pub fn without_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
         self.control_plane.restart_api_server(meanwhile)
+    }
+
+    /// Installs the CRDs of Gateway API, and returns once they are served. It may be called again.
+    ///
+    /// They are the files in the folder `GATEWAY_API_CRDS` if that is set. Otherwise they are
+    /// stand-ins, which validate nothing but give an HTTPRoute its usual defaults.
+    pub fn install_gateway_api(&self) -> Result<()> {
+        gateway_api::install(&self.control_plane.clients)
     }
 
     /// Loads an OCI archive into the node, under the name that the archive records.

@@ -13,6 +13,7 @@ mod component;
 mod control_plane;
 mod credentials;
 mod digest;
+mod gateway_api;
 pub mod hostile;
 mod node;
 mod port;

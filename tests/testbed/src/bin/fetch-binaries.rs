@@ -1,7 +1,10 @@
-//! Fills the cache of Kubernetes programs and prints their folder.
-//! The sandbox has no network, so this has to happen before entering it.
+//! Fills the cache with the programs that tests on the real node run, and prints the folder of
+//! Kubernetes' own. The sandbox has no network, so this has to happen before entering it.
+
+use testbed::{Binaries, Tool};
 
 fn main() -> anyhow::Result<()> {
-    println!("{}", testbed::Binaries::locate()?.dir().display());
+    Tool::Traefik.locate()?;
+    println!("{}", Binaries::locate()?.dir().display());
     Ok(())
 }

@@ -230,6 +230,12 @@ fn releases(scratch: &Path) -> HashMap<String, Vec<u8>> {
         "checksums.txt",
         &["kustomize"],
     );
+    publish(
+        "/traefik/traefik/releases/download/v3.7.1",
+        &format!("traefik_v3.7.1_linux_{arch}.tar.gz"),
+        "traefik_v3.7.1_checksums.txt",
+        &["traefik"],
+    );
     let folder = "/argoproj/argo-cd/releases/download/v3.4.3";
     let checksums = format!("{}  argocd-linux-{arch}\n", sha256(b"argocd"));
     files.insert(format!("{folder}/cli_checksums.txt"), checksums.into());
@@ -339,6 +345,7 @@ fn without_a_package_manager_a_tool_comes_from_its_release() {
         (Tool::Helm, "helm"),
         (Tool::Kustomize, "kustomize"),
         (Tool::Argocd, "argocd"),
+        (Tool::Traefik, "traefik"),
     ] {
         let path = tool.locate_in(&machine.environment).unwrap();
         let path = which::which(path).expect("an executable file");
@@ -355,6 +362,7 @@ fn a_tool_that_debian_lacks_comes_from_conda_forge_before_its_release() {
         (Tool::Helm, "kubernetes-helm=4.2.0"),
         (Tool::Kustomize, "kustomize=5.8.1"),
         (Tool::Argocd, "argocd-cli=3.4.3"),
+        (Tool::Traefik, "traefik=3.7.1"),
     ] {
         let path = tool.locate_in(&machine.environment).unwrap();
         let call = fs::read_to_string(path.with_file_name("call")).unwrap();

@@ -82,5 +82,11 @@ fn release_of(tool: Tool, mirrors: &Mirrors) -> Result<Release> {
             checksum_file: format!("registry_{version}_linux_{arch}.tar.gz.sha256"),
             member: Some("registry".into()),
         },
+        Tool::Traefik => Release {
+            folder: format!("{}/v{version}", downloads("traefik/traefik")),
+            file: format!("traefik_v{version}_linux_{arch}.tar.gz"),
+            checksum_file: format!("traefik_v{version}_checksums.txt"),
+            member: Some("traefik".into()),
+        },
     })
 }

@@ -17,10 +17,11 @@ pub enum Tool {
     Prometheus,
     Promtool,
     Registry,
+    Traefik,
 }
 
-/// Each tool has one source of packages. Debian 12 has no Helm, kustomize or Argo CD, and
-/// conda-forge has no registry and only an old Prometheus.
+/// Each tool has one source of packages. Debian 12 has no Helm, kustomize, Argo CD or Traefik,
+/// and conda-forge has no registry and only an old Prometheus.
 enum Package {
     /// The packages that may hold the program, in the order in which to try them.
     Apt(&'static [&'static str]),
@@ -79,7 +80,7 @@ impl Tool {
         let arguments: &[&str] = match self {
             Tool::Argocd => &["version", "--client", "--short"],
             Tool::Helm => &["version", "--short"],
-            Tool::Kustomize => &["version"],
+            Tool::Kustomize | Tool::Traefik => &["version"],
             Tool::Prometheus | Tool::Promtool | Tool::Registry => return true,
         };
         let Ok(printed) = Command::new(program).args(arguments).run() else {
@@ -100,6 +101,7 @@ impl Tool {
             Tool::Prometheus => "prometheus",
             Tool::Promtool => "promtool",
             Tool::Registry => "docker-registry",
+            Tool::Traefik => "traefik",
         }
     }
 
@@ -112,6 +114,7 @@ impl Tool {
             // Debian 12 has it in the server's package, and later versions package it separately.
             Tool::Promtool => Package::Apt(&["promtool", "prometheus"]),
             Tool::Registry => Package::Apt(&["docker-registry"]),
+            Tool::Traefik => Package::Conda("traefik"),
         }
     }
 
@@ -123,6 +126,7 @@ impl Tool {
             Tool::Kustomize => "5.8.1",
             Tool::Prometheus | Tool::Promtool => "2.53.4",
             Tool::Registry => "2.8.3",
+            Tool::Traefik => "3.7.1",
         }
     }
 }

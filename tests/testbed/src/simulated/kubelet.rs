@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::script::{self, Script};
 use super::status::{self, Run, Status};
-use super::{Host, NAME, deployer};
+use super::{Host, NAME, address, deployer};
 use crate::Process;
 
 /// Stands for the kubelet's back-off between restarts.
@@ -36,6 +36,7 @@ pub(super) async fn run(host: Arc<Host>, latest: watch::Receiver<Pod>) {
     let spec = pod.spec.clone().unwrap_or_default();
     let status = Mutex::new(Status {
         started: status::now(),
+        address: address::assign(&pod),
         ..Status::default()
     });
     let life = Life {

@@ -10,6 +10,7 @@
 //! | `simulated/exit: CODE` | Ends the command `hold` |
 //! | `simulated/evict` | Evicts the pod, as a kubelet that is short of memory does |
 
+mod address;
 mod deployer;
 mod kubelet;
 mod logs;

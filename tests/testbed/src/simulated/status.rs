@@ -1,6 +1,7 @@
 //! A pod's status, as a kubelet words it.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
 use chrono::{SecondsFormat, Utc};
 use k8s_openapi::api::core::v1::{Container, PodSpec};
@@ -42,6 +43,7 @@ pub(super) struct Run {
 #[derive(Clone, Default)]
 pub(super) struct Status {
     pub started: String,
+    pub address: Option<Ipv4Addr>,
     /// By name, which is the order in which a kubelet lists them.
     pub runs: BTreeMap<String, Run>,
     /// The final phase, once there is one.
@@ -93,6 +95,7 @@ impl Status {
             "reason": self.reason.map(|(reason, _)| reason),
             "message": self.reason.map(|(_, message)| message),
             "startTime": self.started,
+            "podIP": self.address,
             "conditions": [
                 {
                     "type": "Ready",

@@ -1,6 +1,7 @@
 //! Tests of the test bed's own promises.
 
 mod control_plane;
+mod networking;
 mod process;
 
 use std::process::Command;
