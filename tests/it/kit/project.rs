@@ -44,8 +44,12 @@ impl Project {
 
     /// Without a daemon, and while no other test runs.
     pub fn alone() -> Project {
+        Project::alone_on(Site::shared)
+    }
+
+    pub fn alone_on(site: impl FnOnce() -> Arc<Site>) -> Project {
         let turn = Box::new(MACHINE.write().unwrap_or_else(PoisonError::into_inner));
-        Project::create(Site::shared(), turn)
+        Project::create(site(), turn)
     }
 
     pub fn on(site: impl FnOnce() -> Arc<Site>) -> Project {
@@ -324,7 +328,7 @@ impl Drop for Project {
         }
         // Deleting the namespace would cost far more, and only running pods weigh on other tests.
         self.daemon = None;
-        for collection in ["dc", "is", "jobs", "rc", "pods"] {
+        for collection in ["hpa", "dc", "is", "jobs", "rc", "pods"] {
             let _ = self
                 .api
                 .delete(&self.path(&format!("{collection}?propagationPolicy=Background")));

@@ -49,13 +49,19 @@ impl Site {
             site.cluster
                 .import_image(&repository("target/image/rolloutd.tar"))
                 .unwrap();
+            site.cluster.install_gateway_api().unwrap();
             site.install();
-            let status = "-n rolloutd-system rollout status deployment/rolloutd --timeout 90s";
-            site.cluster.kubectl().args(status.split(' ')).succeeds();
-            site.await_oc_api();
+            site.await_daemon();
             Arc::new(site)
         });
         SITE.clone()
+    }
+
+    /// Returns once every pod of the daemon on the real node is ready, and the API for oc is served.
+    pub fn await_daemon(&self) {
+        let status = "-n rolloutd-system rollout status deployment/rolloutd --timeout 90s";
+        self.cluster.kubectl().args(status.split(' ')).succeeds();
+        self.await_oc_api();
     }
 
     fn of(cluster: Cluster) -> Site {

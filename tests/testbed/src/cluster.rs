@@ -10,7 +10,7 @@ use crate::node::{Node, Runtime};
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
 use crate::simulated::SimulatedNode;
-use crate::{Binaries, gateway_api};
+use crate::{Api, Binaries, MetricsApi, gateway_api};
 
 /// Its processes and its folder go away on drop, or when this process ends in any way.
 pub struct Cluster {
@@ -132,12 +132,24 @@ impl Cluster {
         gateway_api::install(&self.control_plane.clients)
     }
 
+    /// Serves `metrics.k8s.io` from this process. A cluster with a real node cannot reach it.
+    pub fn serve_metrics(&self) -> Result<MetricsApi> {
+        let api = Api::new(&self.admin_kubeconfig())?;
+        MetricsApi::start(api, &self.control_plane.credentials.server)
+    }
+
     /// Loads an OCI archive into the node, under the name that the archive records.
     pub fn import_image(&self, oci_archive: &Path) -> Result<()> {
-        let node = self
-            .node
-            .as_ref()
-            .context("only a cluster with a real node holds images")?;
-        node.runtime.import(oci_archive)
+        self.runtime()?.import(oci_archive)
+    }
+
+    /// Sends SIGKILL to a container, which is named by the `containerID` in its pod's status.
+    pub fn kill_container(&self, id: &str) -> Result<()> {
+        self.runtime()?.kill(id)
+    }
+
+    fn runtime(&self) -> Result<&Runtime> {
+        let node = self.node.as_ref();
+        Ok(&node.context("this cluster has no real node")?.runtime)
     }
 }

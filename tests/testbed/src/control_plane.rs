@@ -57,6 +57,7 @@ impl ControlPlane {
         };
         let controller_manager = api_client(binaries.path("kube-controller-manager"), &clients)
             .flag("controllers", controllers)
+            .flag("horizontal-pod-autoscaler-sync-period", "1s")
             .flag("root-ca-file", &credentials.ca)
             .flag(
                 "service-account-private-key-file",

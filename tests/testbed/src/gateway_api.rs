@@ -74,6 +74,20 @@ fn stand_in(kind: &str, plural: &str) -> Value {
         "HTTPRoute" => json!({"spec": route_defaults()}),
         _ => json!({}),
     };
+    let version = |name: &str| {
+        json!({
+            "name": name,
+            "served": true,
+            "storage": name == "v1",
+            "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": open_object(known.clone())},
+        })
+    };
+    let versions = match kind {
+        // Traefik watches this kind in its older version.
+        "ReferenceGrant" => vec![version("v1"), version("v1beta1")],
+        _ => vec![version("v1")],
+    };
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -86,13 +100,7 @@ fn stand_in(kind: &str, plural: &str) -> Value {
             "group": GROUP,
             "scope": scope,
             "names": {"kind": kind, "plural": plural},
-            "versions": [{
-                "name": "v1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": open_object(known)},
-            }],
+            "versions": versions,
         },
     })
 }

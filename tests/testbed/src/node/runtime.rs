@@ -71,6 +71,12 @@ impl Runtime {
             })
     }
 
+    pub(crate) fn kill(&self, container: &str) -> Result<()> {
+        let task = container.trim_start_matches("containerd://");
+        let kill = ["tasks", "kill", "--signal", "KILL", task];
+        self.ctr().args(kill).run().map(drop)
+    }
+
     fn ctr(&self) -> Command {
         let mut ctr = Command::new(&self.ctr);
         ctr.arg("--address")
