@@ -3,6 +3,7 @@
 mod admission;
 mod advice;
 mod argocd;
+mod autoscaler;
 mod check;
 mod command_line;
 mod compatibility;

@@ -1,5 +1,9 @@
 //! The image and the manifests on a real kubelet and containerd, as a user installs them.
 
+mod shop;
+mod timeline;
+mod traffic;
+
 use crate::kit::*;
 
 const READY: &str = "touch /tmp/ready; trap 'exit 0' TERM; sleep 9999 & wait";
