@@ -127,7 +127,11 @@ impl Autoscaled {
             .replicas(replicas)
             .container(json!({"resources": {"requests": requests}}));
         web.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
-        project.deploy(&web);
+        project.apply(&web);
+        wait_until("the first rollout", || {
+            accept_route(&project);
+            project.get("dc/web")["status"]["state"] == "Healthy"
+        });
 
         let usage = Arc::new(Usage {
             resource,
@@ -153,8 +157,10 @@ impl Autoscaled {
 
     #[track_caller]
     fn await_pause(&self, step: u32, old: u64, new: u64) {
-        self.await_that("dc/web", "to reach its pause", |dc| {
-            dc["status"]["state"] == "Paused" && dc["status"]["policy"]["step"] == step
+        wait_until("the pause", || {
+            accept_route(self);
+            let status = &self.get("dc/web")["status"];
+            status["state"] == "Paused" && status["policy"]["step"] == step
         });
         self.assert_never_raised();
         self.await_size("web-1", old);
@@ -191,6 +197,28 @@ impl Autoscaled {
     }
 }
 
+/// Answers for the Gateway's controller, if there is a route.
+fn accept_route(project: &Project) {
+    let Some(route) = project.find("httproutes/web") else {
+        return;
+    };
+    let accepted = json!({
+        "type": "Accepted",
+        "status": "True",
+        "reason": "Accepted",
+        "message": "",
+        "lastTransitionTime": route["metadata"]["creationTimestamp"],
+        "observedGeneration": route["metadata"]["generation"],
+    });
+    let parent = json!({
+        "parentRef": route["spec"]["parentRefs"][0],
+        "controllerName": "example.com/test",
+        "conditions": [accepted],
+    });
+    let status = json!({"status": {"parents": [parent]}});
+    project.patch("httproutes/web/status", status);
+}
+
 fn autoscaler(resource: Resource, replicas: u32) -> Value {
     let name = match resource {
         Resource::Cpu => "cpu",
@@ -219,7 +247,7 @@ fn a_blue_green_at_full_size_is_not_scaled_up(resource: Resource) {
         {"setWeight": 100},
         {"pause": {}},
     ]);
-    let policy = json!({"steps": steps, "traffic": {"ports": [{"port": 80}]}});
+    let policy = json!({"steps": steps, "traffic": {"drain": "1s", "ports": [{"port": 80}]}});
     let app = Autoscaled::start(resource, 4, policy);
     app.apply(&app.web.clone().image("2"));
     app.await_pause(2, 4, 4);
@@ -231,7 +259,7 @@ fn a_blue_green_at_full_size_is_not_scaled_up(resource: Resource) {
 fn a_routed_canary_is_not_scaled_up(resource: Resource) {
     let policy = json!({
         "steps": [{"setWeight": 30}, {"pause": {}}, {"setWeight": 70}, {"pause": {}}],
-        "traffic": {"ports": [{"port": 80}], "route": {"parentRefs": [{"name": "public"}]}},
+        "traffic": {"drain": "1s", "ports": [{"port": 80}], "route": {"parentRefs": [{"name": "public"}]}},
     });
     let app = Autoscaled::start(resource, 4, policy);
     app.apply(&app.web.clone().image("2"));

@@ -282,7 +282,10 @@ fn the_load_sees_pods_that_go_without_a_drain() {
 #[test]
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn when_the_leader_is_killed_the_next_one_finishes_the_canary() {
-    let shop = Shop::open_in(Project::alone_on(Site::real), one_pause_at(20), |app| app);
+    let mut policy = one_pause_at(20);
+    // This leaves time for the kill, and is still over before the Lease runs out.
+    policy["traffic"]["drain"] = json!("10s");
+    let shop = Shop::open_in(Project::alone_on(Site::real), policy, |app| app);
     let leader = || {
         let lease = "/apis/coordination.k8s.io/v1/namespaces/rolloutd-system/leases/rolloutd";
         let lease = shop.api.get(lease).unwrap();
