@@ -97,9 +97,10 @@ kind: ClusterRole
 metadata:
   name: rolloutd-routes
 rules:
+  # It deletes no route, but some clusters ask for that right before an object may be adopted.
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]

@@ -279,6 +279,7 @@ fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
 }
 
 fn policies() -> Value {
+    let (group, version_name) = POLICY_API_VERSION.split_once('/').unwrap();
     let mut schema = json!({
         "description": "Releases new revisions in steps, such as a canary or a blue-green switch. \
                         A config names it in the annotation rolloutd.dev/policy.",
@@ -304,7 +305,7 @@ fn policies() -> Value {
         add(path, cel, rule.message());
     }
     let version = json!({
-        "name": "v1", "served": true, "storage": true,
+        "name": version_name, "served": true, "storage": true,
         "schema": {"openAPIV3Schema": schema},
         // A column shows only the first value that its path matches.
         "additionalPrinterColumns": [
@@ -318,9 +319,9 @@ fn policies() -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("rolloutpolicies.{POLICY_GROUP}")},
+        "metadata": {"name": format!("rolloutpolicies.{group}")},
         "spec": {
-            "group": POLICY_GROUP,
+            "group": group,
             "scope": "Namespaced",
             "names": {
                 "kind": POLICY_KIND, "plural": "rolloutpolicies", "singular": "rolloutpolicy",

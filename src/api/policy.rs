@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Step, Traffic, is_default};
 
-pub const POLICY_GROUP: &str = "rolloutd.dev";
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
 pub const POLICY_KIND: &str = "RolloutPolicy";
 

@@ -85,6 +85,7 @@ pub enum Executor {
     Controller,
 }
 
+// Most configs have no hook, and a box keeps an absent one to the size of a pointer.
 /// Settings of the Rolling strategy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -108,10 +109,10 @@ pub struct RollingParams {
     pub interval_seconds: Option<u32>,
     /// Runs before any pod is replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub pre: Option<Hook>,
+    pub pre: Option<Box<Hook>>,
     /// Runs once every new pod is available.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub post: Option<Hook>,
+    pub post: Option<Box<Hook>>,
 }
 
 /// Settings of the Recreate strategy.
@@ -125,13 +126,13 @@ pub struct RecreateParams {
     pub timeout_seconds: Option<i64>,
     /// Runs before the old pods are stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub pre: Option<Hook>,
+    pub pre: Option<Box<Hook>>,
     /// Runs while no pod of the application does.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mid: Option<Hook>,
+    pub mid: Option<Box<Hook>>,
     /// Runs once every new pod is available.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub post: Option<Hook>,
+    pub post: Option<Box<Hook>>,
 }
 
 /// Your own deployer. It may accompany any type of strategy.
@@ -236,12 +237,18 @@ impl Strategy {
     /// The hook of the selected type at `stage`.
     pub fn hook(&self, stage: HookStage) -> Option<&Hook> {
         match (self.kind, stage) {
-            (StrategyKind::Rolling, HookStage::Pre) => self.rolling_params.as_ref()?.pre.as_ref(),
-            (StrategyKind::Rolling, HookStage::Post) => self.rolling_params.as_ref()?.post.as_ref(),
-            (StrategyKind::Recreate, HookStage::Pre) => self.recreate_params.as_ref()?.pre.as_ref(),
-            (StrategyKind::Recreate, HookStage::Mid) => self.recreate_params.as_ref()?.mid.as_ref(),
+            (StrategyKind::Rolling, HookStage::Pre) => self.rolling_params.as_ref()?.pre.as_deref(),
+            (StrategyKind::Rolling, HookStage::Post) => {
+                self.rolling_params.as_ref()?.post.as_deref()
+            }
+            (StrategyKind::Recreate, HookStage::Pre) => {
+                self.recreate_params.as_ref()?.pre.as_deref()
+            }
+            (StrategyKind::Recreate, HookStage::Mid) => {
+                self.recreate_params.as_ref()?.mid.as_deref()
+            }
             (StrategyKind::Recreate, HookStage::Post) => {
-                self.recreate_params.as_ref()?.post.as_ref()
+                self.recreate_params.as_ref()?.post.as_deref()
             }
             (StrategyKind::Rolling, HookStage::Mid)
             | (StrategyKind::Custom, _)

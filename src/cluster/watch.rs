@@ -26,6 +26,9 @@ const RELIST_AFTER: Duration = Duration::from_secs(90);
 const MIN_WATCH_DURATION: Duration = Duration::from_millis(500);
 /// How often an optional watch is tried, while its CRD or the right to it is missing.
 const RETRY_UNAVAILABLE: Duration = Duration::from_secs(15);
+/// An API server that is starting refuses requests until it has read the cluster's roles and CRDs.
+/// So a watch that has worked keeps its objects for this long.
+const REFUSAL_IS_FINAL_AFTER: Duration = Duration::from_secs(30);
 
 impl Cluster {
     /// Returns a future that follows `watch` for ever. It calls `changed` with each workload that a
@@ -76,6 +79,7 @@ impl Cluster {
     ) {
         let mut retry = Retry::after_disconnects();
         let mut version = None;
+        let (mut has_worked, mut refused_at) = (false, None);
         loop {
             let result = match &mut version {
                 Some(version) => self.follow(watch, &scope, version, &changed).await,
@@ -86,21 +90,19 @@ impl Cluster {
             };
             let Err(error) = result else {
                 retry.reset();
+                (has_worked, refused_at) = (true, None);
                 continue;
             };
             if let Some(why) = why_unavailable(watch, &error) {
-                // An API server that is starting refuses for a moment, so a list has the last word.
-                if version.take().is_some() {
-                    sleep(retry.delay()).await;
+                let refused_for = refused_at.get_or_insert_with(Instant::now).elapsed();
+                if !has_worked || refused_for >= REFUSAL_IS_FINAL_AFTER {
+                    self.do_without(watch, &why, &changed);
+                    version = None;
+                    sleep(RETRY_UNAVAILABLE).await;
                     continue;
                 }
-                self.cache
-                    .set_unavailable(watch, &why)
-                    .into_iter()
-                    .for_each(&changed);
-                self.listed.notify_waiters();
-                sleep(RETRY_UNAVAILABLE).await;
-                continue;
+            } else {
+                refused_at = None;
             }
             self.cache.failed(watch);
             // After a long outage a list shows at once that the watch works again.
@@ -118,6 +120,14 @@ impl Cluster {
             }
             sleep(retry.delay()).await;
         }
+    }
+
+    fn do_without(&self, watch: Watch, why: &str, changed: impl Fn(Arc<WorkloadKey>)) {
+        if self.cache.set_unavailable(watch, why) {
+            tracing::info!(feed = %watch, "{why}, so policies that need them are held back");
+            self.cache.workloads().into_iter().for_each(changed);
+        }
+        self.listed.notify_waiters();
     }
 
     /// Follows one watch request to its end, and keeps `version` at the last event's.

@@ -58,9 +58,16 @@ impl Workers {
 
     pub fn start(self: &Arc<Self>) {
         *self.tasks.lock() = Some(HashMap::new());
-        for workload in self.cluster.cache.workloads() {
-            self.wake(&workload);
-        }
+        let workers = self.clone();
+        // Most workloads have nothing to do. Their tasks end during each yield, so that they never
+        // take memory all at once.
+        tokio::spawn(async move {
+            let workloads = Vec::from_iter(workers.cluster.cache.workloads());
+            for batch in workloads.chunks(MAX_PASSES) {
+                batch.iter().for_each(|workload| workers.wake(workload));
+                tokio::task::yield_now().await;
+            }
+        });
     }
 
     pub fn stop(&self) {
@@ -85,7 +92,7 @@ impl Workers {
     }
 
     async fn work(self: Arc<Self>, workload: Arc<WorkloadKey>, changed: Arc<Notify>) {
-        // A new leader has a task for every workload at once. The driver and the pass are boxed,
+        // A new leader may have a task for every workload at once. The driver and the pass are boxed,
         // and made only when it is their turn, so that a task that waits is small.
         let mut driver = None;
         loop {

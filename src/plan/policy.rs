@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::config::check_hook;
 use super::{Config, Kind, Observed};
-use crate::api::{PolicySpec, Spec, Step, Traffic};
+use crate::api::{PolicySpec, Spec, Step, Traffic, keys};
 use crate::text;
 
 /// Helm applies a config before its policy, so for this long after a change the policy may be
@@ -36,17 +36,23 @@ pub fn of<'a>(
     let policy = seen.policy.as_ref().filter(|policy| policy.id.name == name);
     let policy = policy.ok_or_else(|| Unusable::Missing(name.to_owned()))?;
     let policy = policy.spec.as_ref().map_err(|why| faulty(why.clone()))?;
-    fits(policy, spec).map_err(faulty)?;
+    fits(policy, config, spec).map_err(faulty)?;
     if let Some(traffic) = &policy.traffic {
         can_route(seen, traffic).map_err(faulty)?;
     }
     Ok(Some(policy))
 }
 
-fn fits(policy: &PolicySpec, spec: &Spec) -> Result<(), String> {
+fn fits(policy: &PolicySpec, config: &Config, spec: &Spec) -> Result<(), String> {
     let is_empty = policy.steps.is_empty() && policy.traffic.is_none();
     if !is_empty && !spec.strategy.takes_steps() {
         return Err("steps and traffic need the Rolling strategy, without customParams".to_owned());
+    }
+    if !is_empty && config.annotations.contains_key(keys::NO_DEPLOYER) {
+        let annotation = keys::NO_DEPLOYER;
+        return Err(format!(
+            "the annotation {annotation} leaves the rollout to something else"
+        ));
     }
     // A template that cannot be read holds the revision back with an error of its own.
     let Ok(outline) = &spec.template.outline else {

@@ -47,6 +47,14 @@ impl Release<'_> {
     }
 }
 
+impl Release<'_> {
+    /// Adds a policy to the chart. Helm applies it after the config.
+    fn add_policy(&self, spec: Value) {
+        let file = self.folder.path().join("chart/templates/policy.yaml");
+        fs::write(file, serde_saphyr::to_string(&policy(spec)).unwrap()).unwrap();
+    }
+}
+
 fn failing() -> Config {
     config("web")
         .image("2")
@@ -149,4 +157,32 @@ fn an_upgrade_that_mends_only_a_hook_is_told_that_it_takes_a_manual_rollout() {
     project.rolloutd("latest web").succeeds();
     project.completes("web-2");
     release.upgrade(&mended).succeeds();
+}
+
+#[test]
+fn helm_waits_for_an_approval_by_the_policy_of_its_own_release_and_rolls_back_without_one() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    let web = config("web").replicas(2).careful();
+    release.add_policy(switched(json!([])));
+    release.upgrade(&web).succeeds();
+
+    release.add_policy(switched(
+        json!([{"setWeight": 0, "replicas": 1}, {"pause": {}}]),
+    ));
+    let mut upgrade = release.upgrade(&web.clone().image("2"));
+    let upgrade = std::thread::spawn(move || upgrade.succeeds());
+    project.await_approval(2, 2);
+    assert!(!upgrade.is_finished());
+    project.rolloutd("promote web").succeeds();
+    upgrade.join().unwrap();
+    assert_eq!(project.get("rc/web-2").phase(), "Complete");
+
+    let mut upgrade = release.upgrade(&web.image("3"));
+    let upgrade = std::thread::spawn(move || upgrade.arg("--rollback-on-failure").exits(1));
+    project.await_approval(3, 2);
+    project.rolloutd("cancel web").succeeds();
+    assert_has(&upgrade.join().unwrap(), "rolled back");
+    assert_eq!(project.get("rc/web-4").phase(), "Complete");
+    project.await_rest("web-4");
 }

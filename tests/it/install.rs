@@ -148,7 +148,7 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     let (pods, saved) = (
         project.pods_of("web-1"),
         project
-            .kubectl("get dc,is --all-namespaces -o yaml")
+            .kubectl("get dc,is,rolloutpolicies --all-namespaces -o yaml")
             .succeeds(),
     );
 

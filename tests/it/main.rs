@@ -30,6 +30,7 @@ mod ordinary;
 mod outage;
 mod packaging;
 mod podless;
+mod policies;
 mod recovery;
 mod restore;
 mod strategies;

@@ -11,7 +11,7 @@ const VELEROS_ORDER: [&str; 4] = ["pods", "dc", "is", "rc"];
 const REVERSE_ORDER: [&str; 4] = ["rc", "is", "dc", "pods"];
 
 /// The objects as Velero would create them. It leaves out the pods that have ended.
-fn back_up(project: &Project, collection: &str) -> Vec<Value> {
+pub fn back_up(project: &Project, collection: &str) -> Vec<Value> {
     let mut objects = project.list(collection);
     objects.retain(|object| object["status"]["phase"] != "Succeeded");
     for object in &mut objects {

@@ -102,18 +102,14 @@ impl Cache {
         concerned
     }
 
-    /// Notes that an optional watch cannot be listed, which counts as a sign of life. Returns the
-    /// workloads that this is news to.
-    pub(super) fn set_unavailable(&self, watch: Watch, why: &str) -> HashSet<Arc<WorkloadKey>> {
-        let mut contents = self.0.lock();
+    /// Notes that an optional watch cannot be listed, which counts as a sign of life. Returns whether
+    /// that is news.
+    pub(super) fn set_unavailable(&self, watch: Watch, why: &str) -> bool {
         let mut empty = Store::default();
         empty.heard_at = Some(Instant::now());
         empty.unavailable = Some(why.into());
-        let old = contents.stores.insert(watch, empty);
-        if old.is_some_and(|old| old.unavailable.as_deref() == Some(why)) {
-            return HashSet::new();
-        }
-        contents.workloads()
+        let old = self.0.lock().stores.insert(watch, empty);
+        old.and_then(|old| old.unavailable).as_deref() != Some(why)
     }
 
     /// Stores the object in a reply, so that the next pass sees this process's own write.

@@ -197,6 +197,10 @@ impl Reconcile<'_> {
 
     fn what_serves(&self) -> String {
         match self.history.serving() {
+            Some(serving) if let Some(other) = self.routing.stranded_on() => format!(
+                ", but {} still gets requests, until {} has available pods",
+                other.id.name, serving.id.name
+            ),
             Some(serving) if !self.spec.test => format!(", so {} serves", serving.id.name),
             _ => ", and no revision serves".to_owned(),
         }

@@ -80,6 +80,18 @@ impl Routing<'_> {
         self.is_steered().then(|| self.for_route().heaviest())?
     }
 
+    /// After a rollout has ended, a revision that keeps its weight because the serving one has too
+    /// few pods to take it back.
+    pub fn stranded_on(&self) -> Option<&Revision> {
+        let (serving, destination) = (self.serving()?, self.for_route());
+        let mut others = self
+            .revisions
+            .iter()
+            .copied()
+            .filter(|it| it.number != serving.number);
+        others.find(|other| destination.weight_of(other.number) > 0)
+    }
+
     pub(super) fn turn(&self) -> Option<RolloutTurn> {
         let latest = self.latest().filter(|_| self.is_steered())?;
         Some(RolloutTurn {

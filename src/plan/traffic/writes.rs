@@ -26,11 +26,6 @@ impl Routing<'_> {
         if self.is_unused() {
             return Plan::idle();
         }
-        let adoptions = self.adopt_orphans();
-        if !adoptions.only_waits() {
-            // The cache may not show yet that the config is being deleted with `--cascade=orphan`.
-            return self.seen.confirm(Read::Config, adoptions);
-        }
         let (services, route) = (self.wanted_services(), self.wanted_route());
         // The route comes first, because a cancel should move requests back at once.
         let mut changes = self.change_route(route.as_ref(), &services, now);
@@ -42,9 +37,16 @@ impl Routing<'_> {
             // A stale copy of a revision could send requests to pods that have gone.
             changes = self.seen.confirm(Read::Revisions, changes);
         }
-        changes
+        let plan = changes
             .and(self.note_settled(&services, route.as_ref(), now))
-            .and(self.create_next(&services, route, now))
+            .and(self.create_next(&services, route, now));
+        // Adoption comes last, so that requests can be moved even where it is refused.
+        let adoptions = self.adopt_orphans();
+        if !plan.only_waits() || adoptions.only_waits() {
+            return plan;
+        }
+        // The cache may not show yet that the config is being deleted with `--cascade=orphan`.
+        plan.and(self.seen.confirm(Read::Config, adoptions))
     }
 
     pub fn obstacle(&self) -> Option<Obstacle> {

@@ -35,6 +35,7 @@ impl Site {
     pub fn shared() -> Arc<Site> {
         static SITE: LazyLock<Arc<Site>> = LazyLock::new(|| {
             let site = Site::installed();
+            site.cluster.install_gateway_api().unwrap();
             site.add_mesh();
             site.await_garbage_collector();
             site

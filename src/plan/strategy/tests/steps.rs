@@ -220,6 +220,20 @@ fn a_policy_that_cannot_be_used_holds_the_revision_back_and_says_why() {
 }
 
 #[test]
+fn a_policy_holds_back_a_rollout_that_something_else_would_run() {
+    let mut world = World::under(canary(), json!({}));
+    world
+        .annotate("web", keys::NO_DEPLOYER, "true")
+        .set_image("shop:2")
+        .wait(5);
+    assert_eq!(world.sizes(), [4]);
+    assert_says(
+        &world.status().message,
+        "leaves the rollout to something else",
+    );
+}
+
+#[test]
 fn a_missing_policy_is_waited_for_and_is_stalled_only_after_a_while() {
     let mut world = World::serving(json!({}));
     world

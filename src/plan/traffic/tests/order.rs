@@ -248,6 +248,10 @@ fn requests_do_not_go_back_to_a_revision_that_has_no_available_pods() {
         (world.sizes(), world.backends().as_str()),
         (vec![4, 4], "web-2=100")
     );
+    assert_says(
+        &world.status().message,
+        "but web-2 still gets requests, until web-1 has",
+    );
     assert_at_rest(world.wait(60), 1);
 }
 

@@ -3,7 +3,7 @@
 use super::Lines;
 use crate::kit::*;
 
-const COLLECTIONS: [(&str, &str); 9] = [
+const COLLECTIONS: [(&str, &str); 10] = [
     ("config", "dc"),
     ("revision", "rc"),
     ("application pod", "pods?labelSelector=deployment"),
@@ -16,6 +16,7 @@ const COLLECTIONS: [(&str, &str); 9] = [
         "pods?labelSelector=openshift.io/deployer-pod.type",
     ),
     ("hook Job", "jobs"),
+    ("Service", "services"),
     ("event", "events"),
     ("service account", "serviceaccounts"),
     ("role binding", "rolebindings"),

@@ -38,6 +38,7 @@ pub fn observe(program: &Path) -> Vec<Interface> {
     tour.fail(&daemon);
     tour.tag(&daemon);
     tour.degrade_and_recover(&daemon);
+    tour.release_in_steps(&daemon);
     vec![
         Interface::new("exit-codes", tour.exit_codes),
         Interface::new("json-output", tour.json),
@@ -283,6 +284,24 @@ impl Tour<'_> {
         self.run_for_json("undo shop --skip-hooks", "accepted");
         self.run_for_json("status shop", "complete");
         self.run_for_json("history shop", "printed");
+        self.look(daemon);
+    }
+
+    fn release_in_steps(&mut self, daemon: &Daemon) {
+        let project = self.project;
+        let steps = json!([{"hook": hook("Abort", &["true"])}, {"pause": {}}, {"pause": {}}]);
+        project.set_policy(switched(steps));
+        let store = config("store").careful();
+        project.deploy(&store);
+        project.apply(&store.image("2"));
+        self.run_for_json("status store", "waiting for approval");
+        self.run_for_json("history store", "printed");
+        self.run_for_json("list", "printed");
+        self.look(daemon);
+
+        self.run("promote store --step 3", "not at that pause");
+        self.run_for_json("promote store --full", "accepted");
+        project.completes("store-2");
         self.look(daemon);
     }
 

@@ -1,0 +1,112 @@
+//! RolloutPolicies, and the part of a Gateway's controller on a cluster that has none.
+
+use testbed::Reply;
+
+use super::{Config, Object, Project, Value, json, wait_for};
+
+const POLICY: &str = "rolloutd.dev/policy";
+
+/// The policy `careful`.
+pub fn policy(spec: Value) -> Value {
+    json!({
+        "apiVersion": "rolloutd.dev/v1",
+        "kind": "RolloutPolicy",
+        "metadata": {"name": "careful"},
+        "spec": spec,
+    })
+}
+
+/// A spec with a Service that switches, and a short drain.
+pub fn switched(steps: Value) -> Value {
+    json!({"steps": steps, "traffic": {"ports": [{"port": 80, "targetPort": 8080}], "drain": "1s"}})
+}
+
+/// As [`switched`], with a weighted route.
+pub fn routed(steps: Value) -> Value {
+    let mut spec = switched(steps);
+    spec["traffic"]["route"] =
+        json!({"parentRefs": [{"name": "public"}], "hostnames": ["shop.test"]});
+    spec
+}
+
+impl Config {
+    /// Names the policy `careful`.
+    pub fn careful(mut self) -> Config {
+        self.0["metadata"]["annotations"][POLICY] = json!("careful");
+        self
+    }
+}
+
+impl Project {
+    pub fn try_policy(&self, spec: Value) -> Reply {
+        self.api
+            .apply(&self.path("rolloutpolicies/careful"), &policy(spec))
+    }
+
+    #[track_caller]
+    pub fn set_policy(&self, spec: Value) {
+        self.try_policy(spec).unwrap();
+    }
+
+    /// Answers for the Gateway's controller, if the config `web` has a route.
+    pub fn accept_route(&self) {
+        let Some(route) = self.find("httproutes/web") else {
+            return;
+        };
+        let accepted = json!({
+            "type": "Accepted",
+            "status": "True",
+            "reason": "Accepted",
+            "message": "",
+            "lastTransitionTime": route["metadata"]["creationTimestamp"],
+            "observedGeneration": route["metadata"]["generation"],
+        });
+        let parent = json!({
+            "parentRef": route["spec"]["parentRefs"][0],
+            "controllerName": "example.com/test",
+            "conditions": [accepted],
+        });
+        self.patch(
+            "httproutes/web/status",
+            json!({"status": {"parents": [parent]}}),
+        );
+    }
+
+    /// Accepts the route until the revision waits for approval at this step. Returns the config.
+    #[track_caller]
+    pub fn await_approval(&self, revision: u64, step: u64) -> Value {
+        wait_for(&format!("web-{revision} to wait at step {step}"), || {
+            self.accept_route();
+            self.find("dc/web").filter(|dc| {
+                let status = &dc["status"];
+                status["state"] == "Paused"
+                    && status["latestVersion"] == revision
+                    && status["policy"]["step"] == step
+            })
+        })
+    }
+
+    /// Accepts the route until the revision serves alone, and nothing of a rollout is left.
+    #[track_caller]
+    pub fn await_rest(&self, revision: &str) {
+        wait_for(&format!("{revision} to serve alone"), || {
+            self.accept_route();
+            let mut running = self.list("rc");
+            running.retain(|rc| rc["spec"]["replicas"] != 0);
+            let is_alone =
+                matches!(&running[..], [rc] if rc.name() == revision && rc.phase() == "Complete");
+            let services = self.list("services?labelSelector=rolloutd.dev/traffic-of");
+            let selects_all = |it: &Value| it["spec"]["selector"]["deployment"].is_null();
+            let is_at_rest = |it: &Value| it.name() == "web-preview" || selects_all(it);
+            (is_alone && services.iter().all(is_at_rest)).then_some(())
+        });
+    }
+
+    /// Such as `web-1=90 web-2=10`.
+    pub fn backends(&self) -> String {
+        let route = self.get("httproutes/web");
+        let backends = route.list("/spec/rules/0/backendRefs").iter();
+        let backends = backends.map(|it| format!("{}={}", it.text("/name"), it["weight"]));
+        backends.collect::<Vec<_>>().join(" ")
+    }
+}

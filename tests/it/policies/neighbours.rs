@@ -1,0 +1,175 @@
+//! A rollout in steps, beside repeated applies, quotas, the user's own objects and a restore.
+
+use super::*;
+use crate::restore::back_up;
+
+/// The version of everything that the user applies or that rolloutd makes, apart from the route's
+/// status.
+fn versions(project: &Project) -> Vec<(String, Value)> {
+    let collections = ["rc", "services", "httproutes", "pods"].into_iter();
+    let objects = collections.flat_map(|collection| project.list(collection));
+    let mut versions: Vec<_> = objects
+        .map(|it| {
+            (
+                it.name().to_owned(),
+                it["metadata"]["resourceVersion"].clone(),
+            )
+        })
+        .collect();
+    for applied in ["dc/web", "rolloutpolicies/careful"] {
+        versions.push((
+            applied.to_owned(),
+            project.get(applied)["metadata"]["generation"].clone(),
+        ));
+    }
+    versions
+}
+
+#[test]
+fn applying_the_same_manifests_again_changes_nothing_at_any_step() {
+    for apply in ["apply -f -", "apply --server-side -f -"] {
+        let project = Project::new();
+        let apply = |image| {
+            let manifests = format!("{}\n{}", web().image(image).0, policy(routed(two_pauses())));
+            project.kubectl(apply).input(&manifests).succeeds();
+        };
+        let apply_again = || {
+            let before = testbed::wait_for("the drain's clock to start", || {
+                project.accept_route();
+                let settled = |it: &str| {
+                    project.get(it).record("rolloutd.dev/routing")["settledAt"].is_string()
+                };
+                (settled("httproutes/web") && settled("services/web-live"))
+                    .then(|| versions(&project))
+            });
+            apply("2");
+            // Once the daemon has acted on a later change, it has seen the apply too.
+            project.deploy(&config("later"));
+            project
+                .kubectl("delete dc later --cascade=foreground")
+                .succeeds();
+            let after = versions(&project);
+            // The old revision's Service goes by itself, a drain after its weight.
+            let changed: Vec<_> = after.iter().filter(|it| !before.contains(it)).collect();
+            assert!(changed.is_empty(), "{changed:?}");
+        };
+        apply("1");
+        project.completes("web-1");
+        apply("2");
+        for (step, backends) in [(2, "web-1=75 web-2=25"), (4, "web-2=100")] {
+            project.await_approval(2, step);
+            apply_again();
+            assert_eq!(project.backends(), backends);
+            project.rolloutd("promote web").succeeds();
+        }
+        project.await_rest("web-2");
+    }
+}
+
+#[test]
+fn a_quota_with_no_room_for_both_revisions_is_named_and_the_old_one_serves_on() {
+    let project = Project::new();
+    project.set_policy(switched(json!([])));
+    let web = web().rolling(json!({"timeoutSeconds": 5}));
+    project.deploy(&web);
+    project.limit_pods(6);
+    let live = project.record("services");
+    project.apply(&web.image("2"));
+    assert_has(&project.rolloutd("status web").exits(3), "exceeded quota");
+    project.await_rest("web-1");
+    let changes = live.changes();
+    let selected = changes
+        .iter()
+        .filter(|change| change.object.name() == "web-live");
+    let selected: Vec<_> = selected
+        .map(|it| it.object.text("/spec/selector/deployment"))
+        .collect();
+    assert!(
+        selected.contains(&"web-1") && !selected.contains(&"web-2"),
+        "{selected:?}"
+    );
+}
+
+#[test]
+fn the_users_service_is_warned_of_and_never_written() {
+    let project = Project::new();
+    let service = |name| json!({"metadata": {"name": name}, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}});
+    let theirs = ["web", "web-live"].map(|name| project.post("services", service(name)));
+    project.set_policy(switched(json!([])));
+    project.apply(&web());
+    assert_has(
+        &project.rolloutd("status web").exits(5),
+        "services \"web-live\" already exists",
+    );
+    assert_eq!(project.get("services/web-live"), theirs[1]);
+
+    let mut renamed = switched(json!([]));
+    renamed["traffic"]["service"] = json!("shop");
+    project.delete("services/web-live");
+    project.set_policy(renamed);
+    let warning = "the Service \"web\" selects the pods of every revision";
+    assert_has(&project.rolloutd("status web").succeeds(), warning);
+    wait_until("the Warning", || {
+        let events = project.events("web", "TrafficBypassed");
+        events
+            .iter()
+            .any(|it| it["type"] == "Warning" && it.text("/message").contains(warning))
+    });
+    assert_eq!(project.get("services/web"), theirs[0]);
+}
+
+#[test]
+fn a_canary_that_comes_back_from_a_backup_keeps_its_weights_and_can_be_promoted() {
+    let project = Project::without_daemon();
+    let daemon = project.start_daemon();
+    hold_second_revision(&project, routed(two_pauses()));
+    let veleros_order = [
+        "pods",
+        "dc",
+        "httproutes",
+        "rc",
+        "rolloutpolicies",
+        "services",
+    ];
+    let backup = veleros_order.map(|collection| (collection, back_up(&project, collection)));
+    daemon.stop();
+    project
+        .kubectl("delete dc,rolloutpolicies,httproutes,services --all")
+        .succeeds();
+    wait_until("everything to go", || {
+        veleros_order.iter().all(|it| project.list(it).is_empty())
+    });
+
+    let _daemon = project.start_daemon();
+    let routes = project.record("httproutes");
+    for (collection, objects) in backup {
+        for mut object in objects {
+            json_patch::merge(
+                &mut object,
+                &json!({"spec": {"clusterIP": null, "clusterIPs": null}}),
+            );
+            project.post(collection, object);
+        }
+    }
+    let config = project.await_approval(2, 2);
+    for name in [
+        "httproutes/web",
+        "services/web-live",
+        "services/web-1",
+        "services/web-2",
+    ] {
+        project.await_that(name, "to be adopted", |it| {
+            it.text("/metadata/ownerReferences/0/uid") == config.uid()
+        });
+    }
+    let changes = routes.changes();
+    assert!(!changes.is_empty());
+    assert!(
+        changes
+            .iter()
+            .all(|change| change.object["metadata"]["generation"] == 1)
+    );
+    assert_eq!(project.backends(), "web-1=75 web-2=25");
+    project.rolloutd("promote web --full").succeeds();
+    project.await_rest("web-2");
+}
