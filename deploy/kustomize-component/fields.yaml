@@ -1,4 +1,4 @@
-# Where a DeploymentConfig has the fields that kustomize rewrites.
+# Where a DeploymentConfig and a RolloutPolicy have the fields that kustomize rewrites.
 
 replicas:
   - kind: DeploymentConfig
@@ -19,6 +19,8 @@ images:
     path: spec/strategy/recreateParams/post/execNewPod/steps[]/image
   - kind: DeploymentConfig
     path: spec/strategy/customParams/image
+  - kind: RolloutPolicy
+    path: spec/steps[]/hook/execNewPod/steps[]/image
 
 # Without these, a Service's selector gains a label that the config's pods lack.
 commonLabels:
@@ -77,6 +79,10 @@ nameReference:
         path: spec/strategy/recreateParams/post/execNewPod/steps/env/valueFrom/configMapKeyRef/name
       - kind: DeploymentConfig
         path: spec/strategy/customParams/environment/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/steps/hook/execNewPod/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/steps/hook/execNewPod/steps/env/valueFrom/configMapKeyRef/name
   - kind: Secret
     version: v1
     fieldSpecs:
@@ -116,6 +122,10 @@ nameReference:
         path: spec/strategy/recreateParams/post/execNewPod/steps/env/valueFrom/secretKeyRef/name
       - kind: DeploymentConfig
         path: spec/strategy/customParams/environment/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/steps/hook/execNewPod/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/steps/hook/execNewPod/steps/env/valueFrom/secretKeyRef/name
   - kind: ServiceAccount
     version: v1
     fieldSpecs:
@@ -136,3 +146,7 @@ nameReference:
     fieldSpecs:
       - kind: HorizontalPodAutoscaler
         path: spec/scaleTargetRef/name
+  - kind: RolloutPolicy
+    fieldSpecs:
+      - kind: DeploymentConfig
+        path: metadata/annotations/rolloutd.dev\/policy

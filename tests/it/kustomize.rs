@@ -322,6 +322,37 @@ fn a_name_prefix_reaches_what_the_template_names_and_an_autoscaler() {
 }
 
 #[test]
+fn a_config_follows_its_policys_new_name_and_the_policys_hooks_are_rewritten() {
+    let with_hook = |prefix: &str, image: &str| {
+        let name = format!("{prefix}settings");
+        let env = variables_from(&name, &name);
+        let step = json!({"command": ["true"], "image": image, "env": env});
+        let hook = json!({"failurePolicy": "Abort", "execNewPod": {"env": env, "steps": [step]}});
+        policy(json!({"steps": [{"pause": {}}, {"hook": hook}]}))
+    };
+    let named = |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "settings"}});
+    let layout = Layout {
+        objects: vec![
+            config("web").careful().0,
+            with_hook("", "tools:1"),
+            named("ConfigMap"),
+            named("Secret"),
+        ],
+        overlay: json!({"namePrefix": "new-", "images": [{"name": "tools", "newTag": "2"}]}),
+    };
+    let built = layout.with_component();
+    let policy_of = |built: &[Value]| {
+        of_kind(built, "DeploymentConfig")["metadata"]["annotations"]["rolloutd.dev/policy"].take()
+    };
+    assert_eq!(policy_of(&built), "new-careful");
+    assert_eq!(policy_of(&layout.without_component()), "careful");
+    assert_eq!(
+        of_kind(&built, "RolloutPolicy")["spec"],
+        with_hook("new-", "tools:2")["spec"]
+    );
+}
+
+#[test]
 fn labels_and_annotations_reach_the_template_and_a_selector_that_exists() {
     let objects = vec![
         config("web").spec(json!({"selector": {"app": "web"}})).0,

@@ -92,9 +92,13 @@ impl Reconcile<'_> {
         if self.routing.is_asked_for() || self.routing.is_at_rest() {
             return None;
         }
+        let mut message = "waiting for the previous rollout's traffic to drain".to_owned();
+        if let Some(why) = self.routing.why_route_is_behind() {
+            message += &format!(": {why}");
+        }
         Some(NextRevision::Held {
             reason: Reason::AwaitingTraffic,
-            message: "waiting for the previous rollout's traffic to drain".to_owned(),
+            message,
             plan: Plan::idle(),
         })
     }

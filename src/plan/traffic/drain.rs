@@ -40,7 +40,7 @@ impl Routing<'_> {
             .then(|| "a revision that would gain traffic has too few available pods".to_owned())
     }
 
-    fn why_route_is_behind(&self) -> Option<String> {
+    pub fn why_route_is_behind(&self) -> Option<String> {
         let (name, wanted) = (&self.config.id.name, self.wanted_route()?);
         let Some(route) = self.route.filter(|route| wanted.is_met_by(route)) else {
             return Some(format!("the HTTPRoute {name:?} has not been updated"));

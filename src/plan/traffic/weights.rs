@@ -113,15 +113,20 @@ impl Routing<'_> {
         self.steer(present, if has_switched { FULL_WEIGHT } else { 0 })
     }
 
-    /// The latest revision's weight, for as long as its rollout goes on.
+    /// The latest revision's weight, for as long as its rollout goes on. While it has no available
+    /// pod its requests would all fail, so they go back until it has one.
     fn asked_weight(&self) -> Weight {
-        let running = self
+        let Some(latest) = self
             .latest()
-            .filter(|it| it.state() == RolloutState::InProgress);
-        let weight = running
-            .and_then(Revision::steps)
-            .map_or(0, |run| run.weight);
-        weight.min(FULL_WEIGHT)
+            .filter(|it| it.state() == RolloutState::InProgress)
+        else {
+            return 0;
+        };
+        let is_down = latest.counts.current && latest.available() == 0 && self.spec.replicas > 0;
+        match latest.steps() {
+            Some(run) if !is_down => run.weight.min(FULL_WEIGHT),
+            _ => 0,
+        }
     }
 
     /// Gives `weight` to the latest revision and the rest to the serving one, if they can take it.

@@ -127,7 +127,11 @@ fn a_drain_that_is_longer_than_the_timeout_fails_nothing() {
         blue_green(json!([])),
         rolling(json!({"timeoutSeconds": 10})),
     );
-    world.wait(28).make_unready("web-2").wait_with(5, |_| {});
+    world
+        .wait(28)
+        .set_ready("web-2-pod0", false)
+        .sync("web-2")
+        .wait_with(5, |_| {});
     assert_eq!(world.wait(0).revision("web-2").phase, Phase::Complete);
 }
 
@@ -296,4 +300,38 @@ fn a_canary_keeps_its_pods_while_the_daemon_cannot_see_where_requests_go() {
     let mut world = World::releasing(canary(), json!({}));
     world.hide(Kind::Route).cancel("web-2").wait(1000);
     assert_eq!(world.sizes(), [4, 1]);
+}
+
+#[test]
+fn a_canary_that_loses_all_of_its_pods_gets_no_requests_until_it_has_one_again() {
+    for (promotions, backends) in [(0, "web-1=90 web-2=10"), (1, "web-2=100")] {
+        let mut world = World::releasing(canary(), json!({}));
+        for _ in 0..promotions {
+            world.promote().wait(100);
+        }
+        let sizes = world.sizes();
+        world.make_unready("web-2").wait_with(100, |world| {
+            world.answer_route("True");
+        });
+        assert_eq!(
+            (world.backends().as_str(), world.behind("web-live")),
+            ("web-1=100", vec![1])
+        );
+        assert_eq!(world.sizes(), sizes);
+        assert_eq!(world.wait(0).backends(), backends);
+    }
+}
+
+#[test]
+fn a_plain_rollout_that_waits_for_a_silent_gateway_says_so() {
+    let mut world = World::releasing(canary(), json!({}));
+    world
+        .annotate("web", keys::POLICY, ())
+        .set_image("shop:3")
+        .wait_with(1000, |_| {});
+    assert_says(
+        &world.status().message,
+        "has not accepted the latest change",
+    );
+    assert!(world.remove("route/web").wait(60).has("web-3"));
 }
