@@ -111,7 +111,7 @@ spec:
             runbook: docs/alerts.md#rolloutdconfigdegraded
 
         - alert: RolloutdConfigRefused
-          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason="ReplicationControllerCreateError"}[2m])) == 1
+          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason=~"ReplicationControllerCreateError|PolicyNotReady"}[2m])) == 1
           for: 5m
           labels:
             severity: warning
@@ -120,6 +120,7 @@ spec:
             description: "A change to {{ $labels.namespace }}/{{ $labels.name }} is not rolling out. For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdconfigrefused
 
+        # The age is absent during a pause, and begins again at each step of a policy.
         - alert: RolloutdRolloutRunningLong
           expr: max by (namespace, name) (max_over_time(rolloutd_active_rollout_age_seconds[2m])) > 3600
           for: 5m
@@ -127,5 +128,14 @@ spec:
             severity: warning
           annotations:
             summary: A rollout has been going for over an hour.
-            description: "The rollout of {{ $labels.namespace }}/{{ $labels.name }} began {{ $value | humanizeDuration }} ago. To see what it waits for run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            description: "The rollout of {{ $labels.namespace }}/{{ $labels.name }}, or its current step, began {{ $value | humanizeDuration }} ago. To see what it waits for run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdrolloutrunninglong
+
+        - alert: RolloutdApprovalOverdue
+          expr: max by (namespace, name) (max_over_time(rolloutd_approval_wait_seconds[2m])) > 86400
+          labels:
+            severity: warning
+          annotations:
+            summary: A rollout has waited for approval for over a day.
+            description: "The rollout of {{ $labels.namespace }}/{{ $labels.name }} has waited for approval for {{ $value | humanizeDuration }}. For its step and the command to go on run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdapprovaloverdue

@@ -11,7 +11,6 @@ under_both_executors!(
     a_hook_has_the_strategys_labels_and_the_applications_security_and_settings,
     a_hook_is_done_when_its_own_container_is,
     a_hook_whose_pod_is_lost_runs_again_only_under_retry,
-    every_example_rolls_out,
 );
 
 fn exec(policy: &str, exec: Value) -> Value {
@@ -246,22 +245,4 @@ fn a_hook_whose_pod_is_lost_runs_again_only_under_retry(project: Project) {
         ),
         (1, 2)
     );
-}
-
-fn every_example_rolls_out(project: Project) {
-    project
-        .kubectl("apply -f")
-        .arg(repository("examples"))
-        .succeeds();
-    project
-        .rolloutd("tag localhost/app:1 site:live --reference")
-        .succeeds();
-    let configs = project.names("dc");
-    assert_eq!(
-        configs.len(),
-        std::fs::read_dir(repository("examples")).unwrap().count()
-    );
-    configs
-        .iter()
-        .for_each(|name| drop(project.completes(&format!("{name}-1"))));
 }

@@ -11,6 +11,7 @@ mod conflicts;
 mod corpus;
 mod deployer;
 mod diagnosis;
+mod examples;
 mod failover;
 mod failure_logs;
 mod faults;

@@ -78,8 +78,68 @@ fn queries(panels: &[Value]) -> Vec<&str> {
     .collect()
 }
 
+fn under_policy(name: &str, policy: &str) -> Config {
+    let mut config = config(name);
+    config.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": policy});
+    config
+}
+
+/// Takes the config `name` to the second of its three steps, which is `pause`.
+fn hold_canary(project: &Project, name: &str, pause: Value) {
+    let policy = json!({
+        "apiVersion": "rolloutd.dev/v1",
+        "kind": "RolloutPolicy",
+        "metadata": {"name": name},
+        "spec": {"steps": [{"setWeight": 25}, {"pause": pause}]},
+    });
+    project.post("rolloutpolicies", policy);
+    let canary = under_policy(name, name);
+    project.deploy(&canary);
+    project.apply(&canary.image("2"));
+    project.await_that(&format!("dc/{name}"), "to pause", |dc| {
+        dc["status"]["policy"]["step"] == 2
+    });
+}
+
 #[test]
-fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
+fn a_pause_shows_its_step_and_feeds_no_alert_but_that_for_approvals() {
+    let project = Project::new();
+    let folder = tempfile::tempdir().unwrap();
+    let prometheus = Prometheus::scraping(project.daemon(), folder.path());
+    hold_canary(&project, "manual", json!({}));
+    hold_canary(&project, "timed", json!({"duration": "2h"}));
+    project.await_state("manual", "Paused");
+    prometheus.await_data(r#"rolloutd_approval_wait_seconds{name="manual"} > 0"#);
+
+    for name in ["manual", "timed"] {
+        let labels = format!(r#"namespace="{}",name="{name}""#, project.namespace);
+        let at_pause = format!("rolloutd_rollout_step{{{labels}}} == 2");
+        prometheus.await_data(&at_pause);
+        prometheus.await_data(&format!("rolloutd_rollout_steps{{{labels}}} == 3"));
+        prometheus.await_data(&format!(
+            "rolloutd_rollout_weight_ratio{{{labels}}} == 0.25"
+        ));
+        let alarming = [
+            "rolloutd_active_rollout_age_seconds",
+            "rolloutd_rollout_stalled",
+            "rolloutd_rollout_failed",
+            "rolloutd_config_held",
+            r#"rolloutd_config_state{state="Degraded"}"#,
+            r#"rolloutd_approval_wait_seconds{name="timed"}"#,
+        ]
+        .join(" or ");
+        prometheus.await_data(&format!(
+            "({at_pause}) unless on (namespace, name) ({alarming})"
+        ));
+    }
+
+    project.rolloutd("promote manual").succeeds();
+    project.completes("manual-2");
+    prometheus.await_data(r#"absent({name="manual"}) and on () up == 1"#);
+}
+
+#[test]
+fn every_dashboard_query_has_data_after_good_failed_held_and_timed_out_rollouts() {
     let project = Project::new();
     let folder = tempfile::tempdir().unwrap();
     let prometheus = Prometheus::scraping(project.daemon(), folder.path());
@@ -91,6 +151,8 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
     project.apply(&config("stalled").image("no-pull"));
     project.await_message("stalled", "cannot pull");
     project.apply(&config("held").spec(json!({"selector": {"app": "other"}})));
+    project.apply(&under_policy("unguarded", "missing"));
+    hold_canary(&project, "canary", json!({}));
     project.limit_pods(0);
     project.apply(&config("late").rolling(json!({"timeoutSeconds": 1})));
     project.fails("late-1");
@@ -117,6 +179,7 @@ fn every_dashboard_query_has_data_after_good_failed_and_timed_out_rollouts() {
     ] {
         prometheus.await_data(&format!("openshift_apps_deploymentconfigs_{query}"));
     }
+    prometheus.await_data(r#"rolloutd_config_held{name="unguarded",reason="PolicyNotReady"}"#);
 
     // OpenShift's four keep their names, two of which break Prometheus's rules for gauges.
     let metrics = project.daemon().metrics();

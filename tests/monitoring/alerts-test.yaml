@@ -182,12 +182,59 @@ tests:
       - {alertname: RolloutdConfigRefused, eval_time: 4m, exp_alerts: []}
       - alertname: RolloutdConfigRefused
         eval_time: 6m
-        exp_alerts:
+        exp_alerts: &refused
           - exp_labels: {severity: warning, namespace: shop, name: web}
             exp_annotations:
               summary: A config's new revision cannot be created.
               description: "A change to shop/web is not rolling out. For the cause run: rolloutd status web -n shop"
               runbook: docs/alerts.md#rolloutdconfigrefused
+
+  - name: a config that its policy holds back is reported, and one whose policy comes a little late is not
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_config_held{namespace="shop", name="web", reason="PolicyNotReady", instance="a"}'
+        values: 1x7 stale
+      - series: 'rolloutd_config_held{namespace="shop", name="api", reason="PolicyNotReady", instance="a"}'
+        values: 1 1 stale
+    alert_rule_test:
+      - {alertname: RolloutdConfigRefused, eval_time: 4m, exp_alerts: []}
+      - {alertname: RolloutdConfigRefused, eval_time: 5m, exp_alerts: *refused}
+      - {alertname: RolloutdConfigRefused, eval_time: 10m, exp_alerts: []}
+
+  - name: an approval is overdue after a day, across a handover, until it is given
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_approval_wait_seconds{namespace="shop", name="web", instance="a"}'
+        values: 86280+60x3 stale
+      - series: 'rolloutd_approval_wait_seconds{namespace="shop", name="web", instance="b"}'
+        values: _ _ _ _ _ 86580 stale
+      - series: 'rolloutd_approval_wait_seconds{namespace="shop", name="api", instance="a"}'
+        values: 3600+60x3 stale
+    alert_rule_test:
+      - {alertname: RolloutdApprovalOverdue, eval_time: 2m, exp_alerts: []}
+      - alertname: RolloutdApprovalOverdue
+        eval_time: 3m
+        exp_alerts: &overdue
+          - exp_labels: {severity: warning, namespace: shop, name: web}
+            exp_annotations:
+              summary: A rollout has waited for approval for over a day.
+              description: "The rollout of shop/web has waited for approval for 1d 0h 1m 0s. For its step and the command to go on run: rolloutd status web -n shop"
+              runbook: docs/alerts.md#rolloutdapprovaloverdue
+      - {alertname: RolloutdApprovalOverdue, eval_time: 4m, exp_alerts: *overdue}
+      - {alertname: RolloutdApprovalOverdue, eval_time: 8m, exp_alerts: []}
+
+  - name: three hours in a pause raise no alert, nor do the steps around it
+    interval: 1m
+    input_series:
+      - {series: 'rolloutd_leader{namespace="ops", instance="a"}', values: 1x200}
+      - series: 'rolloutd_active_rollout_age_seconds{namespace="shop", name="web", phase="Running", instance="a"}'
+        values: 0 60 stale _x179 0+60x18
+      - series: 'rolloutd_approval_wait_seconds{namespace="shop", name="web", instance="a"}'
+        values: _ _ 0+60x179 stale
+      - series: 'rolloutd_config_state{namespace="shop", name="web", state="Paused", instance="a"}'
+        values: _ _ 1x179 stale
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[200m])', eval_time: 200m, exp_samples: []}
 
   - name: a rollout of over an hour is reported, and one that ends in time is not
     interval: 1m
@@ -204,7 +251,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, name: web}
             exp_annotations:
               summary: A rollout has been going for over an hour.
-              description: "The rollout of shop/web began 1h 6m 0s ago. To see what it waits for run: rolloutd status web -n shop"
+              description: "The rollout of shop/web, or its current step, began 1h 6m 0s ago. To see what it waits for run: rolloutd status web -n shop"
               runbook: docs/alerts.md#rolloutdrolloutrunninglong
 
   - name: an API that stays unreachable is reported until it is reached

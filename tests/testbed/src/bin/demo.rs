@@ -1,4 +1,4 @@
-//! `make demo`: a good rollout and one that times out, on a throwaway cluster.
+//! `make demo`: a good rollout, a canary and a rollout that times out, on a throwaway cluster.
 //!
 //! Usage: demo ROLLOUTD [--stay]
 
@@ -8,6 +8,9 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use testbed::{Binaries, Cluster, Process, free_port, http_get, wait_until};
+
+/// The exit code of `rolloutd status` at a pause for approval.
+const HELD: i32 = 5;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -53,6 +56,15 @@ fn main() -> Result<()> {
     shell.run("kubectl logs web-2-deploy")?;
     shell.run("kubectl get dc,rc")?;
     shell.run("kubectl describe dc web | sed -n '/^Events/,$p'")?;
+
+    heading("A canary: a new image gets one pod of five, and waits for approval");
+    shell.run("kubectl apply -f examples/canary.yaml")?;
+    shell.run("kubectl wait dc/news --for jsonpath={.status.phase}=Complete")?;
+    shell.run("sed s/1.28/1.29/ examples/canary.yaml | kubectl apply -f -")?;
+    shell.run_expecting("rolloutd status news", HELD)?;
+    shell.run("kubectl get rc news-1 news-2")?;
+    shell.run("rolloutd promote news")?;
+    shell.run("rolloutd status news")?;
 
     heading("A rollout whose deployer pod a quota refuses. It has timeoutSeconds: 5");
     shell.run("kubectl create namespace full")?;
@@ -113,6 +125,10 @@ struct Shell<'a> {
 
 impl Shell<'_> {
     fn run(&self, line: &str) -> Result<()> {
+        self.run_expecting(line, 0)
+    }
+
+    fn run_expecting(&self, line: &str, code: i32) -> Result<()> {
         println!("$ {line}");
         std::io::stdout().flush()?;
         let inherited = std::env::var_os("PATH").unwrap_or_default();
@@ -136,7 +152,10 @@ impl Shell<'_> {
         let status = shell
             .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
             .status()?;
-        ensure!(status.success(), "`{line}` failed ({status})");
+        ensure!(
+            status.code() == Some(code),
+            "`{line}` should exit {code} ({status})"
+        );
         Ok(())
     }
 }

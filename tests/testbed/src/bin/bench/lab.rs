@@ -105,6 +105,37 @@ impl Lab {
         Ok(())
     }
 
+    /// The installed build's command line, as the administrator. `words` are split at spaces.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(&self.rolloutd);
+        command
+            .env("KUBECONFIG", self.cluster.admin_kubeconfig())
+            .args(words.split(' '));
+        command
+    }
+
+    /// Returns once the config at `url` has the revision `version`, and `value` in its status.
+    pub fn await_status(&self, url: &str, version: usize, field: &str, value: impl Into<Value>) {
+        let value = value.into();
+        wait_until(&format!("{url} to have the {field} {value}"), || {
+            self.api.get(url).is_ok_and(|it| {
+                it["status"]["latestVersion"] == version && it["status"][field] == value
+            })
+        });
+    }
+
+    /// Creates the RolloutPolicy, or replaces its spec.
+    pub fn set_policy(&self, namespace: &str, name: &str, spec: &Value) -> Result<()> {
+        let policy = json!({
+            "apiVersion": "rolloutd.dev/v1",
+            "kind": "RolloutPolicy",
+            "metadata": {"name": name},
+            "spec": spec,
+        });
+        let url = format!("{}/{name}", path("rolloutpolicies", namespace));
+        Ok(self.api.apply(&url, &policy).map(drop)?)
+    }
+
     pub fn namespace(&self, name: &str) -> Result<()> {
         self.api
             .post("/api/v1/namespaces", &json!({"metadata": {"name": name}}))?;
@@ -206,9 +237,26 @@ impl Daemon {
 
     /// Requests other than watches and the Lease's.
     pub fn requests(&self) -> usize {
-        let unwanted = [r#"verb="watch""#, r#"resource="leases""#];
+        self.requests_besides(&[r#"verb="watch""#])
+    }
+
+    /// Writes other than the Lease's.
+    pub fn writes(&self) -> usize {
+        self.requests_besides(&[r#"verb="watch""#, r#"verb="list""#, r#"verb="get""#])
+    }
+
+    fn requests_besides(&self, verbs: &[&str]) -> usize {
+        let unwanted = [verbs, &[r#"resource="leases""#]].concat();
         let sum = || self.sum("rolloutd_api_requests_total", &unwanted);
         wait_for("the count of requests", sum) as usize
+    }
+
+    /// How many configs are in `state`.
+    pub fn configs_in(&self, state: &str) -> Option<usize> {
+        let metrics = http_get(&self.address, "/metrics").ok()?;
+        let series = format!(r#"rolloutd_configs{{state="{state}"}} "#);
+        let mut lines = metrics.lines();
+        lines.find_map(|line| line.strip_prefix(&series)?.parse().ok())
     }
 
     /// Returns once it has asked for nothing for a second.
@@ -232,6 +280,8 @@ pub fn path(plural: &str, namespace: &str) -> String {
     let group = match plural {
         "deploymentconfigs" => "apis/apps.openshift.io/v1direct",
         "imagestreams" | "imagestreamtags" => "apis/image.openshift.io/v1",
+        "rolloutpolicies" => "apis/rolloutd.dev/v1",
+        "httproutes" => "apis/gateway.networking.k8s.io/v1",
         "leases" => "apis/coordination.k8s.io/v1",
         "deployments" => "apis/apps/v1",
         _ => "api/v1",
@@ -260,4 +310,9 @@ pub fn config(name: &str, replicas: u32, strategy: &Value) -> Value {
             "template": template(name, 1),
         },
     })
+}
+
+pub fn under_policy(mut config: Value, policy: &str) -> Value {
+    config["metadata"]["annotations"] = json!({"rolloutd.dev/policy": policy});
+    config
 }

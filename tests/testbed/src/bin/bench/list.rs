@@ -18,9 +18,7 @@ pub fn of_fleet(lab: &Lab) -> Result<()> {
     fill(lab)?;
     let (mut ours, mut kubectls) = (vec![], vec![]);
     for _ in 0..ROUNDS {
-        let mut list = Command::new(&lab.rolloutd);
-        list.env("KUBECONFIG", lab.cluster.admin_kubeconfig());
-        ours.push(seconds_to_list(list.args(["list", "-A"]))?);
+        ours.push(seconds_to_list(&mut lab.command("list -A"))?);
         kubectls.push(seconds_to_list(
             lab.cluster.kubectl().args(["get", "dc", "-A"]),
         )?);

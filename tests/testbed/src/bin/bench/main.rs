@@ -2,13 +2,17 @@
 //! itself. It prints figures, and judges none.
 
 mod bursts;
+mod cancel;
 mod figures;
+mod fleet;
 mod growth;
 mod lab;
 mod list;
 mod memory;
+mod policies;
 mod procfs;
 mod rolling;
+mod router;
 mod tenants;
 
 use std::path::{self, Path, PathBuf};
@@ -16,7 +20,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use lab::Lab;
 
-const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|growth|real]...";
+const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|growth|policies|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -27,6 +31,7 @@ enum Part {
     List,
     Tenants,
     Growth,
+    Policies,
     Real,
 }
 
@@ -61,6 +66,7 @@ fn main() -> Result<()> {
             Part::List => list::of_fleet(&Lab::simulated(&builds.current)?)?,
             Part::Tenants => tenants::all_at_once(&Lab::simulated(&builds.current)?)?,
             Part::Growth => growth::tenfold(&Lab::simulated(&builds.current)?)?,
+            Part::Policies => policies::measure(&builds.current)?,
             Part::Real => rolling::on_real_node(Lab::real(&builds.current)?)?,
         }
     }
@@ -87,6 +93,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "list" => parts.push(Part::List),
             "tenants" => parts.push(Part::Tenants),
             "growth" => parts.push(Part::Growth),
+            "policies" => parts.push(Part::Policies),
             "real" => parts.push(Part::Real),
             other => bail!("there is no part {other:?}\n{USAGE}"),
         }
@@ -100,6 +107,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             Part::List,
             Part::Tenants,
             Part::Growth,
+            Part::Policies,
         ];
     }
     ensure!(

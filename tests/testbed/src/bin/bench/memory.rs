@@ -7,16 +7,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use testbed::wait_until;
+use serde_json::json;
 
 use crate::Builds;
 use crate::figures::{self, Figure};
-use crate::lab::{Daemon, Lab, config, path};
+use crate::fleet::{self, Model, namespace_of};
+use crate::lab::{Daemon, Lab, path};
 use crate::procfs::{cpu_seconds, memory};
 use crate::rolling::{Application, Contender};
 
-const NAMESPACES: usize = 50;
 /// How long the daemon is watched while it has nothing to do. Two builds get half of it each.
 const IDLE: Duration = Duration::from_secs(60);
 const ROUNDS: usize = 10;
@@ -40,7 +39,7 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
             10,
         )?);
     }
-    let model = Model::roll_out(lab)?;
+    let model = Model::roll_out(lab, None)?;
     daemon.stop();
     for (rolloutd, figures) in builds.all().into_iter().zip(&mut columns) {
         let daemon = lab.daemon_of(rolloutd)?;
@@ -49,7 +48,7 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     }
     figures::print("An empty cluster", &columns);
 
-    (0..NAMESPACES).try_for_each(|number| lab.namespace(&format!("team{number}")))?;
+    fleet::namespaces().try_for_each(|name| lab.namespace(&name))?;
     model.copy(lab, 0..1000, 3)?;
     let columns = measure_each(lab, builds, 0..1000, |_| Ok(vec![]))?;
     figures::print(
@@ -76,8 +75,8 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     Ok(())
 }
 
-/// Starts each build twice. The first daemon writes the statuses of `new_configs`. The second
-/// starts on a cluster at rest, and is then given to `measure_more`.
+/// Starts each build twice. The first daemon writes the statuses of `new_configs`, and the second
+/// is given to `measure_more`.
 fn measure_each(
     lab: &Lab,
     builds: &Builds,
@@ -90,18 +89,30 @@ fn measure_each(
             // The previous build has written these statuses, and this one must have the same work.
             clear_statuses(lab, new_configs.clone())?;
         }
-        let first = start_until_quiet(lab, rolloutd)?;
-        let mut figures = memory("after writing every new status", first.process.id())?;
-        figures.push(Figure::count("requests until then", first.requests()));
-        first.stop();
-
-        let second = start_until_quiet(lab, rolloutd)?;
-        figures.extend(memory("after a restart", second.process.id())?);
+        let (mut figures, second) = start_twice(lab, rolloutd, |_| Ok(()))?;
         figures.extend(measure_more(&second)?);
         second.stop();
         columns.push(figures);
     }
     Ok(columns)
+}
+
+/// The memory of two daemons in turn. The first does what is due, and runs through `work`. The
+/// second starts on a cluster at rest, and is returned.
+pub fn start_twice(
+    lab: &Lab,
+    rolloutd: &Path,
+    work: impl FnOnce(&Daemon) -> Result<()>,
+) -> Result<(Vec<Figure>, Daemon)> {
+    let first = start_until_quiet(lab, rolloutd)?;
+    work(&first)?;
+    let mut figures = memory("after writing every new status", first.process.id())?;
+    figures.push(Figure::count("requests until then", first.requests()));
+    first.stop();
+
+    let second = start_until_quiet(lab, rolloutd)?;
+    figures.extend(memory("after a restart", second.process.id())?);
+    Ok((figures, second))
 }
 
 fn start_until_quiet(lab: &Lab, rolloutd: &Path) -> Result<Daemon> {
@@ -110,8 +121,8 @@ fn start_until_quiet(lab: &Lab, rolloutd: &Path) -> Result<Daemon> {
     Ok(daemon)
 }
 
-fn watch_idle(daemon: &Daemon, span: Duration) -> Result<Vec<Figure>> {
-    let requests_before = daemon.requests();
+pub fn watch_idle(daemon: &Daemon, span: Duration) -> Result<Vec<Figure>> {
+    let (requests_before, writes_before) = (daemon.requests(), daemon.writes());
     let cpu_before = cpu_seconds(daemon.process.id())?;
     std::thread::sleep(span);
     let cpu = cpu_seconds(daemon.process.id())? - cpu_before;
@@ -119,6 +130,10 @@ fn watch_idle(daemon: &Daemon, span: Duration) -> Result<Vec<Figure>> {
     Ok(vec![
         Figure::seconds(format!("idle for {span:?}: processor time"), cpu),
         Figure::count("idle: requests besides watches and the Lease", requests),
+        Figure::count(
+            "idle: writes besides the Lease's",
+            daemon.writes() - writes_before,
+        ),
     ])
 }
 
@@ -136,10 +151,6 @@ fn time_rollouts(probes: &mut [Application]) -> Result<Vec<Figure>> {
         )
     });
     Ok(figures.collect())
-}
-
-fn namespace_of(number: usize) -> String {
-    format!("team{}", number % NAMESPACES)
 }
 
 fn add_unrelated_pods(lab: &Lab, count: usize) -> Result<()> {
@@ -163,68 +174,4 @@ fn clear_statuses(lab: &Lab, numbers: Range<usize>) -> Result<()> {
         )?;
         Ok(())
     })
-}
-
-/// A config and its three revisions, as the daemon really made them.
-struct Model {
-    config: Value,
-    revisions: Vec<Value>,
-}
-
-impl Model {
-    fn roll_out(lab: &Lab) -> Result<Model> {
-        let url = format!("{}/model", path("deploymentconfigs", "default"));
-        let mut model = Model {
-            config: config("model", 0, &json!({})),
-            revisions: vec![],
-        };
-        for version in 1..=3 {
-            let variable = |number| {
-                json!({
-                    "name": format!("SETTING_NUMBER_{number}"),
-                    "value": format!("a value of version {version} for model"),
-                })
-            };
-            model.config["spec"]["template"]["spec"]["containers"][0]["env"] =
-                (0..20).map(variable).collect();
-            lab.api.apply(&url, &model.config)?;
-            wait_until("the model", || {
-                lab.api.get(&url).is_ok_and(|it| {
-                    it["status"]["latestVersion"] == version && it["status"]["phase"] == "Complete"
-                })
-            });
-            model.revisions.push(lab.api.get(&format!(
-                "{}/model-{version}",
-                path("replicationcontrollers", "default")
-            ))?);
-        }
-        Ok(model)
-    }
-
-    /// Creates a copy of the config for each of `numbers`, with its newest `revisions` revisions.
-    fn copy(&self, lab: &Lab, numbers: Range<usize>, revisions: usize) -> Result<()> {
-        lab.in_parallel(numbers.len(), |offset| {
-            let number = numbers.start + offset;
-            let name = format!("app{number}");
-            let namespace = namespace_of(number);
-            let renamed = |object: &Value| {
-                serde_json::from_str::<Value>(&object.to_string().replace("model", &name))
-            };
-            let config = lab.api.post(
-                &path("deploymentconfigs", &namespace),
-                &renamed(&self.config)?,
-            )?;
-            for revision in &self.revisions[3 - revisions..] {
-                let mut revision = renamed(revision)?;
-                let metadata = &mut revision["metadata"];
-                metadata["ownerReferences"][0]["uid"] = config["metadata"]["uid"].clone();
-                ["namespace", "uid", "resourceVersion", "managedFields"]
-                    .iter()
-                    .for_each(|field| metadata[field] = Value::Null);
-                lab.api
-                    .post(&path("replicationcontrollers", &namespace), &revision)?;
-            }
-            Ok(())
-        })
-    }
 }
