@@ -30,9 +30,11 @@ pub fn at_each_weight(lab: &Lab) -> Result<()> {
         for release in &releases {
             lab.await_status(&release.url(), version, "state", "Paused");
         }
-        releases.iter_mut().try_for_each(|it| it.cancel(version))?;
-        for release in &releases {
+        for release in &mut releases {
+            release.cancel(version)?;
+            // The rollback would otherwise compete with the next cancel for the processor.
             lab.await_status(&release.url(), version, "phase", "Failed");
+            lab.await_status(&release.url(), version, "replicas", REPLICAS);
         }
     }
     daemon.stop();

@@ -60,9 +60,11 @@ fn with_held_rollouts(lab: &Lab) -> Result<()> {
     policy["traffic"] = by_route();
     fill(lab, &policy, CONFIGS)?;
     let (mut figures, daemon) = start_twice(lab, &lab.rolloutd, |daemon| {
-        await_objects(lab, "httproutes", CONFIGS);
+        await_rest(daemon, || count(lab, "httproutes") == Some(CONFIGS));
         hold_rollouts(lab)?;
-        await_rest(daemon, CONFIGS - HELD);
+        await_rest(daemon, || {
+            daemon.configs_in("Healthy") == Some(CONFIGS - HELD)
+        });
         Ok(())
     })?;
     figures.extend(watch_idle(&daemon, IDLE)?);
@@ -81,8 +83,10 @@ fn with_held_rollouts(lab: &Lab) -> Result<()> {
 fn with_many_configs(lab: &Lab) -> Result<()> {
     let measure = |heading: &str, services: usize| -> Result<()> {
         let (figures, daemon) = start_twice(lab, &lab.rolloutd, |daemon| {
-            await_objects(lab, "services", services);
-            await_rest(daemon, MANY_CONFIGS);
+            await_rest(daemon, || {
+                daemon.configs_in("Healthy") == Some(MANY_CONFIGS)
+                    && count(lab, "services") == Some(services)
+            });
             Ok(())
         })?;
         daemon.stop();
@@ -134,24 +138,28 @@ fn hold_rollouts(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-/// A daemon that waits for slow replies seems quiet too, so this checks that its work is done.
-fn await_rest(daemon: &Daemon, healthy: usize) {
-    daemon.await_quiet();
-    wait_until("the configs to be Healthy", || {
-        daemon.configs_in("Healthy") == Some(healthy)
-    });
-    daemon.await_quiet();
-}
-
-/// Returns once the fleet has `count` of them, evenly spread. Each namespace has a wait of its own.
-fn await_objects(lab: &Lab, plural: &str, count: usize) {
-    let each = count / fleet::namespaces().count();
-    for namespace in fleet::namespaces() {
-        wait_until(&format!("{each} {plural} in {namespace}"), || {
-            let list = lab.api.get(&path(plural, &namespace));
-            list.is_ok_and(|list| list["items"].as_array().map(Vec::len) == Some(each))
+/// Returns once the daemon is quiet and `is_done`. One that waits for slow replies seems quiet too.
+/// This gives up only if the requests stop, because the work outlasts any one wait.
+fn await_rest(daemon: &Daemon, is_done: impl Fn() -> bool) {
+    loop {
+        daemon.await_quiet();
+        if is_done() {
+            return;
+        }
+        let before = daemon.requests();
+        wait_until("the daemon to go on with its work", || {
+            daemon.requests() > before || is_done()
         });
     }
+}
+
+/// How many of them the fleet's namespaces hold.
+fn count(lab: &Lab, plural: &str) -> Option<usize> {
+    let in_namespace = |namespace: String| {
+        let list = lab.api.get(&path(plural, &namespace)).ok()?;
+        list["items"].as_array().map(Vec::len)
+    };
+    fleet::namespaces().map(in_namespace).sum()
 }
 
 /// It would write two objects of endpoints for each Service, which takes minutes. The daemon reads
