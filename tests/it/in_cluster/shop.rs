@@ -11,8 +11,12 @@ use crate::kit::*;
 
 const HOST: &str = "shop.example.com";
 const PREVIEW_HOST: &str = "preview.example.com";
-/// Twice the longest time for which Traefik puts a reload off.
-const DRAIN_SECONDS: u32 = 4;
+/// How long Traefik may take to act on a route that it has accepted. It puts a reload off for up
+/// to 2 s.
+const ROUTE_LAG_SECONDS: u32 = 5;
+/// A change of endpoints has to pass through the controller manager as well, which has taken
+/// seconds on a busy machine.
+const ENDPOINT_LAG_SECONDS: u32 = 10;
 /// How many requests in a row a split is measured on.
 const SAMPLE: usize = 200;
 /// In percentage points.
@@ -29,18 +33,19 @@ const SERVE: &str = "trap 'exit 0' TERM; trap 'exit 42' USR1
 pub fn canary(steps: Value) -> Value {
     let mut policy = blue_green(steps);
     policy["traffic"]["route"] = json!({"parentRefs": [{"name": "public"}], "hostnames": [HOST]});
+    policy["traffic"]["drain"] = json!(format!("{ROUTE_LAG_SECONDS}s"));
     policy
 }
 
 /// A policy with no route, for which the shop brings its own.
 pub fn blue_green(steps: Value) -> Value {
     let ports = json!([{"name": "http", "port": 80, "targetPort": 8080}]);
-    json!({"steps": steps, "traffic": {"ports": ports, "drain": format!("{DRAIN_SECONDS}s")}})
+    json!({"steps": steps, "traffic": {"ports": ports, "drain": format!("{ENDPOINT_LAG_SECONDS}s")}})
 }
 
 /// For pods that go without a drain: they serve on until the router has dropped them.
 pub fn lingering(app: Config) -> Config {
-    app.container(json!({"lifecycle": {"preStop": {"sleep": {"seconds": DRAIN_SECONDS}}}}))
+    app.container(json!({"lifecycle": {"preStop": {"sleep": {"seconds": ENDPOINT_LAG_SECONDS}}}}))
 }
 
 /// A hook that runs for as long as the shop holds `hook`, and then exits with `code`.
@@ -220,7 +225,7 @@ fn app(holds: &TempDir) -> Config {
         .container(json!({
             "command": ["sh", "-c", SERVE],
             "volumeMounts": [{"name": "holds", "mountPath": "/holds"}],
-            "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1},
+            "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5},
         }));
     app.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
     app
