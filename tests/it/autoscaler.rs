@@ -129,7 +129,7 @@ impl Autoscaled {
         web.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
         project.apply(&web);
         wait_until("the first rollout", || {
-            accept_route(&project);
+            project.accept_routes();
             project.get("dc/web")["status"]["state"] == "Healthy"
         });
 
@@ -158,7 +158,7 @@ impl Autoscaled {
     #[track_caller]
     fn await_pause(&self, step: u32, old: u64, new: u64) {
         wait_until("the pause", || {
-            accept_route(self);
+            self.accept_routes();
             let status = &self.get("dc/web")["status"];
             status["state"] == "Paused" && status["policy"]["step"] == step
         });
@@ -195,28 +195,6 @@ impl Autoscaled {
         self.await_raised();
         assert_eq!(self.get("rc/web-2").phase(), "Running");
     }
-}
-
-/// Answers for the Gateway's controller, if there is a route.
-fn accept_route(project: &Project) {
-    let Some(route) = project.find("httproutes/web") else {
-        return;
-    };
-    let accepted = json!({
-        "type": "Accepted",
-        "status": "True",
-        "reason": "Accepted",
-        "message": "",
-        "lastTransitionTime": route["metadata"]["creationTimestamp"],
-        "observedGeneration": route["metadata"]["generation"],
-    });
-    let parent = json!({
-        "parentRef": route["spec"]["parentRefs"][0],
-        "controllerName": "example.com/test",
-        "conditions": [accepted],
-    });
-    let status = json!({"status": {"parents": [parent]}});
-    project.patch("httproutes/web/status", status);
 }
 
 fn autoscaler(resource: Resource, replicas: u32) -> Value {

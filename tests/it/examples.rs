@@ -24,32 +24,6 @@ fn project() -> Project {
     Project::on(|| SITE.clone())
 }
 
-/// Does what a Gateway's controller would, as the simulated node runs none.
-fn accept_routes(project: &Project) {
-    for route in project.list("httproutes") {
-        let generation = &route["metadata"]["generation"];
-        if route["status"]["parents"][0]["conditions"][0]["observedGeneration"] == *generation {
-            continue;
-        }
-        let parent = json!({
-            "parentRef": route["spec"]["parentRefs"][0],
-            "controllerName": "example.com/router",
-            "conditions": [{
-                "type": "Accepted",
-                "status": "True",
-                "reason": "Accepted",
-                "message": "",
-                "observedGeneration": generation,
-                "lastTransitionTime": route["metadata"]["creationTimestamp"],
-            }],
-        });
-        project.patch(
-            &format!("httproutes/{}/status", route.name()),
-            json!({"status": {"parents": [parent]}}),
-        );
-    }
-}
-
 /// The indented lines of the comment at the top of an example.
 fn commands_in(example: &str) -> Vec<String> {
     let text = fs::read_to_string(repository("examples").join(example)).unwrap();
@@ -83,7 +57,7 @@ fn type_in(project: &Project, line: &str) -> (i32, String) {
         .current_dir(repository(""));
     let shell = testbed::Process::spawn(shell, &log).unwrap();
     let status = wait_for(&format!("`{line}` to end"), || {
-        accept_routes(project);
+        project.accept_routes();
         shell.exited()
     });
     (status.code().unwrap(), fs::read_to_string(log).unwrap())

@@ -3,7 +3,7 @@
 use super::Routing;
 use super::weights::Destination;
 use crate::api::{FULL_WEIGHT, Port, RoutingRecord, Weight, keys, names};
-use crate::plan::{Attachment, Claim, Route, Service, ServiceRole};
+use crate::plan::{Attachment, Claim, Revision, Route, Service, ServiceRole};
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct WantedService {
@@ -140,10 +140,14 @@ impl Routing<'_> {
         let attachment = self.asked_attachment().or_else(existing)?;
         let backends: Vec<_> = match self.for_route() {
             Destination::AllPods => vec![(self.name_of(ServiceRole::Live), FULL_WEIGHT)],
-            Destination::Revisions(weights) => weights
-                .into_iter()
-                .map(|(number, weight)| (self.name_of(ServiceRole::Revision(number)), weight))
-                .collect(),
+            Destination::Revisions(mut weights) => {
+                for number in self.kept_in_the_route() {
+                    weights.entry(number).or_insert(0);
+                }
+                let named =
+                    |(number, weight)| (self.name_of(ServiceRole::Revision(number)), weight);
+                weights.into_iter().map(named).collect()
+            }
         };
         let unchanged = self.route.filter(|route| route.backends == backends);
         Some(WantedRoute {
@@ -154,6 +158,21 @@ impl Routing<'_> {
                 settled_at: unchanged.and_then(|route| record_of(&route.claim).settled_at),
             },
         })
+    }
+
+    /// The serving revision stays in the route when its weight becomes 0, so that going back is one
+    /// write. It stays until its pods go, as an earlier change would start its drain again.
+    fn kept_in_the_route(&self) -> impl Iterator<Item = u64> {
+        let is_kept = |revision: &&&Revision| {
+            let name = self.name_of(ServiceRole::Revision(revision.number));
+            let is_serving = self
+                .serving()
+                .is_some_and(|it| it.number == revision.number);
+            let mut backends = self.route.iter().flat_map(|route| &route.backends);
+            revision.replicas > 0
+                && backends.any(|(other, weight)| *other == name && (is_serving || *weight == 0))
+        };
+        self.revisions.iter().filter(is_kept).map(|it| it.number)
     }
 
     pub(super) fn asked_attachment(&self) -> Option<Attachment> {

@@ -217,9 +217,10 @@ impl Routing<'_> {
         let weight = |(name, weight): &(String, Weight)| {
             let number = name.rsplit_once('-')?.1.parse().ok()?;
             let is_ours = *name == self.name_of(ServiceRole::Revision(number));
-            (is_ours && *weight > 0).then_some((number, *weight))
+            is_ours.then_some((number, *weight))
         };
-        let weights: Option<Weights> = route.backends.iter().map(weight).collect();
+        let with_weight = route.backends.iter().filter(|(_, weight)| *weight > 0);
+        let weights: Option<Weights> = with_weight.map(weight).collect();
         let weights = weights.filter(|weights| !weights.is_empty());
         weights.map_or(Destination::AllPods, Destination::Revisions)
     }

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::wanted::record_of;
 use super::{Routing, WantedRoute, WantedService};
-use crate::api::{RoutingRecord, Time, keys};
+use crate::api::{FULL_WEIGHT, RoutingRecord, Time, Weight, keys};
 use crate::plan::{
     Acceptance, Action, Claim, Creation, EventReason, Grace, Identity, Notice, Plan, Read,
     ServiceRole, after,
@@ -141,23 +141,13 @@ impl Routing<'_> {
             return Plan::idle();
         };
         let mut notices = vec![];
+        let (before, after) = (shares(&route.backends), shares(&wanted.backends));
         // A change from the live Service to the serving revision's own, or back, moves no request.
-        let live = self.name_of(ServiceRole::Live);
-        let names_live = wanted
-            .backends
-            .iter()
-            .chain(&route.backends)
-            .any(|(name, _)| *name == live);
-        if wanted.backends != route.backends && (!names_live || wanted.backends.len() > 1) {
-            let shares = wanted
-                .backends
-                .iter()
-                .map(|(name, weight)| format!("{weight}% to {name}"));
-            let shares = shares.collect::<Vec<_>>().join(" and ");
-            notices = self.shifted(&format!(
-                "The HTTPRoute {:?} now sends {shares}",
-                route.id.name
-            ));
+        let all_to_live = shares(&[(self.name_of(ServiceRole::Live), FULL_WEIGHT)]);
+        let is_renaming = after == all_to_live || (before == all_to_live && after.len() == 1);
+        if before != after && !is_renaming {
+            let (name, after) = (&route.id.name, after.join(" and "));
+            notices = self.shifted(&format!("The HTTPRoute {name:?} now sends {after}"));
         }
         let action = Action::SetRoute {
             route: route.id.clone(),
@@ -314,4 +304,12 @@ impl Routing<'_> {
             _ => create,
         }
     }
+}
+
+/// Such as `90% to web-1`, for each backend that has weight.
+fn shares(backends: &[(String, Weight)]) -> Vec<String> {
+    let with_weight = backends.iter().filter(|(_, weight)| *weight > 0);
+    with_weight
+        .map(|(name, weight)| format!("{weight}% to {name}"))
+        .collect()
 }

@@ -35,6 +35,7 @@ impl World {
 
     pub fn reload_router(&mut self) {
         self.router = self.route().unwrap().backends.clone();
+        self.router.retain(|(_, weight)| *weight > 0);
         let generation = self.server.objects.get(ROUTE).unwrap().stored.generation;
         self.server.patch(ROUTE, &acceptance(generation, "True"));
     }

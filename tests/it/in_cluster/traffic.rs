@@ -301,7 +301,7 @@ fn when_the_leader_is_killed_the_next_one_finishes_the_canary() {
     shop.run("promote web");
     // This is between the shift and the shrink, where only the stored state says how long to drain.
     shop.await_that("httproutes/web", "to leave the old revision", |route| {
-        route.names("/spec/rules/0/backendRefs") == ["web-2"]
+        route["spec"]["rules"][0]["backendRefs"][0]["weight"] == 0
     });
     shop.site.cluster.kill_container(container).unwrap();
     assert_eq!(shop.get("rc/web-1")["spec"]["replicas"], 2);

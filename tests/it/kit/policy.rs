@@ -48,35 +48,20 @@ impl Project {
         self.try_policy(spec).unwrap();
     }
 
-    /// Answers for the Gateway's controller, if the config `web` has a route.
-    pub fn accept_route(&self) {
-        let Some(route) = self.find("httproutes/web") else {
-            return;
-        };
-        let accepted = json!({
-            "type": "Accepted",
-            "status": "True",
-            "reason": "Accepted",
-            "message": "",
-            "lastTransitionTime": route["metadata"]["creationTimestamp"],
-            "observedGeneration": route["metadata"]["generation"],
-        });
-        let parent = json!({
-            "parentRef": route["spec"]["parentRefs"][0],
-            "controllerName": "example.com/test",
-            "conditions": [accepted],
-        });
-        self.patch(
-            "httproutes/web/status",
-            json!({"status": {"parents": [parent]}}),
-        );
+    /// Answers for the Gateway's controller, as the simulated node runs none.
+    pub fn accept_routes(&self) {
+        // A cluster without Gateway API has no list of them.
+        let routes = self.find("httproutes").unwrap_or_default();
+        for route in routes.list("/items") {
+            testbed::accept_route(&self.api, route).unwrap();
+        }
     }
 
     /// Accepts the route until the revision waits for approval at this step. Returns the config.
     #[track_caller]
     pub fn await_approval(&self, revision: u64, step: u64) -> Value {
         wait_for(&format!("web-{revision} to wait at step {step}"), || {
-            self.accept_route();
+            self.accept_routes();
             self.find("dc/web").filter(|dc| {
                 let status = &dc["status"];
                 status["state"] == "Paused"
@@ -90,7 +75,7 @@ impl Project {
     #[track_caller]
     pub fn await_rest(&self, revision: &str) {
         wait_for(&format!("{revision} to serve alone"), || {
-            self.accept_route();
+            self.accept_routes();
             let mut running = self.list("rc");
             running.retain(|rc| rc["spec"]["replicas"] != 0);
             let is_alone =

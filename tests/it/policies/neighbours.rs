@@ -35,7 +35,7 @@ fn applying_the_same_manifests_again_changes_nothing_at_any_step() {
         };
         let apply_again = || {
             let before = testbed::wait_for("the drain's clock to start", || {
-                project.accept_route();
+                project.accept_routes();
                 let settled = |it: &str| {
                     project.get(it).record("rolloutd.dev/routing")["settledAt"].is_string()
                 };
@@ -48,15 +48,12 @@ fn applying_the_same_manifests_again_changes_nothing_at_any_step() {
             project
                 .kubectl("delete dc later --cascade=foreground")
                 .succeeds();
-            let after = versions(&project);
-            // The old revision's Service goes by itself, a drain after its weight.
-            let changed: Vec<_> = after.iter().filter(|it| !before.contains(it)).collect();
-            assert!(changed.is_empty(), "{changed:?}");
+            assert_eq!(versions(&project), before);
         };
         apply("1");
         project.completes("web-1");
         apply("2");
-        for (step, backends) in [(2, "web-1=75 web-2=25"), (4, "web-2=100")] {
+        for (step, backends) in [(2, "web-1=75 web-2=25"), (4, "web-1=0 web-2=100")] {
             project.await_approval(2, step);
             apply_again();
             assert_eq!(project.backends(), backends);

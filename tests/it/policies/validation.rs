@@ -101,7 +101,7 @@ fn every_field_reaches_the_services_and_the_route_and_is_not_written_again() {
     project.set_policy(json!({"traffic": {"service": "shop", "ports": ports, "route": route}}));
     project.deploy(&web());
     project.await_object("httproutes/web");
-    project.accept_route();
+    project.accept_routes();
     project.await_that("dc/web", "to have its policy ready", |dc| {
         dc.condition("PolicyReady")["status"] == "True"
     });

@@ -1,4 +1,4 @@
-//! The CRDs of Gateway API.
+//! The CRDs of Gateway API, and a stand-in for a Gateway's controller.
 
 use std::env;
 use std::path::Path;
@@ -22,6 +22,34 @@ const KINDS: [(&str, &str); 7] = [
     ("ReferenceGrant", "referencegrants"),
     ("TLSRoute", "tlsroutes"),
 ];
+
+/// Answers for this generation of an HTTPRoute, as its Gateway's controller would.
+pub fn accept_route(api: &Api, route: &Value) -> Result<()> {
+    let metadata = &route["metadata"];
+    let answered = &route["status"]["parents"][0]["conditions"][0]["observedGeneration"];
+    if *answered == metadata["generation"] {
+        return Ok(());
+    }
+    let parent = json!({
+        "parentRef": route["spec"]["parentRefs"][0],
+        "controllerName": "example.com/router",
+        "conditions": [{
+            "type": "Accepted",
+            "status": "True",
+            "reason": "Accepted",
+            "message": "",
+            "observedGeneration": metadata["generation"],
+            "lastTransitionTime": metadata["creationTimestamp"],
+        }],
+    });
+    let text = |field| metadata[field].as_str().context("a route has no name");
+    let (namespace, name) = (text("namespace")?, text("name")?);
+    api.patch(
+        &format!("/apis/{GROUP}/v1/namespaces/{namespace}/httproutes/{name}/status"),
+        &json!({"status": {"parents": [parent]}}),
+    )?;
+    Ok(())
+}
 
 pub(crate) fn install(clients: &Clients) -> Result<()> {
     let api = Api::new(&clients.admin_kubeconfig)?;

@@ -33,6 +33,7 @@ pub use api::{Api, Change, Recording, Refusal, Reply, http_get};
 pub use binaries::{Binaries, Tool};
 pub use cluster::Cluster;
 pub use gateway::Gateway;
+pub use gateway_api::accept_route;
 pub use load::{Answer, Load};
 pub use metrics_api::MetricsApi;
 pub use port::free_port;

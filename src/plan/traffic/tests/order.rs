@@ -23,7 +23,7 @@ fn a_canary_grows_then_shifts_then_drains_and_only_then_shrinks() {
     world.promote().wait(3600);
     assert_eq!(
         (world.sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-2=100")
+        (vec![4, 4], "web-1=0 web-2=100")
     );
     assert_eq!(world.behind("web-live"), [2]);
 
@@ -36,7 +36,7 @@ fn a_canary_grows_then_shifts_then_drains_and_only_then_shrinks() {
     );
     assert_eq!(
         world.wait(29).services(),
-        ["web-2", "web-live", "web-preview"]
+        ["web-1", "web-2", "web-live", "web-preview"]
     );
     assert_at_rest(world.wait(1), 2);
 }
@@ -76,9 +76,7 @@ fn a_cancel_moves_requests_back_with_its_first_write_and_the_pods_go_a_drain_lat
             (world.backends().as_str(), world.behind("web-live")),
             ("web-1=100", vec![1])
         );
-        if promotions == 0 {
-            assert_eq!(world.requests()[..2], ["read revisions", "edit route/web"]);
-        }
+        assert_eq!(world.requests()[..2], ["read revisions", "edit route/web"]);
         assert_eq!(world.wait(29).sizes(), sizes);
         assert_eq!(world.wait(1).sizes(), [4, 0]);
         assert_at_rest(world.wait(30), 1);
@@ -140,7 +138,7 @@ fn a_post_hook_that_fails_finds_the_old_revision_at_full_size() {
     let mut world = World::releasing(routed(json!([])), rolling(json!({"post": hook("Abort")})));
     assert_eq!(
         (world.wait(100).sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-2=100")
+        (vec![4, 4], "web-1=0 web-2=100")
     );
     world
         .patch("web-2-hook-post", kubelet::failed("lifecycle", 1, ""))
@@ -250,7 +248,7 @@ fn requests_do_not_go_back_to_a_revision_that_has_no_available_pods() {
         .wait_with(100, only_router);
     assert_eq!(
         (world.sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-2=100")
+        (vec![4, 4], "web-1=0 web-2=100")
     );
     assert_says(
         &world.status().message,
@@ -281,7 +279,7 @@ fn without_its_policy_a_rollout_goes_on_and_a_plain_one_waits_for_the_drain() {
         .remove("policy/careful")
         .wait(100);
     assert_eq!(world.backends(), "web-1=90 web-2=10");
-    assert_eq!(world.promote().wait(0).backends(), "web-2=100");
+    assert_eq!(world.promote().wait(0).backends(), "web-1=0 web-2=100");
 
     world.set_image("shop:3").wait(59);
     assert!(!world.has("web-3"));
@@ -304,7 +302,7 @@ fn a_canary_keeps_its_pods_while_the_daemon_cannot_see_where_requests_go() {
 
 #[test]
 fn a_canary_that_loses_all_of_its_pods_gets_no_requests_until_it_has_one_again() {
-    for (promotions, backends) in [(0, "web-1=90 web-2=10"), (1, "web-2=100")] {
+    for (promotions, backends) in [(0, "web-1=90 web-2=10"), (1, "web-1=0 web-2=100")] {
         let mut world = World::releasing(canary(), json!({}));
         for _ in 0..promotions {
             world.promote().wait(100);

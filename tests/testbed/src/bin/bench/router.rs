@@ -3,10 +3,10 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, path};
+use crate::lab::Lab;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
@@ -22,7 +22,7 @@ pub fn during<T>(lab: &Lab, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let router = scope.spawn(move || -> Result<()> {
             while ended.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
                 for change in routes.drain().iter().filter(|change| !change.deleted) {
-                    accept(lab, &change.object)?;
+                    testbed::accept_route(&lab.api, &change.object)?;
                 }
             }
             Ok(())
@@ -31,33 +31,6 @@ pub fn during<T>(lab: &Lab, work: impl FnOnce() -> Result<T>) -> Result<T> {
         drop(working);
         router.join().expect("the router panicked").and(result)
     })
-}
-
-fn accept(lab: &Lab, route: &Value) -> Result<()> {
-    let metadata = &route["metadata"];
-    let answered = &route["status"]["parents"][0]["conditions"][0]["observedGeneration"];
-    if *answered == metadata["generation"] {
-        return Ok(());
-    }
-    let parent = json!({
-        "parentRef": route["spec"]["parentRefs"][0],
-        "controllerName": "example.com/router",
-        "conditions": [{
-            "type": "Accepted",
-            "status": "True",
-            "reason": "Accepted",
-            "message": "",
-            "observedGeneration": metadata["generation"],
-            "lastTransitionTime": metadata["creationTimestamp"],
-        }],
-    });
-    let text = |field| metadata[field].as_str().context("a route has no name");
-    let routes = path("httproutes", text("namespace")?);
-    lab.api.patch(
-        &format!("{routes}/{}/status", text("name")?),
-        &json!({"status": {"parents": [parent]}}),
-    )?;
-    Ok(())
 }
 
 /// A policy's `traffic`, by a Service that switches. The drain is short to keep the run short.
