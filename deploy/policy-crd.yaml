@@ -225,10 +225,13 @@ spec:
                           description: >-
                             How long, such as 90s or 1h30m. Without it, the rollout waits for `rolloutd
                             promote`.
+                          maxLength: 20
                           maximum: 2147483647
                           minimum: 0
-                          pattern: ^([0-9]{1,4}[dhms]){1,4}$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a time such as 90s, 5m, 1h30m or 2d, or a number of seconds
+                            rule: type(self) == int || self.matches('^([0-9]{1,4}[dhms]){1,4}$')
                       type: object
                     replicas:
                       description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the config's replicas. Defaults to the weight's share, rounded up."
@@ -251,6 +254,8 @@ spec:
                     rule: "[has(self.setWeight), has(self.pause), has(self.hook)].exists_one(it, it)"
                   - message: replicas may stand only beside setWeight
                     rule: has(self.setWeight) || !has(self.replicas)
+                  - message: "a step's replicas may be at most 100%, and may be 0 only beside setWeight: 0"
+                    rule: "!has(self.replicas) || !has(self.setWeight) || ((type(self.replicas) == int || self.replicas.matches('^0*([0-9]{1,2}|100)%$')) && (self.setWeight == 0 || !string(self.replicas).matches('^0+%?$')))"
                 maxItems: 50
                 type: array
                 x-kubernetes-validations:
@@ -264,10 +269,13 @@ spec:
                   drain:
                     default: 30
                     description: How long a revision keeps its pods after its weight has become 0, such as 30s.
+                    maxLength: 20
                     maximum: 2147483647
                     minimum: 0
-                    pattern: ^([0-9]{1,4}[dhms]){1,4}$
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a time such as 90s, 5m, 1h30m or 2d, or a number of seconds
+                      rule: type(self) == int || self.matches('^([0-9]{1,4}[dhms]){1,4}$')
                   ports:
                     description: The ports of each Service that rolloutd makes.
                     items:

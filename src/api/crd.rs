@@ -260,6 +260,12 @@ fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
             "spec",
             "has(self.traffic) || !has(self.steps) || self.steps.all(s, !has(s.replicas))",
         ),
+        PolicyRule::ReplicasInRange => (
+            "spec.steps.[]",
+            "!has(self.replicas) || !has(self.setWeight) || \
+             ((type(self.replicas) == int || self.replicas.matches('^0*([0-9]{1,2}|100)%$')) && \
+             (self.setWeight == 0 || !string(self.replicas).matches('^0+%?$')))",
+        ),
         PolicyRule::SplitNeedsRoute => (
             "spec",
             "!has(self.traffic) || has(self.traffic.route) || !has(self.steps) || \

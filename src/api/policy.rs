@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Step, Traffic, is_default};
+use super::{Amount, Step, Traffic, is_default};
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
 pub const POLICY_KIND: &str = "RolloutPolicy";
@@ -43,6 +43,7 @@ fn default_max_restarts() -> u32 {
 pub enum PolicyRule {
     WeightsNeverFall,
     ReplicasNeedTraffic,
+    ReplicasInRange,
     SplitNeedsRoute,
     RoutePortExists,
     PortsHaveNames,
@@ -54,6 +55,9 @@ impl PolicyRule {
             PolicyRule::WeightsNeverFall => "a setWeight may not be lower than one before it",
             PolicyRule::ReplicasNeedTraffic => {
                 "a step's replicas needs traffic, as the weight is otherwise the share of the pods"
+            }
+            PolicyRule::ReplicasInRange => {
+                "a step's replicas may be at most 100%, and may be 0 only beside setWeight: 0"
             }
             PolicyRule::SplitNeedsRoute => {
                 "a Service cannot split traffic, so without traffic.route a weight must be 0 or 100"
@@ -77,6 +81,16 @@ impl PolicyRule {
         match (self, &spec.traffic) {
             (PolicyRule::WeightsNeverFall, _) => weights.is_sorted(),
             (PolicyRule::ReplicasNeedTraffic, None) => !spec.steps.iter().any(is_sized),
+            (PolicyRule::ReplicasInRange, _) => spec.steps.iter().all(|step| match *step {
+                Step::SetWeight {
+                    weight,
+                    replicas: Some(replicas),
+                } => {
+                    !matches!(replicas, Amount::Percent(101..))
+                        && (weight == 0 || !replicas.is_zero())
+                }
+                _ => true,
+            }),
             (PolicyRule::SplitNeedsRoute, Some(traffic)) => {
                 traffic.route.is_some() || weights.all(|weight| weight == 0 || weight == 100)
             }

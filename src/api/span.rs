@@ -52,7 +52,11 @@ impl JsonSchema for Span {
             "x-kubernetes-int-or-string": true,
             "minimum": 0,
             "maximum": i32::MAX,
-            "pattern": "^([0-9]{1,4}[dhms]){1,4}$",
+            "maxLength": 20,
+            "x-kubernetes-validations": [{
+                "rule": "type(self) == int || self.matches('^([0-9]{1,4}[dhms]){1,4}$')",
+                "message": "must be a time such as 90s, 5m, 1h30m or 2d, or a number of seconds",
+            }],
         })
     }
 }

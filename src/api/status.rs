@@ -110,6 +110,12 @@ impl Status {
             .filter(|condition| condition.status == ConditionStatus::Unknown)
     }
 
+    /// Why the config's policy cannot be used, if it cannot.
+    pub fn policy_fault(&self) -> Option<&str> {
+        let condition = self.condition(ConditionKind::PolicyReady)?;
+        (condition.status == ConditionStatus::False).then_some(&condition.message)
+    }
+
     pub fn bypasses(&self) -> &[String] {
         self.policy.as_ref().map_or(&[], |policy| &policy.bypasses)
     }

@@ -13,7 +13,7 @@ pub const APPLIED_WITHIN: TimeDelta = TimeDelta::seconds(2);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Unusable {
-    #[error("the RolloutPolicy {:?} does not exist", text::quote(.0))]
+    #[error("the RolloutPolicy {:?} does not exist; create it, or remove the annotation", text::quote(.0))]
     Missing(String),
     #[error("the RolloutPolicy {:?} cannot be used: {why}", text::quote(name))]
     Faulty { name: String, why: String },

@@ -56,7 +56,11 @@ impl StepsRun {
 
     /// The steps as users count them. The implied one is among them unless it has nothing to do.
     pub fn listed(&self) -> impl Iterator<Item = &Step> {
-        let reaches_full_weight = self.steps.iter().any(|step| match step {
+        let mut taken = self
+            .steps
+            .iter()
+            .take(self.skipped_from.unwrap_or(usize::MAX));
+        let reaches_full_weight = taken.any(|step| match step {
             Step::SetWeight { weight, .. } => *weight == FULL_WEIGHT,
             _ => false,
         });

@@ -125,7 +125,7 @@ fn details(report: &Report) -> Vec<(Topic, String)> {
             lines.push((Topic::Step(revision, number), line));
         }
         if rollout.phase == Phase::Running {
-            let line = format!("  {}% of the traffic goes to the new pods", policy.weight);
+            let line = format!("  the new pods have weight {}%", policy.weight);
             lines.push((Topic::Weight(revision), line));
         }
     }
@@ -201,7 +201,7 @@ fn rows(rollout: &Rollout) -> Vec<(String, String)> {
         if rollout.phase == Phase::Running {
             let weight = u32::from(policy.weight);
             rows.push((
-                "traffic".to_owned(),
+                "weight".to_owned(),
                 format!("{} {weight}%", bar(weight, weight, 100)),
             ));
         }

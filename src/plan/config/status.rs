@@ -3,7 +3,7 @@
 use super::conditions::{self, ConditionUpdate};
 use super::verdict::Verdict;
 use super::{NextRevision, Reconcile, requested, selector};
-use crate::api::ConditionKind::{Available, ImageTriggers, PolicyReady, Progressing};
+use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
 use crate::api::ConditionStatus::{False, True, Unknown};
 use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, keys, names};
 use crate::plan::request::Hooks;
@@ -186,8 +186,9 @@ impl Reconcile<'_> {
         };
         let (place, weight) = (run.place(), run.weight);
         Some(match run.current() {
+            Some(_) if run.listed().nth(run.position).is_none() => "its steps are done".to_owned(),
             Some(step) if step.weight().is_some() => format!("{place}: {step}"),
-            Some(step) => format!("{place}: {step}, with {weight}% of the traffic"),
+            Some(step) => format!("{place}: {step}, with weight {weight}%"),
             None if latest.is_routed() => "the old revision is draining".to_owned(),
             None => return None,
         })
@@ -297,14 +298,9 @@ fn event_for_warnings(config: &Config, status: &Status) -> Option<Notice> {
 }
 
 fn event_for_policy(config: &Config, status: &Status) -> Option<Notice> {
-    let fault = |status: &Status| {
-        let condition = status
-            .condition(PolicyReady)
-            .filter(|it| it.status == False);
-        condition.map(|condition| condition.message.clone())
-    };
-    let message = fault(status).filter(|_| fault(status) != fault(&config.status))?;
-    Some(config.event(EventReason::PolicyNotReady, &message))
+    let fault = status.policy_fault();
+    let message = fault.filter(|_| fault != config.status.policy_fault())?;
+    Some(config.event(EventReason::PolicyNotReady, message))
 }
 
 /// Each is told when it is found, and again at each rollout, since that is when it matters.

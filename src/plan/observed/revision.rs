@@ -206,12 +206,22 @@ impl Revision {
         (promotion.retries == self.attempt.retries).then_some(promotion.passes)
     }
 
+    /// Whether it has been given weight, and has no available pod to serve that with.
+    pub fn is_down(&self) -> bool {
+        let has_weight = self.steps().is_some_and(|run| run.weight > 0);
+        has_weight && self.replicas > 0 && self.counts.current && self.available() == 0
+    }
+
     /// Says where it waits for approval.
     pub fn approval_message(&self) -> String {
-        let place =
-            |run: &StepsRun| format!(" at {}, with {}% of the traffic", run.place(), run.weight);
+        let place = |run: &StepsRun| format!(" at {}, with weight {}%", run.place(), run.weight);
         let place = self.steps().map(place).unwrap_or_default();
-        format!("{} waits for approval{place}", self.id.name)
+        let trouble = if self.is_down() {
+            ", but has no available pod"
+        } else {
+            ""
+        };
+        format!("{} waits for approval{place}{trouble}", self.id.name)
     }
 
     /// Whether it is at a manual pause, and no one has approved that.

@@ -48,7 +48,13 @@ impl Reporter<'_> {
             revision: revision.number,
             step: run.number(),
         });
-        promote.into_iter().chain([Advice::Cancel]).collect()
+        // With no revision to return to, a cancel would take the application down.
+        let cancel = self.request.history.serving().map(|_| Advice::Cancel);
+        promote
+            .filter(|_| !revision.is_down())
+            .into_iter()
+            .chain(cancel)
+            .collect()
     }
 
     pub(super) fn advice_for_degraded(&self, revision: &Revision) -> Vec<Advice> {

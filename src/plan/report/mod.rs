@@ -13,7 +13,7 @@ pub use steps::{StepState, StepsReport};
 
 use super::request::{Rejected, Request};
 use super::{Action, Change, Effect, Observed, Revision, RolloutState};
-use crate::api::{ConditionKind, ConditionStatus, ConfigState, Phase, Reason, Time};
+use crate::api::{ConditionKind, ConfigState, Phase, Reason, Time};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -176,12 +176,11 @@ impl Reporter<'_> {
             .warnings
             .iter()
             .filter(|_| status.latest_version == revision.number);
-        let policy = status.condition(ConditionKind::PolicyReady);
-        let fault = policy.filter(|condition| condition.status == ConditionStatus::False);
         Report {
             warnings: warnings
                 .chain(status.bypasses())
-                .chain(fault.map(|condition| &condition.message))
+                .map(String::as_str)
+                .chain(status.policy_fault())
                 .map(|warning| text::line(warning, text::MESSAGE))
                 .collect(),
             rollout: Some(Rollout::of(self.request, revision, self.now)),

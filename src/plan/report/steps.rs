@@ -11,7 +11,7 @@ pub struct StepsReport {
     pub policy: String,
     /// The number of the current step, or of the one at which the rollout ended. It counts from 1.
     pub step: usize,
-    /// The percentage of the traffic that the new revision has, or had when the rollout ended.
+    /// The percentage of the traffic that is meant for the new revision, or was at the end.
     pub weight: Weight,
     pub awaits: Option<Awaited>,
     /// When a timed pause ends.
@@ -42,7 +42,7 @@ pub enum StepState {
 pub enum Awaited {
     #[strum(to_string = "the step's pods")]
     Pods,
-    #[strum(to_string = "the Services and the route")]
+    #[strum(to_string = "the traffic to move")]
     Routing,
     #[strum(to_string = "the end of the pause")]
     Time,
@@ -61,7 +61,10 @@ impl StepsReport {
         let is_running = revision.phase.is_in_progress();
         let report = |(position, step): (usize, &Step)| StepReport {
             description: step.to_string(),
-            state: state(run, position, revision.phase),
+            state: match step {
+                Step::Hook(_) if revision.skips_hooks => StepState::Skipped,
+                _ => state(run, position, revision.phase),
+            },
         };
         Some(StepsReport {
             policy: crate::text::quote(revision.policy.as_deref()?),

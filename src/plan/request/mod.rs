@@ -137,6 +137,17 @@ impl<'a> Request<'a> {
         Err(Rejected::Invalid(format!("hooks cannot be skipped: {why}")))
     }
 
+    /// The end of a message about a new revision, if that will be held back.
+    fn note_on_policy(&self) -> String {
+        let fault = self.config.status.policy_fault();
+        fault.map_or(String::new(), |why| {
+            format!(
+                ", once its policy can be used ({})",
+                crate::text::quote(why)
+            )
+        })
+    }
+
     /// Starts a manual rollout.
     pub fn latest(&self, hooks: Hooks, now: Time) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
@@ -154,7 +165,11 @@ impl<'a> Request<'a> {
             status: Box::new(config::requesting(self.config, number, hooks, now)),
         };
         let name = names::revision(&self.config.id.name, number);
-        let message = format!("Rolling out {name}{}", hooks.ending());
+        let message = format!(
+            "Rolling out {name}{}{}",
+            hooks.ending(),
+            self.note_on_policy()
+        );
         Ok(accepted(action, number, message))
     }
 

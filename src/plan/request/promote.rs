@@ -17,6 +17,10 @@ impl Request<'_> {
     /// still means the pause that the user saw, and not a later one.
     pub fn approval_as_seen(&self, asked: Approval) -> Result<Approval, Rejected> {
         let revision = self.revision_to_promote(asked)?;
+        if asked.revision.is_none() && !revision.phase.is_in_progress() && self.is_revision_due() {
+            let why = "the next revision has not been made yet";
+            return Err(Rejected::NothingToPromote(why.to_owned()));
+        }
         let pause = revision
             .steps()
             .filter(|run| run.current().is_some_and(Step::is_pause));

@@ -86,6 +86,7 @@ impl<'a> Request<'a> {
         if self.spec.image_triggers().any(|trigger| trigger.automatic) {
             message += ", with its automatic image triggers turned off";
         }
+        message += &self.note_on_policy();
         Ok(accepted(self.amend(amendments), number, message))
     }
 

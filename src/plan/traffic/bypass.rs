@@ -51,7 +51,9 @@ impl Routing<'_> {
             keys::REVISION_LABEL => false,
             _ => labels.is_ok_and(|labels| labels.get(key) == Some(value)),
         };
+        // One that has taken the live Service's name is reported as that.
         service.claim.is_none()
+            && service.id.name != self.name_of(ServiceRole::Live)
             && !service.selector.is_empty()
             && service.selector.iter().all(pods_have)
     }

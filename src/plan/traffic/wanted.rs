@@ -57,7 +57,7 @@ impl Routing<'_> {
             let number = newest.map(|newest| newest.number);
             wanted.extend(self.wanted_service(preview, ServiceRole::Preview, number));
         }
-        if self.has_route() && self.is_steered() {
+        if self.has_route() && self.is_steered() && !self.route_stays_on_live() {
             let destination = self.for_route();
             for revision in &self.revisions {
                 if revision.replicas > 0 || destination.includes(revision.number) {
@@ -139,8 +139,7 @@ impl Routing<'_> {
         let existing = || Some(self.route?.attachment.clone());
         let attachment = self.asked_attachment().or_else(existing)?;
         let backends: Vec<_> = match self.for_route() {
-            Destination::AllPods => vec![(self.name_of(ServiceRole::Live), FULL_WEIGHT)],
-            Destination::Revisions(mut weights) => {
+            Destination::Revisions(mut weights) if !self.route_stays_on_live() => {
                 for number in self.kept_in_the_route() {
                     weights.entry(number).or_insert(0);
                 }
@@ -148,6 +147,7 @@ impl Routing<'_> {
                     |(number, weight)| (self.name_of(ServiceRole::Revision(number)), weight);
                 weights.into_iter().map(named).collect()
             }
+            _ => vec![(self.name_of(ServiceRole::Live), FULL_WEIGHT)],
         };
         let unchanged = self.route.filter(|route| route.backends == backends);
         Some(WantedRoute {
@@ -158,6 +158,14 @@ impl Routing<'_> {
                 settled_at: unchanged.and_then(|route| record_of(&route.claim).settled_at),
             },
         })
+    }
+
+    /// A rollout that ends before the route has left the live Service needs no Service of its own.
+    /// It may have failed because none could be created.
+    fn route_stays_on_live(&self) -> bool {
+        let live = self.name_of(ServiceRole::Live);
+        let names_live = |route: &Route| route.backends == [(live.clone(), FULL_WEIGHT)];
+        self.turn().is_some_and(|turn| turn.ended) && self.route.is_some_and(names_live)
     }
 
     /// The serving revision stays in the route when its weight becomes 0, so that going back is one

@@ -116,17 +116,9 @@ impl Routing<'_> {
     /// The latest revision's weight, for as long as its rollout goes on. While it has no available
     /// pod its requests would all fail, so they go back until it has one.
     fn asked_weight(&self) -> Weight {
-        let Some(latest) = self
-            .latest()
-            .filter(|it| it.state() == RolloutState::InProgress)
-        else {
-            return 0;
-        };
-        let is_down = latest.counts.current && latest.available() == 0 && self.spec.replicas > 0;
-        match latest.steps() {
-            Some(run) if !is_down => run.weight.min(FULL_WEIGHT),
-            _ => 0,
-        }
+        let can_serve = |it: &&Revision| it.state() == RolloutState::InProgress && !it.is_down();
+        let run = self.latest().filter(can_serve).and_then(Revision::steps);
+        run.map_or(0, |run| run.weight.min(FULL_WEIGHT))
     }
 
     /// Gives `weight` to the latest revision and the rest to the serving one, if they can take it.

@@ -74,12 +74,14 @@ impl Routing<'_> {
         }
         match &self.route?.acceptance {
             Acceptance::Unanswered(gateway) => Some(Obstacle::Passing(format!(
-                "no controller of the Gateway {gateway:?} has accepted the HTTPRoute {name:?}"
+                "no controller of the Gateway {gateway:?} has accepted the HTTPRoute {name:?}; \
+                 check that the Gateway exists"
             ))),
             Acceptance::Refused(why) => Some(Obstacle::Lasting(format!(
                 "the HTTPRoute {name:?} is refused: {why}"
             ))),
-            Acceptance::Behind | Acceptance::Current => None,
+            Acceptance::Behind => self.why_route_is_behind().map(Obstacle::Passing),
+            Acceptance::Current => None,
         }
     }
 
@@ -233,7 +235,7 @@ impl Routing<'_> {
         if let Some((wanted, route)) = route.zip(self.route)
             && wanted.is_met_by(route)
             && route.acceptance.is_answered()
-            && self.revision_services().next().is_some()
+            && (self.is_steered() || self.revision_services().next().is_some())
         {
             in_place.push((&route.id, wanted.record));
         }

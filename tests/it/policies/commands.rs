@@ -7,7 +7,7 @@ fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one()
     let project = Project::new();
     hold_second_revision(&project, json!({"steps": two_pauses()}));
     assert_eq!(sizes(&project), [3, 1]);
-    let waiting = "web-2 waits for approval at step 2 of 4, with 25% of the traffic";
+    let waiting = "web-2 waits for approval at step 2 of 4, with weight 25%";
     let status = project.rolloutd("status web").exits(5);
     for line in [
         waiting,
@@ -40,7 +40,7 @@ fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one()
     );
     assert_has(
         &project.rolloutd("status web").exits(5),
-        "at step 4 of 4, with 100%",
+        "at step 4 of 4, with weight 100%",
     );
     assert_has(
         &project.follow_advice(&status, "To go on"),

@@ -39,13 +39,21 @@ fn a_policy_that_cannot_work_is_refused_at_apply_with_the_reason() {
         (switched(json!([{"setWeight": 50}])), "must be 0 or 100"),
         (
             steps(json!([{"pause": {"duration": "5 minutes"}}])),
-            "duration",
+            "a time such as 90s",
         ),
         (
             steps(json!([{"hook": {"failurePolicy": "Abort"}}])),
             "execNewPod and tagImages",
         ),
         (steps(json!(vec![json!({"pause": {}}); 51])), "at most 50"),
+        (
+            switched(json!([{"setWeight": 0, "replicas": "150%"}])),
+            "at most 100%",
+        ),
+        (
+            switched(json!([{"setWeight": 100, "replicas": 0}])),
+            "may be 0 only",
+        ),
         (json!({"maxRestarts": 0}), "maxRestarts"),
         (traffic(json!({"ports": []})), "ports"),
         (

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::Break;
 
 use crate::api::{
-    Cause, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, PolicySpec, Router, StepsRun, UnknownFields,
+    Cause, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, Phase, PolicySpec, Router, StepsRun, UnknownFields,
 };
 use crate::plan::strategy::{Flow, Next, StrategyRun};
 use crate::plan::traffic::Routing;
@@ -71,7 +71,7 @@ impl StrategyRun<'_> {
         let Some(old) = self.old else {
             return Some("because no revision serves yet");
         };
-        if self.new.is_undo {
+        if self.new.is_undo && !self.has_only_failed_before() {
             return Some("because it is an undo");
         }
         if self.desired == 0 || self.spec.test {
@@ -83,6 +83,16 @@ impl StrategyRun<'_> {
             && self.new.number > old.number + 1
             && causes.all(|cause| cause.kind != Cause::Manual);
         is_return.then_some("because it returns to the template that serves")
+    }
+
+    /// Whether earlier revisions had this template, and none of them completed. An undo to such a
+    /// revision is one more try at a release, and no way back.
+    fn has_only_failed_before(&self) -> bool {
+        let siblings = self.seen.siblings(self.new);
+        let mut tries = siblings
+            .filter(|it| it.template == self.new.template)
+            .peekable();
+        tries.peek().is_some() && tries.all(|it| it.phase != Phase::Complete)
     }
 
     /// A change of the config does not wake a rollout, so this looks again by itself.

@@ -12,14 +12,20 @@ pub use crashes::crashing_pod;
 pub(super) use share::share;
 
 use super::{Flow, StrategyRun};
-use crate::api::{HookStage, Passes, Progress, Router, Stage, Step, StepsRun, Weight};
-use crate::plan::{Change, EventReason, Notice, Plan, after};
+use crate::api::{
+    ConditionKind, FULL_WEIGHT, HookStage, Passes, Progress, Reason, Router, Stage, Step, StepsRun,
+    Weight,
+};
+use crate::plan::{Change, EventReason, Notice, Plan, Read, after};
 
 impl StrategyRun<'_> {
     pub(super) fn run_steps(&self) -> Flow {
         let Some(run) = self.new.steps() else {
             return self.begin_steps();
         };
+        if self.old.is_none() && run.weight < FULL_WEIGHT && !run.steps.is_empty() {
+            self.take_over(run)?;
+        }
         if run.router != Router::Pods {
             self.size_for_traffic()?;
         }
@@ -32,7 +38,7 @@ impl StrategyRun<'_> {
         }
         let mut notices = vec![];
         match step {
-            Step::SetWeight { weight, .. } => self.set_weight(run, *weight)?,
+            Step::SetWeight { weight, .. } => self.set_weight(run, run.weight.max(*weight))?,
             Step::Hook(_) => {
                 let number = u8::try_from(run.number()).unwrap_or(u8::MAX);
                 self.start_hook(HookStage::Step(number))?;
@@ -50,7 +56,7 @@ impl StrategyRun<'_> {
         }
         let next = StepsRun {
             position: run.position + 1,
-            weight: step.weight().unwrap_or(run.weight),
+            weight: run.weight.max(step.weight().unwrap_or(0)),
             ..run.clone()
         };
         Break(self.enter(next, notices).into())
@@ -62,6 +68,30 @@ impl StrategyRun<'_> {
             Router::Pods => self.move_pods(weight),
             Router::Service | Router::Route => self.move_traffic(run, weight),
         }
+    }
+
+    /// If the last good revision has been deleted, the new one has all the traffic whatever the step
+    /// says, and needs all the pods. Its pauses and hooks still hold.
+    fn take_over(&self, run: &StepsRun) -> Flow {
+        // A restore brings the revisions back one at a time.
+        let status = self.seen.config.as_ref().map(|config| &config.status);
+        let progressing = status.and_then(|status| status.condition(ConditionKind::Progressing));
+        if progressing.is_none_or(|it| it.reason() == Some(Reason::AwaitingRestore)) {
+            return Continue(());
+        }
+        let message = format!(
+            "Rollout of {:?} has no revision to fall back on any more, so it takes all the traffic",
+            self.new.id.name
+        );
+        let run = StepsRun {
+            weight: FULL_WEIGHT,
+            ..run.clone()
+        };
+        let plan = self.save_steps(
+            run,
+            vec![self.new.event(EventReason::TrafficShifted, &message)],
+        );
+        Break(self.seen.confirm(Read::Revisions, plan).into())
     }
 
     fn skip_the_rest(&self, run: &StepsRun) -> Plan {
@@ -86,7 +116,7 @@ impl StrategyRun<'_> {
         match run.listed().nth(run.position) {
             Some(Step::Approval) => {
                 let message = format!(
-                    "Rollout of {name:?} waits for approval at {place}, with {}% of the traffic; \
+                    "Rollout of {name:?} waits for approval at {place}, with weight {}%; \
                      to go on run: rolloutd -n {} promote {}",
                     run.weight, self.new.id.namespace, self.new.config
                 );

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use crate::api::{Amount, Progress, Step, StepsRun, Weight};
+use crate::api::{Amount, FULL_WEIGHT, Progress, Step, StepsRun, Weight};
 use crate::plan::scaling::Target;
 use crate::plan::strategy::{Flow, StrategyRun};
 use crate::plan::traffic::Routing;
@@ -22,7 +22,7 @@ impl StrategyRun<'_> {
             return self.wait(NO_CONFIG);
         };
         if let Some(why) = routing.why_not_fenced() {
-            return self.wait(&why);
+            return self.await_routing(&why);
         }
         self.await_available(self.size_of_step(run))?;
         if run.weight != weight {
@@ -33,9 +33,19 @@ impl StrategyRun<'_> {
             return Break(self.save_steps(run, vec![]).into());
         }
         match routing.why_not_shifted(self.new, weight) {
-            Some(why) => self.wait(&why),
+            Some(why) => self.await_routing(&why),
             None => Continue(()),
         }
+    }
+
+    /// Only the config controller learns why a Service is refused, and it says so in the status.
+    fn await_routing(&self, why: &str) -> Flow {
+        let fault = self
+            .seen
+            .config
+            .as_ref()
+            .and_then(|it| it.status.policy_fault());
+        self.wait(fault.unwrap_or(why))
     }
 
     /// The rollout is Complete once the old revision has drained, and the config controller then
@@ -46,7 +56,7 @@ impl StrategyRun<'_> {
         };
         self.size_for_traffic()?;
         if let Some(why) = routing.why_not_shifted(self.new, run.weight) {
-            return self.wait(&why);
+            return self.await_routing(&why);
         }
         let Some(drained_at) = routing.drained_at() else {
             return self.wait("the drain has not begun");
@@ -125,6 +135,9 @@ impl StrategyRun<'_> {
 
     /// The largest size that a step so far has asked for, as pods with weight are not taken away.
     fn size_of_step(&self, run: &StepsRun) -> u32 {
+        if self.old.is_none() && run.weight == FULL_WEIGHT {
+            return self.desired;
+        }
         let so_far = run
             .steps
             .iter()

@@ -6,7 +6,7 @@ use crate::api::{ConditionKind, ConfigState, Outcome, Passes, Phase, keys};
 use crate::plan::EventReason;
 use crate::plan::request::Rejected;
 use crate::plan::strategy::steps::share;
-use crate::testing::fixtures::{World, assert_says, hook, kubelet, recreate, rolling};
+use crate::testing::fixtures::{World, assert_says, hook, kubelet, recreate, rolling, routed};
 
 fn canary() -> Value {
     json!({"steps": [{"setWeight": 25}, {"pause": {}}, {"setWeight": 50}, {"pause": {}}]})
@@ -48,7 +48,7 @@ fn a_manual_pause_is_paused_and_reconciling_and_never_times_out() {
     assert_eq!(status.state, Some(ConfigState::Paused));
     assert_eq!(
         status.message,
-        "web-2 waits for approval at step 2 of 5, with 25% of the traffic"
+        "web-2 waits for approval at step 2 of 5, with weight 25%"
     );
     assert!(status.is_true(ConditionKind::Reconciling));
     assert!(status.condition(ConditionKind::Stalled).is_none());
@@ -243,7 +243,7 @@ fn a_missing_policy_is_waited_for_and_is_stalled_only_after_a_while() {
     assert_eq!(world.status().state, Some(ConfigState::Progressing));
     assert_eq!(
         world.wait(1).status().message,
-        "the RolloutPolicy \"careful\" does not exist"
+        "the RolloutPolicy \"careful\" does not exist; create it, or remove the annotation"
     );
     assert!(world.status().is_true(ConditionKind::Reconciling));
     assert!(world.wait(31).status().is_true(ConditionKind::Stalled));
@@ -277,21 +277,46 @@ fn the_steps_are_skipped_where_there_is_nothing_to_guard_and_run_after_latest() 
         "returns to the template that serves",
     );
 
-    let uid = world.revision("web-3").id.uid.0.clone();
-    let undo = json!({"of": uid, "to": 2}).to_string();
-    world
-        .clear_record()
-        .annotate("web", keys::UNDONE, uid)
-        .annotate("web", keys::UNDO, undo);
-    assert_says(&skipped(world.set_image("shop:2")), "it is an undo");
+    let undo = |world: &mut World, to: u64, image: &str| {
+        let uid = world.revisions().pop().unwrap().id.uid.0.clone();
+        let undo = json!({"of": uid, "to": to}).to_string();
+        world
+            .clear_record()
+            .annotate("web", keys::UNDONE, uid)
+            .annotate("web", keys::UNDO, undo);
+        world.set_image(image);
+    };
+    // Revision 2 never completed.
+    undo(&mut world, 2, "shop:2");
+    assert!(world.wait(3).revision("web-4").awaits_approval());
+    world.try_promote(Some(Passes::AllSteps)).unwrap();
+    undo(world.wait(0), 3, "shop:1");
+    assert_says(&skipped(&mut world), "it is an undo");
 
-    for number in [5, 6] {
+    for number in [6, 7] {
         world
             .patch("web", json!({"status": {"latestVersion": number}}))
             .wait(3);
         let name = format!("web-{number}");
         assert!(world.revision(&name).awaits_approval());
         world.cancel(&name).wait(0);
+    }
+}
+
+#[test]
+fn a_canary_whose_old_revision_is_deleted_takes_all_the_pods_and_still_waits() {
+    for policy in [canary(), routed(canary()["steps"].take())] {
+        let mut world = World::releasing(policy, json!({}));
+        assert_eq!(world.remove("web-1").wait(0).sizes(), [4]);
+        assert_says(&world.status().message, "step 2 of 5, with weight 100%");
+        assert_eq!(
+            (world.promote().wait(0).sizes(), step(&world)),
+            (vec![4], Some(4))
+        );
+        assert_eq!(
+            world.promote().wait(60).status().state,
+            Some(ConfigState::Healthy)
+        );
     }
 }
 

@@ -232,3 +232,26 @@ fn the_users_service_and_older_route_are_named_until_they_go() {
     world.remove("service/web").remove("route/shop").wait(30);
     assert_eq!(world.status().bypasses().len(), 0);
 }
+
+#[test]
+fn a_quota_that_refuses_a_revisions_service_fails_the_rollout_by_name_and_frees_its_pods() {
+    let mut world = World::under(canary(), rolling(json!({"timeoutSeconds": 20})));
+    world.set_image("shop:2").wait(0).refuse(QUOTA).wait(30);
+    assert_says(
+        &world.revision("web-2").reason,
+        "cannot create the Service \"web-1\": exceeded quota",
+    );
+    assert_at_rest(world.wait(30), 1);
+    assert_eq!(world.sizes(), [4, 0]);
+}
+
+#[test]
+fn a_gateway_that_does_not_answer_a_cancel_is_warned_of() {
+    let mut world = World::releasing(canary(), json!({}));
+    world.cancel("web-2").wait_with(40, |_| {});
+    assert_says(
+        &world.events(EventReason::PolicyNotReady).concat(),
+        "has not accepted the latest change",
+    );
+    assert!(world.wait(0).status().is_true(ConditionKind::PolicyReady));
+}

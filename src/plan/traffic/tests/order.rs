@@ -315,6 +315,7 @@ fn a_canary_that_loses_all_of_its_pods_gets_no_requests_until_it_has_one_again()
             (world.backends().as_str(), world.behind("web-live")),
             ("web-1=100", vec![1])
         );
+        assert_says(&world.status().message, "but has no available pod");
         assert_eq!(world.sizes(), sizes);
         assert_eq!(world.wait(0).backends(), backends);
     }
