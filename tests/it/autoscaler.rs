@@ -113,25 +113,14 @@ impl Deref for Autoscaled {
 impl Autoscaled {
     fn start(resource: Resource, replicas: u32, policy: Value) -> Autoscaled {
         let project = Project::on(|| SITE.0.clone()).with_daemon();
-        project.post(
-            "rolloutpolicies",
-            json!({
-                "apiVersion": "rolloutd.dev/v1",
-                "kind": "RolloutPolicy",
-                "metadata": {"name": "careful"},
-                "spec": policy,
-            }),
-        );
+        project.set_policy(policy);
         let requests = json!({"cpu": format!("{TARGET}m"), "memory": format!("{TARGET}Mi")});
-        let mut web = config("web")
+        let web = config("web")
+            .careful()
             .replicas(replicas)
             .container(json!({"resources": {"requests": requests}}));
-        web.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
         project.apply(&web);
-        wait_until("the first rollout", || {
-            accept_route(&project);
-            project.get("dc/web")["status"]["state"] == "Healthy"
-        });
+        project.await_rest("web-1");
 
         let usage = Arc::new(Usage {
             resource,
@@ -156,12 +145,8 @@ impl Autoscaled {
     }
 
     #[track_caller]
-    fn await_pause(&self, step: u32, old: u64, new: u64) {
-        wait_until("the pause", || {
-            accept_route(self);
-            let status = &self.get("dc/web")["status"];
-            status["state"] == "Paused" && status["policy"]["step"] == step
-        });
+    fn await_pause(&self, step: u64, old: u64, new: u64) {
+        self.await_approval(2, step);
         self.assert_never_raised();
         self.await_size("web-1", old);
         self.await_size("web-2", new);
@@ -197,28 +182,6 @@ impl Autoscaled {
     }
 }
 
-/// Answers for the Gateway's controller, if there is a route.
-fn accept_route(project: &Project) {
-    let Some(route) = project.find("httproutes/web") else {
-        return;
-    };
-    let accepted = json!({
-        "type": "Accepted",
-        "status": "True",
-        "reason": "Accepted",
-        "message": "",
-        "lastTransitionTime": route["metadata"]["creationTimestamp"],
-        "observedGeneration": route["metadata"]["generation"],
-    });
-    let parent = json!({
-        "parentRef": route["spec"]["parentRefs"][0],
-        "controllerName": "example.com/test",
-        "conditions": [accepted],
-    });
-    let status = json!({"status": {"parents": [parent]}});
-    project.patch("httproutes/web/status", status);
-}
-
 fn autoscaler(resource: Resource, replicas: u32) -> Value {
     let name = match resource {
         Resource::Cpu => "cpu",
@@ -247,8 +210,7 @@ fn a_blue_green_at_full_size_is_not_scaled_up(resource: Resource) {
         {"setWeight": 100},
         {"pause": {}},
     ]);
-    let policy = json!({"steps": steps, "traffic": {"drain": "1s", "ports": [{"port": 80}]}});
-    let app = Autoscaled::start(resource, 4, policy);
+    let app = Autoscaled::start(resource, 4, switched(steps));
     app.apply(&app.web.clone().image("2"));
     app.await_pause(2, 4, 4);
     app.rolloutd("promote web").succeeds();
@@ -257,10 +219,8 @@ fn a_blue_green_at_full_size_is_not_scaled_up(resource: Resource) {
 }
 
 fn a_routed_canary_is_not_scaled_up(resource: Resource) {
-    let policy = json!({
-        "steps": [{"setWeight": 30}, {"pause": {}}, {"setWeight": 70}, {"pause": {}}],
-        "traffic": {"drain": "1s", "ports": [{"port": 80}], "route": {"parentRefs": [{"name": "public"}]}},
-    });
+    let policy =
+        routed(json!([{"setWeight": 30}, {"pause": {}}, {"setWeight": 70}, {"pause": {}}]));
     let app = Autoscaled::start(resource, 4, policy);
     app.apply(&app.web.clone().image("2"));
     app.await_pause(2, 4, 2);

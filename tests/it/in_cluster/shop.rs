@@ -86,20 +86,12 @@ impl Shop {
         let app = adapt(app(&holds));
         let timeline = Timeline::start(&project);
         let gateway = Gateway::start(&project.site.cluster, &project.namespace, "public").unwrap();
-        project.post(
-            "rolloutpolicies",
-            json!({
-                "apiVersion": "rolloutd.dev/v1",
-                "kind": "RolloutPolicy",
-                "metadata": {"name": "careful"},
-                "spec": policy,
-            }),
-        );
+        project.set_policy(policy.clone());
         project.deploy(&app);
         if policy["traffic"]["route"].is_null() {
             project.post("httproutes", route("web-live", HOST));
         }
-        await_rest(&project, "web-1");
+        await_clean_up(&project, "web-1");
         wait_until("the first answer", || {
             Load::request(gateway.address(), HOST).is_ok()
         });
@@ -177,8 +169,8 @@ impl Shop {
 
     /// Waits until nothing is left of the rollout, and only `revision` has pods.
     #[track_caller]
-    pub fn await_rest(&self, revision: &str) {
-        await_rest(self, revision);
+    pub fn await_clean_up(&self, revision: &str) {
+        await_clean_up(self, revision);
     }
 
     pub fn answers(&self) -> Vec<Answer> {
@@ -188,7 +180,7 @@ impl Shop {
     /// Checks that all ends with `revision` serving `version`, and that no request has failed.
     #[track_caller]
     pub fn close(mut self, revision: &str, version: &str) {
-        self.await_rest(revision);
+        self.await_clean_up(revision);
         // The sample lasts longer than Traefik takes to act on the last write.
         self.assert_share(version, 100);
         self.load.stop();
@@ -219,16 +211,14 @@ impl Drop for Shop {
 }
 
 fn app(holds: &TempDir) -> Config {
-    let mut app = config("web")
+    config("web").careful()
         .replicas(2)
         .pod(json!({"volumes": [{"name": "holds", "hostPath": {"path": holds.path()}}]}))
         .container(json!({
             "command": ["sh", "-c", SERVE],
             "volumeMounts": [{"name": "holds", "mountPath": "/holds"}],
             "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1, "timeoutSeconds": 5},
-        }));
-    app.0["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
-    app
+        }))
 }
 
 fn route(service: &str, host: &str) -> Value {
@@ -245,7 +235,7 @@ fn route(service: &str, host: &str) -> Value {
 }
 
 #[track_caller]
-fn await_rest(project: &Project, revision: &str) {
+fn await_clean_up(project: &Project, revision: &str) {
     wait_until(&format!("only {revision} to have pods"), || {
         let pods = project.list("pods?labelSelector=deployment");
         (pods.iter()).all(|pod| pod["metadata"]["labels"]["deployment"] == revision)

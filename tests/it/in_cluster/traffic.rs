@@ -63,7 +63,7 @@ fn a_canary_gets_each_weight_and_an_undo_takes_it_back() {
     shop.assert_share("2", 65);
     shop.run("promote web");
     shop.completes("web-2");
-    shop.await_rest("web-2");
+    shop.await_clean_up("web-2");
     shop.assert_share("2", 100);
 
     shop.run("undo web");
@@ -241,7 +241,7 @@ fn goes_on_without_a_policy(remove: impl FnOnce(&Shop)) {
     shop.assert_share("2", 30);
     shop.run("promote web");
     shop.completes("web-2");
-    shop.await_rest("web-2");
+    shop.await_clean_up("web-2");
 
     let mut plain = shop.app.clone().image("3");
     plain.0["metadata"]["annotations"] = json!({});
