@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::reports::Reports;
-use super::{ATTEMPT, for_each_case, has_ended, release};
+use super::{ATTEMPT, PROGRESS, for_each_case, has_ended, release};
 use crate::kit::*;
 
 /// A way to have the first revision end with one outcome.
@@ -127,8 +127,47 @@ fn every_outcome_that_the_daemon_counts_has_a_cause_here() {
         .captures_iter(&metrics)
         .map(|found| found[1].to_owned())
         .collect();
-    let provoked = causes().into_iter().map(|(outcome, _)| outcome).collect();
+    let mut provoked: BTreeSet<_> = causes().into_iter().map(|(outcome, _)| outcome).collect();
+    provoked.insert(fail_a_gate(&Project::new()));
     assert_eq!(counted, provoked);
+}
+
+/// Has a pod of `web-2` restart at a pause, and returns the outcome. It is not among the causes,
+/// because only a policy has gates, and the last release cannot retry a rollout under one.
+fn fail_a_gate(project: &Project) -> String {
+    project.set_policy(json!({"steps": [{"setWeight": 100}, {"pause": {}}], "maxRestarts": 1}));
+    project.deploy(&config("web").careful());
+    project.apply(&config("web").careful().image("2"));
+    project.await_approval(2, 2);
+    project.await_that("rc/web-2", "to have counted its pod's restarts", |rc| {
+        rc.record(PROGRESS)["steps"]["restartsBefore"].is_object()
+    });
+    let pod = &project.pods_of("web-2")[0];
+    let mut containers = pod["status"]["containerStatuses"].clone();
+    containers[0]["restartCount"] = json!(1);
+    project.patch(
+        &format!("pods/{}/status", pod.name()),
+        json!({"status": {"containerStatuses": containers}}),
+    );
+    assert_has(&project.fails("web-2"), "restarted 1 time");
+    await_rest(project);
+    let attempt = project.get("rc/web-2").record(ATTEMPT);
+    attempt.text("/outcome").to_owned()
+}
+
+#[test]
+#[ignore = "it needs the last release's binary: run make test-handover"]
+fn the_old_release_rolls_out_again_after_a_gate_has_failed() {
+    let mut project = Project::without_daemon();
+    let new_daemon = project.start_daemon();
+    fail_a_gate(&project);
+    new_daemon.stop();
+
+    project.program = release();
+    let _old_daemon = project.start_daemon();
+    project.apply(&config("web").image("3"));
+    project.completes("web-3");
+    project.await_size("web-1", 0);
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn fields_that_this_release_does_not_know_outlast_a_whole_rollout() {
 #[test]
 fn an_outcome_that_this_release_does_not_know_is_kept_and_can_be_retried() {
     let mut world = World::first_rollout(json!({}));
-    let attempt = json!({"outcome": "gate_failed", "retries": 2});
+    let attempt = json!({"outcome": "from_a_later_release", "retries": 2});
     world
         .set_phase("web-1", Failed)
         .annotate("web-1", keys::ATTEMPT, attempt.to_string())
