@@ -122,7 +122,7 @@ fn next_revision(config: &Config) -> Result<Value, Fault> {
         .clone()
         .map_err(|why| Fault::new("spec", &why))?;
     if let Some(selector) = config::default_selector(config, &spec) {
-        spec.selector = selector;
+        spec.selector = selector.into();
     }
     let outline = config::check(&config.id.name, &spec)
         .map_err(|why| Fault::new(why.field(), &why.detail()))?;

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Fingerprint, Labels, Reference, Status, Strategy, Template, is_default, null_as_default,
+    Fingerprint, Labels, PackedLabels, Reference, Status, Strategy, Template, is_default,
+    null_as_default,
 };
 
 /// The copy of a config that a revision keeps in an annotation, as it was when the revision was
@@ -68,7 +69,8 @@ pub struct Spec {
         skip_serializing_if = "is_default",
         deserialize_with = "null_as_default"
     )]
-    pub selector: Labels,
+    #[schemars(with = "Labels")]
+    pub selector: PackedLabels,
     #[serde(default)]
     pub strategy: Strategy,
     /// What starts a rollout. With an empty list, only a manual rollout does.

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Labels, Object, canonical};
+use super::{Labels, Object, PackedLabels, canonical};
 
 const MAX_CONTAINERS: usize = 200;
 
@@ -37,7 +37,7 @@ pub struct Template {
 /// The few fields of a template that decisions depend on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outline {
-    pub labels: Labels,
+    pub labels: PackedLabels,
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,
 }
@@ -85,7 +85,7 @@ impl Outline {
 
         #[derive(Deserialize)]
         struct Metadata {
-            labels: Option<Labels>,
+            labels: Option<PackedLabels>,
         }
 
         #[derive(Deserialize)]

@@ -22,7 +22,8 @@ use crate::driver::{Driver, PassEnd};
 use crate::plan::WorkloadKey;
 
 const MAX_PASSES_PER_NAMESPACE: usize = 8;
-const MAX_PASSES: usize = 64;
+/// A pass that waits for a reply holds a connection, and each of those takes about 65 KiB.
+const MAX_PASSES: usize = 32;
 /// Timers run on the monotonic clock, but deadlines are wall-clock times, and that clock can jump.
 /// So a long wait is broken up.
 const MAX_SLEEP: Duration = Duration::from_secs(60);

@@ -15,6 +15,12 @@ const MAX_WARNINGS: usize = 10;
 impl<B: Backoff> Driver<B> {
     pub(super) fn created(&mut self, creation: &Creation, reply: &Reply) {
         self.backoff.reset(Setback::Refusal);
+        // No decision asks whether these were created. A driver that waits for its next turn would
+        // keep an old copy of the config alive for nothing, and every config's may wait at once.
+        if let Creation::Service(..) | Creation::Route(..) = creation {
+            self.tried = None;
+            return;
+        }
         let warnings = match reply {
             Reply::Created { warnings, .. } => warnings.as_slice(),
             _ => &[],

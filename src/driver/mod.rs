@@ -54,7 +54,8 @@ pub struct Driver<B> {
     pub status_debounce: Option<StatusDebounce>,
     /// The last creation that was sent, and how it ended.
     pub tried: Option<Tried>,
-    pub pass: Option<Pass>,
+    /// Boxed, so that a driver between two passes is small.
+    pub pass: Option<Box<Pass>>,
     /// Events, log lines and counts that the caller has yet to be given.
     pub reports: VecDeque<Report>,
 }
@@ -76,7 +77,7 @@ impl<B: Backoff> Driver<B> {
     /// own revision. It is read again after a conflict on any object.
     pub fn begin(&mut self, seen: Observed, anchor: Option<Read>) {
         self.backoff.reset(Setback::Conflict);
-        self.pass = Some(Pass::new(seen, anchor));
+        self.pass = Some(Box::new(Pass::new(seen, anchor)));
     }
 
     /// Says what to do next, and calls `decide` whenever the last plan has been carried out.
@@ -103,6 +104,7 @@ impl<B: Backoff> Driver<B> {
                 None => {
                     if let Some(end) = self.make_plan(now, &mut decide) {
                         self.pass = None;
+                        self.reports.shrink_to_fit();
                         return Output::Done(end);
                     }
                 }

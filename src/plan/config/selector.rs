@@ -5,11 +5,11 @@ use crate::plan::Config;
 
 /// The config's selector, which defaults to the template's labels.
 pub fn selector(name: &str, spec: &Spec) -> Labels {
-    let mut selector = spec.selector.clone();
+    let mut selector = spec.selector.unpack();
     if selector.is_empty()
         && let Ok(outline) = &spec.template.outline
     {
-        selector = outline.labels.clone();
+        selector = outline.labels.unpack();
     }
     // Every pod gets these two labels from its revision, whatever the template says.
     selector.remove(keys::REVISION_LABEL);
@@ -31,9 +31,9 @@ pub fn default_selector(config: &Config, spec: &Spec) -> Option<Labels> {
     if spec.selector.is_empty() {
         return Some(selector(name, spec));
     }
-    let mut kept = spec.selector.clone();
+    let mut kept = spec.selector.unpack();
     kept.retain(|key, value| key == keys::CONFIG_LABEL || outline.labels.get(key) == Some(value));
-    if !config.has_default_selector || kept == spec.selector {
+    if !config.has_default_selector || kept == spec.selector.unpack() {
         return None;
     }
     kept.insert(keys::CONFIG_LABEL.to_owned(), name.clone());

@@ -1,7 +1,7 @@
 //! The view of a DeploymentConfig.
 
 use super::{Identity, Revision};
-use crate::api::{self, Labels, Spec, Status, StreamName, Time, Undo, keys};
+use crate::api::{self, Labels, PackedLabels, Spec, Status, StreamName, Time, Undo, keys};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
@@ -9,8 +9,8 @@ pub struct Config {
     pub generation: i64,
     pub created: Time,
     pub deleting: bool,
-    pub labels: Labels,
-    pub annotations: Labels,
+    pub labels: PackedLabels,
+    pub annotations: PackedLabels,
     /// `Err` names the field that cannot be read.
     pub spec: Result<Spec, String>,
     /// Whether it was rolloutd, and not a user, that wrote `spec.selector`.

@@ -66,9 +66,9 @@ impl<'a> Request<'a> {
         };
         // Today's selector may not match the old template's labels. Then the old one returns too.
         if self.validate(&restored).is_err() {
-            restored.selector = config::selector(name, frozen);
+            restored.selector = config::selector(name, frozen).into();
             self.validate(&restored)?;
-            amendments.push(Amendment::Selector(restored.selector));
+            amendments.push(Amendment::Selector(restored.selector.into()));
         }
         let triggers = self.triggers_after_undo(frozen);
         if triggers != self.spec.triggers {

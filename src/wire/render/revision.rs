@@ -74,7 +74,7 @@ pub fn revision(
         "kind": "ReplicationController",
         "metadata": {
             "name": names::revision(name, number),
-            "labels": with(&config.labels, [(keys::CONFIG_NAME, name.clone())]),
+            "labels": with(&config.labels.unpack(), [(keys::CONFIG_NAME, name.clone())]),
             "annotations": annotations,
             "ownerReferences": [controller_reference(&config.id)],
         },
@@ -115,7 +115,7 @@ fn pod_template(
         (keys::REVISION_NAME, names::revision(config, number)),
     ];
     let mut metadata = json!({
-        "labels": with(&outline.labels, pod_labels(config, number)),
+        "labels": with(&outline.labels.unpack(), pod_labels(config, number)),
         "annotations": with(&annotations.unwrap_or_default(), ours),
     });
     super::inherit(&mut metadata, &template["metadata"], &["finalizers"]);
@@ -178,8 +178,8 @@ fn freeze(
             namespace: config.id.namespace.clone(),
             uid: config.id.uid.0.clone(),
             generation: config.generation,
-            labels: config.labels.clone(),
-            annotations: config.annotations.clone(),
+            labels: config.labels.unpack(),
+            annotations: config.annotations.unpack(),
         },
         spec,
         status: Status {

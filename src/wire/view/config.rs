@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Raw, Size, managers, validated};
 use crate::api::{
-    self, Extent, Labels, Spec, Status, Strategy, StrategyKind, Template, Time, keys,
+    self, Extent, PackedLabels, Spec, Status, Strategy, StrategyKind, Template, Time, keys,
 };
 use crate::plan::{Config, Kind};
 
@@ -31,19 +31,15 @@ impl Raw {
 pub fn view(raw: &Raw) -> Config {
     let meta = &raw.metadata;
     // kubectl's copy of the whole config is of no use here, and would double its size.
-    let kept = meta
-        .annotations
-        .iter()
-        .filter(|(key, _)| *key != keys::LAST_APPLIED);
+    let mut annotations = meta.annotations.clone();
+    annotations.remove(keys::LAST_APPLIED);
     Config {
         id: meta.identity(Kind::Config),
         generation: meta.generation,
         created: meta.creation_timestamp.unwrap_or_default(),
         deleting: meta.deletion_timestamp.is_some(),
-        labels: meta.labels.clone(),
-        annotations: kept
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect(),
+        labels: meta.labels.clone().into(),
+        annotations: annotations.into(),
         spec: spec(raw.spec.as_ref().map_or("{}", |spec| spec.get())),
         has_default_selector: managers::is_selector_ours(&meta.managed_fields),
         status: status(raw),
@@ -88,7 +84,7 @@ fn spec_for_scaling(json: &str, why: String) -> Result<Spec, String> {
         paused: scalars.paused,
         test: scalars.test,
         revision_history_limit: u32::MAX,
-        selector: Labels::new(),
+        selector: PackedLabels::default(),
         strategy: Strategy {
             kind: kind.unwrap_or(StrategyKind::Rolling),
             ..Strategy::default()

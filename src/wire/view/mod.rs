@@ -68,15 +68,15 @@ impl Raw {
     pub fn view(&self, kind: Kind) -> Option<Entry> {
         let meta = &self.metadata;
         let object = match kind {
-            Kind::Config => Object::Config(Arc::new(config::view(self))),
+            Kind::Config => Object::Config(compact(config::view(self))),
             Kind::Stream => Object::Stream(Arc::new(self.stream())),
-            Kind::Revision => Object::Revision(Arc::new(revision::view(self)?)),
+            Kind::Revision => Object::Revision(compact(revision::view(self)?)),
             Kind::Job => Object::Job(Arc::new(job::view(self))),
-            Kind::Pod => Object::Pod(Arc::new(pod::view(self))),
+            Kind::Pod => Object::Pod(compact(pod::view(self))),
             Kind::Policy => Object::Policy(Arc::new(policy::view(self))),
-            Kind::Service => Object::Service(Arc::new(service::view(self))),
+            Kind::Service => Object::Service(compact(service::view(self))),
             Kind::Endpoints => Object::Endpoints(Arc::new(service::endpoints(self))),
-            Kind::Route => Object::Route(Arc::new(route::view(self))),
+            Kind::Route => Object::Route(compact(route::view(self))),
         };
         // These are the labels that the watches select by.
         let config_name = match Watch::of(&object) {
@@ -105,6 +105,12 @@ impl Raw {
         self.view(watch.kind())
             .filter(|entry| Watch::of(&entry.object) == watch)
     }
+}
+
+/// For the kinds of which a cache holds thousands. A parsed list has room for four items or more,
+/// where most hold one, and its clone has no room to spare.
+fn compact<T: Clone>(view: T) -> Arc<T> {
+    Arc::new(view.clone())
 }
 
 /// Parses a part that the API server has already checked against its schema.
