@@ -150,6 +150,7 @@ impl Cluster {
 
     fn runtime(&self) -> Result<&Runtime> {
         let node = self.node.as_ref();
-        Ok(&node.context("this cluster has no real node")?.runtime)
+        let node = node.context("only a cluster with a real node has images and containers")?;
+        Ok(&node.runtime)
     }
 }
