@@ -31,11 +31,15 @@ pub fn default_selector(config: &Config, spec: &Spec) -> Option<Labels> {
     if spec.selector.is_empty() {
         return Some(selector(name, spec));
     }
-    let mut kept = spec.selector.unpack();
-    kept.retain(|key, value| key == keys::CONFIG_LABEL || outline.labels.get(key) == Some(value));
-    if !config.has_default_selector || kept == spec.selector.unpack() {
+    let still_matches = |key: &str, value: &String| {
+        key == keys::CONFIG_LABEL || outline.labels.get(key) == Some(value)
+    };
+    let mut stored = spec.selector.iter();
+    if !config.has_default_selector || stored.all(|(key, value)| still_matches(key, value)) {
         return None;
     }
+    let mut kept = spec.selector.unpack();
+    kept.retain(|key, value| still_matches(key, value));
     kept.insert(keys::CONFIG_LABEL.to_owned(), name.clone());
     Some(kept)
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Raw, Size, managers, validated};
 use crate::api::{
-    self, Extent, PackedLabels, Spec, Status, Strategy, StrategyKind, Template, Time, keys,
+    self, Extent, Labels, PackedLabels, Spec, Status, Strategy, StrategyKind, Template, Time, keys,
 };
 use crate::plan::{Config, Kind};
 
@@ -31,8 +31,12 @@ impl Raw {
 pub fn view(raw: &Raw) -> Config {
     let meta = &raw.metadata;
     // kubectl's copy of the whole config is of no use here, and would double its size.
-    let mut annotations = meta.annotations.clone();
-    annotations.remove(keys::LAST_APPLIED);
+    let annotations: Labels = meta
+        .annotations
+        .iter()
+        .filter(|(key, _)| *key != keys::LAST_APPLIED)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
     Config {
         id: meta.identity(Kind::Config),
         generation: meta.generation,
