@@ -16,7 +16,7 @@ pub use judge::{CheckResult, Verdict, failure};
 pub use trial::try_gates;
 
 use super::{
-    Action, EventReason, Notice, Observed, Period, Plan, Probe, Query, Question, Revision,
+    Action, EventReason, Notice, Observed, Period, Plan, Probe, Query, Question, Read, Revision,
     RolloutState, SECOND, after, last_good,
 };
 use crate::api::{
@@ -122,7 +122,11 @@ impl<'a> Check<'a> {
         if now < self.gates.next_check_at() {
             return Plan::wake(self.gates.next_check_at());
         }
-        match self.query(&self.tasks()) {
+        let tasks = self.tasks();
+        if self.needs_pods_read(&tasks) {
+            return Plan::act(Action::Read(Read::AppPods));
+        }
+        match self.query(&tasks) {
             Some(query) if self.seen.answer(&query).is_none() => Plan::act(Action::Ask(query)),
             _ => Plan::idle(),
         }
@@ -134,6 +138,9 @@ impl<'a> Check<'a> {
             return None;
         }
         let tasks = self.tasks();
+        if self.needs_pods_read(&tasks) {
+            return None;
+        }
         let mut readings = match self.query(&tasks) {
             Some(query) => self.seen.answer(&query)?.readings().iter(),
             None => [].iter(),
@@ -156,6 +163,12 @@ impl<'a> Check<'a> {
             }
         }
         Some((gates, notices))
+    }
+
+    /// A lack of pods drops the period for good, so a cache that may be behind is not trusted on it.
+    fn needs_pods_read(&self, tasks: &[Task]) -> bool {
+        let lacks_pods = tasks.iter().any(|task| matches!(task, Task::LacksPods(_)));
+        lacks_pods && !self.seen.confirmed.contains(&Read::AppPods)
     }
 
     fn query(&self, tasks: &[Task]) -> Option<Query> {

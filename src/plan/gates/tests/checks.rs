@@ -263,6 +263,23 @@ fn a_lasting_lack_of_data_is_one_warning_and_part_of_the_status() {
 }
 
 #[test]
+fn a_pod_that_the_cache_misses_costs_no_period() {
+    let requests_counted = |is_cache_behind: bool| {
+        let mut world = paused(errors_gate());
+        world.watch(60, Healthy);
+        if is_cache_behind {
+            let pod = world.replicas("web-2")[0].id.name.clone();
+            let ready_throughout = json!({"status": world.json(&pod)["status"]});
+            world.set_ready(&pod, false).lag(&pod);
+            world.patch(&pod, ready_throughout);
+        }
+        world.watch(60, Healthy);
+        first_gate(&world).evidence
+    };
+    assert_eq!(requests_counted(true), requests_counted(false));
+}
+
+#[test]
 fn with_no_replicas_the_warning_says_so() {
     let mut world = paused(errors_gate());
     world.watch(60, Healthy).scale("web", 0).watch(80, Healthy);
