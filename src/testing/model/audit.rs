@@ -223,18 +223,21 @@ impl World {
         }
         let furthest = &mut self.audit.furthest;
         let step = |revision: &Revision| revision.steps().map(|run| run.position);
-        let is_further = new.replicas > furthest.size
-            || new.progress.hooks != old.progress.hooks
-            || step(new) != step(old);
+        // Adding pods to ones that are not available is no progress.
+        let has_grown = new.replicas > furthest.size && old.available() >= old.replicas;
+        let is_further =
+            has_grown || new.progress.hooks != old.progress.hooks || step(new) != step(old);
         if is_retry {
             *furthest = Furthest {
                 at: decided_at,
                 size: new.replicas,
                 available: new.available(),
             };
-        } else if new.phase.is_in_progress() && is_further {
-            furthest.at = furthest.at.max(decided_at);
+        } else if new.phase.is_in_progress() {
             furthest.size = furthest.size.max(new.replicas);
+            if is_further {
+                furthest.at = furthest.at.max(decided_at);
+            }
         }
         if new.progress.paused_at.is_some() {
             self.audit.paused_at.get_or_insert(decided_at);
