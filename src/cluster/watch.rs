@@ -194,8 +194,10 @@ impl Cluster {
                 }
                 WatchEvent::Error(status) => return Err(Error::Refused(status)),
             };
+            // Most events of a rollout echo this process's own writes, which need no second parse.
+            let learned = self.cache.already_learned(&feed, &raw.metadata);
             let update = Update {
-                entry: raw.view_in(watch),
+                entry: learned.or_else(|| raw.view_in(watch)),
                 namespace: raw.metadata.namespace,
                 name: raw.metadata.name,
                 version: Version(raw.metadata.resource_version),

@@ -17,7 +17,7 @@ use tokio::time::Instant;
 
 use crate::plan::{Kind, Object, ObjectName, Observed, Pod, PodPhase, Role, Version, WorkloadKey};
 use crate::wire::Watch;
-use crate::wire::view::Entry;
+use crate::wire::view::{Entry, Metadata};
 
 #[derive(Default)]
 pub struct Cache(Mutex<Contents>);
@@ -146,6 +146,17 @@ impl Cache {
         }
     }
 
+    /// The object that an event tells of, if a reply has already put that version into the cache.
+    pub(super) fn already_learned(&self, feed: &Feed, event: &Metadata) -> Option<Entry> {
+        let mut contents = self.0.lock();
+        let store = contents.stores.of(feed);
+        let (workload, object) = store.get(&event.namespace, &event.name)?;
+        (object.id().version.0 == event.resource_version).then(|| Entry {
+            workload: Some(workload.clone()),
+            object: object.clone(),
+        })
+    }
+
     /// A snapshot of a workload's objects, and of those that they refer to.
     pub fn observe(&self, workload: &WorkloadKey) -> Observed {
         let mut contents = self.0.lock();
@@ -239,7 +250,8 @@ impl Contents {
             .covering(&name.namespace)
             .iter()
             .filter(|(watch, _)| watch.kind() == name.kind);
-        stores.find_map(|(_, store)| store.get(&name.namespace, &name.name))
+        let (_, object) = stores.find_map(|(_, store)| store.get(&name.namespace, &name.name))?;
+        Some(object)
     }
 
     fn referrers_of(&self, name: &ObjectName) -> Vec<Arc<WorkloadKey>> {

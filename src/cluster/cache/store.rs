@@ -34,13 +34,12 @@ impl Store {
         self.objects.get(workload).map_or(&[], Vec::as_slice)
     }
 
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&Object> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<(&WorkloadKey, &Object)> {
         let workload = self
             .workloads
             .get(&(namespace.to_owned(), name.to_owned()))?;
-        self.objects_of(workload)
-            .iter()
-            .find(|object| object.id().name == name)
+        let mut objects = self.objects_of(workload).iter();
+        Some((workload, objects.find(|object| object.id().name == name)?))
     }
 
     pub fn workloads(&self) -> impl Iterator<Item = &Arc<WorkloadKey>> {

@@ -121,6 +121,21 @@ fn a_reply_is_seen_at_once_and_older_events_do_not_undo_it() {
 }
 
 #[test]
+fn a_reply_stands_in_for_the_event_of_the_same_version_and_no_other() {
+    let watched = Watched::new();
+    watched.learned(101, kubelet::succeeded());
+    let stand_in = |version: &str| {
+        let event =
+            json!({"namespace": "shop", "name": "web-1-deploy", "resourceVersion": version});
+        let event = serde_json::from_value(event).unwrap();
+        watched.cache.already_learned(&PODS.into(), &event)
+    };
+    assert_eq!(stand_in("101").unwrap().workload, Some(workload("web")));
+    assert!(stand_in("100").is_none());
+    assert!(stand_in("102").is_none());
+}
+
+#[test]
 fn the_event_for_our_own_write_still_wakes_the_other_controller() {
     let watched = Watched::new();
     watched.learned(101, kubelet::succeeded());

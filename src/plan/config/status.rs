@@ -35,8 +35,9 @@ impl Reconcile<'_> {
         }
         let verdict = self.verdict(next_revision, &status);
         verdict.record(&mut status, self.spec.paused, self.now);
-        let is_new_generation = self.config.status.observed_generation != self.config.generation;
-        let is_ready_at_once = is_new_generation && status.ready_generation().is_some();
+        let generation = self.config.generation;
+        let is_new_edit = generation > 1 && self.config.status.observed_generation != generation;
+        let is_ready_at_once = is_new_edit && status.ready_generation().is_some();
         let mut plan = write(self.config, status);
         if is_ready_at_once {
             // If an edit has been reverted, a stale list could miss the revision that it started.

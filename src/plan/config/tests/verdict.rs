@@ -224,6 +224,13 @@ fn a_reverted_edit_is_not_ready_because_the_cache_misses_the_revision_that_it_st
     assert_verdict(&mut world, ConfigState::Progressing, Tool::Waits, "web-2");
 }
 
+#[test]
+fn a_config_that_was_never_edited_is_ready_without_a_read() {
+    let mut world = World::serving(json!({}));
+    assert_verdict(&mut world, ConfigState::Healthy, Tool::Succeeds, "web-1");
+    assert_eq!(world.requests(), ["set status"]);
+}
+
 /// `web-3` is Complete after an undo from `shop:2` back to `shop:1`.
 fn undone() -> World {
     let mut world = World::new(triggered(true));
