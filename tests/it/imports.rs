@@ -132,20 +132,25 @@ fn named_pull_secrets_need_no_right_to_list_and_a_missing_right_is_named() {
     assert_has(&import().exits(3), "reads only those named login");
 }
 
-#[test]
-fn the_integrated_registry_serves_a_trigger_that_has_no_stream() {
-    let (project, registry) = (
-        Project::without_daemon(),
-        Registry::start("builder", PASSWORD).unwrap(),
-    );
-    let (host, repository) = (registry.host(), format!("{}/app", project.namespace));
+fn with_integrated_registry(more_flags: &[&str]) -> (Project, Registry, Daemon) {
+    let project = Project::without_daemon();
+    let registry = Registry::start("builder", PASSWORD).unwrap();
     log_in(&project, &registry, PASSWORD);
-    let _daemon = project.start_daemon_with(&[
+    let host = registry.host();
+    let flags = [
         "--plain-http-registry",
         &host,
         "--integrated-registry",
         &host,
-    ]);
+    ];
+    let daemon = project.start_daemon_with(&[&flags, more_flags].concat());
+    (project, registry, daemon)
+}
+
+#[test]
+fn the_integrated_registry_serves_a_trigger_that_has_no_stream() {
+    let (project, registry, _daemon) = with_integrated_registry(&[]);
+    let (host, repository) = (registry.host(), format!("{}/app", project.namespace));
     let first = registry.push(&repository, "latest", "1").unwrap();
     project.apply(&config("web").triggered());
     project.rolloutd("status web").succeeds();
@@ -183,20 +188,8 @@ fn a_registry_that_the_operator_has_not_allowed_is_not_contacted() {
 
 #[test]
 fn a_pushed_tag_stays_current_in_its_stream_after_its_trigger_has_gone() {
-    let (project, registry) = (
-        Project::without_daemon(),
-        Registry::start("builder", PASSWORD).unwrap(),
-    );
-    let (host, repository) = (registry.host(), format!("{}/app", project.namespace));
-    log_in(&project, &registry, PASSWORD);
-    let _daemon = project.start_daemon_with(&[
-        "--plain-http-registry",
-        &host,
-        "--integrated-registry",
-        &host,
-        "--import-interval",
-        "1s",
-    ]);
+    let (project, registry, _daemon) = with_integrated_registry(&["--import-interval", "1s"]);
+    let repository = format!("{}/app", project.namespace);
     let stream = json!({"apiVersion": "image.openshift.io/v1", "kind": "ImageStream", "metadata": {"name": "app"}});
     project.post("is", stream);
     let first = registry.push(&repository, "latest", "1").unwrap();
