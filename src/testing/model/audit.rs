@@ -3,6 +3,8 @@
 //! It looks at the server's objects and keeps its own account of what has happened. It does not
 //! rely on the product's records, since those are part of what is being checked.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
 
 use super::gates::GateAudit;
@@ -80,7 +82,8 @@ struct Furthest {
 #[derive(Clone, Default, Hash)]
 pub struct Audit {
     pub broken: Option<Promise>,
-    /// Whether a pass was held up while the turn passed on, and then scaled or started a hook.
+    /// Whether a pass was held up while the turn passed on, and then scaled or started a hook, or
+    /// whether a former leader used room that was no longer free.
     /// A write can name only its own object's version, so nothing can stop such a write. From then
     /// on, the promises that involve several objects are not judged.
     pub overtaken: bool,
@@ -163,6 +166,9 @@ impl World {
                 if old.replicas != new.replicas {
                     self.audit_deployer(seat, worker);
                 }
+                if new.replicas > old.replicas && self.has_lost_room(seat, worker, &new) {
+                    self.audit.overtaken = true;
+                }
                 self.audit_edit(old, &new, worker.decided_at);
                 self.audit_bounds(old, &new);
             }
@@ -184,6 +190,17 @@ impl World {
             }
             _ => {}
         }
+    }
+
+    /// Whether a former leader is adding pods after its successor has given the same room to another
+    /// revision. Without a deployer pod, a new leader is a new deployer although the turn is the same.
+    fn has_lost_room(&self, seat: Seat, worker: &Worker, grown: &Revision) -> bool {
+        let seen = &worker.driver.pass.as_ref().unwrap().seen;
+        let has_grown_since = |then: &Arc<Revision>| {
+            let now = self.server.objects.revision(&then.id.name);
+            now.number != grown.number && now.size() > then.size()
+        };
+        self.processes[seat.process].deposed && seen.revisions.iter().any(has_grown_since)
     }
 
     /// Marks each pass that is being held up while the turn passes on.

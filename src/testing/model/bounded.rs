@@ -105,6 +105,19 @@ fn a_former_leader_that_is_held_up_past_a_rollback_can_break_the_bounds() {
 }
 
 #[test]
+fn a_former_leader_and_its_successor_can_both_use_the_room_that_a_scale_up_gives() {
+    let scenario = SCALE.podless().under(&[&[FormerLeader]]);
+    assert_holds(scenario);
+    assert_breaks(
+        Promise::RollingBounds,
+        Scenario {
+            excuses_late_writes: false,
+            ..scenario
+        },
+    );
+}
+
+#[test]
 fn a_hook_can_run_twice_if_its_reply_is_lost_and_its_pod_comes_and_goes_unseen() {
     assert_holds(PRE_HOOK.podless().under(&[&[LostReply], &[Eviction]]));
     assert_breaks(

@@ -1,5 +1,6 @@
 //! Hands a scenario to stateright, and prints what it finds.
 
+use std::panic::catch_unwind;
 use std::sync::Arc;
 
 use stateright::{Checker, HasDiscoveries, Model, Path, Property};
@@ -106,6 +107,22 @@ pub fn assert_holds(scenario: Scenario) -> usize {
         scenario.executor,
         scenario.faults.len()
     );
+    states
+}
+
+/// Returns the number of distinct states in all. These searches are long, so one that fails does not
+/// keep the others from running.
+#[track_caller]
+pub fn assert_all_hold(scenarios: impl IntoIterator<Item = Scenario>) -> usize {
+    let (mut states, mut failed) = (0, vec![]);
+    for scenario in scenarios {
+        match catch_unwind(|| assert_holds(scenario)) {
+            Ok(count) => states += count,
+            Err(_) => failed.push((scenario.name, scenario.executor)),
+        }
+    }
+    assert!(failed.is_empty(), "these have failed: {failed:?}");
+    println!("{states:>9} states in all");
     states
 }
 

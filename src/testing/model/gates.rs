@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::audit::Promise;
 use super::bugs::{Bug, assert_caught};
-use super::checker::assert_holds;
+use super::checker::{assert_all_hold, assert_holds};
 use super::policies::{BY_PODS, CANARY, Release, weight};
 use super::process::Worker;
 use super::scenario::{ANY, Fault, Scenario};
@@ -130,19 +130,22 @@ impl World {
     }
 
     fn audit_check(&mut self, gating: Gating, worker: &Worker) {
+        // A check for which no pod was ready has asked nothing, so any answer is an earlier one.
+        let latest = self.server.objects.latest().steps().unwrap();
+        let gate = &latest.gates.as_ref().unwrap().gates[0];
+        if gate.no_data.as_ref().is_some_and(|it| it.query.is_none()) {
+            self.audit.gates.is_blind = true;
+            // Only a pod that was really lost excuses a gap between two periods.
+            if self.audit.replicas_lost > 0 {
+                self.audit.gates.counted_until = None;
+            }
+            return;
+        }
         let answers = &worker.driver.pass.as_ref().unwrap().seen.answers;
         let Some((query, answer)) = answers.iter().next() else {
             return;
         };
         let (probe, reading) = (&probes_of(query)[0], &answer.readings()[0]);
-        // A check for which no pod was ready has asked nothing, and the answer is an earlier one.
-        let latest = self.server.objects.latest().steps().unwrap();
-        let gate = &latest.gates.as_ref().unwrap().gates[0];
-        if gate.no_data.as_ref().is_some_and(|it| it.query.is_none()) {
-            self.audit.gates.is_blind = true;
-            self.audit.gates.counted_until = None;
-            return;
-        }
         if let (
             Probe::Compare {
                 period: Period::Since(start),
@@ -278,11 +281,7 @@ fn a_promotion_cannot_outrun_a_gate_that_has_failed() {
 #[ignore = "takes minutes"]
 fn soak_gates_with_any_one_fault() {
     let stories = [THRESHOLD, FAULTY_COMPARISON, HEALTHY_COMPARISON];
-    let states: usize = stories
-        .map(|it| assert_holds(it.under(&[ANY])))
-        .iter()
-        .sum();
-    println!("{states:>9} states in all");
+    assert_all_hold(stories.map(|story| story.under(&[ANY])));
 }
 
 #[test]

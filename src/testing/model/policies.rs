@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::audit::Promise;
 use super::bugs::{Bug, assert_caught};
-use super::checker::assert_holds;
+use super::checker::{assert_all_hold, assert_holds};
 use super::gates::Gating;
 use super::scenario::{ANY, Fault, Scenario};
 use super::stories::SURGE;
@@ -209,9 +209,7 @@ fn a_user_may_step_in_at_any_moment_of_the_steps() {
 #[test]
 #[ignore = "takes minutes"]
 fn soak_with_a_user_and_any_one_fault() {
-    let stories = WITH_REQUESTS.map(|story| story.under(&[ANY]));
-    let states: usize = stories.into_iter().map(assert_holds).sum();
-    println!("{states:>9} states in all");
+    assert_all_hold(WITH_REQUESTS.map(|story| story.under(&[ANY])));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::audit::Promise;
 use super::bugs::{Bug, assert_caught};
-use super::checker::assert_holds;
+use super::checker::{assert_all_hold, assert_holds};
 use super::scenario::{ANY, Fault, Scenario};
 use super::stories::SURGE;
 use super::user::Request::*;
@@ -105,11 +105,7 @@ fn a_change_of_content_may_race_a_rollout() {
 #[test]
 #[ignore = "takes minutes"]
 fn soak_content_with_any_one_fault() {
-    let states: usize = [EDIT, EDIT_OF_STUCK, REVERT]
-        .map(|it| assert_holds(it.under(&[ANY])))
-        .iter()
-        .sum();
-    println!("{states:>9} states in all");
+    assert_all_hold([EDIT, EDIT_OF_STUCK, REVERT].map(|story| story.under(&[ANY])));
 }
 
 #[test]

@@ -39,7 +39,7 @@ pub fn of_timeouts(labs: &[Lab]) -> Result<()> {
 }
 
 fn roll_out_configs(lab: &Lab) -> Result<Vec<Figure>> {
-    // The API for oc is off, because the target is derived from OpenShift's controller alone.
+    // The API for oc is off, so that the processor time is that of the controllers alone.
     let daemon = lab.daemon_with(&["--deployer-image", "localhost/rolloutd:instant"])?;
     let (began, cpu) = (Instant::now(), cpu_seconds(daemon.process.id())?);
     let configs = path("deploymentconfigs", audit::NAMESPACE);
