@@ -1,7 +1,6 @@
 //! Between rollouts, the last good revision runs at the config's size and no other has pods.
 
 use super::Reconcile;
-use crate::api::Phase;
 use crate::plan::scaling::Target;
 use crate::plan::{Change, EventReason, Plan, Read, Revision};
 
@@ -27,16 +26,12 @@ impl Reconcile<'_> {
         if self.history.iter().filter(|it| it.replicas > 0).count() > 1 {
             plan = self.routing.confirm(plan);
         }
-        let has_failed = self
-            .history
-            .latest()
-            .is_some_and(|latest| latest.phase == Phase::Failed);
-        if has_failed && !plan.only_waits() {
-            // The cache can learn of the failure from a reply, before the watch has delivered the
-            // deployer's last writes to the other revisions.
-            return self.seen.confirm(Read::Revisions, plan);
+        if plan.only_waits() {
+            return plan;
         }
-        plan
+        // A new leader's cache may miss a whole rollout, and scaling would then bring an old revision
+        // back. Any cache can also learn of a failure before it has the deployer's last writes.
+        self.seen.confirm(Read::Revisions, plan)
     }
 
     /// After a rollout with `traffic`, a revision loses its pods only once it has drained.

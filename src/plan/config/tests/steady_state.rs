@@ -37,6 +37,18 @@ fn a_paused_config_still_scales() {
 }
 
 #[test]
+fn a_cache_that_has_missed_a_whole_rollout_does_not_bring_the_old_revision_back() {
+    let mut world = settled(json!({}));
+    world.lag("web-1").lag("web-2").set_image("shop:2");
+    world.add_revision(Complete, 4);
+    world.scale("web-1", 0).sync("web-1").reap();
+    world
+        .edit_spec(json!({"paused": true, "replicas": 5}))
+        .reconcile();
+    assert_eq!(world.sizes(), [0, 5]);
+}
+
+#[test]
 fn a_rolling_rollback_drops_unready_pods_at_once() {
     let mut world = failed_at(json!({}), 3, 2);
     world.make_unready("web-2").reconcile();
