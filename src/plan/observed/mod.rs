@@ -70,8 +70,8 @@ pub struct Observed {
     pub default_executor: Executor,
     /// Whether the operator lets the daemon keep the log that explains a failure.
     pub keeps_failure_logs: bool,
-    /// What has just been read from the API server. Any other object may be stale, and may exist
-    /// although it is absent here.
+    /// What has just been read from the API server, in order. Any other object may be stale, and
+    /// may exist although it is absent here.
     pub confirmed: Vec<Read>,
     /// A name that is unique to the driver that is deciding. A restart gives a new one.
     pub actor: String,
@@ -206,6 +206,17 @@ impl Observed {
     /// The decision is made again after the read, so `then` is carried out only if it still holds.
     pub fn confirm(&self, read: Read, then: Plan) -> Plan {
         if self.confirmed.contains(&read) {
+            then
+        } else {
+            Plan::act(Action::Read(read))
+        }
+    }
+
+    /// As [`Observed::confirm`], but `read` counts only if none of `earlier` has been made since.
+    pub fn confirm_after(&self, earlier: &[Read], read: Read, then: Plan) -> Plan {
+        let newest_first = self.confirmed.iter().rev();
+        let mut since = newest_first.take_while(|it| !earlier.contains(it));
+        if since.any(|it| *it == read) {
             then
         } else {
             Plan::act(Action::Read(read))

@@ -34,8 +34,10 @@ impl Routing<'_> {
         }
         changes = changes.and(self.delete_unused(&services, now));
         if !changes.only_waits() {
-            // A stale copy of a revision could send requests to pods that have gone.
-            changes = self.seen.confirm(Read::Revisions, changes);
+            // A stale copy of a revision could send requests to pods that have gone. The revisions
+            // are read last, so that the write conflicts if another leader has moved requests since.
+            let written = [Read::Services, Read::Route];
+            changes = self.seen.confirm_after(&written, Read::Revisions, changes);
         }
         let plan = changes
             .and(self.note_settled(&services, route.as_ref(), now))

@@ -1,6 +1,8 @@
 //! Grow, shift, drain, shrink, on every path.
 
 use super::*;
+use crate::plan::{Action, Read, config};
+use crate::testing::fixtures::at;
 
 #[test]
 fn a_canary_grows_then_shifts_then_drains_and_only_then_shrinks() {
@@ -80,6 +82,26 @@ fn a_cancel_moves_requests_back_with_its_first_write_and_the_pods_go_a_drain_lat
         assert_eq!(world.wait(29).sizes(), sizes);
         assert_eq!(world.wait(1).sizes(), [4, 0]);
         assert_at_rest(world.wait(30), 1);
+    }
+}
+
+#[test]
+fn requests_are_not_moved_by_revisions_that_were_read_before_the_services_or_the_route() {
+    let mut world = World::releasing(canary(), json!({}));
+    let mut seen = world.cancel("web-2").seen();
+    let mut first_action_after = |reads: [Read; 2]| {
+        seen.confirmed = reads.to_vec();
+        config::next(&seen, at(10)).effects[0].action.clone()
+    };
+    for read in [Read::Services, Read::Route] {
+        assert_eq!(
+            first_action_after([Read::Revisions, read.clone()]),
+            Action::Read(Read::Revisions)
+        );
+        assert!(matches!(
+            first_action_after([read, Read::Revisions]),
+            Action::SetRoute { .. }
+        ));
     }
 }
 
