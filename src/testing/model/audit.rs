@@ -104,10 +104,12 @@ pub struct Audit {
 
 impl World {
     pub fn require(&mut self, promise: Promise, holds: bool) {
-        let involves_several_objects = matches!(
-            promise,
-            Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap
-        );
+        let involves_several_objects = match promise {
+            Promise::OneDeployer | Promise::RollingBounds | Promise::NoOverlap => true,
+            // Once the policy is gone, only `maxUnavailable` keeps pods behind the Service.
+            Promise::WeightNeedsPods => self.is_plain_rollout(),
+            _ => false,
+        };
         let is_excused =
             involves_several_objects && self.audit.overtaken && self.scenario.excuses_late_writes;
         if !holds && !is_excused {

@@ -31,6 +31,13 @@ impl World {
         self.scenario.script[..self.asked].iter().any(is_it)
     }
 
+    /// Without a policy, a rollout relies on the Service alone, as any rolling update does.
+    pub fn is_plain_rollout(&self) -> bool {
+        let latest = self.server.objects.latest();
+        latest.policy.is_none()
+            || (self.has_asked(|request| *request == Request::RemovePolicy) && !latest.is_routed())
+    }
+
     /// Called after every move.
     pub fn audit_requests(&mut self) {
         if !self.has_traffic() {
@@ -74,10 +81,7 @@ impl World {
     fn audit_shrinking(&mut self, old: &Revision, new: &Revision) {
         let follows_replicas =
             new.replicas > 0 && self.has_asked(|request| matches!(request, Request::Scale(_)));
-        // Without a policy, a rollout relies on the Service alone, as any rolling update does.
-        let is_plain = self.server.objects.latest().policy.is_none()
-            || (self.has_asked(|request| *request == Request::RemovePolicy)
-                && !self.server.objects.latest().is_routed());
+        let is_plain = self.is_plain_rollout();
         if self.has_traffic() && new.replicas < old.replicas && !follows_replicas && !is_plain {
             let has_drained = !self.audit.traffic.last_request.contains_key(&new.number);
             self.require(Promise::DrainsFirst, has_drained);
