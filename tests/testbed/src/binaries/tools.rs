@@ -9,7 +9,7 @@ use super::apt::Apt;
 use super::{Environment, cache, conda, tool_releases};
 use crate::command::Run;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, strum::VariantArray)]
 pub enum Tool {
     Argocd,
     Helm,
