@@ -57,7 +57,8 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     );
 
     add_unrelated_pods(lab, 10_000)?;
-    let columns = measure_each(lab, builds, 0..0, |_| Ok(vec![]))?;
+    // After a baseline's turn the current build writes every status again, so the baseline must too.
+    let columns = measure_each(lab, builds, 0..1000, |_| Ok(vec![]))?;
     figures::print("The same, and 10,000 unrelated pods", &columns);
 
     model.copy(lab, 1000..10_000, 1)?;
