@@ -1,6 +1,7 @@
 //! Between rollouts, the last good revision runs at the config's size and no other has pods.
 
 use super::Reconcile;
+use crate::api::{Phase, names};
 use crate::plan::scaling::Target;
 use crate::plan::{Change, EventReason, Plan, Read, Revision};
 
@@ -29,9 +30,31 @@ impl Reconcile<'_> {
         if plan.only_waits() {
             return plan;
         }
-        // A new leader's cache may miss a whole rollout, and scaling would then bring an old revision
-        // back. Any cache can also learn of a failure before it has the deployer's last writes.
-        self.seen.confirm(Read::Revisions, plan)
+        self.seen.confirm(self.read_before_resize(), plan)
+    }
+
+    /// A new leader's cache may miss a whole rollout, and scaling would then bring an old revision
+    /// back. Any cache can also learn of a failure before it has the deployer's last writes.
+    ///
+    /// For a list, the API server goes through every revision in the namespace, and an autoscaler
+    /// may resize often. If only the latest revision has pods, it is enough to know that it has no
+    /// successor.
+    fn read_before_resize(&self) -> Read {
+        let latest = self.history.latest_number();
+        let is_settled = |revision: &Revision| {
+            if revision.number == latest {
+                revision.phase == Phase::Complete
+            } else {
+                revision.replicas == 0
+            }
+        };
+        // The successor may have been pruned, but then the status has counted it.
+        let misses_revisions = self.config.status.latest_version > latest;
+        if misses_revisions || !self.history.iter().all(is_settled) {
+            return Read::Revisions;
+        }
+        let successor = names::revision(&self.config.id.name, latest.saturating_add(1));
+        Read::Revision(successor)
     }
 
     /// After a rollout with `traffic`, a revision loses its pods only once it has drained.

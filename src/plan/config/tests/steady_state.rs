@@ -49,6 +49,30 @@ fn a_cache_that_has_missed_a_whole_rollout_does_not_bring_the_old_revision_back(
 }
 
 #[test]
+fn a_cache_that_has_missed_a_pruned_revision_does_not_bring_the_old_one_back() {
+    let mut world = settled(json!({}));
+    world.lag("web-1").lag("web-2").lag("web-3");
+    world.set_image("shop:2").add_revision(Complete, 0);
+    world.set_image("shop:3").add_revision(Complete, 4);
+    world.scale("web-1", 0).sync("web-1").reap().remove("web-2");
+    world.patch("web", json!({"status": {"latestVersion": 3}}));
+    world
+        .edit_spec(json!({"paused": true, "replicas": 5}))
+        .reconcile();
+    assert_eq!(world.sizes(), [0, 5]);
+}
+
+#[test]
+fn scaling_up_a_settled_config_lists_nothing() {
+    let mut world = settled(json!({}));
+    world.scale("web", 9).clear_record().reconcile();
+    assert_eq!(
+        world.requests(),
+        ["read web-2", "set status", "scale web-1 to 9", "set status"]
+    );
+}
+
+#[test]
 fn a_rolling_rollback_drops_unready_pods_at_once() {
     let mut world = failed_at(json!({}), 3, 2);
     world.make_unready("web-2").reconcile();
