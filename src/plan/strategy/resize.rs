@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use super::{Flow, StrategyRun};
 use crate::api::Progress;
 use crate::plan::scaling::Target;
-use crate::plan::{Change, Plan, Read};
+use crate::plan::{Change, Plan, Read, Revision};
 
 impl StrategyRun<'_> {
     /// Sets each size that is not set already, as a step forward of the rollout.
@@ -31,8 +31,9 @@ impl StrategyRun<'_> {
         let mut own_changes = vec![];
         own_changes.extend(self.own_size(targets).map(Change::Replicas));
         own_changes.extend(progress.map(Change::Progress));
+        let edits_own = !own_changes.is_empty();
         let mut plan = Plan::idle();
-        if !own_changes.is_empty() {
+        if edits_own {
             plan = Plan::act(self.new.edit(own_changes));
         }
 
@@ -50,6 +51,13 @@ impl StrategyRun<'_> {
         if let Some(routing) = self.routing.as_ref().filter(|_| self.new.steps().is_none()) {
             plan = routing.confirm(plan);
         }
+        // A write to the only older revision with pods meets a conflict if that one is stale.
+        if let ([target], Some(old)) = (targets, self.sole_older_revision())
+            && target.revision.number == old.number
+            && !edits_own
+        {
+            return plan;
+        }
         self.confirm_older_revisions(plan)
     }
 
@@ -60,13 +68,17 @@ impl StrategyRun<'_> {
         if !self.new.is_podless() || self.new.number <= 1 {
             return then;
         }
-        match self.old {
-            // Its rollout emptied every revision before it, so only this one can have pods.
-            Some(old) if old.number == self.new.number - 1 && !old.is_routed() => {
-                self.seen.confirm(old.id.read(), then)
-            }
-            _ => self.seen.confirm(Read::Revisions, then),
+        match self.sole_older_revision() {
+            Some(old) => self.seen.confirm(old.id.read(), then),
+            None => self.seen.confirm(Read::Revisions, then),
         }
+    }
+
+    /// The last good revision, if no other older one can have pods. Its rollout emptied every
+    /// revision before it, unless those were left to drain.
+    fn sole_older_revision(&self) -> Option<&Revision> {
+        self.old
+            .filter(|old| old.number.checked_add(1) == Some(self.new.number) && !old.is_routed())
     }
 
     pub(super) fn own_size(&self, targets: &[Target]) -> Option<u32> {

@@ -112,3 +112,19 @@ fn a_failed_revision_keeps_serving_while_only_the_cache_still_has_the_old_pods()
     world.add_revision(Running, 0).roll();
     assert_eq!(world.sizes(), [0, 1, 1]);
 }
+
+#[test]
+fn the_old_revision_is_read_before_the_new_one_grows_but_not_before_it_shrinks() {
+    let spec = merged(
+        rolling(json!({"maxSurge": 0, "maxUnavailable": 1})),
+        json!({"strategy": {"executor": "Controller"}}),
+    );
+    let mut world = World::updating(spec);
+    world.roll();
+    assert_eq!(
+        world.requests(),
+        ["read web-2", "scale web-1 to 3", "edit web-2"]
+    );
+    world.clear_record().sync_all().roll();
+    assert_eq!(world.requests(), ["read web-1", "scale web-2 to 1"]);
+}
