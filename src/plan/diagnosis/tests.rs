@@ -249,8 +249,12 @@ fn a_probe_is_blamed_once_it_has_had_its_time() {
 
 #[test]
 fn a_pod_that_its_node_cannot_set_up_names_what_it_mounts() {
-    let mut world =
-        with_pods(json!({"volumes": [{"name": "keys", "secret": {"secretName": "tls"}}]}));
+    let mut world = with_pods(json!({"volumes": [
+        {"name": "keys", "secret": {"secretName": "tls"}},
+        {"name": "scratch", "emptyDir": {}},
+        {"name": "conf", "configMap": {"name": "settings"}},
+        {"name": "data", "persistentVolumeClaim": {"claimName": "db"}},
+    ]}));
     let condition = json!({"type": "PodReadyToStartContainers", "status": "False"});
     world.patch(
         POD,
@@ -259,7 +263,7 @@ fn a_pod_that_its_node_cannot_set_up_names_what_it_mounts() {
     assert_eq!(diagnosis(world.at(9)), None);
     assert_says(
         &diagnosis(world.at(10)).unwrap(),
-        r#"still waiting for volumes or network (it mounts Secret "tls")"#,
+        r#"still waiting for volumes or network (it mounts Secret "tls", ConfigMap "settings", claim "db")"#,
     );
 }
 

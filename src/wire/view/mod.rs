@@ -6,6 +6,7 @@ mod follower;
 mod job;
 mod managers;
 mod pod;
+mod pod_spec;
 mod policy;
 mod revision;
 mod route;

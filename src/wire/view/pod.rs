@@ -3,17 +3,13 @@
 use std::collections::HashMap;
 
 use chrono::TimeDelta;
-use k8s_openapi::api::core::v1::{
-    self as core, ContainerState, ContainerStatus, PodCondition, PodSpec, PodStatus,
-};
+use k8s_openapi::api::core::v1::{ContainerState, ContainerStatus, PodCondition, PodStatus};
 
+use super::pod_spec::{ContainerSpec, PodSpec, Volume};
 use super::{Metadata, Raw, bounded, time};
 use crate::api::{keys, names};
 use crate::plan::{Container, Detail, Ending, Exit, Kind, Pod, PodPhase, Role, State};
 use crate::text;
-
-/// How many seconds a readiness probe may fail, after its initial delay, before that is reported.
-const READINESS_ALLOWANCE: i64 = 10;
 
 pub fn is_app(meta: &Metadata) -> bool {
     meta.controller()
@@ -101,8 +97,8 @@ fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
     let containers = spec
         .init_containers
         .iter()
-        .flatten()
-        .chain(&spec.containers);
+        .chain(&spec.containers)
+        .flatten();
     let statuses = container_statuses(status);
     let statuses: HashMap<_, _> = statuses.map(|status| (&status.name, status)).collect();
     let unscheduled = condition(status, "PodScheduled", "False");
@@ -119,7 +115,7 @@ fn detail(spec: &PodSpec, status: &PodStatus) -> Detail {
             spec.volumes
                 .iter()
                 .flatten()
-                .filter_map(volume_source)
+                .filter_map(Volume::source)
                 .collect()
         }),
         unready_since: condition(status, "Ready", "False")
@@ -155,24 +151,10 @@ fn message_or_reason(message: &Option<String>, reason: &Option<String>) -> Strin
     text::quote(message.as_deref().or(reason.as_deref()).unwrap_or_default())
 }
 
-/// The object that a volume needs before it can be mounted.
-fn volume_source(volume: &core::Volume) -> Option<String> {
-    if let Some(secret) = &volume.secret
-        && let Some(name) = &secret.secret_name
-    {
-        return Some(format!("Secret {name:?}"));
-    }
-    if let Some(config_map) = &volume.config_map {
-        return Some(format!("ConfigMap {:?}", config_map.name));
-    }
-    let claim = volume.persistent_volume_claim.as_ref()?;
-    Some(format!("claim {:?}", claim.claim_name))
-}
-
-fn container(spec: &core::Container, status: Option<&ContainerStatus>) -> Container {
+fn container(spec: &ContainerSpec, status: Option<&ContainerStatus>) -> Container {
     Container {
         name: spec.name.clone(),
-        image: spec.image.clone().unwrap_or_default(),
+        image: spec.image.clone(),
         state: status
             .and_then(|status| state(status.state.as_ref()?))
             .unwrap_or_default(),
@@ -182,7 +164,7 @@ fn container(spec: &core::Container, status: Option<&ContainerStatus>) -> Contai
             .unwrap_or(0),
         sidecar: spec.restart_policy.as_deref() == Some("Always"),
         ready: status.is_some_and(|status| status.ready),
-        probe_allowance: probe_allowance(spec),
+        probe_allowance: spec.probe_allowance(),
     }
 }
 
@@ -210,24 +192,4 @@ fn exit(state: &ContainerState) -> Option<Exit> {
         message: text::line(ended.message.as_deref().unwrap_or_default(), text::MESSAGE),
         at: time(&ended.finished_at),
     })
-}
-
-/// How long a container may be unready before its probes are blamed. A startup probe says how long
-/// starting may take, so it gets all of that time.
-fn probe_allowance(spec: &core::Container) -> Option<TimeDelta> {
-    if spec.startup_probe.is_none() && spec.readiness_probe.is_none() {
-        return None;
-    }
-    let startup = probe_seconds(&spec.startup_probe, i32::MAX.into());
-    let readiness = probe_seconds(&spec.readiness_probe, READINESS_ALLOWANCE);
-    TimeDelta::try_seconds(startup.saturating_add(readiness))
-}
-
-/// A probe's initial delay, plus at most `limit` seconds of failed attempts.
-fn probe_seconds(probe: &Option<core::Probe>, limit: i64) -> i64 {
-    let Some(probe) = probe else { return 0 };
-    let delay = i64::from(probe.initial_delay_seconds.unwrap_or(0));
-    let period = i64::from(probe.period_seconds.unwrap_or(10));
-    let attempts = i64::from(probe.failure_threshold.unwrap_or(3));
-    delay + limit.min(period * attempts)
 }
