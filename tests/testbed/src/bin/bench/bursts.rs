@@ -1,41 +1,50 @@
 //! Three hundred rollouts at once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use serde_json::{Value, json};
 use testbed::{Recording, audit, wait_for, wait_until};
 
+use crate::Builds;
 use crate::figures::{self, Figure};
 use crate::lab::{Lab, config, path, template};
 use crate::procfs::cpu_seconds;
+use crate::requests;
 
 const COUNT: usize = 300;
+/// Two bursts of the same build can differ by a tenth.
+const ROUNDS: usize = 4;
 const PHASE: &str = "openshift.io/deployment.phase";
 const TIMEOUT_SECONDS: i64 = 30;
 
-pub fn of_configs(labs: &[Lab]) -> Result<()> {
-    let columns = labs
-        .iter()
-        .map(roll_out_configs)
-        .collect::<Result<Vec<_>>>()?;
+pub fn of_configs(builds: &Builds) -> Result<()> {
     let heading = format!("{COUNT} new configs of 1 replica, whose deployer pods succeed at once");
-    figures::print(&heading, &columns);
+    figures::print(&heading, &in_rounds(builds, roll_out_configs)?);
     Ok(())
 }
 
-pub fn of_timeouts(labs: &[Lab]) -> Result<()> {
-    let columns = labs
-        .iter()
-        .map(time_out_rollouts)
-        .collect::<Result<Vec<_>>>()?;
-    figures::print(
-        &format!("{COUNT} rollouts that time out in the same second"),
-        &columns,
-    );
+pub fn of_timeouts(builds: &Builds) -> Result<()> {
+    let heading = format!("{COUNT} rollouts that time out in the same second");
+    figures::print(&heading, &in_rounds(builds, time_out_rollouts)?);
     Ok(())
+}
+
+/// Each round has new clusters. Returns a column for each build.
+fn in_rounds(
+    builds: &Builds,
+    measure: fn(&Lab) -> Result<Vec<Figure>>,
+) -> Result<Vec<Vec<Figure>>> {
+    let mut columns: Vec<_> = builds.all().iter().map(|_| vec![]).collect();
+    for round in 0..ROUNDS {
+        let labs = Lab::one_for_each(builds)?;
+        for build in figures::turns(round, labs.len()) {
+            figures::add_round(&mut columns[build], measure(&labs[build])?);
+        }
+    }
+    Ok(columns)
 }
 
 fn roll_out_configs(lab: &Lab) -> Result<Vec<Figure>> {
@@ -65,27 +74,10 @@ fn roll_out_configs(lab: &Lab) -> Result<Vec<Figure>> {
         Figure::seconds("time until all are Complete", took),
         Figure::seconds("the daemon's processor time", cpu),
     ];
-    figures.extend(writes_for_each_rollout(lab)?);
+    let mut requests = audit::requests(&lab.cluster)?;
+    requests.retain(|request| request.agent == "rolloutd");
+    figures.extend(requests::for_each_rollout("", &requests, COUNT)?);
     Ok(figures)
-}
-
-/// The total, and then each combination of verb, resource and status code.
-fn writes_for_each_rollout(lab: &Lab) -> Result<Vec<Figure>> {
-    let mut writes = BTreeMap::<String, usize>::new();
-    for request in audit::requests(&lab.cluster)? {
-        if request.agent == "rolloutd" && request.is_write() {
-            let kind = format!("  {} {} {}", request.verb, request.resource, request.code);
-            *writes.entry(kind).or_default() += 1;
-        }
-    }
-    ensure!(
-        !writes.is_empty(),
-        "the audit log has none of the daemon's writes"
-    );
-    let total = ("writes for each rollout".to_owned(), writes.values().sum());
-    let average =
-        |(label, count): (String, usize)| Figure::number(label, count as f64 / COUNT as f64);
-    Ok([total].into_iter().chain(writes).map(average).collect())
 }
 
 fn time_out_rollouts(lab: &Lab) -> Result<Vec<Figure>> {

@@ -1,49 +1,83 @@
 //! Measured figures, and the table that puts those of two builds side by side.
 
-/// One measurement of one build.
+/// What was measured of one build, once or several times.
 pub struct Figure {
     label: String,
-    value: f64,
-    /// The value as it is printed, with its unit.
-    text: String,
+    unit: Unit,
+    samples: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Count,
+    Number,
+    Seconds,
+    Mebibytes,
 }
 
 impl Figure {
-    fn new(label: impl Into<String>, value: f64, text: String) -> Figure {
+    fn new(label: impl Into<String>, unit: Unit, samples: &[f64]) -> Figure {
         Figure {
             label: label.into(),
-            value,
-            text,
+            unit,
+            samples: samples.to_vec(),
         }
     }
 
     pub fn count(label: impl Into<String>, count: usize) -> Figure {
-        Figure::new(label, count as f64, count.to_string())
+        Figure::new(label, Unit::Count, &[count as f64])
     }
 
     pub fn number(label: impl Into<String>, value: f64) -> Figure {
-        Figure::new(label, value, format!("{value:.2}"))
+        Figure::new(label, Unit::Number, &[value])
     }
 
     pub fn seconds(label: impl Into<String>, seconds: f64) -> Figure {
-        Figure::new(label, seconds, format!("{seconds:.3} s"))
+        Figure::new(label, Unit::Seconds, &[seconds])
     }
 
     pub fn mebibytes(label: impl Into<String>, mebibytes: f64) -> Figure {
-        Figure::new(label, mebibytes, format!("{mebibytes:.1} MiB"))
+        Figure::new(label, Unit::Mebibytes, &[mebibytes])
     }
 
-    /// The median and the range, such as `0.310 s (0.280 to 0.402, n=15)`.
     pub fn median_seconds(label: impl Into<String>, samples: &[f64]) -> Figure {
-        let median = median(samples);
-        let least = samples.iter().copied().fold(f64::INFINITY, f64::min);
-        let most = samples.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let text = format!(
-            "{median:.3} s ({least:.3} to {most:.3}, n={})",
-            samples.len()
-        );
-        Figure::new(label, median, text)
+        Figure::new(label, Unit::Seconds, samples)
     }
+
+    /// The median, and the range if there is one, such as `0.310 s (0.280 to 0.402, n=15)`.
+    fn text(&self) -> String {
+        let (digits, unit) = match self.unit {
+            Unit::Count => (0, ""),
+            Unit::Number => (2, ""),
+            Unit::Seconds => (3, " s"),
+            Unit::Mebibytes => (1, " MiB"),
+        };
+        let median = format!("{:.digits$}{unit}", median(&self.samples));
+        let count = self.samples.len();
+        if count == 1 {
+            return median;
+        }
+        let samples = self.samples.iter().copied();
+        let least = samples.clone().fold(f64::INFINITY, f64::min);
+        let most = samples.fold(f64::NEG_INFINITY, f64::max);
+        format!("{median} ({least:.digits$} to {most:.digits$}, n={count})")
+    }
+}
+
+/// Adds one round's figures to those of the rounds before it.
+pub fn add_round(column: &mut Vec<Figure>, round: Vec<Figure>) {
+    for figure in round {
+        match column.iter_mut().find(|it| it.label == figure.label) {
+            Some(earlier) => earlier.samples.extend(figure.samples),
+            None => column.push(figure),
+        }
+    }
+}
+
+/// The builds' places, in the order of one round. The one that goes first changes with each round,
+/// so that the order favours neither.
+pub fn turns(round: usize, builds: usize) -> impl Iterator<Item = usize> {
+    (0..builds).map(move |turn| (round + turn) % builds)
 }
 
 pub fn median(samples: &[f64]) -> f64 {
@@ -64,7 +98,7 @@ fn table(columns: &[Vec<Figure>]) -> Vec<String> {
     match columns {
         [only] => only
             .iter()
-            .map(|figure| row(&figure.label, &figure.text, "", ""))
+            .map(|figure| row(&figure.label, &figure.text(), "", ""))
             .collect(),
         [current, baseline] => comparison(current, baseline),
         _ => unreachable!("a run measures one build or two"),
@@ -76,28 +110,29 @@ fn comparison(current: &[Figure], baseline: &[Figure]) -> Vec<String> {
     let mut lines = vec![row("", "current", "baseline", "ratio")];
     for new in current {
         let line = match baseline.iter().find(|old| old.label == new.label) {
-            Some(old) => row(&new.label, &new.text, &old.text, &ratio(new, old)),
-            None => row(&new.label, &new.text, "-", "-"),
+            Some(old) => row(&new.label, &new.text(), &old.text(), &ratio(new, old)),
+            None => row(&new.label, &new.text(), "-", "-"),
         };
         lines.push(line);
     }
     for old in baseline {
         if !current.iter().any(|new| new.label == old.label) {
-            lines.push(row(&old.label, "-", &old.text, "-"));
+            lines.push(row(&old.label, "-", &old.text(), "-"));
         }
     }
     lines
 }
 
 fn ratio(new: &Figure, old: &Figure) -> String {
-    if old.value == 0. {
+    let (new, old) = (median(&new.samples), median(&old.samples));
+    if old == 0. {
         return "-".to_owned();
     }
-    format!("{:.2}", new.value / old.value)
+    format!("{:.2}", new / old)
 }
 
 fn row(label: &str, current: &str, baseline: &str, ratio: &str) -> String {
-    format!("{label:<48} {current:<32} {baseline:<32} {ratio}")
+    format!("{label:<48} {current:<36} {baseline:<36} {ratio}")
 }
 
 #[cfg(test)]
@@ -125,5 +160,15 @@ mod tests {
             "updates - 4 -",
         ];
         assert_eq!(rows, expected);
+    }
+
+    #[test]
+    fn the_rounds_of_a_figure_are_shown_as_their_median_and_range() {
+        let mut column = vec![];
+        for writes in [30, 10, 11] {
+            add_round(&mut column, vec![Figure::count("writes", writes)]);
+        }
+        let texts: Vec<_> = column.iter().map(Figure::text).collect();
+        assert_eq!(texts, ["11 (10 to 30, n=3)"]);
     }
 }

@@ -11,6 +11,7 @@ mod list;
 mod memory;
 mod policies;
 mod procfs;
+mod requests;
 mod rolling;
 mod router;
 mod tenants;
@@ -62,8 +63,8 @@ fn main() -> Result<()> {
     for part in parts {
         match part {
             Part::Rolling => rolling::on_simulated_node(&Lab::one_for_each(&builds)?)?,
-            Part::Burst => bursts::of_configs(&Lab::one_for_each(&builds)?)?,
-            Part::Timeouts => bursts::of_timeouts(&Lab::one_for_each(&builds)?)?,
+            Part::Burst => bursts::of_configs(&builds)?,
+            Part::Timeouts => bursts::of_timeouts(&builds)?,
             Part::Memory => memory::at_scale(&Lab::simulated(&builds.current)?, &builds)?,
             Part::List => list::of_fleet(&Lab::simulated(&builds.current)?)?,
             Part::Tenants => tenants::all_at_once(&Lab::simulated(&builds.current)?)?,

@@ -1,6 +1,6 @@
 //! Rolling updates, timed from the request that changes the template to the status that says done.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use chrono::Utc;
 use serde_json::{Value, json};
 use testbed::{Recording, audit, wait_for, wait_until};
@@ -8,6 +8,10 @@ use testbed::{Recording, audit, wait_for, wait_until};
 use crate::figures::{self, Figure, median};
 use crate::lab::{Lab, config, path, template};
 use crate::procfs::{memory, process_with};
+use crate::requests;
+
+/// How many requests an update takes depends on the races that it loses, so one tells little.
+const COUNTED_UPDATES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
@@ -150,9 +154,8 @@ fn race(
             if *contender == Contender::OpenShift && round % 4 != 0 {
                 continue;
             }
-            // The build that goes first changes with each round, so that the order favours neither.
-            for turn in 0..labs.len() {
-                let runner = &mut teams[(round + turn) % labs.len()][position];
+            for build in figures::turns(round, labs.len()) {
+                let runner = &mut teams[build][position];
                 runner.times.push(runner.application.update()?);
             }
         }
@@ -187,27 +190,25 @@ fn results(team: &[Runner]) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-/// Makes one more update, in the namespace in which the API server records requests.
-fn count_requests(lab: &Lab, contender: Contender, replicas: u32) -> Result<[Figure; 3]> {
+/// Makes more updates, in the namespace in which the API server records requests.
+fn count_requests(lab: &Lab, contender: Contender, replicas: u32) -> Result<Vec<Figure>> {
+    let updates = match contender {
+        Contender::OpenShift => 1,
+        _ => COUNTED_UPDATES,
+    };
     let mut application = Application::start(lab, contender, audit::NAMESPACE, replicas)?;
     let before = audit::requests(&lab.cluster)?.len();
-    application.update()?;
-    let is_own = |it: &&audit::Request| {
+    for _ in 0..updates {
+        application.update()?;
+    }
+    let mut own = audit::requests(&lab.cluster)?.split_off(before);
+    own.retain(|it| {
         ["rolloutd", "deployer"].contains(&it.agent.as_str())
             || it.agent.ends_with("/deployment-controller")
-    };
-    let all = audit::requests(&lab.cluster)?;
-    let own: Vec<_> = all[before..].iter().filter(is_own).collect();
-    let writes = own.iter().filter(|it| it.is_write()).count();
-    let conflicts = own.iter().filter(|it| it.code == 409).count();
-    ensure!(writes > 0, "the audit log has no write of {contender:?}");
+    });
     lab.api
         .delete(&format!("{}/{}", application.collection, application.name))?;
-    Ok([
-        Figure::count(format!("{contender:?}: requests"), own.len()),
-        Figure::count(format!("{contender:?}: writes"), writes),
-        Figure::count(format!("{contender:?}: conflicts"), conflicts),
-    ])
+    requests::for_each_rollout(&format!("{contender:?}: "), &own, updates)
 }
 
 /// Measures a deployer while it waits for pods that never turn ready.
