@@ -22,18 +22,18 @@ const TIMEOUT_SECONDS: i64 = 30;
 
 pub fn of_configs(builds: &Builds) -> Result<()> {
     let heading = format!("{COUNT} new configs of 1 replica, whose deployer pods succeed at once");
-    figures::print(&heading, &in_rounds(builds, roll_out_configs)?);
+    figures::print(&heading, &on_new_clusters(builds, roll_out_configs)?);
     Ok(())
 }
 
 pub fn of_timeouts(builds: &Builds) -> Result<()> {
     let heading = format!("{COUNT} rollouts that time out in the same second");
-    figures::print(&heading, &in_rounds(builds, time_out_rollouts)?);
+    figures::print(&heading, &on_new_clusters(builds, time_out_rollouts)?);
     Ok(())
 }
 
-/// Each round has new clusters. Returns a column for each build.
-fn in_rounds(
+/// Measures in rounds. Returns a column for each build.
+fn on_new_clusters(
     builds: &Builds,
     measure: fn(&Lab) -> Result<Vec<Figure>>,
 ) -> Result<Vec<Vec<Figure>>> {

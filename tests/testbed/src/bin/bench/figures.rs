@@ -1,5 +1,7 @@
 //! Measured figures, and the table that puts those of two builds side by side.
 
+use anyhow::Result;
+
 /// What was measured of one build, once or several times.
 pub struct Figure {
     label: String,
@@ -62,6 +64,21 @@ impl Figure {
         let most = samples.fold(f64::NEG_INFINITY, f64::max);
         format!("{median} ({least:.digits$} to {most:.digits$}, n={count})")
     }
+}
+
+/// Calls `measure` with the number of each round and the place of each build. Returns a column for each build.
+pub fn in_rounds(
+    rounds: usize,
+    builds: usize,
+    mut measure: impl FnMut(usize, usize) -> Result<Vec<Figure>>,
+) -> Result<Vec<Vec<Figure>>> {
+    let mut columns: Vec<_> = (0..builds).map(|_| vec![]).collect();
+    for round in 0..rounds {
+        for build in turns(round, builds) {
+            add_round(&mut columns[build], measure(round, build)?);
+        }
+    }
+    Ok(columns)
 }
 
 /// Adds one round's figures to those of the rounds before it.

@@ -21,12 +21,13 @@ const IDLE: Duration = Duration::from_secs(60);
 const ROUNDS: usize = 10;
 
 pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
-    let mut columns = vec![];
-    for rolloutd in builds.all() {
-        let daemon = lab.daemon_of(rolloutd)?;
-        columns.push(memory("after a start", daemon.process.id())?);
+    let all = builds.all();
+    let mut columns = figures::in_rounds(ROUNDS, all.len(), |_, build| {
+        let daemon = lab.daemon_of(all[build])?;
+        let figures = memory("after a start", daemon.process.id());
         daemon.stop();
-    }
+        figures
+    })?;
 
     let daemon = lab.daemon()?;
     let mut probes = vec![Application::start(lab, Contender::Podless, "default", 10)?];

@@ -12,6 +12,8 @@ use crate::requests;
 
 /// How many requests an update takes depends on the races that it loses, so one tells little.
 const COUNTED_UPDATES: usize = 8;
+/// The kernel maps the program in large pieces, whose bounds change with each start.
+const MEASURED_DEPLOYERS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
@@ -212,21 +214,26 @@ fn count_requests(lab: &Lab, contender: Contender, replicas: u32) -> Result<Vec<
 }
 
 /// Measures a deployer while it waits for pods that never turn ready.
-fn deployer_memory(lab: &Lab) -> Result<Vec<Figure>> {
-    let mut held = config("held", 10, &json!({}));
+fn deployer_memory(lab: &Lab, name: &str) -> Result<Vec<Figure>> {
+    let mut held = config(name, 10, &json!({}));
     held["spec"]["template"]["metadata"]["annotations"] = json!({"simulated/hold": "ready"});
     lab.api.post(&path("deploymentconfigs", "default"), &held)?;
-    let revision = format!("{}/held-1", path("replicationcontrollers", "default"));
+    let revision = format!("{}/{name}-1", path("replicationcontrollers", "default"));
     wait_until("the deployer to scale", || {
         lab.api
             .get(&revision)
             .is_ok_and(|rc| rc["status"]["replicas"] == 10)
     });
     let folder = lab.cluster.dir().to_string_lossy();
-    let pid = wait_for("the deployer", || {
-        process_with(&["--termination-log", &folder])
-    });
-    memory("during a rollout of 10 replicas", pid)
+    let deployer = || process_with(&["--termination-log", &folder]);
+    let figures = memory(
+        "during a rollout of 10 replicas",
+        wait_for("the deployer", deployer),
+    )?;
+    lab.api
+        .delete(&format!("{}/{name}", path("deploymentconfigs", "default")))?;
+    wait_until("the deployer to end", || deployer().is_none());
+    Ok(figures)
 }
 
 pub fn on_simulated_node(labs: &[Lab]) -> Result<()> {
@@ -249,10 +256,9 @@ pub fn on_simulated_node(labs: &[Lab]) -> Result<()> {
             &columns,
         );
     }
-    let columns = labs
-        .iter()
-        .map(deployer_memory)
-        .collect::<Result<Vec<_>>>()?;
+    let columns = figures::in_rounds(MEASURED_DEPLOYERS, labs.len(), |round, build| {
+        deployer_memory(&labs[build], &format!("held{round}"))
+    })?;
     figures::print("The deployer process", &columns);
     Ok(())
 }
