@@ -64,7 +64,7 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
 
     model.copy(lab, 1000..10_000, 1)?;
     let idle = IDLE / builds.all().len() as u32;
-    let columns = measure_each(lab, builds, 1000..10_000, |daemon| {
+    let columns = measure_each(lab, builds, 0..10_000, |daemon| {
         let mut figures = watch_idle(daemon, idle)?;
         figures.extend(time_rollouts(&mut probes)?);
         figures.extend(memory(
