@@ -1,6 +1,7 @@
 //! The account that deployer pods run under, in each namespace that has a rollout.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::LocalObjectReference;
@@ -8,17 +9,24 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use super::{Error, Requests, Resource};
 use crate::api::names::{DEPLOYER_ACCOUNT, DEPLOYER_ROLE};
 
-/// How long an account is assumed to exist after it was seen. That lets a burst of rollouts share
+/// How long an account is assumed to exist after it was read. That lets a burst of rollouts share
 /// one read, while an account that someone deletes is still soon created again.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
-/// By namespace: when its account was last seen, and the names of the account's pull secrets.
+/// The latest read in each namespace.
 #[derive(Default)]
-pub struct Accounts(Mutex<HashMap<String, (Instant, Vec<String>)>>);
+pub struct Accounts(Mutex<HashMap<String, Arc<Read>>>);
+
+struct Read {
+    began: Instant,
+    /// Rollouts that start together all wait for the first one's reply.
+    pull_secrets: OnceCell<Vec<String>>,
+}
 
 impl Accounts {
     /// Makes sure that the account exists, and returns the names of its pull secrets.
@@ -27,19 +35,21 @@ impl Accounts {
         requests: &Requests,
         namespace: &str,
     ) -> Result<Vec<String>, Error> {
-        if let Some(pull_secrets) = self.recently_seen(namespace) {
-            return Ok(pull_secrets);
-        }
-        let pull_secrets = create_missing(requests, namespace).await?;
-        let seen = (Instant::now(), pull_secrets.clone());
-        self.0.lock().insert(namespace.to_owned(), seen);
-        Ok(pull_secrets)
+        let read = self.recent_or_new_read(namespace);
+        let create = || create_missing(requests, namespace);
+        read.pull_secrets.get_or_try_init(create).await.cloned()
     }
 
-    fn recently_seen(&self, namespace: &str) -> Option<Vec<String>> {
-        let mut accounts = self.0.lock();
-        accounts.retain(|_, (seen_at, _)| seen_at.elapsed() < TRUSTED_FOR);
-        Some(accounts.get(namespace)?.1.clone())
+    fn recent_or_new_read(&self, namespace: &str) -> Arc<Read> {
+        let mut reads = self.0.lock();
+        reads.retain(|_, read| read.began.elapsed() < TRUSTED_FOR);
+        let read = reads.entry(namespace.to_owned()).or_insert_with(|| {
+            Arc::new(Read {
+                began: Instant::now(),
+                pull_secrets: OnceCell::new(),
+            })
+        });
+        read.clone()
     }
 }
 
