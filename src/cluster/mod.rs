@@ -13,6 +13,7 @@ mod events;
 mod failure_log;
 mod fair_share;
 mod gate_checks;
+mod gateway_api;
 mod large_writes;
 pub mod lease;
 mod listing;
@@ -56,6 +57,7 @@ pub struct Cluster {
     pub cache: Cache,
     pub events: Arc<events::Recorder>,
     accounts: account::Accounts,
+    gateway_api: gateway_api::GatewayApi,
     observer: Arc<dyn Observer>,
     /// Notified whenever a watch has been listed.
     listed: tokio::sync::Notify,
@@ -83,6 +85,7 @@ impl Cluster {
             requests,
             cache: Cache::default(),
             accounts: account::Accounts::default(),
+            gateway_api: gateway_api::GatewayApi::default(),
             observer,
             listed: tokio::sync::Notify::new(),
             daemon,
@@ -90,8 +93,12 @@ impl Cluster {
     }
 
     /// All that this process knows about a workload.
-    fn observe(&self, workload: &WorkloadKey) -> Observed {
+    async fn observe(&self, workload: &WorkloadKey) -> Observed {
         let mut seen = self.cache.observe(workload);
+        if seen.why_unavailable(Kind::Route).is_some() && seen.has_traffic() {
+            self.gateway_api.need().await;
+            seen = self.cache.observe(workload);
+        }
         let Some(daemon) = &self.daemon else {
             return seen;
         };

@@ -29,7 +29,7 @@ impl Cluster {
     ) -> PassEnd {
         let context = driver.context.clone();
         let workload = &context.workload;
-        driver.begin(self.observe(workload), anchor);
+        driver.begin(self.observe(workload).await, anchor);
         loop {
             match driver.poll(Utc::now(), &mut decide) {
                 Output::Send(call) => {
@@ -38,7 +38,7 @@ impl Cluster {
                 }
                 Output::Observe(delay) => {
                     tokio::time::sleep(delay.to_std().unwrap_or_default()).await;
-                    driver.observed(self.observe(workload));
+                    driver.observed(self.observe(workload).await);
                 }
                 Output::Report(report) => self.report(report, workload),
                 Output::Done(end) => return end,

@@ -108,6 +108,7 @@ impl Cluster {
         let (feed, mut retry) = (scope.feed(watch), Retry::after_disconnects());
         let mut version = None;
         let (mut has_worked, mut refused_at) = (false, None);
+        let mut lookup = None;
         loop {
             let result = match &mut version {
                 Some(version) => self.follow(watch, &scope, version, &changed).await,
@@ -116,6 +117,8 @@ impl Cluster {
                     .await
                     .map(|listed| version = Some(listed)),
             };
+            // The passes that have waited for this list may now go on.
+            drop(lookup.take());
             let Err(error) = result else {
                 retry.reset();
                 (has_worked, refused_at) = (true, None);
@@ -126,7 +129,13 @@ impl Cluster {
                 if !has_worked || refused_for >= REFUSAL_IS_FINAL_AFTER {
                     self.do_without(&feed, &why, &changed);
                     version = None;
-                    sleep(RETRY_UNAVAILABLE).await;
+                    let lacks_gateway_api = watch == Watch::Routes && error.code() == Some(404);
+                    if lacks_gateway_api && !has_worked && !self.gateway_api.is_needed() {
+                        let is_alive = || self.cache.heard_from(&feed);
+                        lookup = Some(self.gateway_api.until_needed(is_alive).await);
+                    } else {
+                        sleep(RETRY_UNAVAILABLE).await;
+                    }
                     continue;
                 }
             } else {

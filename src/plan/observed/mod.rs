@@ -141,6 +141,14 @@ impl Observed {
         found.map(|(_, why)| why.as_ref())
     }
 
+    /// Whether a policy asks for `traffic`, or one that did has left something behind.
+    pub fn has_traffic(&self) -> bool {
+        let policy = self.policy.as_ref().and_then(|it| it.spec.as_ref().ok());
+        policy.is_some_and(|policy| policy.traffic.is_some())
+            || !self.services.is_empty()
+            || self.revisions.iter().any(|revision| revision.is_routed())
+    }
+
     pub fn answer(&self, query: &Query) -> Option<&Answer> {
         self.answers.get(query)
     }
