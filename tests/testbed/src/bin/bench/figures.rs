@@ -124,7 +124,7 @@ fn table(columns: &[Vec<Figure>]) -> Vec<String> {
 
 /// A figure that only one build has, such as a kind of write, still gets a row.
 fn comparison(current: &[Figure], baseline: &[Figure]) -> Vec<String> {
-    let mut lines = vec![row("", "current", "baseline", "ratio")];
+    let mut lines = vec![row("", "current", "baseline", "ratio  of the means")];
     for new in current {
         let line = match baseline.iter().find(|old| old.label == new.label) {
             Some(old) => row(&new.label, &new.text(), &old.text(), &ratio(new, old)),
@@ -141,11 +141,30 @@ fn comparison(current: &[Figure], baseline: &[Figure]) -> Vec<String> {
 }
 
 fn ratio(new: &Figure, old: &Figure) -> String {
+    let of_means = mean_ratio(&new.samples, &old.samples).unwrap_or_default();
     let (new, old) = (median(&new.samples), median(&old.samples));
     if old == 0. {
         return "-".to_owned();
     }
-    format!("{:.2}", new / old)
+    format!("{:<6.2} {of_means}", new / old)
+}
+
+/// The ratio of the means, and twice its standard error. The builds take turns, so each round's two
+/// samples share whatever else slowed the machine, and the error comes from their differences.
+fn mean_ratio(new: &[f64], old: &[f64]) -> Option<String> {
+    if new.len() != old.len() || new.len() < 2 || mean(old) == 0. {
+        return None;
+    }
+    let differences: Vec<_> = new.iter().zip(old).map(|(new, old)| new - old).collect();
+    let (usual, rounds) = (mean(&differences), differences.len() as f64);
+    let squares: f64 = differences.iter().map(|it| (it - usual).powi(2)).sum();
+    let error = (squares / (rounds - 1.) / rounds).sqrt();
+    let (ratio, margin) = (mean(new) / mean(old), 2. * error / mean(old));
+    Some(format!("{ratio:.2} ± {margin:.2}"))
+}
+
+fn mean(samples: &[f64]) -> f64 {
+    samples.iter().sum::<f64>() / samples.len() as f64
 }
 
 fn row(label: &str, current: &str, baseline: &str, ratio: &str) -> String {
@@ -170,13 +189,21 @@ mod tests {
             .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
             .collect();
         let expected = [
-            "current baseline ratio",
+            "current baseline ratio of the means",
             "writes 30 20 1.50",
             "conflicts 2 0 -",
             "patches 1 - -",
             "updates - 4 -",
         ];
         assert_eq!(rows, expected);
+    }
+
+    #[test]
+    fn what_slows_both_builds_in_a_round_is_not_counted_as_noise() {
+        let ratio = |new: &[f64], old: &[f64]| mean_ratio(new, old).unwrap();
+        assert_eq!(ratio(&[6., 16.], &[5., 15.]), "1.10 ± 0.00");
+        assert_eq!(ratio(&[10., 12.], &[10., 10.]), "1.10 ± 0.20");
+        assert_eq!(mean_ratio(&[11.], &[10.]), None);
     }
 
     #[test]

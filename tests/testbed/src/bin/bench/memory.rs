@@ -16,9 +16,12 @@ use crate::lab::{Daemon, Lab, path};
 use crate::procfs::{cpu_seconds, memory};
 use crate::rolling::{Application, Contender};
 
-/// How long the daemon is watched while it has nothing to do. Two builds get half of it each.
+/// How long the daemon is watched while it has nothing to do. Each watch is renewed in that time.
 const IDLE: Duration = Duration::from_secs(60);
 const ROUNDS: usize = 10;
+/// A large cluster makes each start of a daemon slow, so a build's turn has several updates.
+const TURNS: usize = 4;
+const UPDATES_IN_A_TURN: usize = 5;
 
 pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     let all = builds.all();
@@ -42,11 +45,8 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     }
     let model = Model::roll_out(lab, None)?;
     daemon.stop();
-    for (rolloutd, figures) in builds.all().into_iter().zip(&mut columns) {
-        let daemon = lab.daemon_of(rolloutd)?;
-        figures.extend(time_rollouts(&mut probes)?);
-        daemon.stop();
-    }
+    let times = time_rollouts(lab, builds, &mut probes)?;
+    add_columns(&mut columns, times);
     figures::print("An empty cluster", &columns);
 
     fleet::namespaces().try_for_each(|name| lab.namespace(&name))?;
@@ -63,16 +63,18 @@ pub fn at_scale(lab: &Lab, builds: &Builds) -> Result<()> {
     figures::print("The same, and 10,000 unrelated pods", &columns);
 
     model.copy(lab, 1000..10_000, 1)?;
-    let idle = IDLE / builds.all().len() as u32;
-    let columns = measure_each(lab, builds, 0..10_000, |daemon| {
-        let mut figures = watch_idle(daemon, idle)?;
-        figures.extend(time_rollouts(&mut probes)?);
+    let mut columns = measure_each(lab, builds, 0..10_000, |daemon| {
+        let mut figures = watch_idle(daemon, IDLE)?;
+        for _ in 0..ROUNDS {
+            update_each(&mut probes)?;
+        }
         figures.extend(memory(
             "after that, and being scraped",
             daemon.process.id(),
         )?);
         Ok(figures)
     })?;
+    add_columns(&mut columns, time_rollouts(lab, builds, &mut probes)?);
     figures::print("10,000 configs, and 12,000 revisions", &columns);
     Ok(())
 }
@@ -139,20 +141,36 @@ pub fn watch_idle(daemon: &Daemon, span: Duration) -> Result<Vec<Figure>> {
     ])
 }
 
-fn time_rollouts(probes: &mut [Application]) -> Result<Vec<Figure>> {
-    let mut times = vec![vec![]; probes.len()];
-    for _ in 0..ROUNDS {
-        for (probe, times) in probes.iter_mut().zip(&mut times) {
-            times.push(probe.update()?);
+/// Returns a column for each build.
+fn time_rollouts(
+    lab: &Lab,
+    builds: &Builds,
+    probes: &mut [Application],
+) -> Result<Vec<Vec<Figure>>> {
+    let all = builds.all();
+    figures::in_rounds(TURNS, all.len(), |_, build| {
+        let daemon = start_until_quiet(lab, all[build])?;
+        let mut figures = vec![];
+        for _ in 0..UPDATES_IN_A_TURN {
+            figures.extend(update_each(probes)?);
         }
+        daemon.stop();
+        Ok(figures)
+    })
+}
+
+fn update_each(probes: &mut [Application]) -> Result<Vec<Figure>> {
+    let update = |probe: &mut Application| {
+        let label = format!("{:?}: update of 10 replicas", probe.contender);
+        Ok(Figure::seconds(label, probe.update()?))
+    };
+    probes.iter_mut().map(update).collect()
+}
+
+fn add_columns(columns: &mut [Vec<Figure>], more: Vec<Vec<Figure>>) {
+    for (column, more) in columns.iter_mut().zip(more) {
+        column.extend(more);
     }
-    let figures = probes.iter().zip(&times).map(|(probe, times)| {
-        Figure::median_seconds(
-            format!("{:?}: update of 10 replicas", probe.contender),
-            times,
-        )
-    });
-    Ok(figures.collect())
 }
 
 fn add_unrelated_pods(lab: &Lab, count: usize) -> Result<()> {
