@@ -76,7 +76,7 @@ fn roll_out_configs(lab: &Lab) -> Result<Vec<Figure>> {
     ];
     let mut requests = audit::requests(&lab.cluster)?;
     requests.retain(|request| request.agent == "rolloutd");
-    figures.extend(requests::for_each_rollout("", &requests, COUNT)?);
+    figures.extend(requests::for_each_rollout("", &[requests], COUNT)?);
     Ok(figures)
 }
 

@@ -13,6 +13,8 @@ pub struct Figure {
 enum Unit {
     Count,
     Number,
+    /// A number that is summed up by its mean, where every other is by its median.
+    Rate,
     Seconds,
     Mebibytes,
 }
@@ -34,6 +36,10 @@ impl Figure {
         Figure::new(label, Unit::Number, &[value])
     }
 
+    pub fn rate(label: impl Into<String>, samples: &[f64]) -> Figure {
+        Figure::new(label, Unit::Rate, samples)
+    }
+
     pub fn seconds(label: impl Into<String>, seconds: f64) -> Figure {
         Figure::new(label, Unit::Seconds, &[seconds])
     }
@@ -46,23 +52,30 @@ impl Figure {
         Figure::new(label, Unit::Seconds, samples)
     }
 
-    /// The median, and the range if there is one, such as `0.310 s (0.280 to 0.402, n=15)`.
+    fn usual(&self) -> f64 {
+        match self.unit {
+            Unit::Rate => mean(&self.samples),
+            _ => median(&self.samples),
+        }
+    }
+
+    /// The usual value, and the range if there is one, such as `0.310 s (0.280 to 0.402, n=15)`.
     fn text(&self) -> String {
         let (digits, unit) = match self.unit {
             Unit::Count => (0, ""),
-            Unit::Number => (2, ""),
+            Unit::Number | Unit::Rate => (2, ""),
             Unit::Seconds => (3, " s"),
             Unit::Mebibytes => (1, " MiB"),
         };
-        let median = format!("{:.digits$}{unit}", median(&self.samples));
+        let usual = format!("{:.digits$}{unit}", self.usual());
         let count = self.samples.len();
         if count == 1 {
-            return median;
+            return usual;
         }
         let samples = self.samples.iter().copied();
         let least = samples.clone().fold(f64::INFINITY, f64::min);
         let most = samples.fold(f64::NEG_INFINITY, f64::max);
-        format!("{median} ({least:.digits$} to {most:.digits$}, n={count})")
+        format!("{usual} ({least:.digits$} to {most:.digits$}, n={count})")
     }
 }
 
@@ -142,7 +155,7 @@ fn comparison(current: &[Figure], baseline: &[Figure]) -> Vec<String> {
 
 fn ratio(new: &Figure, old: &Figure) -> String {
     let of_means = mean_ratio(&new.samples, &old.samples).unwrap_or_default();
-    let (new, old) = (median(&new.samples), median(&old.samples));
+    let (new, old) = (new.usual(), old.usual());
     if old == 0. {
         return "-".to_owned();
     }

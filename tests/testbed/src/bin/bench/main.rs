@@ -1,6 +1,7 @@
 //! `make bench`: rolloutd beside OpenShift's deployer and a Deployment, or beside another build of
 //! itself. It prints figures, and judges none.
 
+mod builds;
 mod bursts;
 mod cancel;
 mod figures;
@@ -17,9 +18,10 @@ mod router;
 mod tenants;
 mod tracking;
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use builds::{Builds, Unpacked};
 use lab::Lab;
 
 const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|growth|policies|tracking|real]...";
@@ -38,40 +40,22 @@ enum Part {
     Real,
 }
 
-/// The builds of rolloutd that a run measures.
-pub struct Builds {
-    pub current: PathBuf,
-    pub baseline: Option<PathBuf>,
-}
-
-impl Builds {
-    /// In the order of the printed columns.
-    pub fn all(&self) -> Vec<&Path> {
-        let mut all = vec![self.current.as_path()];
-        all.extend(self.baseline.as_deref());
-        all
-    }
-}
-
 fn main() -> Result<()> {
     let (builds, parts) = parse_arguments()?;
-    if let Some(baseline) = &builds.baseline {
-        println!("Current:  {}", builds.current.display());
-        println!("Baseline: {}", baseline.display());
-    }
+    let current = &builds.current.path;
     // Each part has new clusters, so that none is slowed by what another left behind.
     for part in parts {
         match part {
             Part::Rolling => rolling::on_simulated_node(&Lab::one_for_each(&builds)?)?,
             Part::Burst => bursts::of_configs(&builds)?,
             Part::Timeouts => bursts::of_timeouts(&builds)?,
-            Part::Memory => memory::at_scale(&Lab::simulated(&builds.current)?, &builds)?,
-            Part::List => list::of_fleet(&Lab::simulated(&builds.current)?)?,
-            Part::Tenants => tenants::all_at_once(&Lab::simulated(&builds.current)?)?,
-            Part::Growth => growth::tenfold(&Lab::simulated(&builds.current)?)?,
-            Part::Policies => policies::measure(&builds.current)?,
-            Part::Tracking => tracking::beside_unrelated(&Lab::simulated(&builds.current)?)?,
-            Part::Real => rolling::on_real_node(Lab::real(&builds.current)?)?,
+            Part::Memory => memory::at_scale(&Lab::simulated(current)?, &builds)?,
+            Part::List => list::of_fleet(&Lab::simulated(current)?)?,
+            Part::Tenants => tenants::all_at_once(&Lab::simulated(current)?)?,
+            Part::Growth => growth::tenfold(&Lab::simulated(current)?)?,
+            Part::Policies => policies::measure(current)?,
+            Part::Tracking => tracking::beside_unrelated(&Lab::simulated(current)?)?,
+            Part::Real => rolling::on_real_node(Lab::real(current)?)?,
         }
     }
     Ok(())
@@ -120,5 +104,13 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
         baseline.is_none() || !parts.contains(&Part::Real),
         "real pods cannot be measured beside a baseline, because the sandbox holds one cluster"
     );
-    Ok((Builds { current, baseline }, parts))
+    if let Some(baseline) = &baseline {
+        println!("Current:  {}", current.display());
+        println!("Baseline: {}", baseline.display());
+    }
+    let builds = Builds {
+        current: Unpacked::from_binary(&current)?,
+        baseline: baseline.as_deref().map(Unpacked::from_binary).transpose()?,
+    };
+    Ok((builds, parts))
 }

@@ -199,18 +199,21 @@ fn count_requests(lab: &Lab, contender: Contender, replicas: u32) -> Result<Vec<
         _ => COUNTED_UPDATES,
     };
     let mut application = Application::start(lab, contender, audit::NAMESPACE, replicas)?;
-    let before = audit::requests(&lab.cluster)?.len();
+    let mut samples = vec![];
+    let mut before = audit::requests(&lab.cluster)?.len();
     for _ in 0..updates {
         application.update()?;
+        let mut own = audit::requests(&lab.cluster)?.split_off(before);
+        before += own.len();
+        own.retain(|it| {
+            ["rolloutd", "deployer"].contains(&it.agent.as_str())
+                || it.agent.ends_with("/deployment-controller")
+        });
+        samples.push(own);
     }
-    let mut own = audit::requests(&lab.cluster)?.split_off(before);
-    own.retain(|it| {
-        ["rolloutd", "deployer"].contains(&it.agent.as_str())
-            || it.agent.ends_with("/deployment-controller")
-    });
     lab.api
         .delete(&format!("{}/{}", application.collection, application.name))?;
-    requests::for_each_rollout(&format!("{contender:?}: "), &own, updates)
+    requests::for_each_rollout(&format!("{contender:?}: "), &samples, 1)
 }
 
 /// Measures a deployer while it waits for pods that never turn ready.
