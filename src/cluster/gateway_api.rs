@@ -22,6 +22,11 @@ impl GatewayApi {
         *self.is_needed.borrow()
     }
 
+    /// Whether some watch has yet to look again, so that the cache may be out of date.
+    pub fn has_waiting_watch(&self) -> bool {
+        !self.is_needed.is_closed()
+    }
+
     /// For a watch on routes. It calls `is_alive` now and then, so that the wait does not pass for
     /// a stall. The watch keeps the result until it has tried to list the routes again.
     pub async fn until_needed(&self, is_alive: impl Fn()) -> Lookup {
@@ -66,7 +71,9 @@ mod tests {
         assert!((&mut pass).now_or_never().is_none());
         let lookup = watch.now_or_never().expect("the watch goes on at once");
         assert!((&mut pass).now_or_never().is_none());
+        assert!(gateway_api.has_waiting_watch());
         drop(lookup);
+        assert!(!gateway_api.has_waiting_watch());
         assert!(pass.now_or_never().is_some());
     }
 

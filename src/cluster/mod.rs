@@ -95,7 +95,7 @@ impl Cluster {
     /// All that this process knows about a workload.
     async fn observe(&self, workload: &WorkloadKey) -> Observed {
         let mut seen = self.cache.observe(workload);
-        if seen.why_unavailable(Kind::Route).is_some() && seen.has_traffic() {
+        if self.gateway_api.has_waiting_watch() && seen.has_traffic() {
             self.gateway_api.need().await;
             seen = self.cache.observe(workload);
         }
