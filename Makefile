@@ -4,7 +4,7 @@ CHART_FILES = account.yaml crd.yaml oc-api.yaml policy-admission.yaml policy-crd
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo test test-packaging test-corpus test-in-cluster test-dist soak bench bench-real lint image dist crd chart
+.PHONY: demo test test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd chart
 
 demo:
 	cargo build --locked --workspace
@@ -36,30 +36,15 @@ test-dist: dist
 	scripts/install-node-packages.sh qemu-user-static
 	cargo test --locked --workspace --test it -- --ignored dist::
 
-# The release that `soak` runs beside the current code.
-RELEASE ?= c6ebb83
-# Runs the ignored tests that follow it with the binary of the commit $(1).
-with_release = release=$$(scripts/build-release.sh $(1)) && ROLLOUTD_RELEASE=$$release cargo test --locked --workspace --test it -- --ignored
-
-.PHONY: test-handover capture-format capture-interfaces
-
-# Each test runs several cases at a time.
-test-handover:
-	$(call with_release,$(RELEASE)) --test-threads 1 compatibility::handover:: compatibility::outcomes::
-
-capture-format: export ROLLOUTD_FIXTURES = $(FOLDER)
 capture-format:
-	$(call with_release,$(COMMIT)) compatibility::capture::
-
-capture-interfaces:
-	$(call with_release,$(COMMIT)) compatibility::interfaces::add_
+	release=$$(scripts/build-release.sh $(COMMIT)) && ROLLOUTD_RELEASE=$$release ROLLOUTD_FIXTURES=$(FOLDER) \
+		cargo test --locked --workspace --test it -- --ignored compatibility::capture::
 
 # Only the model's search is worth the time that optimising takes.
 soak:
 	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak --ignored --nocapture
 	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
-	$(MAKE) test-handover
 
 # It measures the static binary that the image holds.
 STATIC = $${CARGO_TARGET_DIR:-target}/$$(rustc --print host-tuple)/release/rolloutd

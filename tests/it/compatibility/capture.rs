@@ -1,15 +1,21 @@
 //! Captures what a release stores in each scenario, as the fixtures of a format version.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{SubsecRound, Utc};
 
-use super::fixture::Fixture;
+use super::fixture::{self, Fixture};
 use super::reports::Reports;
-use super::{for_each_case, release, scenarios};
+use super::{for_each_case, scenarios};
 use crate::kit::*;
 
-const COLLECTIONS: [&str; 7] = [
+const COLLECTIONS: [&str; 12] = [
+    "rolloutpolicies",
+    "configmaps?fieldSelector=metadata.name!=kube-root-ca.crt",
+    "secrets",
+    "services",
+    "httproutes",
     "dc",
     "is",
     "rc",
@@ -19,6 +25,13 @@ const COLLECTIONS: [&str; 7] = [
     "rolebindings?labelSelector=app.kubernetes.io/managed-by=rolloutd",
 ];
 
+/// The binary of the commit whose format is captured, which the make target builds.
+fn release() -> PathBuf {
+    std::env::var_os("ROLLOUTD_RELEASE")
+        .expect("set ROLLOUTD_RELEASE to the path that scripts/build-release.sh prints")
+        .into()
+}
+
 #[test]
 #[ignore = "it writes fixtures: run make capture-format"]
 fn stored_data() {
@@ -27,10 +40,12 @@ fn stored_data() {
     let folder = repository(&folder);
     let site = Arc::new(Site::with_deployer(&release()));
     site.install_program(&release());
+    site.cluster.install_gateway_api().unwrap();
     std::fs::create_dir(&folder).expect("FOLDER must be new, as fixtures are never overwritten");
 
     for_each_case(scenarios::all(), |name, scenario| {
-        let mut project = Project::on(|| site.clone());
+        let file = folder.join(format!("{name}.yaml"));
+        let mut project = Project::named(&fixture::namespace_of(&file), || site.clone());
         project.program = release();
         let expected = scenario.reach(&project);
         // A deployer or a controller of Kubernetes may still have a write to make.
@@ -44,7 +59,7 @@ fn stored_data() {
             reports,
             objects,
         };
-        fixture.write(&folder.join(format!("{name}.yaml")), &project.namespace);
+        fixture.write(&file);
     });
 }
 
@@ -56,7 +71,7 @@ fn objects(project: &Project) -> Vec<Value> {
             // The items of a built-in kind's list do not name their type.
             object["apiVersion"] = list["apiVersion"].clone();
             object["kind"] = json!(list.text("/kind").trim_end_matches("List"));
-            let noise = json!({"metadata": {"managedFields": null, "resourceVersion": null}});
+            let noise = json!({"metadata": {"managedFields": null}});
             json_patch::merge(&mut object, &noise);
             if object["kind"] == "Pod" {
                 remove_admission_defaults(&mut object);

@@ -1,7 +1,5 @@
 //! What a daemon owes a namespace that another release has left, in whatever state.
 
-use std::path::Path;
-
 use std::collections::BTreeSet;
 
 use testbed::Recording;
@@ -17,6 +15,8 @@ pub struct Takeover<'a> {
     /// Oldest first. No scenario gets to ten revisions, so that is the order of their names.
     revisions: Vec<Value>,
     streams: Vec<Value>,
+    /// The Services that clients use, and the copies of tracked ConfigMaps.
+    lasting: Vec<Value>,
     pods: Vec<Value>,
     pod_changes: Recording,
 }
@@ -28,6 +28,7 @@ impl Takeover<'_> {
             config: project.get("dc/web"),
             revisions: project.list("rc"),
             streams: project.list("is"),
+            lasting: lasting_objects(project),
             pods: project.list("pods"),
             pod_changes: project.record("pods"),
         }
@@ -36,8 +37,19 @@ impl Takeover<'_> {
     /// Starts the project's daemon, and checks all that it does.
     pub fn finish(self, expected: &Expected) {
         let project = self.project;
-        let _daemon = project.start_daemon();
+        let policies = project.list("rolloutpolicies");
+        let has_gates = policies.iter().any(|it| it["spec"]["gates"].is_array());
+        let prometheus = has_gates.then(|| project.start_prometheus());
+        let _daemon = match &prometheus {
+            Some(prometheus) => project.start_daemon_asking(prometheus),
+            None => project.start_daemon(),
+        };
         let latest = self.revisions.last().unwrap();
+        if let Some(step) = expected.waits_at_step {
+            self.check_that_the_pause_holds();
+            assert_eq!(project.get("dc/web")["status"]["policy"]["step"], step);
+            project.rolloutd("promote web").succeeds();
+        }
         if self.config["spec"]["paused"] == true && !has_ended(latest) {
             self.check_that_the_pause_holds();
             project.rolloutd("resume web").succeeds();
@@ -54,6 +66,10 @@ impl Takeover<'_> {
         self.check_that_no_rollout_started();
         self.check_that_records_are_kept();
         self.check_that_serving_pods_are_kept();
+        self.check_that_traffic_and_copies_are_kept();
+        if let Some(line) = &expected.kept_log {
+            assert_has(&project.rolloutd("logs web").succeeds(), line);
+        }
 
         check_undo(project);
         self.check_stream_histories();
@@ -123,6 +139,7 @@ impl Takeover<'_> {
                 assert_eq!(now.record(ATTEMPT)["retries"], attempt["retries"]);
                 let hooks = |revision: &Value| revision.record(PROGRESS)["hooks"].clone();
                 assert_contains(&hooks(&now), &hooks(before));
+                check_that_steps_are_kept(&now, before);
             }
         }
     }
@@ -135,6 +152,14 @@ impl Takeover<'_> {
                 let is_kept = now.iter().any(|it| it.uid() == pod.uid());
                 assert!(is_kept, "{} was replaced", pod.name());
             }
+        }
+    }
+
+    fn check_that_traffic_and_copies_are_kept(&self) {
+        let now = lasting_objects(self.project);
+        for before in &self.lasting {
+            let is_kept = now.iter().any(|it| it.uid() == before.uid());
+            assert!(is_kept, "{} was deleted", before.name());
         }
     }
 
@@ -151,9 +176,12 @@ impl Takeover<'_> {
                     params["automatic"] == true
                         && params["from"]["name"] == format!("{stream}:{name}")
                 });
-                // Format version 1 does not notice that, and reports success.
-                let is_current = self.project.program == Path::new(ROLLOUTD);
-                let code = if is_followed && is_current { 5 } else { 0 };
+                // Since format version 2, a config records that an earlier undo turned it off.
+                let was_followed = self
+                    .config
+                    .annotation("rolloutd.dev/undone-images")
+                    .is_some();
+                let code = if is_followed || was_followed { 5 } else { 0 };
                 self.project.rolloutd(&words).exits(code);
                 let now = self.project.get(&format!("is/{stream}"));
                 let mut tags = now.list("/status/tags").iter();
@@ -162,6 +190,25 @@ impl Takeover<'_> {
                 assert_contains(&json!(history[1..]), &json!(tag.list("/items")));
             }
         }
+    }
+}
+
+fn lasting_objects(project: &Project) -> Vec<Value> {
+    let mut objects = project.list("services?labelSelector=rolloutd.dev/service=live");
+    objects.extend(project.list("configmaps?labelSelector=rolloutd.dev/copy-for"));
+    objects
+}
+
+/// The rollout has gone on with the steps that it began with, and with what its gates had counted.
+fn check_that_steps_are_kept(now: &Value, before: &Value) {
+    let [now, before] = [now, before].map(|it| it.record(PROGRESS)["steps"].take());
+    assert_eq!(now["steps"], before["steps"]);
+    assert!(now["position"].as_u64() >= before["position"].as_u64());
+    for (index, gate) in before.list("/gates/gates").iter().enumerate() {
+        let later = &now["gates"]["gates"][index];
+        assert_eq!(later["gate"], gate["gate"]);
+        let requests = |gate: &Value| gate["evidence"]["new"]["total"].as_u64();
+        assert!(requests(later) >= requests(gate));
     }
 }
 
@@ -192,6 +239,7 @@ fn last_complete(revisions: &[Value]) -> Value {
 fn settle(project: &Project, revision: &str) -> Value {
     let ended = wait_for(&format!("{revision} to end"), || {
         let_pods_go_on(project);
+        approve(project);
         project.find(&format!("rc/{revision}")).filter(has_ended)
     });
     let serving = last_complete(&project.list("rc"));
@@ -208,8 +256,18 @@ fn settle(project: &Project, revision: &str) -> Value {
     ended
 }
 
-/// Releases every pod that the simulated node holds, and has every running hook succeed.
+/// The command is refused if the status was behind, and the rollout has gone on since.
+fn approve(project: &Project) {
+    let status = &project.get("dc/web")["status"];
+    if status.text("/message").contains("waits for approval") {
+        project.rolloutd("promote web").outcome();
+    }
+}
+
+/// Releases every pod that the simulated node holds, has every running hook succeed, and answers
+/// for the Gateway.
 fn let_pods_go_on(project: &Project) {
+    project.accept_routes();
     let go_on = json!({HOLD: "", "simulated/exit": "0"});
     for pod in project.list("pods") {
         let is_held = pod.annotation(HOLD).is_some_and(|gate| !gate.is_empty());

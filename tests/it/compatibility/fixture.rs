@@ -23,16 +23,29 @@ pub struct Fixture {
     pub objects: Vec<Value>,
 }
 
+/// A fixture is captured and loaded in a namespace that is named after its file, such as
+/// `format-2-step-hook`. The name may not change, because it is part of a Secret's hash.
+pub fn namespace_of(file: &Path) -> String {
+    let folder = file.parent().and_then(Path::file_name).unwrap();
+    format!(
+        "{}-{}",
+        folder.display(),
+        file.file_stem().unwrap().display()
+    )
+}
+
 impl Fixture {
-    pub fn write(&self, file: &Path, namespace: &str) {
+    pub fn write(&self, file: &Path) {
+        let namespace = &namespace_of(file);
         let yaml = serde_saphyr::to_string(&self.edited(|json| json.replace(namespace, NAMESPACE)));
         let header = "# Captured by `make capture-format`. Do not edit it.\n";
         std::fs::write(file, header.to_owned() + &yaml.unwrap()).unwrap();
     }
 
-    /// Returns it as if it had just been captured in `namespace`. Every stored time moves by the
+    /// Returns it as if it had just been captured. Every stored time moves by the
     /// same amount, so a deadline is as far off as it was, however old the file is.
-    pub fn read(file: &Path, namespace: &str) -> Fixture {
+    pub fn read(file: &Path) -> Fixture {
+        let namespace = &namespace_of(file);
         let yaml = std::fs::read_to_string(file).unwrap();
         let fixture: Fixture = serde_saphyr::from_str(&yaml).unwrap();
         let age = Utc::now().trunc_subsecs(0) - fixture.captured_at.trunc_subsecs(0);

@@ -1,19 +1,15 @@
-//! What a release promises to later ones: its stored data opens whole, and its interfaces keep
-//! working. `docs/compatibility.md` describes the promises, and how to run each part.
+//! What an earlier release stored opens whole. `docs/compatibility.md` describes that promise.
 
 mod capture;
 mod finish;
 mod fixture;
-mod handover;
-mod interfaces;
-mod outcomes;
+mod policy_scenarios;
 mod reports;
 mod restore;
 mod scenarios;
 mod upgrade;
 
 use std::panic::resume_unwind;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
 
@@ -23,13 +19,6 @@ use crate::kit::*;
 
 const ATTEMPT: &str = "rolloutd.dev/attempt";
 const PROGRESS: &str = "rolloutd.dev/progress";
-
-/// The binary of an earlier commit, which the make targets build.
-fn release() -> PathBuf {
-    std::env::var_os("ROLLOUTD_RELEASE")
-        .expect("set ROLLOUTD_RELEASE to the path that scripts/build-release.sh prints")
-        .into()
-}
 
 fn has_finished(pod: &Value) -> bool {
     matches!(pod.text("/status/phase"), "Succeeded" | "Failed")

@@ -10,6 +10,8 @@ pub struct Restore<'a> {
     /// The captured uid and the new one of each object so far. The API server assigns uids, so
     /// owner references and annotations have to follow.
     uids: Vec<(String, String)>,
+    /// The same for resourceVersions, which a config's status has of what it tracks.
+    versions: Vec<(Value, Value)>,
 }
 
 impl<'a> Restore<'a> {
@@ -19,9 +21,13 @@ impl<'a> Restore<'a> {
             project,
             fixture,
             uids: vec![],
+            versions: vec![],
         };
         restore.create_all("ServiceAccount", "serviceaccounts");
         restore.create_all("RoleBinding", "rolebindings");
+        restore.create_all("RolloutPolicy", "rolloutpolicies");
+        restore.create_all("Secret", "secrets");
+        restore.create_config_maps(|it| !has_owner(it));
         restore.create_with_status("ImageStream", "is");
         restore.create_with_status("DeploymentConfig", "dc");
 
@@ -35,6 +41,9 @@ impl<'a> Restore<'a> {
             "rc",
             &["replicas", "availableReplicas"],
         );
+        restore.create_config_maps(has_owner);
+        restore.create_all("Service", "services");
+        restore.create_routes();
         restore.create_orphans_of("Job");
         restore.create_all("Job", "jobs");
         restore.await_adoption_by("Job");
@@ -76,7 +85,15 @@ impl<'a> Restore<'a> {
             // Its selector holds its captured uid, and so do the labels of its pods.
             object["spec"]["manualSelector"] = json!(true);
         }
+        if object["kind"] == "Service" {
+            // Another Service may have its address here.
+            let addresses = json!({"clusterIP": null, "clusterIPs": null});
+            json_patch::merge(&mut object["spec"], &addresses);
+        }
+        let captured_version = object["metadata"]["resourceVersion"].take();
         let created = self.project.post(collection, object);
+        let version = created["metadata"]["resourceVersion"].clone();
+        self.versions.push((captured_version, version));
         self.uids
             .push((captured.uid().to_owned(), created.uid().to_owned()));
         created
@@ -85,6 +102,39 @@ impl<'a> Restore<'a> {
     fn create_all(&mut self, kind: &'a str, collection: &str) {
         for captured in self.fixture.objects_of(kind) {
             self.create(collection, captured);
+        }
+    }
+
+    fn create_config_maps(&mut self, is_wanted: impl Fn(&Value) -> bool) {
+        for captured in self.fixture.objects_of("ConfigMap") {
+            if is_wanted(captured) {
+                self.create("configmaps", captured);
+            }
+        }
+    }
+
+    /// A route that its Gateway had yet to answer for is left unanswered.
+    fn create_routes(&mut self) {
+        for captured in self.fixture.objects_of("HTTPRoute") {
+            let created = self.create("httproutes", captured);
+            let answered = &captured["status"]["parents"][0]["conditions"][0];
+            if answered["observedGeneration"] == captured["metadata"]["generation"] {
+                testbed::accept_route(&self.project.api, &created).unwrap();
+            }
+        }
+    }
+
+    fn update_tracked_versions(&self, status: &mut Value) {
+        let Some(Value::Array(tracked)) = status.pointer_mut("/tracked/objects") else {
+            return;
+        };
+        for object in tracked {
+            let version = &mut object["resourceVersion"];
+            let found = self
+                .versions
+                .iter()
+                .find(|(captured, _)| captured == version);
+            *version = found.expect("the daemon had seen each object").1.clone();
         }
     }
 
@@ -98,6 +148,7 @@ impl<'a> Restore<'a> {
                 let behind = generation(captured) - observed;
                 status["observedGeneration"] = json!(generation(&created) - behind);
             }
+            self.update_tracked_versions(&mut status);
             let path = format!("{collection}/{}/status", captured.name());
             let stored = self.project.patch(&path, json!({ "status": status }));
             // A CRD silently drops the fields that its schema does not have.
@@ -183,6 +234,10 @@ impl<'a> Restore<'a> {
             });
         }
     }
+}
+
+fn has_owner(object: &Value) -> bool {
+    !object.list("/metadata/ownerReferences").is_empty()
 }
 
 fn controller_kind(pod: &Value) -> Option<&str> {

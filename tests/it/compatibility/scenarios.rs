@@ -1,12 +1,13 @@
 //! The states in which an upgrade can find a config, and how to bring the config `web` into each.
 
 use serde::{Deserialize, Serialize};
+use testbed::Prometheus;
 
-use super::{ATTEMPT, PROGRESS, has_finished};
+use super::{ATTEMPT, PROGRESS, has_finished, policy_scenarios};
 use crate::kit::*;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Executor {
+enum Executor {
     Pod,
     Controller,
 }
@@ -25,26 +26,34 @@ pub struct Expected {
     pub phase: String,
     /// The hook pods that have yet to be created, in order of name and without a random suffix.
     pub hooks_to_run: Vec<String>,
+    /// The step at which the rollout stays until someone promotes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits_at_step: Option<u64>,
+    /// A line that `rolloutd logs` prints, although its pod is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_log: Option<String>,
 }
 
-fn completes(hooks_to_run: &[&str]) -> Expected {
+pub fn completes(hooks_to_run: &[&str]) -> Expected {
     Expected {
         phase: "Complete".to_owned(),
         hooks_to_run: hooks_to_run.iter().map(|&name| name.to_owned()).collect(),
+        waits_at_step: None,
+        kept_log: None,
     }
 }
 
-fn fails() -> Expected {
+pub fn fails() -> Expected {
     Expected {
         phase: "Failed".to_owned(),
-        hooks_to_run: vec![],
+        ..completes(&[])
     }
 }
 
-type Steps = fn(&mut Scene) -> Expected;
+pub type Steps = fn(&mut Scene) -> Expected;
 
 pub struct Scenario {
-    pub executor: Executor,
+    executor: Executor,
     strategy: Strategy,
     steps: Steps,
 }
@@ -72,6 +81,8 @@ pub fn all() -> Vec<(String, Scenario)> {
         ("change-held-back",  change_held_back,  &[Rolling],           &[Pod]),
         ("image-trigger",     image_trigger,     &[Rolling],           &[Pod]),
         ("undone",            undone,            &[Rolling],           &[Controller]),
+        ("crashed",           crashed,           &[Rolling],           &[Pod]),
+        ("no-replicas",       no_replicas,       &[Rolling],           &[Controller]),
     ];
     let mut scenarios = vec![];
     for &(state, steps, strategies, executors) in table {
@@ -86,6 +97,14 @@ pub fn all() -> Vec<(String, Scenario)> {
                 scenarios.push((name, scenario));
             }
         }
+    }
+    for (name, steps) in policy_scenarios::ALL {
+        let scenario = Scenario {
+            executor: Controller,
+            strategy: Rolling,
+            steps,
+        };
+        scenarios.push((name.to_owned(), scenario));
     }
     scenarios
 }
@@ -104,15 +123,15 @@ impl Scenario {
     }
 }
 
-struct Scene<'a> {
-    project: &'a Project,
+pub struct Scene<'a> {
+    pub project: &'a Project,
     scenario: &'a Scenario,
     daemon: Option<Daemon>,
 }
 
 impl Scene<'_> {
     /// Two replicas, which a rolling update replaces one at a time.
-    fn web(&self, hooks: Value) -> Config {
+    pub fn web(&self, hooks: Value) -> Config {
         let executor = format!("{:?}", self.scenario.executor);
         let web = config("web")
             .replicas(2)
@@ -136,12 +155,12 @@ impl Scene<'_> {
     }
 
     /// The daemon and the deployer each have their part to record.
-    fn await_hook(&self, pod: &str) {
+    pub fn await_hook(&self, pod: &str) {
         self.project.await_running(pod);
         self.project.await_phase("web-2", "Running");
     }
 
-    fn await_pods(&self, revision: &str, existing: u64, ready: u64) {
+    pub fn await_pods(&self, revision: &str, existing: u64, ready: u64) {
         let count = |rc: &Value, field: &str| rc["status"][field].as_u64().unwrap_or(0);
         let what = format!("to have {ready} of {existing} pods ready");
         self.project
@@ -150,30 +169,37 @@ impl Scene<'_> {
             });
     }
 
-    fn await_only_pods(&self, revision: &str, count: usize) {
+    pub fn await_only_pods(&self, revision: &str, count: usize) {
         self.project.await_size(revision, count as u64);
         wait_until("the other pods to go", || {
             self.project.list("pods?labelSelector=app=web").len() == count
         });
     }
 
-    fn run(&self, words: &str) {
+    pub fn run(&self, words: &str) {
         self.project.rolloutd(words).succeeds();
     }
 
-    fn stop_daemon(&mut self) {
+    pub fn stop_daemon(&mut self) {
         if let Some(daemon) = self.daemon.take() {
             daemon.stop();
         }
     }
+
+    pub fn restart_daemon_with_prometheus(&mut self) -> Prometheus {
+        self.stop_daemon();
+        let prometheus = self.project.start_prometheus();
+        self.daemon = Some(self.project.start_daemon_asking(&prometheus));
+        prometheus
+    }
 }
 
-fn quick() -> Value {
+pub fn quick() -> Value {
     hook("Abort", &["true"])
 }
 
 /// A hook that runs until the test ends it.
-fn slow() -> Value {
+pub fn slow() -> Value {
     hook("Abort", &["hold"])
 }
 
@@ -407,5 +433,27 @@ fn undone(scene: &mut Scene) -> Expected {
     scene.run("undo web");
     scene.project.completes("web-3");
     scene.await_only_pods("web-3", 2);
+    completes(&[])
+}
+
+/// The new pod has crashed and is gone, and the end of its log has been kept.
+fn crashed(scene: &mut Scene) -> Expected {
+    scene.deploy_first();
+    let second = scene.web(json!({"timeoutSeconds": 10})).image("exit-42");
+    scene.project.apply(&second);
+    scene.project.fails("web-2");
+    scene.await_only_pods("web-1", 2);
+    Expected {
+        kept_log: Some("simulating localhost/app:exit-42".to_owned()),
+        ..fails()
+    }
+}
+
+/// Its manifest has no `replicas`, so it has the size that the release gave such a config.
+fn no_replicas(scene: &mut Scene) -> Expected {
+    let web = scene.web(json!({})).spec(json!({"replicas": null}));
+    scene.project.deploy(&web);
+    scene.project.apply(&web.image("2"));
+    scene.project.completes("web-2");
     completes(&[])
 }

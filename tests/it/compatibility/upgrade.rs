@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::finish::Takeover;
-use super::fixture::Fixture;
+use super::fixture::{self, Fixture};
 use super::for_each_case;
 use super::reports::Reports;
 use super::restore::Restore;
@@ -31,8 +31,8 @@ fn fixtures() -> Vec<(String, PathBuf)> {
 #[test]
 fn every_stored_format_opens_whole_and_its_rollouts_finish() {
     for_each_case(fixtures(), |_, file| {
-        let project = Project::without_daemon();
-        let fixture = Fixture::read(&file, &project.namespace);
+        let project = Project::named(&fixture::namespace_of(&file), Site::shared);
+        let fixture = Fixture::read(&file);
         let restore = Restore::all_but_the_deployer(&project, &fixture);
         assert_eq!(Reports::of(&project), fixture.reports);
 

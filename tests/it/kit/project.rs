@@ -26,6 +26,11 @@ pub struct Project {
     _turn: Box<dyn Any>,
 }
 
+fn next_namespace() -> String {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
 impl Project {
     /// On the shared cluster, with its daemon running.
     pub fn new() -> Project {
@@ -49,12 +54,16 @@ impl Project {
 
     pub fn alone_on(site: impl FnOnce() -> Arc<Site>) -> Project {
         let turn = Box::new(MACHINE.write().unwrap_or_else(PoisonError::into_inner));
-        Project::create(site(), turn)
+        Project::create(&next_namespace(), site(), turn)
     }
 
     pub fn on(site: impl FnOnce() -> Arc<Site>) -> Project {
+        Project::named(&next_namespace(), site)
+    }
+
+    pub fn named(namespace: &str, site: impl FnOnce() -> Arc<Site>) -> Project {
         let turn = Project::turn();
-        Project::create(site(), turn)
+        Project::create(namespace, site(), turn)
     }
 
     /// For a test that has no project, and is heavy enough to disturb one that measures time.
@@ -64,12 +73,10 @@ impl Project {
 
     /// Another namespace on the same cluster.
     pub fn neighbour(&self) -> Project {
-        Project::create(self.site.clone(), Box::new(()))
+        Project::create(&next_namespace(), self.site.clone(), Box::new(()))
     }
 
-    fn create(site: Arc<Site>, turn: Box<dyn Any>) -> Project {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        let namespace = format!("test-{}", COUNT.fetch_add(1, Ordering::Relaxed));
+    fn create(namespace: &str, site: Arc<Site>, turn: Box<dyn Any>) -> Project {
         site.api
             .post(
                 "/api/v1/namespaces",
@@ -77,7 +84,7 @@ impl Project {
             )
             .unwrap();
         let project = Project {
-            namespace,
+            namespace: namespace.to_owned(),
             api: site.api.clone(),
             program: ROLLOUTD.into(),
             daemon: None,
