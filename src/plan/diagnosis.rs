@@ -134,6 +134,12 @@ pub fn blame(pod: &Pod, now: Time) -> Option<Diagnosis> {
     faulty_container(pod, now).map(|(_, found)| found)
 }
 
+/// Whether one of its containers has crashed or cannot be started, as opposed to being slow.
+pub fn cannot_run(pod: &Pod) -> bool {
+    let mut containers = pod.containers().iter();
+    containers.any(|container| fault_of_container(pod, container).is_some())
+}
+
 /// The first faulty container in the pod's spec is the cause. Container statuses are sorted by
 /// name, and finish times are rounded to the second, so neither gives the order of failures.
 fn faulty_container(pod: &Pod, now: Time) -> Option<(&Container, Diagnosis)> {

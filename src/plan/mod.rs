@@ -21,6 +21,7 @@ pub mod strategy;
 pub mod stream;
 pub mod tracking;
 pub mod traffic;
+mod waiting;
 
 pub use action::*;
 use chrono::TimeDelta;

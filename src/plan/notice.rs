@@ -69,7 +69,10 @@ pub enum EventReason {
     StepStarted,
     StepsSkipped,
     AwaitingApproval,
+    AwaitingScaleUp,
     Promoted,
+    PauseProlonged,
+    PauseTimedOut,
     AnalysisPassed,
     AnalysisTimedOut,
     GateHasNoData,
@@ -103,6 +106,7 @@ impl EventReason {
                 | RolloutFailed
                 | RolloutStalled
                 | DeployerReplaced
+                | PauseTimedOut
                 | AnalysisTimedOut
                 | GateHasNoData
                 | TrafficBypassed

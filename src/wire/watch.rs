@@ -1,6 +1,6 @@
 //! The sets of objects that a process can list and watch.
 
-use crate::api::{FollowerKind, Spec, StrategyKind};
+use crate::api::{FollowerKind, Spec};
 use crate::plan::{Kind, Object, Role};
 
 #[derive(
@@ -97,16 +97,12 @@ impl Watch {
         }
     }
 
-    /// What a deployer has to watch in order to run the strategy in `spec`. A rolling update
-    /// without hooks needs only the revisions, whose statuses count their pods.
+    /// What a deployer has to watch in order to run the strategy in `spec`.
     pub fn for_deployer(spec: Option<&Spec>) -> Vec<Watch> {
-        let mut watches = vec![Watch::Revisions];
+        let mut watches = vec![Watch::Revisions, Watch::AppPods];
         let Some(Spec { strategy, .. }) = spec else {
             return watches;
         };
-        if strategy.kind == StrategyKind::Recreate {
-            watches.push(Watch::AppPods);
-        }
         let execs: Vec<_> = strategy
             .hooks()
             .filter_map(|(_, hook)| hook.exec_new_pod.as_ref())

@@ -75,7 +75,7 @@ pub struct Evidence {
     pub old: Tally,
     /// For each of several ratios, the evidence that the new revision is so many times as bad.
     pub harm: [Real; 5],
-    /// It starts again at each analysis.
+    /// It starts again at each analysis and each timed pause.
     pub safety: Safety,
 }
 
@@ -84,6 +84,8 @@ pub struct Evidence {
 #[serde(rename_all = "camelCase", default)]
 pub struct Safety {
     pub periods: u32,
+    pub new: Tally,
+    pub old: Tally,
     /// For each of several stakes, the logarithm of the evidence.
     pub logs: [Real; 4],
     pub is_shown: bool,

@@ -1,6 +1,6 @@
 //! What is recorded about a policy's steps: on a revision, and on the objects that carry traffic.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,16 +27,30 @@ pub struct StepsRun {
     /// If `promote --full` skipped steps, the index of the first of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped_from: Option<usize>,
+    /// The indexes of the steps that were skipped because the application was down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skipped_in_outage: BTreeSet<usize>,
     /// For each new pod that has been available, how often it had restarted by then. The key is the
     /// random end of the pod's name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restarts_before: BTreeMap<String, u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gates: Option<Box<GatesRun>>,
-    /// Present if the current step is an analysis that has run out of time, and has become a pause
-    /// for approval.
+    /// Present if the current step is a timed pause that has had its time, and lasts until nothing
+    /// speaks against the new revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prolonged_at: Option<Time>,
+    /// Present if the current step is an analysis or a prolonged pause that has run out of time,
+    /// and has become a pause for approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timed_out_at: Option<Time>,
+    /// Present from when `replicas` became 0 until the serving revision runs again. No step is
+    /// taken meanwhile, and that time does not count towards a pause or an analysis.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_at: Option<Time>,
+    /// Present while the new revision has weight, and none of its pods is ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub down_since: Option<Time>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }

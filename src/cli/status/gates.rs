@@ -54,7 +54,8 @@ fn notes(gate: &GateReport, report: &StepsReport) -> Vec<String> {
     let way_to =
         |nearness: f64, verdict| format!("{}% of the way to {verdict}", (nearness * 100.).floor());
     // Outside an analysis a gate has nothing to pass, and only watches for harm.
-    let is_awaited = report.awaits == Some(Awaited::Gates) || report.analysis_timed_out;
+    let is_analysing = report.awaits == Some(Awaited::Gates) && report.objection.is_none();
+    let is_awaited = is_analysing || report.analysis_timed_out;
     let mut notes = vec![];
     match gate.verdict {
         Verdict::Failed => return vec!["failed".to_owned()],

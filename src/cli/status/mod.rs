@@ -193,6 +193,11 @@ fn in_words(session: &Session, advice: Advice) -> String {
             let promote = session.command("promote");
             return format!("To go on run: {promote} --revision {revision} --step {step}");
         }
+        Advice::PromoteFully => ("To release it without its steps", "promote --full"),
+        Advice::RevertOrFix => {
+            return "The manifest still asks for the release that failed, so revert it or fix it, and apply it"
+                .to_owned();
+        }
         Advice::MakeRoom => {
             return "An undo would not get its pods either, so mend the cause or lower replicas"
                 .to_owned();

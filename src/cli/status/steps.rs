@@ -14,7 +14,10 @@ pub fn lines(report: &StepsReport, is_final: bool) -> Vec<(usize, String)> {
         let ending = match (step.state, report.awaits) {
             (StepState::Waiting, _) if !is_final => continue,
             (StepState::Waiting, _) => "not begun".to_owned(),
-            (StepState::Current, Some(awaited)) => format!("waiting for {awaited}"),
+            (StepState::Current, Some(awaited)) => match &report.objection {
+                Some(objection) => format!("waiting for {awaited}, as {objection}"),
+                None => format!("waiting for {awaited}"),
+            },
             (state, _) => state.to_string(),
         };
         lines.push((
@@ -34,7 +37,7 @@ pub fn rows(report: &StepsReport) -> Vec<(String, String)> {
             StepState::Done => draw("✔").green(),
             StepState::Current => draw("▶").cyan(),
             StepState::Waiting => draw("·").dim(),
-            StepState::Skipped => draw("-").dim(),
+            StepState::Skipped | StepState::NotRun => draw("-").dim(),
             StepState::Stopped => draw("✘").red(),
         };
         rows.push((format!("step {number}"), drawn.to_string()));
@@ -50,5 +53,6 @@ pub fn rows(report: &StepsReport) -> Vec<(String, String)> {
         };
         rows.push(("awaits".to_owned(), format!("{awaited}{left}")));
     }
+    rows.extend(report.objection.clone().map(|why| (String::new(), why)));
     rows
 }

@@ -9,6 +9,7 @@ use crate::api::{Cause, ConfigState, Phase, Reason, Status, Time, keys, names};
 use crate::plan::request::Hooks;
 use crate::plan::{
     Action, Config, Creation, EventReason, Notice, Plan, Read, Revision, RolloutState, total,
+    waiting,
 };
 
 impl Reconcile<'_> {
@@ -189,13 +190,20 @@ impl Reconcile<'_> {
         };
         let (place, weight) = (run.place(), run.weight);
         let note = match run.current() {
+            Some(_) if run.stopped_at.is_some() && self.spec.replicas == 0 => {
+                return Some(format!("{place} waits for a scale-up from 0 replicas"));
+            }
+            Some(_) if run.stopped_at.is_some() => {
+                return Some(format!("{place} waits for the serving revision to start"));
+            }
             Some(_) if run.listed().nth(run.position).is_none() => "its steps are done".to_owned(),
             Some(step) if step.weight().is_some() => format!("{place}: {step}"),
             Some(step) => format!("{place}: {step}, with weight {weight}%"),
             None if latest.is_routed() => "the old revision is draining".to_owned(),
             None => return None,
         };
-        Some(match run.lack_of_data() {
+        let lack = waiting::for_evidence(latest).or_else(|| run.lack_of_data());
+        Some(match lack {
             Some(lack) => format!("{note}; {lack}"),
             None => note,
         })

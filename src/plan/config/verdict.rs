@@ -7,7 +7,7 @@ use super::conditions::{self, ConditionUpdate};
 use super::{NextRevision, Reconcile};
 use crate::api::ConditionKind::{ImageTriggers, Progressing, Ready, Reconciling, Stalled};
 use crate::api::{ConditionStatus, ConfigState, Reason, Status, Time};
-use crate::plan::{Revision, RolloutState, SECOND, after};
+use crate::plan::{Revision, RolloutState, SECOND, after, waiting};
 use crate::text;
 
 /// How long a hold that often ends by itself lasts before tools are told to stop waiting. Helm, for
@@ -105,6 +105,12 @@ impl Reconcile<'_> {
                     format!("the rollout of {name} is paused"),
                 )
             },
+            RolloutState::InProgress if self.spec.replicas == 0 && latest.awaits_scale_up() => {
+                Verdict::new(
+                    ConfigState::Paused,
+                    waiting::for_scale_up(self.seen, latest),
+                )
+            }
             RolloutState::InProgress if latest.awaits_approval() => self.of_approval(latest),
             RolloutState::InProgress => Verdict {
                 note: self.note_on(latest),
@@ -136,11 +142,16 @@ impl Reconcile<'_> {
 
     fn of_approval(&self, latest: &Revision) -> Verdict {
         let trouble = latest.attempt.trouble.as_ref().map(ToString::to_string);
-        let trouble = trouble.or_else(|| latest.steps()?.lack_of_data());
+        let trouble = trouble
+            .or_else(|| waiting::for_evidence(latest))
+            .or_else(|| latest.steps()?.lack_of_data());
         Verdict {
             note: trouble.map(|it| format!(": {it}")).unwrap_or_default(),
             is_worth_waiting: true,
-            ..Verdict::new(ConfigState::Paused, latest.approval_message())
+            ..Verdict::new(
+                ConfigState::Paused,
+                waiting::for_approval(self.seen, latest),
+            )
         }
     }
 

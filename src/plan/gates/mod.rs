@@ -5,6 +5,7 @@
 //! leads, each period is counted once.
 
 mod judge;
+mod objection;
 pub mod sequential;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod words;
 
 use chrono::{SubsecRound, TimeDelta};
 pub use judge::{CheckResult, Verdict, failure};
+pub use objection::Objection;
 pub use trial::try_gates;
 
 use super::{
@@ -62,7 +64,7 @@ impl GatesRun {
         }
     }
 
-    /// An analysis is passed only on what is seen during it. Evidence of harm is kept.
+    /// An analysis or a timed pause ends only on what is seen during it. Evidence of harm is kept.
     pub fn begin_analysis(&mut self) {
         for run in &mut self.gates {
             run.evidence.safety = Safety::default();
@@ -102,6 +104,7 @@ impl<'a> Check<'a> {
         let steps = revision.steps().filter(|steps| steps.current().is_some())?;
         let gates = steps.gates.as_deref()?;
         let is_watched = revision.state() == RolloutState::InProgress
+            && revision.desired != Some(0)
             && gates.counting_at(steps.weight).next().is_some();
         is_watched.then_some(Check {
             seen,
@@ -227,10 +230,7 @@ impl<'a> Check<'a> {
 
     fn note_lack_of_pods(&self, run: &mut GateRun, side: Side, now: Time) {
         let warm_up = self.gates.warm_up;
-        let cause = match self.revision.desired {
-            Some(0) => "the config has 0 replicas".to_owned(),
-            _ => format!("no pod of the {side} revision has been ready for {warm_up}"),
-        };
+        let cause = format!("no pod of the {side} revision has been ready for {warm_up}");
         // It is no cause for a warning while the pods are starting or warming up.
         let is_expected = self
             .steps

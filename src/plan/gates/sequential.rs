@@ -85,6 +85,8 @@ impl Evidence {
 impl Safety {
     fn add(&mut self, new: Tally, old: Tally, margin: f64) {
         self.periods = self.periods.saturating_add(1);
+        self.new = self.new.plus(new);
+        self.old = self.old.plus(old);
         for (log, stake) in self.logs.iter_mut().zip(STAKES) {
             *log = storable(log.0 + safety_gain(new, old, stake, margin));
         }

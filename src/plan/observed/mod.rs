@@ -174,6 +174,12 @@ impl Observed {
         self.pods_of(of).filter(|pod| pod.role == Role::App)
     }
 
+    /// The pods that a revision counts: those that have not ended, and are not being deleted.
+    pub fn live_pods<'a>(&'a self, of: &'a Revision) -> impl Iterator<Item = &'a Pod> {
+        self.app_pods(of)
+            .filter(|pod| pod.deletion_deadline.is_none() && !pod.is_terminal())
+    }
+
     /// The deployer and hook pods of one revision, from any attempt.
     pub fn rollout_pods<'a>(&'a self, of: &'a Revision) -> impl Iterator<Item = &'a Pod> {
         self.pods_of(of).filter(|pod| pod.role != Role::App)

@@ -225,24 +225,21 @@ impl Revision {
         has_weight && self.replicas > 0 && self.counts.current && self.available() == 0
     }
 
-    /// Says where it waits for approval.
-    pub fn approval_message(&self) -> String {
-        let place = |run: &StepsRun| format!(" at {}, with weight {}%", run.place(), run.weight);
-        let place = self.steps().map(place).unwrap_or_default();
-        let trouble = match self.steps() {
-            _ if self.is_down() => ", but has no available pod",
-            Some(run) if run.timed_out_at.is_some() => ", as its analysis has timed out",
-            _ => "",
-        };
-        format!("{} waits for approval{place}{trouble}", self.id.name)
-    }
-
     /// Whether it is at a manual pause, and no one has approved that.
     pub fn awaits_approval(&self) -> bool {
         let is_unapproved = |run: &StepsRun| {
             run.awaits_approval() && !self.promoted().is_some_and(|it| it.covers(run.number()))
         };
         self.state() == RolloutState::InProgress && self.steps().is_some_and(is_unapproved)
+    }
+
+    /// Whether its steps have stopped because the config has 0 replicas.
+    pub fn awaits_scale_up(&self) -> bool {
+        let has_stopped = self.steps().is_some_and(|run| run.stopped_at.is_some());
+        self.state() == RolloutState::InProgress
+            && has_stopped
+            && self.desired == Some(0)
+            && self.promoted() != Some(Passes::AllSteps)
     }
 
     pub fn trigger_image(&self, container: &str) -> Option<&TriggerImage> {

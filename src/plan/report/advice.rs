@@ -14,6 +14,8 @@ pub enum Advice {
         revision: u64,
         step: usize,
     },
+    /// At 0 replicas, that releases the revision without any pod having run it.
+    PromoteFully,
     /// An undo would need room for more pods, and would fail too.
     MakeRoom,
     Retry(Hooks),
@@ -27,6 +29,8 @@ pub enum Advice {
     LatestOnceHookIsMended,
     LatestOnceStrategyIsMended,
     MendTemplate,
+    /// A gate has failed, and the manifest still asks for what it refused.
+    RevertOrFix,
     /// The revision tracks ConfigMaps or Secrets.
     MendTemplateOrContent,
     Undo,
@@ -124,9 +128,8 @@ impl Reporter<'_> {
                 };
                 [mend].into_iter().chain(undo).collect()
             }
-            Some(
-                NoProgress | GateFailed | DeployerNotCreated | DeployerNotStarted | DeployerFailed,
-            ) => {
+            Some(GateFailed) => vec![Advice::RevertOrFix, Advice::RetryOnceMended(hooks)],
+            Some(NoProgress | DeployerNotCreated | DeployerNotStarted | DeployerFailed) => {
                 vec![Advice::RetryOnceMended(hooks)]
             }
             Some(Complete | Cancelled | Superseded | DeployerLost) | None => {

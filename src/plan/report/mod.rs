@@ -17,7 +17,7 @@ pub use versions::{ReadVersion, has_daemon_seen};
 
 use super::gates::Check;
 use super::request::{Rejected, Request};
-use super::{Action, Change, Effect, Observed, Revision, RolloutState};
+use super::{Action, Change, Effect, Observed, Revision, RolloutState, waiting};
 use crate::api::{ConditionKind, ConfigState, Phase, Reason, StepsRun, Time};
 use crate::text;
 
@@ -188,9 +188,18 @@ impl Reporter<'_> {
             RolloutState::InProgress if self.request.spec.paused => {
                 self.held_back(&format!("the rollout of {name} is paused"), None)
             }
+            RolloutState::InProgress
+                if self.request.spec.replicas == 0 && revision.awaits_scale_up() =>
+            {
+                let message = waiting::for_scale_up(self.seen, revision);
+                self.held_back(&message, Some(Advice::PromoteFully))
+            }
             RolloutState::InProgress if revision.awaits_approval() => Report {
                 advice: self.advice_for_approval(revision),
-                ..self.report(Standing::HeldBack, &revision.approval_message())
+                ..self.report(
+                    Standing::HeldBack,
+                    &waiting::for_approval(self.seen, revision),
+                )
             },
             RolloutState::InProgress => {
                 let activity = match revision.phase {
@@ -276,7 +285,11 @@ impl Reporter<'_> {
             && revision.phase == Phase::Running
         {
             let is_at_approval = revision.steps().is_some_and(|run| run.awaits_approval());
-            return is_at_approval && !revision.awaits_approval() && !revision.paused;
+            let is_stopped = revision.steps().is_some_and(|run| run.stopped_at.is_some());
+            return is_at_approval
+                && !revision.awaits_approval()
+                && !revision.paused
+                && !is_stopped;
         }
         // While the API server refuses the deployer pod, creating it is always the next step.
         if revision.phase == Phase::New && revision.attempt.trouble.is_some() {

@@ -129,6 +129,7 @@ fn times_out_at(revision: &Revision) -> Option<Time> {
     let step = revision.steps().and_then(StepsRun::current);
     if revision.paused
         || step.is_some_and(Step::is_hold)
+        || revision.steps().is_some_and(|run| run.stopped_at.is_some())
         || revision.progress.hooks.running().is_some()
     {
         return None;

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::GateReport;
 use crate::api::{Phase, Step, StepsRun, Time, Weight};
-use crate::plan::{Revision, after};
+use crate::plan::strategy::MAX_PROLONGATION;
+use crate::plan::{Revision, after, waiting};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,8 +16,10 @@ pub struct StepsReport {
     /// The percentage of the traffic that is meant for the new revision, or was at the end.
     pub weight: Weight,
     pub awaits: Option<Awaited>,
-    /// When a timed pause ends, or an analysis times out.
+    /// When a timed pause has had its time, or when the wait for the gates times out.
     pub until: Option<Time>,
+    /// Why a timed pause lasts longer than its duration.
+    pub objection: Option<String>,
     pub steps: Vec<StepReport>,
     pub gates: Vec<GateReport>,
     /// Whether the current step is an analysis that has become a pause for approval.
@@ -41,6 +44,10 @@ pub enum StepState {
     Skipped,
     /// The rollout failed or was cancelled in this step.
     Stopped,
+    /// It did so in an earlier step.
+    #[serde(rename = "notRun")]
+    #[strum(to_string = "not run")]
+    NotRun,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -60,6 +67,8 @@ pub enum Awaited {
     Hook,
     #[strum(to_string = "the old revision to drain")]
     Drain,
+    #[strum(to_string = "a scale-up")]
+    Replicas,
 }
 
 impl StepsReport {
@@ -79,17 +88,12 @@ impl StepsReport {
             step: run.number(),
             weight: run.weight,
             awaits: awaited(revision, run).filter(|_| is_running),
-            until: match run.current() {
-                Some(Step::Wait(span)) if is_running => Some(after(run.entered_at, span.delta())),
-                Some(Step::Analysis(analysis)) if is_running && !run.awaits_approval() => {
-                    Some(after(run.entered_at, analysis.timeout.delta()))
-                }
-                _ => None,
-            },
+            until: until(run).filter(|_| is_running),
+            objection: waiting::for_evidence(revision).filter(|_| is_running),
             steps: run.listed().enumerate().map(report).collect(),
             gates: GateReport::of_all(run),
             blind_gates: run.blind_gates().map(str::to_owned).collect(),
-            analysis_timed_out: run.timed_out_at.is_some(),
+            analysis_timed_out: run.timed_out_at.is_some() && run.prolonged_at.is_none(),
         })
     }
 
@@ -99,15 +103,28 @@ impl StepsReport {
     }
 }
 
+fn until(run: &StepsRun) -> Option<Time> {
+    if run.awaits_approval() || run.stopped_at.is_some() {
+        return None;
+    }
+    match (run.current()?, run.prolonged_at) {
+        (Step::Wait(_), Some(at)) => Some(after(at, MAX_PROLONGATION.delta())),
+        (Step::Wait(duration), None) => Some(after(run.entered_at, duration.delta())),
+        (Step::Analysis(analysis), _) => Some(after(run.entered_at, analysis.timeout.delta())),
+        _ => None,
+    }
+}
+
 fn state(run: &StepsRun, position: usize, phase: Phase) -> StepState {
     let skipped = run.skipped_from.unwrap_or(usize::MAX)..run.steps.len();
-    if skipped.contains(&position) {
+    if skipped.contains(&position) || run.skipped_in_outage.contains(&position) {
         return StepState::Skipped;
     }
     match position.cmp(&run.position) {
         std::cmp::Ordering::Less => StepState::Done,
         std::cmp::Ordering::Equal if phase == Phase::Failed => StepState::Stopped,
         std::cmp::Ordering::Equal => StepState::Current,
+        std::cmp::Ordering::Greater if phase == Phase::Failed => StepState::NotRun,
         std::cmp::Ordering::Greater => StepState::Waiting,
     }
 }
@@ -118,11 +135,15 @@ fn awaited(revision: &Revision, run: &StepsRun) -> Option<Awaited> {
     }
     let has_pods = revision.counts.current && revision.available() == revision.replicas;
     Some(match run.current() {
+        _ if revision.awaits_scale_up() => Awaited::Replicas,
+        _ if run.stopped_at.is_some() => Awaited::Pods,
+        _ if run.timed_out_at.is_some() => Awaited::Approval,
         Some(Step::SetWeight { .. }) if revision.is_routed() && has_pods => Awaited::Routing,
         Some(Step::SetWeight { .. }) => Awaited::Pods,
-        Some(Step::Wait(_)) => Awaited::Time,
-        Some(Step::Analysis(_)) if !run.awaits_approval() => Awaited::Gates,
-        Some(Step::Approval | Step::Analysis(_)) => Awaited::Approval,
+        Some(Step::Wait(_)) if run.prolonged_at.is_none() => Awaited::Time,
+        Some(Step::Wait(_)) if revision.is_down() => Awaited::Pods,
+        Some(Step::Wait(_) | Step::Analysis(_)) => Awaited::Gates,
+        Some(Step::Approval) => Awaited::Approval,
         Some(Step::Hook(_)) => Awaited::Hook,
         None if revision.is_routed() => Awaited::Drain,
         None => return None,

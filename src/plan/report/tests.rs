@@ -198,6 +198,7 @@ fn the_advice_follows_from_how_the_rollout_ended() {
     for (outcome, is_config_at_fault, expected) in [
         ("no_progress", true, vec![ReadLogs, MendTemplate, Undo]),
         ("no_progress", false, vec![ReadLogs, retry]),
+        ("gate_failed", false, vec![ReadLogs, RevertOrFix, retry]),
         (
             "hook_failed",
             false,

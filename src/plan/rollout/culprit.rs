@@ -24,7 +24,9 @@ impl Rollout<'_> {
         match outcome {
             Outcome::NoProgress => self.log_of_application().is_some(),
             // What Prometheus has measured may have its cause in the policy, or in a bad node.
-            Outcome::GateFailed => strategy::crashing_pod(self.seen, self.revision).is_some(),
+            Outcome::GateFailed => {
+                strategy::crashing_pod(self.seen, self.revision, self.now).is_some()
+            }
             Outcome::HookFailed => {
                 let last = self.revision.progress.hooks.iter().last();
                 last.and_then(|(_, run)| run.outcome.as_ref())
@@ -42,8 +44,9 @@ impl Rollout<'_> {
         let hooks = &self.revision.progress.hooks;
         match outcome {
             Outcome::NoProgress => self.log_of_application(),
-            Outcome::GateFailed => match strategy::crashing_pod(self.seen, self.revision) {
-                Some((pod, _)) => diagnosis::of_restarts(pod).map(|(_, log)| log),
+            Outcome::GateFailed => match strategy::crashing_pod(self.seen, self.revision, self.now)
+            {
+                Some(pod) => diagnosis::of_restarts(pod).map(|(_, log)| log),
                 None => self.log_of_ready_pod(),
             },
             Outcome::HookFailed => self.log_of_hook(hooks.iter().last()?.0),

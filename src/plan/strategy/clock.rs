@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use chrono::SubsecRound;
+
 use super::{Exit, Flow, Next, StrategyRun};
 use crate::api::{HighWater, Progress, Time, UnknownFields};
 use crate::plan::{Action, Change, Plan, Read, Revision, SECOND, after, total};
@@ -56,16 +58,22 @@ impl StrategyRun<'_> {
 
     /// The progress record once the new revision has `size` replicas.
     ///
-    /// The clock restarts only if the rollout is further than it has ever been. So a pod that
-    /// flaps between ready and unready cannot keep a rollout alive.
+    /// The clock restarts only if the rollout is further than it has ever been, or is making up for
+    /// pods that were taken from it. So a pod that flaps between ready and unready cannot keep a
+    /// rollout alive.
     pub(super) fn progress(&self, size: u32) -> Progress {
         let stored = &self.new.progress;
         let available = self.new.available();
         let old = total(self.older().map(|revision| self.what_is_left_of(revision)));
+        let is_replacing = self.is_replacing_lost_pods();
         let best = match &stored.best {
             Some(best) => HighWater {
                 size: best.size.max(size),
-                available: best.available.max(available),
+                available: if is_replacing {
+                    available
+                } else {
+                    best.available.max(available)
+                },
                 old: best.old.min(old),
                 unknown: best.unknown.clone(),
             },
@@ -84,7 +92,7 @@ impl StrategyRun<'_> {
                 || (size > before.size && available >= self.new.replicas)
         });
         Progress {
-            at: if is_further {
+            at: if is_further || is_replacing {
                 Some(self.now)
             } else {
                 stored.at.or(Some(self.now))
@@ -93,6 +101,27 @@ impl StrategyRun<'_> {
             cursor: Some(self.cursor_while_scaling()),
             ..stored.clone()
         }
+    }
+
+    /// Whether a pod that was available has been evicted or preempted since the last progress.
+    ///
+    /// That pod may be gone before anyone sees why, so this goes by its replacement: a pod that is
+    /// newer than the last progress. Either it is starting while the revision has fewer available
+    /// pods than before, or it has just become ready. Both restart the clock, after which the pod
+    /// is no longer newer.
+    fn is_replacing_lost_pods(&self) -> bool {
+        let stored = &self.new.progress;
+        let (Some(progressed_at), Some(best)) = (stored.at, &stored.best) else {
+            return false;
+        };
+        let is_short = self.new.counts.current && self.new.available() < best.available;
+        // The API server rounds a pod's times down to the second.
+        let pods = self.seen.live_pods(self.new);
+        let mut newer = pods.filter(|pod| pod.created >= progressed_at.trunc_subsecs(0));
+        newer.any(|pod| match pod.ready_since {
+            Some(ready_since) => progressed_at < ready_since && ready_since <= self.now,
+            None => is_short,
+        })
     }
 
     /// A number that falls when the revision is scaled down, and again when each pod has stopped.

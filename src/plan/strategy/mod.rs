@@ -19,7 +19,7 @@ mod until;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
-pub use steps::crashing_pod;
+pub use steps::{MAX_PROLONGATION, crashing_pod, serving_revision_if_down};
 pub use until::Until;
 
 use super::hook::{self, HookContext};
@@ -67,9 +67,9 @@ type Flow = ControlFlow<Next>;
 pub fn next(seen: &Observed, assignment: &Assignment, now: Time) -> Next {
     match StrategyRun::of(seen, assignment, now) {
         Ok(run) => {
-            let next_drain = run.next_drain();
+            let timers = run.next_drain().and(run.next_alarm());
             match run.next() {
-                Next::Do(plan) => Next::Do(plan.and(next_drain)),
+                Next::Do(plan) => Next::Do(plan.and(timers)),
                 exit => exit,
             }
         }
@@ -132,10 +132,7 @@ impl<'a> StrategyRun<'a> {
         if let Some(why) = hook::fatal_failure(self.new) {
             return Next::Exit(Exit::HookFailed(why.to_owned()));
         }
-        if let Break(next) = self.check_crashes() {
-            return next;
-        }
-        if let Break(next) = self.check_gates() {
+        if let Break(next) = self.check_for_harm() {
             return next;
         }
         // A hook that has started is followed to its end, even if the rollout is paused.
@@ -164,6 +161,13 @@ impl<'a> StrategyRun<'a> {
         self.run_stages()
             .break_value()
             .unwrap_or(Next::Exit(Exit::Done))
+    }
+
+    /// Under a policy, these fail a rollout wherever it is held, even while the config is paused.
+    fn check_for_harm(&self) -> Flow {
+        self.check_crashes()?;
+        self.check_readiness()?;
+        self.check_gates()
     }
 
     /// Leaves `self.stage` at the first stage that is not done.

@@ -35,6 +35,7 @@ pub enum Promise {
     DrainsFirst,
     PausesHold,
     NoDataNeverPasses,
+    PausesNeedEvidence,
     PeriodsJoinUp,
     /// `convergence` judges the rollback itself.
     FailedGateRollsBack,

@@ -62,6 +62,10 @@ pub enum Bug {
     /// A threshold's bad checks are forgotten as soon as they are stored.
     ForgetsFailedGate,
     TakesNoDataForGood,
+    /// A timed pause is not shown that the last check was out of bounds.
+    OverlooksObjection,
+    /// A timed pause is not shown that the rollout has gates.
+    EndsPauseOnTime,
     /// Each period begins a second before the last one ended.
     OverlapsPeriods,
     /// Once a revision has been made with tracked content, the ConfigMap seems never to change.
@@ -200,7 +204,10 @@ impl Bug {
 
     fn distort_gates(self, seen: &mut Observed) {
         let latest = Arc::make_mut(seen.revisions.last_mut().unwrap());
-        let steps = latest.progress.steps.as_mut();
+        let mut steps = latest.progress.steps.as_mut();
+        if let (Bug::EndsPauseOnTime, Some(steps)) = (self, &mut steps) {
+            steps.gates = None;
+        }
         let Some(gates) = steps.and_then(|steps| steps.gates.as_mut()) else {
             return;
         };
@@ -208,6 +215,9 @@ impl Bug {
         match self {
             Bug::ForgetsFailedGate => gate.streak.bad = 0,
             Bug::TakesNoDataForGood if gate.no_data.take().is_some() => gate.streak.good += 1,
+            Bug::OverlooksObjection if gate.streak.bad == 1 => {
+                (gate.streak.good, gate.streak.bad) = (1, 0);
+            }
             Bug::OverlapsPeriods => gate.counted_until -= SECOND,
             _ => {}
         }

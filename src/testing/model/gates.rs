@@ -35,6 +35,11 @@ impl Gating {
         };
         policy["gates"] = json!([gate]);
         policy["warmUp"] = json!(0);
+        // A pause waits for its gates for 30 minutes, which would be too many checks to search.
+        let mut steps = policy["steps"].as_array().unwrap().iter();
+        if steps.any(|step| step["pause"]["duration"] != Value::Null) {
+            policy["interval"] = json!("10m");
+        }
     }
 
     /// How many faulty checks fail the gate, and how many healthy ones pass it. No story mixes the
@@ -122,6 +127,11 @@ impl World {
             let is_approved = old.promoted().is_some_and(|it| it.covers(before.number()));
             let has_evidence = audit.healthy >= needed && !audit.is_blind;
             self.require(Promise::NoDataNeverPasses, has_evidence || is_approved);
+        }
+        if goes_on && matches!(before.current(), Some(Step::Wait(_))) {
+            let is_approved = old.promoted().is_some_and(|it| it.covers(before.number()));
+            let has_evidence = audit.healthy > 0 && !audit.is_blind;
+            self.require(Promise::PausesNeedEvidence, has_evidence || is_approved);
         }
         let checked_at = |revision: &Revision| Some(revision.steps()?.gates.as_ref()?.checked_at);
         if checked_at(new).is_some_and(|at| Some(at) != checked_at(old)) {
@@ -261,6 +271,35 @@ const HEALTHY_COMPARISON: Scenario = Scenario {
     ..THRESHOLD
 };
 
+/// Its pause has had its time before the first check.
+const SHORT_PAUSE: Scenario = Scenario {
+    name: "threshold, short pause",
+    release: gated(
+        Router::Pods,
+        const { &[weight(50), Step::Wait(Span(10))] },
+        false,
+        &[Healthy, Faulty, Empty, Down],
+    ),
+    ..THRESHOLD
+};
+
+#[test]
+fn a_pause_needs_evidence_whatever_prometheus_shows_and_whoever_leads() {
+    assert_holds(SHORT_PAUSE.under(&[&[Fault::Crash, Fault::FormerLeader, Fault::LostReply]]));
+}
+
+#[test]
+fn ending_a_pause_while_a_gate_objects_or_is_blind_is_caught() {
+    let bugs = [
+        Bug::EndsPauseOnTime,
+        Bug::OverlooksObjection,
+        Bug::TakesNoDataForGood,
+    ];
+    for bug in bugs {
+        assert_caught(bug, Promise::PausesNeedEvidence, SHORT_PAUSE);
+    }
+}
+
 #[test]
 fn gates_hold_whatever_prometheus_shows_and_whoever_leads() {
     assert_holds(PASS_ON_TIMEOUT.under(&[ANY]));
@@ -280,7 +319,12 @@ fn a_promotion_cannot_outrun_a_gate_that_has_failed() {
 #[test]
 #[ignore = "takes minutes"]
 fn soak_gates_with_any_one_fault() {
-    let stories = [THRESHOLD, FAULTY_COMPARISON, HEALTHY_COMPARISON];
+    let stories = [
+        THRESHOLD,
+        FAULTY_COMPARISON,
+        HEALTHY_COMPARISON,
+        SHORT_PAUSE,
+    ];
     assert_all_hold(stories.map(|story| story.under(&[ANY])));
 }
 

@@ -280,13 +280,11 @@ fn a_pod_that_the_cache_misses_costs_no_period() {
 }
 
 #[test]
-fn with_no_replicas_the_warning_says_so() {
+fn at_0_replicas_nothing_is_checked() {
     let mut world = paused(errors_gate());
-    world.watch(60, Healthy).scale("web", 0).watch(80, Healthy);
-    assert_says(
-        world.events(EventReason::GateHasNoData)[0],
-        "the config has 0 replicas",
-    );
+    let before = first_gate(world.watch(60, Healthy));
+    assert_eq!(first_gate(world.scale("web", 0).watch(600, Empty)), before);
+    assert_eq!(world.events(EventReason::GateHasNoData), [""; 0]);
 }
 
 #[test]

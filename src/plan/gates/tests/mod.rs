@@ -2,6 +2,7 @@
 
 mod analysis;
 mod checks;
+mod pause;
 mod simulation;
 mod trial;
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use crate::api::{Analysis, GateRun, OnTimeout, StepsRun};
 use crate::plan::gates::{self, Check, Verdict};
 use crate::plan::strategy::{Exit, Flow, Next, StrategyRun};
-use crate::plan::{Change, EventReason, Notice, Plan, after};
+use crate::plan::{EventReason, Notice, Plan, after};
 
 impl StrategyRun<'_> {
     /// A failure is stored before it is acted on, and nothing else is decided while it stands.
@@ -20,14 +20,11 @@ impl StrategyRun<'_> {
         let Some((gates, notices)) = check.and_then(|check| check.take_in(self.now)) else {
             return Continue(());
         };
-        // A check is no progress, so the timeout's clock is left as it is.
-        let mut progress = self.new.progress.clone();
-        progress.steps = Some(Box::new(StepsRun {
+        let run = StepsRun {
             gates: Some(Box::new(gates)),
             ..run.clone()
-        }));
-        let edit = self.new.edit(vec![Change::Progress(progress)]);
-        Break(Plan::effect(edit, notices).into())
+        };
+        Break(self.note_steps(run, notices).into())
     }
 
     /// Continues once the analysis is over, and adds to `notices` how it has ended.
@@ -37,16 +34,12 @@ impl StrategyRun<'_> {
         analysis: Analysis,
         notices: &mut Vec<Notice>,
     ) -> Flow {
-        // A person has been asked to decide, and would not expect it to go on without them.
-        if run.timed_out_at.is_some() {
-            return Break(self.hold(Plan::idle()).into());
-        }
         let (name, place) = (&self.new.id.name, run.place());
         let has_passed = |gate: &GateRun| {
             let verdict = run.gates.as_ref().map(|gates| gates.verdict(gate));
             verdict == Some(Verdict::Passed)
         };
-        if holds_for_every_gate(run, has_passed) {
+        if holds_for_every_gate(run, has_passed) && !self.new.is_down() {
             let message = format!(
                 "Rollout of {name:?} passed the analysis at {place}: {}",
                 findings(run)
@@ -75,18 +68,15 @@ impl StrategyRun<'_> {
             )))),
             // `Pass` is for too few requests. It does not let out a release that no gate could see.
             OnTimeout::Pass
-                if is_watched && holds_for_every_gate(run, GateRun::has_seen_no_fault) =>
+                if is_watched
+                    && !self.new.is_down()
+                    && holds_for_every_gate(run, GateRun::has_seen_no_fault) =>
             {
                 notices.push(warning("goes on from"));
                 Continue(())
             }
             OnTimeout::Pass | OnTimeout::Pause => {
-                let notices = vec![warning("stops at"), self.awaits_approval(run)];
-                let run = StepsRun {
-                    timed_out_at: Some(self.now),
-                    ..run.clone()
-                };
-                Break(self.save_steps(run, notices).into())
+                Break(self.leave_it_to_a_person(run, warning("stops at")).into())
             }
         }
     }

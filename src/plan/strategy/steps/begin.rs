@@ -1,6 +1,6 @@
 //! Freezes the policy on the revision, when its first step begins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::Break;
 
 use crate::api::{
@@ -64,11 +64,15 @@ impl StrategyRun<'_> {
             entered_at: self.now,
             weight: 0,
             skipped_from: None,
+            skipped_in_outage: BTreeSet::new(),
             restarts_before: BTreeMap::new(),
             gates: policy
                 .and_then(|it| GatesRun::begin(it, self.now))
                 .map(Box::new),
+            prolonged_at: None,
             timed_out_at: None,
+            stopped_at: None,
+            down_since: None,
             unknown: UnknownFields::default(),
         }
     }
@@ -80,8 +84,8 @@ impl StrategyRun<'_> {
         if self.new.is_undo && !self.has_only_failed_before() {
             return Some("because it is an undo");
         }
-        if self.desired == 0 || self.spec.test {
-            return Some("because the config runs no pods");
+        if self.spec.test {
+            return Some("because a test config runs no pods between rollouts");
         }
         // Helm's rollback is such a return. After `latest`, an image's tag may have moved.
         let mut causes = self.new.details.iter().flat_map(|details| &details.causes);

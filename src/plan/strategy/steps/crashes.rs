@@ -1,13 +1,17 @@
-//! The gate on crashes. A pod that never becomes available runs into the timeout, but one that
-//! crashes later would otherwise sit through every pause.
+//! The gate on crashes. A pod that crashes after it has been available would otherwise sit through
+//! every pause, and one that crashes at every start would keep its place until the timeout.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 
-use crate::api::StepsRun;
-use crate::plan::strategy::{Exit, Flow, Next, StrategyRun};
-use crate::plan::{Observed, Pod, Revision, diagnosis};
+use chrono::TimeDelta;
 
+use crate::api::{StepsRun, Time};
+use crate::plan::strategy::{Exit, Flow, Next, StrategyRun};
+use crate::plan::{Observed, Pod, Revision, after, diagnosis, last_good};
+
+/// A pod that has never been available may crash for this long, as it may be waiting for a database.
+const MAY_CRASH_FOR: TimeDelta = TimeDelta::minutes(2);
 /// Limits the size of the record. Of a larger revision, these pods are a fair sample.
 const MAX_PODS: usize = 1000;
 
@@ -17,50 +21,98 @@ fn key(pod: &Pod) -> &str {
     name.get(name.len().saturating_sub(5)..).unwrap_or(name)
 }
 
-fn pods<'a>(seen: &'a Observed, revision: &'a Revision) -> impl Iterator<Item = &'a Pod> {
-    let pods = seen.app_pods(revision);
-    pods.filter(|pod| pod.deletion_deadline.is_none() && !pod.is_terminal())
+pub(super) fn has_been_available(run: &StepsRun, pod: &Pod) -> bool {
+    run.restarts_before.contains_key(key(pod))
 }
 
-/// A pod that has restarted too often since it was available, and how often that is.
-pub fn crashing_pod<'a>(seen: &'a Observed, revision: &'a Revision) -> Option<(&'a Pod, u32)> {
-    let run = revision.steps()?;
-    let restarts = pods(seen, revision).filter_map(|pod| {
-        let before = run.restarts_before.get(key(pod))?;
-        Some((pod, pod.restarts().saturating_sub(*before)))
-    });
-    let crashing = restarts.filter(|(_, restarts)| *restarts >= run.max_restarts.max(1));
-    crashing.min_by_key(|(pod, _)| &pod.id.name)
+/// A pod that has restarted too often.
+struct Crashes<'a> {
+    pod: &'a Pod,
+    /// Since it was available, if it has been.
+    restarts: u32,
+    /// For a pod that has never been available, when its restarts fail the rollout.
+    counts_from: Option<Time>,
+}
+
+fn all_crashes<'a>(seen: &'a Observed, revision: &'a Revision) -> Vec<Crashes<'a>> {
+    let Some(run) = revision.steps() else {
+        return vec![];
+    };
+    // If the old revision does not serve either, failing early would give users nothing back.
+    let does_old_serve = last_good(seen.siblings(revision)).is_some_and(|old| old.available() > 0);
+    let of_pod = |pod: &'a Pod| match run.restarts_before.get(key(pod)) {
+        Some(before) => Some(Crashes {
+            pod,
+            restarts: pod.restarts().saturating_sub(*before),
+            counts_from: None,
+        }),
+        None if does_old_serve && !pod.ready => Some(Crashes {
+            pod,
+            restarts: pod.restarts(),
+            counts_from: Some(after(pod.started.unwrap_or(pod.created), MAY_CRASH_FOR)),
+        }),
+        None => None,
+    };
+    let crashes = seen.live_pods(revision).filter_map(of_pod);
+    crashes
+        .filter(|it| it.restarts >= run.max_restarts.max(1))
+        .collect()
+}
+
+fn fatal_crashes<'a>(seen: &'a Observed, revision: &'a Revision, now: Time) -> Option<Crashes<'a>> {
+    let crashes = all_crashes(seen, revision).into_iter();
+    let fatal = crashes.filter(|it| it.counts_from.is_none_or(|at| now >= at));
+    fatal.min_by_key(|it| &it.pod.id.name)
+}
+
+/// The pod whose restarts fail the rollout.
+pub fn crashing_pod<'a>(seen: &'a Observed, revision: &'a Revision, now: Time) -> Option<&'a Pod> {
+    Some(fatal_crashes(seen, revision, now)?.pod)
+}
+
+impl Crashes<'_> {
+    fn describe(&self) -> String {
+        let (name, restarts) = (&self.pod.id.name, self.restarts);
+        let times = if restarts == 1 { "time" } else { "times" };
+        let when = match self.counts_from {
+            Some(_) => "and is not available",
+            None => "after it was available",
+        };
+        let mut words = format!("the pod {name:?} restarted {restarts} {times} {when}");
+        // The advice is left out, because the rollback is about to delete the pod.
+        if let Some((diagnosis, _)) = diagnosis::of_restarts(self.pod) {
+            words += &format!(": {}", diagnosis.cause);
+        }
+        words
+    }
 }
 
 impl StrategyRun<'_> {
     pub(in crate::plan::strategy) fn check_crashes(&self) -> Flow {
-        let is_guarded = |run: &&StepsRun| !run.steps.is_empty() && run.current().is_some();
-        let Some(run) = self.new.steps().filter(is_guarded) else {
+        let Some(run) = self.new.steps().filter(|run| run.current().is_some()) else {
             return Continue(());
         };
-        if let Some((pod, restarts)) = crashing_pod(self.seen, self.new) {
-            let mut why = format!(
-                "at {}, the pod {:?} restarted {restarts} {} after it was available",
-                run.place(),
-                pod.id.name,
-                if restarts == 1 { "time" } else { "times" }
-            );
-            // The advice is left out, because the rollback is about to delete the pod.
-            if let Some((diagnosis, _)) = diagnosis::of_restarts(pod) {
-                why += &format!(": {}", diagnosis.cause);
-            }
+        if let Some(crashes) = fatal_crashes(self.seen, self.new, self.now) {
+            let why = format!("at {}, {}", run.place(), crashes.describe());
             return Break(Next::Exit(Exit::GateFailed(why)));
+        }
+        // Without steps there is no pause to sit through, so the record is not worth its writes.
+        if run.steps.is_empty() {
+            return Continue(());
         }
         let Some(restarts_before) = self.with_newly_available_pods(run) else {
             return Continue(());
         };
-        let mut progress = self.new.progress.clone();
-        progress.steps = Some(Box::new(StepsRun {
+        let run = StepsRun {
             restarts_before,
             ..run.clone()
-        }));
-        Break(self.save(progress).into())
+        };
+        Break(self.note_steps(run, vec![]).into())
+    }
+
+    pub(super) fn fails_as_crashing_at(&self) -> Option<Time> {
+        let crashes = all_crashes(self.seen, self.new);
+        crashes.iter().filter_map(|it| it.counts_from).min()
     }
 
     /// The record of restarts, if there are pods to add to it.
@@ -69,8 +121,10 @@ impl StrategyRun<'_> {
         let counts = self.new.counts;
         let is_ready_enough = self.spec.min_ready_seconds == 0
             || (counts.available > 0 && counts.available == counts.ready);
-        let (known, unknown): (Vec<_>, Vec<_>) =
-            pods(self.seen, self.new).partition(|pod| run.restarts_before.contains_key(key(pod)));
+        let (known, unknown): (Vec<_>, Vec<_>) = self
+            .seen
+            .live_pods(self.new)
+            .partition(|pod| has_been_available(run, pod));
         let room = MAX_PODS.saturating_sub(known.len());
         let added = unknown
             .into_iter()

@@ -3,12 +3,18 @@
 mod analysis;
 mod begin;
 mod crashes;
+mod down;
+mod outage;
+mod pause;
 mod routed;
 mod share;
+mod stopped;
 
 use std::ops::ControlFlow::{Break, Continue};
 
 pub use crashes::crashing_pod;
+pub use outage::serving_revision_if_down;
+pub use pause::MAX_PROLONGATION;
 #[cfg(test)]
 pub(super) use share::share;
 
@@ -17,7 +23,7 @@ use crate::api::{
     ConditionKind, FULL_WEIGHT, HookStage, Passes, Progress, Reason, Router, Stage, Step, StepsRun,
     Weight,
 };
-use crate::plan::{Change, EventReason, Notice, Plan, Read, after};
+use crate::plan::{Change, EventReason, Notice, Plan, Read};
 
 impl StrategyRun<'_> {
     pub(super) fn run_steps(&self) -> Flow {
@@ -37,6 +43,8 @@ impl StrategyRun<'_> {
         if promoted == Some(Passes::AllSteps) && run.position < run.steps.len() {
             return Break(self.skip_the_rest(run).into());
         }
+        self.stop_at_zero_replicas(run)?;
+        self.skip_steps_in_outage(run)?;
         let mut notices = vec![];
         match step {
             Step::SetWeight { weight, .. } => self.set_weight(run, run.weight.max(*weight))?,
@@ -47,14 +55,11 @@ impl StrategyRun<'_> {
             _ if promoted == Some(Passes::Step(run.number())) => {
                 notices.push(self.promoted(&format!("past {}", run.place())));
             }
-            Step::Analysis(analysis) => self.analyse(run, *analysis, &mut notices)?,
+            // Once a person has been asked to decide, they would not expect it to go on without them.
+            _ if run.timed_out_at.is_some() => return Break(self.hold(Plan::idle()).into()),
             Step::Approval => return Break(self.hold(Plan::idle()).into()),
-            Step::Wait(span) => {
-                let ends_at = after(run.entered_at, span.delta());
-                if self.now < ends_at {
-                    return Break(self.hold(Plan::wake(ends_at)).into());
-                }
-            }
+            Step::Analysis(analysis) => self.analyse(run, *analysis, &mut notices)?,
+            Step::Wait(duration) => self.pause(run, *duration)?,
         }
         let next = StepsRun {
             position: run.position + 1,
@@ -114,9 +119,11 @@ impl StrategyRun<'_> {
     /// Begins the step at `run.position`.
     fn enter(&self, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan {
         run.entered_at = self.now;
+        run.prolonged_at = None;
         run.timed_out_at = None;
-        let is_analysis = matches!(run.current(), Some(Step::Analysis(_)));
-        if let Some(gates) = run.gates.as_mut().filter(|_| is_analysis) {
+        run.stopped_at = None;
+        let needs_evidence = matches!(run.current(), Some(Step::Analysis(_) | Step::Wait(_)));
+        if let Some(gates) = run.gates.as_mut().filter(|_| needs_evidence) {
             gates.begin_analysis();
         }
         let (name, place) = (&self.new.id.name, run.place());
@@ -128,6 +135,16 @@ impl StrategyRun<'_> {
             }
             _ => {}
         }
+        self.save_steps(run, notices)
+    }
+
+    /// Turns a step that has run out of time into a pause for approval.
+    fn leave_it_to_a_person(&self, run: &StepsRun, warning: Notice) -> Plan {
+        let notices = vec![warning, self.awaits_approval(run)];
+        let run = StepsRun {
+            timed_out_at: Some(self.now),
+            ..run.clone()
+        };
         self.save_steps(run, notices)
     }
 
@@ -156,6 +173,30 @@ impl StrategyRun<'_> {
         Plan::effect(self.new.edit(vec![Change::Progress(progress)]), notices)
     }
 
+    /// Stores something that is no progress, so the timeout's clock is left as it is.
+    fn note_steps(&self, run: StepsRun, notices: Vec<Notice>) -> Plan {
+        let progress = Progress {
+            steps: Some(Box::new(run)),
+            ..self.new.progress.clone()
+        };
+        Plan::effect(self.new.edit(vec![Change::Progress(progress)]), notices)
+    }
+
+    /// The next time at which pods that stay as they are fail the rollout, or make it skip steps.
+    pub(super) fn next_alarm(&self) -> Plan {
+        let Some(run) = self.new.steps() else {
+            return Plan::idle();
+        };
+        let alarms = [
+            self.fails_as_down_at(run),
+            self.fails_as_crashing_at(),
+            self.outage_at(),
+            self.skips_steps_at(run),
+        ];
+        let ahead = alarms.into_iter().flatten().filter(|at| *at > self.now);
+        Plan::wake(ahead.min())
+    }
+
     /// How a rollout that is held follows `replicas`, where its policy decides that.
     pub(super) fn follow_replicas_by_policy(&self) -> Option<Plan> {
         if self.is_steered() {
@@ -164,6 +205,6 @@ impl StrategyRun<'_> {
         let run = self.new.steps().filter(|_| self.stage == Stage::Steps)?;
         // Part-way to a weight, the revisions keep the proportions that they have.
         let is_between_moves = run.current()?.weight().is_none();
-        is_between_moves.then(|| self.keep_share(run.weight))
+        (is_between_moves || run.stopped_at.is_some()).then(|| self.keep_share(run.weight))
     }
 }

@@ -44,7 +44,7 @@ impl StrategyRun<'_> {
     /// this rollout may be their cure.
     fn await_old_pods(&self, old: &Revision) -> Flow {
         let fault = diagnosis::first_fault(self.seen.app_pods(old), self.now);
-        if fault.is_some() || old.pod_refusal.is_some() {
+        if fault.is_some() || old.pod_refusal.is_some() || self.is_in_outage() {
             return Continue(());
         }
         let diagnose_at = diagnosis::next_change(self.seen, old, self.now);

@@ -3,12 +3,15 @@
 mod bounds;
 mod clock;
 mod cursor;
+mod evictions;
 mod hold;
+mod no_pods;
 mod recreate;
 mod rolling;
 mod standing_down;
 mod steps;
 mod until;
+mod zero_replicas;
 
 use serde_json::json;
 

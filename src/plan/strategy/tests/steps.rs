@@ -269,8 +269,8 @@ fn the_steps_are_skipped_where_there_is_nothing_to_guard_and_run_after_latest() 
         &skipped(World::new(json!({})).set_policy(canary())),
         "no revision serves yet",
     );
-    let mut empty = World::under(canary(), json!({"replicas": 0}));
-    assert_says(&skipped(empty.set_image("shop:2")), "runs no pods");
+    let mut test = World::under(canary(), json!({"test": true}));
+    assert_says(&skipped(test.set_image("shop:2")), "runs no pods");
     let mut world = World::releasing(canary(), json!({}));
     assert_says(
         &skipped(world.set_image("shop:1")),
