@@ -43,7 +43,8 @@ spec:
               value: localhost/rolloutd:dev
           ports:
             - {name: metrics, containerPort: 8080}
-            - {name: api, containerPort: 8443}
+            # The API server calls kubelets on this port, so a private cluster's firewall admits it.
+            - {name: api, containerPort: 10250}
           # For --oc-api: the API server goes on sending requests for a moment after a pod is deleted.
           lifecycle: {preStop: {sleep: {seconds: 3}}}
           readinessProbe:

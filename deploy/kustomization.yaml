@@ -2,6 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
+  - crd-guard.yaml
   - crd.yaml
   - stream-crd.yaml
   - policy-crd.yaml

@@ -6,7 +6,7 @@ image:
   # The chart's appVersion if empty. To pin a digest, write 0.1.0@sha256:...
   tag: ""
   pullPolicy: ""
-# The names of Secrets in the release's namespace. They serve the daemon, and not deployer pods.
+# The names of Secrets in the release's namespace, for a private registry. No other namespace needs them.
 imagePullSecrets: []
 
 # The namespaces to serve, with rights in those alone. They must exist. Empty means all.
@@ -25,7 +25,9 @@ rights:
 # The API that most `oc` commands need. It is cluster-wide, so a list of namespaces turns it off.
 ocApi:
   enabled: true
-  port: 8443
+  # The pods' port. The API server calls kubelets on 10250, so a private cluster's firewall admits it.
+  # On EKS Fargate, where the kubelet has the pod's address, choose another.
+  port: 10250
 
 # Who runs the rollouts of configs that do not say: pod (the default) or controller.
 executor: ""

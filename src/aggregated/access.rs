@@ -1,7 +1,7 @@
 //! Checks a caller's permissions with SubjectAccessReviews.
 //!
-//! The API server authorizes only the request's own verb and object. The daemon then acts with its
-//! own rights, so it has to check anything else that it reads or writes for the caller.
+//! The API server authorizes only the request's own verb and object. The daemon reads with its own
+//! rights, and makes a few writes with them, so it has to check those for the caller.
 
 use std::fmt;
 

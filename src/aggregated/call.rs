@@ -1,5 +1,7 @@
 //! One request to the API, from a caller whom the API server has authenticated.
 
+use std::sync::Arc;
+
 use axum::body::Bytes;
 use http::{HeaderMap, HeaderName, Method, header};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -10,12 +12,14 @@ use super::front_proxy::Caller;
 use super::response::{Reason, StatusError};
 use super::upstream::Upstream;
 use crate::api::Extent;
+use crate::cluster::Queries;
 
 /// Keys count as nodes too, and so does what an alias repeats.
 const MAX_YAML_NODES: usize = 100_000;
 
 pub struct Call {
     pub upstream: Upstream,
+    pub queries: Arc<Queries>,
     pub caller: Caller,
     pub method: Method,
     pub query: String,

@@ -1,33 +1,38 @@
 //! Serves the requests that a CRD also serves, by forwarding them to `v1direct`.
 
-use http::{Method, header};
+use http::{Method, StatusCode, header};
 use serde_json::json;
 
 use super::access::{Permission, Verb};
 use super::call::Call;
 use super::format::Format;
 use super::proxy::{Reply, relay, request_head, write};
-use super::response::{ApiResult, StatusError};
+use super::response::{ApiResult, StatusError, json_response};
 use super::route::ResourcePath;
+use super::stored_stream::StoredStream;
 use super::stream_rewrite::Shape;
-use super::{translate, update};
+use super::{pushed_tags, translate, update};
 
 pub async fn serve(call: &Call, target: &ResourcePath) -> ApiResult {
     if target.watch && call.method != Method::GET {
         return Err(StatusError::unsupported(call.method.as_str()));
     }
     let reply = match (&call.method, &target.name) {
-        (&Method::GET, _) => {
-            let head = request_head(call, Method::GET, target, &call.query);
-            call.upstream.send(head, vec![]).await?
+        (&Method::GET, _) if pushed_tags::is_read_by_oc(call, target) => {
+            match get_with_pushes(call, target).await {
+                // A stream that is too large to parse can still be read, and so be mended.
+                Err(error) if error.is_too_large() => get(call, target).await?,
+                answer => return answer,
+            }
         }
+        (&Method::GET, _) => get(call, target).await?,
         (&Method::DELETE, _) => delete(call, target).await?,
         (&Method::POST, None) => {
             write(call, Method::POST, target, Format::Json, call.object()?).await?
         }
         (&Method::PUT, Some(_)) => return update::put(call, target).await,
         (&Method::PATCH, Some(_)) => match call.format()? {
-            format if update::is_patched_here(call, format)? => {
+            format if update::is_patched_here(call, target, format)? => {
                 return update::patch(call, target).await;
             }
             Format::Apply => apply(call, target).await?,
@@ -43,6 +48,18 @@ pub async fn serve(call: &Call, target: &ResourcePath) -> ApiResult {
         Shape::Objects
     };
     Ok(relay(call, reply, target, shape))
+}
+
+async fn get(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError> {
+    let head = request_head(call, Method::GET, target, &call.query);
+    call.upstream.send(head, vec![]).await
+}
+
+async fn get_with_pushes(call: &Call, target: &ResourcePath) -> ApiResult {
+    let stored = StoredStream::of(call.upstream.read(get(call, target).await?).await?)?;
+    let mut stream = pushed_tags::refreshed(call, stored, |_| true).await?.object;
+    translate::to_v1(target.group, &mut stream);
+    Ok(json_response(StatusCode::OK, &stream))
 }
 
 async fn delete(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError> {

@@ -23,9 +23,9 @@ const SETTINGS: &str =
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Caller {
     pub user: String,
-    uid: Option<String>,
-    groups: Vec<String>,
-    extra: BTreeMap<String, Vec<String>>,
+    pub uid: Option<String>,
+    pub groups: Vec<String>,
+    pub extra: BTreeMap<String, Vec<String>>,
 }
 
 pub struct FrontProxy {

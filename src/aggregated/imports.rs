@@ -80,7 +80,7 @@ pub async fn create(call: &Call, namespace: &str) -> ApiResult {
             reference_policy: image.reference_policy,
             ..old_tag.cloned().unwrap_or_default()
         };
-        crate::cluster::tags::set(&call.upstream.requests, name, &tag).await?;
+        StoredStream::set_tag(call, name, &tag).await?;
         wanted.push(tag);
     }
     let mut stored = StoredStream::await_resolved(call, &stream, &wanted, IMPORT_TIMEOUT).await?;

@@ -5,6 +5,7 @@
 //! enters at `server`, and `dispatch` chooses its handler.
 
 mod access;
+mod applied_tags;
 mod bounded_patch;
 mod call;
 mod certificate;
@@ -13,6 +14,7 @@ mod dispatch;
 mod format;
 mod forward;
 mod front_proxy;
+mod impersonation;
 mod imports;
 mod live_config;
 mod log;
@@ -21,6 +23,7 @@ mod memory;
 mod preserve_fields;
 mod probe;
 mod proxy;
+mod pushed_tags;
 mod registration;
 mod response;
 mod review;
@@ -57,7 +60,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use upstream::Upstream;
 
-use crate::cluster::{Requests, Retry};
+use crate::cluster::{Queries, Requests, Retry};
 
 /// How often the certificate and the front proxy's settings are read again.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(30);
@@ -66,8 +69,10 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 /// What the API needs of the daemon that it runs in.
 pub struct Replica {
     pub requests: Requests,
+    /// For asking registries, within the limits that the controllers keep.
+    pub queries: Arc<Queries>,
     pub address: SocketAddr,
-    /// It holds the API's Service, whose port has to be that of `address`.
+    /// It holds the API's Service, which has to lead to `address`.
     pub namespace: String,
     pub is_ready: Box<dyn Fn() -> bool + Send + Sync>,
     /// Notified once `v1` is ours, or the API server has said that it cannot be yet.
@@ -97,7 +102,7 @@ pub async fn start(replica: Replica) -> anyhow::Result<impl Future<Output = ()> 
     tracing::info!(%address, "serving the API for oc");
     Ok(async move {
         tokio::join!(
-            server::serve(listener, credentials, upstream),
+            server::serve(listener, credentials, upstream, replica.queries.clone()),
             stay_registered(&registration, &replica, certificate, publish)
         );
     })

@@ -3,7 +3,7 @@
 use axum::body::{Body, Bytes};
 use futures::StreamExt;
 use http::{HeaderMap, Method, Request, Response, StatusCode, header, request};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::access::{Permission, Verb};
 use super::call::Call;
@@ -16,15 +16,18 @@ use super::{review, translate};
 pub type Reply = Response<kube::client::Body>;
 
 /// Only two of the caller's headers are passed on. Another, such as Impersonate-User, could make
-/// the API server act as someone else.
+/// the API server act as someone else. A write is made in the caller's name.
 pub fn request_head(
     call: &Call,
     method: Method,
     target: &ResourcePath,
     query: &str,
 ) -> request::Builder {
-    Request::builder()
-        .method(method)
+    let mut head = Request::builder();
+    if method != Method::GET {
+        head = call.caller.impersonate(head);
+    }
+    head.method(method)
         .uri(format!("{}?{query}", target.path()))
         .header(header::ACCEPT, only_json(call.header(header::ACCEPT)))
         // The API server takes the field manager's name from this, unless the query gives one.
@@ -47,13 +50,18 @@ fn only_json(accept: &str) -> String {
 
 pub async fn write(
     call: &Call,
-    method: Method,
+    mut method: Method,
     target: &ResourcePath,
-    format: Format,
+    mut format: Format,
     mut body: Value,
 ) -> Result<Reply, StatusError> {
     translate::to_direct(target.group, &mut body);
     let needs_review = review::is_needed(target, format, &body);
+    // A caller who may patch need not have the right to update, so the verb has to stay theirs.
+    if method == Method::PUT && call.method == Method::PATCH {
+        (method, format) = (Method::PATCH, Format::JsonPatch);
+        body = as_json_patch(body);
+    }
     let body = std::mem::take(&mut body).to_string();
     let head = |query: &str| {
         request_head(call, method.clone(), target, query)
@@ -100,6 +108,13 @@ pub async fn write(
         reply.headers_mut().append(header::WARNING, warning);
     }
     Ok(reply)
+}
+
+/// A JSON patch with the effect of a PUT. The object's `resourceVersion` guards it, as in a PUT.
+fn as_json_patch(object: Value) -> Value {
+    let mut operation = json!({"op": "replace", "path": ""});
+    operation["value"] = object;
+    Value::Array(vec![operation])
 }
 
 /// Streams the reply to the caller, translated to `v1` if it is a success or a conflict.

@@ -16,6 +16,8 @@ use crate::text;
 /// The name of the Service, of the certificate's Secret, and of the ClusterRole that owns the
 /// APIServices.
 pub const SERVICE: &str = "rolloutd-api";
+/// That of the Service in the manifests, for a daemon that starts before its Service exists.
+const DEFAULT_SERVICE_PORT: u16 = 8443;
 pub const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 /// Unless this is `false`, the API server puts the CRD's own APIService back.
 const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
@@ -93,7 +95,7 @@ impl Registration {
     pub async fn prepare(
         upstream: &Upstream,
         own_namespace: &str,
-        port: u16,
+        own_port: u16,
         bundle: String,
     ) -> anyhow::Result<Registration> {
         let namespace = upstream
@@ -118,10 +120,15 @@ impl Registration {
             "name": SERVICE,
             "uid": role["metadata"]["uid"],
         });
+        let service = format!("/api/v1/namespaces/{own_namespace}/services/{SERVICE}");
+        let service: Option<Value> = upstream
+            .find(&service)
+            .await
+            .context("cannot read the API's Service")?;
         Ok(Registration {
             upstream: upstream.clone(),
             own_namespace: own_namespace.to_owned(),
-            port,
+            port: port_to_register(&service.unwrap_or_default(), own_port),
             bundle: Mutex::new(bundle),
             owner,
         })
@@ -176,6 +183,18 @@ impl Registration {
         }
         Ok(())
     }
+}
+
+/// An APIService names a port of the Service, which need not be the one that the pods listen on. So
+/// their port can change in a rolling update, while the API stays available.
+fn port_to_register(service: &Value, own_port: u16) -> u16 {
+    // Such a Service is only another name for a host, and maps no port.
+    if service["spec"]["type"] == "ExternalName" {
+        return own_port;
+    }
+    let port = service["spec"]["ports"][0]["port"].as_u64();
+    port.and_then(|port| port.try_into().ok())
+        .unwrap_or(DEFAULT_SERVICE_PORT)
 }
 
 async fn find_replaceable(
@@ -257,6 +276,14 @@ pub async fn unregister(upstream: &Upstream, own_namespace: &str) -> Result<(), 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_services_port_is_registered_and_not_the_pods() {
+        let service = |kind| json!({"spec": {"type": kind, "ports": [{"port": 443}]}});
+        assert_eq!(port_to_register(&service("ClusterIP"), 10250), 443);
+        assert_eq!(port_to_register(&service("ExternalName"), 10250), 10250);
+        assert_eq!(port_to_register(&Value::Null, 10250), 8443);
+    }
 
     #[test]
     fn only_a_crds_apiservice_or_our_own_is_claimed() {

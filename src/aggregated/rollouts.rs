@@ -1,7 +1,7 @@
 //! Starts manual rollouts. [`Request`] decides on them, as it does for the command line.
 
 use chrono::Utc;
-use http::{Method, StatusCode};
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,6 +10,7 @@ use super::call::Call;
 use super::format::Format;
 use super::live_config::{LiveConfig, config_path, config_response};
 use super::response::{ApiResult, StatusError};
+use super::route::ResourcePath;
 use super::upstream::MAX_CONFLICTS;
 use crate::cluster::Retry;
 use crate::plan::request::{Accepted, Hooks, Rejected, Request};
@@ -93,11 +94,11 @@ async fn update_status(
     config: &WorkloadKey,
     decide: impl Fn(&Request) -> Result<Option<Accepted>, Rejected>,
 ) -> Result<Value, StatusError> {
-    let path = format!(
-        "{}/status?{}",
-        config_path(config).path(),
-        call.query_of(&["dryRun"])
-    );
+    let target = ResourcePath {
+        subresource: Some("status".to_owned()),
+        ..config_path(config)
+    };
+    let query = call.query_of(&["dryRun"]);
     let mut retry = Retry::after_conflicts();
     for _ in 0..MAX_CONFLICTS {
         let live = LiveConfig::read_for_rollout(&call.upstream, config).await?;
@@ -107,8 +108,7 @@ async fn update_status(
         };
         let patch = render::status(&config, &status);
         let written = call
-            .upstream
-            .write(Method::PATCH, &path, Format::MergePatch, &patch)
+            .patch_on_behalf(&target, &query, Format::MergePatch, &patch)
             .await;
         match written {
             Err(error) if error.is_conflict() => tokio::time::sleep(retry.delay()).await,

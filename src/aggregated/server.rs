@@ -28,7 +28,7 @@ use super::route::Route;
 use super::upstream::Upstream;
 use super::websocket;
 use crate::api::Extent;
-use crate::cluster::Budget;
+use crate::cluster::{Budget, Queries};
 
 const MAX_BODY: usize = Extent::OBJECT.bytes;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -41,6 +41,14 @@ pub struct Credentials {
 }
 
 type CurrentCredentials = watch::Receiver<Arc<Credentials>>;
+
+/// What every connection uses.
+struct Shared {
+    credentials: CurrentCredentials,
+    upstream: Upstream,
+    queries: Arc<Queries>,
+    budget: Budget,
+}
 
 impl Credentials {
     pub fn new(certificate: &Certificate, proxy: FrontProxy) -> anyhow::Result<Credentials> {
@@ -62,36 +70,40 @@ impl Credentials {
     }
 }
 
-pub async fn serve(mut listener: TcpListener, credentials: CurrentCredentials, upstream: Upstream) {
-    let budget = memory::budget();
+pub async fn serve(
+    mut listener: TcpListener,
+    credentials: CurrentCredentials,
+    upstream: Upstream,
+    queries: Arc<Queries>,
+) {
+    let shared = Arc::new(Shared {
+        credentials,
+        upstream,
+        queries,
+        budget: memory::budget(),
+    });
     loop {
         // axum's `accept` retries after errors, such as running out of file descriptors.
         let (stream, address) = axum::serve::Listener::accept(&mut listener).await;
-        let credentials = credentials.clone();
-        let (upstream, budget) = (upstream.clone(), budget.clone());
+        let shared = shared.clone();
         tokio::spawn(async move {
-            if let Err(error) = serve_connection(stream, &credentials, &upstream, &budget).await {
+            if let Err(error) = serve_connection(stream, &shared).await {
                 tracing::debug!(%error, %address, "a connection to the API for oc has failed");
             }
         });
     }
 }
 
-async fn serve_connection(
-    stream: TcpStream,
-    credentials: &CurrentCredentials,
-    upstream: &Upstream,
-    budget: &Budget,
-) -> anyhow::Result<()> {
+async fn serve_connection(stream: TcpStream, shared: &Shared) -> anyhow::Result<()> {
     stream.set_nodelay(true)?;
-    let handshake = credentials.borrow().tls.accept(stream);
+    let handshake = shared.credentials.borrow().tls.accept(stream);
     let stream = timeout(HANDSHAKE_TIMEOUT, handshake).await??;
     let (_, session) = stream.get_ref();
     let certificate = session.peer_certificates().and_then(|chain| chain.first());
     let peer = certificate.and_then(common_name).unwrap_or_default();
     let service = service_fn(|request| async {
         // Boxed, or each open watch would keep the memory of the largest handler.
-        let answer = Box::pin(respond(request, &peer, credentials, upstream, budget)).await;
+        let answer = Box::pin(respond(request, &peer, shared)).await;
         Ok::<_, Infallible>(answer.unwrap_or_else(StatusError::into_response))
     });
     Ok(hyper::server::conn::http1::Builder::new()
@@ -100,15 +112,13 @@ async fn serve_connection(
         .await?)
 }
 
-async fn respond(
-    request: Request<Incoming>,
-    peer: &str,
-    credentials: &CurrentCredentials,
-    upstream: &Upstream,
-    budget: &Budget,
-) -> ApiResult {
+async fn respond(request: Request<Incoming>, peer: &str, shared: &Shared) -> ApiResult {
     let (mut head, body) = request.into_parts();
-    let caller = credentials.borrow().proxy.caller(peer, &head.headers);
+    let caller = shared
+        .credentials
+        .borrow()
+        .proxy
+        .caller(peer, &head.headers);
     let Some(caller) = caller else {
         return Err(StatusError::new(Reason::Unauthorized, "Unauthorized"));
     };
@@ -117,7 +127,7 @@ async fn respond(
         // If these were refused, the API server would take the whole API to be unavailable.
         Some(Route::Discovery(_) | Route::OpenApi(_) | Route::Probe) => Ok(Memory::default()),
         _ => Memory::of_request(
-            budget,
+            &shared.budget,
             route
                 .as_ref()
                 .and_then(Route::namespace)
@@ -136,8 +146,9 @@ async fn respond(
     let call = Call {
         upstream: Upstream {
             memory: memory.clone(),
-            ..upstream.clone()
+            ..shared.upstream.clone()
         },
+        queries: shared.queries.clone(),
         caller,
         method: head.method,
         query: head.uri.query().unwrap_or_default().to_owned(),

@@ -1,16 +1,18 @@
-//! Reads an ImageStream from the API server, and waits for its tags to be resolved.
+//! Reads an ImageStream from the API server, sets its tags, and waits for them to be resolved.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::call::Call;
+use super::format::Format;
 use super::response::StatusError;
 use super::route::{Group, ResourcePath};
 use super::tag_view;
-use crate::api::{Labels, StreamName, TagSpec, TagStatus};
+use crate::api::{Labels, StreamName, TagName, TagSpec, TagStatus};
 use crate::plan::Stream;
 use crate::plan::stream::signature;
+use crate::wire::render;
 use crate::wire::view::Raw;
 
 /// The same stream as JSON and parsed.
@@ -33,6 +35,22 @@ impl StoredStream {
     pub async fn find(call: &Call, name: &StreamName) -> Result<Option<StoredStream>, StatusError> {
         let found = call.upstream.find(&stream_path(name).path()).await?;
         found.map(StoredStream::of).transpose()
+    }
+
+    /// Creates the stream if there is none, and returns it as it is afterwards.
+    pub async fn set_tag(
+        call: &Call,
+        name: &TagName,
+        tag: &TagSpec,
+    ) -> Result<StoredStream, StatusError> {
+        let apply = render::tag(name, tag);
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("fieldManager", &apply.field_manager)
+            .append_pair("force", "true")
+            .finish();
+        let target = stream_path(&name.stream);
+        let written = call.patch_on_behalf(&target, &query, Format::Apply, &apply.object);
+        StoredStream::of(written.await?)
     }
 
     /// The stream once the controller has resolved these tags, or as it is after `timeout`.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use chrono::Utc;
-use http::{Method, StatusCode, header};
+use http::{StatusCode, header};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,10 +14,10 @@ use super::format::Format;
 use super::response::{ApiResult, Reason, StatusError, json_response};
 use super::route::{self, Group};
 use super::stored_stream::{StoredStream, stream_path};
-use super::tag_view;
 use super::upstream::MAX_CONFLICTS;
+use super::{pushed_tags, tag_view};
 use crate::api::{Labels, Reference, ReferenceKind, TagName, TagSpec};
-use crate::cluster::{Retry, tags};
+use crate::cluster::Retry;
 
 /// How long a write waits for the tag to be resolved, so that a script's next command sees the
 /// image.
@@ -33,8 +33,9 @@ fn not_found(name: &TagName) -> StatusError {
 
 pub async fn get(call: &Call, name: &TagName) -> ApiResult {
     let stored = StoredStream::find(call, &name.stream).await?;
-    let view = stored.and_then(|stored| stored.view(&name.tag));
-    let mut view = view.ok_or_else(|| not_found(name))?;
+    let stored = stored.ok_or_else(|| not_found(name))?;
+    let current = pushed_tags::refreshed(call, stored, |tag| tag.tag == name.tag).await?;
+    let mut view = current.view(&name.tag).ok_or_else(|| not_found(name))?;
     if wants_table(call) {
         let row = tag_view::row(&view);
         view = tag_view::table_head();
@@ -131,8 +132,8 @@ async fn set(
     if call.is_dry_run() {
         return Ok(tag_view::unresolved(&name.stream, &tag));
     }
-    let written = tags::set(&call.upstream.requests, name, &tag).await?;
-    let tag = written.tag(&name.tag).0.unwrap_or(&tag);
+    let written = StoredStream::set_tag(call, name, &tag).await?;
+    let tag = written.tag(&name.tag).unwrap_or(&tag);
     let tags = std::slice::from_ref(tag);
     let stored = StoredStream::await_resolved(call, &name.stream, tags, RESOLVE_TIMEOUT).await?;
     let view = stored.view(&name.tag);
@@ -162,9 +163,9 @@ async fn copied_image(
         .await?;
     if let Some(stored) = StoredStream::find(call, &source).await?
         && !digest.is_empty()
-        && let Some(item) = stored.stream.find_digest(digest)
+        && let Some(image) = pushed_tags::find_digest(call, stored, digest).await?
     {
-        return Ok(Some(item.docker_image_reference.clone()));
+        return Ok(Some(image));
     }
     let digest = crate::text::quote(digest);
     Err(StatusError::bad_request(format!(
@@ -174,10 +175,8 @@ async fn copied_image(
 }
 
 pub async fn delete(call: &Call, name: &TagName) -> ApiResult {
-    let mut path = stream_path(&name.stream).path();
-    if call.is_dry_run() {
-        path += "?dryRun=All";
-    }
+    let target = stream_path(&name.stream);
+    let query = if call.is_dry_run() { "dryRun=All" } else { "" };
     if let Some(stored) = StoredStream::find(call, &name.stream).await?
         && stored.tag(&name.tag).is_none()
         && stored.view(&name.tag).is_some()
@@ -197,8 +196,7 @@ pub async fn delete(call: &Call, name: &TagName) -> ApiResult {
         let patch =
             crate::wire::render::guarded(&stored.stream.id, json!({"spec": {"tags": tags}}));
         let written = call
-            .upstream
-            .write(Method::PATCH, &path, Format::MergePatch, &patch)
+            .patch_on_behalf(&target, query, Format::MergePatch, &patch)
             .await;
         match written {
             Err(error) if error.is_conflict() => tokio::time::sleep(retry.delay()).await,

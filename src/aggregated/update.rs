@@ -11,7 +11,9 @@ use super::response::{ApiResult, Reason, StatusError};
 use super::route::{Group, ResourcePath};
 use super::stream_rewrite::Shape;
 use super::upstream::MAX_CONFLICTS;
-use super::{bounded_patch, preserve_fields, rollback, rollouts, strategic, translate};
+use super::{
+    applied_tags, bounded_patch, preserve_fields, rollback, rollouts, strategic, translate,
+};
 use crate::cluster::Retry;
 use crate::plan::WorkloadKey;
 
@@ -48,10 +50,15 @@ pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
 
 /// Whether a patch would not have its effect if it were forwarded. A CRD takes no strategic merge
 /// patch, and ignores the status in any patch. A JSON patch names paths in the object as it was
-/// shown, which has more fields than the stored one.
-pub fn is_patched_here(call: &Call, format: Format) -> Result<bool, StatusError> {
+/// shown, which has more fields than the stored one. A client-side apply of a stream would drop tags.
+pub fn is_patched_here(
+    call: &Call,
+    target: &ResourcePath,
+    format: Format,
+) -> Result<bool, StatusError> {
     Ok(match format {
         Format::StrategicPatch | Format::JsonPatch => true,
+        Format::MergePatch if applied_tags::is_apply(call, target) => true,
         Format::MergePatch => !call.object()?["status"]["latestVersion"].is_null(),
         Format::Json | Format::Yaml | Format::Apply => false,
     })
@@ -77,7 +84,10 @@ pub async fn patch(call: &Call, target: &ResourcePath) -> ApiResult {
             }
             stored => stored?,
         };
-        let object = patched(target.group, &stored, format, &patch)?;
+        let mut object = patched(target.group, &stored, format, &patch)?;
+        if format == Format::MergePatch && applied_tags::is_apply(call, target) {
+            applied_tags::keep_others(call, &stored, &mut object)?;
+        }
         call.upstream
             .memory
             .reserve_to_parse(object.to_string().as_bytes(), "the patched object")?;

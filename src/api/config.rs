@@ -49,7 +49,7 @@ pub struct FrozenMetadata {
 #[serde(rename_all = "camelCase")]
 pub struct Spec {
     /// The number of pods to run.
-    #[serde(default)]
+    #[serde(default = "default_replicas")]
     pub replicas: u32,
     /// How long a new pod must be ready before it counts as available.
     #[serde(default)]
@@ -111,6 +111,12 @@ impl Spec {
     pub fn has_trigger(&self, kind: TriggerKind) -> bool {
         self.triggers.iter().any(|trigger| trigger.kind == kind)
     }
+}
+
+/// As for a Deployment. With OpenShift's 0, a manifest that leaves the field to an autoscaler would
+/// never get a pod, because an autoscaler does not scale up from 0.
+fn default_replicas() -> u32 {
+    1
 }
 
 fn default_history_limit() -> u32 {

@@ -165,6 +165,18 @@ fn column(name: &str, kind: &str, path: &str) -> Value {
     json!({"name": name, "type": kind, "jsonPath": path})
 }
 
+/// Deleting a CRD deletes every object of its kind, so Helm, Argo CD and Flux are told to keep it.
+fn metadata(name: &str) -> Value {
+    json!({
+        "name": name,
+        "annotations": {
+            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            "helm.sh/resource-policy": "keep",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        },
+    })
+}
+
 /// Stores `v1`, and serves the same under a second name.
 fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Value {
     let named = |name: &str| {
@@ -178,7 +190,7 @@ fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Val
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{singular}s.{group}")},
+        "metadata": metadata(&format!("{singular}s.{group}")),
         "spec": {
             "group": group,
             "scope": "Namespaced",
@@ -355,7 +367,7 @@ fn policies() -> Value {
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("rolloutpolicies.{group}")},
+        "metadata": metadata(&format!("rolloutpolicies.{group}")),
         "spec": {
             "group": group,
             "scope": "Namespaced",

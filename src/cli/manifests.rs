@@ -13,6 +13,7 @@ use crate::registry::secret_name;
 use crate::yaml::{self, Document};
 
 const NAMESPACE: &str = include_str!("../../deploy/namespace.yaml");
+const CRD_GUARD: &str = include_str!("../../deploy/crd-guard.yaml");
 const CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
@@ -33,6 +34,9 @@ pub struct Args {
     /// The image of the daemon, and of deployer pods
     #[arg(long, value_parser = image_name)]
     image: String,
+    /// A Secret in the daemon's namespace with which to pull that image. Repeatable
+    #[arg(long, value_name = "NAME", value_parser = secret_name)]
+    image_pull_secret: Vec<String>,
     /// Run the daemon in this existing namespace, with rights there and nowhere else
     #[arg(long, short, value_parser = dns_name)]
     namespace: Option<String>,
@@ -156,6 +160,7 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
         documents.extend(read(NAMESPACE)?);
     }
     for file in [
+        CRD_GUARD,
         CRD,
         STREAM_CRD,
         POLICY_CRD,
@@ -183,6 +188,11 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
 
 /// Returns `None` if the Deployment lacks a field that has to be set.
 fn configure_daemon(deployment: &mut Value, args: &Args) -> Option<()> {
+    if !args.image_pull_secret.is_empty() {
+        let secrets = args.image_pull_secret.iter();
+        deployment.pointer_mut("/spec/template/spec")?["imagePullSecrets"] =
+            secrets.map(|name| json!({"name": name})).collect();
+    }
     let container = deployment
         .pointer_mut("/spec/template/spec/containers/0")?
         .as_object_mut()?;
@@ -242,6 +252,7 @@ mod tests {
         for name in ["123", "no", "on", "y", "1e3", "0x1f", "0644", "null"] {
             let args = Args {
                 image: name.to_owned(),
+                image_pull_secret: vec![],
                 namespace: Some(name.to_owned()),
                 serve: vec![],
                 without: vec![],

@@ -32,7 +32,8 @@ pub struct Args {
     listen: SocketAddr,
     /// Serve the API that `oc` needs on this address, and register it with the cluster
     #[arg(long, value_name = "ADDRESS", conflicts_with = "namespace")]
-    #[arg(num_args = 0..=1, default_missing_value = "0.0.0.0:8443")]
+    // This is the kubelet's port, so a firewall around the control plane already admits it.
+    #[arg(num_args = 0..=1, default_missing_value = "0.0.0.0:10250")]
     oc_api: Option<SocketAddr>,
     /// How log lines are written. RUST_LOG sets the level
     #[arg(long, value_name = "FORMAT", default_value = "json")]

@@ -229,21 +229,16 @@ fn current_image(stream: &Stream, tag: &str, written: &str) -> anyhow::Result<So
     if stream.is_resolving(tag) {
         bail!("{written} is still being imported: set it with --wait");
     }
-    let (spec, status) = stream.tag(tag);
-    if spec.is_none() {
-        // A tag that the stream does not list may have been pushed to its repository.
-        for repository in [
-            &stream.spec.docker_image_repository,
-            &stream.status.docker_image_repository,
-        ] {
-            if !repository.is_empty() {
-                return Ok(Source {
-                    image: format!("{repository}:{tag}"),
-                    reference: false,
-                });
-            }
-        }
-    } else if let Some(item) = status.and_then(|status| status.items.first()) {
+    // The status has only what the last poll saw, so the registry is asked.
+    if let Some(image) = stream.pushed_image(tag) {
+        return Ok(Source {
+            image,
+            reference: false,
+        });
+    }
+    if let (Some(_), Some(status)) = stream.tag(tag)
+        && let Some(item) = status.items.first()
+    {
         return Ok(Source {
             image: item.docker_image_reference.clone(),
             reference: true,

@@ -112,8 +112,23 @@ impl Queries {
             let find =
                 async { Box::pin(queries.resolve(&requests, &workload.namespace, &image)).await };
             let result = queries.fair_share.run(&workload.namespace, find).await;
-            queries.record(workload, query, result);
+            queries.record(workload, query, result.map(Finding::Image));
         });
+    }
+
+    /// The image by its digest, for a caller who waits. It is `None` if the registry has no such tag.
+    pub async fn resolve_now(
+        &self,
+        requests: &Requests,
+        namespace: &str,
+        image: &str,
+    ) -> Result<Option<String>, String> {
+        let find = async { Box::pin(self.resolve(requests, namespace, image)).await };
+        match self.fair_share.run(namespace, find).await {
+            Ok(reference) => Ok(Some(reference)),
+            Err(failure) if failure.reason == "NotFound" => Ok(None),
+            Err(failure) => Err(failure.message),
+        }
     }
 
     async fn resolve(
@@ -121,7 +136,7 @@ impl Queries {
         requests: &Requests,
         namespace: &str,
         image: &str,
-    ) -> Result<Finding, Failure> {
+    ) -> Result<String, Failure> {
         let logins = self.pull_secrets.logins(requests, namespace).await;
         let logins = logins.map_err(|error| Failure {
             reason: "SecretsUnavailable",
@@ -130,7 +145,7 @@ impl Queries {
         })?;
         let client = self.registry_client.for_namespace(namespace);
         match client.resolve(image, &logins.keyring).await {
-            Ok(resolved) => Ok(Finding::Image(resolved.reference)),
+            Ok(resolved) => Ok(resolved.reference),
             Err(error) => Err(Failure {
                 reason: error.reason(),
                 message: match (&error, logins.restriction) {

@@ -52,6 +52,7 @@ struct Daemon {
     settings: Settings,
     identity: String,
     cluster: Arc<Cluster>,
+    queries: Arc<Queries>,
     metrics: Arc<Metrics>,
     controllers: Vec<Arc<Workers>>,
     /// Present with the API for `oc`.
@@ -74,7 +75,7 @@ pub async fn run(
         deployer_image: settings.deployer_image.clone(),
         default_executor: settings.default_executor,
         keeps_failure_logs: settings.keeps_failure_logs,
-        queries,
+        queries: queries.clone(),
         tracker: Tracker::new(settings.lease_namespace.clone()),
     };
     let cluster = Cluster::new(client, metrics.clone(), Some(parts));
@@ -90,6 +91,7 @@ pub async fn run(
         settings,
         identity,
         cluster,
+        queries,
         metrics,
         controllers,
         api_thread,
@@ -189,6 +191,7 @@ impl Daemon {
             let cluster = self.cluster.clone();
             let replica = aggregated::Replica {
                 requests: thread.requests.clone(),
+                queries: self.queries.clone(),
                 address,
                 namespace: own_namespace.clone(),
                 is_ready: Box::new(move || health::why_not_ready(&cluster.cache).is_none()),

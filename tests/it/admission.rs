@@ -87,14 +87,14 @@ fn a_bad_config_is_refused_by_field() {
 }
 
 #[test]
-fn defaults_are_openshifts() {
+fn defaults_are_openshifts_except_for_one_replica() {
     let project = Project::without_daemon();
     let mut bare = config("web").spec(json!({"replicas": null})).0;
     bare["spec"]["triggers"] = Value::Null;
     let spec = &project.post("dc", bare)["spec"];
     assert_eq!(
         (&spec["replicas"], &spec["revisionHistoryLimit"]),
-        (&json!(0), &json!(10))
+        (&json!(1), &json!(10))
     );
     assert_eq!(spec["triggers"], json!([{"type": "ConfigChange"}]));
     assert_eq!(

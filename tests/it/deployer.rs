@@ -156,3 +156,24 @@ fn an_unrelated_pod_of_the_deployers_name_is_left_alone() {
     );
     assert_eq!(project.get("pods/web-1-deploy").uid(), pod.uid());
 }
+
+#[test]
+fn a_namespace_that_cannot_pull_rolloutds_image_still_rolls_out() {
+    let project = Project::without_daemon();
+    let _daemon = project.start_daemon_with(&["--deployer-image", "localhost/rolloutd:no-pull"]);
+    let web = config("web").rolling(json!({"pre": hook("Abort", &["true"])}));
+    project.deploy(&web);
+    assert_has(
+        &project.await_event("web", "DeployerReplaced"),
+        "localhost/rolloutd:no-pull",
+    );
+    project.apply(&web.image("2"));
+    project.completes("web-2");
+    project.await_size("web-1", 0);
+    assert!(project.find("pods/web-2-hook-pre").is_some());
+    assert!(project.find("pods/web-2-deploy").is_none());
+    assert_has(
+        &project.rolloutd("logs web").succeeds(),
+        "Scaling web-2 to 1",
+    );
+}

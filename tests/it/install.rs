@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use crate::kit::*;
 
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+const CONFIG_CRD: &str = "deploymentconfigs.apps.openshift.io";
+
 #[test]
 fn the_kustomization_and_the_command_give_the_same_objects() {
     let project = Project::without_daemon();
@@ -149,7 +152,7 @@ fn the_daemon_serves_a_cluster_once_it_is_installed_and_never_beside_openshift()
 }
 
 #[test]
-fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
+fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     let project = Project::on(Site::installed);
     let site = &project.site;
     // An orphaning deletion waits for the garbage collector, which must know the kind.
@@ -166,15 +169,46 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     assert_eq!(pods.len(), 2);
     assert!(project.find("serviceaccounts/deployer").is_some());
 
-    let kubectl = |words: &str| site.cluster.kubectl().args(words.split(' ')).succeeds();
-    kubectl("delete dc --all --all-namespaces --cascade=orphan");
     daemon.stop();
+
+    let kubectl = |words: &str| site.cluster.kubectl().args(words.split(' ')).succeeds();
     let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
-    site.cluster
-        .kubectl()
-        .args("delete --ignore-not-found -f -".split(' '))
-        .input(&manifests)
-        .succeeds();
+    let delete_manifests = || {
+        let mut delete = site.cluster.kubectl();
+        delete.args("delete --ignore-not-found -f -".split(' '));
+        delete.input(&manifests).outcome()
+    };
+    // The first try deletes the guard as well, which has to refuse the later ones all the same.
+    for _ in 0..3 {
+        let (code, _, errors) = delete_manifests();
+        assert_eq!(code, 1, "{errors}");
+        assert_eq!(errors.matches("confirm-delete=true").count(), 3, "{errors}");
+        assert_has(
+            &errors,
+            "every DeploymentConfig in the cluster, and their pods",
+        );
+    }
+    let collection = format!("{CRDS}?fieldSelector=metadata.name={CONFIG_CRD}");
+    let refusal = site.api.delete(&collection).unwrap_err();
+    assert_has(&refusal.message, "confirm-delete=true");
+    assert!(project.find("dc/web").is_some());
+    assert_eq!(project.pods_of("web-1"), pods);
+
+    kubectl("delete dc --all --all-namespaces --cascade=orphan");
+    kubectl(&format!(
+        "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev \
+         rolloutd.dev/confirm-delete=true"
+    ));
+    kubectl(&format!("delete crd {CONFIG_CRD}"));
+    kubectl(
+        r#"patch validatingadmissionpolicy,validatingadmissionpolicybinding rolloutd-crd-guard --type merge -p {"metadata":{"finalizers":null}}"#,
+    );
+    let (code, _, errors) = delete_manifests();
+    assert_eq!(code, 0, "{errors}");
+    assert_eq!(
+        kubectl("get crd,validatingadmissionpolicy,validatingadmissionpolicybinding -o name"),
+        ""
+    );
     kubectl(
         "delete serviceaccount,rolebinding --all-namespaces \
          -l app.kubernetes.io/managed-by=rolloutd",
@@ -186,4 +220,70 @@ fn applications_outlive_a_removal_by_the_manual_and_are_adopted_again() {
     site.apply(&saved);
     assert_eq!(project.reconciled("web")["status"]["latestVersion"], 1);
     assert_eq!(project.pods_of("web-1"), pods);
+}
+
+#[test]
+fn helm_argo_cd_and_flux_are_told_to_keep_the_crds_and_their_guard() {
+    let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
+    let mut objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
+    objects
+        .retain(|it| it["kind"] == "CustomResourceDefinition" || it.name() == "rolloutd-crd-guard");
+    assert_eq!(objects.len(), 5);
+    let keep = json!({
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    });
+    for object in objects {
+        assert_eq!(object["metadata"]["annotations"], keep, "{}", object.name());
+    }
+}
+
+/// A CRD's defaults apply on every read, so this holds only because the old default was stored.
+#[test]
+fn a_config_that_was_given_the_old_default_of_no_replicas_keeps_it_through_an_upgrade() {
+    let project = Project::on(Site::installed);
+    let (site, crd) = (&project.site, format!("{CRDS}/{CONFIG_CRD}"));
+    let without_replicas = |name| config(name).spec(json!({"replicas": null}));
+    let await_default = |replicas: u32| {
+        wait_until("the CRD's default", || {
+            let created = project.post("dc?dryRun=All", without_replicas("probe").0);
+            created["spec"]["replicas"] == replicas
+        });
+    };
+    let mut versions = site.api.get(&crd).unwrap()["spec"]["versions"].take();
+    for version in versions.as_array_mut().unwrap() {
+        let spec = &mut version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+        spec["properties"]["replicas"]["default"] = json!(0);
+    }
+    let older = json!({"spec": {"versions": versions}});
+    site.api.patch(&crd, &older).unwrap();
+    await_default(0);
+    project.apply(&without_replicas("web"));
+
+    site.install();
+    await_default(1);
+    project.apply(&without_replicas("web"));
+    assert_eq!(project.get("dc/web")["spec"]["replicas"], 0);
+}
+
+/// The firewall of a private GKE cluster lets the API server reach pods on 443 and 10250 only.
+#[test]
+fn the_api_for_oc_listens_on_the_kubelets_port() {
+    let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
+    let find = |kind: &str, name: &str| {
+        let mut objects = objects.iter();
+        objects
+            .find(|it| it["kind"] == kind && it.name() == name)
+            .unwrap()
+    };
+    assert_eq!(
+        find("Deployment", "rolloutd").list("/spec/template/spec/containers/0/ports")[1],
+        json!({"name": "api", "containerPort": 10250})
+    );
+    assert_eq!(
+        find("Service", "rolloutd-api")["spec"]["ports"],
+        json!([{"name": "api", "port": 8443, "targetPort": "api"}])
+    );
 }

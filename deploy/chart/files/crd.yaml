@@ -2,6 +2,10 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: deploymentconfigs.apps.openshift.io
 spec:
   group: apps.openshift.io
@@ -60,7 +64,7 @@ spec:
                 description: Holds new revisions back, and holds a running rollout where it is.
                 type: boolean
               replicas:
-                default: 0
+                default: 1
                 description: The number of pods to run.
                 format: int32
                 maximum: 2147483647
@@ -1484,7 +1488,7 @@ spec:
                 description: Holds new revisions back, and holds a running rollout where it is.
                 type: boolean
               replicas:
-                default: 0
+                default: 1
                 description: The number of pods to run.
                 format: int32
                 maximum: 2147483647

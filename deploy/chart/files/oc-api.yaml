@@ -4,19 +4,13 @@ kind: ClusterRole
 metadata:
   name: rolloutd-api
 rules:
-  # What it does on behalf of callers, beyond the rights of the ClusterRole rolloutd.
-  - apiGroups: [apps.openshift.io]
-    resources: [deploymentconfigs]
-    verbs: [create, update, delete, deletecollection]
+  # What it reads for callers, beyond the rights of the ClusterRole rolloutd.
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs/status, deploymentconfigs/scale]
-    verbs: [get, update, patch]
-  - apiGroups: [image.openshift.io]
-    resources: [imagestreams]
-    verbs: [create, update, patch, delete, deletecollection]
+    verbs: [get]
   - apiGroups: [image.openshift.io]
     resources: [imagestreams/status]
-    verbs: [get, update]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
@@ -60,6 +54,30 @@ subjects:
     name: rolloutd
     namespace: rolloutd-system
 ---
+# It writes in its caller's name, so that admission policies and the audit log see who wrote.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-api-impersonate
+rules:
+  - apiGroups: [""]
+    resources: [users, groups, serviceaccounts]
+    verbs: [impersonate]
+  # These are uids and userextras/KEY. RBAC has no wildcard for just the key.
+  - apiGroups: [authentication.k8s.io]
+    resources: ["*"]
+    verbs: [impersonate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-api-impersonate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-api-impersonate}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system
+---
 # For the serving certificate, and for events about the Service.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -98,7 +116,7 @@ metadata:
 spec:
   selector:
     app.kubernetes.io/name: rolloutd
-  # The APIServices name the port that the daemon listens on, so the two have to be the same.
+  # The APIServices name this port. The API server connects to the pods' own port.
   ports:
     - {name: api, port: 8443, targetPort: api}
 ---

@@ -33,7 +33,7 @@ subjects:
 {{- $args := list "run" }}
 {{- if include "rolloutd.hasOcApi" . }}
   {{- $args = append $args "--oc-api" }}
-  {{- if ne (int .Values.ocApi.port) 8443 }}
+  {{- if ne (int .Values.ocApi.port) 10250 }}
     {{- $args = append $args (printf "0.0.0.0:%d" (int .Values.ocApi.port)) }}
   {{- end }}
 {{- end }}

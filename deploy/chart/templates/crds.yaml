@@ -1,12 +1,8 @@
 {{- /*
-They are templates because Helm never upgrades what is in crds/. Deleting a CRD deletes every
-application, so Helm is told to keep them.
+They are templates because Helm never upgrades what is in crds/. An annotation on each CRD, and on
+their guard, tells Helm never to delete it.
 */ -}}
-{{- range list "crd" "stream-crd" "policy-crd" }}
-{{- $crd := $.Files.Get (printf "files/%s.yaml" .) | fromYaml }}
-{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+{{- range list "crd-guard" "crd" "stream-crd" "policy-crd" "policy-admission" }}
 ---
-{{ toYaml $crd }}
+{{ $.Files.Get (printf "files/%s.yaml" .) }}
 {{- end }}
----
-{{ .Files.Get "files/policy-admission.yaml" }}

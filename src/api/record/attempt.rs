@@ -32,6 +32,9 @@ pub struct Attempt {
     pub config_at_fault: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement: Option<Replacement>,
+    /// Whether the daemon runs it, because its deployer pod could not have rolloutd's image.
+    #[serde(skip_serializing_if = "is_default")]
+    pub without_pod: bool,
     /// Since when it has been paused while it waits for its deployer pod to start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused_at: Option<Time>,

@@ -173,7 +173,7 @@ impl Revision {
 
     /// Whether the daemon runs its rollout, with no deployer pod.
     pub fn is_podless(&self) -> bool {
-        self.executor == Executor::Controller && !self.no_deployer
+        (self.executor == Executor::Controller || self.attempt.without_pod) && !self.no_deployer
     }
 
     /// Whether a user has just retried it, so that its records are still the failed attempt's.

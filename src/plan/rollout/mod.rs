@@ -8,6 +8,7 @@ mod culprit;
 mod deadline;
 mod deployer;
 mod failure;
+mod missing_image;
 mod podless;
 mod start;
 #[cfg(test)]
@@ -82,7 +83,8 @@ impl Rollout<'_> {
             _ if self.has_newer_sibling() => revision.supersede(),
 
             (_, Daemon | Lost(_), Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
-            (Phase::New, Daemon, _) => self.start_without_pod(),
+            (_, Daemon, _) if let Some(pod) = self.abandoned_deployer() => pod.clear_away(self.now),
+            (Phase::New | Phase::Pending, Daemon, _) => self.start_without_pod(),
             (_, Daemon, _) => self.run_strategy().and(self.ask_about_gates()),
 
             (_, Stopping(pod), _) => Plan::wake(pod.written_off_at()),
@@ -95,12 +97,18 @@ impl Rollout<'_> {
 
             // From here on, the rollout waits for a deployer to start. A pause stops that clock.
             _ if self.is_pause_unrecorded() => self.record_pause(),
+            (_, Starting(pod), _) if let Some(why) = self.why_image_is_not_pulled(pod) => {
+                self.go_on_without_pod(&why)
+            }
             (_, Starting(pod), _) if overdue => self.fail(Failure::NotStarted(pod)),
             (_, Starting(pod), _) => self.advance(Phase::Pending, Some(pod)).and(until_deadline),
 
             // From here on, the rollout has no deployer pod and wants one.
             (_, _, Frozen::Unreadable(why)) => self.fail(Failure::Unreadable(why)),
             (_, Unrelated, _) => self.fail(Failure::UnrelatedPod),
+            (_, Wanted, _) if let Some(why) = self.why_image_is_refused() => {
+                self.go_on_without_pod(&why)
+            }
             _ if overdue => self.fail(Failure::NotCreated),
             // Such a pod need not have rolloutd's labels, so no watch reports when it is gone.
             (_, Leaving, _) => Plan::wake(after(self.now, SECOND)).and(until_deadline),

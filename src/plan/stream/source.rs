@@ -82,6 +82,29 @@ impl Stream {
         std::iter::successors(self.tag(name).0, followed).take(MAX_CHAIN)
     }
 
+    /// The name in the registry of a tag that gets its image by a push, or follows one that does.
+    pub fn pushed_image(&self, name: &str) -> Option<String> {
+        let pushed = match self.chain(name).last() {
+            None => name.to_owned(),
+            Some(end) => match Source::of(end, self) {
+                Source::Pushed => end.name.clone(),
+                // The chain ends at a tag that the spec does not list.
+                Source::Tag(next)
+                    if next.stream == self.name() && self.tag(&next.tag).0.is_none() =>
+                {
+                    next.tag
+                }
+                _ => return None,
+            },
+        };
+        let repositories = [
+            &self.spec.docker_image_repository,
+            &self.status.docker_image_repository,
+        ];
+        let repository = repositories.into_iter().find(|it| !it.is_empty())?;
+        (repository.len() <= MAX_IMAGE_NAME).then(|| format!("{repository}:{pushed}"))
+    }
+
     /// Whether the status is behind the spec for this tag, or for a tag that it follows.
     pub fn is_resolving(&self, name: &str) -> bool {
         self.chain(name).any(|tag| {

@@ -25,6 +25,13 @@ const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 2] = [
     ("consul.hashicorp.com/connect-inject", "false"),
 ];
 
+/// A hook or a custom deployer is never run twice, so evicting one fails its rollout. These ask
+/// Karpenter and the cluster autoscaler to leave its node alone until the pod has ended.
+pub(super) const NO_EVICTION_ANNOTATIONS: [(&str, &str); 2] = [
+    ("karpenter.sh/do-not-disrupt", "true"),
+    ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+];
+
 pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> {
     let spec = frozen_spec(revision)?;
     let strategy = &spec.strategy;
@@ -86,6 +93,9 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
         add_defaults(&mut labels, &NO_SIDECAR_LABELS);
         add_defaults(&mut annotations, &NO_SIDECAR_ANNOTATIONS);
     }
+    if !strategy.is_built_in() {
+        add_defaults(&mut annotations, &NO_EVICTION_ANNOTATIONS);
+    }
     pod["containers"] = json!([container]);
     trim_images(&mut pod);
     Ok(json!({
@@ -112,7 +122,7 @@ pub fn add_pull_secrets(pod: &mut Value, secrets: &[String]) {
     pod["spec"]["imagePullSecrets"] = json!(merge_by(own, &more, |secret| secret["name"].as_str()));
 }
 
-fn add_defaults(map: &mut Labels, defaults: &[(&str, &str)]) {
+pub(super) fn add_defaults(map: &mut Labels, defaults: &[(&str, &str)]) {
     for &(key, value) in defaults {
         map.entry(key.to_owned()).or_insert(value.to_owned());
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::deployer::{NO_EVICTION_ANNOTATIONS, add_defaults};
 use super::{
     GRACE_SECONDS, Invalid, frozen_spec, inherit, items, marks, owner_reference, rollout_env,
     trim_images,
@@ -59,6 +60,7 @@ pub fn hook(revision: &Revision, stage: HookStage) -> Result<(Kind, Value), Inva
     let (mut labels, mut annotations) = marks(revision, spec);
     labels.insert(keys::HOOK_TYPE.to_owned(), format!("hook-{stage}"));
     annotations.insert(keys::REVISION_UID.to_owned(), revision.id.uid.0.clone());
+    add_defaults(&mut annotations, &NO_EVICTION_ANNOTATIONS);
     let metadata = |name| {
         json!({
             "name": name,

@@ -86,13 +86,13 @@ prop_compose! {
         outcome in of(or_unknown(Outcome::iter().collect())), replacement in of(replacement()),
         trouble in of((words(), words(), words(), unknown())), reported in vec(words(), 0..3),
         config_at_fault: bool, paused_at in of(time()), paused_seconds in count(),
-        unknown in unknown(),
+        without_pod: bool, unknown in unknown(),
     ) -> Attempt {
         let trouble = trouble
             .map(|(kind, cause, advice, unknown)| Diagnosis { kind, cause, advice, unknown });
         Attempt {
             retries, started_at, phase_since, closed, outcome, replacement, trouble, reported,
-            config_at_fault, paused_at, paused_seconds, unknown,
+            config_at_fault, paused_at, paused_seconds, without_pod, unknown,
         }
     }
 }

@@ -5,8 +5,6 @@ use std::fs;
 
 use crate::kit::*;
 
-const KEEP: &str = "helm.sh/resource-policy";
-
 fn by_name(objects: Vec<Value>) -> BTreeMap<String, Value> {
     let name = |it: &Value| {
         let namespace = it.text("/metadata/namespace");
@@ -20,16 +18,7 @@ fn by_name(objects: Vec<Value>) -> BTreeMap<String, Value> {
 
 #[track_caller]
 fn assert_same(namespace: &str, values: Value, flags: &str) {
-    let mut rendered = Chart::with(values).objects(namespace);
-    for object in &mut rendered {
-        if object["kind"] == "CustomResourceDefinition" {
-            let annotations = object["metadata"]
-                .as_object_mut()
-                .unwrap()
-                .remove("annotations");
-            assert_eq!(annotations, Some(json!({KEEP: "keep"})));
-        }
-    }
+    let rendered = Chart::with(values).objects(namespace);
     let printed = rolloutd()
         .args(["manifests", "--image", "localhost/rolloutd:dev"])
         .args(flags.split_whitespace())
@@ -51,6 +40,8 @@ fn assert_same(namespace: &str, values: Value, flags: &str) {
 fn the_chart_and_the_command_give_the_same_objects() {
     assert_same(HOME, json!({}), "");
     assert_same(HOME, json!({"ocApi": {"enabled": false}}), "--no-oc-api");
+    let login = json!({"imagePullSecrets": ["login"]});
+    assert_same(HOME, login, "--image-pull-secret login");
     assert_same("123", json!({"namespaces": ["123"]}), "--namespace 123");
     assert_same(
         HOME,
@@ -268,7 +259,7 @@ fn wrong_values_are_refused_by_name() {
             "need prometheus.url",
         ),
         (json!({"leaseNamespace": "other"}), "unset leaseNamespace"),
-        (json!({"metricsPort": 8443}), "must differ"),
+        (json!({"metricsPort": 10250}), "must differ"),
         (
             json!({"priorityClass": {"create": true}}),
             "needs priorityClass.name",

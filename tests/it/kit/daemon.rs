@@ -36,16 +36,10 @@ impl Daemon {
         );
         let mut command = Command::new(program);
         command
-            .args([
-                "run",
-                "--deployer-image",
-                IMAGE,
-                "--listen",
-                &address,
-                "--kubeconfig",
-            ])
+            .args(["run", "--listen", &address, "--kubeconfig"])
             .arg(kubeconfig)
-            .args(flags);
+            .args(flags)
+            .env("ROLLOUTD_DEPLOYER_IMAGE", IMAGE);
         // This replaces the default list, so that no test reaches a public registry.
         command
             .args(["--allow-registry", "none.invalid"])

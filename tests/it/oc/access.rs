@@ -285,3 +285,112 @@ fn what_goes_beyond_the_requests_own_verb_needs_its_own_right() {
     );
     settles_at(&project, 1);
 }
+
+/// Refuses every write to the project's configs and streams by the account `edit`.
+fn refuse_the_editor(project: &Project) {
+    let name = &project.namespace;
+    let editor = format!("system:serviceaccount:{name}:edit");
+    let policy = json!({
+        "matchConstraints": {
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+            "resourceRules": [{
+                "apiGroups": ["apps.openshift.io", "image.openshift.io"],
+                "apiVersions": ["*"], "operations": ["*"], "resources": ["*/*"],
+            }],
+        },
+        "validations": [{
+            "expression": format!("request.userInfo.username != '{editor}'"),
+            "reason": "Forbidden",
+            "message": "not the editor",
+        }],
+    });
+    let binding = json!({"policyName": name, "validationActions": ["Deny"]});
+    for (collection, spec) in [("policies", policy), ("policybindings", binding)] {
+        let path = format!("/apis/admissionregistration.k8s.io/v1/validatingadmission{collection}");
+        let object = json!({"metadata": {"name": name}, "spec": spec});
+        project.api.post(&path, &object).unwrap();
+    }
+}
+
+#[test]
+fn an_admission_policy_refuses_one_user_and_admits_another() {
+    let project = project();
+    let (refused, admitted) = (
+        account(&project, "ClusterRole", "edit"),
+        account(&project, "ClusterRole", "admin"),
+    );
+    let oc = |user: &PathBuf, words: &str| {
+        let mut oc = project.oc(words);
+        oc.env("KUBECONFIG", user);
+        oc.input(&idle("web").0.to_string()).outcome()
+    };
+    refuse_the_editor(&project);
+    wait_until("the policy", || {
+        let (_, _, errors) = oc(&refused, "create --dry-run=server -f -");
+        errors.contains("not the editor")
+    });
+    for words in [
+        "create -f -",
+        "apply --server-side -f -",
+        "set env dc/web A=1",
+        "label dc/web a=b",
+        "replace -f -",
+        "scale dc/web --replicas 0",
+        "rollout latest dc/web",
+        "tag --reference --source docker localhost/app:1 app:latest",
+        "tag -d app:latest",
+        "delete dc/web",
+    ] {
+        assert_has(&oc(&refused, words).2, "not the editor");
+        let (code, _, errors) = oc(&admitted, words);
+        assert_eq!(code, 0, "{words}: {errors}");
+    }
+}
+
+#[test]
+fn the_audit_log_names_the_caller_of_a_forwarded_write() {
+    let project = project();
+    let namespace = testbed::audit::NAMESPACE;
+    project
+        .kubectl("create namespace")
+        .arg(namespace)
+        .succeeds();
+    let caller = "--as ann --as-group system:masters";
+    let mut create = project.site.cluster.oc();
+    create.args(format!("create -n {namespace} {caller} -f -").split(' '));
+    create.input(&idle("web").0.to_string()).succeeds();
+
+    let entry = wait_for("the audit log", || {
+        let log = std::fs::read_to_string(project.site.cluster.dir().join("audit.log")).unwrap();
+        let entries = log.lines().map(serde_json::from_str::<Value>);
+        let mut entries = entries.flatten();
+        entries.find(|it| it["verb"] == "create" && it["objectRef"]["apiVersion"] == "v1direct")
+    });
+    let caller = &entry["impersonatedUser"];
+    assert_eq!(caller["username"], "ann", "{entry}");
+    assert!(caller.list("/groups").contains(&json!("system:masters")));
+}
+
+#[test]
+fn a_narrow_right_is_still_enough_for_its_own_request() {
+    let project = project();
+    project.apply(&idle("web"));
+    let rule = |resource: &str, verbs: &[&str]| json!({"apiGroups": ["apps.openshift.io"], "resources": [resource], "verbs": verbs});
+    let rules = [
+        rule("deploymentconfigs", &["get", "patch"]),
+        rule("deploymentconfigs/instantiate", &["create"]),
+    ];
+    project.post(
+        "roles",
+        json!({"metadata": {"name": "narrow"}, "rules": rules}),
+    );
+    let user = account(&project, "Role", "narrow");
+    for words in ["set env dc/web A=1", "rollout latest dc/web"] {
+        project.oc(words).env("KUBECONFIG", &user).succeeds();
+    }
+    let revision = settles_at(&project, 1);
+    assert_eq!(
+        revision.names("/spec/template/spec/containers/0/env"),
+        ["A"]
+    );
+}

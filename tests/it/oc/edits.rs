@@ -219,3 +219,38 @@ fn describe_gets_the_defaults_that_it_needs_and_they_are_not_stored() {
         (&volumes, &Value::Null)
     );
 }
+
+#[test]
+fn replicas_left_to_an_autoscaler_start_at_one_and_an_explicit_zero_stays() {
+    let project = project();
+    let apply = |config: Config| {
+        let manifest = config.0.to_string();
+        project.oc("apply -f -").input(&manifest).succeeds();
+    };
+    let without_replicas = || config("web").spec(json!({"replicas": null}));
+    apply(without_replicas());
+    project.await_size("web-1", 1);
+    project.oc("autoscale dc/web --min 2 --max 4").succeeds();
+    project.await_size("web-1", 2);
+    project.delete("hpa/web");
+    project.completes("web-1");
+
+    // These send a Scale, a strategic patch, and a whole config in OpenShift's Go types.
+    project.oc("scale dc/web --replicas 0").succeeds();
+    project.oc("set env dc/web A=1").succeeds();
+    project.completes("web-2");
+    project.oc("rollout undo dc/web").succeeds();
+    assert_eq!(settles_at(&project, 3)["spec"]["replicas"], 0);
+
+    apply(config("web").replicas(2));
+    project.await_size("web-3", 2);
+    apply(without_replicas());
+    project.await_size("web-3", 1);
+
+    // With a precondition, `oc scale` sends a whole Scale, which leaves a zero out.
+    wait_until("the scale to meet no conflict", || {
+        let mut scale = project.oc("scale dc/web --current-replicas 1 --replicas 0");
+        scale.outcome().0 == 0
+    });
+    assert_eq!(stored(&project, "web")["spec"]["replicas"], 0);
+}

@@ -138,3 +138,100 @@ fn a_pushed_tag_that_a_trigger_follows_is_in_its_stream_and_can_be_promoted() {
     assert_eq!(project.get("is/app").list("/status/tags/1/items").len(), 2);
     assert_has(&project.oc("tag -d app:latest").exits(1), "deleted there");
 }
+
+#[test]
+fn applying_a_stream_keeps_the_tags_that_a_command_or_a_hook_set() {
+    let project = project();
+    let manifest = |names: &[&str]| {
+        let from = json!({"kind": "DockerImage", "name": "localhost/app:1"});
+        let tag = |name| json!({"name": name, "from": from, "reference": true});
+        let mut tags: Vec<_> = names.iter().map(tag).collect();
+        tags.push(json!({"name": "latest"}));
+        json!({
+            "apiVersion": "image.openshift.io/v1", "kind": "ImageStream",
+            "metadata": {"name": "app"}, "spec": {"tags": tags},
+        })
+        .to_string()
+    };
+    let tags = || {
+        let stream = project.get("is/app");
+        let mut names = stream.names("/spec/tags");
+        names.sort();
+        names.join(" ")
+    };
+    let apply = |names: &[&str]| {
+        let mut kubectl = project.kubectl("apply -f -");
+        kubectl.input(&manifest(names)).succeeds();
+    };
+    apply(&["a", "b"]);
+    for tag in ["latest", "next"] {
+        let words = format!("tag localhost/app:2 app:{tag} --reference --wait");
+        project.rolloutd(&words).succeeds();
+    }
+    let to = json!({"kind": "ImageStreamTag", "name": "app:live"});
+    let post =
+        json!({"failurePolicy": "Abort", "tagImages": [{"containerName": "main", "to": to}]});
+    project.deploy(&config("web").rolling(json!({ "post": post })));
+
+    apply(&["a", "b"]);
+    assert_eq!(tags(), "a b latest live next");
+    apply(&["a", "c"]);
+    assert_eq!(tags(), "a c latest live next");
+    let mut oc = project.oc("apply -f -");
+    oc.input(&manifest(&["a"])).succeeds();
+    assert_eq!(tags(), "a latest live next");
+    let latest = project
+        .oc("get istag app:latest -o jsonpath={.tag.from.name}")
+        .succeeds();
+    assert_eq!(latest, "localhost/app:2");
+
+    // A patch of the list is no apply, and means what it says.
+    project.patch("is/app", json!({"spec": {"tags": [{"name": "latest"}]}}));
+    assert_eq!(tags(), "latest");
+}
+
+#[test]
+fn a_tag_that_has_just_been_pushed_is_promoted_and_not_the_image_before_it() {
+    let project = project();
+    let (name, _) = push(&project, "latest", "0");
+    push(&project, "listed", "0");
+    let tags = json!([
+        {"name": "listed"},
+        {"name": "alias", "from": {"kind": "ImageStreamTag", "name": "listed"}},
+    ]);
+    project.post(
+        "is",
+        json!({
+            "apiVersion": "image.openshift.io/v1", "kind": "ImageStream", "metadata": {"name": "app"},
+            "spec": {"dockerImageRepository": name.trim_end_matches(":latest"), "tags": tags},
+        }),
+    );
+    project.apply(&config("web").triggered());
+    settles_at(&project, 1);
+    wait_until("the first poll", || image_of(&project, "alias").is_some());
+
+    // The next poll is a minute away.
+    for (pushed, source) in [
+        ("latest", "latest"),
+        ("listed", "listed"),
+        ("listed", "alias"),
+    ] {
+        let (_, digest) = push(&project, pushed, &format!("for oc, {source}"));
+        let shown = project.oc(&format!("get istag app:{source}")).succeeds();
+        assert_has(&shown, &digest);
+        project.oc(&format!("tag app:{source} app:prod")).succeeds();
+        assert_eq!(image_of(&project, "prod"), Some(digest), "{source}");
+
+        let (_, digest) = push(&project, pushed, &format!("for rolloutd, {source}"));
+        let words = format!("tag app:{source} app:prod --wait");
+        project.rolloutd(&words).succeeds();
+        assert_eq!(image_of(&project, "prod"), Some(digest), "{source}");
+    }
+
+    // While the registry cannot be asked, the last poll's image is not passed off as current.
+    let promoted = image_of(&project, "prod");
+    project.delete("secrets/login");
+    let refusal = project.oc("tag app:latest app:prod").exits(1);
+    assert_has(&refusal, "cannot tell whether app:latest has been pushed");
+    assert_eq!(image_of(&project, "prod"), promoted);
+}

@@ -7,6 +7,7 @@ mod deadline;
 mod disruption;
 mod end;
 mod later_release;
+mod missing_image;
 mod podless;
 mod retry;
 mod start;

@@ -228,3 +228,36 @@ fn an_index_is_run_again_only_under_retry_or_a_budget() {
         assert_eq!(job["spec"]["backoffLimitPerIndex"], expected);
     }
 }
+
+#[test]
+fn a_pod_that_is_never_run_twice_asks_node_autoscalers_not_to_evict_it() {
+    const KARPENTER: &str = "karpenter.sh/do-not-disrupt";
+    const AUTOSCALER: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+    let asks = |pod: &Value| {
+        let annotations = &pod["metadata"]["annotations"];
+        json!([annotations[KARPENTER], annotations[AUTOSCALER]])
+    };
+    let deployer = |strategy: Value| {
+        let world = elaborate(json!({ "strategy": strategy }));
+        render::deployer(&world.revision("web-1"), "rolloutd:1").unwrap()
+    };
+    let job = object(&with_hook("Abort", json!({"indexed": {"completions": 2}})));
+    for pod in [
+        &object(&with_hook("Abort", json!({}))),
+        &job["spec"]["template"],
+        &deployer(json!({"customParams": {"image": "mine"}})),
+    ] {
+        assert_eq!(asks(pod), json!(["true", "false"]));
+    }
+    // The built-in deployer is replaced, and resumes.
+    assert_eq!(asks(&deployer(json!({}))), json!([null, null]));
+
+    let overruled = merged(
+        recreate(json!({"mid": hook("Abort")})),
+        json!({"strategy": {"annotations": {KARPENTER: "false"}}}),
+    );
+    assert_eq!(
+        asks(&object(&elaborate(overruled))),
+        json!(["false", "false"])
+    );
+}
