@@ -63,6 +63,11 @@ prometheus:
   url: ""
   # A bearer token, from a Secret in the release's namespace.
   tokenSecret: {name: "", key: token}
+  # In place of a token: basic auth, as Grafana Cloud needs. Both may be keys of one Secret.
+  usernameSecret: {name: "", key: username}
+  passwordSecret: {name: "", key: password}
+  # Further headers, one `Name: value` a line, such as Mimir's X-Scope-OrgID.
+  headersSecret: {name: "", key: headers}
   caConfigMap: {name: "", key: ca.crt}
   # The labels that hold a series' namespace and pod. Empty means `namespace` and `pod`.
   namespaceLabel: ""

@@ -118,6 +118,30 @@ impl Gate {
         }
         Ok(())
     }
+
+    /// For a threshold on a ratio of two counters: a sentence that offers the same as a `compare`.
+    pub fn advice(&self) -> Option<String> {
+        let GateTest::Threshold(threshold) = &self.test else {
+            return None;
+        };
+        // A comparison reads only series of the two revisions' pods.
+        if threshold.scope != ThresholdScope::NewPods {
+            return None;
+        }
+        let ratio = Expression::parse(&threshold.query).ok()?.as_ratio()?;
+        let part_is = match (threshold.min, threshold.max, ratio.is_inverted) {
+            (None, Some(_), false) | (Some(_), None, true) => Part::Bad,
+            (Some(_), None, false) | (None, Some(_), true) => Part::Good,
+            _ => return None,
+        };
+        let quoted = |selector: &str| format!("'{}'", selector.replace('\'', "''"));
+        Some(format!(
+            "A comparison judges this ratio better, as it allows for chance and for faults that \
+             the old revision has too: compare: {{{part_is}: {}, total: {}}}",
+            quoted(&ratio.part),
+            quoted(&ratio.total)
+        ))
+    }
 }
 
 impl Threshold {
@@ -155,11 +179,13 @@ struct CompareFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MAX_QUERY))]
     bad: Option<String>,
-    /// In place of bad: a counter of the good requests, such as a histogram's bucket.
+    /// In place of bad: a counter of the good requests, such as a histogram's bucket, or
+    /// histogram_fraction(0, 0.5, NAME) for a native histogram.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MAX_QUERY))]
     good: Option<String>,
     /// A counter of all the requests. rolloutd adds the matchers for the namespace and the pods.
+    /// For a native histogram, write histogram_count(NAME).
     #[schemars(length(min = 1, max = MAX_QUERY))]
     total: String,
     /// An analysis passes once the new revision is shown to be worse by less than this many

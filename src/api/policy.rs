@@ -39,10 +39,11 @@ pub struct PolicySpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = MAX_GATES))]
     pub gates: Vec<Gate>,
-    /// How often the gates are checked. Defaults to 20s.
+    /// How often the gates are checked. Defaults to 20s. Where Prometheus scrapes less often, a
+    /// gate waits for the next scrape.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<Span>,
-    /// The gates leave a pod out until it has been ready for this long. Defaults to one interval.
+    /// The gates leave a pod out until it has been ready for this long. Defaults to the interval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warm_up: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -95,5 +95,8 @@ fn print(trial: &Trial, revision: &str) {
     for gate in &trial.gates {
         let (name, message) = (clean(&gate.name), clean(&gate.message));
         say(format_args!("The gate {name} {}: {message}", gate.result));
+        for remark in &gate.remarks {
+            say(format_args!("  {}", clean(remark)));
+        }
     }
 }

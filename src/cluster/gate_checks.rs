@@ -111,14 +111,10 @@ impl GateChecks {
         match &self.prometheus {
             Some(prometheus) => prometheus.measure(namespace, probe).await,
             // The rollout began under a daemon that had one.
-            None => Reading {
-                at: Utc::now(),
-                measured: Measured::Unanswered(NoData::new(
-                    "the daemon runs without --prometheus",
-                    None,
-                )),
-                queries: vec![],
-            },
+            None => {
+                let no_data = NoData::new("the daemon runs without --prometheus", None);
+                Reading::new(Utc::now(), Measured::Unanswered(no_data))
+            }
         }
     }
 }

@@ -71,41 +71,40 @@ impl Client {
                 .request(method.clone(), url)
                 .header(ACCEPT, accept)
         };
-        self.follow_redirects(start, request, authorization).await
+        let credentials = authorization.map(|value| (AUTHORIZATION, value.clone()));
+        let credentials = HeaderMap::from_iter(credentials);
+        self.follow_redirects(start, request, credentials).await
     }
 
-    /// As [`Client::send`], with a URL-encoded form as the body.
+    /// As [`Client::send`], with a URL-encoded form as the body, and any headers as credentials.
     pub async fn post_form(
         &self,
         start: &Approved,
         form: &str,
-        authorization: Option<&HeaderValue>,
+        credentials: HeaderMap,
     ) -> Result<Reply, Error> {
         let request = |url| {
             let request = self.http.post(url).body(form.to_owned());
             request.header(CONTENT_TYPE, "application/x-www-form-urlencoded")
         };
-        self.follow_redirects(start, request, authorization).await
+        self.follow_redirects(start, request, credentials).await
     }
 
     async fn follow_redirects(
         &self,
         start: &Approved,
         request_for: impl Fn(url::Url) -> reqwest::RequestBuilder,
-        mut authorization: Option<&HeaderValue>,
+        mut credentials: HeaderMap,
     ) -> Result<Reply, Error> {
         let mut at = start.clone();
         for _ in 0..=MAX_REDIRECTS {
-            // It is not sent again if a later redirect leads back, because another server
+            // They are not sent again if a later redirect leads back, because another server
             // would then have chosen the URL of an authorized request.
             if !start.shares_credentials_with(&at) {
-                authorization = None;
+                credentials.clear();
             }
-            let mut request = request_for(at.url().clone());
-            if let Some(value) = authorization {
-                request = request.header(AUTHORIZATION, value);
-            }
-            let response = request
+            let response = request_for(at.url().clone())
+                .headers(credentials.clone())
                 .send()
                 .await
                 .map_err(|error| explain(at.url().into(), error))?;

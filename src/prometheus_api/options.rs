@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use super::credentials::Credentials;
+
 #[derive(clap::Args, Clone)]
 // Clap names a flattened group after its struct, and refuses two of one name.
 #[group(id = "gates")]
@@ -12,9 +14,8 @@ pub struct Options {
     #[arg(long, env = "ROLLOUTD_PROMETHEUS", value_name = "URL", value_parser = server_url)]
     #[arg(hide_env_values = true)]
     pub(super) prometheus: Option<Url>,
-    /// A file that holds a bearer token for Prometheus. It is read again for each query
-    #[arg(long, value_name = "FILE", requires = "prometheus")]
-    pub(super) prometheus_token_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) credentials: Credentials,
     /// A PEM file of further certificate authorities to trust for Prometheus
     #[arg(long, value_name = "FILE", requires = "prometheus")]
     pub(super) prometheus_ca: Option<PathBuf>,
@@ -31,7 +32,10 @@ pub fn server_url(text: &str) -> Result<Url, &'static str> {
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("expected a URL that begins with http:// or https://")?;
     if !url.username().is_empty() || url.password().is_some() {
-        return Err("a login does not belong in the URL: use --prometheus-token-file");
+        return Err(
+            "a login does not belong in the URL: use --prometheus-token-file, \
+             or --prometheus-username-file and --prometheus-password-file",
+        );
     }
     Ok(url)
 }

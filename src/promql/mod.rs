@@ -4,22 +4,31 @@
 //! never sent. It is parsed, each selector in the tree gets a matcher for the namespace, and the
 //! tree is printed. A [`Confined`] query has been parsed once more after that, to prove it.
 
+mod copies;
+mod counter;
 mod parse;
+mod pattern;
+mod ranges;
+mod ratio;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub use counter::{Counter, Growth};
 use parse::{parse, parse_tenants};
-use promql_parser::label::{METRIC_NAME, MatchOp, Matcher, Matchers};
+use promql_parser::label::{METRIC_NAME, MatchOp, Matcher};
 use promql_parser::parser::value::ValueType;
 use promql_parser::parser::{Expr, VectorSelector};
 use regex::Regex;
 
+/// Where one query asks for several numbers, this label of the reply says which is which.
+pub const TAG: &str = "is";
 /// In bytes.
 pub const MAX_QUERY: usize = 1000;
-/// Each metric costs a request at every check, to see that it exists.
+/// Each metric costs a request at every check, to see how its samples arrive.
 const MAX_METRICS: usize = 8;
 
 /// What Prometheus calls the labels that say where a series comes from.
@@ -36,6 +45,8 @@ pub struct Scope<'a> {
     pub namespace: &'a str,
     /// `None` stands for the whole namespace.
     pub pods: Option<&'a [String]>,
+    /// Whether some pod is scraped more than once, so that a query has to leave the copies out.
+    pub has_copies: bool,
 }
 
 /// A query in which every selector has the matcher for one namespace. Only a [`Scope`] makes one.
@@ -48,11 +59,31 @@ impl fmt::Display for Confined {
     }
 }
 
+/// A selector of a tenant's query. It names one metric.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selector {
+    parsed: VectorSelector,
+    pub metric: String,
+}
+
+impl Selector {
+    fn of(parsed: &VectorSelector) -> Result<Selector, String> {
+        let mut matchers = parsed.matchers.matchers.iter();
+        let by_label = matchers.find(|it| it.name == METRIC_NAME && it.op == MatchOp::Equal);
+        let name = parsed.name.as_ref().or(by_label.map(|it| &it.value));
+        let name = name.filter(|name| !name.is_empty());
+        Ok(Selector {
+            metric: name.ok_or("each selector must name one metric")?.clone(),
+            parsed: parsed.clone(),
+        })
+    }
+}
+
 /// The query of a `threshold` gate.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     tree: Expr,
-    pub metrics: BTreeSet<String>,
+    pub selectors: Vec<Selector>,
 }
 
 impl Expression {
@@ -62,47 +93,28 @@ impl Expression {
             return Err("it must give numbers, and not a range of samples or a string".to_owned());
         }
         let selectors = selectors_in(&mut tree)?.into_iter();
-        let metrics: BTreeSet<_> = selectors
-            .map(|it| metric_of(it))
-            .collect::<Result<_, _>>()?;
-        match metrics.len() {
+        let selectors = selectors.map(|it| Selector::of(it));
+        let selectors = selectors.collect::<Result<_, _>>()?;
+        let expression = Expression { tree, selectors };
+        match expression.metrics().len() {
             0 => Err("it reads no metric".to_owned()),
-            1..=MAX_METRICS => Ok(Expression { tree, metrics }),
+            1..=MAX_METRICS => Ok(expression),
             _ => Err(format!("it reads more than {MAX_METRICS} metrics")),
         }
     }
-}
 
-/// One selector of a `compare` gate, such as `http_requests_total{code=~"5.."}`.
-#[derive(Clone, Debug)]
-pub struct Counter {
-    selector: VectorSelector,
-    pub metric: String,
-}
-
-impl Counter {
-    pub fn parse(text: &str) -> Result<Counter, String> {
-        let mut tree = parse_tenants(text)?;
-        selectors_in(&mut tree)?;
-        match tree {
-            Expr::VectorSelector(selector)
-                if selector.offset.is_none() && selector.at.is_none() =>
-            {
-                let metric = metric_of(&selector)?;
-                Ok(Counter { selector, metric })
-            }
-            _ => Err(
-                "it must be a counter's name and labels, with no function, range or offset, \
-                      as in http_requests_total{code=\"500\"}"
-                    .to_owned(),
-            ),
-        }
+    pub fn metrics(&self) -> BTreeSet<&str> {
+        self.selectors.iter().map(|it| it.metric.as_str()).collect()
     }
 }
 
 impl Scope<'_> {
     pub fn confine(&self, expression: &Expression) -> Result<Confined, String> {
         let mut tree = expression.tree.clone();
+        // Series that come from no pod can differ in their job alone, and be no copies.
+        if self.has_copies && self.pods.is_some() {
+            self.leave_out_copies(&mut tree)?;
+        }
         let added = self.matchers()?;
         for selector in selectors_in(&mut tree)? {
             selector.matchers.matchers.extend_from_slice(&added);
@@ -110,38 +122,10 @@ impl Scope<'_> {
         self.prove(tree.to_string())
     }
 
-    /// Counts the series of a metric. The result is empty if there are none.
-    pub fn series_of(&self, metric: &str) -> Result<Confined, String> {
-        let mut matchers = self.matchers()?;
-        matchers.push(Matcher::new(MatchOp::Equal, METRIC_NAME, metric));
-        let selector = VectorSelector::new(None, Matchers::new(matchers));
-        self.prove(format!("count({selector})"))
-    }
-
-    /// By how much `counter` has grown in the last so many seconds.
-    ///
-    /// `increase()` would extrapolate, and would miss the first count of a new series, which is how
-    /// a release's first errors appear. This subtracts one period's last sample from the next
-    /// one's, so no request is counted twice. A series that was reset, or is new, counts in full,
-    /// but only if its pod had some series of `total` when the period began. Otherwise one failed
-    /// scrape would pass a pod's whole life off as one period.
-    pub fn growth(
-        &self,
-        counter: &Counter,
-        total: &Counter,
-        seconds: i64,
-    ) -> Result<Confined, String> {
-        let added = self.matchers()?;
-        let confined = |counter: &Counter| {
-            let mut selector = counter.selector.clone();
-            selector.matchers.matchers.extend_from_slice(&added);
-            selector
-        };
-        let (counter, total, pod) = (confined(counter), confined(total), &self.labels.pod);
-        self.prove(format!(
-            "sum(({counter} - {counter} offset {seconds}s >= 0) \
-             or ({counter} and on ({pod}) {total} offset {seconds}s))"
-        ))
+    fn select(&self, selector: &Selector) -> Result<VectorSelector, String> {
+        let mut selector = selector.parsed.clone();
+        selector.matchers.matchers.extend(self.matchers()?);
+        Ok(selector)
     }
 
     fn of_namespace(&self) -> Matcher {
@@ -181,29 +165,43 @@ impl Scope<'_> {
     }
 }
 
-/// Every selector in a tree, or an error if the tree can read series in any other way.
-///
+/// `query`, which gives one number, with `tag` in the label [`TAG`].
+fn tagged(query: &str, tag: &str) -> String {
+    format!(r#"label_replace({query}, "{TAG}", "{tag}", "", "")"#)
+}
+
 /// The parser's own visitor is not used, because it skips the first argument of `topk` and its like.
+fn children(node: &mut Expr) -> Vec<&mut Expr> {
+    match node {
+        Expr::Aggregate(aggregate) => {
+            let parameter = aggregate.param.as_deref_mut().into_iter();
+            parameter.chain([&mut *aggregate.expr]).collect()
+        }
+        Expr::Unary(unary) => vec![&mut unary.expr],
+        Expr::Binary(binary) => vec![&mut binary.lhs, &mut binary.rhs],
+        Expr::Paren(paren) => vec![&mut paren.expr],
+        Expr::Subquery(subquery) => vec![&mut subquery.expr],
+        Expr::Call(call) => call.args.args.iter_mut().map(Box::as_mut).collect(),
+        Expr::VectorSelector(_)
+        | Expr::MatrixSelector(_)
+        | Expr::NumberLiteral(_)
+        | Expr::StringLiteral(_)
+        | Expr::Extension(_) => vec![],
+    }
+}
+
+/// Every selector in a tree, or an error if the tree can read series in any other way.
 fn selectors_in(tree: &mut Expr) -> Result<Vec<&mut VectorSelector>, String> {
     let (mut selectors, mut unvisited) = (vec![], vec![tree]);
     while let Some(node) = unvisited.pop() {
+        if matches!(node, Expr::Call(call) if call.func.name == "info") {
+            return Err("info() reads series that the query does not name".to_owned());
+        }
         match node {
             Expr::VectorSelector(selector) => selectors.push(selector),
             Expr::MatrixSelector(range) => selectors.push(&mut range.vs),
-            Expr::Aggregate(aggregate) => {
-                unvisited.push(&mut aggregate.expr);
-                unvisited.extend(aggregate.param.as_deref_mut());
-            }
-            Expr::Unary(unary) => unvisited.push(&mut unary.expr),
-            Expr::Binary(binary) => unvisited.extend([&mut *binary.lhs, &mut *binary.rhs]),
-            Expr::Paren(paren) => unvisited.push(&mut paren.expr),
-            Expr::Subquery(subquery) => unvisited.push(&mut subquery.expr),
-            Expr::Call(call) if call.func.name == "info" => {
-                return Err("info() reads series that the query does not name".to_owned());
-            }
-            Expr::Call(call) => unvisited.extend(call.args.args.iter_mut().map(Box::as_mut)),
-            Expr::NumberLiteral(_) | Expr::StringLiteral(_) => {}
             Expr::Extension(_) => return Err("it is not plain PromQL".to_owned()),
+            _ => unvisited.extend(children(node)),
         }
     }
     // VictoriaMetrics has this, and a matcher that is added would hold for one side only.
@@ -214,12 +212,4 @@ fn selectors_in(tree: &mut Expr) -> Result<Vec<&mut VectorSelector>, String> {
         return Err("`or` inside a selector's braces is not PromQL".to_owned());
     }
     Ok(selectors)
-}
-
-fn metric_of(selector: &VectorSelector) -> Result<String, String> {
-    let mut matchers = selector.matchers.matchers.iter();
-    let by_label = matchers.find(|it| it.name == METRIC_NAME && it.op == MatchOp::Equal);
-    let name = selector.name.as_ref().or(by_label.map(|it| &it.value));
-    let name = name.filter(|name| !name.is_empty()).cloned();
-    name.ok_or_else(|| "each selector must name one metric".to_owned())
 }

@@ -5,6 +5,10 @@ use super::*;
 use crate::testing::fixtures::{assert_says, seeded};
 
 fn confined(text: &str, namespace_label: &str) -> Result<String, String> {
+    confined_with(text, namespace_label, false)
+}
+
+fn confined_with(text: &str, namespace_label: &str, has_copies: bool) -> Result<String, String> {
     let labels = LabelNames {
         namespace: namespace_label.to_owned(),
         pod: "pod".to_owned(),
@@ -13,9 +17,18 @@ fn confined(text: &str, namespace_label: &str) -> Result<String, String> {
         labels: &labels,
         namespace: "shop",
         pods: Some(&["web.a-2-x".to_owned(), "web.a-2-y".to_owned()]),
+        has_copies,
     };
     let query = match Counter::parse(text) {
-        Ok(counter) => scope.growth(&counter, &counter, 20)?,
+        Ok(counter) => {
+            let growth = Growth {
+                tag: "total".to_owned(),
+                scope,
+                counter: &counter,
+                total: &counter,
+            };
+            Confined::growths(scope, &[growth], 20)?
+        }
         Err(_) => scope.confine(&Expression::parse(text)?)?,
     };
     Ok(query.to_string())
@@ -49,6 +62,10 @@ fn what_cannot_be_confined_or_checked_is_refused_with_the_reason() {
         (r#"sum(up{a=~"a)|(b"})"#, "not a valid regular expression"),
         ("rate(up[1e300])", "must be finite"),
         ("up offset inf", "must be finite"),
+        ("up offset -inf", "must be finite"),
+        ("max_over_time(up[1m:1e300])", "must be finite"),
+        (r#"sum(up{a=~`[a`})"#, "not a valid regular expression"),
+        (r#"sum(up{a=~`(a)\1`})"#, "not a valid regular expression"),
         (&many_metrics, "more than 8 metrics"),
         (&"up+".repeat(400), "longer than 1000 bytes"),
     ] {
@@ -71,10 +88,46 @@ fn the_deepest_query_that_fits_the_limit_fits_the_stack() {
         format!("{}up", "-".repeat(2 * depth)),
         format!("{}u", "u^".repeat(depth)),
     ] {
+        let spacing = chrono::TimeDelta::seconds(30);
+        let expression = Expression::parse(&text).unwrap();
+        assert_eq!(expression.least_reach(spacing), spacing);
+        assert!(expression.as_ratio().is_none());
         assert_says(
             &confined(&text, "namespace").unwrap(),
             r#"namespace="shop""#,
         );
+    }
+}
+
+#[test]
+fn a_range_is_shortened_to_its_room_but_keeps_two_samples() {
+    let seconds = chrono::TimeDelta::seconds;
+    for (text, least, within_100s) in [
+        ("a", 30, "a"),
+        ("a - a offset 1m", 90, "a - a offset 1m"),
+        ("rate(a[5m])", 60, "rate(a[1m40s])"),
+        ("rate(a[90s])", 60, "rate(a[1m30s])"),
+        ("max_over_time(a[5m])", 60, "max_over_time(a[1m10s])"),
+        ("rate(a[5m] offset 30s)", 90, "rate(a[1m10s] offset 30s)"),
+        (
+            "max_over_time(a[1h:10s])",
+            90,
+            "max_over_time(a[1m10s:10s])",
+        ),
+        (
+            "max_over_time(rate(a[5m])[1h:10s])",
+            120,
+            "max_over_time(rate(a[1m])[1m:10s])",
+        ),
+    ] {
+        let expression = Expression::parse(text).unwrap();
+        assert_eq!(
+            expression.least_reach(seconds(30)),
+            seconds(least),
+            "{text}"
+        );
+        let shortened = expression.within(seconds(100), seconds(30));
+        assert_eq!(shortened.tree.to_string(), within_100s);
     }
 }
 
@@ -209,14 +262,15 @@ fn no_accepted_query_can_select_a_series_of_another_namespace() {
         cases: 2000,
         ..seeded()
     });
-    let check = |text: String| {
-        if let Ok(query) = confined(&text, "namespace") {
+    let check = |(text, has_copies): (String, bool)| {
+        if let Ok(query) = confined_with(&text, "namespace", has_copies) {
             accepted.set(accepted.get() + 1);
             prop_assert!(!can_leave_namespace(&query), "{query}");
         }
         Ok(())
     };
-    runner.run(&query(), check).unwrap();
+    let cases = (query(), prop::bool::weighted(0.2));
+    runner.run(&cases, check).unwrap();
     assert!(accepted.get() > 500, "only {accepted:?} were accepted");
 }
 

@@ -57,6 +57,9 @@ subjects:
   (list "--registry-ca" (and $registries.caConfigMap.name "/etc/rolloutd/registry-ca"))
   (list "--prometheus" $prometheus.url)
   (list "--prometheus-token-file" (and $prometheus.tokenSecret.name "/etc/rolloutd/prometheus-token"))
+  (list "--prometheus-username-file" (and ($prometheus.usernameSecret).name "/etc/rolloutd/prometheus-username"))
+  (list "--prometheus-password-file" (and ($prometheus.passwordSecret).name "/etc/rolloutd/prometheus-password"))
+  (list "--prometheus-headers-file" (and ($prometheus.headersSecret).name "/etc/rolloutd/prometheus-headers"))
   (list "--prometheus-ca" (and $prometheus.caConfigMap.name "/etc/rolloutd/prometheus-ca"))
   (list "--prometheus-namespace-label" $prometheus.namespaceLabel)
   (list "--prometheus-pod-label" $prometheus.podLabel)
@@ -76,6 +79,9 @@ subjects:
 {{- range list
   (list "configMap" .Values.registries.caConfigMap "registry-ca")
   (list "secret" .Values.prometheus.tokenSecret "prometheus-token")
+  (list "secret" (.Values.prometheus.usernameSecret | default dict) "prometheus-username")
+  (list "secret" (.Values.prometheus.passwordSecret | default dict) "prometheus-password")
+  (list "secret" (.Values.prometheus.headersSecret | default dict) "prometheus-headers")
   (list "configMap" .Values.prometheus.caConfigMap "prometheus-ca")
 }}
 {{- $source := index . 1 }}

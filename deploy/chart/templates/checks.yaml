@@ -3,6 +3,17 @@
 {{- if and (or $prometheus.tokenSecret.name $prometheus.caConfigMap.name) (not $prometheus.url) }}
   {{- fail "prometheus.tokenSecret and prometheus.caConfigMap need prometheus.url" }}
 {{- end }}
+{{- $username := ($prometheus.usernameSecret).name }}
+{{- $password := ($prometheus.passwordSecret).name }}
+{{- if and (or $username $password ($prometheus.headersSecret).name) (not $prometheus.url) }}
+  {{- fail "prometheus.usernameSecret, passwordSecret and headersSecret need prometheus.url" }}
+{{- end }}
+{{- if ne (empty $username) (empty $password) }}
+  {{- fail "prometheus.usernameSecret and prometheus.passwordSecret need each other" }}
+{{- end }}
+{{- if and $username $prometheus.tokenSecret.name }}
+  {{- fail "set prometheus.tokenSecret or prometheus.usernameSecret, and not both" }}
+{{- end }}
 {{- if include "rolloutd.hasOcApi" . }}
   {{- if ne (include "rolloutd.leaseNamespace" .) .Release.Namespace }}
     {{- fail "the API for oc needs the Lease in the release's namespace: unset leaseNamespace, or set ocApi.enabled to false" }}

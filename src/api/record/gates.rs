@@ -13,6 +13,9 @@ pub struct GatesRun {
     pub warm_up: Span,
     /// When the last check ended. The next is due an interval later.
     pub checked_at: Time,
+    /// The end of the warm-up that follows the first weight. A comparison judges no earlier sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared_from: Option<Time>,
     #[serde(deserialize_with = "at_most_max_gates")]
     pub gates: Vec<GateRun>,
     #[serde(flatten)]
@@ -40,8 +43,8 @@ impl GatesRun {
 #[serde(rename_all = "camelCase")]
 pub struct GateRun {
     pub gate: Gate,
-    /// For `compare`: where the next period begins. It is written together with the counts of the
-    /// period before, so that none is lost or counted twice.
+    /// Where the next period begins. It is written together with the result of the period before,
+    /// so that no sample is lost or judged twice.
     pub counted_until: Time,
     #[serde(default, skip_serializing_if = "is_default")]
     pub evidence: Evidence,
@@ -105,6 +108,9 @@ pub struct CheckStreak {
     pub bad: u32,
     /// The last result. It is text, as Prometheus gives it, because JSON has no infinity.
     pub value: Option<String>,
+    /// While `bad` is above 0: the end of the last period that added to it.
+    #[serde(rename = "lastBad", skip_serializing_if = "Option::is_none")]
+    pub last_bad: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -116,6 +122,9 @@ pub struct NoData {
     /// How many checks in a row have told nothing.
     #[serde(default)]
     pub checks: u32,
+    /// The cause was found in a period's samples, so it stands until the next period has ended.
+    #[serde(default, rename = "isOfPeriod", skip_serializing_if = "is_default")]
+    pub is_of_period: bool,
 }
 
 /// The daemon's answer to `rolloutd gates`: the annotation `rolloutd.dev/gate-trial`.
@@ -133,6 +142,9 @@ pub struct TriedGate {
     pub result: TrialResult,
     pub message: String,
     pub queries: Vec<Exchange>,
+    /// What may be mistaken in the gate, or could be done better.
+    #[serde(default)]
+    pub remarks: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -9,8 +9,8 @@ use crate::api::{
 };
 use crate::plan::{Measured, Reading, after};
 
-/// A period in which one revision shows no requests is kept open for up to this long. If scrapes
-/// are further apart than checks, the two revisions might otherwise never show any in the same one.
+/// A period in which one revision shows no requests is kept open for up to this long. With few
+/// requests, the two revisions might otherwise seldom have any in the same one.
 const MAX_QUIET_PERIOD: TimeDelta = TimeDelta::minutes(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,17 +34,32 @@ pub enum CheckResult {
 }
 
 impl GateRun {
-    pub(super) fn take_in(&mut self, reading: &Reading, step_began: Time) -> CheckResult {
-        let checks_in_vain = self.no_data.take().map_or(0, |no_data| no_data.checks);
+    /// `None` if the check has come before the samples that it needs.
+    pub fn take_in(&mut self, reading: &Reading, step_began: Time) -> Option<CheckResult> {
+        let checks_in_vain = self.no_data.as_ref().map_or(0, |no_data| no_data.checks);
         let (no_data, result) = match (self.gate.test.clone(), &reading.measured) {
+            (_, Measured::NotYet(awaited)) => {
+                // The gate has no data until it measures again, but the earlier cause is gone.
+                if let Some(no_data) = self.no_data.as_mut().filter(|it| !it.is_of_period) {
+                    no_data.cause = (*awaited).to_owned();
+                    no_data.query = None;
+                }
+                return None;
+            }
             (GateTest::Compare(compare), Measured::Counts { new, old }) => {
                 self.count(&compare, (*new, *old), reading.at, step_began);
-                return CheckResult::Measured;
+                self.no_data = None;
+                return Some(CheckResult::Measured);
             }
-            (GateTest::Threshold(threshold), Measured::Values(values)) => {
+            (
+                GateTest::Threshold(threshold),
+                Measured::Values(values) | Measured::Overlapping { values, .. },
+            ) => {
+                self.counted_until = self.counted_until.max(reading.at);
                 if let Some(value) = deciding_value(&threshold, values) {
-                    self.extend_streak(&threshold, value);
-                    return CheckResult::Measured;
+                    self.extend_streak(&threshold, value, reading);
+                    self.no_data = None;
+                    return Some(CheckResult::Measured);
                 }
                 (not_a_number(reading), CheckResult::NoData)
             }
@@ -54,7 +69,7 @@ impl GateRun {
             }
             // The period stays open, so the next answer covers the outage too.
             (_, Measured::Unanswered(no_data)) => (no_data.clone(), CheckResult::Error),
-            (_, Measured::Counts { .. } | Measured::Values(_)) => {
+            (_, Measured::Counts { .. } | Measured::Values(_) | Measured::Overlapping { .. }) => {
                 (not_a_number(reading), CheckResult::Error)
             }
         };
@@ -62,7 +77,7 @@ impl GateRun {
             checks: checks_in_vain.saturating_add(1),
             ..no_data
         });
-        result
+        Some(result)
     }
 
     fn count(&mut self, compare: &Compare, (new, old): (Tally, Tally), at: Time, step_began: Time) {
@@ -84,13 +99,22 @@ impl GateRun {
         self.counted_until = self.counted_until.max(at);
     }
 
-    fn extend_streak(&mut self, threshold: &Threshold, value: f64) {
-        let streak = &mut self.streak;
-        (streak.good, streak.bad) = if threshold.excess(value) > 0. {
-            (0, streak.bad.saturating_add(1))
-        } else {
-            (streak.good.saturating_add(1), 0)
+    /// One burst stays in a range for many checks. It keeps the gate out of bounds for that long,
+    /// but a further check counts as bad only if the samples since the last such check are bad too.
+    fn extend_streak(&mut self, threshold: &Threshold, value: f64, reading: &Reading) {
+        let is_bad = |value: &f64| threshold.excess(*value) > 0.;
+        let is_old_news = match &reading.measured {
+            Measured::Overlapping { since_last_bad, .. } => !since_last_bad.iter().any(is_bad),
+            _ => false,
         };
+        let streak = &mut self.streak;
+        if !is_bad(&value) {
+            (streak.good, streak.bad) = (streak.good.saturating_add(1), 0);
+            streak.last_bad = None;
+        } else if !is_old_news {
+            (streak.good, streak.bad) = (0, streak.bad.saturating_add(1));
+            streak.last_bad = Some(reading.at);
+        }
         streak.value = Some(words::number(value));
     }
 
@@ -163,5 +187,8 @@ pub(super) fn deciding_value(threshold: &Threshold, values: &[f64]) -> Option<f6
 
 pub(super) fn not_a_number(reading: &Reading) -> NoData {
     let query = reading.queries.last().map(|last| last.query.as_str());
-    NoData::new("the result is NaN, as after a division by zero", query)
+    NoData {
+        is_of_period: true,
+        ..NoData::new("the result is NaN, as after a division by zero", query)
+    }
 }

@@ -4,6 +4,7 @@
 //! with one guarded write, which also makes the next check a different query. So whichever process
 //! leads, each period is counted once.
 
+mod horizon;
 mod judge;
 mod objection;
 pub mod sequential;
@@ -13,20 +14,22 @@ mod trial;
 mod words;
 
 use chrono::{SubsecRound, TimeDelta};
+pub use horizon::{Arrivals, Horizon};
 pub use judge::{CheckResult, Verdict, failure};
 pub use objection::Objection;
 pub use trial::try_gates;
 
 use super::{
     Action, EventReason, Notice, Observed, Period, Plan, Probe, Query, Question, Read, Revision,
-    RolloutState, SECOND, after, last_good,
+    RolloutState, SECOND, WarmPod, after, last_good,
 };
 use crate::api::{
     GateRun, GateTest, GatesRun, NoData, PolicySpec, Safety, Side, StepsRun, ThresholdScope, Time,
     UnknownFields,
 };
 
-/// A period ends this long before its check, so that a scrape which has begun in it has been stored.
+/// A check looks at the samples up to this long before it, so that a scrape which is under way has
+/// been stored.
 pub const SCRAPE_ALLOWANCE: TimeDelta = TimeDelta::seconds(2);
 /// A check ends well within this time, unless it has to wait for its turn or for a leader.
 const OVERDUE_AFTER: TimeDelta = TimeDelta::seconds(30);
@@ -51,6 +54,7 @@ impl GatesRun {
             interval: policy.interval(),
             warm_up: policy.warm_up.unwrap_or(policy.interval()),
             checked_at: now,
+            compared_from: None,
             gates: gates.collect(),
             unknown: UnknownFields::default(),
         })
@@ -59,8 +63,10 @@ impl GatesRun {
     /// The new revision is getting its first requests. Its pods are cold, however long ago they
     /// became ready.
     pub fn begin_comparing(&mut self, now: Time) {
-        for run in &mut self.gates {
-            run.counted_until = after(now.trunc_subsecs(0), self.warm_up.delta() + SECOND);
+        let warm_at = after(now.trunc_subsecs(0), self.warm_up.delta() + SECOND);
+        self.compared_from = Some(warm_at);
+        for run in self.gates.iter_mut().filter(|run| run.gate.is_comparison()) {
+            run.counted_until = warm_at;
         }
     }
 
@@ -160,8 +166,10 @@ impl<'a> Check<'a> {
                 }
                 Task::Ask(_) => {
                     let result = run.take_in(readings.next()?, self.steps.entered_at);
-                    notices.push(Notice::GateChecked(result));
-                    notices.extend(self.warning(run));
+                    if let Some(result) = result {
+                        notices.push(Notice::GateChecked(result));
+                        notices.extend(self.warning(run));
+                    }
                 }
             }
         }
@@ -204,7 +212,12 @@ impl<'a> Check<'a> {
             GateTest::Compare(compare) => {
                 let old = last_good(self.seen.siblings(self.revision));
                 let old_pods = old.map_or(vec![], |old| warm_at(old, run.counted_until));
-                let new_pods = warm_at(self.revision, run.counted_until);
+                let mut new_pods = warm_at(self.revision, run.counted_until);
+                for pod in &mut new_pods {
+                    pod.warm_at = pod
+                        .warm_at
+                        .max(self.gates.compared_from.unwrap_or_default());
+                }
                 match (new_pods.is_empty(), old_pods.is_empty()) {
                     (true, _) => Task::LacksPods(Side::New),
                     (_, true) => Task::LacksPods(Side::Old),
@@ -222,8 +235,12 @@ impl<'a> Check<'a> {
                 if pods.as_ref().is_some_and(Vec::is_empty) {
                     return Task::LacksPods(Side::New);
                 }
-                let query = threshold.query.clone();
-                Task::Ask(Probe::Threshold { query, pods })
+                Task::Ask(Probe::Threshold {
+                    query: threshold.query.clone(),
+                    period: Period::Since(run.counted_until),
+                    pods,
+                    last_bad: run.streak.last_bad,
+                })
             }
         }
     }
@@ -247,6 +264,7 @@ impl<'a> Check<'a> {
             } else {
                 so_far.saturating_add(1)
             },
+            is_of_period: false,
         });
     }
 
@@ -262,12 +280,16 @@ impl<'a> Check<'a> {
 }
 
 /// The revision's pods that had been ready for `warm_up` at the time `at`, and still are.
-fn warm_pods(seen: &Observed, revision: &Revision, warm_up: TimeDelta, at: Time) -> Vec<String> {
-    let is_warm = |since| after(since, warm_up) <= at;
+fn warm_pods(seen: &Observed, revision: &Revision, warm_up: TimeDelta, at: Time) -> Vec<WarmPod> {
     let pods = seen.app_pods(revision);
     let pods = pods.filter(|pod| pod.deletion_deadline.is_none());
-    let pods = pods.filter(|pod| pod.ready_since.is_some_and(is_warm));
-    let mut names: Vec<_> = pods.map(|pod| &pod.id.name).collect();
-    names.sort();
-    names.into_iter().take(MAX_PODS).cloned().collect()
+    let warm = pods.filter_map(|pod| {
+        let warm_at = after(pod.ready_since?, warm_up).trunc_subsecs(0);
+        let name = pod.id.name.clone();
+        (warm_at <= at).then_some(WarmPod { name, warm_at })
+    });
+    let mut warm: Vec<_> = warm.collect();
+    warm.sort_by(|a, b| a.name.cmp(&b.name));
+    warm.truncate(MAX_PODS);
+    warm
 }

@@ -70,6 +70,10 @@ fn what_to_try<'a>(
         return Err(format!("{} has no ready pod", serving.id.name));
     }
     pods.truncate(MAX_PODS);
+    // A trial should answer as soon as it can, so it knows no warm-up.
+    for pod in &mut pods {
+        pod.warm_at = Time::UNIX_EPOCH;
+    }
     let probes = policy.gates.iter().map(|gate| match &gate.test {
         GateTest::Compare(compare) => Probe::Compare {
             compare: compare.clone(),
@@ -79,6 +83,8 @@ fn what_to_try<'a>(
         },
         GateTest::Threshold(threshold) => Probe::Threshold {
             query: threshold.query.clone(),
+            period: Period::Last(policy.interval()),
+            last_bad: None,
             pods: (threshold.scope == ThresholdScope::NewPods).then(|| pods.clone()),
         },
     });
@@ -95,7 +101,8 @@ fn outcome(gate: &Gate, reading: &Reading, period: Span) -> TriedGate {
         (_, Measured::Nothing(no_data) | Measured::Unanswered(no_data)) => {
             (TrialResult::NoData, no_data.cause.clone())
         }
-        (_, Measured::Counts { new, .. }) => of_counts(*new, period),
+        (_, Measured::NotYet(awaited)) => (TrialResult::NoData, (*awaited).to_owned()),
+        (_, Measured::Counts { new, .. }) => of_counts(*new, reading.length.unwrap_or(period)),
         (GateTest::Threshold(threshold), Measured::Values(values))
             if let Some(value) = deciding_value(threshold, values) =>
         {
@@ -109,13 +116,21 @@ fn outcome(gate: &Gate, reading: &Reading, period: Span) -> TriedGate {
                 (TrialResult::Works, format!("{number}, within {bounds}"))
             }
         }
-        (_, Measured::Values(_)) => (TrialResult::NoData, not_a_number(reading).cause),
+        (_, Measured::Values(_) | Measured::Overlapping { .. }) => {
+            (TrialResult::NoData, not_a_number(reading).cause)
+        }
     };
     TriedGate {
         name: gate.name.clone(),
         result,
         message,
         queries: reading.queries.clone(),
+        remarks: reading
+            .remarks
+            .iter()
+            .cloned()
+            .chain(gate.advice())
+            .collect(),
     }
 }
 
@@ -124,15 +139,13 @@ fn of_counts(requests: Tally, period: Span) -> (TrialResult, String) {
     match requests {
         Tally { total: 0, .. } => (
             TrialResult::NoData,
-            format!("total has counted no request in the last {period}; is it a counter?"),
+            format!(
+                "total has counted no request in the last {period}: the pods had none, or it is no counter"
+            ),
         ),
         Tally { bad, total } if bad > total / 2 => (
             TrialResult::OutOfBounds,
             format!("{counted}; are bad and good the right way round?"),
-        ),
-        Tally { bad: 0, .. } => (
-            TrialResult::Works,
-            format!("{counted}. A misspelt label would look the same, so check those"),
         ),
         _ => (TrialResult::Works, counted),
     }

@@ -15,6 +15,7 @@ impl NoData {
             cause: text::quote(cause),
             query: query.map(|query| text::line(query, KEPT_OF_QUERY)),
             checks: 0,
+            is_of_period: false,
         }
     }
 }

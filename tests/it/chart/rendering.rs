@@ -143,6 +143,35 @@ pub fn everything() -> Value {
     })
 }
 
+/// A login excludes the token that [`everything`] has.
+fn with_login() -> Value {
+    let secret = json!({"name": "mimir"});
+    json!({"prometheus": {
+        "url": "http://127.0.0.1:9009/prometheus",
+        "usernameSecret": secret, "passwordSecret": secret, "headersSecret": secret,
+    }})
+}
+
+#[test]
+fn the_files_of_a_login_to_prometheus_reach_the_pod() {
+    let pod = daemon_pod(with_login());
+    let args = pod.list("/spec/containers/0/args");
+    let mut keys = vec![];
+    for source in pod.list("/spec/volumes/0/projected/sources") {
+        let (key, path) = (
+            source.text("/secret/items/0/key"),
+            source.text("/secret/items/0/path"),
+        );
+        let given = [
+            json!(format!("--prometheus-{key}-file")),
+            json!(format!("/etc/rolloutd/{path}")),
+        ];
+        assert!(args.windows(2).any(|it| it == given), "{given:?}");
+        keys.push(key);
+    }
+    assert_eq!(keys, ["username", "password", "headers"]);
+}
+
 fn daemon_pod(values: Value) -> Value {
     let mut objects = by_name(Chart::with(values).objects(HOME));
     let daemon = objects
@@ -154,7 +183,11 @@ fn daemon_pod(values: Value) -> Value {
 #[test]
 fn every_flag_of_the_daemon_has_a_value_that_it_accepts() {
     let mut given = vec![];
-    for values in [everything(), json!({"namespaces": ["a", "b"]})] {
+    for values in [
+        everything(),
+        json!({"namespaces": ["a", "b"]}),
+        with_login(),
+    ] {
         let pod = daemon_pod(values);
         let args = pod.list("/spec/containers/0/args").iter();
         let args: Vec<_> = args.map(|it| it.as_str().unwrap().to_owned()).collect();
@@ -257,6 +290,10 @@ fn wrong_values_are_refused_by_name() {
         (
             json!({"prometheus": {"tokenSecret": {"name": "a"}}}),
             "need prometheus.url",
+        ),
+        (
+            json!({"prometheus": {"url": "http://127.0.0.1", "usernameSecret": {"name": "a"}}}),
+            "need each other",
         ),
         (json!({"leaseNamespace": "other"}), "unset leaseNamespace"),
         (json!({"metricsPort": 10250}), "must differ"),

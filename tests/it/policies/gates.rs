@@ -85,7 +85,7 @@ fn without_prometheus_nothing_is_decided_and_a_new_leader_carries_on_once_it_is_
     let cause = format!("no data: Prometheus at {} is down", prometheus.address);
     let printed = project.rolloutd("status web --timeout 1ms").exits(6);
     assert_has(&printed, &cause);
-    assert_has(&printed, "query: sum(");
+    assert_has(&printed, "query: label_replace(count(");
     project.await_message("web", &cause);
     assert_has(&project.await_event("web", "GateHasNoData"), &cause);
     assert_eq!(sizes(&project), [3, 1]);
@@ -159,6 +159,37 @@ fn a_misspelt_metric_in_any_one_selector_is_named_before_and_during_a_release() 
         &project.rolloutd("status web --timeout 1ms").exits(6),
         cause,
     );
+    assert_eq!(sizes(&project), [3, 1]);
+}
+
+#[test]
+fn a_label_that_no_series_has_passes_no_analysis_and_gates_shows_what_exists() {
+    let project = Project::without_daemon();
+    let prometheus = project.start_prometheus();
+    let _daemon = project.start_daemon_asking(&prometheus);
+    let set_bad = |matcher: &str| {
+        let mut gate = errors_gate();
+        gate["compare"]["bad"] = json!(format!("http_requests_total{{{matcher}}}"));
+        project.set_policy(analysed(&[gate]));
+    };
+    set_bad("code='5xx'");
+    project.deploy(&web());
+    let printed = wait_for("the gate to work", || {
+        let (code, printed, _) = project.rolloutd("gates web").outcome();
+        (code == 0).then_some(printed)
+    });
+    assert_has(
+        &printed,
+        r#"No series has code="5xx": the values of code are "200""#,
+    );
+
+    set_bad("status='500'");
+    let cause = "has the label status; they have code, ";
+    assert_has(&project.rolloutd("gates web").exits(3), cause);
+    project.apply(&web().image(FAULTY));
+    assert_has(&project.await_event("web", "GateHasNoData"), cause);
+    // That is more than an analysis needs.
+    wait_until("checks to come and go", || checks_in_vain(&project) > 8);
     assert_eq!(sizes(&project), [3, 1]);
 }
 

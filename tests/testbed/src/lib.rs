@@ -41,7 +41,7 @@ pub use load::{Answer, Load};
 pub use metrics_api::MetricsApi;
 pub use port::free_port;
 pub use process::Process;
-pub use prometheus::Prometheus;
+pub use prometheus::{Prometheus, Sample};
 pub use proxy::{Break, Call, Proxy, Verdict};
 pub use registry::Registry;
 pub use wait::{wait_for, wait_until};

@@ -1,13 +1,15 @@
 //! A real Prometheus, run as a child process.
 
+mod remote_write;
+
 use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
+pub use remote_write::Sample;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::command::Run;
 use crate::{Process, Tool, free_port, http_get};
 
 pub struct Prometheus {
@@ -19,25 +21,32 @@ pub struct Prometheus {
 impl Prometheus {
     /// Scrapes `target` every second, and keeps the labels that it gives.
     pub fn scraping(target: &str) -> Result<Prometheus> {
-        let job = json!({"honor_labels": true, "static_configs": [{"targets": [target]}]});
+        Prometheus::scraping_every(1, target)
+    }
+
+    pub fn scraping_every(seconds: u32, target: &str) -> Result<Prometheus> {
+        let job = json!({
+            "scrape_interval": format!("{seconds}s"),
+            "honor_labels": true,
+            "static_configs": [{"targets": [target]}],
+        });
         Prometheus::at(&loopback()?, job)
     }
 
-    /// Runs one job, which scrapes every second.
+    /// Runs one job, which by default scrapes every second.
     pub fn at(address: &str, mut job: Value) -> Result<Prometheus> {
         job["job_name"] = json!("rolloutd");
         Prometheus::launch(address, &[job], TempDir::new()?)
     }
 
-    /// Scrapes nothing, and holds these samples, which are in the format OpenMetrics.
-    pub fn with_history(samples: &str) -> Result<Prometheus> {
-        let folder = TempDir::new()?;
-        fs::write(folder.path().join("samples"), format!("{samples}# EOF\n"))?;
-        Command::new(Tool::Promtool.locate()?)
-            .args("tsdb create-blocks-from openmetrics samples data".split(' '))
-            .current_dir(folder.path())
-            .run()?;
-        Prometheus::launch(&loopback()?, &[], folder)
+    /// Scrapes nothing, and has only the samples that it is sent.
+    pub fn empty() -> Result<Prometheus> {
+        Prometheus::launch(&loopback()?, &[], TempDir::new()?)
+    }
+
+    /// Adds samples to one series, as remote write does. Times are in milliseconds since 1970.
+    pub fn write(&self, labels: &[(&str, &str)], samples: &[(i64, Sample)]) -> Result<()> {
+        remote_write::send(&self.address, labels, samples)
     }
 
     fn launch(address: &str, jobs: &[Value], folder: TempDir) -> Result<Prometheus> {
@@ -66,6 +75,8 @@ impl Prometheus {
         command
             .args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"])
             .args(["--web.listen-address", &self.address])
+            .arg("--web.enable-remote-write-receiver")
+            .arg("--enable-feature=native-histograms")
             .current_dir(self.folder.path());
         let process = Process::spawn(command, &self.folder.path().join("log"))?;
         process.wait_until("be ready", || http_get(&self.address, "/-/ready"))?;

@@ -92,11 +92,7 @@ impl Release {
             }
             new = new.plus(of_new);
             old = old.plus(self.requests(rng, 1. - CANARY_SHARE, USUAL_ERRORS, second));
-            let reading = Reading {
-                at: at(second),
-                measured: Measured::Counts { new, old },
-                queries: vec![],
-            };
+            let reading = Reading::new(at(second), Measured::Counts { new, old });
             gates.gates[0].take_in(&reading, at(0));
             if gates.gates[0].counted_until == reading.at {
                 (new, old) = Default::default();

@@ -62,3 +62,31 @@ fn counts_that_cannot_be_right_are_pointed_out() {
         assert_eq!(trial.gates[0].result, result);
     }
 }
+
+#[test]
+fn a_threshold_on_a_ratio_of_counters_is_offered_as_a_comparison() {
+    let offer = |query: &str, bound: &str| {
+        let gate = json!({"name": "ratio", "threshold": {"query": query, bound: 0.5}});
+        let policy = json!({"steps": [{"setWeight": 25}, {"pause": {}}], "gates": [gate]});
+        let mut world = World::under(policy, rolling(json!({})));
+        let remark = tried(&mut world, Healthy).gates[0].remarks.pop()?;
+        Some(remark.split_once("compare: ").unwrap().1.to_owned())
+    };
+    let ratio = "sum(rate(hits{code=~'5..'}[5m])) / sum(rate(hits[5m]))";
+    let [bad, good] = ["bad", "good"].map(|field| {
+        Some(format!(
+            r#"{{{field}: 'hits{{code=~"5.."}}', total: 'hits'}}"#
+        ))
+    });
+    assert_eq!(offer(ratio, "max"), bad);
+    assert_eq!(offer(&format!("100 * {ratio}"), "max"), bad);
+    assert_eq!(offer(&format!("({ratio}) or vector(0)"), "max"), bad);
+    assert_eq!(offer(&format!("1 - {ratio}"), "min"), bad);
+    assert_eq!(offer(ratio, "min"), good);
+    for other in [
+        "sum(rate(seconds_sum[1m])) / sum(rate(seconds_count[1m]))",
+        "sum(used) / sum(available)",
+    ] {
+        assert_eq!(offer(other, "max"), None);
+    }
+}
