@@ -1,6 +1,6 @@
 IMAGE ?= localhost/rolloutd:dev
-CHART_FILES = account.yaml crd.yaml crd-guard.yaml oc-api.yaml policy-admission.yaml policy-crd.yaml roles.yaml \
-	stream-crd.yaml monitoring/alerts.yaml monitoring/service-monitor.yaml
+CHART_FILES = account.yaml crd.yaml crd-guard.yaml failure-log-crd.yaml oc-api.yaml policy-admission.yaml \
+	policy-crd.yaml roles.yaml stream-crd.yaml monitoring/alerts.yaml monitoring/service-monitor.yaml
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 

@@ -6,6 +6,7 @@ resources:
   - crd.yaml
   - stream-crd.yaml
   - policy-crd.yaml
+  - failure-log-crd.yaml
   - policy-admission.yaml
   - roles.yaml
   - account.yaml

@@ -31,6 +31,8 @@ ocApi:
 
 # Who runs the rollouts of configs that do not say: pod (the default) or controller.
 executor: ""
+# How much memory one namespace's objects may take in the daemon's cache. 0 means the default, 48.
+namespaceCacheMiB: 0
 # The image of deployer pods. Empty means the daemon's own.
 deployerImage: ""
 # Where the Lease is kept. Empty means the release's namespace, which the API for `oc` needs.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Fingerprint, Labels, PackedLabels, Reference, Status, Strategy, Template, is_default,
+    Fingerprint, Labels, PackedLabels, Reference, Status, Strategy, Template, Words, is_default,
     null_as_default,
 };
 
@@ -93,7 +93,7 @@ impl Spec {
     /// to start rollouts for ever.
     pub fn trigger_of(&self, container: &str) -> Option<&ImageChangeParams> {
         let names_it = |trigger: &&ImageChangeParams| {
-            trigger.container_names.iter().any(|name| name == container)
+            trigger.container_names.contains(container)
         };
         self.image_triggers().filter(names_it).last()
     }
@@ -162,7 +162,9 @@ pub struct ImageChangeParams {
     pub automatic: bool,
     /// The containers that take the image.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub container_names: Vec<String>,
+    pub container_names: Words,
+    // It may be absent from the params that a ConfigChange trigger has left over, which mean nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub from: Reference,
     /// An image in the template that came from this trigger, and so is no placeholder. OpenShift
     /// and an undo set it.

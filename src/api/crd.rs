@@ -113,6 +113,12 @@ fn validation(rule: Rule) -> Validation {
             Some(".imageChangeParams"),
             "self.type != 'ImageChange' || has(self.imageChangeParams)",
         ),
+        Rule::ImageChangeHasFrom => at(
+            "spec.triggers.[]",
+            Some(".imageChangeParams.from"),
+            "self.type != 'ImageChange' || !has(self.imageChangeParams) || \
+             has(self.imageChangeParams.from)",
+        ),
         Rule::HookHasOneAction => at_each_hook(
             "",
             "has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)",

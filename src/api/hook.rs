@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Object, Reference, is_default, names, null_as_default};
+use super::{Object, PackedList, Reference, Words, is_default, names, null_as_default};
 
 /// Stands in for `command` beside `steps`, because `oc describe` crashes on a hook without one.
 pub const STEPS_PLACEHOLDER: &str = "(steps)";
@@ -57,32 +57,32 @@ pub struct ExecNewPod {
     /// The command and its arguments. Give either this or steps.
     #[serde(default = "placeholder", deserialize_with = "null_as_default")]
     #[schemars(length(min = 1, max = 1000))]
-    pub command: Vec<String>,
+    pub command: Words,
     /// Merged into the container's environment, in order. These values win.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 1000))]
-    pub env: Vec<EnvVar>,
+    pub env: PackedList<EnvVar>,
     /// The container to model the hook on. Defaults to a sole container.
     #[serde(default, skip_serializing_if = "is_default")]
     pub container_name: String,
     /// The template's volumes to mount.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub volumes: Vec<String>,
+    pub volumes: Words,
     /// Native sidecars of the template to run beside the hook, such as a database's proxy. They are
     /// init containers with restartPolicy: Always.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 50))]
-    pub sidecars: Vec<String>,
+    pub sidecars: Words,
     /// Commands that run in order in one pod, and stop at the first failure.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(min = 1, max = 50))]
-    pub steps: Vec<HookStep>,
+    pub steps: PackedList<HookStep>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub indexed: Option<Indexed>,
 }
 
-fn placeholder() -> Vec<String> {
-    vec![STEPS_PLACEHOLDER.to_owned()]
+fn placeholder() -> Words {
+    vec![STEPS_PLACEHOLDER.to_owned()].into()
 }
 
 impl ExecNewPod {
@@ -98,12 +98,12 @@ impl ExecNewPod {
             return vec![(names::HOOK_CONTAINER.to_owned(), step)];
         }
         let mut containers = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
+        for (index, step) in self.steps.unpack().into_iter().enumerate() {
             let name = match &step.name {
                 Some(name) => format!("{}{name}", names::STEP_PREFIX),
                 None => format!("{}unnamed-{index}", names::STEP_PREFIX),
             };
-            containers.push((name, step.clone()));
+            containers.push((name, step));
         }
         containers
     }
@@ -121,7 +121,7 @@ pub struct HookStep {
     pub image: Option<String>,
     /// The command and its arguments.
     #[schemars(length(min = 1, max = 1000))]
-    pub command: Vec<String>,
+    pub command: Words,
     /// Merged into the hook's environment, in order. These values win.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 1000))]

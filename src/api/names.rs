@@ -34,7 +34,7 @@ pub fn deployer(revision: &str) -> String {
     format!("{revision}-deploy")
 }
 
-/// The ConfigMap that keeps the last lines of a log, from the attempt after `retries` retries.
+/// The FailureLog that keeps the last lines of a log, from the attempt after `retries` retries.
 pub fn failure_log(revision: &str, retries: u32) -> String {
     match retries {
         0 => format!("{revision}-failure-log"),

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, EnvVar, Hook, HookStage, Labels, Object, is_default};
+use super::{Amount, EnvVar, Hook, HookStage, Labels, Object, PackedLabels, PackedList, Words, is_default};
 
 pub const DEFAULT_TIMEOUT_SECONDS: i64 = 600;
 const DEFAULT_BOUND: Amount = Amount::Percent(25);
@@ -32,10 +32,12 @@ pub struct Strategy {
     pub resources: Object,
     /// Labels for deployer and hook pods.
     #[serde(skip_serializing_if = "is_default")]
-    pub labels: Labels,
+    #[schemars(with = "Labels")]
+    pub labels: PackedLabels,
     /// Annotations for deployer and hook pods.
     #[serde(skip_serializing_if = "is_default")]
-    pub annotations: Labels,
+    #[schemars(with = "Labels")]
+    pub annotations: PackedLabels,
     /// How long a deployer or hook pod may run.
     #[schemars(range(min = 1))]
     pub active_deadline_seconds: u32,
@@ -50,8 +52,8 @@ impl Default for Strategy {
             custom_params: None,
             executor: None,
             resources: Object::default(),
-            labels: Labels::new(),
-            annotations: Labels::new(),
+            labels: PackedLabels::default(),
+            annotations: PackedLabels::default(),
             active_deadline_seconds: 21_600,
         }
     }
@@ -144,11 +146,11 @@ pub struct CustomParams {
     pub image: String,
     /// Replaces the deployer's command.
     #[serde(skip_serializing_if = "is_default")]
-    pub command: Vec<String>,
+    pub command: Words,
     /// Added to the deployer's environment.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(length(max = 1000))]
-    pub environment: Vec<EnvVar>,
+    pub environment: PackedList<EnvVar>,
 }
 
 /// The limits that maxSurge and maxUnavailable put on the number of pods during a rollout.

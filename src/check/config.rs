@@ -23,7 +23,8 @@ const DEPLOYER_PROGRAMS: [&str; 2] = ["openshift-deploy", "rolloutd"];
 pub fn repair(object: &mut Value, faults: &mut Vec<Fault>) {
     assigned::strip_pod(object, &Field::of(POD), faults);
     let (mut triggered, mut last_images) = (HashSet::new(), HashSet::new());
-    for trigger in object["spec"]["triggers"].as_array().into_iter().flatten() {
+    let triggers = object["spec"]["triggers"].as_array().into_iter().flatten();
+    for trigger in triggers.filter(|trigger| trigger["type"] != "ConfigChange") {
         let params = &trigger["imageChangeParams"];
         triggered.extend(params["containerNames"].as_array().into_iter().flatten());
         last_images.extend(params["lastTriggeredImage"].as_str());
@@ -285,7 +286,7 @@ impl Config<'_> {
 }
 
 /// Drops the nulls, which stand for unknown values, so that the rest can be parsed.
-fn without_unknown(stored: &Value) -> Value {
+pub fn without_unknown(stored: &Value) -> Value {
     match stored {
         Value::Array(items) => items
             .iter()

@@ -19,6 +19,7 @@ pub fn conform(
     object: &mut Value,
     schema: &Schema,
     parameters: &Parameters,
+    reader: Reader,
     faults: &mut Vec<Fault>,
 ) -> Value {
     Walk {
@@ -26,7 +27,7 @@ pub fn conform(
         parameters,
         faults,
     }
-    .value(object, &schema.shape, &Field::default(), Reader::Crd)
+    .value(object, &schema.shape, &Field::default(), reader)
 }
 
 /// The same for the pod `at` of a Deployment or its like. The result is the pod's spec alone.
@@ -51,11 +52,22 @@ pub fn conform_pod(
 /// What first parses a part of the object. The CRD refuses an unknown field, whereas a pod silently
 /// goes without it.
 #[derive(Clone, Copy, PartialEq)]
-enum Reader {
+pub enum Reader {
+    /// The CRD of a kind that OpenShift has served.
     Crd,
+    /// The CRD of policies. A fix removes nothing from one, as that could remove a step or a gate.
+    Policy,
+    /// The API server, as it reads one of its own kinds, apart from a pod's spec.
+    BuiltIn,
     Pod,
     /// The API server, as it reads the pod of one of its own kinds.
     Workload,
+}
+
+impl Reader {
+    fn is_crd(self) -> bool {
+        matches!(self, Reader::Crd | Reader::Policy)
+    }
 }
 
 /// What becomes of one field of an object.
@@ -77,6 +89,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Checks one value, and returns it as it would be stored.
     fn value(&mut self, value: &mut Value, shape: &Shape, at: &Field, reader: Reader) -> Value {
+        if shape.kind == Type::Any {
+            return value.clone();
+        }
         if let Value::String(text) = value
             && self.parameters.occur_in(text)
         {
@@ -108,13 +123,9 @@ impl Walk<'_> {
             return Value::Null;
         }
         for validation in &shape.rules {
-            if validation.refuses(&stored) {
+            if let Some(why) = validation.refusal(&stored) {
                 let field = at.keys(&validation.field_path);
-                self.faults.push(Fault::error(
-                    Code::Invalid,
-                    field,
-                    validation.rule.message(),
-                ));
+                self.faults.push(Fault::error(Code::Invalid, field, why));
             }
         }
         stored
@@ -124,7 +135,7 @@ impl Walk<'_> {
         let mut stored = Vec::new();
         for (index, item) in items.iter_mut().enumerate() {
             // Go reads a null item as an empty string, which is a valid argument.
-            if item.is_null() && reader != Reader::Crd && shape.kind == Type::String {
+            if item.is_null() && !reader.is_crd() && shape.kind == Type::String {
                 stored.push("".into());
             } else {
                 stored.push(self.value(item, shape, &at.index(index), reader));
@@ -187,17 +198,21 @@ impl Walk<'_> {
         if value.is_null() {
             // A pod reads a label with no value as an empty label, whereas a CRD drops it.
             let is_string_map = parent.properties.is_empty() && shape.kind == Type::String;
-            if reader != Reader::Crd && is_string_map {
+            if !reader.is_crd() && is_string_map {
                 return Verdict::Store("".into());
             }
             let is_required = parent.required.iter().any(|required| required == key);
+            if reader == Reader::Policy && at.names().next() == Some("spec") && !is_required {
+                let fault = Fault::warning(Code::EmptyField, at.key(key), "has no value, and so no effect");
+                self.faults.push(fault.advise("Give it one, such as {}, or remove it."));
+            }
             if reader == Reader::Crd && at.names().next() == Some("spec") && !is_required {
                 let message = "has no value, which server-side apply may refuse";
                 return self.remove(Fault::warning(Code::EmptyField, at.key(key), message));
             }
             return Verdict::Ignore;
         }
-        if *value == "" && !shape.choices.is_empty() && shape.default.is_some() {
+        if reader == Reader::Crd && *value == "" && !shape.choices.is_empty() && shape.default.is_some() {
             let message = "is empty, which only OpenShift takes for unset";
             return self.remove(Fault::error(Code::Invalid, at.key(key), message));
         }
@@ -215,7 +230,13 @@ impl Walk<'_> {
         }
         let hint = self.schema.fields.hint(key, at, parent);
         match reader {
-            Reader::Crd => {
+            Reader::Policy => {
+                let fault = Fault::error(Code::UnknownField, at.key(key), "is an unknown field, which kubectl refuses");
+                self.faults.push(fault.advise(hint.as_deref().unwrap_or("Remove it.")));
+                Verdict::Ignore
+            }
+            // A field that is misspelt or misplaced is not one that Kubernetes has added since.
+            Reader::Crd | Reader::BuiltIn if reader == Reader::Crd || hint.is_some() => {
                 let message = "is an unknown field: OpenShift ignores it, kubectl refuses it";
                 let advice = match hint {
                     Some(hint) => format!("{hint} Removing it keeps what OpenShift did."),
@@ -226,10 +247,10 @@ impl Walk<'_> {
                 Verdict::Remove
             }
             // The field may be newer than this program, so a fix leaves it in.
-            Reader::Pod | Reader::Workload => {
+            _ => {
                 let message = match reader {
-                    Reader::Workload => "is an unknown field, which kubectl refuses",
-                    _ => "is an unknown field, which pods will not get",
+                    Reader::Pod => "is an unknown field, which pods will not get",
+                    _ => "is an unknown field, which kubectl refuses",
                 };
                 let advice = hint
                     .as_deref()
@@ -243,15 +264,18 @@ impl Walk<'_> {
 
     /// Returns whether the value has the right type, once needless quotes have been removed.
     fn check_type(&mut self, value: &mut Value, shape: &Shape, at: &Field) -> bool {
-        if fits(value, shape.kind) {
+        // Where a number or a string will do, a string is a name, a percentage or a time.
+        let is_quoted_number = shape.kind == Type::IntOrString && unquoted(value).is_some_and(|it| it.is_i64());
+        if fits(value, shape.kind) && !is_quoted_number {
             return true;
         }
+        let kind = if is_quoted_number { Type::Integer } else { shape.kind };
         let fault = Fault::error(
             Code::WrongType,
             at.clone(),
             format!(
                 "must be {}, but is {}",
-                type_name(shape.kind),
+                type_name(kind),
                 describe(value)
             ),
         );
@@ -284,6 +308,8 @@ fn fits(value: &Value, kind: Type) -> bool {
         Type::Array => value.is_array(),
         Type::String => value.is_string(),
         Type::Integer => value.is_i64(),
+        Type::Number => value.is_number(),
+        Type::Any => true,
         Type::Boolean => value.is_boolean(),
         Type::IntOrString => value.is_i64() || value.is_string(),
         Type::Quantity => value.is_number() || value.as_str().is_some_and(is_quantity),
@@ -296,6 +322,8 @@ fn type_name(kind: Type) -> &'static str {
         Type::Array => "a list",
         Type::String => "a string",
         Type::Integer => "an integer",
+        Type::Number => "a number",
+        Type::Any => "anything",
         Type::Boolean => "true or false",
         Type::IntOrString => "an integer or a string",
         Type::Quantity => "a quantity such as 500m or 512Mi",
@@ -312,11 +340,11 @@ fn is_quantity(text: &str) -> bool {
             .is_ok_and(|pattern| pattern.is_match(text.trim()))
 }
 
-/// The integer or boolean in a string, such as `oc process` makes of `${REPLICAS}`. Only an
+/// The number or boolean in a string, such as `oc process` makes of `${REPLICAS}`. Only an
 /// unambiguous spelling counts: "0644" could be octal or decimal.
-fn unquoted(value: &Value) -> Option<Value> {
+pub fn unquoted(value: &Value) -> Option<Value> {
     let text = value.as_str()?;
-    if let Ok(number) = text.parse::<i64>()
+    if let Ok(number) = text.parse::<serde_json::Number>()
         && number.to_string() == text
     {
         return Some(number.into());

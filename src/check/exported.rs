@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::conform::conform;
+use super::conform::{Reader, conform};
 use super::finding::{Code, Fault, Severity};
 use super::parameters::Parameters;
 use super::schema::Schema;
@@ -83,6 +83,7 @@ pub fn strip_status(object: &mut Value, schema: &Schema, faults: &mut Vec<Fault>
         &mut serde_json::json!({ "status": status }),
         schema,
         &Parameters::default(),
+        Reader::Crd,
         &mut status_faults,
     );
     // The API server does not validate a status that it discards, but it does refuse unknown

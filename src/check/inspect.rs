@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::conform::conform;
+use super::conform::{Reader, conform};
 use super::documents::{
     check_members, duplicates, inherit_kind, looks_like_manifests, not_a_manifest,
 };
@@ -12,6 +12,7 @@ use super::finding::{Code, Fault, Finding};
 use super::inventory::Inventory;
 use super::kinds::{self, Role};
 use super::parameters::Parameters;
+use super::policy::{Named, Policies};
 use super::route::{self, Gateway};
 use super::schema::Schemas;
 use super::source::Origin;
@@ -26,6 +27,7 @@ pub struct Inspection<'a> {
     gateway: Option<&'a Gateway>,
     entries: Vec<Entry>,
     streams: Streams,
+    policies: Policies,
     tally: Tally,
 }
 
@@ -34,6 +36,8 @@ pub struct Tally {
     pub objects: usize,
     /// The kinds that were met and that are held to no schema.
     pub without_schema: BTreeSet<String>,
+    /// Those of which only the fields and their types are checked.
+    pub only_typed: BTreeSet<String>,
 }
 
 struct Entry {
@@ -47,6 +51,8 @@ enum Concern {
     Fault(Fault),
     /// A tag that a trigger follows. It becomes a fault if no file in the input defines it.
     Wanted(Wanted),
+    /// The same for the policy that a config names.
+    Policy(Named),
 }
 
 impl Concern {
@@ -54,6 +60,7 @@ impl Concern {
         match self {
             Concern::Fault(fault) => &fault.field,
             Concern::Wanted(wanted) => &wanted.field,
+            Concern::Policy(named) => &named.field,
         }
     }
 }
@@ -63,6 +70,7 @@ impl Concern {
 struct Verdict {
     faults: Vec<Fault>,
     wanted: Vec<Wanted>,
+    policy: Option<Named>,
     /// The objects that take its place. There may be none.
     replacement: Option<Vec<Value>>,
 }
@@ -79,6 +87,7 @@ impl<'a> Inspection<'a> {
             gateway,
             entries: vec![],
             streams: Streams::default(),
+            policies: Policies::default(),
             tally: Tally::default(),
         }
     }
@@ -107,6 +116,7 @@ impl<'a> Inspection<'a> {
             let fault = match entry.concern {
                 Concern::Fault(fault) => fault,
                 Concern::Wanted(wanted) => wanted.check_against(&self.streams)?,
+                Concern::Policy(named) => named.check_against(&self.policies)?,
             };
             Some(fault.locate(&entry.file, entry.line, entry.object.as_deref()))
         });
@@ -154,6 +164,7 @@ impl<'a> Inspection<'a> {
         });
         let mut concerns: Vec<_> = verdict.faults.into_iter().map(Concern::Fault).collect();
         concerns.extend(verdict.wanted.into_iter().map(Concern::Wanted));
+        concerns.extend(verdict.policy.map(Concern::Policy));
         concerns.sort_by_cached_key(|concern| layout.line_of(concern.field()));
         for concern in concerns {
             self.entries.push(Entry {
@@ -219,25 +230,32 @@ impl<'a> Inspection<'a> {
         {
             faults.extend(kinds::check_api_version(fields, role));
         }
+        let version = object["apiVersion"].as_str().unwrap_or_default().to_owned();
         if !parameters.occur_in(kind)
-            && let Some(fault) = kinds::misspelt(kind)
+            && let Some(fault) = kinds::misspelt(kind, &version)
         {
             return faults.push(fault);
         }
         reliance::requests(object, faults);
-        let stored = |object: &mut Value, schema, faults: &mut Vec<Fault>| {
+        let built_in = self.schemas.built_in.get(&(version, kind.to_owned()));
+        let stored = |object: &mut Value, schema, reader, faults: &mut Vec<Fault>| {
             exported::strip_metadata(object, faults);
             exported::strip_status(object, schema, faults);
-            conform(object, schema, parameters, faults)
+            conform(object, schema, parameters, reader, faults)
         };
         match role {
             Role::Config => {
                 config::repair(object, faults);
-                let stored = stored(object, &self.schemas.config, faults);
+                let stored = stored(object, &self.schemas.config, Reader::Crd, faults);
                 verdict.wanted = config::check(&stored, parameters, self.inventory, faults);
+                verdict.policy = Named::of(&stored, parameters, faults);
+            }
+            Role::Policy => {
+                let stored = stored(object, &self.schemas.policy, Reader::Policy, faults);
+                self.policies.add(object, &stored, parameters, faults);
             }
             Role::Stream => {
-                streams::check(&stored(object, &self.schemas.stream, faults), faults);
+                streams::check(&stored(object, &self.schemas.stream, Reader::Crd, faults), faults);
                 self.streams.add(object);
             }
             Role::Route => {
@@ -252,6 +270,9 @@ impl<'a> Inspection<'a> {
                     faults.extend(exported::drop_status(object));
                 }
                 exported::strip_metadata(object, faults);
+                if let Some(schema) = built_in {
+                    conform(object, schema, parameters, Reader::BuiltIn, faults);
+                }
                 reliance::check(object, kind, faults);
                 let pod = &self.schemas.pod;
                 verdict.wanted =
@@ -265,7 +286,9 @@ impl<'a> Inspection<'a> {
             Role::Other => exported::strip_metadata(object, faults),
             Role::List => {}
         }
-        if matches!(role, Role::Kubernetes | Role::Other) {
+        if built_in.is_some() {
+            self.tally.only_typed.insert(kind.to_owned());
+        } else if matches!(role, Role::Kubernetes | Role::Other) {
             self.tally.without_schema.insert(text::line(kind, 63));
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::conform::unquoted;
 use super::generated;
 use super::kinds::{self, Role};
 use super::parameters::placeholders;
@@ -22,6 +23,7 @@ pub enum Listed {
     HttpRoute,
     PersistentVolumeClaim,
     PriorityClass,
+    Route,
     Secret,
     Service,
     ServiceAccount,
@@ -83,7 +85,7 @@ impl Inventory {
         }
         let ports = object["spec"]["ports"].as_array().into_iter().flatten();
         let facts = Facts {
-            ports: ports.take(MAX_PORTS).cloned().collect(),
+            ports: ports.take(MAX_PORTS).map(repaired_port).collect(),
             is_local: object["spec"]["lookupPolicy"]["local"] == true,
         };
         let own = namespace_of(object).map_or(Namespace::Unset, Namespace::Named);
@@ -108,6 +110,17 @@ impl Inventory {
     pub fn may_have(&self, kind: Listed, namespace: Option<&str>, name: &str) -> bool {
         self.with_unknown_name.contains(&kind) || self.find(kind, namespace, name).is_some()
     }
+}
+
+/// A Route may come before its Service, and so before the quotes around its numbers are removed.
+fn repaired_port(port: &Value) -> Value {
+    let mut port = port.clone();
+    for key in ["port", "targetPort"] {
+        if let Some(number) = unquoted(&port[key]) {
+            port[key] = number;
+        }
+    }
+    port
 }
 
 /// `None` also if it depends on a parameter. It is cut short, since each lookup copies it.

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::finding::{Code, Fault};
-use crate::api::{API_VERSION, DIRECT_VERSION, KIND, STREAM_API_VERSION, STREAM_KIND};
+use crate::api::{API_VERSION, DIRECT_VERSION, KIND, POLICY_API_VERSION, POLICY_KIND, STREAM_API_VERSION, STREAM_KIND};
+use crate::wire::failure_log;
 use crate::yaml::Field;
 
 const TEMPLATE_API_VERSION: &str = "template.openshift.io/v1";
@@ -36,6 +37,7 @@ const LEGACY: [&str; 21] = [
 pub enum Role {
     Config,
     Stream,
+    Policy,
     Template,
     List,
     Route,
@@ -58,6 +60,9 @@ pub fn role(object: &Value) -> Role {
     if group.ends_with(".k8s.io") {
         return Role::Kubernetes;
     }
+    if kind == POLICY_KIND && (!is_foreign || is_ours(version)) {
+        return Role::Policy;
+    }
     if is_foreign {
         return Role::Other;
     }
@@ -71,9 +76,14 @@ pub fn role(object: &Value) -> Role {
     }
 }
 
+/// Whether the apiVersion is of the group `rolloutd.dev`, or is meant to be.
+fn is_ours(version: &str) -> bool {
+    version.to_lowercase().contains("rolloutd")
+}
+
 /// Reports a kind that is nearly one of ours. It would otherwise pass for another operator's kind,
 /// and go unchecked.
-pub fn misspelt(kind: &str) -> Option<Fault> {
+pub fn misspelt(kind: &str, version: &str) -> Option<Fault> {
     let letters = kind
         .replace(|c: char| !c.is_ascii_alphanumeric(), "")
         .to_lowercase();
@@ -82,9 +92,11 @@ pub fn misspelt(kind: &str) -> Option<Fault> {
         let edits = if known.len() > "Template".len() { 1 } else { 0 };
         strsim::osa_distance(&known.to_lowercase(), &letters) <= edits
     };
-    let meant = [KIND, STREAM_KIND, "Template", "List"]
+    let meant = [KIND, STREAM_KIND, POLICY_KIND, "Template", "List"]
         .into_iter()
         .find(is_near);
+    let is_unserved = is_ours(version) && kind != failure_log::KIND && !kind.ends_with("List");
+    let meant = meant.or(is_unserved.then_some(POLICY_KIND));
     let is_well_formed = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let advice = match meant {
         Some(meant) if meant != kind => format!("Did you mean {meant}?"),
@@ -104,6 +116,7 @@ pub fn check_api_version(object: &mut Map<String, Value>, role: Role) -> Option<
     let wanted = match role {
         Role::Config => API_VERSION,
         Role::Stream => STREAM_API_VERSION,
+        Role::Policy => POLICY_API_VERSION,
         Role::Template => TEMPLATE_API_VERSION,
         Role::List => return None,
         Role::Kubernetes if given.is_some() => return check_removed_version(object),
@@ -113,8 +126,9 @@ pub fn check_api_version(object: &mut Map<String, Value>, role: Role) -> Option<
     let advice = format!("Use {wanted}.");
     let message = match given {
         None => "is required",
-        Some(given) if given == "v1" => "is v1, under which only OpenShift has served this kind",
-        Some(given) if given == wanted || *given == wanted.replace("v1", DIRECT_VERSION) => {
+        Some(given) if given == "v1" && role != Role::Policy => "is v1, under which only OpenShift has served this kind",
+        Some(given) if given == wanted => return None,
+        Some(given) if role != Role::Policy && *given == wanted.replace("v1", DIRECT_VERSION) => {
             return None;
         }
         // This is not repaired: with apps/v1, the author may have meant a Deployment.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::finding::describe;
 use super::shape::Shape;
@@ -10,7 +10,7 @@ use super::shape::Shape;
 /// Describes the first limit that the value violates. The value already has the right type.
 pub fn violation(value: &Value, shape: &Shape) -> Option<String> {
     match value {
-        Value::Number(number) => out_of_range(number.as_i64()?, shape),
+        Value::Number(number) => out_of_range(number, shape),
         Value::String(text) => {
             if !shape.choices.is_empty() && !shape.choices.contains(text) {
                 let choices = shape.choices.join(", ");
@@ -37,17 +37,18 @@ pub fn violation(value: &Value, shape: &Shape) -> Option<String> {
     }
 }
 
-fn out_of_range(number: i64, shape: &Shape) -> Option<String> {
+fn out_of_range(number: &Number, shape: &Shape) -> Option<String> {
+    let value = number.as_f64()?;
     let (type_min, type_max) = match shape.format.as_str() {
         "int32" => (i32::MIN.into(), i32::MAX.into()),
-        _ => (i64::MIN, i64::MAX),
+        _ => (f64::MIN, f64::MAX),
     };
     let min = shape.minimum.unwrap_or(type_min);
-    if number < min {
+    if value < min {
         return Some(format!("must be at least {min}, but is {number}"));
     }
     let max = shape.maximum.unwrap_or(type_max);
-    if number > max {
+    if value > max {
         return Some(format!("must be at most {max}, but is {number}"));
     }
     None

@@ -4,6 +4,7 @@
 //! be repaired does not hide the faults behind it, and `check` and `check --fix` always agree.
 
 mod assigned;
+mod built_in;
 mod config;
 mod conform;
 mod documents;
@@ -19,6 +20,7 @@ mod limits;
 mod parameters;
 mod pod;
 mod pod_rules;
+mod policy;
 mod references;
 mod reliance;
 mod report;

@@ -7,9 +7,10 @@
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
+use strum::IntoEnumIterator;
 
 use crate::api::{
-    Amount, DEFAULT_TIMEOUT_SECONDS, MAX_CONFIG_NAME, ParamsField, Rule, STEPS_PLACEHOLDER,
+    self, Amount, PolicyRule, DEFAULT_TIMEOUT_SECONDS, MAX_CONFIG_NAME, ParamsField, Rule, STEPS_PLACEHOLDER,
 };
 
 /// One entry of `x-kubernetes-validations`.
@@ -17,24 +18,39 @@ use crate::api::{
 #[serde(rename_all = "camelCase")]
 pub struct Validation {
     /// A CRD gives its rules no names, so each is identified by its message.
+    /// It is `None` for a rule of policies alone, which the daemon's own check of a policy restates.
     #[serde(rename = "message", deserialize_with = "rule_with_message")]
-    pub rule: Rule,
+    rule: Option<Rule>,
     /// The field that an error names, relative to the value that is tested.
     #[serde(default)]
     pub field_path: String,
 }
 
-fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
+fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Rule>, D::Error> {
     let message = String::deserialize(deserializer)?;
+    let when_parsed = [
+        api::STEP_HAS_ONE_ACTION,
+        api::REPLICAS_NEED_WEIGHT,
+        api::GATE_HAS_ONE_TEST,
+        api::COMPARE_HAS_ONE_PART,
+        api::MARGIN_IN_RANGE,
+        api::THRESHOLD_HAS_BOUNDS,
+    ];
+    let mut of_policies = PolicyRule::iter().map(PolicyRule::message).chain(when_parsed);
+    if of_policies.any(|known| known == message) {
+        return Ok(None);
+    }
     let rule = Rule::all()
         .into_iter()
         .find(|rule| rule.message() == message);
-    rule.ok_or_else(|| de::Error::custom(format!("no rule has the message {message:?}")))
+    rule.map(Some).ok_or_else(|| de::Error::custom(format!("no rule has the message {message:?}")))
 }
 
 impl Validation {
-    pub fn refuses(&self, stored: &Value) -> bool {
-        holds(self.rule, stored) == Some(false)
+    /// The rule's message, if the value breaks it.
+    pub fn refusal(&self, stored: &Value) -> Option<String> {
+        let rule = self.rule?;
+        (holds(rule, stored) == Some(false)).then(|| rule.message())
     }
 }
 
@@ -54,6 +70,10 @@ fn holds(rule: Rule, value: &Value) -> Option<bool> {
         }
         Rule::MaxUnavailableRange => !matches!(amount(value)?, Amount::Percent(101..)),
         Rule::ImageChangeHasParams => value["type"] != "ImageChange" || has("imageChangeParams"),
+        Rule::ImageChangeHasFrom => {
+            let params = value["imageChangeParams"].as_object()?;
+            value["type"] != "ImageChange" || params.contains_key("from")
+        }
         Rule::HookHasOneAction => {
             let has_tags = has("tagImages") && !value["tagImages"].as_array()?.is_empty();
             has("execNewPod") != has_tags

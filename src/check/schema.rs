@@ -14,11 +14,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::built_in::{self, BuiltIn};
 use super::hint::FieldIndex;
 use super::shape::{Pattern, Shape, Type};
 
 const CONFIG_CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
+const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
 /// The API server requires these formats of every object, so they are in no schema.
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
@@ -26,8 +28,10 @@ const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
 pub struct Schemas {
     pub config: Schema,
     pub stream: Schema,
+    pub policy: Schema,
     /// For Kubernetes' own workloads.
     pub pod: Schema,
+    pub built_in: BuiltIn,
 }
 
 pub struct Schema {
@@ -36,7 +40,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    fn of(shape: Shape) -> Schema {
+    pub fn of(shape: Shape) -> Schema {
         Schema {
             fields: FieldIndex::of(&shape),
             shape,
@@ -50,7 +54,9 @@ impl Schemas {
             Ok(Schemas {
                 config: of_crd(CONFIG_CRD)?,
                 stream: of_crd(STREAM_CRD)?,
+                policy: of_crd(POLICY_CRD)?,
                 pod: Schema::of(of_type::<PodSpec>()?),
+                built_in: built_in::schemas()?,
             })
         });
         SCHEMAS
@@ -109,7 +115,7 @@ fn fill_gaps(shape: &mut Shape) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn of_type<T: JsonSchema>() -> anyhow::Result<Shape> {
+pub fn of_type<T: JsonSchema>() -> anyhow::Result<Shape> {
     let mut generator = schemars::SchemaGenerator::default();
     let mut shape = Shape::deserialize(generator.subschema_for::<T>().as_value())?;
     resolve(&mut shape, generator.definitions())?;

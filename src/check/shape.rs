@@ -14,11 +14,14 @@ pub enum Type {
     Array,
     String,
     Integer,
+    Number,
     Boolean,
     /// This is the default because it is the only schema that has no `type`.
     #[default]
     IntOrString,
     Quantity,
+    /// For a part that is not checked.
+    Any,
 }
 
 /// The schema of one value. An unknown keyword is an error, so that a constraint which is added to
@@ -36,8 +39,8 @@ pub struct Shape {
     pub default: Option<Value>,
     #[serde(rename = "enum")]
     pub choices: Vec<String>,
-    pub minimum: Option<i64>,
-    pub maximum: Option<i64>,
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
     pub min_length: Option<usize>,
     pub max_length: Option<usize>,
     pub min_items: Option<usize>,

@@ -11,7 +11,7 @@ use super::parameters::Parameters;
 use super::pod::Pod;
 use super::schema::Schema;
 use super::streams::Wanted;
-use super::{assigned, images, pod_rules};
+use super::{assigned, images, pod_rules, policy};
 use crate::api::{FieldTrigger, FollowerKind, keys};
 use crate::yaml::Field;
 
@@ -39,6 +39,7 @@ pub fn check(
         _ => return vec![],
     });
     assigned::strip_pod(object, &at, faults);
+    faults.extend(policy::has_no_effect(object, kind));
     let mut triggers = Triggers::default();
     if let Err(fault) = triggers.read(object, kind, parameters, faults) {
         faults.push(fault);

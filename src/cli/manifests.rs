@@ -17,6 +17,7 @@ const CRD_GUARD: &str = include_str!("../../deploy/crd-guard.yaml");
 const CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
+const FAILURE_LOG_CRD: &str = include_str!("../../deploy/failure-log-crd.yaml");
 const POLICY_ADMISSION: &str = include_str!("../../deploy/policy-admission.yaml");
 const ROLES: &str = include_str!("../../deploy/roles.yaml");
 const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
@@ -164,6 +165,7 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
         CRD,
         STREAM_CRD,
         POLICY_CRD,
+        FAILURE_LOG_CRD,
         POLICY_ADMISSION,
         ROLES,
         ACCOUNT,

@@ -27,6 +27,10 @@ pub struct Args {
     /// Where the Lease for leader election is kept [default: the pod's or the context's namespace]
     #[arg(long, value_name = "NAMESPACE", value_parser = dns_name)]
     lease_namespace: Option<String>,
+    /// How much memory one namespace's objects may take in the cache. Further ones are held back
+    #[arg(long, value_name = "MIB", default_value_t = 48)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    namespace_cache_mib: u16,
     /// The address of /metrics, /healthz and /readyz
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
@@ -78,6 +82,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         deployer_image: args.deployer_image,
         default_executor: args.executor,
         keeps_failure_logs: !args.no_failure_logs,
+        namespace_cache_limit: usize::from(args.namespace_cache_mib) << 20,
         listen: args.listen,
         oc_api: args.oc_api,
         registries: args.registries,

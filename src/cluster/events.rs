@@ -96,13 +96,18 @@ impl Recorder {
 
     async fn write_queue(self: Arc<Self>, namespace: String) {
         while let Some(waiting) = self.next_or_retire(&namespace) {
-            let _turn = self.turns.acquire().await;
-            if let Err(error) = Box::pin(self.write(&waiting.event, waiting.at)).await {
-                let Subject { name, .. } = &waiting.event.about;
-                tracing::warn!(namespace, name, %error, "cannot write an event");
-            }
+            self.write_in_turn(&waiting.event, waiting.at).await;
         }
         self.queue_emptied.notify_waiters();
+    }
+
+    /// For a caller that has more events than a queue would hold, and can wait for each.
+    pub(super) async fn write_in_turn(&self, event: &Event, at: Time) {
+        let _turn = self.turns.acquire().await;
+        if let Err(error) = Box::pin(self.write(event, at)).await {
+            let Subject { namespace, name, .. } = &event.about;
+            tracing::warn!(namespace, name, %error, "cannot write an event");
+        }
     }
 
     fn next_or_retire(&self, namespace: &str) -> Option<Waiting> {

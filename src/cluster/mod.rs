@@ -12,6 +12,7 @@ mod event_log;
 mod events;
 mod failure_log;
 mod fair_share;
+mod full_namespaces;
 mod gate_checks;
 mod gateway_api;
 mod large_writes;
@@ -92,26 +93,41 @@ impl Cluster {
         })
     }
 
-    /// All that this process knows about a workload.
-    async fn observe(&self, workload: &WorkloadKey) -> Observed {
-        let mut seen = self.cache.observe(workload);
-        if self.gateway_api.has_waiting_watch() && seen.has_traffic() {
+    /// All that this process knows about a workload. It is `None` if the workload is not served.
+    async fn observe(&self, workload: &WorkloadKey) -> Result<Option<Observed>, Error> {
+        let mut seen = self.whole_snapshot(workload).await?;
+        if self.gateway_api.has_waiting_watch() && seen.as_ref().is_some_and(Observed::has_traffic) {
             self.gateway_api.need().await;
-            seen = self.cache.observe(workload);
+            seen = self.whole_snapshot(workload).await?;
         }
-        let Some(daemon) = &self.daemon else {
-            return seen;
+        match &mut seen {
+            Some(seen) => self.add_daemons_knowledge(workload, seen),
+            // The daemon forgets it, as it does a workload that has been deleted.
+            None => self.add_daemons_knowledge(workload, &mut Observed::default()),
+        }
+        Ok(seen)
+    }
+
+    async fn whole_snapshot(&self, workload: &WorkloadKey) -> Result<Option<Observed>, Error> {
+        let Some(cache::Snapshot { mut seen, left_out }) = self.cache.snapshot(workload) else {
+            return Ok(None);
         };
-        if seen.config.is_none() && seen.stream.is_none() && seen.followers.is_empty() {
-            daemon.queries.forget(workload);
+        if !left_out.is_empty() {
+            // It is boxed, so that the passes which do not need it stay small.
+            Box::pin(self.read_left_out(&mut seen, &left_out)).await?;
         }
-        daemon.tracker.digests.observe(workload, &mut seen);
+        Ok(Some(seen))
+    }
+
+    fn add_daemons_knowledge(&self, workload: &WorkloadKey, seen: &mut Observed) {
+        let Some(daemon) = &self.daemon else { return };
+        daemon.queries.keep_at_most(workload, cache::cost::lookups_allowed(seen));
+        daemon.tracker.digests.observe(workload, seen);
         seen.answers = daemon.queries.answers_for(workload);
         seen.registries = daemon.queries.registries.clone();
         seen.has_prometheus = daemon.queries.gate_checks.has_prometheus();
         seen.default_executor = daemon.default_executor;
         seen.keeps_failure_logs = daemon.keeps_failure_logs;
-        seen
     }
 
     fn context(&self, workload: &WorkloadKey) -> Context {

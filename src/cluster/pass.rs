@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use chrono::Utc;
 
-use super::{Cluster, Delays};
+use super::{Cluster, Delays, Error};
 use crate::api::Time;
-use crate::driver::{Driver, Failure, Output, PassEnd, Report};
+use crate::driver::{Backoff, Driver, Failure, Output, PassEnd, Report, Setback};
 use crate::plan::strategy::Next;
 use crate::plan::{Notice, Observed, Read, WorkloadKey};
 use crate::{process, text};
@@ -29,7 +29,10 @@ impl Cluster {
     ) -> PassEnd {
         let context = driver.context.clone();
         let workload = &context.workload;
-        driver.begin(self.observe(workload).await, anchor);
+        match self.observe(workload).await {
+            Ok(Some(seen)) => driver.begin(seen, anchor),
+            unseen => return undecided(driver, unseen.err()),
+        }
         loop {
             match driver.poll(Utc::now(), &mut decide) {
                 Output::Send(call) => {
@@ -38,7 +41,10 @@ impl Cluster {
                 }
                 Output::Observe(delay) => {
                     tokio::time::sleep(delay.to_std().unwrap_or_default()).await;
-                    driver.observed(self.observe(workload).await);
+                    match self.observe(workload).await {
+                        Ok(Some(seen)) => driver.observed(seen),
+                        unseen => return undecided(driver, unseen.err()),
+                    }
                 }
                 Output::Report(report) => self.report(report, workload),
                 Output::Done(end) => return end,
@@ -71,5 +77,22 @@ impl Cluster {
                 "request failed"
             ),
         }
+    }
+}
+
+/// Ends a pass that cannot see all of its workload. Without an error, the workload is not served,
+/// and is woken when it is again.
+fn undecided(driver: &mut Driver<Delays>, error: Option<Error>) -> PassEnd {
+    driver.pass = None;
+    let Some(error) = error else {
+        return PassEnd::default();
+    };
+    let WorkloadKey { namespace, name } = &driver.context.workload;
+    let error = text::quote(&error.to_string());
+    tracing::warn!(namespace, config = name, error, "cannot read what it refers to");
+    PassEnd {
+        wake_at: Some(Utc::now() + driver.backoff.delay(Setback::Error)),
+        failed: true,
+        exit: None,
     }
 }

@@ -3,13 +3,15 @@
 //! A slow server therefore holds up no rollout. To add a kind of query, give [`Question`] a variant
 //! and start it in [`Queries::ask`].
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
 
 use super::gate_checks::GateChecks;
 use super::pull_secrets::PullSecrets;
@@ -36,7 +38,9 @@ pub struct Queries {
 }
 
 struct Asked {
-    is_running: bool,
+    at: Instant,
+    /// Present while a try is running, or waits for its turn.
+    task: Option<AbortHandle>,
     answer: Option<Answer>,
     retry: Retry,
 }
@@ -85,8 +89,21 @@ impl Queries {
             .collect()
     }
 
-    pub(super) fn forget(&self, workload: &WorkloadKey) {
-        self.asked.lock().remove(workload);
+    /// Forgets the queries of a workload that were asked the longest ago, and ends their tries.
+    pub(super) fn keep_at_most(&self, workload: &WorkloadKey, count: usize) {
+        let mut all = self.asked.lock();
+        let Some(own) = all.get_mut(workload).filter(|own| own.len() > count) else {
+            return;
+        };
+        let mut newest_first = Vec::from_iter(std::mem::take(own));
+        newest_first.sort_by_key(|(_, asked)| Reverse(asked.at));
+        for (_, asked) in newest_first.split_off(count) {
+            asked.task.inspect(AbortHandle::abort);
+        }
+        own.extend(newest_first);
+        if own.is_empty() {
+            all.remove(workload);
+        }
     }
 
     /// Does nothing if the workload's last try at the same query is still running.
@@ -102,18 +119,21 @@ impl Queries {
                 return self.gate_checks.ask(workload, query, probes);
             }
         };
-        if !self.mark_running(workload, query) {
+        let mut all = self.asked.lock();
+        let asked = self.entry(all.entry(workload.clone()).or_default(), query);
+        if asked.task.is_some() {
             return;
         }
         let (queries, requests) = (self.clone(), requests.clone());
         let (workload, query) = (workload.clone(), query.clone());
-        tokio::spawn(async move {
+        let task = tokio::spawn(async move {
             // It is boxed only when its turn has come, so that a query which waits is small.
             let find =
                 async { Box::pin(queries.resolve(&requests, &workload.namespace, &image)).await };
             let result = queries.fair_share.run(&workload.namespace, find).await;
             queries.record(workload, query, result.map(Finding::Image));
         });
+        (asked.at, asked.task) = (Instant::now(), Some(task.abort_handle()));
     }
 
     /// The image by its digest, for a caller who waits. It is `None` if the registry has no such tag.
@@ -157,23 +177,20 @@ impl Queries {
         }
     }
 
-    /// Returns false if it was running already.
-    fn mark_running(&self, workload: &WorkloadKey, query: &Query) -> bool {
-        let mut all = self.asked.lock();
-        let own = all.entry(workload.clone()).or_default();
+    fn entry<'a>(&self, own: &'a mut HashMap<Query, Asked>, query: &Query) -> &'a mut Asked {
         // Doing this only when the map would have to grow keeps the cost linear.
         if own.len() == own.capacity() {
             own.retain(|_, asked| {
-                asked.is_running || asked.answer.as_ref().is_some_and(|it| self.is_recent(it))
+                asked.task.is_some() || asked.answer.as_ref().is_some_and(|it| self.is_recent(it))
             });
             own.reserve(own.len());
         }
-        let asked = own.entry(query.clone()).or_insert_with(|| Asked {
-            is_running: false,
+        own.entry(query.clone()).or_insert_with(|| Asked {
+            at: Instant::now(),
+            task: None,
             answer: None,
             retry: Retry::after_queries(),
-        });
-        !std::mem::replace(&mut asked.is_running, true)
+        })
     }
 
     fn is_recent(&self, answer: &Answer) -> bool {
@@ -221,7 +238,7 @@ impl Queries {
             found,
             failure,
         });
-        asked.is_running = false;
+        asked.task = None;
         // Nobody listens once the daemon is stopping.
         let _ = self.answered.send(Arc::new(workload));
     }

@@ -4,11 +4,17 @@ use std::collections::BTreeSet;
 
 use kube::api::ListParams;
 
-use super::{Error, Feed, Requests};
+use super::cache::cost;
+use super::{Error, Feed, Listing, Requests};
 use crate::api::keys;
 use crate::plan::{Version, WorkloadKey};
 use crate::wire::Watch;
 use crate::wire::view::{Entry, Raw};
+
+/// The limit of a namespace bounds only the kinds that are cached, so a list of another kind is cut
+/// short here. That loses at most a warning about a Service or a route, or has a route wait longer
+/// for endpoints.
+const MAX_UNCACHED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Scope {
@@ -87,17 +93,30 @@ impl Scope {
         }
     }
 
-    /// A consistent list, and the version from which to watch.
+    pub(super) fn listing(&self, watch: Watch, requests: &Requests) -> Listing {
+        requests.list(watch.kind().into(), self.namespace(), self.selection(watch))
+    }
+
+    /// A consistent list for a plan, and its version.
     pub(super) async fn list(
         &self,
         watch: Watch,
         requests: &Requests,
     ) -> Result<(Vec<Entry>, Version), Error> {
-        let mut listing =
-            requests.list(watch.kind().into(), self.namespace(), self.selection(watch));
-        let mut entries = vec![];
+        let is_uncached = matches!(watch, Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes);
+        let mut listing = self.listing(watch, requests);
+        let (mut entries, mut bytes) = (vec![], 0);
         while let Some(raw) = listing.next::<Raw>().await? {
-            entries.extend(raw.view_in(watch));
+            let Some(entry) = raw.view_in(watch) else {
+                continue;
+            };
+            if is_uncached {
+                bytes += cost::of_view(&entry.object);
+            }
+            if bytes > MAX_UNCACHED_BYTES {
+                break;
+            }
+            entries.push(entry);
         }
         Ok((entries, listing.version()))
     }

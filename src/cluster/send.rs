@@ -90,9 +90,9 @@ impl Cluster {
                 self.delete(object, *grace).await?;
                 Ok(Reply::Empty)
             }
-            Request::CopyLog { log, config_map } => {
+            Request::CopyLog { log, object } => {
                 self.requests
-                    .copy_log(&workload.namespace, log, config_map)
+                    .copy_log(&workload.namespace, log, object)
                     .await;
                 Ok(Reply::Empty)
             }

@@ -88,11 +88,13 @@ impl Cluster {
         scope: &Scope,
         changed: impl Fn(Arc<WorkloadKey>),
     ) -> Result<Version, Error> {
-        let (entries, version) = scope.list(watch, &self.requests).await?;
-        for workload in self
-            .cache
-            .replace(&scope.feed(watch), entries, version.clone())
-        {
+        let mut listing = scope.listing(watch, &self.requests);
+        let mut intake = self.cache.intake();
+        while let Some(raw) = listing.next::<Raw>().await? {
+            raw.view_in(watch).into_iter().for_each(|entry| intake.add(entry));
+        }
+        let version = listing.version();
+        for workload in intake.replace(&scope.feed(watch), version.clone()) {
             changed(workload);
         }
         self.listed.notify_waiters();

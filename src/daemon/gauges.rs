@@ -30,6 +30,14 @@ pub fn of_watches(cache: &Cache) -> prometheus::Result<Registry> {
             series.set(silence.as_secs_f64().max(series.get()));
         }
     }
+    let options = Opts::new(
+        "rolloutd_namespace_cache_full",
+        "1 while a namespace has reached its limit in the cache, so that some of it is held back.",
+    );
+    let gauge = register(&registry, GaugeVec::new(options, &["namespace"]))?;
+    for namespace in cache.full_namespaces() {
+        gauge.with_label_values(&[namespace]).set(1.);
+    }
     Ok(registry)
 }
 

@@ -40,6 +40,8 @@ pub struct Settings {
     pub deployer_image: String,
     pub default_executor: Executor,
     pub keeps_failure_logs: bool,
+    /// In bytes.
+    pub namespace_cache_limit: usize,
     pub listen: SocketAddr,
     pub oc_api: Option<SocketAddr>,
     pub lease_namespace: String,
@@ -79,6 +81,7 @@ pub async fn run(
         tracker: Tracker::new(settings.lease_namespace.clone()),
     };
     let cluster = Cluster::new(client, metrics.clone(), Some(parts));
+    cluster.cache.limit_namespaces(settings.namespace_cache_limit);
     let identity = process::identity();
     let mut api_thread = None;
     if settings.oc_api.is_some() {
@@ -163,6 +166,9 @@ impl Daemon {
             background.spawn(cluster.clone().follow_tracked(scope.clone(), wake));
         }
         background.spawn(cluster.clone().follow_refusals(self.waker(|_| true)));
+        let metrics = self.metrics.clone();
+        let is_leader = move || metrics.is_leader();
+        background.spawn(cluster.clone().attend_full_namespaces(self.waker(|_| true), is_leader));
         let wake = self.waker(|_| true);
         background.spawn(async move {
             while let Some(workload) = answered.recv().await {
@@ -227,15 +233,22 @@ impl Daemon {
     }
 
     async fn lead_whenever_elected(&self, election: &mut Election) {
+        let mut migrations = JoinSet::new();
         while let Some(office) = election.changes.recv().await {
             match office {
                 Office::Leader => {
                     tracing::info!("leading");
                     self.metrics.set_leader(true);
                     self.controllers.iter().for_each(Workers::start);
+                    self.cluster.cache.review_full_namespaces();
+                    for scope in self.settings.scopes.clone() {
+                        let requests = self.cluster.requests.clone();
+                        migrations.spawn(requests.move_old_failure_logs(scope));
+                    }
                 }
                 Office::Standby => {
                     self.stop_controllers();
+                    migrations = JoinSet::new();
                     self.metrics.set_leader(false);
                     tracing::warn!("lost the lease; standing by");
                 }

@@ -42,11 +42,11 @@ pub enum Request {
         object: Identity,
         grace: Grace,
     },
-    /// Reads the end of a log, and creates the ConfigMap with it. The reply is a success even if
+    /// Reads the end of a log, and creates the FailureLog with it. The reply is a success even if
     /// either fails, because nothing should be tried again or held up for the sake of a log.
     CopyLog {
         log: ContainerLog,
-        config_map: Value,
+        object: Value,
     },
     /// Reads a ConfigMap, and creates `copy` with its content, which so passes through no plan. If
     /// it no longer has this digest, nothing is created, and the reply is that of a get.
@@ -169,7 +169,7 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         },
         Action::KeepLog { revision, log } => Request::CopyLog {
             log: log.clone(),
-            config_map: failure_log::config_map(revision, log),
+            object: failure_log::of(revision, log),
         },
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::kit::*;
 
-under_both_executors!(a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map);
+under_both_executors!(a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_failure_log);
 
 const OUTPUT: &str = "simulating localhost/app:exit-42";
 
@@ -12,7 +12,7 @@ fn crashing() -> Config {
         .rolling(json!({"timeoutSeconds": 8}))
 }
 
-fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map(project: Project) {
+fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_failure_log(project: Project) {
     project.apply(&crashing());
     project.fails("web-1");
     wait_until("the rollback", || project.pods_of("web-1").is_empty());
@@ -38,7 +38,7 @@ fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map(pro
         r#"--> The last lines of the container "main" in the pod "web-1-"#,
     );
     assert_has(&logs, OUTPUT);
-    for collection in ["dc", "rc", "events"] {
+    for collection in ["dc", "rc", "events", "configmaps"] {
         assert!(
             !project.get(collection).to_string().contains(OUTPUT),
             "{collection}"
@@ -46,9 +46,9 @@ fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_config_map(pro
     }
     assert!(!project.daemon().log().contains(OUTPUT));
 
-    project.get("configmaps/web-1-failure-log");
+    project.get("failurelogs/web-1-failure-log");
     project.delete("dc/web");
-    project.await_gone("configmaps/web-1-failure-log");
+    project.await_gone("failurelogs/web-1-failure-log");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_hooks_output_is_shown_once_and_outlasts_its_pod_in_each_attempt() {
     project.fails("web-1");
     project.rolloutd("retry web").succeeds();
     project.rolloutd("status web").exits(3);
-    project.get("configmaps/web-1-failure-log-1");
+    project.get("failurelogs/web-1-failure-log-1");
 
     let times_shown = || {
         project
@@ -85,6 +85,42 @@ fn a_users_config_map_of_the_same_name_is_neither_changed_nor_shown() {
 }
 
 #[test]
+fn a_log_that_was_kept_in_a_config_map_is_shown_and_is_moved_out_of_applications_reach() {
+    let project = Project::without_daemon();
+    let daemon = project.start_daemon_with(&["--no-failure-logs"]);
+    project.apply(&config("web").rolling(json!({"pre": hook("Abort", &["exit", "7"])})));
+    project.fails("web-1");
+    daemon.stop();
+    let uid = &project.get("rc/web-1")["metadata"]["uid"];
+    let owner = json!({"apiVersion": "v1", "kind": "ReplicationController", "name": "web-1", "uid": uid});
+    let keep = |name: &str| {
+        let labels = json!({"openshift.io/deployment-config.name": "web"});
+        let metadata = json!({"name": name, "labels": labels, "ownerReferences": [owner]});
+        let data = json!({"pod": "web-1-gone", "container": "main", "log": "the password is wrong"});
+        project.post("configmaps", json!({"metadata": metadata, "data": data}))
+    };
+    let users_own = keep("web-1-failure-log-notes");
+    keep("web-1-failure-log");
+    keep("web-1-failure-log-1");
+    assert_has(&project.rolloutd("logs web").succeeds(), "the password is wrong");
+
+    let _daemon = project.start_daemon();
+    project.await_gone("configmaps/web-1-failure-log");
+    project.await_gone("configmaps/web-1-failure-log-1");
+    assert_has(&project.rolloutd("logs web").succeeds(), "the password is wrong");
+    assert_eq!(project.names("failurelogs"), ["web-1-failure-log", "web-1-failure-log-1"]);
+    assert_eq!(project.get("configmaps/web-1-failure-log-notes"), users_own);
+
+    let namespace = &project.namespace;
+    project.kubectl("create role app --verb get,list --resource configmaps,pods").succeeds();
+    let binding = format!("create rolebinding app --role app --serviceaccount {namespace}:default");
+    project.kubectl(&binding).succeeds();
+    let as_app = |kind| project.kubectl(&format!("get {kind} --as system:serviceaccount:{namespace}:default"));
+    wait_until("the binding", || as_app("configmaps").outcome().0 == 0);
+    assert_has(&as_app("failurelogs").outcome().2, "Forbidden");
+}
+
+#[test]
 fn a_node_that_does_not_give_the_log_holds_no_failure_up() {
     let project = Project::without_daemon();
     let (daemon, _proxy) = project.start_daemon_behind(|call| {
@@ -105,7 +141,7 @@ fn the_operator_can_turn_it_off() {
     let _daemon = project.start_daemon_with(&["--no-failure-logs"]);
     project.apply(&crashing());
     assert_has(&project.fails("web-1"), "exited with code 42");
-    assert_eq!(project.find("configmaps/web-1-failure-log"), None);
+    assert_eq!(project.find("failurelogs/web-1-failure-log"), None);
 
     let manifests = |flags: &[&str]| {
         let yaml = rolloutd()

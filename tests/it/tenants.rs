@@ -113,3 +113,80 @@ fn a_namespace_whose_events_cannot_be_written_delays_no_others() {
     });
     assert_eq!(daemon.metric("rolloutd_events_dropped_total"), Some(0.));
 }
+
+const HELD_BACK: &str = "would take more than its 1 MiB in the daemon's cache";
+const SMALL_CACHE: [&str; 2] = ["--namespace-cache-mib", "1"];
+
+/// Paused configs of 200 KiB each, whose names sort before any other. Returns the last one's name.
+fn fill(project: &Project, count: usize) -> String {
+    for number in 0..count {
+        let bulky = config(&format!("a{number}"))
+            .spec(json!({"paused": true}))
+            .container(json!({"args": ["a".repeat(200 << 10)]}));
+        project.apply(&bulky);
+    }
+    format!("a{}", count - 1)
+}
+
+#[test]
+fn a_full_namespace_holds_further_objects_back_and_serves_what_runs_also_after_a_restart() {
+    let project = Project::without_daemon();
+    let daemon = project.start_daemon_with(&SMALL_CACHE);
+    project.deploy(&config("web"));
+    let last = fill(&project, 8);
+    project.await_message(&last, HELD_BACK);
+    assert_has(&project.rolloutd(&format!("status {last}")).exits(5), HELD_BACK);
+    let full = format!(r#"rolloutd_namespace_cache_full{{namespace="{}"}}"#, project.namespace);
+    assert_eq!(daemon.metric(&full), Some(1.));
+    project.post("is", hostile::stream("careful", 1000, 0));
+    assert_has(&project.await_event("careful", "ImportFailed"), HELD_BACK);
+
+    // A policy shares its room with the stream of its name, so this one is left out of the cache.
+    project.set_policy(json!({"steps": [{"setWeight": 50}, {"pause": {}}]}));
+    project.apply(&config("web").careful().replicas(2).image("2"));
+    project.await_approval(2, 2);
+
+    // The lists overflow before they come to `web`, and its rollout goes on all the same.
+    daemon.stop();
+    let daemon = project.start_daemon_with(&SMALL_CACHE);
+    project.rolloutd("promote web").succeeds();
+    project.completes("web-2");
+    project.await_size("web-2", 2);
+    assert_has(project.get(&format!("dc/{last}")).text("/status/message"), HELD_BACK);
+
+    project.delete("is/careful");
+    (0..7).for_each(|number| project.delete(&format!("dc/a{number}")));
+    project.await_state(&last, "Paused");
+    wait_until("the namespace to have room", || daemon.metric(&full).is_none());
+}
+
+#[test]
+fn an_application_that_is_held_back_keeps_its_pods_and_affects_no_other_namespace() {
+    let crowded = Project::on(Site::installed);
+    let quiet = crowded.neighbour();
+    let kubeconfig = crowded.site.cluster.kubeconfig_for("rolloutd-system", "rolloutd");
+    let _daemon = Daemon::start(&kubeconfig.unwrap(), &SMALL_CACHE);
+    crowded.deploy(&config("web").replicas(2));
+    crowded.deploy(&config("api"));
+    let pods = crowded.names("pods?labelSelector=deployment=web-1");
+
+    // These count as the application's own, and it alone then has more than the limit.
+    let ports = json!([{"port": 80}]);
+    let selector: Value = (0..4000).map(|number| (format!("l{number}"), "v")).collect();
+    for number in 0..6 {
+        let metadata = json!({"name": format!("s{number}"), "labels": {"rolloutd.dev/traffic-of": "web"}});
+        let spec = json!({"clusterIP": "None", "ports": ports, "selector": selector});
+        crowded.post("services", json!({"metadata": metadata, "spec": spec}));
+    }
+    crowded.await_message("web", HELD_BACK);
+    crowded.apply(&config("web").replicas(2).image("2"));
+    crowded.reconciled("web");
+    quiet.deploy(&config("web"));
+    crowded.apply(&config("api").image("2"));
+    crowded.completes("api-2");
+    assert_eq!(crowded.names("pods?labelSelector=deployment=web-1"), pods);
+    assert_eq!(crowded.find("rc/web-2"), None);
+
+    (0..6).for_each(|number| crowded.delete(&format!("services/s{number}")));
+    crowded.completes("web-2");
+}

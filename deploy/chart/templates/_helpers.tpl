@@ -48,6 +48,7 @@ subjects:
 {{- $flags := list
   (list "--listen" (and (ne (int .Values.metricsPort) 8080) (printf "0.0.0.0:%d" (int .Values.metricsPort))))
   (list "--executor" .Values.executor)
+  (list "--namespace-cache-mib" (and .Values.namespaceCacheMiB (toString (int .Values.namespaceCacheMiB))))
   (list "--lease-namespace" .Values.leaseNamespace)
   (list "--log-format" .Values.logFormat)
   (list "--import-interval" $registries.importInterval)

@@ -6,6 +6,7 @@
 use serde_json::Value;
 
 use super::{Conversion, Obstacle, obstacle};
+use crate::check::conform::unquoted;
 use crate::check::inventory::Listed;
 use crate::text;
 
@@ -35,12 +36,12 @@ impl Conversion<'_> {
             };
             let weight = match &target["weight"] {
                 Value::Null => Some(DEFAULT_WEIGHT),
-                given => given.as_u64(),
+                given => unquoted(given).as_ref().unwrap_or(given).as_u64(),
             };
             let Some(weight) = weight else {
                 return obstacle(
                     "a weight is not a number",
-                    "Give it as one, without quotes.",
+                    "Give it as one.",
                 );
             };
             Ok(Backend {

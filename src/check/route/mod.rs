@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use backends::Backend;
 use serde_json::{Value, json};
-use tls::Tls;
+use tls::{PlainHttp, Tls};
 
 use super::finding::{Code, Fault};
 use super::inventory::{Inventory, Listed, namespace_of};
@@ -17,6 +17,8 @@ use crate::yaml::Field;
 
 const ROUTER_ANNOTATIONS: [&str; 2] = ["haproxy.router.openshift.io/", "router.openshift.io/"];
 const HOST_GENERATED: &str = "openshift.io/host.generated";
+const HTTP_PORT: u16 = 80;
+const HTTPS_PORT: u16 = 443;
 
 /// The Gateway that HTTPRoutes attach to, as `[NAMESPACE/]NAME`.
 #[derive(Clone, Debug)]
@@ -40,6 +42,20 @@ impl FromStr for Gateway {
             namespace: namespace.map(str::to_owned),
             name: name.to_owned(),
         })
+    }
+}
+
+impl Gateway {
+    /// Without a port, a route attaches to every listener that has its host.
+    fn parent_ref(&self, port: Option<u16>) -> Value {
+        let mut parent = json!({"name": self.name});
+        if let Some(namespace) = &self.namespace {
+            parent["namespace"] = json!(namespace);
+        }
+        if let Some(port) = port {
+            parent["port"] = json!(port);
+        }
+        parent
     }
 }
 
@@ -142,11 +158,13 @@ impl Conversion<'_> {
         let metadata = self.metadata()?;
         let tls = self.tls(name)?;
         let backends = self.backends()?;
+        let plain_http = tls.as_ref().map_or(PlainHttp::Answered, |tls| tls.plain_http);
         let (version, spec) = match self.gateway {
-            Some(gateway) => (
-                GATEWAY_API_VERSION,
-                http_route(gateway, &host, &path, &backends),
-            ),
+            Some(gateway) => {
+                let port = (plain_http != PlainHttp::Answered).then_some(HTTPS_PORT);
+                let parent = gateway.parent_ref(port);
+                (GATEWAY_API_VERSION, http_route(parent, &host, &path, &backends))
+            }
             None => (
                 "networking.k8s.io/v1",
                 ingress(&host, &path, &backends, tls.as_ref())?,
@@ -155,8 +173,31 @@ impl Conversion<'_> {
         let kind = self.target().to_string();
         let object =
             json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec});
+        let redirect = match self.gateway {
+            Some(gateway) if plain_http == PlainHttp::Redirected => {
+                Some(self.redirect(gateway, name, &object)?)
+            }
+            _ => None,
+        };
         let secret = tls.and_then(|tls| tls.secret);
-        Ok([object].into_iter().chain(secret).collect())
+        Ok([object].into_iter().chain(redirect).chain(secret).collect())
+    }
+
+    /// An HTTPRoute that sends plain HTTP to the one that serves HTTPS, as OpenShift's router did.
+    fn redirect(&self, gateway: &Gateway, name: &str, served: &Value) -> Result<Value, Obstacle> {
+        let name = format!("{name}-redirect");
+        self.require_free(Listed::HttpRoute, &name)?;
+        // That Route becomes an HTTPRoute of its name.
+        self.require_free(Listed::Route, &name)?;
+        let redirect = json!({"scheme": "https", "statusCode": 302});
+        let mut route = served.clone();
+        route["metadata"]["name"] = json!(name);
+        route["spec"]["parentRefs"] = json!([gateway.parent_ref(Some(HTTP_PORT))]);
+        route["spec"]["rules"] = json!([{
+            "matches": served["spec"]["rules"][0]["matches"],
+            "filters": [{"type": "RequestRedirect", "requestRedirect": redirect}],
+        }]);
+        Ok(route)
     }
 
     fn host(&mut self) -> Result<String, Obstacle> {
@@ -271,11 +312,7 @@ fn ingress(
     Ok(spec)
 }
 
-fn http_route(gateway: &Gateway, host: &str, path: &str, backends: &[Backend]) -> Value {
-    let mut parent = json!({"name": gateway.name});
-    if let Some(namespace) = &gateway.namespace {
-        parent["namespace"] = json!(namespace);
-    }
+fn http_route(parent: Value, host: &str, path: &str, backends: &[Backend]) -> Value {
     let reference =
         |it: &Backend| json!({"name": it.service, "port": it.port, "weight": it.weight});
     json!({

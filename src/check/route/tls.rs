@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversion, Obstacle, obstacle};
+use super::{Conversion, HTTPS_PORT, Obstacle, obstacle};
 use crate::check::inventory::Listed;
 use crate::yaml::Field;
 
@@ -11,14 +11,27 @@ pub struct Tls {
     pub secret_name: Option<String>,
     /// The Secret for a certificate that was written in the Route.
     pub secret: Option<Value>,
+    pub plain_http: PlainHttp,
+}
+
+/// What a Route does with a request that comes without TLS.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PlainHttp {
+    Answered,
+    Redirected,
+    Refused,
 }
 
 impl Conversion<'_> {
     pub(super) fn tls(&mut self, name: &str) -> Result<Option<Tls>, Obstacle> {
         let given = &self.route["spec"]["tls"];
         let text = |key: &str| given[key].as_str().unwrap_or_default().trim();
+        if given.is_null() {
+            return Ok(None);
+        }
         match text("termination").to_lowercase().as_str() {
-            "" => return Ok(None),
+            // This is OpenShift's default.
+            "" if text("destinationCACertificate").is_empty() => {}
             "edge" => {}
             _ => {
                 return obstacle(
@@ -28,7 +41,20 @@ impl Conversion<'_> {
                 );
             }
         }
+        let plain_http = match text("insecureEdgeTerminationPolicy") {
+            "Allow" => PlainHttp::Answered,
+            "Redirect" => PlainHttp::Redirected,
+            _ => PlainHttp::Refused,
+        };
+        if plain_http != PlainHttp::Answered && self.gateway.is_none() {
+            return obstacle(
+                "it redirects or refuses plain HTTP, and an Ingress has no portable way to do so",
+                "Pass --gateway NAME to get an HTTPRoute that does. Or have your ingress controller \
+                 redirect all HTTP, set spec.tls.insecureEdgeTerminationPolicy to Allow, and run --fix again.",
+            );
+        }
         let mut tls = Tls {
+            plain_http,
             secret_name: given["externalCertificate"]["name"]
                 .as_str()
                 .map(str::to_owned),
@@ -51,11 +77,11 @@ impl Conversion<'_> {
             }
         }
         self.note_certificate(&tls);
-        if text("insecureEdgeTerminationPolicy") != "Allow" {
+        if plain_http != PlainHttp::Answered {
             self.note(
                 Field::of("spec.tls.insecureEdgeTerminationPolicy"),
-                "redirected or refused plain HTTP, which may now reach the application",
-                "Have your ingress controller or Gateway redirect HTTP to HTTPS.",
+                format!("keeps plain HTTP from the application, so the HTTPRoute attaches only to the Gateway's port {HTTPS_PORT}"),
+                "If the Gateway's listeners have other ports than 80 and 443, correct those in parentRefs.",
             );
         }
         Ok(Some(tls))

@@ -1,11 +1,13 @@
 //! What `rolloutd check` finds and repairs in manifests that are built here.
 
 mod findings;
+mod policies;
 mod printing;
 mod project;
 mod properties;
 mod reading;
 mod routes;
+mod slips;
 
 use serde_json::{Value, json};
 

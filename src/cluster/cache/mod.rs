@@ -1,6 +1,11 @@
 //! What the watches have seen, and the replies that are ahead of them.
 
+pub(super) mod cost;
 mod feed;
+mod intake;
+mod limit;
+#[cfg(test)]
+mod limit_tests;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -11,6 +16,8 @@ use std::time::Duration;
 
 pub use feed::Feed;
 use feed::{Stores, refusal};
+use limit::Limits;
+pub use limit::{Choice, Signals};
 use parking_lot::Mutex;
 use store::Store;
 use tokio::time::Instant;
@@ -27,6 +34,14 @@ struct Contents {
     stores: Stores,
     /// See [`Observed::departed`].
     departed: HashMap<Arc<WorkloadKey>, Arc<Pod>>,
+    limits: Limits,
+}
+
+/// All of a workload's objects, and those that they refer to.
+pub(super) struct Snapshot {
+    pub seen: Observed,
+    /// What they refer to, and a full namespace may have left out of the cache.
+    pub left_out: Vec<ObjectName>,
 }
 
 /// One event of a watch.
@@ -59,54 +74,33 @@ impl Cache {
             entry,
             deleted,
         } = update;
+        let cost = entry.as_ref().map_or(0, |entry| cost::of(&entry.object));
         let mut contents = self.0.lock();
+        let wanted_in = entry.as_ref().and_then(|entry| entry.workload.as_ref()).filter(|_| !deleted);
+        let is_admitted = wanted_in.is_some_and(|workload| contents.admit(workload, cost));
         let store = contents.stores.of(feed);
         store.watch_version = version.clone();
         let Ok(left) = store.remove(&namespace, &name, &version) else {
             return vec![];
         };
+        let needs_review = !is_admitted && (wanted_in.is_some() || left.is_some());
         let mut joined = None;
         match (entry, &left) {
-            (Some(entry), _) if !deleted => joined = store.insert(entry),
-            (Some(entry), Some(workload)) => contents.remember_if_departed(workload, entry.object),
+            (Some(entry), _) if is_admitted => joined = store.insert(entry, cost),
+            (Some(entry), Some(workload)) if deleted => {
+                contents.remember_if_departed(workload, entry.object);
+            }
             _ => {}
         }
+        contents.limits.delivered(feed.watch, &namespace, &name, needs_review);
         let mut concerned: Vec<_> = left.into_iter().chain(joined).collect();
         concerned.dedup();
+        concerned.extend(contents.enforce_ceiling(&namespace));
         concerned.extend(contents.referrers_of(&ObjectName {
             kind: feed.watch.kind(),
             namespace,
             name,
         }));
-        concerned
-    }
-
-    /// Replaces a store with a new list, and returns the workloads that either of them concerns.
-    pub(super) fn replace(
-        &self,
-        feed: &Feed,
-        entries: Vec<Entry>,
-        version: Version,
-    ) -> HashSet<Arc<WorkloadKey>> {
-        let mut new = Store::default();
-        new.watch_version = version;
-        new.heard_at = Some(Instant::now());
-        for entry in entries {
-            new.insert(entry);
-        }
-        let mut contents = self.0.lock();
-        let mut concerned = HashSet::new();
-        let old = std::mem::take(contents.stores.of(feed));
-        for store in [&old, &new] {
-            concerned.extend(store.workloads().cloned());
-            for object in store.objects() {
-                concerned.extend(contents.referrers_of(&object.id().object_name()));
-            }
-        }
-        *contents.stores.of(feed) = new;
-        if old.unavailable.is_some() {
-            concerned.extend(contents.workloads());
-        }
         concerned
     }
 
@@ -131,7 +125,11 @@ impl Cache {
 
     /// Stores the object in a reply, so that the next pass sees this process's own write.
     pub(super) fn learn(&self, entry: Entry) {
+        let cost = cost::of(&entry.object);
         let mut contents = self.0.lock();
+        if !entry.workload.as_ref().is_some_and(|workload| contents.admit(workload, cost)) {
+            return;
+        }
         // Without a watch, nothing would ever update or remove it.
         let stores = contents.stores.covering_mut(&entry.object.id().namespace);
         let Some(store) = stores.get_mut(&Watch::of(&entry.object)) else {
@@ -142,7 +140,7 @@ impl Cache {
         if id.version > store.watch_version
             && store.remove(&id.namespace, &id.name, &id.version).is_ok()
         {
-            store.insert(entry);
+            store.insert(entry, cost);
         }
     }
 
@@ -157,14 +155,20 @@ impl Cache {
         })
     }
 
-    /// A snapshot of a workload's objects, and of those that they refer to.
+    /// What the cache has of a workload, for a report. It is empty if the workload is not served.
     pub fn observe(&self, workload: &WorkloadKey) -> Observed {
+        let snapshot = self.snapshot(workload);
+        snapshot.map(|snapshot| snapshot.seen).unwrap_or_default()
+    }
+
+    /// `None` if the workload is not served. A plan that saw only some of its objects would take the
+    /// others for deleted.
+    pub(super) fn snapshot(&self, workload: &WorkloadKey) -> Option<Snapshot> {
         let mut contents = self.0.lock();
         let mut seen = Observed::default();
         let stores = contents.stores.covering(&workload.namespace);
-        // A plan that saw only some kinds would take the others' objects for deleted.
-        if refusal(stores).is_some() {
-            return seen;
+        if refusal(stores).is_some() || !contents.limits.serves(&workload.namespace, &workload.name) {
+            return None;
         }
         let mut references = HashSet::new();
         for object in stores.values().flat_map(|store| store.objects_of(workload)) {
@@ -176,7 +180,10 @@ impl Cache {
                 _ => seen.insert(object.clone()),
             }
         }
-        for object in references.iter().filter_map(|name| contents.get(name)) {
+        let (cached, left_out): (Vec<_>, _) = references
+            .into_iter()
+            .partition(|it| contents.limits.serves(&it.namespace, &it.name));
+        for object in cached.iter().filter_map(|name| contents.get(name)) {
             seen.insert(object.clone());
         }
         for (watch, store) in stores {
@@ -184,7 +191,7 @@ impl Cache {
             seen.unavailable.extend(why.map(|why| (watch.kind(), why)));
         }
         seen.departed = contents.departed_deployer(workload);
-        seen
+        Some(Snapshot { seen, left_out })
     }
 
     /// The workloads that refer to an object, such as the configs whose triggers follow a stream.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use crate::plan::{Object, ObjectName, Version, WorkloadKey};
+use crate::plan::{Identity, Object, ObjectName, Version, WorkloadKey};
 use crate::wire::view::Entry;
 
 #[derive(Default)]
@@ -13,7 +13,9 @@ pub struct Store {
     objects: HashMap<Arc<WorkloadKey>, Vec<Object>>,
     /// Each object's workload, by namespace and name. An event cannot tell which workload an object
     /// was in before, since a pod's labels can change.
-    workloads: HashMap<(String, String), Arc<WorkloadKey>>,
+    places: HashMap<(String, String), Place>,
+    /// The sum of the objects' costs, for each namespace that has any.
+    bytes: HashMap<String, usize>,
     /// For each object that one in this store refers to, the workloads that refer to it.
     referrers: HashMap<ObjectName, HashSet<Arc<WorkloadKey>>>,
     /// The newest version that the watch has delivered.
@@ -26,6 +28,12 @@ pub struct Store {
     pub unavailable: Option<Arc<str>>,
 }
 
+struct Place {
+    workload: Arc<WorkloadKey>,
+    /// See [`super::cost`].
+    cost: usize,
+}
+
 /// The store already has a later version of the object.
 pub struct Stale;
 
@@ -35,9 +43,7 @@ impl Store {
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<(&WorkloadKey, &Object)> {
-        let workload = self
-            .workloads
-            .get(&(namespace.to_owned(), name.to_owned()))?;
+        let Place { workload, .. } = self.places.get(&(namespace.to_owned(), name.to_owned()))?;
         let mut objects = self.objects_of(workload).iter();
         Some((workload, objects.find(|object| object.id().name == name)?))
     }
@@ -50,13 +56,17 @@ impl Store {
         self.objects.values().flatten()
     }
 
+    pub fn bytes_of(&self, namespace: &str) -> usize {
+        self.bytes.get(namespace).copied().unwrap_or_default()
+    }
+
     pub fn referrers_of(&self, name: &ObjectName) -> impl Iterator<Item = &Arc<WorkloadKey>> {
         self.referrers.get(name).into_iter().flatten()
     }
 
     /// Adds an object that is not here yet, and returns its workload. An object that belongs to
     /// no workload is not kept.
-    pub fn insert(&mut self, entry: Entry) -> Option<Arc<WorkloadKey>> {
+    pub fn insert(&mut self, entry: Entry, cost: usize) -> Option<Arc<WorkloadKey>> {
         let workload = entry.workload?;
         // All of a workload's objects share one copy of its key.
         let workload = match self.objects.get_key_value(&workload) {
@@ -64,8 +74,9 @@ impl Store {
             None => Arc::new(workload),
         };
         let id = entry.object.id();
-        self.workloads
-            .insert((id.namespace.clone(), id.name.clone()), workload.clone());
+        let place = Place { workload: workload.clone(), cost };
+        self.places.insert((id.namespace.clone(), id.name.clone()), place);
+        *self.bytes.entry(id.namespace.clone()).or_default() += cost;
         for reference in entry.object.references() {
             self.referrers
                 .entry(reference)
@@ -88,24 +99,50 @@ impl Store {
         version: &Version,
     ) -> Result<Option<Arc<WorkloadKey>>, Stale> {
         let key = (namespace.to_owned(), name.to_owned());
-        let Some(workload) = self.workloads.get(&key).cloned() else {
+        let Some(workload) = self.places.get(&key).map(|place| place.workload.clone()) else {
             return Ok(None);
         };
         let objects = self.objects.entry(workload.clone()).or_default();
-        let mut references = vec![];
-        if let Some(position) = objects.iter().position(|object| object.id().name == name) {
-            if objects[position].id().version > *version {
-                return Err(Stale);
-            }
-            references = objects.remove(position).references();
+        let position = objects.iter().position(|object| object.id().name == name);
+        if position.is_some_and(|position| objects[position].id().version > *version) {
+            return Err(Stale);
         }
+        let removed = position.map(|position| objects.remove(position));
         if objects.is_empty() {
             self.objects.remove(&workload);
         }
-        for reference in references {
-            self.remove_referrer(&reference, &workload);
+        if let Some(object) = removed {
+            self.unindex(&workload, &object);
         }
-        Ok(self.workloads.remove(&key))
+        Ok(Some(workload))
+    }
+
+    /// Removes every object of the workloads that `is_removed` picks, and returns those workloads.
+    pub fn remove_workloads(
+        &mut self,
+        is_removed: impl Fn(&WorkloadKey) -> bool,
+    ) -> Vec<Arc<WorkloadKey>> {
+        let removed = Vec::from_iter(self.objects.extract_if(|workload, _| is_removed(workload)));
+        for (workload, objects) in &removed {
+            for object in objects {
+                self.unindex(workload, object);
+            }
+        }
+        removed.into_iter().map(|(workload, _)| workload).collect()
+    }
+
+    fn unindex(&mut self, workload: &WorkloadKey, object: &Object) {
+        let Identity { namespace, name, .. } = object.id();
+        let place = self.places.remove(&(namespace.clone(), name.clone()));
+        if let (Some(place), Some(bytes)) = (place, self.bytes.get_mut(namespace)) {
+            *bytes -= place.cost;
+            if *bytes == 0 {
+                self.bytes.remove(namespace);
+            }
+        }
+        for reference in object.references() {
+            self.remove_referrer(&reference, workload);
+        }
     }
 
     fn remove_referrer(&mut self, reference: &ObjectName, workload: &WorkloadKey) {

@@ -29,11 +29,9 @@ impl Watched {
             world: World::running(json!({})),
         };
         for watch in [Watch::Revisions, PODS] {
-            watched.cache.replace(
-                &watch.into(),
-                vec![watched.entry(watch, 100, json!({}))],
-                Version("100".into()),
-            );
+            let mut intake = watched.cache.intake();
+            intake.add(watched.entry(watch, 100, json!({})));
+            intake.replace(&watch.into(), Version("100".into()));
         }
         watched
     }
@@ -219,7 +217,7 @@ fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_workload() {
     assert!(cache.workloads().contains(&workload("web")));
     assert!(
         cache
-            .replace(&Watch::Revisions.into(), vec![], Version("200".into()))
+            .intake().replace(&Watch::Revisions.into(), Version("200".into()))
             .contains(&workload("web"))
     );
     assert!(cache.workloads().is_empty());
@@ -265,8 +263,10 @@ fn another_rollouts_deployer_does_not_displace_the_one_that_is_awaited() {
 fn each_listed_namespace_has_its_own_lists_and_is_seen_only_when_it_has_all_of_them() {
     let (cache, watched) = (Cache::default(), Watched::new());
     let feed = |namespace: &str, watch| Scope::Listed(namespace.into()).feed(watch);
-    let list = |namespace, watch, entries| {
-        cache.replace(&feed(namespace, watch), entries, Version("100".into()));
+    let list = |namespace, watch, entries: Vec<Entry>| {
+        let mut intake = cache.intake();
+        entries.into_iter().for_each(|entry| intake.add(entry));
+        intake.replace(&feed(namespace, watch), Version("100".into()));
     };
     let revisions = || cache.observe(&workload("web")).revisions.len();
     list(

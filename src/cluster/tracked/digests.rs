@@ -6,13 +6,28 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::cluster::cache::cost;
+use crate::cluster::{Budget, Share};
 use crate::plan::{Kind, ObjectName, Observed, TrackedObject, Version, WorkloadKey, tracking};
 
-#[derive(Default)]
+/// The memory for digests. Those that a namespace has no room for are read again at each pass.
+const MAX_BYTES: usize = 32 << 20;
+
 pub struct Digests {
+    room: Budget,
     contents: Mutex<Contents>,
     /// Notified when a kind comes to be needed.
     pub(super) needed: Notify,
+}
+
+impl Default for Digests {
+    fn default() -> Digests {
+        Digests {
+            room: Budget::new(MAX_BYTES),
+            contents: Mutex::default(),
+            needed: Notify::new(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -29,7 +44,7 @@ struct Slot {
     kind: Kind,
     name: String,
     /// `None` until it has been read, and again once it has changed.
-    object: Option<Arc<TrackedObject>>,
+    object: Option<(Arc<TrackedObject>, Share)>,
     /// It is renewed at each change, so that a read which a change has overtaken is not kept.
     ticket: u64,
 }
@@ -59,7 +74,7 @@ impl Digests {
                     ticket: contents.new_ticket(),
                 },
             };
-            seen.tracked.extend(slot.object.clone());
+            seen.tracked.extend(slot.object.as_ref().map(|(object, _)| object.clone()));
             slots.push(slot);
         }
         for ((kind, within), why) in &contents.unavailable {
@@ -100,7 +115,8 @@ impl Digests {
         let mut contents = self.contents.lock();
         let slot = contents.slot(workload, object.id.kind, &object.id.name);
         if let Some(slot) = slot.filter(|slot| Some(slot.ticket) == ticket) {
-            slot.object = Some(object);
+            let room = self.room.take(&workload.namespace, cost::of_view(&object));
+            slot.object = room.ok().map(|room| (object, room));
         }
     }
 
@@ -111,7 +127,7 @@ impl Digests {
                 && slot
                     .object
                     .as_ref()
-                    .is_none_or(|it| it.id.version < *version)
+                    .is_none_or(|(it, _)| it.id.version < *version)
         };
         self.contents.lock().forget(&name.namespace, is_outdated)
     }

@@ -31,7 +31,7 @@ pub fn default_selector(config: &Config, spec: &Spec) -> Option<Labels> {
     if spec.selector.is_empty() {
         return Some(selector(name, spec));
     }
-    let still_matches = |key: &str, value: &String| {
+    let still_matches = |key: &str, value: &str| {
         key == keys::CONFIG_LABEL || outline.labels.get(key) == Some(value)
     };
     let mut stored = spec.selector.iter();

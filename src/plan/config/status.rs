@@ -262,7 +262,7 @@ pub fn unreadable(config: &Config, why: &str, now: Time) -> Plan {
     write(config, status)
 }
 
-fn write(config: &Config, status: Status) -> Plan {
+pub(super) fn write(config: &Config, status: Status) -> Plan {
     if status == config.status {
         return Plan::idle();
     }

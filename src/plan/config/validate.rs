@@ -63,7 +63,7 @@ pub fn check<'a>(name: &str, spec: &'a Spec) -> Result<&'a Outline, InvalidSpec>
         Err(why) => return Err(InvalidSpec::Template(why.clone())),
     };
     for (key, value) in selector(name, spec) {
-        if key != keys::CONFIG_LABEL && outline.labels.get(&key) != Some(&value) {
+        if key != keys::CONFIG_LABEL && outline.labels.get(&key) != Some(value.as_str()) {
             return Err(InvalidSpec::Selector { key, value });
         }
     }
@@ -83,10 +83,10 @@ pub fn check_hook(hook: &Hook, outline: &Outline) -> Result<(), InvalidHook> {
         return Ok(());
     };
     check_container(&exec.container_name, outline)?;
-    for name in &exec.sidecars {
+    for name in exec.sidecars.iter() {
         let mut candidates = outline.init_containers.iter();
-        if !candidates.any(|container| container.name == *name && container.always_restarts) {
-            return Err(InvalidHook::UnknownSidecar(name.clone()));
+        if !candidates.any(|container| container.name == name && container.always_restarts) {
+            return Err(InvalidHook::UnknownSidecar(name.to_owned()));
         }
     }
     let mut names = BTreeSet::new();

@@ -56,6 +56,6 @@ impl Config {
 
     /// Whether an undo has asked for a new revision to replace this one.
     pub fn has_undone(&self, revision: &Revision) -> bool {
-        self.annotations.get(keys::UNDONE) == Some(&revision.id.uid.0)
+        self.annotations.get(keys::UNDONE) == Some(revision.id.uid.0.as_str())
     }
 }

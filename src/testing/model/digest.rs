@@ -433,7 +433,7 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
         }
         Request::Delete { object, grace } => (&object.name, is_current(object), grace).hash(hasher),
         Request::Apply(objects) => objects.hash(hasher),
-        Request::CopyLog { log, config_map } => (log, config_map).hash(hasher),
+        Request::CopyLog { log, object } => (log, object).hash(hasher),
         Request::Copy {
             source,
             digest,

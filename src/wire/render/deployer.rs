@@ -42,6 +42,7 @@ pub fn deployer(revision: &Revision, own_image: &str) -> Result<Value, Invalid> 
     own_env.push(json!({"name": keys::ENV_ATTEMPT_ID, "value": revision.attempt.id().to_string()}));
     let custom_env: Vec<_> = custom
         .environment
+        .unpack()
         .iter()
         .map(|variable| json!(variable))
         .collect();

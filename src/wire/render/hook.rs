@@ -113,8 +113,8 @@ fn pod_spec(revision: &Revision, exec: &ExecNewPod, template: &Value) -> Result<
         ))
     })?;
     check_size(exec, model)?;
-    let volumes: HashSet<&str> = exec.volumes.iter().map(String::as_str).collect();
-    let sidecars = exec.sidecars.iter().map(String::as_str).collect();
+    let volumes: HashSet<&str> = exec.volumes.iter().collect();
+    let sidecars = exec.sidecars.iter().collect();
     let mut init_containers = named(&template["initContainers"], &sidecars);
     // A sidecar keeps all of its mounts, so the pod needs their volumes as well as the hook's.
     let mut pod_volumes = volumes.clone();
@@ -171,7 +171,7 @@ fn named<'a>(list: &'a Value, names: &HashSet<&str>) -> Vec<&'a Value> {
 fn check_size(exec: &ExecNewPod, model: &Value) -> Result<(), Invalid> {
     let one_step = Extent::of(json!([model, exec.env]).to_string().as_bytes());
     let mut all_steps = Extent::default();
-    for _ in &exec.steps {
+    for _ in exec.steps.unpack() {
         all_steps += one_step;
     }
     match all_steps.within(Extent::OBJECT) {
@@ -199,7 +199,7 @@ fn environment(
     let values = |variables: &[EnvVar]| variables.iter().map(|variable| json!(variable)).collect();
     let layers: [Vec<Value>; 4] = [
         items(&model["env"]).to_vec(),
-        values(&exec.env),
+        values(&exec.env.unpack()),
         values(&step.env),
         rollout_env(revision),
     ];

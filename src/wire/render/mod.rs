@@ -56,9 +56,9 @@ pub(super) fn owner_reference(revision: &Revision) -> Value {
 /// The labels and annotations of a deployer or hook: the strategy's, with rolloutd's own on top.
 fn marks(revision: &Revision, spec: &Spec) -> (Labels, Labels) {
     let name = &revision.id.name;
-    let labels = with(&spec.strategy.labels, [(keys::DEPLOYER_FOR, name.clone())]);
+    let labels = with(&spec.strategy.labels.unpack(), [(keys::DEPLOYER_FOR, name.clone())]);
     let annotations = with(
-        &spec.strategy.annotations,
+        &spec.strategy.annotations.unpack(),
         [
             (keys::REVISION_NAME, name.clone()),
             (keys::CONFIG_NAME, revision.config.clone()),

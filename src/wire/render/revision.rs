@@ -68,7 +68,7 @@ pub fn revision(
         ],
     );
     if let Some(value) = config.annotations.get(keys::NO_DEPLOYER) {
-        annotations.insert(keys::NO_DEPLOYER.to_owned(), value.clone());
+        annotations.insert(keys::NO_DEPLOYER.to_owned(), value.to_owned());
     }
     if let Some(name) = policy {
         annotations.insert(keys::POLICY.to_owned(), name.to_owned());

@@ -52,7 +52,7 @@ pub struct Metadata {
     pub uid: String,
     pub resource_version: String,
     generation: i64,
-    creation_timestamp: Option<Time>,
+    pub creation_timestamp: Option<Time>,
     deletion_timestamp: Option<Time>,
     pub labels: Labels,
     pub annotations: Labels,

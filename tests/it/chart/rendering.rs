@@ -115,6 +115,7 @@ pub fn everything() -> Value {
         "rights": {"failureLogs": false},
         "ocApi": {"port": 9443},
         "executor": "controller",
+        "namespaceCacheMiB": 96,
         "deployerImage": "localhost/deployer:1",
         "leaseNamespace": HOME,
         "metricsPort": 9090,

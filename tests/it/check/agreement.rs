@@ -65,6 +65,7 @@ fn the_check_and_the_crds_agree() {
         pre(hook("iGNORE", &["a"])),
         pre(json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"]}, "tagImages": []})),
         exec(json!({"steps": [{"command": ["a"]}]})),
+        web().spec(json!({"triggers": [{"type": "ConfigChange", "imageChangeParams": {}}]})),
     ];
     let bad = [
         config(&"a".repeat(59)),
@@ -79,6 +80,7 @@ fn the_check_and_the_crds_agree() {
         web().spec(json!({"volumes": []})),
         web().spec(json!({"selector": {"matchLabels": {"app": "web"}}})),
         web().spec(json!({"triggers": [{"type": "ImageChange"}]})),
+        web().spec(json!({"triggers": [{"type": "ImageChange", "imageChangeParams": {}}]})),
         web().spec(json!({"triggers": [{}]})),
         web().spec(json!({"triggers": [null]})),
         web().strategy(json!({"type": ""})),
@@ -122,10 +124,28 @@ fn the_check_and_the_crds_agree() {
         stream["spec"] = json!({ "tags": tags });
         objects.push((stream, is_good));
     }
+    let step = |step: Value| json!({"steps": [step]});
+    let route = routed(json!([{"setWeight": 10}, {"pause": {"duration": "1m"}}]));
+    for (spec, is_good) in [
+        (json!(null), true),
+        (route, true),
+        (gated(json!([{"setWeight": 10}, {"analysis": {}}]), &[errors_gate()]), true),
+        (step(json!({"hook": hook("Abort", &["a"])})), true),
+        (step(json!({"hook": {"failurePolicy": "Abort"}})), false),
+        (step(json!({"setWeight": "10"})), false),
+        (step(json!({"pause": {"duration": "1 minute"}})), false),
+        (step(json!({"pause": {"duration": "60"}})), false),
+        (step(json!({"wait": {}})), false),
+        (step(json!({"analysis": {}})), false),
+        (switched(json!([{"setWeight": 10}])), false),
+        (json!({"maxRestarts": 0}), false),
+    ] {
+        objects.push((policy(spec), is_good));
+    }
     assert_agreement(&objects, |object| {
         let (version, plural) = (
             object.text("/apiVersion"),
-            object.text("/kind").to_lowercase() + "s",
+            object.text("/kind").to_lowercase().replace("policy", "policie") + "s",
         );
         let path = format!(
             "/apis/{version}/namespaces/{}/{plural}?dryRun=All&fieldValidation=Strict",
@@ -137,6 +157,15 @@ fn the_check_and_the_crds_agree() {
             .err()
             .map(|refusal| refusal.message)
     });
+}
+
+#[test]
+fn a_config_change_trigger_with_params_left_over_rolls_out() {
+    let project = Project::new();
+    let leftover = json!({"automatic": true, "containerNames": ["main"]});
+    let triggers = json!([{"type": "ConfigChange", "imageChangeParams": leftover}]);
+    project.deploy(&config("web").spec(json!({"triggers": triggers})));
+    project.await_state("web", "Healthy");
 }
 
 #[test]

@@ -18,6 +18,13 @@ pub fn triggered_containers(count: usize) -> Value {
     })
 }
 
+/// The fields of a paused config's spec that is within every limit, and is 95 KiB of short strings.
+pub fn short_words() -> Value {
+    let steps = vec![json!({"command": vec!["a"; 1000]}); 24];
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"steps": steps}});
+    json!({"paused": true, "strategy": {"rollingParams": {"pre": hook}}})
+}
+
 /// A stream whose tags refer to images with names of a real length. Each `version` moves them all.
 pub fn stream(name: &str, tags: usize, version: usize) -> Value {
     let tags: Vec<_> = (0..tags)

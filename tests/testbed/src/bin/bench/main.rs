@@ -7,6 +7,7 @@ mod cancel;
 mod figures;
 mod fleet;
 mod growth;
+mod hoard;
 mod lab;
 mod list;
 mod memory;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result, bail, ensure};
 use builds::{Builds, Unpacked};
 use lab::Lab;
 
-const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|growth|policies|tracking|real]...";
+const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|hoard|growth|policies|tracking|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -34,6 +35,8 @@ enum Part {
     Memory,
     List,
     Tenants,
+    /// The second half of `Tenants`.
+    Hoard,
     Growth,
     Policies,
     Tracking,
@@ -52,6 +55,7 @@ fn main() -> Result<()> {
             Part::Memory => memory::at_scale(&Lab::simulated(current)?, &builds)?,
             Part::List => list::of_fleet(&Lab::simulated(current)?)?,
             Part::Tenants => tenants::all_at_once(&Lab::simulated(current)?)?,
+            Part::Hoard => hoard::past_the_limit(&Lab::simulated(current)?)?,
             Part::Growth => growth::tenfold(&Lab::simulated(current)?)?,
             Part::Policies => policies::measure(current)?,
             Part::Tracking => tracking::beside_unrelated(&Lab::simulated(current)?)?,
@@ -79,7 +83,8 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "timeouts" => parts.push(Part::Timeouts),
             "memory" => parts.push(Part::Memory),
             "list" => parts.push(Part::List),
-            "tenants" => parts.push(Part::Tenants),
+            "tenants" => parts.extend([Part::Tenants, Part::Hoard]),
+            "hoard" => parts.push(Part::Hoard),
             "growth" => parts.push(Part::Growth),
             "policies" => parts.push(Part::Policies),
             "tracking" => parts.push(Part::Tracking),
@@ -95,6 +100,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             Part::Memory,
             Part::List,
             Part::Tenants,
+            Part::Hoard,
             Part::Growth,
             Part::Policies,
             Part::Tracking,

@@ -13,7 +13,7 @@ use crate::rolling::{Application, Contender};
 
 const NAMESPACE: &str = "tenant";
 const STREAMS: usize = 26;
-const QUIET_ROUNDS: usize = 8;
+pub const QUIET_ROUNDS: usize = 8;
 
 pub fn all_at_once(lab: &Lab) -> Result<()> {
     let daemon = lab.daemon()?;
@@ -85,7 +85,7 @@ pub fn all_at_once(lab: &Lab) -> Result<()> {
 }
 
 /// Updates the applications in turn. `goes_on` is given the number of rounds so far.
-fn time_rollouts(
+pub fn time_rollouts(
     probes: &mut [Application],
     goes_on: impl Fn(usize) -> bool,
 ) -> Result<Vec<Vec<f64>>> {
@@ -147,7 +147,7 @@ fn patiently(request: impl Fn() -> Reply) -> Reply {
     }
 }
 
-fn config_with(name: &str, fields: &Value) -> Value {
+pub fn config_with(name: &str, fields: &Value) -> Value {
     let mut config = config(name, 1, &json!({}));
     json_patch::merge(&mut config["spec"], fields);
     config

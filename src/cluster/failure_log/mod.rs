@@ -1,5 +1,7 @@
 //! Writes and reads the [log that explains a failed rollout](crate::wire::failure_log).
 
+mod migration;
+
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,7 +14,7 @@ use serde_json::Value;
 use super::{Error, Requests, Resource};
 use crate::plan::{ContainerLog, Revision};
 use crate::text;
-use crate::wire::failure_log::{self, ConfigMap, FailureLog};
+use crate::wire::failure_log::{self, FailureLog};
 
 /// The rollback waits for the copy, so a node that does not answer is soon given up on.
 const COPY_TIMEOUT: Duration = Duration::from_secs(3);
@@ -21,18 +23,11 @@ const COPY_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_READ: u64 = 512 * 1024;
 
 impl Requests {
-    pub(super) async fn copy_log(&self, namespace: &str, log: &ContainerLog, config_map: &Value) {
+    pub(super) async fn copy_log(&self, namespace: &str, log: &ContainerLog, object: &Value) {
         let copy = async {
             let lines = self.last_lines(namespace, log).await?;
-            let config_map = failure_log::with_log(config_map.clone(), &lines);
-            match self
-                .create::<IgnoredAny>(Resource::ConfigMaps, namespace, &config_map)
-                .await
-            {
-                // The decision to fail the rollout has been made again after a conflict.
-                Err(Error::Refused(status)) if status.is_already_exists() => Ok(()),
-                created => anyhow::Ok(created.map(drop)?),
-            }
+            let object = failure_log::with_log(object.clone(), &lines);
+            anyhow::Ok(self.create_failure_log(namespace, &object).await?)
         };
         let copied = tokio::time::timeout(COPY_TIMEOUT, Box::pin(copy)).await;
         if let Err(error) = copied.context("no answer in time").flatten() {
@@ -43,6 +38,14 @@ impl Requests {
                 error,
                 "cannot keep a failure's log"
             );
+        }
+    }
+
+    async fn create_failure_log(&self, namespace: &str, object: &Value) -> Result<(), Error> {
+        match self.create::<IgnoredAny>(Resource::FailureLogs, namespace, object).await {
+            // The decision to fail the rollout has been made again after a conflict.
+            Err(Error::Refused(status)) if status.is_already_exists() => Ok(()),
+            created => created.map(drop),
         }
     }
 
@@ -69,9 +72,15 @@ impl Requests {
     /// The log that was kept from the revision's latest attempt, if one was.
     pub async fn failure_log(&self, revision: &Revision) -> Result<Option<FailureLog>, Error> {
         let (namespace, name) = (&revision.id.namespace, failure_log::name(revision));
-        let found: Option<ConfigMap> = self
-            .get(Resource::ConfigMaps, Some(namespace), &name)
-            .await?;
-        Ok(found.and_then(|config_map| config_map.log_of(revision)))
+        let read = || self.get::<FailureLog>(Resource::FailureLogs, Some(namespace), &name);
+        let mut found = read().await;
+        if !matches!(found, Ok(Some(_))) {
+            found = match self.unmoved_failure_log(revision).await? {
+                // It may have been moved between the two reads.
+                None => read().await,
+                unmoved => Ok(unmoved),
+            };
+        }
+        Ok(found?.filter(|log| log.is_of(revision)))
     }
 }

@@ -1,0 +1,147 @@
+//! Checks RolloutPolicies with the daemon's own code, alone and against the configs that name them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::finding::{Code, Fault, Severity};
+use super::inventory::namespace_of;
+use super::parameters::Parameters;
+use crate::api::{MAX_TRACKED, POLICY_KIND, keys};
+use crate::plan::{self, Config, Kind, Object, Observed, Policy};
+use crate::text;
+use crate::wire::view::Raw;
+use crate::yaml::Field;
+
+/// The policies in the input, by name. Each has its namespace, and its view unless it has a fault
+/// of its own or depends on a parameter.
+#[derive(Default)]
+pub struct Policies {
+    by_name: HashMap<String, HashMap<Option<String>, Option<Arc<Policy>>>>,
+    /// Whether one has a Template's parameter in its name.
+    has_unknown_name: bool,
+}
+
+/// A config that names a policy. It is judged once the whole input has been read.
+pub struct Named {
+    pub field: Field,
+    name: String,
+    namespace: Option<String>,
+    /// Absent if the config has a fault of its own.
+    config: Option<Arc<Config>>,
+}
+
+impl Policies {
+    /// Checks a policy as it would be stored. `faults` already holds the faults against the schema.
+    pub fn add(&mut self, object: &Value, stored: &Value, parameters: &Parameters, faults: &mut Vec<Fault>) {
+        let is_known = !has_errors(faults) && !parameters.has_unknown(&stored["spec"]);
+        let mut usable = None;
+        if is_known && let Some(Object::Policy(policy)) = view(Kind::Policy, stored) {
+            match &policy.spec {
+                Ok(_) => usable = Some(policy),
+                Err(why) => faults.push(
+                    Fault::error(Code::Invalid, Field::of("spec"), format!("cannot be used: {why}"))
+                        .advise("No config that names it would roll out until this is corrected."),
+                ),
+            }
+        }
+        let name = object["metadata"]["name"].as_str().unwrap_or_default();
+        self.has_unknown_name |= parameters.occur_in(name);
+        let namesakes = self.by_name.entry(name.to_owned()).or_default();
+        namesakes.insert(namespace_of(object), usable);
+    }
+
+    /// An object with no namespace may be applied to any.
+    fn find(&self, namespace: &Option<String>, name: &str) -> Option<&Option<Arc<Policy>>> {
+        let namesakes = self.by_name.get(name)?;
+        let found = namesakes.get(namespace).or_else(|| namesakes.get(&None));
+        match (found, namespace) {
+            (None, None) if namesakes.len() == 1 => namesakes.values().next(),
+            // It is not known which of them the config would get.
+            (None, None) => Some(&None),
+            _ => found,
+        }
+    }
+}
+
+impl Named {
+    /// `None` if the config names no policy, or one that depends on a parameter.
+    pub fn of(stored: &Value, parameters: &Parameters, faults: &[Fault]) -> Option<Named> {
+        let name = annotation().read(stored).as_str()?.trim();
+        if name.is_empty() || parameters.occur_in(name) {
+            return None;
+        }
+        // A hook of the policy may name a container, so those names have to be known.
+        let pod = &stored["spec"]["template"]["spec"];
+        let lists = ["initContainers", "containers"].map(|key| pod[key].as_array());
+        let mut containers = lists.into_iter().flatten().flatten();
+        let is_known = !has_errors(faults)
+            && !parameters.has_unknown(&stored["spec"]["strategy"]["type"])
+            && !containers.any(|container| parameters.has_unknown(&container["name"]));
+        let config = match view(Kind::Config, &super::config::without_unknown(stored)) {
+            Some(Object::Config(config)) if is_known => Some(config),
+            _ => None,
+        };
+        Some(Named {
+            field: annotation(),
+            name: name.to_owned(),
+            namespace: namespace_of(stored),
+            config,
+        })
+    }
+
+    pub fn check_against(self, policies: &Policies) -> Option<Fault> {
+        let Some(policy) = policies.find(&self.namespace, &self.name) else {
+            let name = text::quote(&self.name);
+            let message = format!("names the {POLICY_KIND} {name}, which is not in the input");
+            let fault = Fault::warning(Code::MissingReference, self.field, message);
+            let advice = "Add it, or make sure that the cluster has it. No rollout starts without it.";
+            return (!policies.has_unknown_name).then(|| fault.advise(advice));
+        };
+        let config = self.config?;
+        // What depends on the cluster, such as its rights and its Prometheus, is taken to be there.
+        let seen = Observed {
+            config: Some(config.clone()),
+            policy: Some(policy.clone()?),
+            has_prometheus: true,
+            ..Observed::default()
+        };
+        let why = match plan::policy::of(&seen, &config, config.spec.as_ref().ok()?) {
+            Err(unusable) => unusable.to_string(),
+            Ok(_) if plan::tracking::references(&seen).len() > MAX_TRACKED => {
+                format!("the policy tracks more than {MAX_TRACKED} objects of the template")
+            }
+            Ok(_) => return None,
+        };
+        let fault = Fault::error(Code::Invalid, self.field, why);
+        Some(fault.advise("The daemon would start no rollout until this is corrected."))
+    }
+}
+
+/// Reports the annotation on a Deployment or its like, which would roll out with no steps or gates.
+pub fn has_no_effect(object: &Value, kind: &str) -> Option<Fault> {
+    annotation().read(object).as_str().filter(|name| !name.trim().is_empty())?;
+    let message = format!("has no effect on a {kind}");
+    let fault = Fault::warning(Code::Invalid, annotation(), message);
+    Some(fault.advise("Only a DeploymentConfig goes by a policy."))
+}
+
+fn annotation() -> Field {
+    Field::of("metadata.annotations").key(keys::POLICY)
+}
+
+fn has_errors(faults: &[Fault]) -> bool {
+    let mut left = faults.iter().filter(|fault| !fault.repaired);
+    left.any(|fault| fault.severity == Severity::Error)
+}
+
+/// The object as the daemon would see it.
+fn view(kind: Kind, stored: &Value) -> Option<Object> {
+    let metadata = &stored["metadata"];
+    let annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
+    let metadata = json!({"name": metadata["name"].as_str().unwrap_or_default(), "annotations": annotations});
+    let json = json!({"metadata": metadata, "spec": stored["spec"]}).to_string();
+    let raw: Raw = serde_json::from_str(&json).ok()?;
+    Some(raw.view(kind)?.object)
+}

@@ -1,0 +1,95 @@
+//! What is found in a RolloutPolicy, and in the configs that name one.
+
+use super::*;
+
+fn policy(spec: Value) -> Value {
+    json!({"apiVersion": "rolloutd.dev/v1", "kind": "RolloutPolicy", "metadata": {"name": "careful"}, "spec": spec})
+}
+
+fn careful(mut object: Value) -> Value {
+    object["metadata"]["annotations"]["rolloutd.dev/policy"] = json!("careful");
+    object
+}
+
+fn gated(gate: Value) -> Value {
+    policy(json!({"steps": [{"setWeight": 10}, {"analysis": {}}], "gates": [gate]}))
+}
+
+#[test]
+fn a_policy_is_refused_for_what_the_crd_or_the_daemon_would_refuse() {
+    let mut shouted = policy(json!({}));
+    shouted["kind"] = json!("ROLLOUTPOLICY");
+    let mut plural = policy(json!({}));
+    plural["kind"] = json!("RolloutPolicies");
+    let mut early = policy(json!({}));
+    early["apiVersion"] = json!("rolloutd.dev/v1alpha1");
+    let compare = json!({"bad": "a", "total": "b", "margin": 0.001});
+    for (object, field, words) in [
+        (shouted, "kind", "no kind"),
+        (plural, "kind", "no kind"),
+        (early, "apiVersion", "no such kind"),
+        (policy(json!({"steps": [{"setWeight": 101}]})), "spec.steps[0].setWeight", "at most 100"),
+        (policy(json!({"steps": [{"setWeight": 50}, {"setWeight": 10}]})), "spec", "lower than one before"),
+        (policy(json!({"steps": [{"setWeight": 5, "pause": {}}]})), "spec", "exactly one of"),
+        (gated(json!({"name": "a", "compare": compare})), "spec.gates[0].compare.margin", "at least 0.01"),
+        (gated(json!({"name": "a", "threshold": {"query": "sum(", "max": 1}})), "spec", "threshold.query"),
+    ] {
+        let finding = only(&object);
+        assert_eq!((finding.severity, finding.field.as_deref()), (Severity::Error, Some(field)));
+        assert!(finding.message.contains(words), "{finding:?}");
+    }
+    let foreign = json!({"apiVersion": "example.com/v1", "kind": "RolloutPolicy", "spec": {"a": 1}});
+    assert_eq!(found(foreign), []);
+    assert_eq!(in_template(policy(json!({"steps": [{"setWeight": "${{P}}"}]}))), []);
+}
+
+#[test]
+fn a_fix_unquotes_a_policys_numbers_and_never_drops_a_field_that_may_be_a_guard() {
+    let spec = |weight: Value, wait: Value, max: Value| {
+        let gate = json!({"name": "a", "threshold": {"query": "up", "max": max}});
+        policy(json!({"steps": [{"setWeight": weight}, {"pause": {"duration": wait}}], "gates": [gate]}))
+    };
+    let quoted = spec(json!("10"), json!("60"), json!("0.5"));
+    assert_eq!(values(&fixed(quoted)), [spec(json!(10), json!(60), json!(0.5))]);
+
+    let misspelt = policy(json!({"stepz": [{"pause": {}}]}));
+    let finding = only(&misspelt);
+    assert_eq!((finding.severity, finding.fixable), (Severity::Error, false));
+    assert_eq!(values(&fixed(&misspelt)), [misspelt]);
+}
+
+#[test]
+fn a_config_is_checked_against_its_policy_wherever_that_is_in_the_input() {
+    let steps = policy(json!({"steps": [{"setWeight": 10}]}));
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "side"}});
+    let secrets = Vec::from_iter((0..26).map(|it| json!({"secretRef": {"name": format!("s{it}"), "optional": true}})));
+    for (config, policy, words) in [
+        (config(json!({"strategy": {"type": "Recreate"}})), &steps, "need the Rolling strategy"),
+        (config(json!({})), &policy(json!({"steps": [{"hook": hook}]})), "the hook in step 1"),
+        (container(json!({"envFrom": secrets})), &policy(json!({"track": {"secrets": ["*"]}})), "more than 25"),
+    ] {
+        let config = careful(config);
+        for text in [format!("{config}\n---\n{policy}"), format!("{policy}\n---\n{config}")] {
+            let finding = only(text);
+            assert_eq!(finding.object.as_deref(), Some("DeploymentConfig/web"));
+            assert!(finding.severity == Severity::Error && finding.message.contains(words), "{finding:?}");
+        }
+    }
+    let mut web = careful(config(json!({})));
+    assert_eq!(found(format!("{web}\n---\n{steps}")), []);
+    let mut elsewhere = steps.clone();
+    web["metadata"]["namespace"] = json!("shop");
+    elsewhere["metadata"]["namespace"] = json!("blog");
+    assert_eq!(only(format!("{web}\n---\n{elsewhere}")).code, Code::MissingReference);
+
+    let mut deployment = careful(config(json!({})));
+    (deployment["apiVersion"], deployment["kind"]) = (json!("apps/v1"), json!("Deployment"));
+    assert_eq!(only(deployment).message, "has no effect on a Deployment");
+}
+
+#[test]
+fn the_examples_have_no_errors() {
+    let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
+    let (report, _) = run(sources(&[examples]), Mode::Check, None).unwrap();
+    assert!(report.passes(), "{report}");
+}
