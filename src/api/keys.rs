@@ -54,6 +54,8 @@ pub const FENCE: &str = "rolloutd.dev/fence";
 pub const SKIP_HOOKS: &str = "rolloutd.dev/skip-hooks";
 /// The number of the revision whose template an undo has brought back in this one.
 pub const UNDO_TO: &str = "rolloutd.dev/undo-to";
+/// JSON: the refused releases that it runs in place of. See [`super::HeldBack`].
+pub const HELD_BACK: &str = "rolloutd.dev/held-back";
 /// JSON: a user's approval. See [`super::Promotion`].
 pub const PROMOTE: &str = "rolloutd.dev/promote";
 /// A user's request to try the config's gates on this revision. The answer replaces it.

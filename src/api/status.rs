@@ -39,6 +39,10 @@ pub struct Status {
     /// taken for a loop, and is slowed down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streak: Option<Streak>,
+    /// Present while the spec has a template that failed, was cancelled or was undone. Only a
+    /// manual rollout or a retry lets it out again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_template: Option<Box<RefusedTemplate>>,
     /// Present if the config has a RolloutPolicy, or its newest rollout is still going by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<Box<PolicyStatus>>,
@@ -159,6 +163,17 @@ pub struct PolicyStatus {
     /// The generation of the policy for which those were last looked for.
     #[serde(skip_serializing_if = "is_default")]
     pub observed_generation: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RefusedTemplate {
+    /// The number of the revision that had it.
+    pub revision: u64,
+    /// The number of the newest revision since then.
+    pub latest_version: u64,
+    /// Identifies the template, in case that revision is deleted.
+    pub hash: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

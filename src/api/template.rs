@@ -1,6 +1,7 @@
 //! The pod template, kept as JSON so that fields newer than this program survive.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -11,10 +12,16 @@ use super::{Labels, Object, PackedLabels, canonical};
 
 const MAX_CONTAINERS: usize = 200;
 
-/// A hash of a template or a strategy, in a form that ignores how it is spelled. It is never
-/// stored, so the hash function may change.
+/// A hash of a template or a strategy, in a form that ignores how it is spelled. The hash function
+/// may change between releases, so it is stored only in a status, which each pass works out anew.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64);
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
 
 impl Fingerprint {
     pub(super) fn of(value: &Value) -> Fingerprint {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::diff::text_difference;
 use super::session::Session;
-use crate::api::{ContentKind, SecretHash, Tracked, TrackedConfigMap, names};
+use crate::api::{ContentKind, SecretHash, Template, Track, Tracked, TrackedConfigMap, names};
 use crate::cluster::Resource;
 use crate::text;
 use crate::wire::view::Raw;
@@ -56,7 +56,7 @@ pub async fn changes(session: &Session, old: &Tracked, new: &Tracked) -> Vec<Con
 }
 
 /// Why the content of this record cannot be brought back, as far as the user may see.
-pub async fn lost(session: &Session, tracked: &Tracked) -> Option<String> {
+pub async fn lost(session: &Session, tracked: &Tracked, template: &Template) -> Option<String> {
     let (requests, namespace) = (&session.cluster.requests, &session.workload.namespace);
     for (source, entry) in tracked.copies() {
         let lacks_content = async |name: &str| {
@@ -70,6 +70,20 @@ pub async fn lost(session: &Session, tracked: &Tracked) -> Option<String> {
             return Some(format!(
                 "its copy {} is gone, and the ConfigMap {source} no longer has that content",
                 entry.copy
+            ));
+        }
+    }
+    // A Secret has no copy, so the daemon would hold the undo back until it exists again.
+    let secrets = Track {
+        secrets: tracked.secrets.keys().cloned().collect(),
+        ..Track::default()
+    };
+    for secret in secrets.references_in(template) {
+        let version = requests.version_of(Resource::Secrets, namespace, &secret.name);
+        if !secret.is_optional && version.await.is_ok_and(|version| version.is_none()) {
+            let name = &secret.name;
+            return Some(format!(
+                "its pods need the Secret {name}, which no longer exists"
             ));
         }
     }

@@ -148,7 +148,9 @@ impl Session {
             Rejected::UnderWay(_) => ("stop it", "cancel"),
             Rejected::NotFailed(_, phase) if phase.is_in_progress() => ("follow it", "status"),
             Rejected::NothingToPromote(_) => ("see where it stands", "status"),
-            Rejected::NotFailed(..) | Rejected::NoRevision => ("start a new rollout", "latest"),
+            Rejected::NotFailed(..) | Rejected::HeldBack(_) | Rejected::NoRevision => {
+                ("start a new rollout", "latest")
+            }
             Rejected::NoSuchRevision(_) | Rejected::NothingToUndo => {
                 ("list the revisions", "history")
             }

@@ -128,7 +128,7 @@ fn advise_to_move_back(session: &Session, tag: &str, image: &str) {
         return;
     }
     say(format_args!(
-        "The tag {tag} has not moved, so applying the manifest again would bring its image back; \
+        "The tag {tag} has not moved, so applying the manifest again would leave the config Blocked; \
          to move it back run: {} -n {} tag --source docker --reference {image} {tag}",
         program(),
         session.workload.namespace
@@ -158,7 +158,7 @@ async fn decide(
         .undo(target, &frozen.spec, hooks)
         .map_err(|rejected| session.explain(rejected))?;
     if accepted.action.is_some()
-        && let Some(why) = content::lost(session, target.tracked()).await
+        && let Some(why) = content::lost(session, target.tracked(), &frozen.spec.template).await
     {
         anyhow::bail!("cannot go back to {}: {why}", target.id.name);
     }

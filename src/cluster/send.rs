@@ -49,6 +49,11 @@ impl Cluster {
                     None => Ok(Reply::Object(None)),
                 }
             }
+            Request::GetFrozenSpec(name) => {
+                let namespace = Some(name.namespace.as_str());
+                let revision = self.requests.get(name.kind.into(), namespace, &name.name);
+                Ok(Reply::frozen_spec(revision.await?))
+            }
             Request::List(watch) => {
                 let (entries, _) = Scope::Config(workload.clone())
                     .list(*watch, &self.requests)

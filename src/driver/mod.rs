@@ -35,7 +35,8 @@ pub use pass::{Pass, Step};
 use crate::api::Time;
 use crate::plan::config::StatusDebounce;
 use crate::plan::strategy::{Exit, Next};
-use crate::plan::{Action, Effect, Observed, Read, Tried, earliest};
+use crate::plan::{Action, Change, Effect, Identity, Observed, Read, Tried, earliest};
+use crate::text;
 use crate::wire::request::{self, Context, Reply, Request};
 
 /// Ends a pass that loses every race, or whose writes something else keeps undoing.
@@ -116,7 +117,11 @@ impl<B: Backoff> Driver<B> {
     pub fn observed(&mut self, seen: Observed) {
         if let Some(pass) = &mut self.pass {
             pass.steps.pop_front();
-            pass.seen = seen;
+            let refused_writes = std::mem::take(&mut pass.seen.refused_writes);
+            pass.seen = Observed {
+                refused_writes,
+                ..seen
+            };
         }
     }
 
@@ -205,7 +210,15 @@ impl<B: Backoff> Driver<B> {
         let target = Target::of(&effect.action, request);
         if let Some(pass) = &mut self.pass {
             pass.failed = true;
-            pass.left_alone.extend(target.clone());
+            // The plan is shown such a refusal, does not repeat the write, and reports it in the
+            // config's status. So the config must not be left alone.
+            match reported_in_status(&effect.action) {
+                Some(object) => {
+                    let why = text::line(&failure.message, 2 * text::QUOTE);
+                    pass.seen.refused_writes.push((object.uid.clone(), why));
+                }
+                None => pass.left_alone.extend(target.clone()),
+            }
         }
         let notice = effect.action.failure_notice(&failure.message);
         self.reports.extend(notice.map(Report::Notice));
@@ -228,5 +241,16 @@ impl<B: Backoff> Driver<B> {
                 },
             })));
         }
+    }
+}
+
+/// The object of a write whose refusal the config controller reports by itself.
+fn reported_in_status(action: &Action) -> Option<&Identity> {
+    match action {
+        Action::Amend { config, .. } => Some(&config.id),
+        Action::Edit { revision, changes } if matches!(changes[..], [Change::Adopt { .. }]) => {
+            Some(revision)
+        }
+        _ => None,
     }
 }

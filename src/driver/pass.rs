@@ -73,6 +73,9 @@ impl Pass {
             ) => {
                 self.seen.replace(&copy.id().object_name(), Some(copy));
             }
+            (Request::GetFrozenSpec(revision), Reply::FrozenSpec(spec)) => {
+                self.seen.frozen = Some((revision.name.clone(), spec));
+            }
             (Request::List(watch), Reply::List(objects)) => self.replace_all(*watch, objects),
             // Their results come later, from a watch or in the background, and start a new pass.
             (Request::Delete { .. } | Request::Ask(_), _) => {

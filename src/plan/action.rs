@@ -13,9 +13,9 @@ use super::{
     Service, Uid,
 };
 use crate::api::{
-    Attempt, AttemptId, Cause, ContentKind, Executor, Fence, FollowerKind, HookStage, Imports,
-    Labels, Phase, Progress, Promotion, RoutingRecord, Status, StreamName, StreamStatus, Template,
-    Time, Tracked, TrackedConfigMap, Trial, Trigger, Undo, names,
+    Attempt, AttemptId, Cause, ContentKind, Executor, Fence, FollowerKind, HeldBack, HookStage,
+    Imports, Labels, Phase, Progress, Promotion, RoutingRecord, Status, StreamName, StreamStatus,
+    Template, Time, Tracked, TrackedConfigMap, Trial, Trigger, Undo, names,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +98,8 @@ pub enum Read {
     /// The application's pods, of every revision.
     AppPods,
     Revision(String),
+    /// The spec that this revision was made from, which the cache drops once its rollout has ended.
+    FrozenSpec(String),
     Pod(String),
     Job(String),
     Stream(StreamName),
@@ -262,6 +264,7 @@ pub enum Change {
     Progress(Progress),
     Fence(Fence),
     Tracked(Tracked),
+    HeldBack(HeldBack),
     Deployer(DeployerTimes),
     /// Makes the config the revision's controller.
     Adopt {

@@ -22,7 +22,7 @@ pub fn entry(kind: Kind, object: &Value) -> Option<Entry> {
     raw(object).view(kind)
 }
 
-fn raw(object: &Value) -> Raw {
+pub fn raw(object: &Value) -> Raw {
     serde_json::from_str(&object.to_string()).unwrap()
 }
 

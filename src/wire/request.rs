@@ -3,11 +3,14 @@
 //! A [`Request`] uses only the API server's own verbs. So the real client, the fixtures and the
 //! model checker can all serve a new kind of action without knowing about it.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::render::Fallback;
+use super::view::Raw;
 use super::{Invalid, Watch, failure_log, render};
-use crate::api::{Time, names};
+use crate::api::{Spec, Time, names};
 use crate::plan::{
     Action, ContainerLog, Creation, Grace, Identity, Kind, Object, ObjectName, Query, Read,
     WorkloadKey, rollout,
@@ -16,6 +19,8 @@ use crate::plan::{
 #[derive(Clone, Debug)]
 pub enum Request {
     Get(ObjectName),
+    /// Gets a revision for the sake of its frozen spec, which its view may lack.
+    GetFrozenSpec(ObjectName),
     /// Lists the objects of this watch that belong to the workload.
     List(Watch),
     Create {
@@ -86,7 +91,20 @@ pub enum Reply {
         warnings: Vec<String>,
     },
     List(Vec<Object>),
+    /// The error says why the revision has none.
+    FrozenSpec(Result<Arc<Spec>, String>),
     Empty,
+}
+
+impl Reply {
+    /// The answer to [`Request::GetFrozenSpec`].
+    pub fn frozen_spec(revision: Option<Raw>) -> Reply {
+        let frozen = match revision {
+            Some(revision) => revision.frozen_config(),
+            None => Err("the revision has just been deleted".to_owned()),
+        };
+        Reply::FrozenSpec(frozen.map(|frozen| Arc::new(frozen.spec)))
+    }
 }
 
 /// What a request needs to know that its action does not say.
@@ -180,6 +198,7 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Revisions => Request::List(Watch::Revisions),
         Read::AppPods => Request::List(Watch::AppPods),
         Read::Revision(name) => Request::Get(workload.object(Kind::Revision, name)),
+        Read::FrozenSpec(name) => Request::GetFrozenSpec(workload.object(Kind::Revision, name)),
         Read::Pod(name) => Request::Get(workload.object(Kind::Pod, name)),
         Read::Job(name) => Request::Get(workload.object(Kind::Job, name)),
         Read::Stream(name) => Request::Get(name.clone().into()),

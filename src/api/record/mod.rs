@@ -6,6 +6,7 @@
 
 mod attempt;
 mod gates;
+mod held_back;
 mod progress;
 mod steps;
 mod tracked;
@@ -13,6 +14,7 @@ mod unknown;
 
 pub use attempt::*;
 pub use gates::*;
+pub use held_back::HeldBack;
 pub use progress::*;
 pub use steps::*;
 pub use tracked::*;

@@ -1,6 +1,6 @@
 //! The content that a revision was made with: the annotation `rolloutd.dev/tracked`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,10 @@ pub struct Tracked {
     pub config_maps: BTreeMap<String, TrackedConfigMap>,
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: BTreeMap<String, SecretHash>,
+    /// The Secrets whose new values go out together with another template or ConfigMap. If this
+    /// revision is refused, the serving pods still have to restart for them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rotated: BTreeSet<String>,
 }
 
 /// A digest is empty for an optional ConfigMap that does not exist.
@@ -48,6 +52,7 @@ impl Tracked {
         static NONE: Tracked = Tracked {
             config_maps: BTreeMap::new(),
             secrets: BTreeMap::new(),
+            rotated: BTreeSet::new(),
         };
         &NONE
     }
@@ -75,6 +80,18 @@ impl Tracked {
         })
     }
 
+    /// The Secrets that are known to have had another value in `earlier`.
+    pub fn secrets_changed_since<'a>(
+        &'a self,
+        earlier: &'a Tracked,
+    ) -> impl Iterator<Item = &'a String> {
+        let changed = self.secrets.iter().filter(|(name, now)| {
+            let before = earlier.secrets.get(*name);
+            before.is_some_and(|it| it.hash != now.hash && !it.has_other_key_than(now))
+        });
+        changed.map(|(name, _)| name)
+    }
+
     /// Whether both track the same objects, with the same content.
     pub fn has_content_of(&self, other: &Tracked) -> bool {
         let (own, theirs) = (self.secrets.iter(), other.secrets.iter());
@@ -83,6 +100,13 @@ impl Tracked {
             && own
                 .map(|it| (it.0, &it.1.hash))
                 .eq(theirs.map(|it| (it.0, &it.1.hash)))
+    }
+}
+
+impl TrackedConfigMap {
+    /// Whether the user's ConfigMap was gone when the revision was made, so that it has only the copy.
+    pub fn has_outlived_source(&self) -> bool {
+        self.source.is_empty() && !self.content.is_empty()
     }
 }
 

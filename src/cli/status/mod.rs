@@ -203,8 +203,10 @@ fn in_words(session: &Session, advice: Advice) -> String {
                 .to_owned();
         }
         Advice::MendTemplateOrContent => {
-            return "Mend the template, or a ConfigMap or Secret that it uses. That starts a new rollout"
-                .to_owned();
+            return format!(
+                "Mend the template, and apply it. If a ConfigMap or Secret is at fault, mend that and run: {}",
+                session.command("latest")
+            );
         }
         Advice::MendTemplate => {
             return "A retry would run the same template, so mend that and apply it".to_owned();

@@ -12,6 +12,7 @@ impl Reconcile<'_> {
         Wanted {
             content_has_changed: !self.tracking.next.changed.is_empty(),
             is_tracking: self.tracking.is_involved(),
+            is_refused: self.refused().is_some(),
             ..self.images.wanted()
         }
     }

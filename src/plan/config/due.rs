@@ -18,6 +18,8 @@ pub struct Wanted {
     /// Whether a tracked ConfigMap or Secret differs from what the latest revision has.
     pub content_has_changed: bool,
     pub is_tracking: bool,
+    /// Whether that template has been [refused](super::Refused), and so is no reason for a revision.
+    pub is_refused: bool,
 }
 
 impl Wanted {
@@ -46,6 +48,7 @@ impl Wanted {
             content_has_changed: is_about_latest
                 && tracked.is_some_and(|it| !it.changed.is_empty()),
             is_tracking: tracked.is_some(),
+            is_refused: false,
             template: spec.template.with_images(&images).fingerprint,
             has_automatic_trigger,
             image_has_moved,
@@ -74,7 +77,7 @@ pub fn due(
         return first_cause(follows_changes, wanted).map(|cause| (1, cause));
     };
     let number = latest.number + 1;
-    let differs = latest.template != wanted.template;
+    let differs = latest.template != wanted.template && !wanted.is_refused;
     if config.has_undone(latest) {
         return Some((number, Cause::ConfigChange));
     }

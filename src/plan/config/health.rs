@@ -12,7 +12,7 @@ use crate::api::{ConditionKind, ConfigState, DEFAULT_TIMEOUT_SECONDS, Diagnosis,
 use crate::plan::{Container, Pod, Revision, State, after, diagnosis, earliest};
 
 /// How long a fault other than a crash loop has to keep the application short of pods.
-const DEGRADED_AFTER: TimeDelta = TimeDelta::seconds(30);
+pub(super) const DEGRADED_AFTER: TimeDelta = TimeDelta::seconds(30);
 /// A container with no readiness probe is ready for a moment between any two crashes.
 const RECOVERED_AFTER: TimeDelta = TimeDelta::seconds(10);
 /// The kubelet forgets a container's crashes once it has run for this long.
@@ -96,7 +96,7 @@ impl Reconcile<'_> {
     }
 
     /// What is wrong with the pods that are not simply starting.
-    fn fault(&self, latest: &Revision, pods: &[&Pod]) -> Option<Diagnosis> {
+    pub(super) fn fault(&self, latest: &Revision, pods: &[&Pod]) -> Option<Diagnosis> {
         let is_starting = |pod: &&Pod| self.startup_deadline(pod).is_some_and(|at| self.now < at);
         let others = pods.iter().copied().filter(|pod| !is_starting(pod));
         diagnosis::first_fault(others, self.now).or_else(|| diagnosis::of_refused_pods(latest))
@@ -124,7 +124,10 @@ impl Reconcile<'_> {
     /// The stored verdict, if that says that this revision is Degraded.
     fn stored_degradation(&self, latest: &Revision) -> Option<Verdict> {
         let stored = &self.config.status;
-        if stored.state != Some(ConfigState::Degraded) || stored.latest_version != latest.number {
+        // While the rollout went on, it was the revision before it that was Degraded.
+        let is_about_latest =
+            stored.latest_version == latest.number && stored.phase == Some(latest.phase);
+        if stored.state != Some(ConfigState::Degraded) || !is_about_latest {
             return None;
         }
         Some(Verdict {
@@ -143,7 +146,7 @@ fn degraded(latest: &Revision, found: Diagnosis) -> Verdict {
 }
 
 /// The kubelet restarts a container at once after its first exit, and backs off after the second.
-fn is_crash_looping(container: &Container) -> bool {
+pub(super) fn is_crash_looping(container: &Container) -> bool {
     let Some(previous) = &container.previous else {
         return false;
     };

@@ -37,6 +37,11 @@ impl<'a> History<'a> {
         self.iter().find(|revision| revision.number == number)
     }
 
+    /// The revision that an undo goes back to, until the undo's own revision exists.
+    pub fn undo_target(&self, config: &Config) -> Option<&'a Revision> {
+        self.numbered(config.undo_of(self.latest()?)?.to)
+    }
+
     /// The revision that serves between rollouts.
     pub fn serving(&self) -> Option<&'a Revision> {
         last_good(self.iter())
@@ -45,8 +50,17 @@ impl<'a> History<'a> {
     /// Deletes the oldest unused revisions beyond `revisionHistoryLimit`.
     pub fn prune(&self, seen: &Observed, spec: &Spec) -> Plan {
         let in_use = [self.latest(), self.serving()].map(|revision| Some(revision?.number));
+        // A release is held back by comparison with its revision, and an undo may have to take its
+        // template from the revision that it goes back to.
+        let undo_target = seen.config.as_ref().and_then(|it| self.undo_target(it));
+        let is_needed = |revision: &Revision| {
+            self.latest()
+                .is_some_and(|latest| latest.holds_back(revision))
+                || undo_target.is_some_and(|target| target.number == revision.number)
+        };
         let mut unused: Vec<_> = self
             .iter()
+            .filter(|revision| !is_needed(revision))
             .filter(|revision| !in_use.contains(&Some(revision.number)) && is_idle(seen, revision))
             .collect();
         // The latest failure is deleted last, because the pods with its logs go with it.

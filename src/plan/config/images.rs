@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Wanted, requested};
+use super::{History, Wanted, refused, requested};
 use crate::api::{ImageChangeParams, Labels, Outline, Spec, Time, TriggeredImage};
 use crate::plan::stream::reading::{self, Reading};
 use crate::plan::stream::unresolved::Unresolved;
@@ -61,14 +61,45 @@ impl<'a> Images<'a> {
         seen: &Observed,
         config: &Config,
         spec: &'a Spec,
+        history: &History<'a>,
+        now: Time,
+    ) -> Images<'a> {
+        let latest = history.latest();
+        let after = |refused| Images::after(seen, config, spec, latest, refused, now);
+        let images = after(None);
+        let mut held_back = refused::held_back(config, history);
+        held_back.retain(|revision| !revision.images.is_empty());
+        if held_back.is_empty() {
+            return images;
+        }
+        let is_undone = |it: &&Revision| it.held_back.as_ref().is_some_and(|it| it.undone);
+        let undo = history.undo_target(config).or(latest.filter(is_undone));
+        let wanted = images.wanted();
+        if undo.is_some_and(|it| it.template == wanted.template) && !wanted.has_automatic_trigger {
+            return images;
+        }
+        // A spec that is as it was for a refused revision has to come to that revision's images. With
+        // those of the stand-in, it would pass for a new template.
+        let as_refused = held_back.into_iter().find_map(|refused| {
+            Some(after(Some(refused))).filter(|it| it.wanted().template == refused.template)
+        });
+        as_refused.unwrap_or(images)
+    }
+
+    /// The choice as it would be after `refused`, if that is given, and else after `latest`.
+    fn after(
+        seen: &Observed,
+        config: &Config,
+        spec: &'a Spec,
         latest: Option<&'a Revision>,
+        refused: Option<&'a Revision>,
         now: Time,
     ) -> Images<'a> {
         let home = &config.id.namespace;
         let requested = requested(config, latest);
         let circumstances = Circumstances {
             is_manual: requested.is_some(),
-            is_undo: latest.is_some_and(|latest| config.has_undone(latest)),
+            is_undo: refused.is_none() && latest.is_some_and(|latest| config.has_undone(latest)),
             has_revision: latest.is_some(),
         };
         // A manual rollout usually follows a push, so it must not use a registry's earlier answer.
@@ -83,7 +114,7 @@ impl<'a> Images<'a> {
         let mut untriggered = vec![];
         for container in outlines.flat_map(Outline::all_containers) {
             let (name, in_spec) = (&container.name, &container.image);
-            let last = latest.and_then(|latest| latest.trigger_image(name));
+            let last = refused.or(latest).and_then(|it| it.trigger_image(name));
             let Some(trigger) = spec.trigger_of(name) else {
                 untriggered.extend(last.filter(|last| circumstances.keeps(last, in_spec)));
                 continue;
@@ -124,6 +155,7 @@ impl<'a> Images<'a> {
             image_has_moved: self.has_image_moved(),
             content_has_changed: false,
             is_tracking: false,
+            is_refused: false,
         }
     }
 

@@ -3,16 +3,21 @@
 
 mod conditions;
 mod content;
+mod deleted;
 mod due;
 mod health;
 mod history;
+mod housekeeping;
 mod images;
 mod next_revision;
+mod outage;
 mod over_limit;
 mod policy;
+mod refused;
 mod restore;
 mod rollback;
 mod selector;
+mod stand_in;
 mod status;
 mod status_debounce;
 mod steady_state;
@@ -29,6 +34,7 @@ pub use history::History;
 use images::Images;
 use next_revision::NextRevision;
 pub use over_limit::over_limit;
+pub use refused::Refused;
 pub use selector::{default_selector, selector};
 pub use status::requesting;
 pub use status_debounce::StatusDebounce;
@@ -36,7 +42,7 @@ pub use validate::{InvalidSpec, check, check_hook};
 
 use super::tracking::Tracking;
 use super::traffic::Routing;
-use super::{Action, Amendment, Change, Config, Observed, Plan, Read, RolloutState};
+use super::{Action, Change, Config, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
 
 pub fn next(seen: &Observed, now: Time) -> Plan {
@@ -48,7 +54,7 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         Err(why) => return status::unreadable(config, why, now),
     };
     let history = History::of(seen, config);
-    let images = Images::of(seen, config, spec, history.latest(), now);
+    let images = Images::of(seen, config, spec, &history, now);
     let tracking = Tracking::of(seen, config, spec, &history, || images.wanted().template);
     Reconcile {
         tracking,
@@ -77,11 +83,7 @@ struct Reconcile<'a> {
 
 impl Reconcile<'_> {
     fn next(&self) -> Plan {
-        if let Some(plan) = self
-            .default_selector()
-            .or_else(|| self.forget_undone_images())
-            .or_else(|| self.adopt_orphans())
-        {
+        if let Some(plan) = self.keep_house() {
             return plan;
         }
         let reads = self.tracking.reads();
@@ -111,8 +113,12 @@ impl Reconcile<'_> {
     }
 
     fn update_revisions(&self) -> Plan {
-        // It edits the latest revision, and so might anything else here.
-        if let Some(plan) = self.tracking.update_record() {
+        // Return early: a second edit of the latest revision in this pass would conflict with these.
+        if let Some(plan) = self
+            .tracking
+            .update_record()
+            .or_else(|| self.update_held_back())
+        {
             return plan;
         }
         let next_revision = self.next_revision();
@@ -135,51 +141,6 @@ impl Reconcile<'_> {
             .and(self.history.prune(self.seen, self.spec))
             .and(self.images.poll())
             .and(self.update_status(next_revision.as_ref()))
-    }
-
-    fn default_selector(&self) -> Option<Plan> {
-        let selector = default_selector(self.config, self.spec)?;
-        Some(Plan::act(Action::Amend {
-            config: self.config.clone(),
-            amendments: vec![Amendment::Selector(selector)],
-        }))
-    }
-
-    /// Once a trigger that an undo turned off is on again, the undo has no more bearing on it. If
-    /// the user turns it off later, that is by design, and a move of its tag blocks nothing.
-    fn forget_undone_images(&self) -> Option<Plan> {
-        let stored = self.config.undone_images();
-        let mut kept = stored.clone();
-        kept.retain(|container, _| {
-            self.spec
-                .trigger_of(container)
-                .is_some_and(|trigger| !trigger.automatic)
-        });
-        (kept != stored).then(|| {
-            Plan::act(Action::Amend {
-                config: self.config.clone(),
-                amendments: vec![Amendment::UndoneImages(kept)],
-            })
-        })
-    }
-
-    fn adopt_orphans(&self) -> Option<Plan> {
-        let revisions = self.seen.revisions.iter();
-        let adoptions: Plan = revisions
-            .filter(|revision| revision.controller.is_none() && !revision.deleting)
-            .map(|orphan| {
-                orphan.change(Change::Adopt {
-                    config: self.config.id.clone(),
-                    other_owners: orphan.other_owners.clone(),
-                })
-            })
-            .collect();
-        if adoptions.only_waits() {
-            return None;
-        }
-        // The cache may not show yet that the config is being deleted with `--cascade=orphan`, in
-        // which case it must not take its revisions back.
-        Some(self.seen.confirm(Read::Config, adoptions))
     }
 
     /// Copies `replicas` and `paused` onto the revision that is rolling out. Its deployer reads

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use super::stand_in::{NoSource, Source};
 use super::{Reconcile, due, validate};
 use crate::api::{Cause, Outline, Reason, names};
+use crate::plan::tracking::NextContent;
 use crate::plan::{
     Action, Creation, EventReason, Origin, Plan, Read, Revision, RolloutState, after,
 };
@@ -55,9 +57,17 @@ impl Reconcile<'_> {
             let message = "the config is paused, so its new revision waits".to_owned();
             return Some(held(Reason::DeploymentConfigPaused, message, Plan::idle()));
         }
+        if let Some(hold) = self.hold_for_deleted_revision() {
+            return Some(hold);
+        }
         let outline = match validate::check(&self.config.id.name, self.spec) {
             Ok(outline) => outline,
-            Err(why) => return Some(refused(name, &why.to_string(), Plan::idle())),
+            Err(why) => {
+                let of_selector = matches!(why, validate::InvalidSpec::Selector { .. });
+                let refusal = self.why_not_amended().filter(|_| of_selector);
+                let why = refusal.unwrap_or_else(|| why.to_string());
+                return Some(refused(name, &why, Plan::idle()));
+            }
         };
         if let Some((message, plan)) = self.images.moving(self.now) {
             return Some(held(Reason::AwaitingImage, message, plan));
@@ -117,12 +127,21 @@ impl Reconcile<'_> {
 
     fn create(&self, name: &str, number: u64, cause: Cause) -> NextRevision {
         let origin = self.origin(number, cause);
+        let Source { config, images } = match self.source() {
+            Ok(source) => source,
+            Err(NoSource::Read(plan)) => return NextRevision::Create(plan),
+            Err(NoSource::Unusable(why)) => return refused(name, &why, Plan::idle()),
+        };
+        let content = Arc::new(NextContent {
+            held_back: self.next_held_back(origin),
+            ..self.tracking.next.clone()
+        });
         let creation = Creation::Revision {
-            config: self.config.clone(),
+            config,
             number,
             origin,
-            images: self.images.chosen(),
-            content: Arc::new(self.tracking.next.clone()),
+            images,
+            content: content.clone(),
             default_executor: self.seen.default_executor,
         };
         if let Some(refusal) = self.seen.refusal_of(&creation) {
@@ -135,7 +154,7 @@ impl Reconcile<'_> {
                 return refused(name, &refusal.message, Plan::wake(retry_at));
             }
         }
-        let cause = self.tracking.next.describe(origin);
+        let cause = content.describe(origin);
         let mut message =
             format!("Created new replication controller {name:?} for version {number} ({cause})");
         if origin.skips_hooks {
@@ -156,7 +175,7 @@ impl Reconcile<'_> {
         let undo = latest.and_then(|latest| self.config.undo_of(latest));
         // If another template has been applied since the undo, or its content is lost, this revision
         // is not the undo. The user's choice to skip hooks was not about it either.
-        let template = self.images.wanted().template;
+        let template = self.next_template();
         let undo = undo.filter(|undo| {
             let target = self.history.numbered(undo.to);
             target.is_none_or(|target| {

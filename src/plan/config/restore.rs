@@ -19,7 +19,7 @@ impl Reconcile<'_> {
     /// `None` unless the config has to wait. Otherwise the plan only reports that.
     pub(super) fn await_restore(&self) -> Option<Plan> {
         let give_up_at = after(self.config.created, MAX_WAIT);
-        if !self.is_being_restored() || self.now >= give_up_at {
+        if !self.is_awaiting_restore() {
             return None;
         }
         let complete_at = self.restored_at();
@@ -37,6 +37,10 @@ impl Reconcile<'_> {
             plan: Plan::idle(),
         }));
         Some(status.and(Plan::wake(earliest(complete_at, Some(give_up_at)))))
+    }
+
+    pub(super) fn is_awaiting_restore(&self) -> bool {
+        self.is_being_restored() && self.now < after(self.config.created, MAX_WAIT)
     }
 
     /// The wait can begin only before the first status is written, and any other status ends it for

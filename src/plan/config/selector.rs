@@ -1,5 +1,6 @@
-//! The selector of a config whose user has given none.
+//! A config's selector: its default, and the form of it that autoscalers are given.
 
+use super::History;
 use crate::api::{Labels, Spec, keys};
 use crate::plan::Config;
 
@@ -17,6 +18,25 @@ pub fn selector(name: &str, spec: &Spec) -> Labels {
         selector.insert(keys::CONFIG_LABEL.to_owned(), name.to_owned());
     }
     selector
+}
+
+/// The selector for the status, which selects the serving pods whatever the spec asks for.
+///
+/// A release may change a label of the selector, and then be cancelled. So a label is left out
+/// unless every revision that runs has it. The config's own label, which all its pods have, then
+/// keeps the pods of other configs out.
+pub fn of_running_pods(name: &str, spec: &Spec, history: &History) -> Labels {
+    let running = history.iter().filter(|revision| revision.size() > 0);
+    let running: Vec<_> = running.chain(history.serving()).collect();
+    let mut labels = selector(name, spec);
+    let count = labels.len();
+    labels.retain(|key, value| {
+        key == keys::CONFIG_LABEL || running.iter().all(|it| it.selector.get(key) == Some(value))
+    });
+    if labels.len() < count {
+        labels.insert(keys::CONFIG_LABEL.to_owned(), name.to_owned());
+    }
+    labels
 }
 
 /// The selector that the daemon has to write into the spec, if it has to write one.

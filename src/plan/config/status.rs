@@ -15,8 +15,7 @@ use crate::plan::{
 impl Reconcile<'_> {
     pub(super) fn update_status(&self, next_revision: Option<&NextRevision>) -> Plan {
         let mut status = self.status_without_new_conditions();
-        let available = self.availability(status.available_replicas);
-        conditions::set(&mut status, Available, available, self.now);
+        conditions::set(&mut status, Available, self.availability(), self.now);
         conditions::set(
             &mut status,
             Progressing,
@@ -34,7 +33,12 @@ impl Reconcile<'_> {
         if !of_policy.only_waits() {
             return of_policy;
         }
-        let verdict = self.verdict(next_revision, &status);
+        let mut verdict = self.with_outage(self.verdict(next_revision, &status), &status);
+        if let Some(refusal) = self.refused_housekeeping()
+            && !verdict.message.contains(&refusal)
+        {
+            verdict.note += &format!("; {refusal}");
+        }
         verdict.record(&mut status, self.spec.paused, self.now);
         let generation = self.config.generation;
         let is_new_edit = generation > 1 && self.config.status.observed_generation != generation;
@@ -53,7 +57,7 @@ impl Reconcile<'_> {
         let current = latest.filter(|_| requested(config, latest).is_none());
         let sum = |count: fn(&Revision) -> u32| total(self.history.iter().map(count));
         let available = sum(|revision| revision.counts.available);
-        let mut selector = selector(&config.id.name, self.spec);
+        let mut selector = selector::of_running_pods(&config.id.name, self.spec, &self.history);
         if let Some(number) = self.revision_for_autoscalers() {
             // The config's selector may have changed since that revision was made.
             let revision = names::revision(&config.id.name, number);
@@ -81,6 +85,7 @@ impl Reconcile<'_> {
             warnings: self.warnings(current),
             skip_hooks_of: config.status.skip_hooks_of.filter(|_| current.is_none()),
             streak: self.streak(),
+            refused_template: self.refused_template().map(Box::new),
             // A state that came back from a backup has not lasted since the time that it gives.
             state: config.status.state.filter(|_| self.has_own_status()),
             ..config.status.clone()
@@ -105,9 +110,8 @@ impl Reconcile<'_> {
         vec![]
     }
 
-    fn availability(&self, available: u32) -> ConditionUpdate {
-        let floor = self.spec.strategy.bounds(self.spec.replicas).floor;
-        if available > 0 && available >= floor {
+    fn availability(&self) -> ConditionUpdate {
+        if self.is_available() {
             ConditionUpdate::new(True, "Deployment config has minimum availability.")
         } else {
             ConditionUpdate::new(
@@ -127,6 +131,11 @@ impl Reconcile<'_> {
         let Some(latest) = self.history.latest() else {
             let message = "the config has no automatic trigger, so only a manual rollout starts it";
             return ConditionUpdate::held(Reason::AwaitingManualRollout, message);
+        };
+        let latest = match self.refusal_behind(latest) {
+            Some(refused) if refused.is_undone => return refused.progressing_after_undo(),
+            Some(refused) => refused.revision(),
+            None => latest,
         };
         let subject = format!("replication controller {:?}", latest.id.name);
         match latest.state() {
@@ -235,6 +244,7 @@ pub fn requesting(config: &Config, number: u64, hooks: Hooks, now: Time) -> Stat
         skip_hooks_of: (hooks == Hooks::Skip).then_some(number),
         warnings: vec![],
         phase: None,
+        refused_template: None,
         details: Some(Cause::Manual.into()),
         ..config.status.clone()
     };

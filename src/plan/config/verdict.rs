@@ -116,7 +116,7 @@ impl Reconcile<'_> {
                 note: self.note_on(latest),
                 ..Verdict::new(ConfigState::Progressing, format!("{name} is rolling out"))
             },
-            _ if latest.template != self.images.wanted().template => {
+            _ if latest.template != self.images.wanted().template && self.refused().is_none() => {
                 let message = "the template has changed, and no ConfigChange trigger rolls it out";
                 Verdict::new(ConfigState::Paused, message)
             }
@@ -157,6 +157,12 @@ impl Reconcile<'_> {
 
     fn of_complete(&self, latest: &Revision, status: &Status) -> Verdict {
         let health = self.health(latest, status);
+        if let Some(refused) = self
+            .refused()
+            .filter(|_| health.state != ConfigState::Degraded)
+        {
+            return refused.verdict(latest);
+        }
         match self
             .images
             .moved_since_undo()
@@ -211,7 +217,7 @@ impl Reconcile<'_> {
             .tried
             .as_ref()
             .and_then(|tried| tried.result.as_ref().err());
-        refusal.is_some_and(|refusal| !refusal.invalid)
+        refusal.is_some_and(|refusal| !refusal.invalid) || !self.seen.refused_writes.is_empty()
     }
 
     fn what_serves(&self) -> String {

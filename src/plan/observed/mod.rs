@@ -32,7 +32,7 @@ pub use tracked::*;
 pub use traffic::*;
 
 use super::{Action, Creation, Plan, Read};
-use crate::api::{ContentKind, Executor, StreamName, Time};
+use crate::api::{ContentKind, Executor, Spec, StreamName, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
@@ -73,6 +73,11 @@ pub struct Observed {
     /// What has just been read from the API server, in order. Any other object may be stale, and
     /// may exist although it is absent here.
     pub confirmed: Vec<Read>,
+    /// The revision that [`Read::FrozenSpec`] has just named, and its spec or why it has none.
+    pub frozen: Option<(String, Result<Arc<Spec>, String>)>,
+    /// The adoptions and the edits of the config that have failed in this pass, each with the API
+    /// server's words.
+    pub refused_writes: Vec<(Uid, String)>,
     /// A name that is unique to the driver that is deciding. A restart gives a new one.
     pub actor: String,
     /// That driver's latest try at creating something.
@@ -102,6 +107,27 @@ impl Observed {
         self.revisions
             .iter()
             .find(|revision| revision.id.name == name)
+    }
+
+    /// The spec that a revision was made from. It is `None` until that has been read.
+    pub fn frozen_spec(&self, of: &Revision) -> Option<Result<&Spec, String>> {
+        let (name, spec) = self
+            .frozen
+            .as_ref()
+            .filter(|(name, _)| *name == of.id.name)?;
+        Some(match spec {
+            Ok(spec) if spec.template.fingerprint == of.template => Ok(spec),
+            Ok(_) => Err(format!("the template of {name} has just been changed")),
+            Err(why) => Err(format!("the template of {name} is not known: {why}")),
+        })
+    }
+
+    pub fn refusal_to_write(&self, object: &Identity) -> Option<&str> {
+        let found = self
+            .refused_writes
+            .iter()
+            .find(|(uid, _)| *uid == object.uid);
+        found.map(|(_, why)| why.as_str())
     }
 
     pub fn pod(&self, name: &str) -> Option<&Pod> {

@@ -7,10 +7,10 @@ pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::{Identity, Pod, Uid};
 use crate::api::{
-    Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, Hook, HookStage, Passes, Phase,
-    Progress, Promotion, Router, Spec, StepsRun, Time, Tracked,
+    Attempt, Details, Diagnosis, Executor, Fence, Fingerprint, HeldBack, Hook, HookStage,
+    PackedLabels, Passes, Phase, Progress, Promotion, Router, Spec, StepsRun, Time, Tracked,
 };
-use crate::plan::{Action, Change, Plan};
+use crate::plan::{Action, Change, Plan, Read};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Revision {
@@ -42,6 +42,8 @@ pub struct Revision {
     /// A user has asked for this attempt to run no hooks. [`Revision::spec`] then has none.
     pub skips_hooks: bool,
     pub is_undo: bool,
+    /// Absent unless it runs in place of a refused release.
+    pub held_back: Option<Box<HeldBack>>,
     /// The name of the policy that its config had when it was made, if the daemon runs it by that.
     pub policy: Option<Box<str>>,
     pub promotion: Option<Promotion>,
@@ -53,6 +55,8 @@ pub struct Revision {
 
     pub frozen: Frozen,
     pub template: Fingerprint,
+    /// The config's selector when it was made, so labels that all of its pods have.
+    pub selector: PackedLabels,
     /// Absent if it tracks nothing.
     pub tracked: Option<Arc<Tracked>>,
     /// The frozen strategy, which a retry would run again. Present only in the phase Failed.
@@ -164,6 +168,25 @@ impl Revision {
     /// Whether it was stopped, or is being stopped, to make way for a newer revision.
     pub fn is_superseded(&self) -> bool {
         self.cancellation == Some(Cancellation::Superseded) && self.phase != Phase::Complete
+    }
+
+    /// Whether it failed, or a user cancelled it. Being replaced by a newer one is no judgement.
+    pub fn is_refused(&self) -> bool {
+        match self.state() {
+            RolloutState::InProgress | RolloutState::Complete => false,
+            RolloutState::Failed => true,
+            RolloutState::Cancelling | RolloutState::Cancelled => !self.is_superseded(),
+        }
+    }
+
+    pub fn holds_back(&self, other: &Revision) -> bool {
+        let record = self.held_back.as_ref();
+        record.is_some_and(|it| it.revisions.contains(&other.number))
+    }
+
+    /// After this, [`super::Observed::frozen_spec`] has the answer.
+    pub fn read_frozen_spec(&self) -> Plan {
+        Plan::act(Action::Read(Read::FrozenSpec(self.id.name.clone())))
     }
 
     /// Whether it failed by itself, as opposed to being cancelled.

@@ -1,6 +1,7 @@
 //! Says where a config's rollout stands, for someone who is waiting on it.
 
 mod advice;
+mod content;
 mod gates;
 mod rollout;
 mod steps;
@@ -146,9 +147,13 @@ impl Reporter<'_> {
         let Some(latest) = history.latest().filter(|_| !self.request.is_revision_due()) else {
             return self.awaiting_daemon("waiting for the next revision");
         };
-        if latest.template != self.request.wanted().template {
+        let wanted = self.request.wanted();
+        if latest.template != wanted.template && !wanted.is_refused {
             let message = "the template has changed, and no ConfigChange trigger rolls it out";
             return self.held_back(message, Some(Advice::Latest));
+        }
+        if let Some(report) = self.on_held_back(latest) {
+            return report;
         }
         // With no revision due, the reasons for Blocked are a tag that has moved since an undo, and
         // a policy that can no longer track.
@@ -217,15 +222,6 @@ impl Reporter<'_> {
             .filter(|_| status.latest_version == revision.number);
         let blind_gates = revision.steps().into_iter().flat_map(StepsRun::blind_gates);
         let of_gates = blind_gates.map(|name| format!("the gate {name} never measured anything"));
-        let undone = revision
-            .tracked()
-            .config_maps
-            .iter()
-            .filter(|(_, it)| it.content != it.source);
-        let of_content = undone.map(|(name, _)| {
-            let name = text::quote(name);
-            format!("its pods have older content than the ConfigMap {name}, since an undo; any edit of it rolls all of it out")
-        });
         let delay = Check::of(self.seen, revision).and_then(|check| check.delay(self.now));
         Report {
             warnings: warnings
@@ -236,7 +232,7 @@ impl Reporter<'_> {
                 .chain(status.lost_copy())
                 .map(|warning| text::line(warning, text::MESSAGE))
                 .chain(of_gates)
-                .chain(of_content)
+                .chain(self.warnings_of_content(revision))
                 .collect(),
             rollout: Some(Rollout::of(self.request, revision, self.now)),
             awaits_daemon: report.awaits_daemon || self.is_daemon_behind(revision),

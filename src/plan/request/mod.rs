@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 pub use promote::Approval;
 
-use super::config::{self, History, Wanted};
-use super::{Action, Amendment, Cancellation, Change, Config, Observed, RolloutState};
+use super::config::{self, History, Refused, Wanted};
+use super::{Action, Amendment, Cancellation, Change, Config, Observed, Revision, RolloutState};
 use crate::api::{Attempt, Phase, Spec, Time, names};
 
 /// Whether the rollout that a request starts runs its hooks.
@@ -50,6 +50,8 @@ pub enum Rejected {
     UnderWay(u64),
     #[error("only a failed rollout can be retried, and revision {0} is {1}")]
     NotFailed(u64, Phase),
+    #[error("revision {0} cannot be retried, as a later one has restarted the pods in its place")]
+    HeldBack(u64),
     #[error("the config has no revision yet")]
     NoRevision,
     #[error("there is no revision {0}")]
@@ -86,7 +88,21 @@ impl<'a> Request<'a> {
     }
 
     pub fn wanted(&self) -> Wanted {
-        Wanted::from_status(self.config, self.spec, self.history.latest())
+        let wanted = Wanted::from_status(self.config, self.spec, self.history.latest());
+        Wanted {
+            is_refused: Refused::of(self.config, &self.history, wanted.template).is_some(),
+            ..wanted
+        }
+    }
+
+    /// The failed or cancelled revision that the spec still asks for, if a later one has rolled out
+    /// in its place.
+    pub fn held_back(&self) -> Option<&'a Revision> {
+        self.history
+            .latest()
+            .filter(|it| it.phase == Phase::Complete)?;
+        let refused = Refused::of(self.config, &self.history, self.wanted().template)?;
+        (!refused.is_undone).then(|| refused.revision())
     }
 
     /// Whether the config should have a newer revision than it has.
@@ -192,12 +208,14 @@ impl<'a> Request<'a> {
         else {
             return Ok(unchanged("No rollout is running"));
         };
-        // An existing cancellation is left as it is. If it says that a newer revision replaces
-        // this one, overwriting it could keep that revision from being made.
-        let action = match running.cancellation {
-            None => Some(running.edit(vec![Change::Cancel(Cancellation::ByUser)])),
-            Some(_) => None,
-        };
+        // A cancellation that makes way for another template is left as it is, since overwriting it
+        // could keep that revision from being made. One that makes way for the same template, as
+        // after the rotation of a Secret, would bring back what the user wants to stop.
+        let would_return = running.is_superseded()
+            && running.template == self.wanted().template
+            && !self.config.has_undone(running);
+        let action = (running.cancellation.is_none() || would_return)
+            .then(|| running.edit(vec![Change::Cancel(Cancellation::ByUser)]));
         Ok(Accepted {
             action,
             revision: Some(running.number),
@@ -210,6 +228,9 @@ impl<'a> Request<'a> {
     pub fn retry(&self, hooks: Hooks) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
+        if let Some(refused) = self.held_back() {
+            return Err(Rejected::HeldBack(refused.number));
+        }
         if latest.phase != Phase::Failed {
             return Err(Rejected::NotFailed(latest.number, latest.phase));
         }

@@ -13,11 +13,12 @@ impl<'a> Request<'a> {
                 .numbered(number)
                 .ok_or(Rejected::NoSuchRevision(number));
         }
-        let latest = self.history.latest_number();
-        let earlier = self
-            .history
-            .iter()
-            .filter(|revision| revision.number < latest);
+        let latest = self.history.latest().ok_or(Rejected::NothingToUndo)?;
+        // While the spec asks for an undone template, an undo must not be what releases it.
+        let is_refused = self.wanted().is_refused;
+        let earlier = self.history.iter().filter(|revision| {
+            revision.number < latest.number && !(is_refused && latest.holds_back(revision))
+        });
         last_good(earlier).ok_or(Rejected::NothingToUndo)
     }
 

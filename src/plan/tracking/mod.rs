@@ -4,6 +4,7 @@
 //! with the objects as they are now, so a restart or a restore finds no change.
 
 mod copies;
+mod refused;
 mod settling;
 #[cfg(test)]
 mod tests;
@@ -15,11 +16,12 @@ pub use copies::Copies;
 
 use super::{
     Change, Config, Content, Observed, Origin, Plan, Read, Revision, TrackedObject, after,
-    config::History, policy,
+    config::{History, Refused},
+    policy,
 };
 use crate::api::{
-    ContentKind, ContentReference, Fingerprint, MAX_TRACKED, SecretHash, Spec, Time, Track,
-    Tracked, TrackedConfigMap, names,
+    ContentKind, ContentReference, Fingerprint, HeldBack, MAX_TRACKED, SecretHash, Spec, Time,
+    Track, Tracked, TrackedConfigMap, names,
 };
 
 const READ_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(15);
@@ -36,16 +38,23 @@ pub struct NextContent {
     pub tried_again: Vec<String>,
     /// The policy does nothing but track, so the strategy runs as it would without one.
     pub has_no_steps: bool,
+    pub held_back: HeldBack,
 }
 
 impl NextContent {
     /// Such as `config change: ConfigMap settings`.
     pub fn describe(&self, origin: Origin) -> String {
         let objects = [&self.changed[..], &self.tried_again].concat();
-        if objects.is_empty() {
-            return origin.to_string();
+        let mut cause = origin.to_string();
+        if !objects.is_empty() {
+            cause = crate::text::quote(&format!("{cause}: {}", objects.join(", ")));
         }
-        crate::text::quote(&format!("{origin}: {}", objects.join(", ")))
+        match self.held_back.revisions.first() {
+            Some(number) if self.held_back.applied && origin.undo_to.is_none() => {
+                format!("{cause}, with revision {number} held back")
+            }
+            _ => cause,
+        }
     }
 }
 
@@ -56,6 +65,17 @@ pub fn references(seen: &Observed) -> Vec<ContentReference> {
     let (Some(track), Some(spec)) = (track_of(seen), spec) else {
         return vec![];
     };
+    let mut references = references_in(track, spec);
+    for other in refused::recorded_references(seen, track) {
+        let is_same = |it: &ContentReference| (it.kind, &it.name) == (other.kind, &other.name);
+        if !references.iter().any(is_same) {
+            references.push(other);
+        }
+    }
+    references
+}
+
+fn references_in(track: &Track, spec: &Spec) -> Vec<ContentReference> {
     let mut references = track.references_in(&spec.template);
     // One more than the limit shows that it has been passed.
     references.truncate(MAX_TRACKED + 1);
@@ -89,11 +109,13 @@ pub struct Tracking<'a> {
     latest: Option<&'a Revision>,
     /// Each has its object, once that has been read.
     references: Vec<(ContentReference, Option<&'a TrackedObject>)>,
+    /// Present while the spec asks for a release that has been refused.
+    pub refused: Option<Refused<'a>>,
     pub next: NextContent,
 }
 
 impl<'a> Tracking<'a> {
-    /// `template` gives the one that the next revision would have.
+    /// `template` gives the one that the spec asks for.
     pub fn of(
         seen: &'a Observed,
         config: &'a Arc<Config>,
@@ -107,8 +129,17 @@ impl<'a> Tracking<'a> {
             config,
             latest,
             references: vec![],
+            refused: None,
             next: NextContent::default(),
         };
+        let may_be_refused =
+            |it: &Revision| it.is_refused() || it.held_back.is_some() || config.has_undone(it);
+        if !tracking.is_involved() && !latest.is_some_and(may_be_refused) {
+            return tracking;
+        }
+        let template = template();
+        tracking.refused =
+            Refused::of(config, history, template).and_then(|it| tracking.still_refused(it));
         if !tracking.is_involved() {
             return tracking;
         }
@@ -116,24 +147,67 @@ impl<'a> Tracking<'a> {
         let Ok(policy) = policy::of(seen, config, spec) else {
             return tracking;
         };
+        let (spec, template) = match tracking.other_template() {
+            Some(stand_in) => match seen.frozen_spec(stand_in) {
+                Some(Ok(frozen)) => (frozen, stand_in.template),
+                _ => return tracking,
+            },
+            None => (spec, template),
+        };
         let with_object = |it: ContentReference| {
             let object = seen.tracked_object(it.kind, &it.name);
             (it, object)
         };
-        tracking.references = references(seen).into_iter().map(with_object).collect();
+        let references = track_of(seen).map_or(vec![], |track| references_in(track, spec));
+        tracking.references = references.into_iter().map(with_object).collect();
         if tracking.reads().only_waits() {
-            let template = template();
-            let undo = latest.and_then(|latest| config.undo_of(latest));
-            let target = undo.and_then(|undo| history.numbered(undo.to));
-            let tracked = tracking.wanted(target.filter(|target| target.template == template));
+            let (mut tracked, changed) = tracking.record_and_changes(history, template);
+            tracked.rotated = refused::rotated(&tracked, template, history);
             tracking.next = NextContent {
-                changed: tracking.changes(&tracked, template),
+                changed,
                 tried_again: tried_again(&tracked, history),
                 has_no_steps: policy.is_some_and(|policy| policy.only_tracks()),
                 tracked,
+                held_back: HeldBack::default(),
             };
         }
         tracking
+    }
+
+    /// The record for a next revision with this template, and the objects that have changed.
+    fn record_and_changes(
+        &self,
+        history: &History,
+        template: Fingerprint,
+    ) -> (Tracked, Vec<String>) {
+        let Some(latest) = self.latest else {
+            return (self.wanted(Tracked::none(), None, None), vec![]);
+        };
+        let before = latest.tracked();
+        match &self.refused {
+            Some(refused) if !self.config.has_undone(latest) => match refused.stand_in {
+                Some(stand_in) => self.in_place_of(refused, stand_in, latest),
+                // No pod runs, so none has to restart.
+                None => (before.clone(), vec![]),
+            },
+            _ => {
+                let target = history.undo_target(self.config);
+                let target = target.filter(|target| target.template == template);
+                let wanted = self.wanted(before, target, target);
+                let changes = changes(before, &wanted, latest.template == template);
+                (wanted, changes)
+            }
+        }
+    }
+
+    /// The revision whose template counts in place of the spec's, if that is refused.
+    fn other_template(&self) -> Option<&'a Revision> {
+        self.refused.as_ref()?.other_template()
+    }
+
+    fn is_missing(&self, kind: ContentKind, name: &str) -> bool {
+        let object = self.seen.tracked_object(kind, name);
+        object.is_some_and(|it| it.content == Content::Missing)
     }
 
     /// Whether the policy tracks something, or the latest revision was made while it did.
@@ -143,6 +217,11 @@ impl<'a> Tracking<'a> {
 
     /// Reads the objects that are not known. Until they are, nothing can be said of a change.
     pub fn reads(&self) -> Plan {
+        if let Some(stand_in) = self.other_template().filter(|_| self.is_involved())
+            && self.seen.frozen_spec(stand_in).is_none()
+        {
+            return stand_in.read_frozen_spec();
+        }
         let unknown = self
             .references
             .iter()
@@ -178,10 +257,19 @@ impl<'a> Tracking<'a> {
             let why = format!("the policy tracks more than {MAX_TRACKED} objects of the template");
             return Some((why, false));
         }
+        let frozen = self
+            .other_template()
+            .and_then(|it| self.seen.frozen_spec(it));
+        if let Some(Err(why)) = frozen {
+            return Some((why, false));
+        }
         self.references.iter().find_map(|(reference, object)| {
             let ContentReference { kind, name, .. } = reference;
+            let entry = self.next.tracked.config_maps.get(name);
+            let runs_from_copy = *kind == ContentKind::ConfigMap
+                && entry.is_some_and(TrackedConfigMap::has_outlived_source);
             match &object.as_ref()?.content {
-                Content::Missing if !reference.is_optional => {
+                Content::Missing if !reference.is_optional && !runs_from_copy => {
                     Some((format!("the tracked {kind} {name:?} does not exist"), true))
                 }
                 Content::Refused(why) => Some((
@@ -201,11 +289,16 @@ impl<'a> Tracking<'a> {
     }
 
     /// The record for the next revision. An object that is in the way counts as unchanged.
-    fn wanted(&self, undo_target: Option<&Revision>) -> Tracked {
-        let before = self
-            .latest
-            .map(Revision::tracked)
-            .unwrap_or(Tracked::none());
+    ///
+    /// `takes_template_of` is an earlier revision whose template returns. The ConfigMaps that only
+    /// it uses may have been pruned since, as those with a hash in their names are, so its copies
+    /// are enough.
+    fn wanted(
+        &self,
+        before: &Tracked,
+        undo_target: Option<&Revision>,
+        takes_template_of: Option<&Revision>,
+    ) -> Tracked {
         let mut wanted = Tracked::default();
         for (reference, object) in &self.references {
             let name = &reference.name;
@@ -220,9 +313,16 @@ impl<'a> Tracking<'a> {
                 wanted.secrets.extend(hash.map(|hash| (name.clone(), hash)));
                 continue;
             }
-            let entry = match content {
-                Some(Content::Digest(digest)) => Some(self.config_map(name, digest, undo_target)),
-                _ if is_absent => Some(self.config_map(name, "", undo_target)),
+            let returning = takes_template_of.and_then(|it| it.tracked().config_maps.get(name));
+            let entry = match (content, returning) {
+                (Some(Content::Digest(digest)), _) => {
+                    Some(self.config_map(name, digest, before, undo_target))
+                }
+                _ if is_absent => Some(self.config_map(name, "", before, undo_target)),
+                (Some(Content::Missing), Some(returning)) => Some(TrackedConfigMap {
+                    source: String::new(),
+                    ..returning.clone()
+                }),
                 _ => before.config_maps.get(name).cloned(),
             };
             wanted
@@ -243,16 +343,21 @@ impl<'a> Tracking<'a> {
         &self,
         name: &str,
         digest: &str,
+        before: &Tracked,
         undo_target: Option<&Revision>,
     ) -> TrackedConfigMap {
         let entry_of = |revision: &Revision| revision.tracked().config_maps.get(name).cloned();
-        let of_latest = self
-            .latest
-            .and_then(entry_of)
+        let of_latest = before
+            .config_maps
+            .get(name)
             .filter(|it| it.source == digest);
+        let is_manual = super::config::requested(self.config, self.latest).is_some();
+        // Whoever asks for the undone template after all needs the content that came with it.
+        let record = self.latest.and_then(|latest| latest.held_back.as_ref());
+        let ends_undo = is_manual && record.is_some_and(|it| it.undone && it.applied);
+        let of_latest = of_latest.filter(|_| !ends_undo).cloned();
         let kept = undo_target.and_then(entry_of).or(of_latest);
         // A manual rollout is the way out if the copy of that content has been deleted.
-        let is_manual = super::config::requested(self.config, self.latest).is_some();
         let is_lost = |it: &TrackedConfigMap| {
             !it.content.is_empty()
                 && self.seen.confirmed.contains(&Read::Copies)
@@ -268,56 +373,6 @@ impl<'a> Tracking<'a> {
             content,
             source: digest.to_owned(),
         }
-    }
-
-    fn changes(&self, wanted: &Tracked, template: Fingerprint) -> Vec<String> {
-        let Some(latest) = self.latest else {
-            return vec![];
-        };
-        let before = latest.tracked();
-        // With another template, an object that comes or goes is part of that change.
-        let is_same_template = latest.template == template;
-        let mut changes = vec![];
-        let mut note = |kind, name: &String, differs: Option<bool>, is_tracked_now| {
-            let ending = match (differs, is_tracked_now) {
-                (Some(true), _) => "",
-                (None, true) if is_same_template => " (now tracked)",
-                (None, false) if is_same_template => " (no longer tracked)",
-                _ => return,
-            };
-            changes.push(format!("{kind} {name}{ending}"));
-        };
-        for (name, now) in &wanted.config_maps {
-            let differs = before
-                .config_maps
-                .get(name)
-                .map(|it| it.content != now.content);
-            note(ContentKind::ConfigMap, name, differs, true);
-        }
-        for (name, now) in &wanted.secrets {
-            let differs = |it: &SecretHash| it.hash != now.hash && !it.has_other_key_than(now);
-            note(
-                ContentKind::Secret,
-                name,
-                before.secrets.get(name).map(differs),
-                true,
-            );
-        }
-        for name in before
-            .config_maps
-            .keys()
-            .filter(|it| !wanted.config_maps.contains_key(*it))
-        {
-            note(ContentKind::ConfigMap, name, None, false);
-        }
-        for name in before
-            .secrets
-            .keys()
-            .filter(|it| !wanted.secrets.contains_key(*it))
-        {
-            note(ContentKind::Secret, name, None, false);
-        }
-        changes
     }
 
     /// Mends the latest revision's record where it is outdated although nothing has to roll out: a
@@ -340,6 +395,51 @@ impl<'a> Tracking<'a> {
         }
         (record != *latest.tracked()).then(|| self.confirm(latest.change(Change::Tracked(record))))
     }
+}
+
+/// The objects that differ. With another template, one that comes or goes is part of that change.
+fn changes(before: &Tracked, wanted: &Tracked, is_same_template: bool) -> Vec<String> {
+    let mut changes = vec![];
+    let mut note = |kind, name: &String, differs: Option<bool>, is_tracked_now| {
+        let ending = match (differs, is_tracked_now) {
+            (Some(true), _) => "",
+            (None, true) if is_same_template => " (now tracked)",
+            (None, false) if is_same_template => " (no longer tracked)",
+            _ => return,
+        };
+        changes.push(format!("{kind} {name}{ending}"));
+    };
+    for (name, now) in &wanted.config_maps {
+        let differs = before
+            .config_maps
+            .get(name)
+            .map(|it| it.content != now.content);
+        note(ContentKind::ConfigMap, name, differs, true);
+    }
+    for (name, now) in &wanted.secrets {
+        let differs = |it: &SecretHash| it.hash != now.hash && !it.has_other_key_than(now);
+        note(
+            ContentKind::Secret,
+            name,
+            before.secrets.get(name).map(differs),
+            true,
+        );
+    }
+    for name in before
+        .config_maps
+        .keys()
+        .filter(|it| !wanted.config_maps.contains_key(*it))
+    {
+        note(ContentKind::ConfigMap, name, None, false);
+    }
+    for name in before
+        .secrets
+        .keys()
+        .filter(|it| !wanted.secrets.contains_key(*it))
+    {
+        note(ContentKind::Secret, name, None, false);
+    }
+    changes
 }
 
 /// The ConfigMaps that are as in the latest revision, and not as in the one that serves. Whoever

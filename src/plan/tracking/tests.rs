@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::{ConditionKind, ConfigState, HookStage, Phase, Track, keys};
-use crate::plan::request::{Hooks, Request};
-use crate::plan::{Effect, EventReason, Kind};
+use crate::plan::{EventReason, Kind};
 use crate::testing::fixtures::{DATABASE, QUOTA, SETTINGS, World, assert_says, hook};
 use crate::wire::render;
 
@@ -16,43 +15,16 @@ fn latest(world: &World) -> u64 {
     world.revisions().last().unwrap().number
 }
 
-fn set_image(world: &mut World, image: &str) {
-    let mut containers = world.json("web")["spec"]["template"]["spec"]["containers"].clone();
-    containers[0]["image"] = json!(image);
-    world.edit_spec(json!({"template": {"spec": {"containers": containers}}}));
-}
-
 /// Gives `settings` content with which no pod turns ready, and waits for the rollback.
 fn fail_with(world: &mut World, content: &str) {
-    let serving = format!("web-{}", latest(world));
-    world.set_content(SETTINGS, content).wait_with(40, |world| {
-        world.make_ready(&serving);
-    });
+    world.set_content(SETTINGS, content).let_fail();
     assert_eq!(world.status().state, Some(ConfigState::Failed));
 }
 
-fn ask(world: &mut World, decide: impl Fn(&Request) -> crate::plan::request::Accepted) -> String {
-    let (seen, config) = (world.seen(), world.config());
-    let accepted = decide(&Request::of(&seen, &config).unwrap());
-    if let Some(action) = accepted.action {
-        world.apply(&Effect {
-            action,
-            notices: vec![],
-        });
-    }
-    world.wait(1);
-    accepted.message
-}
-
 fn undo(world: &mut World, to: u64) -> String {
-    let frozen = world
-        .annotation(&format!("web-{to}"), keys::FROZEN_CONFIG)
-        .unwrap();
-    let frozen: crate::api::FrozenConfig = crate::api::parse(frozen).unwrap();
-    ask(world, |request| {
-        let target = request.undo_target(Some(to)).unwrap();
-        request.undo(target, &frozen.spec, Hooks::Run).unwrap()
-    })
+    let message = world.undo(Some(to));
+    world.wait(1);
+    message
 }
 
 fn owners(world: &World, copy: &str) -> Vec<String> {
@@ -124,7 +96,7 @@ fn an_edit_is_reconciling_at_once_and_rolls_out_once_with_a_copy() {
 fn changes_close_together_are_one_revision_in_either_order_and_across_a_restart() {
     let mut world = world();
     world.set_content(SETTINGS, "b").wait(2).restart();
-    set_image(&mut world, "shop:2");
+    world.change_image("shop:2");
     world
         .wait(2)
         .set_content(DATABASE, "Yg==")
@@ -136,7 +108,7 @@ fn changes_close_together_are_one_revision_in_either_order_and_across_a_restart(
         (world.revision("web-2").cause(), world.content_of("web-2")),
         (cause, "c")
     );
-    set_image(&mut world, "shop:3");
+    world.change_image("shop:3");
     assert_eq!(latest(world.wait(2).set_content(SETTINGS, "d").wait(60)), 3);
 }
 
@@ -202,7 +174,7 @@ fn an_undo_brings_the_content_back_until_the_source_next_changes() {
         &undo(&mut world, 1),
         "already has the template and the ConfigMaps",
     );
-    set_image(world.restart().wait(600), "shop:2");
+    world.restart().wait(600).change_image("shop:2");
     assert_eq!(world.wait(10).content_of("web-4"), "good");
     assert_eq!(
         world
@@ -273,7 +245,7 @@ fn a_missing_object_holds_the_next_revision_back_and_is_no_change_itself() {
     let settings = json!({"metadata": {"name": "settings"}, "data": {"a": "good"}});
     world.remove(SETTINGS).wait(60);
     assert_eq!(world.status().state, Some(ConfigState::Healthy));
-    set_image(&mut world, "shop:2");
+    world.change_image("shop:2");
     assert_eq!(world.wait(60).status().state, Some(ConfigState::Blocked));
     assert_says(
         &world.status().message,
@@ -343,10 +315,7 @@ fn a_deleted_copy_comes_back_only_with_the_same_content() {
         &world.status().message,
         "is gone, and the ConfigMap has other content now",
     );
-    let now = world.now;
-    ask(&mut world, |request| {
-        request.latest(Hooks::Run, now).unwrap()
-    });
+    world.roll_out_latest().wait(1);
     assert_eq!(world.content_of("web-3"), "bad");
     assert_eq!(world.status().lost_copy(), None);
     assert!(!world.revision("web-3").cause().contains("undo"));
@@ -355,10 +324,7 @@ fn a_deleted_copy_comes_back_only_with_the_same_content() {
 #[test]
 fn a_manual_rollout_that_is_held_back_leaves_the_status_alone() {
     let mut world = world();
-    let now = world.remove(SETTINGS).wait(60).now;
-    ask(&mut world, |request| {
-        request.latest(Hooks::Run, now).unwrap()
-    });
+    world.remove(SETTINGS).wait(60).roll_out_latest();
     let before = world.wait(60).json("web").clone();
     world.now += chrono::TimeDelta::seconds(1);
     world.reconcile();
@@ -366,10 +332,13 @@ fn a_manual_rollout_that_is_held_back_leaves_the_status_alone() {
 }
 
 #[test]
-fn content_that_failed_is_named_when_something_else_takes_it_out_again() {
+fn content_that_failed_is_named_when_a_new_template_takes_it_out_again() {
     let mut world = world();
     fail_with(&mut world, "bad");
-    world.set_content(DATABASE, "cm90YXRlZA==").wait(10);
+    world
+        .change_image("shop:2")
+        .set_content(DATABASE, "cm90YXRlZA==")
+        .wait(10);
     assert_says(
         world.revision("web-3").cause(),
         "Secret database, ConfigMap settings (again)",
@@ -386,7 +355,7 @@ fn a_copy_that_someone_has_replaced_is_reported_and_not_used() {
     let copy = world.copy_of("web-1");
     world.set_content(&copy, "forged").settle();
     assert_says(world.status().lost_copy().unwrap(), "has been replaced");
-    set_image(&mut world, "shop:2");
+    world.change_image("shop:2");
     assert_eq!(latest(world.wait(60)), 1);
 }
 
@@ -427,7 +396,7 @@ fn copies_from_a_backup_get_their_owners_back_and_a_stray_one_is_kept_for_a_whil
 fn without_the_right_to_one_kind_only_a_policy_that_tracks_it_is_held_back() {
     let mut world = world();
     world.hide(Kind::Secret);
-    set_image(&mut world, "shop:2");
+    world.change_image("shop:2");
     assert_says(
         &world.wait(10).status().message,
         "needs the ClusterRole rolloutd-secrets",

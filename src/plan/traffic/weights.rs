@@ -80,6 +80,13 @@ impl Routing<'_> {
         self.is_steered().then(|| self.for_route().heaviest())?
     }
 
+    /// The revisions that requests go to by name. It is `None` while they go to every ready pod.
+    pub fn revisions_with_requests(&self) -> Option<Vec<&Revision>> {
+        let present = Some(self.present()).filter(|it| *it != Destination::AllPods)?;
+        let revisions = self.revisions.iter().copied();
+        Some(revisions.filter(|it| present.includes(it.number)).collect())
+    }
+
     /// After a rollout has ended, a revision that keeps its weight because the serving one has too
     /// few pods to take it back.
     pub fn stranded_on(&self) -> Option<&Revision> {

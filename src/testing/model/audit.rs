@@ -10,6 +10,7 @@ use chrono::TimeDelta;
 use super::gates::GateAudit;
 use super::objects::Objects;
 use super::process::{Controller, Worker};
+use super::refusal::RefusalAudit;
 use super::scenario::TIMEOUT;
 use super::traffic_audit::TrafficAudit;
 use super::user;
@@ -34,6 +35,7 @@ pub enum Promise {
     WeightNeedsPods,
     DrainsFirst,
     PausesHold,
+    RefusedStaysOut,
     NoDataNeverPasses,
     PausesNeedEvidence,
     PeriodsJoinUp,
@@ -92,6 +94,7 @@ pub struct Audit {
     pub replicas_lost: u32,
     pub traffic: TrafficAudit,
     pub gates: GateAudit,
+    pub refusal: RefusalAudit,
     /// When the latest rollout came to want its current deployer.
     wanted_at: Time,
     furthest: Furthest,
@@ -126,6 +129,7 @@ impl World {
             self.audit.furthest.available = latest.available();
         }
         self.audit_readiness();
+        self.audit_refusal();
         let objects = &self.server.objects;
         if self.server.spec().strategy.kind == StrategyKind::Recreate {
             let pods = objects.pods().filter(|pod| pod.role == Role::App);

@@ -74,6 +74,12 @@ pub enum Bug {
     ForgetsContent,
     /// A copy stays the config's.
     HandsNoCopyOver,
+    /// A failed or cancelled revision seems only to have made way for a newer one.
+    ForgetsRefusal,
+    /// A revision seems to hold nothing back.
+    ForgetsWhatIsHeldBack,
+    /// A Secret that went out with a refused template counts as rolled out.
+    ForgetsRotation,
 }
 
 impl Bug {
@@ -113,6 +119,7 @@ impl Bug {
         self.distort_policy(&mut seen);
         self.distort_gates(&mut seen);
         self.distort_content(&mut seen);
+        self.distort_refusal(&mut seen);
         let mut next = decide(&seen, now);
         if let Next::Do(plan) = &mut next {
             if self == Bug::SetsNoTimers {

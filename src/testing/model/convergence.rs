@@ -81,10 +81,12 @@ fn judge_end(world: &World) -> Result<(), Promise> {
     {
         return Err(Promise::RolloutsEnd);
     }
-    if latest.template != spec.template.fingerprint {
+    let is_held_back = world.holds_template_back();
+    if latest.template != spec.template.fingerprint && !is_held_back {
         return Err(Promise::LastTemplateIsTried);
     }
     world.judge_content()?;
+    world.judge_secret()?;
     world.judge_gates()?;
     world.judge_traffic()?;
     let serving = objects
@@ -101,7 +103,7 @@ fn judge_end(world: &World) -> Result<(), Promise> {
         return Err(Promise::StatusCatchesUp);
     }
     let is_ready = status.ready_generation() == Some(objects.config().generation);
-    if is_ready != (latest.phase == Phase::Complete) {
+    if is_ready != (latest.phase == Phase::Complete && !is_held_back) {
         return Err(Promise::StatusCatchesUp);
     }
     Ok(())

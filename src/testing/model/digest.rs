@@ -127,6 +127,9 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         has_custom_deployer,
         skips_hooks,
         is_undo,
+        held_back,
+        // No request of the user changes it.
+        selector: _,
         policy,
         promotion,
         // No story asks for one.
@@ -146,7 +149,7 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         counts,
         pod_refusal,
     } = revision;
-    tracked.hash(hasher);
+    (tracked, held_back).hash(hasher);
     hash_identity(id, hasher);
     (has_custom_deployer, skips_hooks, is_undo, policy, promotion).hash(hasher);
     (
@@ -357,6 +360,10 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         departed,
         confirmed,
         answers,
+        // It never changes, and `confirmed` says whose has been read.
+        frozen: _,
+        // No scenario has an orphan, or a config that the daemon has to edit.
+        refused_writes: _,
         // Every process has one.
         has_prometheus: _,
         // No scenario has any of these.
@@ -410,7 +417,7 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
     discriminant(request).hash(hasher);
     let is_current = |object| server.version_of(object).is_some();
     match request {
-        Request::Get(name) => name.hash(hasher),
+        Request::Get(name) | Request::GetFrozenSpec(name) => name.hash(hasher),
         Request::List(watch) => watch.hash(hasher),
         Request::Create {
             name,

@@ -15,6 +15,7 @@ mod objects;
 mod pass;
 mod policies;
 mod process;
+mod refusal;
 mod router;
 mod scenario;
 mod server;

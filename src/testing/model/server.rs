@@ -10,7 +10,7 @@ use super::stored::Stored;
 use crate::api::{Spec, Time};
 use crate::driver::{Failure, FailureKind};
 use crate::plan::{Grace, Kind, Role, Version};
-use crate::testing::api_server::{check_preconditions, endpoints, failure, key, without_copy};
+use crate::testing::api_server::{check_preconditions, endpoints, failure, key, raw, without_copy};
 use crate::testing::fixtures::at;
 use crate::wire::Watch;
 use crate::wire::request::{Reply, Request};
@@ -37,6 +37,10 @@ impl Server {
     pub fn read(&self, request: &Request) -> Option<Reply> {
         match request {
             Request::Get(name) => Some(self.reply_with(&key(name.kind, &name.name))),
+            Request::GetFrozenSpec(revision) => {
+                let stored = self.objects.get(&revision.name);
+                Some(Reply::frozen_spec(stored.map(|it| raw(&it.stored.json()))))
+            }
             Request::List(Watch::Endpoints) => {
                 Some(Reply::List(endpoints(&self.objects.observed())))
             }

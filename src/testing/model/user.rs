@@ -23,6 +23,8 @@ pub enum Request {
     RemovePolicy,
     /// Gives the tracked ConfigMap this content.
     Content(u8),
+    /// Gives the tracked Secret this value.
+    Rotate(u8),
 }
 
 impl World {
@@ -40,11 +42,15 @@ impl World {
 
     pub fn ask(&mut self, request: Request) {
         let latest = self.server.objects.latest().clone();
+        self.note_request(request);
         match request {
+            Request::Rotate(value) => self.rotate_secret(value),
             Request::Image(tag) => {
                 let image = format!("shop:{tag}");
                 let container = if self.scenario.tracks {
                     super::tracking::container(&image)
+                } else if self.has_secret() {
+                    super::refusal::container(&image)
                 } else {
                     json!({"name": "main", "image": image})
                 };

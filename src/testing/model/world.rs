@@ -93,6 +93,7 @@ impl World {
         world
             .with_policy()
             .with_tracking()
+            .with_secret()
             .after(|world| world.ask(Request::Image(2)))
     }
 

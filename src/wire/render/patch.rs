@@ -23,6 +23,7 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     patch["status"]["warnings"] = json!(Some(&status.warnings).filter(|all| !all.is_empty()));
     patch["status"]["skipHooksOf"] = json!(status.skip_hooks_of);
     patch["status"]["streak"] = json!(status.streak);
+    patch["status"]["refusedTemplate"] = json!(status.refused_template);
     patch["status"]["tracked"] = json!(status.tracked);
     if let Some(tracked) = &status.tracked {
         patch["status"]["tracked"]["settling"] = json!(tracked.settling);
@@ -109,6 +110,7 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
             Change::Attempt(attempt) => annotate(keys::ATTEMPT, record(attempt)),
             Change::Progress(progress) => annotate(keys::PROGRESS, record(progress)),
             Change::Tracked(tracked) => annotate(keys::TRACKED, record(tracked)),
+            Change::HeldBack(held_back) => annotate(keys::HELD_BACK, record(held_back)),
             Change::Fence(fence) => annotate(keys::FENCE, record(fence)),
             Change::Deployer(DeployerTimes {
                 created,

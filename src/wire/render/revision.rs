@@ -82,6 +82,10 @@ pub fn revision(
     if let Some(record) = super::patch::record(&content.tracked) {
         annotations.insert(keys::TRACKED.to_owned(), record);
     }
+    if !content.held_back.revisions.is_empty() {
+        let record = json!(content.held_back).to_string();
+        annotations.insert(keys::HELD_BACK.to_owned(), record);
+    }
     if !images.is_empty() {
         let replaced = json!(replaced_images(asked, images));
         annotations.insert(keys::REPLACED_IMAGES.to_owned(), replaced.to_string());

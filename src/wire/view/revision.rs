@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Metadata, Raw, Size, bounded, validated};
 use crate::api::{
-    self, Attempt, Executor, Fingerprint, FrozenConfig, Labels, Outline, Phase, Progress, Spec,
-    Template, Tracked, keys, names,
+    self, Attempt, Executor, Fingerprint, FrozenConfig, HeldBack, Labels, Outline, Phase, Progress,
+    Spec, Template, Tracked, keys, names,
 };
 use crate::plan::{Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid};
 use crate::text;
@@ -61,6 +61,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         has_custom_deployer: spec.is_some_and(|spec| !spec.strategy.is_built_in()),
         skips_hooks,
         is_undo: meta.annotations.contains_key(keys::UNDO_TO),
+        held_back: held_back(meta),
         policy: meta.annotation(keys::POLICY).map(Box::from),
         promotion: record(meta, keys::PROMOTE).unwrap_or_default(),
         wants_gate_trial: meta.annotations.contains_key(keys::TRY_GATES),
@@ -71,6 +72,9 @@ pub fn view(raw: &Raw) -> Option<Revision> {
             spec.strategy.executor_or(Executor::Pod)
         }),
         template: spec.map_or_else(|| own_template(raw), |spec| spec.template.fingerprint),
+        selector: spec
+            .map(|spec| crate::plan::config::selector(config, spec).into())
+            .unwrap_or_default(),
         tracked: tracked.ok().filter(|it| !it.is_empty()).map(Arc::new),
         details: frozen
             .as_ref()
@@ -123,6 +127,13 @@ fn keep_progress(phase: Phase, mut progress: Progress) -> Progress {
             .take_if(|_| phase == Phase::Complete && !has_blind_gate);
     }
     progress
+}
+
+fn held_back(meta: &Metadata) -> Option<Box<HeldBack>> {
+    let mut record: HeldBack = record(meta, keys::HELD_BACK).ok()?;
+    record.revisions.truncate(HeldBack::MAX_REVISIONS);
+    record.revisions.shrink_to_fit();
+    (!record.revisions.is_empty()).then(|| Box::new(record))
 }
 
 fn is_true(meta: &Metadata, key: &str) -> bool {

@@ -3,6 +3,7 @@
 mod commands;
 mod gates;
 mod neighbours;
+mod refused;
 mod rights;
 mod tracking;
 mod validation;

@@ -91,6 +91,31 @@ fn a_helm_upgrade_of_the_image_and_the_config_map_is_one_revision_and_helm_owns_
 }
 
 #[test]
+#[ignore = "takes ten minutes"]
+fn helm_waits_for_each_of_a_hundred_changes_of_a_config_map_alone() {
+    let project = Project::with_executor("controller");
+    let release = Release::of(&project);
+    release.add_policy(everything());
+    release.add("database", &database(PASSWORDS[0]));
+    let mut early = vec![];
+    for number in 1..=101 {
+        release.add("settings", &settings(&number.to_string()));
+        // An occasional edit ends the run of revisions with no edit, which would be taken for a loop.
+        let limit = json!({"revisionHistoryLimit": 1 + number / 15});
+        release.upgrade(&reading("web").spec(limit)).succeeds();
+        let revision = project.find(&format!("rc/web-{number}"));
+        if revision.is_none_or(|it| it.phase() != "Complete") {
+            early.push(number);
+            project.rolloutd("status web").succeeds();
+        }
+    }
+    assert_eq!(
+        early, [0; 0],
+        "Helm returned before these revisions were Complete"
+    );
+}
+
+#[test]
 fn a_rotated_secret_is_one_revision_and_its_value_is_nowhere_in_sight() {
     let project = Project::new();
     deploy(

@@ -2,7 +2,10 @@
 
 mod health;
 mod history;
+mod housekeeping;
 mod limits;
+mod outage;
+mod refused;
 mod restore;
 mod revisions;
 mod selector;

@@ -107,3 +107,67 @@ fn an_edit_after_the_restore_is_not_held_back_although_the_label_stays() {
     world.set_image("shop:3").reconcile();
     assert!(world.has("web-3"));
 }
+
+#[test]
+fn a_refused_adoption_does_not_end_the_wait_for_the_other_revisions() {
+    let (mut world, backup) = lost();
+    restore(&mut world, &backup, "web-1").refuse_patches("web-1", "denied");
+    label_as_restored(restore(&mut world, &backup, "web")).reconcile();
+    assert_eq!(message(&world), "cannot adopt web-1: denied");
+    world.stop_refusing().wait(60);
+    assert_eq!(progressing(&world).1, Some(Reason::AwaitingRestore));
+    assert_eq!(
+        restore(&mut world, &backup, "web-2").wait(10).sizes(),
+        [0, 4]
+    );
+}
+
+/// The daemon decides only when an object changes or a timer fires. So in a second in which
+/// neither happens, a pass must find nothing to write.
+#[test]
+fn in_every_order_of_a_restore_each_write_has_a_timer_or_a_change_that_leads_to_it() {
+    let policy = crate::testing::fixtures::routed(json!([{"setWeight": 50}]));
+    let mut backup = World::tracking(policy);
+    backup
+        .change_image("shop:2")
+        .set_content("configmap/settings", "b")
+        .wait(120);
+    assert_eq!(backup.sizes(), [0, 4]);
+    let groups = [
+        &[Kind::Config][..],
+        &[Kind::Revision],
+        &[Kind::Policy],
+        &[Kind::ConfigMap, Kind::Secret, Kind::Copy],
+    ];
+    let orders = (0..256).map(|n: usize| [n % 4, n / 4 % 4, n / 16 % 4, n / 64]);
+    for order in orders.filter(|order| (0..4).all(|group| order.contains(&group))) {
+        let mut world = World::new(json!({}));
+        world.remove("web").at(1000);
+        for kind in order.iter().flat_map(|group| groups[*group]) {
+            for name in backup.names(*kind) {
+                let metadata =
+                    json!({"ownerReferences": null, "labels": {keys::RESTORED_BY: "monday"}});
+                let changes = json!({"status": null, "metadata": metadata});
+                world.create(*kind, merged(backup.json(&name).clone(), changes));
+            }
+            let mut wake_at = world.settle();
+            for _ in 0..8 {
+                world.now += crate::plan::SECOND;
+                let was_due = wake_at.is_some_and(|at| at <= world.now);
+                wake_at = world.clear_record().settle();
+                let mut writes = world.requests();
+                writes.retain(|request| !request.starts_with("read "));
+                assert!(
+                    was_due || writes.is_empty(),
+                    "{order:?}, {kind:?}: {writes:?}"
+                );
+            }
+        }
+        let sizes = world.wait(60).sizes();
+        assert_eq!(
+            (sizes, state(&world)),
+            (vec![0, 4], ConfigState::Healthy),
+            "{order:?}"
+        );
+    }
+}

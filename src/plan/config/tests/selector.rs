@@ -40,3 +40,34 @@ fn a_selector_that_a_user_has_had_any_part_in_is_left_alone() {
         assert_eq!(world.json("web")["spec"]["selector"]["chart"], "0.5.0");
     }
 }
+
+#[test]
+fn autoscalers_see_the_serving_pods_whatever_a_release_does_to_the_selector() {
+    let mut world = with_selector_from(&["helm"]);
+    let labels = json!({"chart": "0.6.0", "tier": "front"});
+    world.edit_spec(json!({"selector": labels, "template": {"metadata": {"labels": labels}}}));
+    world.reconcile();
+    assert_eq!(world.status().selector, "app=web,deploymentconfig=web");
+    world.cancel("web-2").wait(60);
+    assert_eq!(
+        (world.sizes(), state(&world)),
+        (vec![4, 0], ConfigState::Cancelled)
+    );
+    assert_eq!(world.status().selector, "app=web,deploymentconfig=web");
+
+    world.set_phase("web-2", Complete).wait(60);
+    assert_eq!(world.sizes(), [0, 4]);
+    assert_eq!(world.status().selector, "app=web,chart=0.6.0,tier=front");
+}
+
+#[test]
+fn a_refusal_of_the_daemons_new_selector_is_given_as_the_reason_for_the_hold() {
+    let mut world = with_selector_from(&["rolloutd"]);
+    bump(world.refuse_patches("web", "denied"), "0.5.1");
+    assert_says(
+        &message(&world),
+        "cannot write the default of spec.selector: denied",
+    );
+    world.stop_refusing().reconcile();
+    assert!(world.has("web-2"));
+}
