@@ -42,7 +42,7 @@ capture-format:
 
 # Only the model's search is worth the time that optimising takes.
 soak:
-	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak --ignored --nocapture
+	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak --ignored --nocapture
 	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 

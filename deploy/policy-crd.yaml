@@ -62,12 +62,12 @@ spec:
                           minLength: 1
                           type: string
                         good:
-                          description: "In place of bad: a counter of the good requests, such as a histogram's bucket."
+                          description: "In place of bad: a counter of the good requests, such as a histogram's bucket, or histogram_fraction(0, 0.5, NAME) for a native histogram."
                           maxLength: 1000
                           minLength: 1
                           type: string
                         margin:
-                          default: 1.0
+                          default: 1
                           description: >-
                             An analysis passes once the new revision is shown to be worse by less than this
                             many percentage points. A wider margin needs fewer requests. Defaults to 1.
@@ -81,7 +81,7 @@ spec:
                         total:
                           description: >-
                             A counter of all the requests. rolloutd adds the matchers for the namespace and
-                            the pods.
+                            the pods. For a native histogram, write histogram_count(NAME).
                           maxLength: 1000
                           minLength: 1
                           type: string
@@ -145,7 +145,9 @@ spec:
                 - message: each gate needs a name of its own
                   rule: self.all(g, self.exists_one(h, h.name == g.name))
               interval:
-                description: How often the gates are checked. Defaults to 20s.
+                description: >-
+                  How often the gates are checked. Defaults to 20s. Where Prometheus scrapes less
+                  often, a gate waits for the next scrape.
                 maxLength: 20
                 maximum: 2147483647
                 minimum: 0
@@ -564,7 +566,7 @@ spec:
               warmUp:
                 description: >-
                   The gates leave a pod out until it has been ready for this long. Defaults to
-                  one interval.
+                  the interval.
                 maxLength: 20
                 maximum: 2147483647
                 minimum: 0

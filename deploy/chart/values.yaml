@@ -3,7 +3,7 @@
 image:
   # Required: where you pushed the image, such as registry.example.com/rolloutd.
   repository: ""
-  # The chart's appVersion if empty. To pin a digest, write 0.1.0@sha256:...
+  # The chart's appVersion if empty. To pin a digest, write 0.2.0@sha256:...
   tag: ""
   pullPolicy: ""
 # The names of Secrets in the release's namespace, for a private registry. No other namespace needs them.

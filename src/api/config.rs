@@ -92,9 +92,7 @@ impl Spec {
     /// Of two image triggers on one container, the later one counts. Otherwise they would take turns
     /// to start rollouts for ever.
     pub fn trigger_of(&self, container: &str) -> Option<&ImageChangeParams> {
-        let names_it = |trigger: &&ImageChangeParams| {
-            trigger.container_names.contains(container)
-        };
+        let names_it = |trigger: &&ImageChangeParams| trigger.container_names.contains(container);
         self.image_triggers().filter(names_it).last()
     }
 

@@ -36,6 +36,14 @@ fn make_structural(schema: &mut Schema) {
     if schema.get("default").is_some_and(Value::is_null) {
         schema.remove("default");
     }
+    // The API server stores 1.0 as 1, and a tool that compares the two would see a difference.
+    for key in ["default", "minimum", "maximum"] {
+        if let Some(number) = schema.get(key).and_then(Value::as_f64)
+            && number.fract() == 0.
+        {
+            schema.insert(key.into(), json!(number as i64));
+        }
+    }
     match schema.get("format").and_then(Value::as_str) {
         Some("uint32") => {
             schema.insert("format".into(), json!("int32"));

@@ -21,6 +21,7 @@ pub const POLICY: &str = "rolloutd.dev/policy";
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 /// The label that Velero puts on everything that it restores.
 pub const RESTORED_BY: &str = "velero.io/restore-name";
+pub const EXCLUDE_FROM_BACKUP: &str = "velero.io/exclude-from-backup";
 
 // On a stream.
 /// The other namespaces that may read it, separated by commas, or `*`.

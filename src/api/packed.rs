@@ -213,7 +213,10 @@ mod tests {
     fn a_list_is_written_as_it_was_read() {
         for list in [json!([]), json!([""]), json!(["", "é\"", "", "a b"])] {
             assert_eq!(json!(Words::deserialize(&list).unwrap()), list);
-            assert_eq!(json!(PackedList::<String>::deserialize(&list).unwrap()), list);
+            assert_eq!(
+                json!(PackedList::<String>::deserialize(&list).unwrap()),
+                list
+            );
         }
     }
 }

@@ -57,7 +57,9 @@ impl Rule {
                 "must be a number of pods, or a percentage up to 100%".into()
             }
             Rule::ImageChangeHasParams => "is required by an ImageChange trigger".into(),
-            Rule::ImageChangeHasFrom => "must name the tag that an ImageChange trigger follows".into(),
+            Rule::ImageChangeHasFrom => {
+                "must name the tag that an ImageChange trigger follows".into()
+            }
             Rule::HookHasOneAction => "needs exactly one of execNewPod and tagImages".into(),
             Rule::CommandOrSteps => "needs exactly one of command and steps".into(),
             Rule::TagSourceKind => "must be DockerImage, ImageStreamTag or ImageStreamImage".into(),

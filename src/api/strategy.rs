@@ -4,7 +4,9 @@ use chrono::TimeDelta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, EnvVar, Hook, HookStage, Labels, Object, PackedLabels, PackedList, Words, is_default};
+use super::{
+    Amount, EnvVar, Hook, HookStage, Labels, Object, PackedLabels, PackedList, Words, is_default,
+};
 
 pub const DEFAULT_TIMEOUT_SECONDS: i64 = 600;
 const DEFAULT_BOUND: Amount = Amount::Percent(25);

@@ -48,7 +48,9 @@ fn of<T: Resource + JsonSchema>() -> anyhow::Result<((String, String), Schema)> 
         _ => &["status"],
     };
     for key in unchecked {
-        shape.properties.insert((*key).to_owned(), unchecked_shape());
+        shape
+            .properties
+            .insert((*key).to_owned(), unchecked_shape());
     }
     let key = (T::API_VERSION.to_owned(), T::KIND.to_owned());
     Ok((key, Schema::of(shape)))

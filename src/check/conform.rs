@@ -203,8 +203,13 @@ impl Walk<'_> {
             }
             let is_required = parent.required.iter().any(|required| required == key);
             if reader == Reader::Policy && at.names().next() == Some("spec") && !is_required {
-                let fault = Fault::warning(Code::EmptyField, at.key(key), "has no value, and so no effect");
-                self.faults.push(fault.advise("Give it one, such as {}, or remove it."));
+                let fault = Fault::warning(
+                    Code::EmptyField,
+                    at.key(key),
+                    "has no value, and so no effect",
+                );
+                self.faults
+                    .push(fault.advise("Give it one, such as {}, or remove it."));
             }
             if reader == Reader::Crd && at.names().next() == Some("spec") && !is_required {
                 let message = "has no value, which server-side apply may refuse";
@@ -212,7 +217,11 @@ impl Walk<'_> {
             }
             return Verdict::Ignore;
         }
-        if reader == Reader::Crd && *value == "" && !shape.choices.is_empty() && shape.default.is_some() {
+        if reader == Reader::Crd
+            && *value == ""
+            && !shape.choices.is_empty()
+            && shape.default.is_some()
+        {
             let message = "is empty, which only OpenShift takes for unset";
             return self.remove(Fault::error(Code::Invalid, at.key(key), message));
         }
@@ -231,8 +240,13 @@ impl Walk<'_> {
         let hint = self.schema.fields.hint(key, at, parent);
         match reader {
             Reader::Policy => {
-                let fault = Fault::error(Code::UnknownField, at.key(key), "is an unknown field, which kubectl refuses");
-                self.faults.push(fault.advise(hint.as_deref().unwrap_or("Remove it.")));
+                let fault = Fault::error(
+                    Code::UnknownField,
+                    at.key(key),
+                    "is an unknown field, which kubectl refuses",
+                );
+                self.faults
+                    .push(fault.advise(hint.as_deref().unwrap_or("Remove it.")));
                 Verdict::Ignore
             }
             // A field that is misspelt or misplaced is not one that Kubernetes has added since.
@@ -265,19 +279,20 @@ impl Walk<'_> {
     /// Returns whether the value has the right type, once needless quotes have been removed.
     fn check_type(&mut self, value: &mut Value, shape: &Shape, at: &Field) -> bool {
         // Where a number or a string will do, a string is a name, a percentage or a time.
-        let is_quoted_number = shape.kind == Type::IntOrString && unquoted(value).is_some_and(|it| it.is_i64());
+        let is_quoted_number =
+            shape.kind == Type::IntOrString && unquoted(value).is_some_and(|it| it.is_i64());
         if fits(value, shape.kind) && !is_quoted_number {
             return true;
         }
-        let kind = if is_quoted_number { Type::Integer } else { shape.kind };
+        let kind = if is_quoted_number {
+            Type::Integer
+        } else {
+            shape.kind
+        };
         let fault = Fault::error(
             Code::WrongType,
             at.clone(),
-            format!(
-                "must be {}, but is {}",
-                type_name(kind),
-                describe(value)
-            ),
+            format!("must be {}, but is {}", type_name(kind), describe(value)),
         );
         if let Some(unquoted) = unquoted(value).filter(|unquoted| fits(unquoted, shape.kind)) {
             self.faults

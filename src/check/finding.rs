@@ -39,6 +39,7 @@ pub enum Code {
     MissingReference,
     NeedsOpenshift,
     RouteSetting,
+    RatioThreshold,
 }
 
 /// A fault in one field of an object. It becomes a [`Finding`] once its file and line are known.

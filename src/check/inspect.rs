@@ -255,7 +255,10 @@ impl<'a> Inspection<'a> {
                 self.policies.add(object, &stored, parameters, faults);
             }
             Role::Stream => {
-                streams::check(&stored(object, &self.schemas.stream, Reader::Crd, faults), faults);
+                streams::check(
+                    &stored(object, &self.schemas.stream, Reader::Crd, faults),
+                    faults,
+                );
                 self.streams.add(object);
             }
             Role::Route => {

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::finding::{Code, Fault};
-use crate::api::{API_VERSION, DIRECT_VERSION, KIND, POLICY_API_VERSION, POLICY_KIND, STREAM_API_VERSION, STREAM_KIND};
+use crate::api::{
+    API_VERSION, DIRECT_VERSION, KIND, POLICY_API_VERSION, POLICY_KIND, STREAM_API_VERSION,
+    STREAM_KIND,
+};
 use crate::wire::failure_log;
 use crate::yaml::Field;
 
@@ -126,7 +129,9 @@ pub fn check_api_version(object: &mut Map<String, Value>, role: Role) -> Option<
     let advice = format!("Use {wanted}.");
     let message = match given {
         None => "is required",
-        Some(given) if given == "v1" && role != Role::Policy => "is v1, under which only OpenShift has served this kind",
+        Some(given) if given == "v1" && role != Role::Policy => {
+            "is v1, under which only OpenShift has served this kind"
+        }
         Some(given) if given == wanted => return None,
         Some(given) if role != Role::Policy && *given == wanted.replace("v1", DIRECT_VERSION) => {
             return None;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::finding::{Code, Fault, Severity};
 use super::inventory::namespace_of;
 use super::parameters::Parameters;
-use crate::api::{MAX_TRACKED, POLICY_KIND, keys};
+use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, keys};
 use crate::plan::{self, Config, Kind, Object, Observed, Policy};
 use crate::text;
 use crate::wire::view::Raw;
@@ -34,15 +34,28 @@ pub struct Named {
 
 impl Policies {
     /// Checks a policy as it would be stored. `faults` already holds the faults against the schema.
-    pub fn add(&mut self, object: &Value, stored: &Value, parameters: &Parameters, faults: &mut Vec<Fault>) {
+    pub fn add(
+        &mut self,
+        object: &Value,
+        stored: &Value,
+        parameters: &Parameters,
+        faults: &mut Vec<Fault>,
+    ) {
         let is_known = !has_errors(faults) && !parameters.has_unknown(&stored["spec"]);
         let mut usable = None;
         if is_known && let Some(Object::Policy(policy)) = view(Kind::Policy, stored) {
             match &policy.spec {
-                Ok(_) => usable = Some(policy),
+                Ok(spec) => {
+                    faults.extend(better_gates(spec));
+                    usable = Some(policy);
+                }
                 Err(why) => faults.push(
-                    Fault::error(Code::Invalid, Field::of("spec"), format!("cannot be used: {why}"))
-                        .advise("No config that names it would roll out until this is corrected."),
+                    Fault::error(
+                        Code::Invalid,
+                        Field::of("spec"),
+                        format!("cannot be used: {why}"),
+                    )
+                    .advise("No config that names it would roll out until this is corrected."),
                 ),
             }
         }
@@ -96,7 +109,8 @@ impl Named {
             let name = text::quote(&self.name);
             let message = format!("names the {POLICY_KIND} {name}, which is not in the input");
             let fault = Fault::warning(Code::MissingReference, self.field, message);
-            let advice = "Add it, or make sure that the cluster has it. No rollout starts without it.";
+            let advice =
+                "Add it, or make sure that the cluster has it. No rollout starts without it.";
             return (!policies.has_unknown_name).then(|| fault.advise(advice));
         };
         let config = self.config?;
@@ -121,10 +135,25 @@ impl Named {
 
 /// Reports the annotation on a Deployment or its like, which would roll out with no steps or gates.
 pub fn has_no_effect(object: &Value, kind: &str) -> Option<Fault> {
-    annotation().read(object).as_str().filter(|name| !name.trim().is_empty())?;
+    annotation()
+        .read(object)
+        .as_str()
+        .filter(|name| !name.trim().is_empty())?;
     let message = format!("has no effect on a {kind}");
     let fault = Fault::warning(Code::Invalid, annotation(), message);
     Some(fault.advise("Only a DeploymentConfig goes by a policy."))
+}
+
+fn better_gates(spec: &PolicySpec) -> impl Iterator<Item = Fault> {
+    spec.gates.iter().enumerate().filter_map(|(index, gate)| {
+        let field = Field::of("spec.gates").index(index).key("threshold");
+        let fault = Fault::warning(
+            Code::RatioThreshold,
+            field,
+            "bounds a ratio of two counters",
+        );
+        Some(fault.advise(&gate.advice()?))
+    })
 }
 
 fn annotation() -> Field {
@@ -139,8 +168,12 @@ fn has_errors(faults: &[Fault]) -> bool {
 /// The object as the daemon would see it.
 fn view(kind: Kind, stored: &Value) -> Option<Object> {
     let metadata = &stored["metadata"];
-    let annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
-    let metadata = json!({"name": metadata["name"].as_str().unwrap_or_default(), "annotations": annotations});
+    let annotations = metadata["annotations"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    let metadata =
+        json!({"name": metadata["name"].as_str().unwrap_or_default(), "annotations": annotations});
     let json = json!({"metadata": metadata, "spec": stored["spec"]}).to_string();
     let raw: Raw = serde_json::from_str(&json).ok()?;
     Some(raw.view(kind)?.object)

@@ -140,7 +140,8 @@ fn unchecked(tally: &Tally) -> Vec<String> {
     }
     let schemas = (!kinds.is_empty()).then(|| format!("the schemas of {}", kinds.join(", ")));
     let typed = Vec::from_iter(tally.only_typed.iter().map(String::as_str)).join(", ");
-    let values = (!typed.is_empty()).then(|| format!("the required fields and the values of {typed}"));
+    let values =
+        (!typed.is_empty()).then(|| format!("the required fields and the values of {typed}"));
     let always = [
         "whether images can be pulled, and as which user they run",
         "the new cluster's classes, quotas and admission policies",

@@ -10,7 +10,8 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use crate::api::{
-    self, Amount, PolicyRule, DEFAULT_TIMEOUT_SECONDS, MAX_CONFIG_NAME, ParamsField, Rule, STEPS_PLACEHOLDER,
+    self, Amount, DEFAULT_TIMEOUT_SECONDS, MAX_CONFIG_NAME, ParamsField, PolicyRule, Rule,
+    STEPS_PLACEHOLDER,
 };
 
 /// One entry of `x-kubernetes-validations`.
@@ -36,14 +37,17 @@ fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
         api::MARGIN_IN_RANGE,
         api::THRESHOLD_HAS_BOUNDS,
     ];
-    let mut of_policies = PolicyRule::iter().map(PolicyRule::message).chain(when_parsed);
+    let mut of_policies = PolicyRule::iter()
+        .map(PolicyRule::message)
+        .chain(when_parsed);
     if of_policies.any(|known| known == message) {
         return Ok(None);
     }
     let rule = Rule::all()
         .into_iter()
         .find(|rule| rule.message() == message);
-    rule.map(Some).ok_or_else(|| de::Error::custom(format!("no rule has the message {message:?}")))
+    rule.map(Some)
+        .ok_or_else(|| de::Error::custom(format!("no rule has the message {message:?}")))
 }
 
 impl Validation {

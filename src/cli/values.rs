@@ -25,7 +25,7 @@ pub fn config_name(text: &str) -> Result<String, &'static str> {
 pub fn image_name(text: &str) -> Result<String, &'static str> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c);
     if text.is_empty() || !text.chars().all(is_allowed) {
-        return Err("expected an image such as registry.example.com/rolloutd:0.1.0");
+        return Err("expected an image such as registry.example.com/rolloutd:0.2.0");
     }
     Ok(text.to_owned())
 }

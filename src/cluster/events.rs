@@ -105,7 +105,9 @@ impl Recorder {
     pub(super) async fn write_in_turn(&self, event: &Event, at: Time) {
         let _turn = self.turns.acquire().await;
         if let Err(error) = Box::pin(self.write(event, at)).await {
-            let Subject { namespace, name, .. } = &event.about;
+            let Subject {
+                namespace, name, ..
+            } = &event.about;
             tracing::warn!(namespace, name, %error, "cannot write an event");
         }
     }

@@ -96,7 +96,8 @@ impl Cluster {
     /// All that this process knows about a workload. It is `None` if the workload is not served.
     async fn observe(&self, workload: &WorkloadKey) -> Result<Option<Observed>, Error> {
         let mut seen = self.whole_snapshot(workload).await?;
-        if self.gateway_api.has_waiting_watch() && seen.as_ref().is_some_and(Observed::has_traffic) {
+        if self.gateway_api.has_waiting_watch() && seen.as_ref().is_some_and(Observed::has_traffic)
+        {
             self.gateway_api.need().await;
             seen = self.whole_snapshot(workload).await?;
         }
@@ -121,7 +122,9 @@ impl Cluster {
 
     fn add_daemons_knowledge(&self, workload: &WorkloadKey, seen: &mut Observed) {
         let Some(daemon) = &self.daemon else { return };
-        daemon.queries.keep_at_most(workload, cache::cost::lookups_allowed(seen));
+        daemon
+            .queries
+            .keep_at_most(workload, cache::cost::lookups_allowed(seen));
         daemon.tracker.digests.observe(workload, seen);
         seen.answers = daemon.queries.answers_for(workload);
         seen.registries = daemon.queries.registries.clone();

@@ -89,7 +89,12 @@ fn undecided(driver: &mut Driver<Delays>, error: Option<Error>) -> PassEnd {
     };
     let WorkloadKey { namespace, name } = &driver.context.workload;
     let error = text::quote(&error.to_string());
-    tracing::warn!(namespace, config = name, error, "cannot read what it refers to");
+    tracing::warn!(
+        namespace,
+        config = name,
+        error,
+        "cannot read what it refers to"
+    );
     PassEnd {
         wake_at: Some(Utc::now() + driver.backoff.delay(Setback::Error)),
         failed: true,

@@ -61,7 +61,9 @@ impl Resource {
         let group = match self {
             Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
             Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
-            Resource::RolloutPolicies | Resource::FailureLogs => &format!("apis/{POLICY_API_VERSION}"),
+            Resource::RolloutPolicies | Resource::FailureLogs => {
+                &format!("apis/{POLICY_API_VERSION}")
+            }
             Resource::HttpRoutes => &format!("apis/{GATEWAY_API_VERSION}"),
             Resource::EndpointSlices => "apis/discovery.k8s.io/v1",
             Resource::ReplicationControllers

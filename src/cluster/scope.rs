@@ -103,7 +103,10 @@ impl Scope {
         watch: Watch,
         requests: &Requests,
     ) -> Result<(Vec<Entry>, Version), Error> {
-        let is_uncached = matches!(watch, Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes);
+        let is_uncached = matches!(
+            watch,
+            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes
+        );
         let mut listing = self.listing(watch, requests);
         let (mut entries, mut bytes) = (vec![], 0);
         while let Some(raw) = listing.next::<Raw>().await? {

@@ -91,7 +91,9 @@ impl Cluster {
         let mut listing = scope.listing(watch, &self.requests);
         let mut intake = self.cache.intake();
         while let Some(raw) = listing.next::<Raw>().await? {
-            raw.view_in(watch).into_iter().for_each(|entry| intake.add(entry));
+            raw.view_in(watch)
+                .into_iter()
+                .for_each(|entry| intake.add(entry));
         }
         let version = listing.version();
         for workload in intake.replace(&scope.feed(watch), version.clone()) {

@@ -81,7 +81,9 @@ pub async fn run(
         tracker: Tracker::new(settings.lease_namespace.clone()),
     };
     let cluster = Cluster::new(client, metrics.clone(), Some(parts));
-    cluster.cache.limit_namespaces(settings.namespace_cache_limit);
+    cluster
+        .cache
+        .limit_namespaces(settings.namespace_cache_limit);
     let identity = process::identity();
     let mut api_thread = None;
     if settings.oc_api.is_some() {
@@ -168,7 +170,11 @@ impl Daemon {
         background.spawn(cluster.clone().follow_refusals(self.waker(|_| true)));
         let metrics = self.metrics.clone();
         let is_leader = move || metrics.is_leader();
-        background.spawn(cluster.clone().attend_full_namespaces(self.waker(|_| true), is_leader));
+        background.spawn(
+            cluster
+                .clone()
+                .attend_full_namespaces(self.waker(|_| true), is_leader),
+        );
         let wake = self.waker(|_| true);
         background.spawn(async move {
             while let Some(workload) = answered.recv().await {

@@ -44,7 +44,13 @@ pub fn name(revision: &Revision) -> String {
 /// The revision's FailureLog, without the log itself.
 pub fn of(revision: &Revision, log: &ContainerLog) -> Value {
     let owners = json!([owner_reference(revision)]);
-    object(&name(revision), &revision.config, owners, &log.pod, &log.container)
+    object(
+        &name(revision),
+        &revision.config,
+        owners,
+        &log.pod,
+        &log.container,
+    )
 }
 
 /// It has none of the config's labels, so that a tool which prunes by label does not take it for

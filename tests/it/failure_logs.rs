@@ -92,30 +92,47 @@ fn a_log_that_was_kept_in_a_config_map_is_shown_and_is_moved_out_of_applications
     project.fails("web-1");
     daemon.stop();
     let uid = &project.get("rc/web-1")["metadata"]["uid"];
-    let owner = json!({"apiVersion": "v1", "kind": "ReplicationController", "name": "web-1", "uid": uid});
+    let owner =
+        json!({"apiVersion": "v1", "kind": "ReplicationController", "name": "web-1", "uid": uid});
     let keep = |name: &str| {
         let labels = json!({"openshift.io/deployment-config.name": "web"});
         let metadata = json!({"name": name, "labels": labels, "ownerReferences": [owner]});
-        let data = json!({"pod": "web-1-gone", "container": "main", "log": "the password is wrong"});
+        let data =
+            json!({"pod": "web-1-gone", "container": "main", "log": "the password is wrong"});
         project.post("configmaps", json!({"metadata": metadata, "data": data}))
     };
     let users_own = keep("web-1-failure-log-notes");
     keep("web-1-failure-log");
     keep("web-1-failure-log-1");
-    assert_has(&project.rolloutd("logs web").succeeds(), "the password is wrong");
+    assert_has(
+        &project.rolloutd("logs web").succeeds(),
+        "the password is wrong",
+    );
 
     let _daemon = project.start_daemon();
     project.await_gone("configmaps/web-1-failure-log");
     project.await_gone("configmaps/web-1-failure-log-1");
-    assert_has(&project.rolloutd("logs web").succeeds(), "the password is wrong");
-    assert_eq!(project.names("failurelogs"), ["web-1-failure-log", "web-1-failure-log-1"]);
+    assert_has(
+        &project.rolloutd("logs web").succeeds(),
+        "the password is wrong",
+    );
+    assert_eq!(
+        project.names("failurelogs"),
+        ["web-1-failure-log", "web-1-failure-log-1"]
+    );
     assert_eq!(project.get("configmaps/web-1-failure-log-notes"), users_own);
 
     let namespace = &project.namespace;
-    project.kubectl("create role app --verb get,list --resource configmaps,pods").succeeds();
+    project
+        .kubectl("create role app --verb get,list --resource configmaps,pods")
+        .succeeds();
     let binding = format!("create rolebinding app --role app --serviceaccount {namespace}:default");
     project.kubectl(&binding).succeeds();
-    let as_app = |kind| project.kubectl(&format!("get {kind} --as system:serviceaccount:{namespace}:default"));
+    let as_app = |kind| {
+        project.kubectl(&format!(
+            "get {kind} --as system:serviceaccount:{namespace}:default"
+        ))
+    };
     wait_until("the binding", || as_app("configmaps").outcome().0 == 0);
     assert_has(&as_app("failurelogs").outcome().2, "Forbidden");
 }

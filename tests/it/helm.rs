@@ -135,3 +135,31 @@ fn helm_waits_for_an_approval_by_the_policy_of_its_own_release_and_rolls_back_wi
     assert_eq!(project.get("rc/web-4").phase(), "Complete");
     project.await_rest("web-4");
 }
+
+#[test]
+fn at_0_replicas_a_release_waits_for_its_steps_without_holding_helm_up() {
+    let project = Project::new();
+    let release = Release::of(&project);
+    let web = |replicas| config("web").replicas(replicas).careful();
+    release.add_policy(json!({"steps": [{"setWeight": 50}, {"pause": {}}]}));
+    release.upgrade(&web(0)).succeeds();
+    release.upgrade(&web(0).image("2")).succeeds();
+    assert_has(
+        &project.rolloutd("status web").exits(5),
+        "a scale-up starts web-1, and then the steps",
+    );
+
+    project.patch("dc/web/scale", json!({"spec": {"replicas": 2}}));
+    project.await_approval(2, 2);
+    project.await_size("web-1", 1);
+    project.await_size("web-2", 1);
+
+    project.patch("dc/web/scale", json!({"spec": {"replicas": 0}}));
+    let status = wait_for("the steps to stop", || {
+        let status = project.rolloutd("status web").exits(5);
+        status.contains("0 replicas").then_some(status)
+    });
+    assert_has(&status, "promote --full web");
+    project.follow_advice(&status, "To release it without its steps");
+    project.completes("web-2");
+}

@@ -182,7 +182,7 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     for _ in 0..3 {
         let (code, _, errors) = delete_manifests();
         assert_eq!(code, 1, "{errors}");
-        assert_eq!(errors.matches("confirm-delete=true").count(), 3, "{errors}");
+        assert_eq!(errors.matches("confirm-delete=true").count(), 4, "{errors}");
         assert_has(
             &errors,
             "every DeploymentConfig in the cluster, and their pods",
@@ -196,7 +196,7 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
 
     kubectl("delete dc --all --all-namespaces --cascade=orphan");
     kubectl(&format!(
-        "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev \
+        "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev failurelogs.rolloutd.dev \
          rolloutd.dev/confirm-delete=true"
     ));
     kubectl(&format!("delete crd {CONFIG_CRD}"));
@@ -228,7 +228,7 @@ fn helm_argo_cd_and_flux_are_told_to_keep_the_crds_and_their_guard() {
     let mut objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
     objects
         .retain(|it| it["kind"] == "CustomResourceDefinition" || it.name() == "rolloutd-crd-guard");
-    assert_eq!(objects.len(), 5);
+    assert_eq!(objects.len(), 6);
     let keep = json!({
         "helm.sh/resource-policy": "keep",
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",

@@ -135,8 +135,14 @@ fn a_full_namespace_holds_further_objects_back_and_serves_what_runs_also_after_a
     project.deploy(&config("web"));
     let last = fill(&project, 8);
     project.await_message(&last, HELD_BACK);
-    assert_has(&project.rolloutd(&format!("status {last}")).exits(5), HELD_BACK);
-    let full = format!(r#"rolloutd_namespace_cache_full{{namespace="{}"}}"#, project.namespace);
+    assert_has(
+        &project.rolloutd(&format!("status {last}")).exits(5),
+        HELD_BACK,
+    );
+    let full = format!(
+        r#"rolloutd_namespace_cache_full{{namespace="{}"}}"#,
+        project.namespace
+    );
     assert_eq!(daemon.metric(&full), Some(1.));
     project.post("is", hostile::stream("careful", 1000, 0));
     assert_has(&project.await_event("careful", "ImportFailed"), HELD_BACK);
@@ -152,19 +158,27 @@ fn a_full_namespace_holds_further_objects_back_and_serves_what_runs_also_after_a
     project.rolloutd("promote web").succeeds();
     project.completes("web-2");
     project.await_size("web-2", 2);
-    assert_has(project.get(&format!("dc/{last}")).text("/status/message"), HELD_BACK);
+    assert_has(
+        project.get(&format!("dc/{last}")).text("/status/message"),
+        HELD_BACK,
+    );
 
     project.delete("is/careful");
     (0..7).for_each(|number| project.delete(&format!("dc/a{number}")));
     project.await_state(&last, "Paused");
-    wait_until("the namespace to have room", || daemon.metric(&full).is_none());
+    wait_until("the namespace to have room", || {
+        daemon.metric(&full).is_none()
+    });
 }
 
 #[test]
 fn an_application_that_is_held_back_keeps_its_pods_and_affects_no_other_namespace() {
     let crowded = Project::on(Site::installed);
     let quiet = crowded.neighbour();
-    let kubeconfig = crowded.site.cluster.kubeconfig_for("rolloutd-system", "rolloutd");
+    let kubeconfig = crowded
+        .site
+        .cluster
+        .kubeconfig_for("rolloutd-system", "rolloutd");
     let _daemon = Daemon::start(&kubeconfig.unwrap(), &SMALL_CACHE);
     crowded.deploy(&config("web").replicas(2));
     crowded.deploy(&config("api"));
@@ -172,9 +186,12 @@ fn an_application_that_is_held_back_keeps_its_pods_and_affects_no_other_namespac
 
     // These count as the application's own, and it alone then has more than the limit.
     let ports = json!([{"port": 80}]);
-    let selector: Value = (0..4000).map(|number| (format!("l{number}"), "v")).collect();
+    let selector: Value = (0..4000)
+        .map(|number| (format!("l{number}"), "v"))
+        .collect();
     for number in 0..6 {
-        let metadata = json!({"name": format!("s{number}"), "labels": {"rolloutd.dev/traffic-of": "web"}});
+        let metadata =
+            json!({"name": format!("s{number}"), "labels": {"rolloutd.dev/traffic-of": "web"}});
         let spec = json!({"clusterIP": "None", "ports": ports, "selector": selector});
         crowded.post("services", json!({"metadata": metadata, "spec": spec}));
     }

@@ -25,7 +25,8 @@ spec:
     - name: is-a-crd-of-rolloutd
       expression: >-
         oldObject.metadata.name in
-        ['deploymentconfigs.apps.openshift.io', 'imagestreams.image.openshift.io', 'rolloutpolicies.rolloutd.dev']
+        ['deploymentconfigs.apps.openshift.io', 'imagestreams.image.openshift.io',
+        'rolloutpolicies.rolloutd.dev', 'failurelogs.rolloutd.dev']
   validations:
     - expression: >-
         has(oldObject.metadata.annotations) && 'rolloutd.dev/confirm-delete' in oldObject.metadata.annotations &&

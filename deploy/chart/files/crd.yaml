@@ -1068,8 +1068,6 @@ spec:
                             An image in the template that came from this trigger, and so is no placeholder.
                             OpenShift and an undo set it.
                           type: string
-                      required:
-                      - from
                       type: object
                     type:
                       description: >-
@@ -1086,6 +1084,11 @@ spec:
                   - fieldPath: .imageChangeParams
                     message: is required by an ImageChange trigger
                     rule: self.type != 'ImageChange' || has(self.imageChangeParams)
+                  - fieldPath: .imageChangeParams.from
+                    message: must name the tag that an ImageChange trigger follows
+                    rule: >-
+                      self.type != 'ImageChange' || !has(self.imageChangeParams) ||
+                      has(self.imageChangeParams.from)
                 maxItems: 100
                 type: array
             required:
@@ -1292,6 +1295,28 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              refusedTemplate:
+                description: >-
+                  Present while the spec has a template that failed, was cancelled or was undone.
+                  Only a manual rollout or a retry lets it out again.
+                properties:
+                  hash:
+                    default: ""
+                    description: Identifies the template, in case that revision is deleted.
+                    type: string
+                  latestVersion:
+                    default: 0
+                    description: The number of the newest revision since then.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  revision:
+                    default: 0
+                    description: The number of the revision that had it.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               replicas:
                 default: 0
                 description: Pods of all revisions.
@@ -2492,8 +2517,6 @@ spec:
                             An image in the template that came from this trigger, and so is no placeholder.
                             OpenShift and an undo set it.
                           type: string
-                      required:
-                      - from
                       type: object
                     type:
                       description: >-
@@ -2510,6 +2533,11 @@ spec:
                   - fieldPath: .imageChangeParams
                     message: is required by an ImageChange trigger
                     rule: self.type != 'ImageChange' || has(self.imageChangeParams)
+                  - fieldPath: .imageChangeParams.from
+                    message: must name the tag that an ImageChange trigger follows
+                    rule: >-
+                      self.type != 'ImageChange' || !has(self.imageChangeParams) ||
+                      has(self.imageChangeParams.from)
                 maxItems: 100
                 type: array
             required:
@@ -2716,6 +2744,28 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              refusedTemplate:
+                description: >-
+                  Present while the spec has a template that failed, was cancelled or was undone.
+                  Only a manual rollout or a retry lets it out again.
+                properties:
+                  hash:
+                    default: ""
+                    description: Identifies the template, in case that revision is deleted.
+                    type: string
+                  latestVersion:
+                    default: 0
+                    description: The number of the newest revision since then.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  revision:
+                    default: 0
+                    description: The number of the revision that had it.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               replicas:
                 default: 0
                 description: Pods of all revisions.

@@ -77,8 +77,8 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  - apiGroups: [""]
-    resources: [configmaps]
+  - apiGroups: [rolloutd.dev]
+    resources: [failurelogs]
     verbs: [create]
 ---
 # For a policy's `traffic`. The daemon writes only Services that have its own label.
@@ -192,7 +192,7 @@ rules:
     resources: [imagestreams, imagestreams/status]
     verbs: [get, list, watch]
   - apiGroups: [rolloutd.dev]
-    resources: [rolloutpolicies]
+    resources: [rolloutpolicies, failurelogs]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -216,3 +216,6 @@ rules:
   - apiGroups: [rolloutd.dev]
     resources: [rolloutpolicies]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [rolloutd.dev]
+    resources: [failurelogs]
+    verbs: [delete, deletecollection]

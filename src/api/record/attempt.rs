@@ -66,9 +66,6 @@ impl Attempt {
 }
 
 /// How a rollout ended. It is also the label `reason` of metrics.
-///
-/// Format version 1 cannot read a record with any other value. A config without a policy must
-/// therefore never be given a new one: put the detail in a new field of [`Attempt`] instead.
 #[derive(
     Clone,
     Copy,

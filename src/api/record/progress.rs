@@ -23,8 +23,6 @@ pub struct Progress {
     pub stepped_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]
     pub hooks: HookRuns,
-    /// The cursor is inside this record, and not in an annotation of its own, so that it cannot
-    /// go stale: format version 1 drops it whenever it moves the rollout on or retries it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<Cursor>,
     /// Present once the first step of a policy has begun.

@@ -39,10 +39,7 @@ impl Conversion<'_> {
                 given => unquoted(given).as_ref().unwrap_or(given).as_u64(),
             };
             let Some(weight) = weight else {
-                return obstacle(
-                    "a weight is not a number",
-                    "Give it as one.",
-                );
+                return obstacle("a weight is not a number", "Give it as one.");
             };
             Ok(Backend {
                 service: service.to_owned(),

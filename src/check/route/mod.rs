@@ -158,12 +158,17 @@ impl Conversion<'_> {
         let metadata = self.metadata()?;
         let tls = self.tls(name)?;
         let backends = self.backends()?;
-        let plain_http = tls.as_ref().map_or(PlainHttp::Answered, |tls| tls.plain_http);
+        let plain_http = tls
+            .as_ref()
+            .map_or(PlainHttp::Answered, |tls| tls.plain_http);
         let (version, spec) = match self.gateway {
             Some(gateway) => {
                 let port = (plain_http != PlainHttp::Answered).then_some(HTTPS_PORT);
                 let parent = gateway.parent_ref(port);
-                (GATEWAY_API_VERSION, http_route(parent, &host, &path, &backends))
+                (
+                    GATEWAY_API_VERSION,
+                    http_route(parent, &host, &path, &backends),
+                )
             }
             None => (
                 "networking.k8s.io/v1",

@@ -28,33 +28,68 @@ fn a_policy_is_refused_for_what_the_crd_or_the_daemon_would_refuse() {
         (shouted, "kind", "no kind"),
         (plural, "kind", "no kind"),
         (early, "apiVersion", "no such kind"),
-        (policy(json!({"steps": [{"setWeight": 101}]})), "spec.steps[0].setWeight", "at most 100"),
-        (policy(json!({"steps": [{"setWeight": 50}, {"setWeight": 10}]})), "spec", "lower than one before"),
-        (policy(json!({"steps": [{"setWeight": 5, "pause": {}}]})), "spec", "exactly one of"),
-        (gated(json!({"name": "a", "compare": compare})), "spec.gates[0].compare.margin", "at least 0.01"),
-        (gated(json!({"name": "a", "threshold": {"query": "sum(", "max": 1}})), "spec", "threshold.query"),
+        (
+            policy(json!({"steps": [{"setWeight": 101}]})),
+            "spec.steps[0].setWeight",
+            "at most 100",
+        ),
+        (
+            policy(json!({"steps": [{"setWeight": 50}, {"setWeight": 10}]})),
+            "spec",
+            "lower than one before",
+        ),
+        (
+            policy(json!({"steps": [{"setWeight": 5, "pause": {}}]})),
+            "spec",
+            "exactly one of",
+        ),
+        (
+            gated(json!({"name": "a", "compare": compare})),
+            "spec.gates[0].compare.margin",
+            "at least 0.01",
+        ),
+        (
+            gated(json!({"name": "a", "threshold": {"query": "sum(", "max": 1}})),
+            "spec",
+            "threshold.query",
+        ),
     ] {
         let finding = only(&object);
-        assert_eq!((finding.severity, finding.field.as_deref()), (Severity::Error, Some(field)));
+        assert_eq!(
+            (finding.severity, finding.field.as_deref()),
+            (Severity::Error, Some(field))
+        );
         assert!(finding.message.contains(words), "{finding:?}");
     }
-    let foreign = json!({"apiVersion": "example.com/v1", "kind": "RolloutPolicy", "spec": {"a": 1}});
+    let foreign =
+        json!({"apiVersion": "example.com/v1", "kind": "RolloutPolicy", "spec": {"a": 1}});
     assert_eq!(found(foreign), []);
-    assert_eq!(in_template(policy(json!({"steps": [{"setWeight": "${{P}}"}]}))), []);
+    assert_eq!(
+        in_template(policy(json!({"steps": [{"setWeight": "${{P}}"}]}))),
+        []
+    );
 }
 
 #[test]
 fn a_fix_unquotes_a_policys_numbers_and_never_drops_a_field_that_may_be_a_guard() {
     let spec = |weight: Value, wait: Value, max: Value| {
         let gate = json!({"name": "a", "threshold": {"query": "up", "max": max}});
-        policy(json!({"steps": [{"setWeight": weight}, {"pause": {"duration": wait}}], "gates": [gate]}))
+        policy(
+            json!({"steps": [{"setWeight": weight}, {"pause": {"duration": wait}}], "gates": [gate]}),
+        )
     };
     let quoted = spec(json!("10"), json!("60"), json!("0.5"));
-    assert_eq!(values(&fixed(quoted)), [spec(json!(10), json!(60), json!(0.5))]);
+    assert_eq!(
+        values(&fixed(quoted)),
+        [spec(json!(10), json!(60), json!(0.5))]
+    );
 
     let misspelt = policy(json!({"stepz": [{"pause": {}}]}));
     let finding = only(&misspelt);
-    assert_eq!((finding.severity, finding.fixable), (Severity::Error, false));
+    assert_eq!(
+        (finding.severity, finding.fixable),
+        (Severity::Error, false)
+    );
     assert_eq!(values(&fixed(&misspelt)), [misspelt]);
 }
 
@@ -62,17 +97,37 @@ fn a_fix_unquotes_a_policys_numbers_and_never_drops_a_field_that_may_be_a_guard(
 fn a_config_is_checked_against_its_policy_wherever_that_is_in_the_input() {
     let steps = policy(json!({"steps": [{"setWeight": 10}]}));
     let hook = json!({"failurePolicy": "Abort", "execNewPod": {"command": ["a"], "containerName": "side"}});
-    let secrets = Vec::from_iter((0..26).map(|it| json!({"secretRef": {"name": format!("s{it}"), "optional": true}})));
+    let secrets = Vec::from_iter(
+        (0..26).map(|it| json!({"secretRef": {"name": format!("s{it}"), "optional": true}})),
+    );
     for (config, policy, words) in [
-        (config(json!({"strategy": {"type": "Recreate"}})), &steps, "need the Rolling strategy"),
-        (config(json!({})), &policy(json!({"steps": [{"hook": hook}]})), "the hook in step 1"),
-        (container(json!({"envFrom": secrets})), &policy(json!({"track": {"secrets": ["*"]}})), "more than 25"),
+        (
+            config(json!({"strategy": {"type": "Recreate"}})),
+            &steps,
+            "need the Rolling strategy",
+        ),
+        (
+            config(json!({})),
+            &policy(json!({"steps": [{"hook": hook}]})),
+            "the hook in step 1",
+        ),
+        (
+            container(json!({"envFrom": secrets})),
+            &policy(json!({"track": {"secrets": ["*"]}})),
+            "more than 25",
+        ),
     ] {
         let config = careful(config);
-        for text in [format!("{config}\n---\n{policy}"), format!("{policy}\n---\n{config}")] {
+        for text in [
+            format!("{config}\n---\n{policy}"),
+            format!("{policy}\n---\n{config}"),
+        ] {
             let finding = only(text);
             assert_eq!(finding.object.as_deref(), Some("DeploymentConfig/web"));
-            assert!(finding.severity == Severity::Error && finding.message.contains(words), "{finding:?}");
+            assert!(
+                finding.severity == Severity::Error && finding.message.contains(words),
+                "{finding:?}"
+            );
         }
     }
     let mut web = careful(config(json!({})));
@@ -80,11 +135,32 @@ fn a_config_is_checked_against_its_policy_wherever_that_is_in_the_input() {
     let mut elsewhere = steps.clone();
     web["metadata"]["namespace"] = json!("shop");
     elsewhere["metadata"]["namespace"] = json!("blog");
-    assert_eq!(only(format!("{web}\n---\n{elsewhere}")).code, Code::MissingReference);
+    assert_eq!(
+        only(format!("{web}\n---\n{elsewhere}")).code,
+        Code::MissingReference
+    );
 
     let mut deployment = careful(config(json!({})));
     (deployment["apiVersion"], deployment["kind"]) = (json!("apps/v1"), json!("Deployment"));
     assert_eq!(only(deployment).message, "has no effect on a Deployment");
+}
+
+#[test]
+fn a_threshold_on_a_ratio_of_counters_is_offered_its_comparison() {
+    let query = r#"sum(rate(hits{code="500"}[5m])) / sum(rate(hits[5m]))"#;
+    let finding = only(gated(
+        json!({"name": "a", "threshold": {"query": query, "max": 0.01}}),
+    ));
+    assert_eq!(
+        (finding.severity, finding.code),
+        (Severity::Warning, Code::RatioThreshold)
+    );
+    assert!(
+        finding
+            .advice
+            .unwrap()
+            .ends_with(r#"compare: {bad: 'hits{code="500"}', total: 'hits'}"#)
+    );
 }
 
 #[test]

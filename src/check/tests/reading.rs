@@ -25,7 +25,7 @@ fn scalars_and_keys_are_read_as_kubectl_reads_them() {
 
 #[test]
 fn a_merge_overrides_the_keys_above_it_and_says_so() {
-    let text = "apiVersion: v1\nkind: Service\na: &a {x: 1, z: 1}\nb:\n  x: 2\n  <<: *a\n  z: 2\n";
+    let text = "apiVersion: example.com/v1\nkind: Thing\na: &a {x: 1, z: 1}\nb:\n  x: 2\n  <<: *a\n  z: 2\n";
     assert_eq!(values(text)[0]["b"], json!({"x": 1, "z": 2}));
     assert_eq!(found(text), [(Code::DuplicateKey, "b.x".into())]);
 }

@@ -94,34 +94,52 @@ fn a_certificate_moves_into_a_secret_and_into_no_finding() {
 
 #[test]
 fn plain_http_reaches_the_application_only_if_the_route_let_it() {
-    let policy = |policy: &str| json!({"termination": "edge", "insecureEdgeTerminationPolicy": policy});
-    let (https, http) = (json!({"name": "public", "port": 443}), json!({"name": "public", "port": 80}));
+    let policy =
+        |policy: &str| json!({"termination": "edge", "insecureEdgeTerminationPolicy": policy});
+    let (https, http) = (
+        json!({"name": "public", "port": 443}),
+        json!({"name": "public", "port": 80}),
+    );
     for (tls, parents) in [
         (policy("Redirect"), vec![&https, &http]),
         (policy("None"), vec![&https]),
         (policy("allow"), vec![&https]),
         (json!({"termination": "edge"}), vec![&https]),
-        (json!({"insecureEdgeTerminationPolicy": "Redirect"}), vec![&https, &http]),
+        (
+            json!({"insecureEdgeTerminationPolicy": "Redirect"}),
+            vec![&https, &http],
+        ),
         (json!({}), vec![&https]),
     ] {
         let text = input(json!({"tls": tls, "path": "/api"}));
         let (report, objects) = converted(&text, None);
         assert_eq!((report.passes(), objects), (false, values(&text)));
-        assert!(report.findings[0].message.contains("plain HTTP"), "{report}");
+        assert!(
+            report.findings[0].message.contains("plain HTTP"),
+            "{report}"
+        );
 
         let (report, mut routes) = converted(&text, Some("public"));
         routes.retain(|object| object["kind"] == "HTTPRoute");
-        let attached = routes.iter().flat_map(|it| it["spec"]["parentRefs"].as_array().unwrap());
+        let attached = routes
+            .iter()
+            .flat_map(|it| it["spec"]["parentRefs"].as_array().unwrap());
         assert_eq!((report.passes(), attached.collect()), (true, parents));
         if let Some(redirect) = routes.get(1) {
             let filter = json!({"type": "RequestRedirect", "requestRedirect": {"scheme": "https", "statusCode": 302}});
             let matches = json!([{"path": {"type": "PathPrefix", "value": "/api"}}]);
-            assert_eq!(redirect["spec"]["rules"], json!([{"matches": matches, "filters": [filter]}]));
+            assert_eq!(
+                redirect["spec"]["rules"],
+                json!([{"matches": matches, "filters": [filter]}])
+            );
             assert_eq!(redirect["metadata"]["name"], "web-redirect");
         }
     }
     let (_, objects) = converted(&input(json!({"tls": policy("Allow")})), Some("public"));
-    assert_eq!(objects[0]["spec"]["parentRefs"], json!([{"name": "public"}]));
+    assert_eq!(
+        objects[0]["spec"]["parentRefs"],
+        json!([{"name": "public"}])
+    );
 }
 
 #[test]

@@ -8,11 +8,17 @@ fn object(version: &str, kind: &str, spec: Value) -> Value {
 
 #[test]
 fn a_config_change_trigger_may_have_params_left_over() {
-    for params in [json!({}), json!({"automatic": true, "containerNames": ["main"]})] {
+    for params in [
+        json!({}),
+        json!({"automatic": true, "containerNames": ["main"]}),
+    ] {
         let triggers = |kind| json!({"triggers": [{"type": kind, "imageChangeParams": params}]});
         assert_eq!(found(config(triggers("ConfigChange"))), []);
         let finding = only(config(triggers("ImageChange")));
-        assert_eq!(finding.field.unwrap(), "spec.triggers[0].imageChangeParams.from");
+        assert_eq!(
+            finding.field.unwrap(),
+            "spec.triggers[0].imageChangeParams.from"
+        );
     }
 }
 
@@ -24,10 +30,26 @@ fn needless_quotes_are_removed_in_any_kind() {
         let route = json!({"host": "a.test", "to": {"name": "web", "weight": quoted(json!(5))}, "port": {"targetPort": 8080}});
         let job = json!({"backoffLimit": quoted(json!(1)), "template": template});
         [
-            object("apps/v1", "Deployment", json!({"replicas": quoted(json!(2)), "template": template})),
-            object("batch/v1", "CronJob", json!({"suspend": quoted(json!(true)), "jobTemplate": {"spec": job}})),
-            object("autoscaling/v2", "HorizontalPodAutoscaler", json!({"maxReplicas": quoted(json!(4))})),
-            object("policy/v1", "PodDisruptionBudget", json!({"minAvailable": quoted(json!(1))})),
+            object(
+                "apps/v1",
+                "Deployment",
+                json!({"replicas": quoted(json!(2)), "template": template}),
+            ),
+            object(
+                "batch/v1",
+                "CronJob",
+                json!({"suspend": quoted(json!(true)), "jobTemplate": {"spec": job}}),
+            ),
+            object(
+                "autoscaling/v2",
+                "HorizontalPodAutoscaler",
+                json!({"maxReplicas": quoted(json!(4))}),
+            ),
+            object(
+                "policy/v1",
+                "PodDisruptionBudget",
+                json!({"minAvailable": quoted(json!(1))}),
+            ),
             object("v1", "Service", json!({"ports": ports})),
             object("route.openshift.io/v1", "Route", route),
         ]
@@ -36,7 +58,10 @@ fn needless_quotes_are_removed_in_any_kind() {
     };
     let right = values(&fixed(manifests(|value| value)));
     assert_eq!(right[5]["kind"], "Ingress");
-    assert_eq!(values(&fixed(manifests(|value| value.to_string().into()))), right);
+    assert_eq!(
+        values(&fixed(manifests(|value| value.to_string().into()))),
+        right
+    );
 }
 
 #[test]
@@ -44,7 +69,10 @@ fn a_misplaced_field_is_dropped_and_one_that_may_be_new_is_left() {
     let service = |spec| object("v1", "Service", spec);
     let slipped = service(json!({"targetPort": 80, "unheardOf": 1}));
     assert_eq!(values(&fixed(slipped)), [service(json!({"unheardOf": 1}))]);
-    assert_eq!(only(service(json!({"unheardOf": 1}))).severity, Severity::Warning);
+    assert_eq!(
+        only(service(json!({"unheardOf": 1}))).severity,
+        Severity::Warning
+    );
 }
 
 #[test]

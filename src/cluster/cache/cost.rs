@@ -34,7 +34,10 @@ pub fn of(object: &Object) -> usize {
 /// How many lookups in registries are remembered for a workload: twice as many as it can have a use
 /// for. Without a limit, a tenant who keeps renaming images would pile them up.
 pub fn lookups_allowed(seen: &Observed) -> usize {
-    let tags = seen.stream.iter().map(|it| it.spec.tags.len().max(it.status.tags.len()));
+    let tags = seen
+        .stream
+        .iter()
+        .map(|it| it.spec.tags.len().max(it.status.tags.len()));
     let triggers = seen.config.iter().map(|config| config.sources().len());
     let annotated = seen.followers.iter().map(|it| it.sources().len());
     2 * tags.chain(triggers).chain(annotated).sum::<usize>()

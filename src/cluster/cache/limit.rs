@@ -273,9 +273,13 @@ impl Cache {
     pub fn load(&self, watch: Watch, entry: Entry) -> Vec<Arc<WorkloadKey>> {
         let mut contents = self.0.lock();
         let (limits, id) = (&contents.limits, entry.object.id().clone());
-        let load = limits.full.get(&id.namespace).and_then(|it| it.load.as_ref());
+        let load = limits
+            .full
+            .get(&id.namespace)
+            .and_then(|it| it.load.as_ref());
         let is_news = load.is_some_and(|it| !it.delivered.contains(&(watch, id.name.clone())));
-        let is_loading = |it: &WorkloadKey| limits.admits(it) && !limits.serves(&it.namespace, &it.name);
+        let is_loading =
+            |it: &WorkloadKey| limits.admits(it) && !limits.serves(&it.namespace, &it.name);
         if !is_news || !entry.workload.as_ref().is_some_and(is_loading) {
             return vec![];
         }

@@ -104,7 +104,10 @@ fn further_workloads_are_left_out_whole_while_earlier_ones_and_other_namespaces_
     for number in 0..10 {
         assert_eq!(event(&cache, pod("web", number), false), ["web"]);
     }
-    assert_eq!((cache.room_in("shop"), pods_seen(&cache, "web")), (0, Some(10)));
+    assert_eq!(
+        (cache.room_in("shop"), pods_seen(&cache, "web")),
+        (0, Some(10))
+    );
     assert_eq!(event(&cache, config("blog", "new"), false), ["new"]);
 }
 
@@ -115,7 +118,10 @@ fn a_workload_that_keeps_growing_is_seen_with_all_of_its_objects_or_not_at_all()
         event(&cache, pod("web", number), false);
         assert!(pods_seen(&cache, "web").is_none_or(|pods| pods == number + 1));
     }
-    assert_eq!((pods_seen(&cache, "web"), cache.room_in("shop")), (None, LIMIT));
+    assert_eq!(
+        (pods_seen(&cache, "web"), cache.room_in("shop")),
+        (None, LIMIT)
+    );
 }
 
 #[test]
@@ -132,8 +138,14 @@ fn lists_that_are_read_at_once_share_the_limit_and_leave_no_workload_in_part() {
     }
     configs.replace(&CONFIGS.into(), Version("2".into()));
     pods.replace(&PODS.into(), Version("2".into()));
-    assert_eq!(cache.workloads(), HashSet::from([key("blog", "web").into()]));
-    assert_eq!((pods_seen(&cache, "c0"), cache.room_in("shop")), (None, LIMIT));
+    assert_eq!(
+        cache.workloads(),
+        HashSet::from([key("blog", "web").into()])
+    );
+    assert_eq!(
+        (pods_seen(&cache, "c0"), cache.room_in("shop")),
+        (None, LIMIT)
+    );
     assert!(cache.0.lock().limits.listed_bytes.is_empty());
 }
 
@@ -147,11 +159,17 @@ fn a_loaded_workload_is_seen_only_once_it_is_whole_and_without_what_was_deleted_
         cache.load(PODS, listed);
     }
     assert_eq!(pods_seen(&cache, "c999"), None);
-    assert_eq!(cache.end_load("shop"), Some(vec![key("shop", "c999").into()]));
+    assert_eq!(
+        cache.end_load("shop"),
+        Some(vec![key("shop", "c999").into()])
+    );
     let pods = cache.observe(&key("shop", "c999")).pods;
     let names = Vec::from_iter(pods.iter().map(|pod| &pod.id.name));
     assert_eq!(names, ["c999-2", "c999-1"]);
-    assert_eq!((pods_seen(&cache, "c998"), pods_seen(&cache, "web")), (None, Some(0)));
+    assert_eq!(
+        (pods_seen(&cache, "c998"), pods_seen(&cache, "web")),
+        (None, Some(0))
+    );
 
     cache.begin_load("shop", Choice::All);
     cache.end_load("shop");
@@ -164,7 +182,10 @@ fn a_list_that_overlaps_a_load_leaves_no_workload_in_part() {
     cache.begin_load("shop", only("c999"));
     cache.load(CONFIGS, config("shop", "c999"));
     list(&cache, PODS, []);
-    assert_eq!((cache.end_load("shop"), pods_seen(&cache, "c999")), (None, None));
+    assert_eq!(
+        (cache.end_load("shop"), pods_seen(&cache, "c999")),
+        (None, None)
+    );
     assert_eq!(pods_seen(&cache, "web"), Some(0));
 
     let mut earlier = cache.intake();
@@ -210,6 +231,9 @@ fn a_config_of_many_short_strings_costs_about_its_size() {
         let json = merged(World::serving(json!({})).json("web").clone(), fields);
         let view = entry(Kind::Config, &json).unwrap().object;
         let (size, cost) = (json.to_string().len(), cost::of(&view));
-        assert!((size * 3 / 4..size * 2).contains(&cost), "{cost} for {size}");
+        assert!(
+            (size * 3 / 4..size * 2).contains(&cost),
+            "{cost} for {size}"
+        );
     }
 }

@@ -76,7 +76,10 @@ impl Cache {
         } = update;
         let cost = entry.as_ref().map_or(0, |entry| cost::of(&entry.object));
         let mut contents = self.0.lock();
-        let wanted_in = entry.as_ref().and_then(|entry| entry.workload.as_ref()).filter(|_| !deleted);
+        let wanted_in = entry
+            .as_ref()
+            .and_then(|entry| entry.workload.as_ref())
+            .filter(|_| !deleted);
         let is_admitted = wanted_in.is_some_and(|workload| contents.admit(workload, cost));
         let store = contents.stores.of(feed);
         store.watch_version = version.clone();
@@ -92,7 +95,9 @@ impl Cache {
             }
             _ => {}
         }
-        contents.limits.delivered(feed.watch, &namespace, &name, needs_review);
+        contents
+            .limits
+            .delivered(feed.watch, &namespace, &name, needs_review);
         let mut concerned: Vec<_> = left.into_iter().chain(joined).collect();
         concerned.dedup();
         concerned.extend(contents.enforce_ceiling(&namespace));
@@ -127,7 +132,9 @@ impl Cache {
     pub(super) fn learn(&self, entry: Entry) {
         let cost = cost::of(&entry.object);
         let mut contents = self.0.lock();
-        if !entry.workload.as_ref().is_some_and(|workload| contents.admit(workload, cost)) {
+        if let Some(workload) = &entry.workload
+            && !contents.admit(workload, cost)
+        {
             return;
         }
         // Without a watch, nothing would ever update or remove it.
@@ -167,7 +174,8 @@ impl Cache {
         let mut contents = self.0.lock();
         let mut seen = Observed::default();
         let stores = contents.stores.covering(&workload.namespace);
-        if refusal(stores).is_some() || !contents.limits.serves(&workload.namespace, &workload.name) {
+        if refusal(stores).is_some() || !contents.limits.serves(&workload.namespace, &workload.name)
+        {
             return None;
         }
         let mut references = HashSet::new();

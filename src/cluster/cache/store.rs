@@ -74,8 +74,12 @@ impl Store {
             None => Arc::new(workload),
         };
         let id = entry.object.id();
-        let place = Place { workload: workload.clone(), cost };
-        self.places.insert((id.namespace.clone(), id.name.clone()), place);
+        let place = Place {
+            workload: workload.clone(),
+            cost,
+        };
+        self.places
+            .insert((id.namespace.clone(), id.name.clone()), place);
         *self.bytes.entry(id.namespace.clone()).or_default() += cost;
         for reference in entry.object.references() {
             self.referrers
@@ -132,7 +136,9 @@ impl Store {
     }
 
     fn unindex(&mut self, workload: &WorkloadKey, object: &Object) {
-        let Identity { namespace, name, .. } = object.id();
+        let Identity {
+            namespace, name, ..
+        } = object.id();
         let place = self.places.remove(&(namespace.clone(), name.clone()));
         if let (Some(place), Some(bytes)) = (place, self.bytes.get_mut(namespace)) {
             *bytes -= place.cost;

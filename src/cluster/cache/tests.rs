@@ -217,7 +217,8 @@ fn a_new_list_drops_what_was_deleted_unseen_and_touches_its_workload() {
     assert!(cache.workloads().contains(&workload("web")));
     assert!(
         cache
-            .intake().replace(&Watch::Revisions.into(), Version("200".into()))
+            .intake()
+            .replace(&Watch::Revisions.into(), Version("200".into()))
             .contains(&workload("web"))
     );
     assert!(cache.workloads().is_empty());

@@ -36,7 +36,8 @@ impl ConfigMap {
             && data.keys().eq(["container", "log", "pod"]);
         is_ours.then(|| {
             let owners = json!(meta.owner_references);
-            let mut object = failure_log::object(&meta.name, config, owners, &data["pod"], &data["container"]);
+            let mut object =
+                failure_log::object(&meta.name, config, owners, &data["pod"], &data["container"]);
             object["log"] = json!(data["log"]);
             object
         })
@@ -51,7 +52,10 @@ impl Requests {
             // Without the right to list ConfigMaps, it is not known whether there are any to move.
             if !std::mem::replace(&mut has_warned, true) {
                 let error = text::quote(&error.to_string());
-                tracing::info!(error, "cannot yet move any failure logs that are kept in ConfigMaps");
+                tracing::info!(
+                    error,
+                    "cannot yet move any failure logs that are kept in ConfigMaps"
+                );
             }
             tokio::time::sleep(TRY_AGAIN_AFTER).await;
         }
@@ -82,13 +86,17 @@ impl Requests {
     }
 
     /// The revision's log, if it has not been moved yet.
-    pub(super) async fn unmoved_failure_log(&self, revision: &Revision) -> Result<Option<FailureLog>, Error> {
+    pub(super) async fn unmoved_failure_log(
+        &self,
+        revision: &Revision,
+    ) -> Result<Option<FailureLog>, Error> {
         let (namespace, name) = (&revision.id.namespace, failure_log::name(revision));
-        let found: Option<ConfigMap> = match self.get(Resource::ConfigMaps, Some(namespace), &name).await {
-            // A reader of FailureLogs needs no right to ConfigMaps.
-            Err(error) if error.code() == Some(403) => None,
-            found => found?,
-        };
+        let found: Option<ConfigMap> =
+            match self.get(Resource::ConfigMaps, Some(namespace), &name).await {
+                // A reader of FailureLogs needs no right to ConfigMaps.
+                Err(error) if error.code() == Some(403) => None,
+                found => found?,
+            };
         let converted = found.as_ref().and_then(ConfigMap::converted);
         Ok(converted.and_then(|object| serde_json::from_value(object).ok()))
     }

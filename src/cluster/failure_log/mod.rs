@@ -42,7 +42,10 @@ impl Requests {
     }
 
     async fn create_failure_log(&self, namespace: &str, object: &Value) -> Result<(), Error> {
-        match self.create::<IgnoredAny>(Resource::FailureLogs, namespace, object).await {
+        match self
+            .create::<IgnoredAny>(Resource::FailureLogs, namespace, object)
+            .await
+        {
             // The decision to fail the rollout has been made again after a conflict.
             Err(Error::Refused(status)) if status.is_already_exists() => Ok(()),
             created => created.map(drop),

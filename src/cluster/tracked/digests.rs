@@ -74,7 +74,8 @@ impl Digests {
                     ticket: contents.new_ticket(),
                 },
             };
-            seen.tracked.extend(slot.object.as_ref().map(|(object, _)| object.clone()));
+            seen.tracked
+                .extend(slot.object.as_ref().map(|(object, _)| object.clone()));
             slots.push(slot);
         }
         for ((kind, within), why) in &contents.unavailable {

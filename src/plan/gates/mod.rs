@@ -16,7 +16,6 @@ mod words;
 use chrono::{SubsecRound, TimeDelta};
 pub use horizon::{Arrivals, Horizon};
 pub use judge::{CheckResult, Verdict, failure};
-pub use objection::Objection;
 pub use trial::try_gates;
 
 use super::{

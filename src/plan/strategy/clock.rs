@@ -6,7 +6,7 @@ use chrono::SubsecRound;
 
 use super::{Exit, Flow, Next, StrategyRun};
 use crate::api::{HighWater, Progress, Time, UnknownFields};
-use crate::plan::{Action, Change, Plan, Read, Revision, SECOND, after, total};
+use crate::plan::{Action, Change, Plan, Pod, Read, Revision, SECOND, after, total};
 
 impl StrategyRun<'_> {
     /// Waits until `size` new pods are available.
@@ -114,14 +114,17 @@ impl StrategyRun<'_> {
         let (Some(progressed_at), Some(best)) = (stored.at, &stored.best) else {
             return false;
         };
+        let has_become_ready = |pod: &Pod| {
+            let ready_since = pod.ready_since;
+            ready_since.is_some_and(|since| progressed_at < since && since <= self.now)
+        };
+        let pods = || self.seen.live_pods(self.new);
         let is_short = self.new.counts.current && self.new.available() < best.available;
+        // The count hides a loss if another pod has become ready at the same time.
+        let may_have_lost_one = is_short || pods().any(has_become_ready);
         // The API server rounds a pod's times down to the second.
-        let pods = self.seen.live_pods(self.new);
-        let mut newer = pods.filter(|pod| pod.created >= progressed_at.trunc_subsecs(0));
-        newer.any(|pod| match pod.ready_since {
-            Some(ready_since) => progressed_at < ready_since && ready_since <= self.now,
-            None => is_short,
-        })
+        let mut newer = pods().filter(|pod| pod.created >= progressed_at.trunc_subsecs(0));
+        newer.any(|pod| has_become_ready(pod) || (!pod.ready && may_have_lost_one))
     }
 
     /// A number that falls when the revision is scaled down, and again when each pod has stopped.

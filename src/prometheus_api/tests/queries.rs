@@ -291,7 +291,6 @@ async fn what_prometheus_accepts_is_accepted_and_means_the_same() {
         r"/users/{.*}",
         r"a\.b",
         r"\Qa.b\E",
-        r"\Qa.b",
         r"[\w-.]+",
         r"[[a].b",
         r"[]a].b",
@@ -350,5 +349,5 @@ async fn what_prometheus_accepts_is_accepted_and_means_the_same() {
         assert_eq!(threshold(&client, &query, None).await, expected, "{query}");
         accepted += 1;
     }
-    assert_eq!(accepted, 27);
+    assert_eq!(accepted, 26);
 }

@@ -168,7 +168,7 @@ async fn samples_that_arrive_late_are_counted_in_their_period() {
 
     watch.check(400).await;
     let cause = cause_of_no_answer(watch.check(460).await.measured);
-    assert_says(&cause, "has had no new sample for 1m54s");
+    assert_says(&cause, "has had no new sample for 1m 54s");
 }
 
 #[tokio::test]
@@ -251,7 +251,8 @@ async fn two_ports_and_an_applications_own_label_service_are_not_taken_for_copie
         let mut watch = Watch::of(namespace, errors_gate());
         watch.scrape_both(&SERVER, first, (30, 300), 0..300);
         watch.scrape_both(&SERVER, other, (30, 300 + later_by), 0..300);
-        watch.check(160).await;
+        // By then one scrape interval has ended, in which each of the two has had 300 requests.
+        watch.check(140).await;
         assert_eq!(
             watch.run().evidence.new,
             Tally {

@@ -1,5 +1,7 @@
 //! A tracked ConfigMap that changes while a rollout is under way.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::audit::Promise;
@@ -10,8 +12,8 @@ use super::stories::SURGE;
 use super::user::Request::*;
 use super::witnesses::Witness::*;
 use super::world::World;
-use crate::api::Executor;
-use crate::plan::{Kind, Uid};
+use crate::api::{Executor, Phase};
+use crate::plan::{Kind, Revision, Uid};
 
 const SETTINGS: &str = "configmap/settings";
 
@@ -49,7 +51,12 @@ impl World {
             Some(json(revision)?.pointer(pointer)?.as_str()?.to_owned())
         };
         let latest = copy_of(&objects.latest().id.name).and_then(|it| json(&format!("copy/{it}")));
-        if latest.map(|copy| copy["data"].clone()) != json(SETTINGS).map(|it| it["data"].clone()) {
+        let is_tried =
+            latest.map(|copy| copy["data"].clone()) == json(SETTINGS).map(|it| it["data"].clone());
+        // Only the new template uses the ConfigMap, so an edit must not bring it back once it has failed.
+        let has_served = |it: &Arc<Revision>| it.number > 1 && it.phase == Phase::Complete;
+        let is_refused = objects.latest().is_refused() && !objects.revisions().any(has_served);
+        if !is_tried && !is_refused {
             return Err(Promise::LastContentIsTried);
         }
         // `web-1` is from before any of them.

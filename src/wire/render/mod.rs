@@ -56,7 +56,14 @@ pub(super) fn owner_reference(revision: &Revision) -> Value {
 /// The labels and annotations of a deployer or hook: the strategy's, with rolloutd's own on top.
 fn marks(revision: &Revision, spec: &Spec) -> (Labels, Labels) {
     let name = &revision.id.name;
-    let labels = with(&spec.strategy.labels.unpack(), [(keys::DEPLOYER_FOR, name.clone())]);
+    let labels = with(
+        &spec.strategy.labels.unpack(),
+        [
+            (keys::DEPLOYER_FOR, name.clone()),
+            // A hook's pod that came back from a backup would run its migration again.
+            (keys::EXCLUDE_FROM_BACKUP, "true".to_owned()),
+        ],
+    );
     let annotations = with(
         &spec.strategy.annotations.unpack(),
         [

@@ -129,7 +129,13 @@ fn the_check_and_the_crds_agree() {
     for (spec, is_good) in [
         (json!(null), true),
         (route, true),
-        (gated(json!([{"setWeight": 10}, {"analysis": {}}]), &[errors_gate()]), true),
+        (
+            gated(
+                json!([{"setWeight": 10}, {"analysis": {}}]),
+                &[errors_gate()],
+            ),
+            true,
+        ),
         (step(json!({"hook": hook("Abort", &["a"])})), true),
         (step(json!({"hook": {"failurePolicy": "Abort"}})), false),
         (step(json!({"setWeight": "10"})), false),
@@ -145,7 +151,11 @@ fn the_check_and_the_crds_agree() {
     assert_agreement(&objects, |object| {
         let (version, plural) = (
             object.text("/apiVersion"),
-            object.text("/kind").to_lowercase().replace("policy", "policie") + "s",
+            object
+                .text("/kind")
+                .to_lowercase()
+                .replace("policy", "policie")
+                + "s",
         );
         let path = format!(
             "/apis/{version}/namespaces/{}/{plural}?dryRun=All&fieldValidation=Strict",

@@ -10,8 +10,9 @@ use super::reports::Reports;
 use super::{for_each_case, scenarios};
 use crate::kit::*;
 
-const COLLECTIONS: [&str; 12] = [
+const COLLECTIONS: [&str; 13] = [
     "rolloutpolicies",
+    "failurelogs",
     "configmaps?fieldSelector=metadata.name!=kube-root-ca.crt",
     "secrets",
     "services",

@@ -172,16 +172,17 @@ impl Takeover<'_> {
                 let words = format!("tag localhost/app:next {stream}:{name} --reference --wait");
                 // The undo has turned off any automatic trigger, so the move is held back.
                 let triggers = self.config.list("/spec/triggers").iter();
-                let is_followed = triggers.map(|it| &it["imageChangeParams"]).any(|params| {
-                    params["automatic"] == true
-                        && params["from"]["name"] == format!("{stream}:{name}")
-                });
-                // Since format version 2, a config records that an earlier undo turned it off.
-                let was_followed = self
+                let mut params = triggers.map(|it| &it["imageChangeParams"]);
+                // Since format version 2, a config records that an earlier undo turned one off.
+                let was_undone = self
                     .config
                     .annotation("rolloutd.dev/undone-images")
                     .is_some();
-                let code = if is_followed || was_followed { 5 } else { 0 };
+                let is_followed = params.any(|params| {
+                    (params["automatic"] == true || was_undone)
+                        && params["from"]["name"] == format!("{stream}:{name}")
+                });
+                let code = if is_followed { 5 } else { 0 };
                 self.project.rolloutd(&words).exits(code);
                 let now = self.project.get(&format!("is/{stream}"));
                 let mut tags = now.list("/status/tags").iter();

@@ -26,6 +26,10 @@ pub fn gated(steps: Value, gates: &[Value]) -> Value {
 impl Project {
     /// A real Prometheus, at each of whose scrapes every pod has had 200 more requests.
     pub fn start_prometheus(&self) -> Prometheus {
+        self.start_prometheus_scraping_every(1)
+    }
+
+    pub fn start_prometheus_scraping_every(&self, seconds: u32) -> Prometheus {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let (api, path) = (self.api.clone(), self.path("pods"));
@@ -48,7 +52,7 @@ impl Project {
                 );
             }
         });
-        Prometheus::scraping(&address).unwrap()
+        Prometheus::scraping_every(seconds, &address).unwrap()
     }
 
     pub fn start_daemon_asking(&self, prometheus: &Prometheus) -> Daemon {

@@ -239,7 +239,7 @@ fn what_goes_beyond_the_requests_own_verb_needs_its_own_right() {
     let adoption = json!({"metadata": {"ownerReferences": [owner]}});
     assert_forbidden(
         patcher.patch(&project.path("dc/web"), &adoption),
-        "cannot delete",
+        "cannot set an ownerRef on a resource you can't delete",
     );
 
     let updater = user_who_may(&project, "update", &["deploymentconfigs"]);
@@ -379,6 +379,8 @@ fn a_narrow_right_is_still_enough_for_its_own_request() {
     let rules = [
         rule("deploymentconfigs", &["get", "patch"]),
         rule("deploymentconfigs/instantiate", &["create"]),
+        // `oc rollout latest` first looks whether a rollout is running.
+        json!({"apiGroups": [""], "resources": ["replicationcontrollers"], "verbs": ["get"]}),
     ];
     project.post(
         "roles",

@@ -232,6 +232,6 @@ fn a_tag_that_has_just_been_pushed_is_promoted_and_not_the_image_before_it() {
     let promoted = image_of(&project, "prod");
     project.delete("secrets/login");
     let refusal = project.oc("tag app:latest app:prod").exits(1);
-    assert_has(&refusal, "cannot tell whether app:latest has been pushed");
+    assert_has(&refusal, "has been pushed since it was last polled");
     assert_eq!(image_of(&project, "prod"), promoted);
 }

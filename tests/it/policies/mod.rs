@@ -3,6 +3,7 @@
 mod commands;
 mod gates;
 mod neighbours;
+mod pauses;
 mod refused;
 mod rights;
 mod tracking;

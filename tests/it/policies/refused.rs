@@ -127,7 +127,7 @@ fn the_status_names_a_refused_default_and_a_refused_adoption_and_both_are_made_l
     wait_until("the admission policy to take effect", || {
         let patch =
             r#"patch dc web --dry-run=server --type merge -p {"spec":{"selector":{"app":"web"}}}"#;
-        let (_, printed) = project
+        let (_, _, printed) = project
             .kubectl(patch)
             .arg("--kubeconfig")
             .arg(&kubeconfig)
@@ -137,10 +137,15 @@ fn the_status_names_a_refused_default_and_a_refused_adoption_and_both_are_made_l
 
     let _daemon = project.start_daemon();
     project.completes("web-1");
-    let dc = project.await_message("web", "cannot write the default of spec.selector");
+    let await_message = |part| {
+        project.await_that("dc/web", part, |dc| {
+            dc.text("/status/message").contains(part)
+        })
+    };
+    let dc = await_message("cannot write the default of spec.selector");
     assert_has(dc.text("/status/message"), "only git may change this");
     project.patch("rc/web-1", json!({"metadata": {"ownerReferences": null}}));
-    project.await_message("web", "cannot adopt web-1");
+    await_message("cannot adopt web-1");
     project.rolloutd("status web").exits(5);
 
     project

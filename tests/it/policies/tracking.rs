@@ -92,7 +92,7 @@ fn a_helm_upgrade_of_the_image_and_the_config_map_is_one_revision_and_helm_owns_
 
 #[test]
 #[ignore = "takes ten minutes"]
-fn helm_waits_for_each_of_a_hundred_changes_of_a_config_map_alone() {
+fn slowly_helm_waits_for_each_of_a_hundred_changes_of_a_config_map_alone() {
     let project = Project::with_executor("controller");
     let release = Release::of(&project);
     release.add_policy(everything());

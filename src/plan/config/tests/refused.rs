@@ -149,7 +149,9 @@ fn a_cancel_counts_even_if_a_rotation_is_already_replacing_the_rollout() {
 fn a_failure_that_an_earlier_release_recorded_starts_no_restart_by_itself() {
     let mut world = World::tracking(json!({}));
     world.change_image("shop:2").set_content(DATABASE, ROTATED);
-    world.wait_with(5, |world| drop(world.make_ready("web-1")));
+    world.wait_with(5, |world| {
+        world.make_ready("web-1");
+    });
     let mut record = world.revision("web-2").tracked().clone();
     assert_eq!(std::mem::take(&mut record.rotated).len(), 1);
     world.annotate("web-2", keys::TRACKED, json!(record).to_string());

@@ -144,7 +144,10 @@ fn in_every_order_of_a_restore_each_write_has_a_timer_or_a_change_that_leads_to_
         let mut world = World::new(json!({}));
         world.remove("web").at(1000);
         for kind in order.iter().flat_map(|group| groups[*group]) {
-            for name in backup.names(*kind) {
+            // As Velero does, this skips a copy that the daemon has already put back.
+            let mut missing = backup.names(*kind);
+            missing.retain(|name| !world.has(name));
+            for name in missing {
                 let metadata =
                     json!({"ownerReferences": null, "labels": {keys::RESTORED_BY: "monday"}});
                 let changes = json!({"status": null, "metadata": metadata});

@@ -216,18 +216,15 @@ fn recreates_first_pod_stays_alone_until_it_has_been_checked() {
 
 #[test]
 fn during_the_post_hook_the_new_revision_follows_replicas_and_its_new_pods_are_waited_for() {
-    // Rolling has yet to record that its last old pod has gone, and that restarts its clock.
-    for (mut world, deadline) in [
-        (in_hook(rolling, "post"), 601),
-        (in_hook(recreate, "post"), 600),
-    ] {
+    for mut world in [in_hook(rolling, "post"), in_hook(recreate, "post")] {
         for replicas in [2, 0, 9] {
             assert_eq!(scale(&mut world, replicas), [0, replicas]);
         }
         world
             .patch("web-2-hook-post", kubelet::succeeded())
             .deploy();
-        assert_eq!(world.at(1).deploy(), waits_until(deadline));
+        // Its new pods replace available ones, and so have the whole timeout.
+        assert_eq!(world.at(1).deploy(), waits_until(601));
         assert_eq!(world.finish(), Exit::Done);
     }
 }

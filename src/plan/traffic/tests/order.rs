@@ -330,7 +330,8 @@ fn a_canary_that_loses_all_of_its_pods_gets_no_requests_until_it_has_one_again()
             world.promote().wait(100);
         }
         let sizes = world.sizes();
-        world.make_unready("web-2").wait_with(100, |world| {
+        // That is longer than a drain, and shorter than what fails the rollout.
+        world.make_unready("web-2").wait_with(55, |world| {
             world.answer_route("True");
         });
         assert_eq!(

@@ -27,6 +27,7 @@ fn the_pod_is_marked_as_a_hook_and_not_as_the_application() {
             "net": "db",
             "openshift.io/deployer-pod-for.name": "web-1",
             "openshift.io/deployer-pod.type": "hook-mid",
+            "velero.io/exclude-from-backup": "true",
         })
     );
     assert_eq!(pod["metadata"]["annotations"]["team"], "a");

@@ -45,7 +45,10 @@ pub fn past_the_limit(lab: &Lab) -> Result<()> {
         (filling.join().expect("filling panicked"), meanwhile)
     });
     let (mut figures, meanwhile) = (filled?, meanwhile?);
-    figures.push(Figure::seconds("filling took", began.elapsed().as_secs_f64()));
+    figures.push(Figure::seconds(
+        "filling took",
+        began.elapsed().as_secs_f64(),
+    ));
     let once_full = time_rollouts(&mut probes, |rounds| rounds < QUIET_ROUNDS)?;
     ensure_full(&daemon)?;
     figures.extend(memory("the daemon", daemon.process.id())?);
@@ -61,14 +64,20 @@ pub fn past_the_limit(lab: &Lab) -> Result<()> {
     for (index, probe) in probes.iter().enumerate() {
         let name = format!("{:?}", probe.contender);
         let usual = &usual[index];
-        figures.push(Figure::median_seconds(format!("{name}: usual update of 10 replicas"), usual));
+        figures.push(Figure::median_seconds(
+            format!("{name}: usual update of 10 replicas"),
+            usual,
+        ));
         for (when, times) in [
             ("while it is filled", &meanwhile),
             ("once it is full", &once_full),
             ("after a restart", &after_restart),
         ] {
             let ratio = median(&times[index]) / median(usual);
-            figures.push(Figure::number(format!("{name}: {when}, divided by the usual"), ratio));
+            figures.push(Figure::number(
+                format!("{name}: {when}, divided by the usual"),
+                ratio,
+            ));
         }
     }
     figures::print("One namespace past its limit in the cache", &[figures]);
@@ -86,20 +95,32 @@ fn fill(lab: &Lab, daemon: &Daemon) -> Result<Vec<Figure>> {
     let store = |plural: &str, object: Value| lab.api.post(&path(plural, NAMESPACE), &object);
     let before = peak_mebibytes(daemon.process.id())?;
     for number in 0..LARGE_CONFIGS {
-        store("deploymentconfigs", config_with(&format!("large{number}"), &hostile::short_words()))?;
+        store(
+            "deploymentconfigs",
+            config_with(&format!("large{number}"), &hostile::short_words()),
+        )?;
     }
     let growth = peak_mebibytes(daemon.process.id())? - before;
     for number in 0..TINY_OBJECTS {
         let name = format!("tiny{number}");
-        store("deploymentconfigs", config_with(&name, &json!({"paused": true})))?;
+        store(
+            "deploymentconfigs",
+            config_with(&name, &json!({"paused": true})),
+        )?;
         store("imagestreams", hostile::stream(&name, 0, 0))?;
         lab.set_policy(NAMESPACE, &name, &json!({}))?;
     }
     for number in 0..FULL_STREAMS {
-        store("imagestreams", hostile::stream(&format!("full{number}"), 1000, 0))?;
+        store(
+            "imagestreams",
+            hostile::stream(&format!("full{number}"), 1000, 0),
+        )?;
     }
     for number in 0..REVISIONS {
-        store("replicationcontrollers", revision(&format!("large{number}")))?;
+        store(
+            "replicationcontrollers",
+            revision(&format!("large{number}")),
+        )?;
     }
     let label = format!("growth from {LARGE_CONFIGS} configs that are 37 MiB in all");
     Ok(vec![Figure::mebibytes(label, growth)])

@@ -1,6 +1,8 @@
 //! Runs the production test on simulated traffic. `docs/gates.md` gives the figures that it prints:
 //! `cargo test --lib gates::tests::simulation -- --nocapture`.
 
+mod pauses;
+
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -66,15 +68,24 @@ fn arrivals(rng: &mut Rng, mean: f64) -> u64 {
     count
 }
 
+fn requests(rng: &mut Rng, mean: f64, errors: f64) -> Tally {
+    let bad = arrivals(rng, mean * errors);
+    let total = bad + arrivals(rng, mean * (1. - errors));
+    Tally { bad, total }
+}
+
+fn default_gates() -> GatesRun {
+    let policy: PolicySpec = serde_json::from_value(json!({"gates": [errors_gate()]})).unwrap();
+    GatesRun::begin(&policy, at(0)).unwrap()
+}
+
 impl Release {
     fn requests(self, rng: &mut Rng, share: f64, mut errors: f64, second: i64) -> Tally {
         if self.has_outage && OUTAGE.0.contains(&(second - INTERVAL)) {
             errors += OUTAGE.1;
         }
         let mean = self.requests_per_second * share * INTERVAL as f64;
-        let bad = arrivals(rng, mean * errors);
-        let total = bad + arrivals(rng, mean * (1. - errors));
-        Tally { bad, total }
+        requests(rng, mean, errors)
     }
 
     fn run(self, mut gates: GatesRun, rng: &mut Rng) -> Fate {
@@ -107,8 +118,7 @@ impl Release {
     }
 
     fn simulate(self, runs: usize) -> Figures {
-        let policy: PolicySpec = serde_json::from_value(json!({"gates": [errors_gate()]})).unwrap();
-        let gates = GatesRun::begin(&policy, at(0)).unwrap();
+        let gates = default_gates();
         let mut rng = Rng::with_seed(7);
         let fates: Vec<_> = (0..runs)
             .map(|_| self.run(gates.clone(), &mut rng))
