@@ -80,8 +80,14 @@ pub const DIRECT_VERSION: &str = "v1direct";
 
 /// Parses JSON, naming the field at fault in the error.
 pub fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .map_err(|error| crate::text::quote(&error.to_string()))
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| {
+            // The position is one in JSON that no user has seen.
+            let (inner, message) = (error.inner(), error.to_string());
+            let position = format!(" at line {} column {}", inner.line(), inner.column());
+            crate::text::quote(message.trim_end_matches(&position))
+        },
+    )
 }
 
 /// Go writes an unset list or map as `null`.

@@ -15,6 +15,8 @@ use super::IntOrString;
 pub struct Span(pub u32);
 
 impl Span {
+    pub const PATTERN: &str = "^([0-9]{1,4}[dhms]){1,4}$";
+
     pub fn delta(self) -> TimeDelta {
         TimeDelta::seconds(self.0.into())
     }
@@ -55,7 +57,7 @@ impl JsonSchema for Span {
             "maxLength": 20,
             // A CEL rule could have a better message. But Kubernetes 1.30 ignores this type's
             // `maxLength` when it estimates a rule's cost, and would refuse the CRD.
-            "pattern": "^([0-9]{1,4}[dhms]){1,4}$",
+            "pattern": Span::PATTERN,
         })
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Number, Value};
 
 use super::finding::describe;
 use super::shape::Shape;
+use crate::api::Span;
 
 /// Describes the first limit that the value violates. The value already has the right type.
 pub fn violation(value: &Value, shape: &Shape) -> Option<String> {
@@ -22,11 +23,11 @@ pub fn violation(value: &Value, shape: &Shape) -> Option<String> {
             if let Some(pattern) = &shape.pattern
                 && !pattern.0.is_match(text)
             {
-                return Some(format!(
-                    "must match {}, but is {}",
-                    pattern.0,
-                    describe(value)
-                ));
+                let demand = match pattern.0.as_str() {
+                    Span::PATTERN => "be a time such as 90s, 5m or 1h30m".to_owned(),
+                    other => format!("match {other}"),
+                };
+                return Some(format!("must {demand}, but is {}", describe(value)));
             }
             let length = text.chars().count();
             wrong_size(length, shape.min_length, shape.max_length, "characters")

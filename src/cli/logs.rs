@@ -184,7 +184,9 @@ async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Res
         if is_due && timeout_at(give_up_at, changed.notified()).await.is_ok() {
             continue;
         }
-        return match request.history.latest() {
+        // After a restart in place of a release that failed, it is that failure's log that tells.
+        let failed = request.held_back().filter(|it| it.is_failure());
+        return match failed.or(request.history.latest()) {
             Some(latest) => Ok(latest.number),
             None => Err(session.explain(Rejected::NoRevision)),
         };

@@ -272,13 +272,17 @@ fn setup_deadline(pod: &Pod) -> Option<Time> {
     Some(after(pod.started.unwrap_or(pod.created), SETUP_ALLOWANCE))
 }
 
+/// A quota's refusal has the same status code and reason as any other, so only its text tells.
+pub fn is_of_quota(refusal: &str) -> bool {
+    refusal.contains("quota")
+}
+
 fn refused(message: &str, revision: &Revision) -> Diagnosis {
     let found = Diagnosis::new(
         Diagnosis::REFUSED,
         format!("cannot be created: {}", quote(message)),
     );
-    // A quota's refusal has the same status code and reason as any other, so only its text tells.
-    if message.contains("quota") {
+    if is_of_quota(message) {
         let namespace = &revision.id.namespace;
         return found.advise(format!(
             "{}kubectl -n {namespace} describe quota",

@@ -3,7 +3,7 @@
 //! A rolling update and a rollback are the same move in opposite directions: one revision grows to
 //! the config's size, and every other goes to 0. A paused rollout gives both sides a size.
 
-use super::{Revision, total};
+use super::{Revision, diagnosis, total};
 use crate::api::Bounds;
 
 pub struct Scaling<'a> {
@@ -112,6 +112,18 @@ impl<'a> Scaling<'a> {
         (size > from.revision.replicas).then_some(Target::new(from.revision, size))
     }
 
+    /// The pods of a refused release may fill the quota that their replacements need. They then go
+    /// one at a time, although that is one below the floor.
+    fn lacks_quota(&self) -> bool {
+        let mut wanted = [Some(self.to), self.from].into_iter().flatten();
+        wanted.any(|it| {
+            it.revision
+                .pod_refusal
+                .as_deref()
+                .is_some_and(diagnosis::is_of_quota)
+        })
+    }
+
     /// This relies on a ReplicationController deleting its unready pods first.
     fn shrink_rest(&self) -> Vec<Target<'a>> {
         let mut needed = self.bounds.floor.saturating_sub(self.to.available());
@@ -126,6 +138,9 @@ impl<'a> Scaling<'a> {
             let kept = Target::new(revision, size.max(for_the_floor));
             needed = needed.saturating_sub(kept.available());
             sizes.push(kept);
+        }
+        if self.bounds.floor > 1 && self.lacks_quota() {
+            needed = needed.saturating_sub(1);
         }
         for other in &self.other_revisions {
             let kept = Target::new(other, other.available().min(needed));

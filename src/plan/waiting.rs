@@ -1,8 +1,8 @@
 //! Says what a rollout waits for, in the same words for the config's status and the command line.
 
 use super::strategy::serving_revision_if_down;
-use super::{Observed, Revision, last_good};
-use crate::api::{Step, StepsRun};
+use super::{Observed, Revision, diagnosis, last_good};
+use crate::api::{Phase, Step, StepsRun, Time};
 
 pub fn for_approval(seen: &Observed, revision: &Revision) -> String {
     let name = &revision.id.name;
@@ -33,10 +33,36 @@ pub fn for_scale_up(seen: &Observed, revision: &Revision) -> String {
         Some(old) => format!("{}, and then ", old.id.name),
         None => String::new(),
     };
+    let is_promoted = revision
+        .steps()
+        .zip(revision.promoted())
+        .is_some_and(|(run, it)| it.covers(run.number()));
+    let place = if is_promoted {
+        format!("{place}, which is approved")
+    } else {
+        place
+    };
     format!(
         "{} waits at {place}, because the config has 0 replicas; a scale-up starts {first}the steps",
         revision.id.name
     )
+}
+
+/// Why the last good revision is short of pods, while a release that has not completed has some.
+pub fn for_old_pods(seen: &Observed, revision: &Revision, now: Time) -> Option<String> {
+    let old = last_good(seen.siblings(revision)).filter(|_| revision.phase != Phase::Complete)?;
+    let mut all = seen.siblings(revision).chain([revision]);
+    let other = all.find(|it| it.number != old.number && it.available() > 0)?;
+    let fault = diagnosis::of_refused_pods(old)
+        .or_else(|| diagnosis::first_fault(seen.live_pods(old), now))?;
+    Some(format!(
+        "{} has {} of its {} pods available, and {} has {}: {fault}",
+        old.id.name,
+        old.available(),
+        old.replicas,
+        other.id.name,
+        other.available()
+    ))
 }
 
 /// Why a timed pause lasts longer than its duration, if it does.

@@ -26,6 +26,11 @@ fn a_policy_is_refused_for_what_the_crd_or_the_daemon_would_refuse() {
     let compare = json!({"bad": "a", "total": "b", "margin": 0.001});
     for (object, field, words) in [
         (shouted, "kind", "no kind"),
+        (
+            policy(json!({"steps": [{"pause": {"duration": "5 minutes"}}]})),
+            "spec.steps[0].pause.duration",
+            "such as 90s",
+        ),
         (plural, "kind", "no kind"),
         (early, "apiVersion", "no such kind"),
         (
@@ -60,6 +65,7 @@ fn a_policy_is_refused_for_what_the_crd_or_the_daemon_would_refuse() {
             (Severity::Error, Some(field))
         );
         assert!(finding.message.contains(words), "{finding:?}");
+        assert!(!finding.message.contains("at line"), "{finding:?}");
     }
     let foreign =
         json!({"apiVersion": "example.com/v1", "kind": "RolloutPolicy", "spec": {"a": 1}});

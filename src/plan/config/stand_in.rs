@@ -165,8 +165,8 @@ impl Refused<'_> {
 
     fn why_undone_is_held(&self) -> String {
         format!(
-            "the template of {} was undone and has been applied again, so it is held back until \
-             the template changes or a manual rollout asks for it",
+            "the template of {} was undone and has been applied again, so it is held back; \
+             revert the manifest to what serves, or correct it, unless a manual rollout is to release it again",
             self.revision().id.name
         )
     }

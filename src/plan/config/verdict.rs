@@ -220,12 +220,17 @@ impl Reconcile<'_> {
         refusal.is_some_and(|refusal| !refusal.invalid) || !self.seen.refused_writes.is_empty()
     }
 
+    fn why_rollback_waits(&self) -> Option<String> {
+        waiting::for_old_pods(self.seen, self.history.latest()?, self.now)
+    }
+
     fn what_serves(&self) -> String {
         match self.history.serving() {
             Some(serving) if let Some(other) = self.routing.stranded_on() => format!(
                 ", but {} still gets requests, until {} has available pods",
                 other.id.name, serving.id.name
             ),
+            Some(_) if let Some(why) = self.why_rollback_waits() => format!(", but {why}"),
             Some(serving) if !self.spec.test => format!(", so {} serves", serving.id.name),
             _ => ", and no revision serves".to_owned(),
         }

@@ -179,6 +179,15 @@ impl Revision {
         }
     }
 
+    /// The refused revision that the spec asks for, if this one only restarts what serves.
+    pub fn restarts_in_place_of(&self) -> Option<u64> {
+        let record = self
+            .held_back
+            .as_ref()
+            .filter(|it| it.applied && !self.is_undo)?;
+        record.revisions.first().copied()
+    }
+
     pub fn holds_back(&self, other: &Revision) -> bool {
         let record = self.held_back.as_ref();
         record.is_some_and(|it| it.revisions.contains(&other.number))

@@ -14,6 +14,11 @@ impl Reporter<'_> {
         let mut report = self.on(refused);
         report.message += &format!("; {} serves in its place", latest.id.name);
         report.advice = self.that_would_work([Advice::Latest]);
+        if refused.is_failure() {
+            report
+                .advice
+                .splice(0..0, [Advice::ReadLogs, Advice::RevertOrFix]);
+        }
         Some(report)
     }
 
@@ -32,6 +37,12 @@ impl Reporter<'_> {
         let history = &self.request.history;
         let is_unfinished =
             revision.number == history.latest_number() && revision.phase != Phase::Complete;
+        if let Some(refused) = revision.restarts_in_place_of().filter(|_| is_unfinished) {
+            warnings.push(format!(
+                "{} only restarts the template that serves, and the release of revision {refused} stays held back",
+                revision.id.name
+            ));
+        }
         if let Some(serving) = history.serving().filter(|_| is_unfinished) {
             for name in revision.tracked().secrets_changed_since(serving.tracked()) {
                 warnings.push(format!(

@@ -232,6 +232,7 @@ impl Reporter<'_> {
                 .chain(status.lost_copy())
                 .map(|warning| text::line(warning, text::MESSAGE))
                 .chain(of_gates)
+                .chain(waiting::for_old_pods(self.seen, revision, self.now))
                 .chain(self.warnings_of_content(revision))
                 .collect(),
             rollout: Some(Rollout::of(self.request, revision, self.now)),

@@ -179,8 +179,10 @@ impl<'a> Request<'a> {
     pub fn latest(&self, hooks: Hooks, now: Time) -> Result<Accepted, Rejected> {
         self.unless_paused()?;
         self.can_honour(hooks, !self.spec.strategy.is_built_in())?;
+        // Mending a tracked Secret starts such a restart, which must not keep the release out.
         if let Some(latest) = self.history.latest()
             && latest.state() == RolloutState::InProgress
+            && latest.restarts_in_place_of().is_none()
         {
             return Err(Rejected::UnderWay(latest.number));
         }

@@ -159,3 +159,27 @@ fn the_status_names_a_refused_default_and_a_refused_adoption_and_both_are_made_l
     assert_eq!(dc["spec"]["selector"], json!({"app": "web"}));
     assert_eq!(project.names("rc"), ["web-1"]);
 }
+
+#[test]
+fn a_cancelled_canary_gives_up_the_quota_that_the_old_revision_needs() {
+    let project = Project::new();
+    project.set_policy(json!({"steps": [{"setWeight": 50}, {"pause": {}}]}));
+    project.deploy(&web().replicas(2));
+    project.apply(&web().replicas(2).image("2"));
+    project.await_approval(2, 2);
+    project
+        .kubectl("create quota full --hard pods=3")
+        .succeeds();
+    project.await_that("resourcequotas/full", "to count", |it| {
+        it["status"]["used"]["pods"] == "2"
+    });
+    project.patch("dc/web/scale", json!({"spec": {"replicas": 3}}));
+    project.await_size("web-2", 2);
+    project.await_size("web-1", 1);
+
+    project.rolloutd("cancel web").succeeds();
+    project.await_size("web-2", 0);
+    project.await_that("rc/web-1", "to be whole", |it| {
+        it["status"]["readyReplicas"] == 3
+    });
+}

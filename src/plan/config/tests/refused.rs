@@ -2,8 +2,9 @@
 
 use super::*;
 use crate::api::ConfigState::{Blocked, Cancelled, Healthy};
+use crate::plan::Effect;
 use crate::plan::report::{self, Advice, Report, Standing};
-use crate::plan::request::{Rejected, Request};
+use crate::plan::request::{Hooks, Rejected, Request};
 use crate::testing::fixtures::{DATABASE, SETTINGS, trigger};
 
 const ROTATED: &str = "cm90YXRlZA==";
@@ -345,4 +346,25 @@ fn an_undo_runs_from_its_copy_of_a_config_map_that_has_been_pruned() {
         "shop:1",
     );
     assert_eq!(report(&world).warnings, [""; 0]);
+}
+
+#[test]
+fn a_manual_rollout_replaces_the_restart_that_mending_a_secret_has_started() {
+    let mut world = with_approval();
+    world.change_image("shop:2").let_fail();
+    world.set_content(DATABASE, ROTATED).wait(10);
+    assert_says(
+        &report(&world).warnings.concat(),
+        "web-3 only restarts the template that serves",
+    );
+    let (seen, config) = (world.seen(), world.config());
+    let accepted = Request::of(&seen, &config)
+        .unwrap()
+        .latest(Hooks::Run, world.now)
+        .unwrap();
+    world.apply(&Effect {
+        action: accepted.action.unwrap(),
+        notices: vec![],
+    });
+    assert_runs(world.wait(10).promote().wait(10), 4, "shop:2");
 }
