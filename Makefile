@@ -4,7 +4,7 @@ CHART_FILES = account.yaml crd.yaml crd-guard.yaml failure-log-crd.yaml oc-api.y
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: demo test test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd chart
+.PHONY: demo test test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd chart
 
 demo:
 	cargo build --locked --workspace
@@ -12,6 +12,9 @@ demo:
 
 test:
 	cargo test --locked --workspace
+
+test-gitops:
+	cargo test --locked --workspace --test it -- --ignored gitops::
 
 test-packaging:
 	cargo test --locked --workspace --test it -- --ignored packaging::
@@ -43,7 +46,7 @@ capture-format:
 # Only the model's search is worth the time that optimising takes.
 soak:
 	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak --ignored --nocapture
-	cargo test --locked --workspace --test it faults::soak -- --ignored --nocapture
+	cargo test --locked --workspace --test it -- faults::soak faults::policies::soak --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 
 # It measures the static binary that the image holds.

@@ -271,7 +271,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -433,7 +435,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -595,7 +599,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -795,7 +801,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -957,7 +965,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -1720,7 +1730,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -1882,7 +1894,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -2044,7 +2058,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -2244,7 +2260,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -2406,7 +2424,9 @@ spec:
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of command and steps
-                              rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                              rule: >-
+                                has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                                self.command[0] == '(steps)'))
                           failurePolicy:
                             description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                             pattern: ^(?i)(Abort|Retry|Ignore)$

@@ -81,7 +81,8 @@ rules:
     resources: [failurelogs]
     verbs: [create]
 ---
-# For a policy's `traffic`. The daemon writes only Services that have its own label.
+# For a policy's `traffic`. The daemon writes only its own Services, and one without a selector that
+# a policy names.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -101,6 +102,9 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [backendtlspolicies]
+    verbs: [list]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]

@@ -133,8 +133,8 @@ fn validation(rule: Rule) -> Validation {
         ),
         Rule::CommandOrSteps => {
             let cel = format!(
-                "has(self.steps) == \
-                 (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}')"
+                "has(self.steps) == (!has(self.command) || \
+                 (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}'))"
             );
             at_each_hook(".execNewPod", &cel)
         }
@@ -301,13 +301,22 @@ fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
         ),
         PolicyRule::RoutePortExists => (
             "spec.traffic",
-            "!has(self.route) || !has(self.route.port) || \
+            "!has(self.route) || !has(self.route.port) || !has(self.ports) || \
              self.ports.exists(p, p.port == self.route.port)",
         ),
         PolicyRule::PortsHaveNames => (
             "spec.traffic.ports",
             "self.size() == 1 || \
              self.all(p, has(p.name) && self.exists_one(q, has(q.name) && q.name == p.name))",
+        ),
+        PolicyRule::PortsOrService => ("spec.traffic", "has(self.ports) || has(self.service)"),
+        PolicyRule::RulesOrPath => (
+            "spec.traffic.route",
+            "!has(self.rules) || self.rules.size() == 0 || self.path == '/'",
+        ),
+        PolicyRule::PreviewHasRoom => (
+            "spec.traffic.route",
+            "!has(self.preview) || !has(self.rules) || self.rules.size() <= 8",
         ),
         PolicyRule::GatesNeedSteps => (
             "spec",
@@ -326,6 +335,30 @@ fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
     }
 }
 
+/// These lists are atomic, so Argo CD takes a default in one for a difference from git. The daemon
+/// fills the defaults in as it reads a policy.
+fn remove_defaults_in_lists(schema: &mut Value, is_in_list: bool) {
+    let Some(fields) = schema.as_object_mut() else {
+        return;
+    };
+    if is_in_list && let Some(default) = fields.remove("default") {
+        let description = fields.entry("description").or_insert(json!(""));
+        let text = description.as_str().unwrap_or_default();
+        if !text.contains("Defaults to") && !default.is_array() {
+            let default = default.as_str().map_or(default.to_string(), str::to_owned);
+            *description = json!(format!("{text} Defaults to {default}.").trim_start());
+        }
+    }
+    if let Some(items) = fields.get_mut("items") {
+        remove_defaults_in_lists(items, true);
+    }
+    if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+        for property in properties.values_mut() {
+            remove_defaults_in_lists(property, is_in_list);
+        }
+    }
+}
+
 fn policies() -> Value {
     let (group, version_name) = POLICY_API_VERSION.split_once('/').unwrap();
     let mut schema = json!({
@@ -335,6 +368,7 @@ fn policies() -> Value {
         "properties": {"spec": schema_of::<PolicySpec>()},
     });
     schema["properties"]["spec"]["default"] = json!({});
+    remove_defaults_in_lists(&mut schema, false);
     let mut add = |path, cel: &str, message: &str| {
         add_entry(&mut schema, path, json!({"rule": cel, "message": message}));
     };

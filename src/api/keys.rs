@@ -75,10 +75,12 @@ pub const COPY_OF: &str = "rolloutd.dev/copy-of";
 // On the Services and the route of a policy's `traffic`.
 /// A label: the name of the config whose traffic it carries.
 pub const TRAFFIC_OF: &str = "rolloutd.dev/traffic-of";
-/// A label on a Service: `live`, `preview`, or the number of a revision.
+/// A label on a Service: `live`, `preview`, or `own` for a user's own live Service.
 pub const SERVICE_ROLE: &str = "rolloutd.dev/service";
 /// JSON: see [`super::RoutingRecord`].
 pub const ROUTING: &str = "rolloutd.dev/routing";
+/// JSON: see [`super::EarlierPorts`].
+pub const EARLIER_PORTS: &str = "rolloutd.dev/earlier-ports";
 /// Kubernetes' label on an EndpointSlice.
 pub const SERVICE_NAME: &str = "kubernetes.io/service-name";
 

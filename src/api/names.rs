@@ -87,7 +87,7 @@ fn shortened(name: &str, room: usize) -> String {
 }
 
 /// FNV-1a, spelled out because this hash is stored and must never change.
-fn hash(name: &str) -> u32 {
+pub(super) fn hash(name: &str) -> u32 {
     let mut hash = 0x811c_9dc5_u32;
     for byte in name.bytes() {
         hash = (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);

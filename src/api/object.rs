@@ -1,4 +1,4 @@
-//! A part of a pod that the CRD stores without a schema.
+//! A part of a pod or a route that the CRD stores without a schema.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,18 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-/// A piece of a pod that is passed on as it is, so that fields newer than this program survive.
+/// A piece of a pod or a route that is passed on as it is, so that fields newer than this program survive.
 ///
 /// It is kept as text, which takes far less memory than a tree. An empty map has no text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object(Box<str>);
+
+impl Object {
+    /// `fields` has to be a JSON object.
+    pub fn of(fields: Value) -> Object {
+        Object::deserialize(fields).unwrap_or_default()
+    }
+}
 
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

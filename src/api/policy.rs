@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Gate, MAX_GATES, Span, Step, Track, Traffic, is_default};
+use super::{
+    Amount, Gate, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track, Traffic, is_default,
+};
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
 pub const POLICY_KIND: &str = "RolloutPolicy";
@@ -25,7 +27,7 @@ pub struct PolicySpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = MAX_STEPS))]
     pub steps: Vec<Step>,
-    /// Has rolloutd move requests itself, through Services and a route that it owns. Without it, a
+    /// Has rolloutd move requests itself, through two Services and a route. Without it, a
     /// weight is the new revision's share of the pods.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<Traffic>,
@@ -64,6 +66,9 @@ pub enum PolicyRule {
     SplitNeedsRoute,
     RoutePortExists,
     PortsHaveNames,
+    PortsOrService,
+    RulesOrPath,
+    PreviewHasRoom,
     GatesNeedSteps,
     GatesHaveNames,
     AnalysisNeedsGates,
@@ -85,6 +90,13 @@ impl PolicyRule {
             }
             PolicyRule::RoutePortExists => "traffic.route.port must be one of traffic.ports",
             PolicyRule::PortsHaveNames => "each of several traffic.ports needs a name of its own",
+            PolicyRule::PortsOrService => {
+                "traffic needs ports, or a Service of your own in service"
+            }
+            PolicyRule::RulesOrPath => {
+                "traffic.route has either a path or rules, whose matches give the paths"
+            }
+            PolicyRule::PreviewHasRoom => "with a preview, traffic.route may have at most 8 rules",
             PolicyRule::GatesNeedSteps => "gates need steps, as they are checked only during those",
             PolicyRule::GatesHaveNames => "each gate needs a name of its own",
             PolicyRule::AnalysisNeedsGates => "an analysis needs gates",
@@ -121,8 +133,24 @@ impl PolicyRule {
             }
             (PolicyRule::RoutePortExists, Some(traffic)) => {
                 let asked = traffic.route.as_ref().and_then(|route| route.port);
-                asked.is_none_or(|asked| traffic.ports.iter().any(|port| port.port == asked))
+                let has = |asked| traffic.ports.iter().any(|port| port.port == asked);
+                traffic.ports.is_empty() || asked.is_none_or(has)
             }
+            (PolicyRule::PortsOrService, Some(traffic)) => {
+                !traffic.ports.is_empty() || traffic.service.is_some()
+            }
+            (
+                PolicyRule::RulesOrPath,
+                Some(Traffic {
+                    route: Some(route), ..
+                }),
+            ) => route.rules.is_empty() || route.path == "/",
+            (
+                PolicyRule::PreviewHasRoom,
+                Some(Traffic {
+                    route: Some(route), ..
+                }),
+            ) => route.preview.is_none() || route.rules.len() <= MAX_RULES_WITH_PREVIEW,
             (PolicyRule::PortsHaveNames, Some(Traffic { ports, .. })) => {
                 let count = |name: &str| ports.iter().filter(|port| port.name == name).count();
                 let mut names = ports.iter().map(|port| port.name.as_str());

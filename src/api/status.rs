@@ -132,6 +132,12 @@ impl Status {
         (condition.status == ConditionStatus::False).then_some(&condition.message)
     }
 
+    /// What there is to know about a policy that can be used.
+    pub fn policy_remark(&self) -> Option<&String> {
+        let ready = self.condition(ConditionKind::PolicyReady)?;
+        Some(&ready.message).filter(|it| !it.is_empty() && ready.status == ConditionStatus::True)
+    }
+
     pub fn bypasses(&self) -> &[String] {
         self.policy.as_ref().map_or(&[], |policy| &policy.bypasses)
     }

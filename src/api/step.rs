@@ -69,6 +69,14 @@ impl Step {
         }
     }
 
+    /// Whether one of these keeps some requests from the new revision.
+    pub fn any_splits(steps: &[Step]) -> bool {
+        steps
+            .iter()
+            .filter_map(Step::weight)
+            .any(|it| it < FULL_WEIGHT)
+    }
+
     /// Whether it only holds the rollout, for a time that does not count against the timeout.
     pub fn is_hold(&self) -> bool {
         matches!(self, Step::Wait(_) | Step::Approval | Step::Analysis(_))

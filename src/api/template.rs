@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Labels, Object, PackedLabels, canonical};
+use super::{IntOrString, Labels, Object, PackedLabels, canonical};
 
 const MAX_CONTAINERS: usize = 200;
 
@@ -147,6 +147,16 @@ impl Template {
             }
         }
         Cow::Owned(template.into())
+    }
+
+    /// The number of the container port with this name.
+    pub fn port_named(&self, name: &str) -> Option<IntOrString> {
+        let pod = &self.to_value()["spec"];
+        let lists = ["containers", "initContainers"].map(|key| pod[key].as_array());
+        let containers = lists.into_iter().flatten().flatten();
+        let mut ports = containers.filter_map(|it| it["ports"].as_array()).flatten();
+        let number = ports.find(|port| port["name"] == name)?["containerPort"].as_u64()?;
+        Some(IntOrString::Number(number.try_into().ok()?))
     }
 
     pub fn to_value(&self) -> Value {

@@ -3,7 +3,7 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{IntOrString, Span, is_default};
+use super::{IntOrString, Preview, RouteRule, Span, is_default, names};
 
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
 pub const GATEWAY_API_VERSION: &str = "gateway.networking.k8s.io/v1";
@@ -16,15 +16,20 @@ const HOSTNAME: &str = r"^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Traffic {
-    /// The name of the Service for clients. It moves to the new revision at weight 100. Defaults to
-    /// CONFIG-live.
+    /// The name of the Service for clients. It moves to the new revision at weight 100. It may be a
+    /// Service of your own, if its manifest has no selector. Defaults to CONFIG-live.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(r"^[a-z]([-a-z0-9]*[a-z0-9])?$"))]
     pub service: Option<String>,
-    /// The ports of each Service that rolloutd makes.
+    /// The ports of each Service that rolloutd makes. With a Service of your own, they are that one's.
+    #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(min = 1, max = 20))]
     pub ports: Vec<Port>,
-    /// Has rolloutd make a Gateway API HTTPRoute named after the config, which splits requests by
+    /// Services of your own that may reach both revisions. Any other holds a rollout back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 50), inner(length(max = 63), pattern(LABEL)))]
+    pub ignore_services: Vec<String>,
+    /// Has rolloutd make a Gateway API HTTPRoute, which splits requests by
     /// weight. Without it, only the weights 0 and 100 are valid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<RouteSettings>,
@@ -93,6 +98,10 @@ pub enum Protocol {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteSettings {
+    /// The route's name. Defaults to the config's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), pattern(DOMAIN))]
+    pub name: Option<String>,
     /// The Gateways that the route attaches to.
     #[schemars(length(min = 1, max = 32))]
     pub parent_refs: Vec<Parent>,
@@ -100,13 +109,36 @@ pub struct RouteSettings {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = 16), inner(length(max = 253), pattern(HOSTNAME)))]
     pub hostnames: Vec<String>,
-    /// The prefix of the paths that it serves.
+    /// The prefix of the paths that it serves, if it has no rules.
     #[serde(default = "root")]
     #[schemars(length(max = 1024), pattern(r"^/[-A-Za-z0-9/._~!$&'()*+,;=:@%]*$"))]
     pub path: String,
-    /// The port of the Services that it sends requests to. Defaults to the first of traffic.ports.
+    /// The port of the Services that it sends requests to. Defaults to their first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<u32>,
+    /// The rules of an HTTPRoute, without backendRefs. Each gets the weighted backends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 16))]
+    pub rules: Vec<RouteRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+}
+
+/// An HTTPRoute may have 16 rules, and the preview needs a copy of each.
+pub const MAX_RULES_WITH_PREVIEW: usize = 8;
+
+impl RouteSettings {
+    pub fn rules_or_path(&self) -> Vec<RouteRule> {
+        if self.rules.is_empty() {
+            return vec![RouteRule::for_prefix(&self.path)];
+        }
+        self.rules.clone()
+    }
+
+    pub fn digest_of_rules(&self) -> Option<u32> {
+        let json = serde_json::json!(self.rules).to_string();
+        (!self.rules.is_empty()).then(|| names::hash(&json))
+    }
 }
 
 fn root() -> String {
@@ -151,6 +183,17 @@ fn gateway() -> String {
 }
 
 impl Parent {
+    /// Whether both may name one listener, for routes in the namespace `home`.
+    pub fn may_be(&self, other: &Parent, home: &str) -> bool {
+        let names = self.section_name.as_ref().zip(other.section_name.as_ref());
+        self.is_same_gateway(other, home)
+            && names.is_none_or(|(own, theirs)| own == theirs)
+            && self
+                .port
+                .zip(other.port)
+                .is_none_or(|(own, theirs)| own == theirs)
+    }
+
     /// Whether both name one Gateway, for routes in the namespace `home`.
     pub fn is_same_gateway(&self, other: &Parent, home: &str) -> bool {
         self.name == other.name

@@ -252,7 +252,8 @@ impl<'a> Inspection<'a> {
             }
             Role::Policy => {
                 let stored = stored(object, &self.schemas.policy, Reader::Policy, faults);
-                self.policies.add(object, &stored, parameters, faults);
+                self.policies
+                    .add(object, &stored, parameters, self.inventory, faults);
             }
             Role::Stream => {
                 streams::check(

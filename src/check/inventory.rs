@@ -42,6 +42,7 @@ enum Namespace {
 pub struct Facts {
     /// Of a Service.
     pub ports: Vec<Value>,
+    pub has_selector: bool,
     /// Whether a stream has `lookupPolicy.local`.
     pub is_local: bool,
 }
@@ -86,6 +87,9 @@ impl Inventory {
         let ports = object["spec"]["ports"].as_array().into_iter().flatten();
         let facts = Facts {
             ports: ports.take(MAX_PORTS).map(repaired_port).collect(),
+            has_selector: object["spec"]["selector"]
+                .as_object()
+                .is_some_and(|it| !it.is_empty()),
             is_local: object["spec"]["lookupPolicy"]["local"] == true,
         };
         let own = namespace_of(object).map_or(Namespace::Unset, Namespace::Named);

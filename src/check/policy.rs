@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::finding::{Code, Fault, Severity};
-use super::inventory::namespace_of;
+use super::inventory::{Inventory, Listed, namespace_of};
 use super::parameters::Parameters;
-use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, keys};
+use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, Traffic, keys};
 use crate::plan::{self, Config, Kind, Object, Observed, Policy};
 use crate::text;
 use crate::wire::view::Raw;
@@ -39,6 +39,7 @@ impl Policies {
         object: &Value,
         stored: &Value,
         parameters: &Parameters,
+        inventory: &Inventory,
         faults: &mut Vec<Fault>,
     ) {
         let is_known = !has_errors(faults) && !parameters.has_unknown(&stored["spec"]);
@@ -47,6 +48,11 @@ impl Policies {
             match &policy.spec {
                 Ok(spec) => {
                     faults.extend(better_gates(spec));
+                    let namespace = namespace_of(object);
+                    let traffic = spec.traffic.as_ref();
+                    faults.extend(
+                        traffic.and_then(|it| own_objects(it, namespace.as_deref(), inventory)),
+                    );
                     usable = Some(policy);
                 }
                 Err(why) => faults.push(
@@ -142,6 +148,33 @@ pub fn has_no_effect(object: &Value, kind: &str) -> Option<Fault> {
     let message = format!("has no effect on a {kind}");
     let fault = Fault::warning(Code::Invalid, annotation(), message);
     Some(fault.advise("Only a DeploymentConfig goes by a policy."))
+}
+
+/// What keeps `traffic` from working with the Service that it names.
+fn own_objects(traffic: &Traffic, namespace: Option<&str>, inventory: &Inventory) -> Option<Fault> {
+    let (name, field) = (traffic.service.as_ref()?, Field::of("spec.traffic.service"));
+    let Some(service) = inventory.find(Listed::Service, namespace, name) else {
+        let is_needed =
+            traffic.ports.is_empty() && !inventory.may_have(Listed::Service, namespace, name);
+        let message = format!("names the Service {name}, which is not in the input");
+        let fault = Fault::warning(Code::MissingReference, field, message);
+        return is_needed
+            .then(|| fault.advise("Correct the name, or make sure that the cluster has it."));
+    };
+    if service.has_selector {
+        let fault = Fault::error(
+            Code::Invalid,
+            field,
+            format!("names the Service {name}, which has a selector"),
+        );
+        return Some(fault.advise("Remove that from its manifest, so that rolloutd can set it."));
+    }
+    let port = traffic.route.as_ref()?.port?;
+    let is_another = |it: &Value| it["port"].is_number() && it["port"] != port;
+    service.ports.iter().all(is_another).then(|| {
+        let message = format!("is not a port of the Service {name}");
+        Fault::error(Code::Invalid, Field::of("spec.traffic.route.port"), message)
+    })
 }
 
 fn better_gates(spec: &PolicySpec) -> impl Iterator<Item = Fault> {

@@ -83,7 +83,8 @@ fn holds(rule: Rule, value: &Value) -> Option<bool> {
             has("execNewPod") != has_tags
         }
         Rule::CommandOrSteps => {
-            let has_command = *value["command"].as_array()? != [STEPS_PLACEHOLDER];
+            let has_command =
+                has("command") && *value["command"].as_array()? != [STEPS_PLACEHOLDER];
             has("steps") != has_command
         }
         Rule::TagSourceKind => matches!(

@@ -71,9 +71,12 @@ impl From<Error> for Failure {
             Error::Invalid(_) => FailureKind::Invalid,
             Error::Transport(_) | Error::Timeout | Error::NotLeader => FailureKind::Other,
         };
-        Failure {
-            kind,
-            message: error.to_string(),
-        }
+        // The API server quotes the whole patched object before it names an unknown field.
+        let message = error.to_string();
+        let message = match message.rsplit_once("strict decoding error: ") {
+            Some((_, unknown_fields)) => unknown_fields.to_owned(),
+            None => message,
+        };
+        Failure { kind, message }
     }
 }

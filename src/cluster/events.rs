@@ -164,7 +164,8 @@ impl Recorder {
             Kind::Secret => ("v1", "Secret"),
             Kind::Follower(kind) => (kind.api_version(), kind.into()),
             Kind::Endpoints => ("discovery.k8s.io/v1", "EndpointSlice"),
-            Kind::Route => (api::GATEWAY_API_VERSION, "HTTPRoute"),
+            Kind::Route | Kind::OtherRoute => (api::GATEWAY_API_VERSION, "HTTPRoute"),
+            Kind::TlsPolicy => (api::GATEWAY_API_VERSION, "BackendTLSPolicy"),
         };
         let object = json!({
             "metadata": {"name": name, "annotations": {keys::OCCURRED_AT: at}},

@@ -203,28 +203,23 @@ impl Requests {
         name: &str,
         patch: &Value,
     ) -> Result<T, Error> {
-        self.write(
-            "patch",
-            resource,
-            resource
-                .at(Some(namespace))
-                .patch(name, &patch_params(), &Patch::Merge(patch)),
-        )
-        .await
+        self.patch_by(resource, namespace, name, &Patch::Merge(patch))
+            .await
     }
 
-    /// Only Kubernetes' own kinds take a strategic merge patch.
-    pub(super) async fn patch_strategic<T: DeserializeOwned>(
+    pub(super) async fn patch_by<T: DeserializeOwned>(
         &self,
         resource: Resource,
         namespace: &str,
         name: &str,
-        patch: &Value,
+        patch: &Patch<&Value>,
     ) -> Result<T, Error> {
-        let request =
-            resource
-                .at(Some(namespace))
-                .patch(name, &patch_params(), &Patch::Strategic(patch));
+        // A misspelt field in a policy's rules would otherwise be dropped without a word.
+        let params = match resource {
+            Resource::HttpRoutes => patch_params().validation_strict(),
+            _ => patch_params(),
+        };
+        let request = resource.at(Some(namespace)).patch(name, &params, patch);
         self.write("patch", resource, request).await
     }
 

@@ -17,6 +17,10 @@ pub enum Resource {
     Services,
     EndpointSlices,
     HttpRoutes,
+    BackendTlsPolicies,
+    /// Gateway API has served them as `v1` only since 1.4.
+    #[strum(serialize = "backendtlspolicies")]
+    AlphaBackendTlsPolicies,
     Secrets,
     ConfigMaps,
     ReplicationControllers,
@@ -44,7 +48,8 @@ impl From<Kind> for Resource {
             Kind::Policy => Resource::RolloutPolicies,
             Kind::Service => Resource::Services,
             Kind::Endpoints => Resource::EndpointSlices,
-            Kind::Route => Resource::HttpRoutes,
+            Kind::Route | Kind::OtherRoute => Resource::HttpRoutes,
+            Kind::TlsPolicy => Resource::BackendTlsPolicies,
             Kind::ConfigMap | Kind::Copy => Resource::ConfigMaps,
             Kind::Secret => Resource::Secrets,
             Kind::Follower(FollowerKind::Deployment) => Resource::Deployments,
@@ -64,7 +69,10 @@ impl Resource {
             Resource::RolloutPolicies | Resource::FailureLogs => {
                 &format!("apis/{POLICY_API_VERSION}")
             }
-            Resource::HttpRoutes => &format!("apis/{GATEWAY_API_VERSION}"),
+            Resource::HttpRoutes | Resource::BackendTlsPolicies => {
+                &format!("apis/{GATEWAY_API_VERSION}")
+            }
+            Resource::AlphaBackendTlsPolicies => "apis/gateway.networking.k8s.io/v1alpha3",
             Resource::EndpointSlices => "apis/discovery.k8s.io/v1",
             Resource::ReplicationControllers
             | Resource::Services

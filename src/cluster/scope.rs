@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use kube::api::ListParams;
 
 use super::cache::cost;
-use super::{Error, Feed, Listing, Requests};
+use super::{Error, Feed, Listing, Requests, Resource};
 use crate::api::keys;
 use crate::plan::{Version, WorkloadKey};
 use crate::wire::Watch;
 use crate::wire::view::{Entry, Raw};
 
 /// The limit of a namespace bounds only the kinds that are cached, so a list of another kind is cut
-/// short here. That loses at most a warning about a Service or a route, or has a route wait longer
-/// for endpoints.
+/// short here. A Service or a route of the user's beyond it goes unnoticed.
 const MAX_UNCACHED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
@@ -81,7 +80,8 @@ impl Scope {
             (Watch::Services | Watch::Routes | Watch::Endpoints, _) => {
                 labelled(keys::TRAFFIC_OF, self.config())
             }
-            (Watch::OtherServices | Watch::OtherRoutes, _) => {
+            (Watch::OtherRoutes | Watch::TlsPolicies, _) => ListParams::default(),
+            (Watch::OtherServices, _) => {
                 ListParams::default().labels(&format!("!{}", keys::TRAFFIC_OF))
             }
             (Watch::Revisions, _) => labelled(keys::CONFIG_NAME, self.config()),
@@ -103,11 +103,33 @@ impl Scope {
         watch: Watch,
         requests: &Requests,
     ) -> Result<(Vec<Entry>, Version), Error> {
+        if watch != Watch::TlsPolicies {
+            return self.list_as(watch.kind().into(), watch, requests).await;
+        }
+        for resource in [
+            Resource::BackendTlsPolicies,
+            Resource::AlphaBackendTlsPolicies,
+        ] {
+            match self.list_as(resource, watch, requests).await {
+                Err(error) if error.code() == Some(404) => {}
+                listed => return listed,
+            }
+        }
+        // A cluster that does not serve the kind has none.
+        Ok(Default::default())
+    }
+
+    async fn list_as(
+        &self,
+        resource: Resource,
+        watch: Watch,
+        requests: &Requests,
+    ) -> Result<(Vec<Entry>, Version), Error> {
         let is_uncached = matches!(
             watch,
-            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes
+            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies
         );
-        let mut listing = self.listing(watch, requests);
+        let mut listing = requests.list(resource, self.namespace(), self.selection(watch));
         let (mut entries, mut bytes) = (vec![], 0);
         while let Some(raw) = listing.next::<Raw>().await? {
             let Some(entry) = raw.view_in(watch) else {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use chrono::Utc;
+use kube::api::Patch;
 use kube::api::{DeleteParams, Preconditions};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -153,9 +154,13 @@ impl Cluster {
         match part {
             Part::Object => requests.patch(resource, namespace, name, patch).await,
             Part::Containers => {
-                requests
-                    .patch_strategic(resource, namespace, name, patch)
-                    .await
+                let patch = Patch::Strategic(patch);
+                requests.patch_by(resource, namespace, name, &patch).await
+            }
+            Part::Operations => {
+                let operations = serde_json::from_value(patch.clone());
+                let patch = Patch::Json(operations.map_err(|why| Error::Invalid(why.to_string()))?);
+                requests.patch_by(resource, namespace, name, &patch).await
             }
             Part::Status => {
                 requests

@@ -28,6 +28,7 @@ impl Controller {
         use Watch::*;
         match self {
             Controller::Rollout => &[
+                Configs,
                 Revisions,
                 AppPods,
                 RolloutPods,

@@ -248,6 +248,9 @@ impl<B: Backoff> Driver<B> {
 fn reported_in_status(action: &Action) -> Option<&Identity> {
     match action {
         Action::Amend { config, .. } => Some(&config.id),
+        Action::SetRoute { route, .. } => Some(route),
+        Action::Disown { service, .. } => Some(service),
+        Action::HandBack(service) => Some(&service.id),
         Action::Edit { revision, changes } if matches!(changes[..], [Change::Adopt { .. }]) => {
             Some(revision)
         }

@@ -54,6 +54,13 @@ pub enum Action {
         service: Arc<Service>,
         wanted: Box<WantedService>,
     },
+    /// Gives up rolloutd's ownership of the selector of a user's own Service, and leaves its value.
+    Disown {
+        service: Identity,
+        entry: u8,
+    },
+    /// Removes what rolloutd has added to a user's own Service.
+    HandBack(Arc<Service>),
     SetRoute {
         route: Identity,
         wanted: Box<WantedRoute>,
@@ -82,7 +89,7 @@ pub enum Action {
         object: Identity,
         grace: Grace,
     },
-    /// Copies the end of a container's log into a ConfigMap that the revision owns.
+    /// Copies the end of a container's log into a FailureLog that the revision owns.
     KeepLog {
         revision: Arc<Revision>,
         log: ContainerLog,
@@ -109,11 +116,14 @@ pub enum Read {
     Service(String),
     /// The EndpointSlices of the config's Services.
     Endpoints,
-    /// The HTTPRoute that has the config's name.
-    Route,
+    /// The HTTPRoutes with the config's label.
+    Routes,
+    Route(String),
     /// The Services in the namespace that are not rolloutd's.
     OtherServices,
+    /// All the HTTPRoutes in the namespace.
     OtherRoutes,
+    TlsPolicies,
     Tracked(ContentKind, String),
     /// The config's copies of tracked ConfigMaps.
     Copies,
@@ -189,7 +199,7 @@ impl Creation {
                 Read::Revision(names::revision(&config.id.name, *number))
             }
             Creation::Service(_, wanted) => Read::Service(wanted.name.clone()),
-            Creation::Route(..) => Read::Route,
+            Creation::Route(_, wanted) => Read::Route(wanted.name.clone()),
             Creation::Copy { wanted, .. } => Read::Copy(wanted.copy.clone()),
             Creation::Deployer(revision) => Read::Pod(names::deployer(&revision.id.name)),
             Creation::Hook(revision, stage) if revision.has_indexed_hook(*stage) => {
@@ -238,6 +248,7 @@ pub enum CreationKey<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Amendment {
     Paused(bool),
+    Replicas(u32),
     Template(Template),
     Selector(Labels),
     Triggers(Vec<Trigger>),

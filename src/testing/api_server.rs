@@ -61,6 +61,7 @@ pub fn key(kind: Kind, name: &str) -> String {
         | Kind::Service
         | Kind::Endpoints
         | Kind::Route
+        | Kind::TlsPolicy
         | Kind::ConfigMap
         | Kind::Secret
         | Kind::Copy => {
@@ -72,6 +73,17 @@ pub fn key(kind: Kind, name: &str) -> String {
 
 /// What the EndpointSlice controller would report for each Service, with no delay.
 pub fn endpoints(seen: &Observed) -> Vec<Object> {
+    let ready_pods = |service: &Service| {
+        let numbers = revisions_behind(seen, service);
+        let behind = seen
+            .revisions
+            .iter()
+            .filter(|it| numbers.contains(&it.number));
+        let ready = behind
+            .flat_map(|it| seen.live_pods(it))
+            .filter(|pod| pod.ready);
+        ready.map(|pod| pod.id.name.clone()).collect()
+    };
     let slice = |service: &Arc<Service>| {
         Object::Endpoints(Arc::new(Endpoints {
             id: Identity {
@@ -79,7 +91,7 @@ pub fn endpoints(seen: &Observed) -> Vec<Object> {
                 ..service.id.clone()
             },
             service: service.id.name.clone(),
-            has_ready: !revisions_behind(seen, service).is_empty(),
+            ready_pods: ready_pods(service),
         }))
     };
     seen.services.iter().map(slice).collect()

@@ -71,6 +71,8 @@ pub enum Part {
     Status,
     /// The object, by a strategic merge patch, which does not replace its lists of containers.
     Containers,
+    /// The object, by a JSON patch, which can remove one item of a list.
+    Operations,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -157,6 +159,10 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
             Part::Object,
             render::service_patch(service, wanted),
         ),
+        Action::Disown { service, entry } => {
+            patch(service, Part::Operations, render::disown(service, *entry))
+        }
+        Action::HandBack(service) => patch(&service.id, Part::Object, render::hand_back(service)),
         Action::SetRoute { route, wanted } => {
             patch(route, Part::Object, render::route_patch(route, wanted))
         }
@@ -206,7 +212,9 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Services => Request::List(Watch::Services),
         Read::Service(name) => Request::Get(workload.object(Kind::Service, name)),
         Read::Endpoints => Request::List(Watch::Endpoints),
-        Read::Route => Request::Get(workload.object(Kind::Route, &workload.name)),
+        Read::Routes => Request::List(Watch::Routes),
+        Read::Route(name) => Request::Get(workload.object(Kind::Route, name)),
+        Read::TlsPolicies => Request::List(Watch::TlsPolicies),
         Read::OtherServices => Request::List(Watch::OtherServices),
         Read::OtherRoutes => Request::List(Watch::OtherRoutes),
         Read::Tracked(kind, name) => Request::Get(workload.object((*kind).into(), name)),

@@ -35,6 +35,7 @@ pub enum Watch {
     Endpoints,
     OtherServices,
     OtherRoutes,
+    TlsPolicies,
 }
 
 impl Watch {
@@ -52,7 +53,8 @@ impl Watch {
             Object::Service(_) => Watch::OtherServices,
             Object::Endpoints(_) => Watch::Endpoints,
             Object::Route(route) if route.claim.is_some() => Watch::Routes,
-            Object::Route(_) => Watch::OtherRoutes,
+            Object::Route(_) | Object::OtherRoute(_) => Watch::OtherRoutes,
+            Object::TlsPolicy(_) => Watch::TlsPolicies,
             Object::Copy(_) => Watch::Copies,
             Object::Follower(follower) => match follower.kind {
                 FollowerKind::Deployment => Watch::Deployments,
@@ -86,7 +88,9 @@ impl Watch {
             Watch::Policies => Kind::Policy,
             Watch::Services | Watch::OtherServices => Kind::Service,
             Watch::Endpoints => Kind::Endpoints,
-            Watch::Routes | Watch::OtherRoutes => Kind::Route,
+            Watch::Routes => Kind::Route,
+            Watch::OtherRoutes => Kind::OtherRoute,
+            Watch::TlsPolicies => Kind::TlsPolicy,
             Watch::Copies => Kind::Copy,
             Watch::Deployments => Kind::Follower(FollowerKind::Deployment),
             Watch::StatefulSets => Kind::Follower(FollowerKind::StatefulSet),

@@ -152,14 +152,19 @@ impl Autoscaled {
         self.await_size("web-2", new);
     }
 
-    /// Lets the autoscaler decide at least twice more, and checks all that it has done so far.
+    /// Lets the autoscaler decide at least twice more.
     #[track_caller]
-    fn assert_never_raised(&self) {
+    fn await_decisions(&self) {
         let readings = || self.usage.readings.load(Ordering::Relaxed);
         let enough = readings() + 3 * self.list("pods?labelSelector=deployment").len();
         wait_until("the autoscaler to read the usage", || readings() >= enough);
         let active = self.get("hpa/web").condition("ScalingActive").clone();
         assert_eq!(active["status"], "True", "{active}");
+    }
+
+    #[track_caller]
+    fn assert_never_raised(&self) {
+        self.await_decisions();
         for change in self.configs.changes() {
             let (spec, status) = (&change.object["spec"], &change.object["status"]);
             assert_eq!(spec["replicas"], self.usage.replicas, "{status}");
@@ -237,6 +242,45 @@ fn one_replica_that_is_split_by_pods_is_not_scaled_up(resource: Resource) {
     app.assert_follows_real_load();
 }
 
+/// The autoscaler sees one revision, which has only a part of the load.
+fn a_routed_canary_loses_no_pods_to_an_autoscaler_that_may_scale_down(resource: Resource) {
+    let policy =
+        routed(json!([{"setWeight": 50}, {"pause": {}}, {"setWeight": 70}, {"pause": {}}]));
+    let app = Autoscaled::start(resource, 4, policy);
+    let at_once = json!({"scaleDown": {"stabilizationWindowSeconds": 0}});
+    app.patch(
+        "hpa/web",
+        json!({"spec": {"minReplicas": 1, "behavior": at_once}}),
+    );
+    let revisions = app.record("rc");
+    app.apply(&app.web.clone().image("2"));
+    for (step, least) in [(2, 2), (4, 3)] {
+        app.await_approval(2, step);
+        app.await_decisions();
+        let size = app.get("rc/web-2")["spec"]["replicas"].take();
+        assert!(size.as_u64() >= Some(least), "{size} pods at step {step}");
+        let mut old = revisions
+            .changes()
+            .into_iter()
+            .filter(|it| it.object.name() == "web-1");
+        assert!(old.all(|it| it.object["spec"]["replicas"] == 4));
+        app.rolloutd("promote web").succeeds();
+    }
+    app.await_rest("web-2");
+    app.await_decisions();
+    let sizes = |changes: Vec<testbed::Change>, name: &str| {
+        let own = changes.into_iter().filter(|it| it.object.name() == name);
+        Vec::from_iter(own.filter_map(|it| it.object["spec"]["replicas"].as_u64()))
+    };
+    let (asked, new) = (
+        sizes(app.configs.changes(), "web"),
+        sizes(revisions.changes(), "web-2"),
+    );
+    assert!(asked.iter().any(|it| *it < 4), "it never tried: {asked:?}");
+    assert!(asked.iter().all(|it| *it <= 4), "{asked:?}");
+    assert!(new.is_sorted() && new.last() == Some(&4), "{new:?}");
+}
+
 /// This shows that the others would fail if the autoscaler counted the pods of both revisions.
 fn pods_of_a_second_revision_under_the_selector_are_scaled_up(resource: Resource) {
     let app = Autoscaled::start(resource, 1, json!({}));
@@ -261,6 +305,7 @@ macro_rules! on_both_resources {
 on_both_resources!(
     a_blue_green_at_full_size_is_not_scaled_up,
     a_routed_canary_is_not_scaled_up,
+    a_routed_canary_loses_no_pods_to_an_autoscaler_that_may_scale_down,
     one_replica_that_is_split_by_pods_is_not_scaled_up,
     pods_of_a_second_revision_under_the_selector_are_scaled_up,
 );

@@ -133,9 +133,9 @@ fn the_blue_green_works_as_typed() {
 fn the_canary_behind_a_route_works_as_typed() {
     let project = follow("canary-route.yaml", "store", |project, route| {
         assert_has(route, "weight: 95");
-        let split = json!({"store-1": 95, "store-2": 5});
+        let split = json!({"store-live": 95, "store-preview": 5});
         assert_eq!(weights_of(project, "store"), split);
-        assert_eq!(revision_behind(project, "store-2"), "store-2");
+        assert_eq!(revision_behind(project, "store-preview"), "store-2");
     });
     wait_until("the route to come to rest", || {
         weights_of(&project, "store") == json!({"store-live": 100})

@@ -18,6 +18,7 @@ mod failover;
 mod failure_logs;
 mod faults;
 mod followers;
+mod gitops;
 mod health;
 mod helm;
 mod history;

@@ -67,7 +67,6 @@ spec:
                           minLength: 1
                           type: string
                         margin:
-                          default: 1
                           description: >-
                             An analysis passes once the new revision is shown to be worse by less than this
                             many percentage points. A wider margin needs fewer requests. Defaults to 1.
@@ -100,7 +99,6 @@ spec:
                       description: Fails when a query's result stays out of bounds.
                       properties:
                         failureLimit:
-                          default: 3
                           description: >-
                             So many bad checks in a row fail the rollout, and so many good ones pass an
                             analysis. Defaults to 3.
@@ -176,15 +174,13 @@ spec:
                       description: Holds the rollout at its weight until every gate has passed.
                       properties:
                         onTimeout:
-                          default: Pause
-                          description: "What happens after the timeout: Pause for `rolloutd promote`, which is the default, Fail or Pass. Pass pauses too, unless every gate has data that looks well."
+                          description: "What happens after the timeout: Pause for `rolloutd promote`, which is the default, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
                           enum:
                           - Pause
                           - Fail
                           - Pass
                           type: string
                         timeout:
-                          default: 1800
                           description: How long the gates have to decide. Defaults to 30m.
                           maxLength: 20
                           maximum: 2147483647
@@ -201,8 +197,6 @@ spec:
                             containers.
                           properties:
                             command:
-                              default:
-                              - (steps)
                               description: The command and its arguments. Give either this or steps.
                               items:
                                 type: string
@@ -318,7 +312,9 @@ spec:
                           type: object
                           x-kubernetes-validations:
                           - message: needs exactly one of command and steps
-                            rule: has(self.steps) == (self.command.size() == 1 && self.command[0] == '(steps)')
+                            rule: >-
+                              has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                              self.command[0] == '(steps)'))
                         failurePolicy:
                           description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
                           pattern: ^(?i)(Abort|Retry|Ignore)$
@@ -421,8 +417,8 @@ spec:
                 type: object
               traffic:
                 description: >-
-                  Has rolloutd move requests itself, through Services and a route that it owns.
-                  Without it, a weight is the new revision's share of the pods.
+                  Has rolloutd move requests itself, through two Services and a route. Without
+                  it, a weight is the new revision's share of the pods.
                 properties:
                   drain:
                     default: 30
@@ -432,8 +428,20 @@ spec:
                     minimum: 0
                     pattern: ^([0-9]{1,4}[dhms]){1,4}$
                     x-kubernetes-int-or-string: true
+                  ignoreServices:
+                    description: >-
+                      Services of your own that may reach both revisions. Any other holds a rollout
+                      back.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 50
+                    type: array
                   ports:
-                    description: The ports of each Service that rolloutd makes.
+                    description: >-
+                      The ports of each Service that rolloutd makes. With a Service of your own, they
+                      are that one's.
                     items:
                       properties:
                         appProtocol:
@@ -452,8 +460,7 @@ spec:
                           minimum: 1
                           type: integer
                         protocol:
-                          default: TCP
-                          description: TCP, UDP or SCTP.
+                          description: TCP, UDP or SCTP. Defaults to TCP.
                           enum:
                           - TCP
                           - UDP
@@ -479,8 +486,8 @@ spec:
                         && q.name == p.name))
                   route:
                     description: >-
-                      Has rolloutd make a Gateway API HTTPRoute named after the config, which splits
-                      requests by weight. Without it, only the weights 0 and 100 are valid.
+                      Has rolloutd make a Gateway API HTTPRoute, which splits requests by weight.
+                      Without it, only the weights 0 and 100 are valid.
                     properties:
                       hostnames:
                         description: The hosts that it serves. Defaults to all of the listener's.
@@ -490,19 +497,22 @@ spec:
                           type: string
                         maxItems: 16
                         type: array
+                      name:
+                        description: The route's name. Defaults to the config's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
                       parentRefs:
                         description: The Gateways that the route attaches to.
                         items:
                           description: A reference to a Gateway, as in an HTTPRoute.
                           properties:
                             group:
-                              default: gateway.networking.k8s.io
-                              description: Its API group.
+                              description: Its API group. Defaults to gateway.networking.k8s.io.
                               maxLength: 253
                               type: string
                             kind:
-                              default: Gateway
-                              description: Its kind.
+                              description: Its kind. Defaults to Gateway.
                               maxLength: 63
                               minLength: 1
                               type: string
@@ -535,34 +545,89 @@ spec:
                         type: array
                       path:
                         default: /
-                        description: The prefix of the paths that it serves.
+                        description: The prefix of the paths that it serves, if it has no rules.
                         maxLength: 1024
                         pattern: ^/[-A-Za-z0-9/._~!$&'()*+,;=:@%]*$
                         type: string
                       port:
-                        description: >-
-                          The port of the Services that it sends requests to. Defaults to the first of
-                          traffic.ports.
+                        description: The port of the Services that it sends requests to. Defaults to their first.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
                         type: integer
+                      preview:
+                        description: The requests that reach the new revision at any weight.
+                        properties:
+                          headers:
+                            description: A request has to have all of these, each given as in an HTTPRoute's match.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                        required:
+                        - headers
+                        type: object
+                      rules:
+                        description: The rules of an HTTPRoute, without backendRefs. Each gets the weighted backends.
+                        items:
+                          properties:
+                            filters:
+                              description: As in an HTTPRoute.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              maxItems: 16
+                              type: array
+                            matches:
+                              description: As in an HTTPRoute. Defaults to every request.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              maxItems: 64
+                              type: array
+                            name:
+                              description: As in an HTTPRoute.
+                              maxLength: 253
+                              type: string
+                            retry:
+                              description: As in an HTTPRoute.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            sessionPersistence:
+                              description: As in an HTTPRoute.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            timeouts:
+                              description: As in an HTTPRoute.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                        maxItems: 16
+                        type: array
                     required:
                     - parentRefs
                     type: object
+                    x-kubernetes-validations:
+                    - message: traffic.route has either a path or rules, whose matches give the paths
+                      rule: "!has(self.rules) || self.rules.size() == 0 || self.path == '/'"
+                    - message: with a preview, traffic.route may have at most 8 rules
+                      rule: "!has(self.preview) || !has(self.rules) || self.rules.size() <= 8"
                   service:
                     description: >-
                       The name of the Service for clients. It moves to the new revision at weight
-                      100. Defaults to CONFIG-live.
+                      100. It may be a Service of your own, if its manifest has no selector. Defaults to
+                      CONFIG-live.
                     maxLength: 63
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
-                required:
-                - ports
                 type: object
                 x-kubernetes-validations:
                 - message: traffic.route.port must be one of traffic.ports
-                  rule: "!has(self.route) || !has(self.route.port) || self.ports.exists(p, p.port == self.route.port)"
+                  rule: "!has(self.route) || !has(self.route.port) || !has(self.ports) || self.ports.exists(p, p.port == self.route.port)"
+                - message: traffic needs ports, or a Service of your own in service
+                  rule: has(self.ports) || has(self.service)
               warmUp:
                 description: >-
                   The gates leave a pod out until it has been ready for this long. Defaults to

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{GateRun, GatesRun, UnknownFields};
-use crate::api::{FULL_WEIGHT, Hook, HookStage, Span, Step, Time, Weight, is_default};
+use crate::api::{FULL_WEIGHT, Hook, HookStage, Port, Span, Step, Time, Weight, is_default};
 
 /// The policy as it was when an attempt's first step began, and how far the attempt has got.
 ///
@@ -155,13 +155,25 @@ impl Passes {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RoutingRecord {
-    /// Absent between rollouts.
+    /// Absent on a Service between rollouts, and on a route until its first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written_for: Option<RolloutTurn>,
     /// When the daemon saw the present weights in place. A drain counts from here. The write that
     /// changes the weights removes it, so a slow write cannot shorten a drain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_at: Option<Time>,
+    /// On a route: a digest of the policy's `rules`, by which a field that was removed is noticed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<u32>,
+}
+
+/// An entry of the annotation `rolloutd.dev/earlier-ports`, on a live Service whose `targetPort` has
+/// moved with a release.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct EarlierPorts {
+    /// The number of the last revision that is reached by these ports.
+    pub until: u64,
+    pub ports: Vec<Port>,
 }
 
 /// One attempt at a rollout, before or after its end. Pods are added or removed only once the

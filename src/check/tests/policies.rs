@@ -152,6 +152,27 @@ fn a_config_is_checked_against_its_policy_wherever_that_is_in_the_input() {
 }
 
 #[test]
+fn traffic_is_held_to_the_service_that_it_names() {
+    let input = |name: &str, port: u32, selector: Value| {
+        let spec = json!({"ports": [{"port": 80}], "selector": selector});
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec});
+        let route = json!({"parentRefs": [{"name": "public"}], "port": port});
+        format!(
+            "{}\n---\n{service}",
+            policy(json!({"traffic": {"service": name, "route": route}}))
+        )
+    };
+    assert_eq!(found(input("web", 80, json!({}))), []);
+    for (input, words) in [
+        (input("wbe", 80, json!({})), "not in the input"),
+        (input("web", 80, json!({"app": "web"})), "has a selector"),
+        (input("web", 8080, json!({})), "not a port of the Service"),
+    ] {
+        assert!(only(input).message.contains(words), "{words}");
+    }
+}
+
+#[test]
 fn a_threshold_on_a_ratio_of_counters_is_offered_its_comparison() {
     let query = r#"sum(rate(hits{code="500"}[5m])) / sum(rate(hits[5m]))"#;
     let finding = only(gated(

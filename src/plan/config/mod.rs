@@ -1,6 +1,7 @@
 //! The config controller. It creates revisions, scales them between rollouts, rolls back after a
 //! failure, and writes the config's status.
 
+mod autoscaler;
 mod conditions;
 mod content;
 mod deleted;
@@ -42,7 +43,7 @@ pub use validate::{InvalidSpec, check, check_hook};
 
 use super::tracking::Tracking;
 use super::traffic::Routing;
-use super::{Action, Change, Config, Observed, Plan, Read, RolloutState};
+use super::{Action, Change, Config, Effect, Observed, Plan, Read, RolloutState};
 use crate::api::{Reason, Spec, Time};
 
 pub fn next(seen: &Observed, now: Time) -> Plan {
@@ -63,7 +64,7 @@ pub fn next(seen: &Observed, now: Time) -> Plan {
         spec,
         history,
         images,
-        routing: Routing::of(seen, config, spec),
+        routing: Routing::of(seen, config, spec, now),
         now,
     }
     .next()
@@ -104,9 +105,15 @@ impl Reconcile<'_> {
 
     /// Moving requests comes first. Nothing is sent between that write and the read before it.
     fn move_requests_and(&self, rest: impl FnOnce() -> Plan) -> Plan {
-        let routing = self.routing.next(self.now);
-        let first = routing.effects.first();
-        if first.is_some_and(|effect| effect.action == Action::Read(Read::Revisions)) {
+        let routing = self.routing.next();
+        // The status would be wrong without what these reads show, too.
+        let is_awaited = |effect: &Effect| {
+            matches!(
+                effect.action,
+                Action::Read(Read::Revisions | Read::Service(_) | Read::OtherRoutes)
+            )
+        };
+        if routing.effects.first().is_some_and(is_awaited) {
             return routing;
         }
         routing.and(rest())
@@ -118,6 +125,7 @@ impl Reconcile<'_> {
             .tracking
             .update_record()
             .or_else(|| self.update_held_back())
+            .or_else(|| self.restore_replicas())
         {
             return plan;
         }
@@ -149,7 +157,7 @@ impl Reconcile<'_> {
         let Some(latest) = self.history.latest() else {
             return Plan::idle();
         };
-        let desired = Some(self.spec.replicas);
+        let desired = Some(self.replicas_for(latest));
         let is_current = latest.desired == desired && latest.paused == self.spec.paused;
         if is_current || latest.state() != RolloutState::InProgress {
             return Plan::idle();

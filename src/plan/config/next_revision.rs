@@ -46,13 +46,13 @@ impl Reconcile<'_> {
         let (number, cause) = due(self.config, self.spec, latest, self.wanted())?;
         let name = names::revision(&self.config.id.name, number);
         Some(
-            self.hold_back(&name, number, cause)
+            self.hold_back(&name, cause)
                 .or_else(|| self.prepare_copies())
                 .unwrap_or_else(|| self.create(&name, number, cause)),
         )
     }
 
-    fn hold_back(&self, name: &str, number: u64, cause: Cause) -> Option<NextRevision> {
+    fn hold_back(&self, name: &str, cause: Cause) -> Option<NextRevision> {
         if self.spec.paused {
             let message = "the config is paused, so its new revision waits".to_owned();
             return Some(held(Reason::DeploymentConfigPaused, message, Plan::idle()));
@@ -83,10 +83,13 @@ impl Reconcile<'_> {
         if let Some((why, until)) = self.loop_hold().filter(|_| cause != Cause::Manual) {
             return Some(refused(name, &why, Plan::wake(until)));
         }
-        if let Some(hold) = self.hold_for_policy(number) {
+        if let Some(hold) = self.hold_for_policy(cause) {
             return Some(hold);
         }
-        if let Some(hold) = self.hold_for_more_changes(cause) {
+        if let Some(hold) = self
+            .hold_for_more_changes(cause)
+            .or_else(|| self.hold_for_last_drain())
+        {
             return Some(hold);
         }
         for revision in self.history.iter() {

@@ -6,15 +6,17 @@ use super::conditions::{self, ConditionUpdate};
 use super::{NextRevision, Reconcile};
 use crate::api::ConditionStatus::{False, True, Unknown};
 use crate::api::{
-    ConditionKind, FULL_WEIGHT, PolicyStatus, Reason, Router, Status, StepsRun, Time,
+    Cause, ConditionKind, HookStage, PolicyStatus, Reason, Status, Step, StepsRun, Time,
 };
 use crate::plan::policy::{self, Unusable};
-use crate::plan::traffic::Obstacle;
+use crate::plan::traffic::{self, Obstacle};
 use crate::plan::{Plan, Read, RolloutState, SECOND, after};
 
 /// How long a Service may take to be made, and a Gateway to accept a route.
 const ROUTING_WITHIN: TimeDelta = TimeDelta::seconds(30);
-/// How often objects that are not watched are read again, while they are in the way.
+/// The status names this many of the objects through which requests ignore the weights.
+const MAX_BYPASSES: usize = 10;
+/// How often they are looked for again, while they hold no revision back.
 const READ_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(30);
 
 /// Why a policy is not ready for a rollout.
@@ -70,8 +72,8 @@ impl Reconcile<'_> {
         Some(after(since, patience + SECOND)).filter(|until| self.now < *until)
     }
 
-    /// Holds back the revision `number`, for as long as it would roll out unguarded.
-    pub(super) fn hold_for_policy(&self, number: u64) -> Option<NextRevision> {
+    /// Holds back the next revision, for as long as it would roll out unguarded.
+    pub(super) fn hold_for_policy(&self, cause: Cause) -> Option<NextRevision> {
         if let Some(hold) = self.policy_hold() {
             return Some(NextRevision::Held {
                 reason: hold.reason,
@@ -79,22 +81,52 @@ impl Reconcile<'_> {
                 plan: Plan::idle(),
             });
         }
-        for name in self.routing.names_needed_by(number) {
-            let read = Read::Service(name.clone());
-            if !self.seen.confirmed.contains(&read) {
-                return Some(NextRevision::Create(self.seen.confirm(read, Plan::idle())));
-            }
-            if self.seen.services.iter().any(|other| other.id.name == name) {
-                return Some(NextRevision::Held {
-                    reason: Reason::PolicyNotReady,
-                    message: format!(
-                        "the rollout needs a Service {name:?}, and one of that name already exists"
-                    ),
-                    plan: Plan::wake(after(self.now, READ_AGAIN_AFTER)),
-                });
-            }
+        let reads = self.routing.read_conflicts();
+        if !reads.only_waits() {
+            return Some(NextRevision::Create(reads));
         }
-        None
+        let conflict = self.routing.conflict_for(self.will_split_requests(cause))?;
+        Some(NextRevision::Held {
+            reason: Reason::PolicyNotReady,
+            message: conflict.to_string(),
+            plan: Plan::wake(after(self.now, traffic::READ_AGAIN_AFTER)),
+        })
+    }
+
+    /// Whether the next revision will have a weight below 100. A way back skips the steps, and so
+    /// does a cure for an outage.
+    fn will_split_requests(&self, cause: Cause) -> bool {
+        let (Some(latest), Some(serving)) = (self.history.latest(), self.history.serving()) else {
+            return false;
+        };
+        let is_return = latest.number > serving.number
+            && cause != Cause::Manual
+            && self.next_template() == serving.template
+            && self.tracking.next.tracked.has_content_of(serving.tracked());
+        let is_down = serving.replicas > 0 && serving.available() == 0;
+        let policy = policy::of(self.seen, self.config, self.spec).ok().flatten();
+        policy.is_some_and(|it| Step::any_splits(&it.steps))
+            && !(is_return || is_down || self.config.has_undone(latest))
+    }
+
+    /// A rollout that has passed every step is left to finish its drain. Replacing it would send
+    /// every client back a version.
+    pub(super) fn hold_for_last_drain(&self) -> Option<NextRevision> {
+        let (latest, serving) = (self.history.latest()?, self.history.serving()?);
+        let post_hook = latest.progress.hooks.get(HookStage::Post);
+        let only_drains = latest.state() == RolloutState::InProgress
+            && latest.is_routed()
+            && latest.steps()?.current().is_none()
+            && (latest.hook(HookStage::Post).is_none()
+                || post_hook.is_some_and(|it| it.outcome.is_some()));
+        let is_way_back = self.config.has_undone(latest)
+            || (self.next_template() == serving.template
+                && self.tracking.next.tracked.has_content_of(serving.tracked()));
+        (only_drains && !latest.is_down() && !is_way_back).then(|| NextRevision::Held {
+            reason: Reason::AwaitingTraffic,
+            message: format!("waiting for {} to finish its drain", latest.id.name),
+            plan: Plan::idle(),
+        })
     }
 
     /// A rollout without `traffic` would take pods from a revision that a Service still names.
@@ -111,19 +143,6 @@ impl Reconcile<'_> {
             message,
             plan: Plan::idle(),
         })
-    }
-
-    /// The one revision that `status.selector` should name, while a policy runs more pods than
-    /// `replicas`. An autoscaler multiplies its ratio by the number of pods that it sees, so with
-    /// all of them in sight it would scale up without end.
-    pub(super) fn revision_for_autoscalers(&self) -> Option<u64> {
-        let is_split = |run: &StepsRun| {
-            run.router == Router::Pods && !run.steps.is_empty() && run.weight < FULL_WEIGHT
-        };
-        if self.spec.replicas == 1 && self.running_steps().is_some_and(is_split) {
-            return Some(self.history.serving()?.number);
-        }
-        self.routing.busiest()
     }
 
     pub(super) fn running_steps(&self) -> Option<&StepsRun> {
@@ -147,7 +166,7 @@ impl Reconcile<'_> {
                 let value = if changes_at.is_some() { Unknown } else { False };
                 ConditionUpdate::new(value, message).because(*reason)
             }
-            None => ConditionUpdate::new(True, ""),
+            None => ConditionUpdate::new(True, self.routing.kept_port().unwrap_or_default()),
         };
         match self.config.policy() {
             Some(_) => conditions::set(status, ConditionKind::PolicyReady, update, self.now),
@@ -168,14 +187,14 @@ impl Reconcile<'_> {
             weight: run.map(|run| run.weight.into()),
             ..PolicyStatus::default()
         };
-        let plan = self.report_bypasses(&mut report, status.latest_version);
+        let plan = self.report_bypasses(&mut report, status);
         status.policy = Some(Box::new(report));
         plan.and(Plan::wake(hold.and_then(|hold| hold.changes_at)))
     }
 
-    /// They are looked for when the policy changes, at each new revision, and between rollouts for
+    /// They are looked for when the policy changes or becomes ready, at each new revision, and between rollouts for
     /// as long as there are any.
-    fn report_bypasses(&self, report: &mut PolicyStatus, latest_version: u64) -> Plan {
+    fn report_bypasses(&self, report: &mut PolicyStatus, next: &Status) -> Plan {
         let Some(policy) = self
             .seen
             .policy
@@ -189,20 +208,20 @@ impl Reconcile<'_> {
         let is_rolling_out = self.history.iter().any(|it| it.phase.is_in_progress());
         let current = status.policy.as_ref().filter(|stored| {
             (&stored.name, stored.observed_generation) == (&report.name, policy.generation)
-                && status.latest_version == latest_version
+                && status.latest_version == next.latest_version
+                && status.is_true(ConditionKind::PolicyReady)
+                    == next.is_true(ConditionKind::PolicyReady)
                 && (stored.bypasses.is_empty() || is_rolling_out)
+                && !self.seen.confirmed.contains(&Read::OtherServices)
         });
         if let Some(stored) = current {
             report.bypasses.clone_from(&stored.bypasses);
             return Plan::idle();
         }
-        report.bypasses = self.routing.bypasses();
+        let conflicts = self.routing.conflicts().into_iter().take(MAX_BYPASSES);
+        report.bypasses = conflicts.map(|it| it.to_string()).collect();
         let look_again_at =
             (!report.bypasses.is_empty()).then(|| after(self.now, READ_AGAIN_AFTER));
-        let reads = self.routing.reads_for_bypasses().into_iter();
-        let reads: Plan = reads
-            .map(|read| self.seen.confirm(read, Plan::idle()))
-            .collect();
-        reads.and(Plan::wake(look_again_at))
+        self.routing.read_conflicts().and(Plan::wake(look_again_at))
     }
 }

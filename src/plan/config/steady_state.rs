@@ -65,7 +65,7 @@ impl Reconcile<'_> {
             if Some(revision.number) == serving {
                 return Target::new(revision, self.spec.replicas);
             }
-            self.routing.leaving(revision, self.now)
+            self.routing.leaving(revision)
         }));
         if plan.only_waits() {
             return Plan::wake(self.routing.drained_at().filter(|at| *at > self.now));

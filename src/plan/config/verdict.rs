@@ -7,6 +7,7 @@ use super::conditions::{self, ConditionUpdate};
 use super::{NextRevision, Reconcile};
 use crate::api::ConditionKind::{ImageTriggers, Progressing, Ready, Reconciling, Stalled};
 use crate::api::{ConditionStatus, ConfigState, Reason, Status, Time};
+use crate::plan::traffic::State;
 use crate::plan::{Revision, RolloutState, SECOND, after, waiting};
 use crate::text;
 
@@ -226,10 +227,12 @@ impl Reconcile<'_> {
 
     fn what_serves(&self) -> String {
         match self.history.serving() {
-            Some(serving) if let Some(other) = self.routing.stranded_on() => format!(
-                ", but {} still gets requests, until {} has available pods",
-                other.id.name, serving.id.name
-            ),
+            Some(serving) if let State::Stranded { refused: other, .. } = self.routing.state() => {
+                format!(
+                    ", but {} still gets requests, until {} has available pods",
+                    other.id.name, serving.id.name
+                )
+            }
             Some(_) if let Some(why) = self.why_rollback_waits() => format!(", but {why}"),
             Some(serving) if !self.spec.test => format!(", so {} serves", serving.id.name),
             _ => ", and no revision serves".to_owned(),

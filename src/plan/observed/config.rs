@@ -15,6 +15,8 @@ pub struct Config {
     pub spec: Result<Spec, String>,
     /// Whether it was rolloutd, and not a user, that wrote `spec.selector`.
     pub has_default_selector: bool,
+    /// Whether it was a HorizontalPodAutoscaler that last wrote `spec.replicas`.
+    pub is_autoscaled: bool,
     pub status: Status,
 }
 

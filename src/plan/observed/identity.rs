@@ -18,6 +18,9 @@ pub enum Kind {
     Service,
     Endpoints,
     Route,
+    /// Any HTTPRoute in the namespace, as opposed to a config's own.
+    OtherRoute,
+    TlsPolicy,
     /// One that a policy tracks.
     ConfigMap,
     Secret,
@@ -82,7 +85,9 @@ impl Identity {
             Kind::Policy => Read::Policy(self.name.clone()),
             Kind::Service => Read::Service(self.name.clone()),
             Kind::Endpoints => Read::Endpoints,
-            Kind::Route => Read::Route,
+            Kind::Route => Read::Route(self.name.clone()),
+            Kind::OtherRoute => Read::OtherRoutes,
+            Kind::TlsPolicy => Read::TlsPolicies,
             Kind::ConfigMap => Read::Tracked(ContentKind::ConfigMap, self.name.clone()),
             Kind::Secret => Read::Tracked(ContentKind::Secret, self.name.clone()),
             Kind::Copy => Read::Copy(self.name.clone()),

@@ -52,6 +52,10 @@ pub struct Observed {
     /// Those with the config's label, and any others that have just been read.
     pub services: Vec<Arc<Service>>,
     pub routes: Vec<Arc<Route>>,
+    /// Empty until [`Read::OtherRoutes`].
+    pub other_routes: Vec<Arc<Route>>,
+    /// Empty until [`Read::TlsPolicies`].
+    pub tls_policies: Vec<Arc<TlsPolicy>>,
     /// These are not watched, so only those that have just been read are here.
     pub endpoints: Vec<Arc<Endpoints>>,
     /// The ConfigMaps and Secrets that the policy tracks. One that is absent here has to be read.
@@ -75,7 +79,7 @@ pub struct Observed {
     pub confirmed: Vec<Read>,
     /// The revision that [`Read::FrozenSpec`] has just named, and its spec or why it has none.
     pub frozen: Option<(String, Result<Arc<Spec>, String>)>,
-    /// The adoptions and the edits of the config that have failed in this pass, each with the API
+    /// The adoptions, and the edits of the config or a route, that have failed in this pass, each with the API
     /// server's words.
     pub refused_writes: Vec<(Uid, String)>,
     /// A name that is unique to the driver that is deciding. A restart gives a new one.

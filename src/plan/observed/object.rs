@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Config, ConfigMapCopy, Content, Endpoints, Follower, Identity, Job, Kind, ObjectName, Observed,
-    Pod, Policy, Revision, Route, Service, Stream, TrackedObject,
+    Pod, Policy, Revision, Route, Service, Stream, TlsPolicy, TrackedObject,
 };
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub enum Object {
     Service(Arc<Service>),
     Endpoints(Arc<Endpoints>),
     Route(Arc<Route>),
+    OtherRoute(Arc<Route>),
+    TlsPolicy(Arc<TlsPolicy>),
     Tracked(Arc<TrackedObject>),
     Copy(Arc<ConfigMapCopy>),
     Follower(Arc<Follower>),
@@ -34,7 +36,8 @@ impl Object {
             Object::Policy(policy) => &policy.id,
             Object::Service(service) => &service.id,
             Object::Endpoints(endpoints) => &endpoints.id,
-            Object::Route(route) => &route.id,
+            Object::Route(route) | Object::OtherRoute(route) => &route.id,
+            Object::TlsPolicy(policy) => &policy.id,
             Object::Tracked(object) => &object.id,
             Object::Copy(copy) => &copy.id,
             Object::Follower(follower) => &follower.id,
@@ -78,6 +81,8 @@ impl Observed {
             Object::Service(service) => self.services.push(service),
             Object::Endpoints(endpoints) => self.endpoints.push(endpoints),
             Object::Route(route) => self.routes.push(route),
+            Object::OtherRoute(route) => self.other_routes.push(route),
+            Object::TlsPolicy(policy) => self.tls_policies.push(policy),
             Object::Tracked(object) => self.tracked.push(object),
             Object::Copy(copy) => self.copies.push(copy),
             Object::Follower(follower) => self.followers.push(follower),
@@ -96,6 +101,8 @@ impl Observed {
             Kind::Service => self.services.retain(|service| is_other(&service.id)),
             Kind::Endpoints => self.endpoints.retain(|endpoints| is_other(&endpoints.id)),
             Kind::Route => self.routes.retain(|route| is_other(&route.id)),
+            Kind::OtherRoute => self.other_routes.retain(|route| is_other(&route.id)),
+            Kind::TlsPolicy => self.tls_policies.retain(|policy| is_other(&policy.id)),
             Kind::Copy => self.copies.retain(|copy| is_other(&copy.id)),
             Kind::Follower(kind) => self.followers.retain(|follower| follower.kind != kind),
             Kind::ConfigMap | Kind::Secret => {
@@ -130,6 +137,10 @@ impl Observed {
             .retain(|endpoints| keep(&Object::Endpoints(endpoints.clone())));
         self.routes
             .retain(|route| keep(&Object::Route(route.clone())));
+        self.other_routes
+            .retain(|route| keep(&Object::OtherRoute(route.clone())));
+        self.tls_policies
+            .retain(|policy| keep(&Object::TlsPolicy(policy.clone())));
         self.copies.retain(|copy| keep(&Object::Copy(copy.clone())));
     }
 

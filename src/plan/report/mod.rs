@@ -226,6 +226,7 @@ impl Reporter<'_> {
         Report {
             warnings: warnings
                 .chain(status.bypasses())
+                .chain(status.policy_remark())
                 .map(String::as_str)
                 .chain(status.policy_fault())
                 .chain(delay)

@@ -111,8 +111,8 @@ impl<'a> StrategyRun<'a> {
             .siblings(new)
             .filter(|other| !other.deleting && !is_old(other));
         let config = seen.config.as_ref().filter(|_| new.policy.is_some());
-        let routing =
-            config.and_then(|config| Some(Routing::of(seen, config, config.spec.as_ref().ok()?)));
+        let routing = config
+            .and_then(|config| Some(Routing::of(seen, config, config.spec.as_ref().ok()?, now)));
         Ok(StrategyRun {
             routing,
             seen,

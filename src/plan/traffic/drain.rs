@@ -2,11 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::Routing;
-use super::wanted::record_of;
-use crate::api::{DEFAULT_DRAIN, FULL_WEIGHT, Router, Time, Weight};
+use super::{Routing, State, obstacle, route};
+use crate::api::{DEFAULT_DRAIN, Router, Time, Weight};
 use crate::plan::scaling::Target;
-use crate::plan::{Acceptance, Kind, Revision, after};
+use crate::plan::{Acceptance, Kind, Revision, Route, after};
 
 impl Routing<'_> {
     /// Why new pods would get requests that are not meant for them, if they would.
@@ -14,11 +13,14 @@ impl Routing<'_> {
         if self.is_out_of_sight() {
             return Some("the daemon can no longer see the Services or the route".to_owned());
         }
+        if let Some(service) = self.live_services().find(|it| !it.can_be_steered()) {
+            return Some(obstacle::has_selector(service));
+        }
         let mut wanted = self.wanted_live_services().into_iter();
-        let behind = wanted.find(|wanted| {
+        let behind = wanted.find(|it| {
             !self
-                .service(&wanted.name)
-                .is_some_and(|it| wanted.is_met_by(it))
+                .service(&it.name)
+                .is_some_and(|service| it.is_in_place(service))
         })?;
         Some(format!(
             "the Service {:?} has not been updated",
@@ -26,79 +28,127 @@ impl Routing<'_> {
         ))
     }
 
-    /// Why the revision does not have `weight` yet, if it does not.
-    pub fn why_not_shifted(&self, revision: &Revision, weight: Weight) -> Option<String> {
+    /// Why the preview does not lead to the revision yet, and when it will have drained.
+    pub fn why_not_previewed(&self, revision: &Revision) -> Option<(String, Option<Time>)> {
+        let is_needed = self.is_asked_for() || self.has_route() || self.preview().is_some();
+        if !is_needed || self.is_preview_on(revision) {
+            return None;
+        }
+        let why = self.why_route_is_behind().unwrap_or_else(|| {
+            format!(
+                "the Service {:?} has not moved to the new pods",
+                self.preview_name()
+            )
+        });
+        Some((why, self.route_drained_at()))
+    }
+
+    /// Why the new revision does not have `weight` yet, if it does not.
+    pub fn why_not_shifted(&self, weight: Weight) -> Option<String> {
         if let Some(why) = self.why_not_fenced().or_else(|| self.why_route_is_behind()) {
             return Some(why);
         }
-        let has_weight = !self.has_route() || self.for_route().weight_of(revision.number) >= weight;
-        let mut selected = self
-            .live_services()
-            .map(|service| self.selected_by(service));
-        let has_switched = weight < FULL_WEIGHT || selected.all(|it| it.includes(revision.number));
-        (!has_weight || !has_switched)
-            .then(|| "a revision that would gain traffic has too few available pods".to_owned())
+        match self.state() {
+            State::Stranded { serving, refused } => Some(format!(
+                "{} still gets requests, until {} has available pods",
+                refused.id.name, serving.id.name
+            )),
+            State::Releasing { new, .. } if self.weight_of(new) < weight => {
+                Some("a revision that would gain traffic has too few available pods".to_owned())
+            }
+            _ => None,
+        }
     }
 
     pub fn why_route_is_behind(&self) -> Option<String> {
-        let (name, wanted) = (&self.config.id.name, self.wanted_route()?);
-        let Some(route) = self.route.filter(|route| wanted.is_met_by(route)) else {
-            return Some(format!("the HTTPRoute {name:?} has not been updated"));
-        };
-        match &route.acceptance {
-            Acceptance::Current => None,
-            Acceptance::Behind | Acceptance::Unanswered(_) => Some(format!(
-                "the Gateway's controller has not accepted the latest change to the HTTPRoute {name:?}"
-            )),
-            Acceptance::Refused(why) => Some(format!("the HTTPRoute {name:?} is refused: {why}")),
+        if let Some(missing) = self.missing_route() {
+            return Some(format!(
+                "the HTTPRoute {:?} has not been created yet",
+                missing.name
+            ));
         }
+        self.routes.iter().find_map(|route| {
+            let name = &route.id.name;
+            if !self.wanted_route(Some(route)).is_in_place(route) {
+                return Some(format!("the HTTPRoute {name:?} has not been updated"));
+            }
+            self.refusal_of(route).or_else(|| {
+                (!route.acceptance.is_answered()).then(|| format!(
+                    "the Gateway's controller has not accepted the latest change to the HTTPRoute {name:?}"
+                ))
+            })
+        })
+    }
+
+    pub(super) fn refusal_of(&self, route: &Route) -> Option<String> {
+        // Some Gateways cannot resolve a Service without endpoints, and a rollout may be its cure.
+        let is_up = self.serving().is_some_and(|it| it.available() > 0);
+        let why = match &route.acceptance {
+            Acceptance::Refused(why) => why,
+            Acceptance::Unresolved(why) if is_up => why,
+            _ => return None,
+        };
+        Some(format!(
+            "the HTTPRoute {:?} is refused: {why}",
+            route.id.name
+        ))
     }
 
     /// When every revision without weight will have drained. It is `None` until the weights are in
     /// place.
     pub fn drained_at(&self) -> Option<Time> {
-        if self.is_out_of_sight() {
+        let is_in_place = |route: &&Route| self.wanted_route(Some(route)).is_in_place(route);
+        if self.is_out_of_sight() || !self.routes.iter().all(is_in_place) {
             return None;
         }
-        let mut settled_at = self.route_settled_at()?;
+        let mut drained_at = self.route_drained_at()?;
         for wanted in self.wanted_live_services() {
             if let Some(service) = self.service(&wanted.name) {
-                let record = wanted.is_met_by(service).then_some(wanted.record)?;
-                settled_at = settled_at.max(record.settled_at?);
+                let record = wanted.is_in_place(service).then_some(wanted.record)?;
+                drained_at = drained_at.max(after(record.settled_at?, self.drain()));
             }
+        }
+        Some(drained_at)
+    }
+
+    /// When a Service that the route has stopped naming will have drained. It is `None` until the
+    /// Gateway has answered.
+    pub(super) fn route_drained_at(&self) -> Option<Time> {
+        let mut settled_at = Time::UNIX_EPOCH;
+        for route in &self.routes {
+            settled_at = settled_at.max(route::settled_at(route.record())?);
         }
         Some(after(settled_at, self.drain()))
     }
 
-    /// A route that does not exist has always been settled.
-    pub(super) fn route_settled_at(&self) -> Option<Time> {
-        let Some(route) = self.route else {
-            return Some(Time::UNIX_EPOCH);
-        };
-        let is_in_place = self.wanted_route()?.is_met_by(route) && route.acceptance.is_answered();
-        record_of(&route.claim).settled_at.filter(|_| is_in_place)
+    pub(super) fn has_route_drained(&self) -> bool {
+        self.route_drained_at().is_some_and(|at| self.now >= at)
     }
 
     /// Whether the revision gets no requests, and has had none for the length of a drain.
-    pub fn has_drained(&self, revision: &Revision, now: Time) -> bool {
-        let mut selected = self
-            .live_services()
-            .map(|service| self.selected_by(service));
-        let has_weight = selected.any(|destination| destination.includes(revision.number))
-            || (self.route.is_some() && self.for_route().includes(revision.number));
-        !has_weight && self.drained_at().is_some_and(|at| now >= at)
+    pub fn has_drained(&self, revision: &Revision) -> bool {
+        let is_previewed = self.is_preview_on(revision) && self.is_in_route(&self.preview_name());
+        let live = self.live_services().filter(|it| it.can_be_steered());
+        let mut live = live.map(|it| it.revision());
+        let has_requests = is_previewed || live.any(|it| it.is_none_or(|it| it == revision.number));
+        !has_requests && self.drained_at().is_some_and(|at| self.now >= at)
+    }
+
+    /// Whether a rollout that knows nothing of Services would drop no request.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_steered() && !self.names_a_revision() && self.has_route_drained()
     }
 
     /// The size of a revision that is on its way out. Until it has drained, only a fall of
     /// `replicas` takes pods from it.
-    pub(in crate::plan) fn leaving<'r>(&self, revision: &'r Revision, now: Time) -> Target<'r> {
-        if self.has_drained(revision, now) {
+    pub(in crate::plan) fn leaving<'r>(&self, revision: &'r Revision) -> Target<'r> {
+        if self.has_drained(revision) {
             return Target::empty(revision);
         }
         Target::new(revision, revision.replicas.min(self.spec.replicas))
     }
 
-    pub(super) fn drain(&self) -> TimeDelta {
+    fn drain(&self) -> TimeDelta {
         let frozen = || Some(self.latest()?.steps()?.drain);
         let drain = self.settings.map(|it| it.drain).or_else(frozen);
         drain.unwrap_or(DEFAULT_DRAIN).delta()

@@ -1,28 +1,36 @@
 //! Moves requests between revisions, through the Services and the route of a policy's `traffic`.
 //!
-//! The order is grow, shift, drain, shrink, on every path. [`weights`] says where requests should
-//! go, and [`wanted`] turns that into objects, which the config controller alone writes. Whoever
-//! scales a revision asks [`Routing`] first, and so keeps to that order.
+//! There are two Services with fixed names: the live one and the preview. A route names only those,
+//! so whatever is attached to a Service by name keeps applying.
+//!
+//! The order is grow, shift, drain, shrink, on every path. The [`State`] says where requests should
+//! go. [`services`] and [`route`] turn that into objects, which the config controller alone writes.
+//! Whoever scales a revision asks [`Routing`] first, and so keeps to that order.
 //!
 //! Objects that exist go on being steered after their policy has been removed, so that removing it
 //! drops no request.
 
-mod bypass;
+mod conflicts;
 mod drain;
+mod obstacle;
+mod route;
+mod services;
+mod state;
 #[cfg(test)]
 mod tests;
-mod wanted;
-mod weights;
 mod writes;
 
 use std::sync::Arc;
 
-pub use wanted::{WantedRoute, WantedService};
-pub use writes::Obstacle;
+pub use obstacle::Obstacle;
+pub use route::WantedRoute;
+pub use services::WantedService;
+pub use state::State;
+pub use writes::READ_AGAIN_AFTER;
 
 use super::config::History;
 use super::{Claim, Config, Observed, Plan, Read, Revision, Route, Service, ServiceRole, policy};
-use crate::api::{Spec, Traffic};
+use crate::api::{RouteSettings, Spec, Time, Traffic};
 
 /// A config's Services and route, and everything that decides what they should say.
 #[derive(Clone)]
@@ -34,22 +42,23 @@ pub struct Routing<'a> {
     settings: Option<&'a Traffic>,
     /// Oldest first.
     revisions: Vec<&'a Revision>,
+    /// If the policy has given the live Service or the route another name, clients may still use the
+    /// earlier one. So that is steered too, until a user deletes it.
     services: Vec<&'a Arc<Service>>,
-    route: Option<&'a Route>,
+    /// Oldest first, which is the one that a Gateway goes by.
+    routes: Vec<&'a Route>,
+    now: Time,
 }
 
 impl<'a> Routing<'a> {
-    pub fn of(seen: &'a Observed, config: &'a Arc<Config>, spec: &'a Spec) -> Routing<'a> {
-        let is_ours = |claim: &Option<Claim>| {
-            claim.as_ref().is_some_and(|claim| {
-                let mut controller = claim.controller.iter();
-                claim.config == config.id.name && controller.all(|uid| *uid == config.id.uid)
-            })
-        };
+    pub fn of(seen: &'a Observed, config: &'a Arc<Config>, spec: &'a Spec, now: Time) -> Self {
+        let is_ours = |claim: &Option<Claim>| claim.as_ref().is_some_and(|it| it.is_by(config));
         let mut services: Vec<_> = seen.services.iter().collect();
         services.retain(|service| is_ours(&service.claim) && service.role.is_some());
         services.sort_by_key(|service| &service.id.name);
-        let mut routes = seen.routes.iter().map(Arc::as_ref);
+        let mut routes: Vec<_> = seen.routes.iter().map(Arc::as_ref).collect();
+        routes.retain(|route| is_ours(&route.claim));
+        routes.sort_by_key(|route| route.seniority());
         let policy = policy::of(seen, config, spec).ok().flatten();
         let history = History::of(seen, config);
         Routing {
@@ -59,7 +68,8 @@ impl<'a> Routing<'a> {
             settings: policy.and_then(|policy| policy.traffic.as_ref()),
             revisions: history.iter().filter(|it| !it.deleting).collect(),
             services,
-            route: routes.find(|route| route.id.name == config.id.name && is_ours(&route.claim)),
+            routes,
+            now,
         }
     }
 
@@ -69,11 +79,11 @@ impl<'a> Routing<'a> {
     }
 
     pub fn has_route(&self) -> bool {
-        self.route.is_some() || self.settings.is_some_and(|it| it.route.is_some())
+        !self.routes.is_empty() || self.route_settings().is_some()
     }
 
     fn is_unused(&self) -> bool {
-        self.settings.is_none() && self.services.is_empty() && self.route.is_none()
+        self.settings.is_none() && self.services.is_empty() && self.routes.is_empty()
     }
 
     /// Reads the Services and the route before `then`. A cache that is behind could show them as
@@ -85,20 +95,13 @@ impl<'a> Routing<'a> {
         }
         let mut plan = then;
         if self.has_route() {
-            plan = self.seen.confirm(Read::Route, plan);
+            plan = self.seen.confirm(Read::Routes, plan);
         }
         self.seen.confirm(Read::Services, plan)
     }
 
-    /// The names that the rollout of the revision `number` would give to Services.
-    pub fn names_needed_by(&self, number: u64) -> Vec<String> {
-        let asks_for_route = self.settings.is_some_and(|it| it.route.is_some());
-        let Some(serving) = self.serving().filter(|_| asks_for_route) else {
-            return vec![];
-        };
-        let numbers = [serving.number, number].into_iter();
-        let names = numbers.map(|number| self.name_of(ServiceRole::Revision(number)));
-        names.filter(|name| self.service(name).is_none()).collect()
+    fn route_settings(&self) -> Option<&'a RouteSettings> {
+        self.settings?.route.as_ref()
     }
 
     fn latest(&self) -> Option<&'a Revision> {
@@ -110,34 +113,37 @@ impl<'a> Routing<'a> {
     }
 
     fn revision(&self, number: u64) -> Option<&'a Revision> {
-        self.revisions
-            .iter()
-            .copied()
-            .find(|it| it.number == number)
+        let mut revisions = self.revisions.iter().copied();
+        revisions.find(|it| it.number == number)
     }
 
     fn service(&self, name: &str) -> Option<&'a Arc<Service>> {
         self.services.iter().copied().find(|it| it.id.name == name)
     }
 
-    /// There is more than one if the policy's `service` has been changed. Clients may still use the
-    /// earlier name, so that Service is steered too, until a user deletes it.
     fn live_services(&self) -> impl Iterator<Item = &'a Arc<Service>> {
         let services = self.services.iter().copied();
-        services.filter(|service| service.role == Some(ServiceRole::Live))
+        services.filter(|service| service.role.is_some_and(ServiceRole::is_live))
     }
 
-    fn revision_services(&self) -> impl Iterator<Item = &'a Arc<Service>> {
-        let services = self.services.iter().copied();
-        services.filter(|service| matches!(service.role, Some(ServiceRole::Revision(_))))
+    fn live(&self) -> Option<&'a Arc<Service>> {
+        self.service(&self.live_name())
+            .or_else(|| self.live_services().next())
     }
 
-    fn name_of(&self, role: ServiceRole) -> String {
-        let chosen = match (role, self.settings) {
-            (ServiceRole::Live, Some(settings)) => settings.service.clone(),
-            (ServiceRole::Live, None) => self.live_services().next().map(|it| it.id.name.clone()),
-            _ => None,
+    fn live_name(&self) -> String {
+        let chosen = match self.settings {
+            Some(settings) => settings.service.clone(),
+            None => self.live_services().next().map(|it| it.id.name.clone()),
         };
-        chosen.unwrap_or_else(|| role.name_for(&self.config.id.name))
+        chosen.unwrap_or_else(|| ServiceRole::Live.name_for(&self.config.id.name))
+    }
+
+    fn preview(&self) -> Option<&'a Arc<Service>> {
+        self.service(&self.preview_name())
+    }
+
+    fn preview_name(&self) -> String {
+        ServiceRole::Preview.name_for(&self.config.id.name)
     }
 }

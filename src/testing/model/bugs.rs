@@ -58,7 +58,8 @@ pub enum Bug {
     PromotesAnyAttempt,
     /// The route is not written after a rollout has failed.
     NeverShiftsBack,
-    DeletesNoService,
+    /// A route seems to have drained as soon as its Gateway has answered.
+    MovesBusyService,
     /// A threshold's bad checks are forgotten as soon as they are stored.
     ForgetsFailedGate,
     TakesNoDataForGood,
@@ -183,13 +184,24 @@ impl Bug {
         match (self, &mut latest.promotion) {
             (Bug::TakesPodsForAvailable, _) => {
                 latest.counts.available = latest.replicas;
+                let pods = seen.pods.iter().map(|pod| pod.id.name.clone());
+                let pods = Vec::from_iter(pods);
                 for slice in &mut seen.endpoints {
-                    Arc::make_mut(slice).has_ready = true;
+                    Arc::make_mut(slice).ready_pods.clone_from(&pods);
                 }
             }
             (Bug::SkipsDrain, _) => {
                 let claims = seen
                     .services
+                    .iter_mut()
+                    .flat_map(|it| &mut Arc::make_mut(it).claim);
+                for settled_at in claims.flat_map(|claim| &mut claim.record.settled_at) {
+                    *settled_at = Time::UNIX_EPOCH;
+                }
+            }
+            (Bug::MovesBusyService, _) => {
+                let claims = seen
+                    .routes
                     .iter_mut()
                     .flat_map(|it| &mut Arc::make_mut(it).claim);
                 for settled_at in claims.flat_map(|claim| &mut claim.record.settled_at) {
@@ -252,9 +264,8 @@ impl Bug {
             (Bug::KeepsNoStatus, Action::SetStatus { .. }) => true,
             (Bug::NeverShiftsBack, Action::SetRoute { wanted, .. }) => {
                 let turn = wanted.record.written_for;
-                turn.is_some_and(|turn| turn.ended) && wanted.backends[0].0 == "web-1"
+                turn.is_some_and(|turn| turn.ended) && wanted.rules[0].backends.len() == 1
             }
-            (Bug::DeletesNoService, Action::Delete { object, .. }) => object.kind == Kind::Service,
             _ => false,
         }
     }

@@ -34,7 +34,12 @@ pub fn of_object(object: &Object) -> u64 {
             object.content.hash(&mut hasher);
         }
         Object::Copy(copy) => hash_copy(copy, &mut hasher),
-        Object::Job(_) | Object::Stream(_) | Object::Follower(_) | Object::Endpoints(_) => {
+        Object::Job(_)
+        | Object::Stream(_)
+        | Object::Follower(_)
+        | Object::Endpoints(_)
+        | Object::OtherRoute(_)
+        | Object::TlsPolicy(_) => {
             unreachable!("no scenario stores one")
         }
     }
@@ -64,6 +69,8 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
         annotations,
         spec,
         has_default_selector,
+        // No scenario has an autoscaler.
+        is_autoscaled: _,
         status,
     } = config;
     hash_identity(id, hasher);
@@ -267,10 +274,25 @@ fn hash_service(service: &Service, hasher: &mut impl Hasher) {
         role,
         selector,
         ports,
+        earlier_ports,
+        labels,
+        has_users_selector,
+        is_applied_without_our_label: _,
+        our_managed_fields: _,
+        is_headless,
     } = service;
     hash_identity(id, hasher);
     hash_claim(claim, hasher);
-    (role, selector, ports).hash(hasher);
+    (
+        role,
+        selector,
+        ports,
+        earlier_ports,
+        labels,
+        has_users_selector,
+        is_headless,
+    )
+        .hash(hasher);
 }
 
 fn hash_route(route: &Route, hasher: &mut impl Hasher) {
@@ -280,13 +302,12 @@ fn hash_route(route: &Route, hasher: &mut impl Hasher) {
         // It is the same throughout a search.
         created: _,
         attachment,
-        backends,
-        has_other_rules,
+        rules,
         acceptance,
     } = route;
     hash_identity(id, hasher);
     hash_claim(claim, hasher);
-    (attachment, backends, has_other_rules, acceptance).hash(hasher);
+    (attachment, rules, acceptance).hash(hasher);
 }
 
 pub fn hash_driver(driver: &Driver<FixedDelay>, server: &Objects, hasher: &mut impl Hasher) {
@@ -368,6 +389,8 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         has_prometheus: _,
         // No scenario has any of these.
         jobs: _,
+        other_routes: _,
+        tls_policies: _,
         unavailable: _,
         stream: _,
         sources: _,
@@ -403,7 +426,7 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         (query, format!("{answer:?}")).hash(hasher);
     }
     for slice in endpoints {
-        (&slice.service, slice.has_ready).hash(hasher);
+        (&slice.service, &slice.ready_pods).hash(hasher);
     }
     objects.fold(0, u64::wrapping_add).hash(hasher);
     (

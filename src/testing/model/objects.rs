@@ -27,7 +27,10 @@ impl Entry {
             Object::Policy(policy) => Arc::make_mut(policy).id.version = version,
             Object::Service(service) => Arc::make_mut(service).id.version = version,
             Object::Endpoints(endpoints) => Arc::make_mut(endpoints).id.version = version,
-            Object::Route(route) => Arc::make_mut(route).id.version = version,
+            Object::Route(route) | Object::OtherRoute(route) => {
+                Arc::make_mut(route).id.version = version
+            }
+            Object::TlsPolicy(policy) => Arc::make_mut(policy).id.version = version,
             Object::Tracked(object) => Arc::make_mut(object).id.version = version,
             Object::Follower(follower) => Arc::make_mut(follower).id.version = version,
             Object::Copy(copy) => Arc::make_mut(copy).id.version = version,

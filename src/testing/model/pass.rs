@@ -132,7 +132,7 @@ impl World {
 
     fn decide(&self, controller: &Controller, seen: &Observed, now: Time) -> Next {
         match controller {
-            Controller::Rollout => rollout::next(seen, now).into(),
+            Controller::Rollout => rollout::next(&without_bypasses(seen), now).into(),
             Controller::Deployer(assignment) => strategy::next(seen, assignment, now),
             Controller::Config => {
                 let mut plan = config::next(&without_bypasses(seen), now);
@@ -241,11 +241,11 @@ impl World {
     }
 }
 
-/// The user has no Services or routes of their own, and looking for them feeds only the status.
+/// The user has no Services or routes of their own, so looking for them would find nothing.
 fn without_bypasses(seen: &Observed) -> Cow<'_, Observed> {
     let mut seen = Cow::Borrowed(seen);
     if seen.policy.is_some() {
-        let reads = [Read::OtherServices, Read::OtherRoutes];
+        let reads = [Read::OtherServices, Read::OtherRoutes, Read::TlsPolicies];
         seen.to_mut().confirmed.extend(reads);
     }
     seen

@@ -225,7 +225,11 @@ fn shrinking_before_the_end_of_a_drain_is_caught() {
 #[test]
 fn counting_a_drain_before_the_router_has_answered_is_caught() {
     let late_router = CANCEL.under(&[&[Fault::Delay]]);
-    assert_caught(Bug::TrustsRouter, Promise::WeightNeedsPods, late_router);
+    assert_caught(
+        Bug::TrustsRouter,
+        Promise::ServicesMoveWhenIdle,
+        late_router,
+    );
 }
 
 #[test]
@@ -236,7 +240,11 @@ fn a_promotion_that_passes_another_pause_or_another_attempt_is_caught() {
 }
 
 #[test]
-fn leaving_weight_or_a_service_behind_is_caught() {
+fn leaving_weight_behind_is_caught() {
     assert_caught(Bug::NeverShiftsBack, Promise::WeightSettles, CANCEL);
-    assert_caught(Bug::DeletesNoService, Promise::NoServiceIsLeft, CANARY);
+}
+
+#[test]
+fn moving_a_service_before_it_has_drained_is_caught() {
+    assert_caught(Bug::MovesBusyService, Promise::ServicesMoveWhenIdle, CANARY);
 }

@@ -34,8 +34,13 @@ impl World {
     }
 
     pub fn reload_router(&mut self) {
-        self.router = self.route().unwrap().backends.clone();
-        self.router.retain(|(_, weight)| *weight > 0);
+        let backends = self
+            .route()
+            .unwrap()
+            .backends()
+            .iter()
+            .filter(|it| it.weight > 0);
+        self.router = backends.map(|it| (it.name.clone(), it.weight)).collect();
         let generation = self.server.objects.get(ROUTE).unwrap().stored.generation;
         self.server.patch(ROUTE, &acceptance(generation, "True"));
     }
@@ -69,7 +74,12 @@ impl World {
             write!(f, " | requests reach {:?}", self.revisions_in_use())?;
         }
         match self.route() {
-            Some(route) => write!(f, " | route {:?} router {:?}", route.backends, self.router),
+            Some(route) => write!(
+                f,
+                " | route {:?} router {:?}",
+                route.backends(),
+                self.router
+            ),
             None => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! Judges the promises about steps and traffic, by where requests really go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::audit::Promise;
 use super::objects::Objects;
@@ -9,13 +9,16 @@ use super::process::Worker;
 use super::user::Request;
 use super::world::World;
 use crate::api::{Passes, Phase, Step, Time};
-use crate::plan::{Action, Revision, ServiceRole};
+use crate::plan::traffic::WantedService;
+use crate::plan::{Action, Revision, Service};
 use crate::testing::api_server::revisions_behind;
 
 #[derive(Clone, Default, Hash)]
 pub struct TrafficAudit {
     /// For each revision that gets requests, `None`. For one that is draining, since when.
     last_request: BTreeMap<u64, Option<Time>>,
+    /// The same for each Service that the router sends requests to.
+    last_routed: BTreeMap<String, Option<Time>>,
     /// Each has a revision's number, its retries and what the user approved.
     pub approved: Vec<(u64, u32, Passes)>,
 }
@@ -44,14 +47,9 @@ impl World {
             return;
         }
         let (in_use, now) = (self.revisions_in_use(), self.server.now);
-        let last_request = &mut self.audit.traffic.last_request;
-        last_request.extend(in_use.iter().map(|number| (*number, None)));
-        for (number, since) in last_request.iter_mut() {
-            if !in_use.contains(number) {
-                since.get_or_insert(now);
-            }
-        }
-        last_request.retain(|_, since| since.is_none_or(|since| now < since + DRAIN));
+        note_use(&mut self.audit.traffic.last_request, in_use, now);
+        let routed = self.router.iter().map(|(name, _)| name.clone());
+        note_use(&mut self.audit.traffic.last_routed, routed.collect(), now);
 
         // Requests that reach no pod are lost, unless something else has taken the pods away.
         let seen = self.server.objects.observed();
@@ -69,12 +67,24 @@ impl World {
         let Some(release) = self.scenario.release else {
             return;
         };
+        if let Action::SetService { service, wanted } = action {
+            self.audit_move(service, wanted);
+        }
         if let Action::Edit { revision, .. } = action {
             let old = before.revision(&revision.name);
             let new = self.server.objects.revision(&revision.name).clone();
             self.audit_shrinking(old, &new);
             self.audit_pauses(release.steps, &new);
             self.audit_gates(worker, old, &new);
+        }
+    }
+
+    /// Going back to the revision that serves never has to wait, and neither does leaving one that is down.
+    fn audit_move(&mut self, service: &Service, wanted: &WantedService) {
+        let (from, to) = (service.revision(), Service::revision_in(&wanted.selector));
+        if from.is_some() && to > from && self.audit.replicas_lost == 0 {
+            let has_drained = !self.audit.traffic.last_routed.contains_key(&wanted.name);
+            self.require(Promise::ServicesMoveWhenIdle, has_drained);
         }
     }
 
@@ -118,12 +128,21 @@ impl World {
         if self.revisions_in_use() != [serving.number].into() {
             return Err(Promise::WeightSettles);
         }
-        if self
-            .services()
-            .any(|it| matches!(it.role, Some(ServiceRole::Revision(_))))
-        {
-            return Err(Promise::NoServiceIsLeft);
-        }
         Ok(())
     }
+}
+
+/// Keeps an entry for each that is in use, or has been within a drain.
+fn note_use<K: Ord + Clone>(
+    last_use: &mut BTreeMap<K, Option<Time>>,
+    in_use: BTreeSet<K>,
+    now: Time,
+) {
+    last_use.extend(in_use.iter().map(|key| (key.clone(), None)));
+    for (key, since) in last_use.iter_mut() {
+        if !in_use.contains(key) {
+            since.get_or_insert(now);
+        }
+    }
+    last_use.retain(|_, since| since.is_none_or(|since| now < since + DRAIN));
 }

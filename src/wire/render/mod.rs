@@ -21,7 +21,7 @@ pub use patch::{adoption, amend, edit, guarded, imports, status};
 pub use revision::revision;
 use serde_json::{Value, json};
 pub use tag::{tag, tags_of_hook};
-pub use traffic::{route, route_patch, routing_record, service, service_patch};
+pub use traffic::{disown, hand_back, route, route_patch, routing_record, service, service_patch};
 
 use super::Invalid;
 use crate::api::{self, Labels, Spec, keys};

@@ -54,6 +54,7 @@ pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {
         let mut set = |field: &str, new: Value| patch["spec"][field] = replacing(&old[field], new);
         match amendment {
             Amendment::Paused(paused) => set("paused", json!(paused)),
+            Amendment::Replicas(replicas) => set("replicas", json!(replicas)),
             Amendment::Template(template) => set("template", json!(template)),
             Amendment::Selector(selector) => set("selector", json!(selector)),
             Amendment::Triggers(triggers) => set("triggers", json!(triggers)),

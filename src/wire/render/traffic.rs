@@ -6,7 +6,7 @@ use super::patch::record;
 use super::{controller_reference, guarded};
 use crate::api::{GATEWAY_API_VERSION, RoutingRecord, keys};
 use crate::plan::traffic::{WantedRoute, WantedService};
-use crate::plan::{Config, Identity, Service};
+use crate::plan::{Backend, Config, Identity, Rule, Service};
 
 /// It gets none of the config's labels, or a tool that prunes by label would take it for its own.
 fn metadata(config: &Config, name: &str, routing: &RoutingRecord) -> Value {
@@ -31,6 +31,9 @@ fn selector(wanted: &WantedService) -> Map<String, Value> {
 pub fn service(config: &Config, wanted: &WantedService) -> Value {
     let mut metadata = metadata(config, &wanted.name, &wanted.record);
     metadata["labels"][keys::SERVICE_ROLE] = json!(wanted.role.to_string());
+    for (key, value) in &wanted.labels {
+        metadata["labels"][key] = json!(value);
+    }
     json!({
         "apiVersion": "v1",
         "kind": "Service",
@@ -51,14 +54,48 @@ pub fn service_patch(service: &Service, wanted: &WantedService) -> Value {
     if service.ports != wanted.ports {
         patch["spec"]["ports"] = json!(wanted.ports);
     }
+    if service.earlier_ports != wanted.earlier_ports {
+        patch["metadata"]["annotations"][keys::EARLIER_PORTS] =
+            json!(record(&wanted.earlier_ports));
+    }
+    let mut set_label =
+        |key: &str, value: Option<&str>| patch["metadata"]["labels"][key] = json!(value);
+    let keys = service.labels.iter().map(|(key, _)| key);
+    for key in keys.chain(wanted.labels.keys().map(String::as_str)) {
+        let value = wanted.labels.get(key).map(String::as_str);
+        if value != service.labels.get(key) {
+            set_label(key, value);
+        }
+    }
+    // These are how the daemon's watch finds a user's own Service from now on.
+    if service.claim.is_none() {
+        set_label(keys::TRAFFIC_OF, wanted.config());
+        set_label(keys::SERVICE_ROLE, Some(&wanted.role.to_string()));
+    }
     patch
+}
+
+pub fn disown(service: &Identity, entry: u8) -> Value {
+    json!([
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": service.version},
+        {"op": "remove", "path": format!("/metadata/managedFields/{entry}")},
+    ])
+}
+
+pub fn hand_back(service: &Service) -> Value {
+    let labels = json!({keys::TRAFFIC_OF: null, keys::SERVICE_ROLE: null});
+    let mut patch = json!({"metadata": {"labels": labels, "annotations": {keys::ROUTING: null}}});
+    if service.is_applied_without_our_label {
+        patch["spec"]["selector"][keys::CONFIG_LABEL] = Value::Null;
+    }
+    guarded(&service.id, patch)
 }
 
 pub fn route(config: &Config, wanted: &WantedRoute) -> Value {
     json!({
         "apiVersion": GATEWAY_API_VERSION,
         "kind": "HTTPRoute",
-        "metadata": metadata(config, &config.id.name, &wanted.record),
+        "metadata": metadata(config, &wanted.name, &wanted.record),
         "spec": route_spec(wanted),
     })
 }
@@ -70,20 +107,18 @@ pub fn route_patch(route: &Identity, wanted: &WantedRoute) -> Value {
 }
 
 fn route_spec(wanted: &WantedRoute) -> Value {
-    let attachment = &wanted.attachment;
-    let backend = |(name, weight): &(String, _)| {
-        json!({
-            "group": "", "kind": "Service", "name": name, "port": attachment.port, "weight": weight,
-        })
+    let backend = |Backend { name, port, weight }: &Backend| json!({"group": "", "kind": "Service", "name": name, "port": port, "weight": weight});
+    let rule = |rule: &Rule| {
+        let mut json = json!(rule.body);
+        if !rule.backends.is_empty() {
+            json["backendRefs"] = rule.backends.iter().map(backend).collect();
+        }
+        json
     };
-    let backends: Vec<_> = wanted.backends.iter().map(backend).collect();
     json!({
-        "parentRefs": attachment.parents,
-        "hostnames": attachment.hostnames,
-        "rules": [{
-            "matches": [{"path": {"type": "PathPrefix", "value": attachment.path}}],
-            "backendRefs": backends,
-        }],
+        "parentRefs": wanted.attachment.parents,
+        "hostnames": wanted.attachment.hostnames,
+        "rules": Value::from_iter(wanted.rules.iter().map(rule)),
     })
 }
 

@@ -88,6 +88,8 @@ impl Raw {
             Kind::Service => Object::Service(compact(service::view(self))),
             Kind::Endpoints => Object::Endpoints(Arc::new(service::endpoints(self))),
             Kind::Route => Object::Route(compact(route::view(self))),
+            Kind::OtherRoute => Object::OtherRoute(Arc::new(route::view(self))),
+            Kind::TlsPolicy => Object::TlsPolicy(Arc::new(route::tls_policy(self))),
             Kind::ConfigMap => Object::Tracked(Arc::new(self.config_map())),
             Kind::Secret => return None,
             Kind::Copy => Object::Copy(Arc::new(self.copy())),
@@ -100,7 +102,9 @@ impl Raw {
                 Some(meta.name.as_str())
             }
             Watch::Services | Watch::Routes => meta.label(keys::TRAFFIC_OF),
-            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes => None,
+            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies => {
+                None
+            }
             Watch::ConfigMaps | Watch::Secrets => None,
             Watch::Copies => meta.label(keys::COPY_FOR),
             Watch::Revisions => meta.label(keys::CONFIG_NAME),

@@ -1,10 +1,10 @@
-//! Reads a Gateway API HTTPRoute.
+//! Reads Gateway API's HTTPRoutes and BackendTLSPolicies.
 
 use serde::Deserialize;
 
 use super::{Raw, bounded};
-use crate::api::{Parent, Weight};
-use crate::plan::{Acceptance, Attachment, Kind, Route};
+use crate::api::{Parent, RouteRule, Weight};
+use crate::plan::{Acceptance, Attachment, Backend, Kind, Route, Rule, TlsPolicy};
 use crate::text;
 
 #[derive(Default, Deserialize)]
@@ -12,28 +12,20 @@ use crate::text;
 struct Spec {
     parent_refs: Vec<Parent>,
     hostnames: Vec<String>,
-    rules: Vec<Rule>,
+    /// Gateway API's default is one rule for every request.
+    rules: Option<Vec<StoredRule>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Rule {
-    matches: Vec<Match>,
-    backend_refs: Vec<Backend>,
+struct StoredRule {
+    #[serde(flatten)]
+    body: RouteRule,
+    backend_refs: Vec<BackendRef>,
 }
 
 #[derive(Deserialize)]
-struct Match {
-    path: Option<Path>,
-}
-
-#[derive(Deserialize)]
-struct Path {
-    value: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Backend {
+struct BackendRef {
     name: String,
     port: Option<u32>,
     /// Gateway API's default is 1.
@@ -62,73 +54,95 @@ struct Condition {
     status: String,
     reason: String,
     message: String,
-    observed_generation: i64,
+    observed_generation: Option<i64>,
 }
 
 pub fn view(raw: &Raw) -> Route {
     let meta = &raw.metadata;
     let spec: Spec = bounded(&raw.spec);
     let status: Status = bounded(&raw.status);
-    let acceptance = acceptance(raw, &spec.parent_refs, &status);
-    let rule_count = spec.rules.len();
-    let rule = spec.rules.into_iter().next().unwrap_or_default();
-    let path = rule
-        .matches
-        .first()
-        .and_then(|it| it.path.as_ref()?.value.clone());
-    let weight = |backend: &Backend| {
-        backend
-            .weight
-            .unwrap_or(1)
-            .try_into()
-            .unwrap_or(Weight::MAX)
+    let answers = spec
+        .parent_refs
+        .iter()
+        .map(|it| answer_of(it, raw, &status));
+    let backend = |it: BackendRef| Backend {
+        name: it.name,
+        port: it.port.unwrap_or(0),
+        weight: it.weight.unwrap_or(1).try_into().unwrap_or(Weight::MAX),
     };
+    let rule = |it: StoredRule| Rule {
+        body: it.body,
+        backends: it.backend_refs.into_iter().map(backend).collect(),
+    };
+    let rules = spec.rules.unwrap_or_else(|| vec![StoredRule::default()]);
     Route {
         id: meta.identity(Kind::Route),
         claim: meta.claim(),
         created: meta.creation_timestamp.unwrap_or_default(),
+        acceptance: answers.min().unwrap_or(Acceptance::Current),
         attachment: Attachment {
             parents: spec.parent_refs,
             hostnames: spec.hostnames,
-            path: path.unwrap_or_else(|| "/".to_owned()),
-            port: rule
-                .backend_refs
-                .first()
-                .and_then(|it| it.port)
-                .unwrap_or(0),
         },
-        backends: rule
-            .backend_refs
-            .iter()
-            .map(|backend| (backend.name.clone(), weight(backend)))
-            .collect(),
-        has_other_rules: rule_count > 1 || rule.matches.len() > 1,
-        acceptance,
+        rules: rules.into_iter().map(rule).collect(),
     }
 }
 
-fn acceptance(raw: &Raw, parents: &[Parent], status: &Status) -> Acceptance {
+/// NGINX Gateway Fabric names a listener in its answer where the route has named none. Of several
+/// listeners, one that takes the route is enough.
+fn answer_of(parent: &Parent, raw: &Raw, status: &Status) -> Acceptance {
     let meta = &raw.metadata;
-    let mut worst = Acceptance::Current;
-    for parent in parents {
-        let entries = status.parents.iter().filter(|entry| {
-            entry.parent_ref.is_same_gateway(parent, &meta.namespace)
-                && entry.parent_ref.section_name == parent.section_name
-        });
-        // A controller that has been removed leaves its entry behind.
-        let newest = entries
-            .flat_map(|entry| &entry.conditions)
-            .filter(|condition| condition.kind == "Accepted")
-            .max_by_key(|condition| condition.observed_generation);
-        match newest {
-            None => return Acceptance::Unanswered(text::quote(&parent.name)),
-            Some(it) if it.observed_generation < meta.generation => worst = Acceptance::Behind,
-            Some(it) if it.status == "True" => {}
-            Some(it) => {
-                let why = format!("{:?} says {}: {}", parent.name, it.reason, it.message);
-                return Acceptance::Refused(text::quote(why.trim_end_matches([':', ' '])));
-            }
-        }
+    let entries = status.parents.iter().filter(|entry| {
+        let listener = &entry.parent_ref.section_name;
+        entry.parent_ref.is_same_gateway(parent, &meta.namespace)
+            && (parent.section_name.is_none() || parent.section_name == *listener)
+    });
+    let answers = entries.filter_map(|entry| answer_in(entry, meta.generation));
+    // A controller that has been removed leaves its entry behind.
+    let best = answers.max_by_key(|answer| (*answer != Acceptance::Behind, answer.clone()));
+    best.unwrap_or_else(|| Acceptance::Unanswered(text::quote(&parent.name)))
+}
+
+fn answer_in(entry: &ParentStatus, generation: i64) -> Option<Acceptance> {
+    let condition = |kind: &str| entry.conditions.iter().find(|it| it.kind == kind);
+    // Linkerd gives no generation, so its answer stands for every one.
+    let is_current = |it: &&Condition| it.observed_generation.is_none_or(|it| it >= generation);
+    let why = |it: &Condition| {
+        let why = format!(
+            "{:?} says {}: {}",
+            entry.parent_ref.name, it.reason, it.message
+        );
+        text::quote(why.trim_end_matches([':', ' ']))
+    };
+    let accepted = condition("Accepted")?;
+    Some(match condition("ResolvedRefs").filter(is_current) {
+        _ if !is_current(&accepted) => Acceptance::Behind,
+        _ if accepted.status != "True" => Acceptance::Refused(why(accepted)),
+        Some(resolved) if resolved.status == "False" => Acceptance::Unresolved(why(resolved)),
+        _ => Acceptance::Current,
+    })
+}
+
+pub fn tls_policy(raw: &Raw) -> TlsPolicy {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase", default)]
+    struct Spec {
+        target_refs: Vec<Target>,
     }
-    worst
+
+    #[derive(Deserialize)]
+    struct Target {
+        kind: String,
+        name: String,
+    }
+
+    let spec: Spec = bounded(&raw.spec);
+    let services = spec
+        .target_refs
+        .into_iter()
+        .filter(|it| it.kind == "Service");
+    TlsPolicy {
+        id: raw.metadata.identity(Kind::TlsPolicy),
+        services: services.map(|it| it.name).collect(),
+    }
 }

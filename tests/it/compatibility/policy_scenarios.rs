@@ -190,7 +190,7 @@ fn await_drain(scene: &Scene, backends: &str) {
 fn traffic_draining(scene: &mut Scene) -> Expected {
     routed_canary(scene, "10s");
     scene.run("promote web");
-    await_drain(scene, "web-1=0 web-2=100");
+    await_drain(scene, "web-2=100");
     scene.project.await_message("web", "draining");
     completes(&[])
 }

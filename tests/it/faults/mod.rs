@@ -4,6 +4,7 @@
 
 mod history;
 mod network;
+mod policies;
 mod properties;
 mod reading;
 mod recorder;

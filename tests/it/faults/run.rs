@@ -50,7 +50,7 @@ pub fn run(seed: u64, rollouts: usize) -> (Tally, Vec<String>) {
         Recorder::start(&project),
         Network::start(&project, rng.fork()),
     );
-    let supervisor = Supervisor::start(&project, network.kubeconfig(Client::Daemon));
+    let supervisor = Supervisor::start(&project, network.kubeconfig(Client::Daemon), vec![]);
     let paths = Paths {
         configs: project.path("dc"),
         revisions: project.path("rc"),
@@ -135,7 +135,7 @@ struct Run<'a> {
 }
 
 /// Tells the users' threads to stop when dropped, so that a panic does not wait for them for ever.
-struct StopOnDrop<'a>(&'a AtomicBool);
+pub struct StopOnDrop<'a>(pub &'a AtomicBool);
 
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {

@@ -8,17 +8,21 @@ use crate::kit::{Daemon, Project, json, wait_until};
 pub struct Supervisor<'a> {
     project: &'a Project,
     kubeconfig: &'a Path,
+    flags: Vec<String>,
     daemon: Daemon,
 }
 
 impl<'a> Supervisor<'a> {
     /// Returns once the daemon leads.
-    pub fn start(project: &'a Project, kubeconfig: &'a Path) -> Supervisor<'a> {
-        let daemon = Daemon::start(kubeconfig, &["--namespace", &project.namespace]);
+    pub fn start(project: &'a Project, kubeconfig: &'a Path, flags: Vec<String>) -> Supervisor<'a> {
+        let mut arguments = vec!["--namespace", &project.namespace];
+        arguments.extend(flags.iter().map(String::as_str));
+        let daemon = Daemon::start(kubeconfig, &arguments);
         daemon.await_metric("rolloutd_leader", 1.);
         Supervisor {
             project,
             kubeconfig,
+            flags,
             daemon,
         }
     }
@@ -46,7 +50,7 @@ impl<'a> Supervisor<'a> {
         // of a run.
         self.project
             .patch("leases/rolloutd", json!({"spec": {"holderIdentity": null}}));
-        *self = Supervisor::start(self.project, self.kubeconfig);
+        *self = Supervisor::start(self.project, self.kubeconfig, self.flags.clone());
     }
 
     /// Waits until each controller has made `count` passes.

@@ -88,7 +88,7 @@ fn a_ready_revision_that_fails_requests_is_undone_at_its_first_weight_and_a_heal
     shop.await_clean_up("web-1");
     let weight_of_canary = |route: &Value| {
         let mut backends = route.list("/spec/rules/0/backendRefs").iter();
-        backends.find(|it| it["name"] == "web-2")?["weight"].as_u64()
+        backends.find(|it| it["name"] == "web-preview")?["weight"].as_u64()
     };
     let changes = routes.changes();
     let weights = changes

@@ -3,6 +3,7 @@
 mod chart;
 mod gates;
 mod migration;
+mod own_objects;
 mod shop;
 mod timeline;
 mod tracking;

@@ -9,7 +9,9 @@ use testbed::{Answer, Gateway, Load};
 use super::timeline::Timeline;
 use crate::kit::*;
 
-const HOST: &str = "shop.example.com";
+pub const HOST: &str = "shop.example.com";
+/// The header that the filter of an application's own route adds to each reply.
+pub const FILTERED: (&str, &str) = ("x-shop", "open");
 const PREVIEW_HOST: &str = "preview.example.com";
 /// How long Traefik may take to act on a route that it has accepted. It puts a reload off for up
 /// to 2 s.
@@ -26,8 +28,8 @@ const TOLERANCE: f64 = 3.0;
 /// pod is removed before it has drained.
 const SERVE: &str = "trap 'exit 0' TERM; trap 'exit 42' USR1
     while test -e /holds/start; do sleep 0.1; done
-    echo $APP_VERSION >/tmp/index.html
-    httpd -f -p 8080 -h /tmp & wait";
+    echo $APP_VERSION >/tmp/index.html; echo yes >/tmp/ready
+    httpd -f -p ${PORT:-8080} -h /tmp & wait";
 
 /// A policy with a weighted route.
 pub fn canary(steps: Value) -> Value {
@@ -60,6 +62,8 @@ pub fn held_hook(code: u8) -> Value {
 pub struct Shop {
     /// Version 1 of the config `web`, as it was first applied.
     pub app: Config,
+    /// The name of the live Service.
+    live: &'static str,
     load: Load,
     timeline: Timeline,
     gateway: Gateway,
@@ -91,18 +95,43 @@ impl Shop {
         if policy["traffic"]["route"].is_null() {
             project.post("httproutes", route("web-live", HOST));
         }
-        await_clean_up(&project, "web-1");
-        wait_until("the first answer", || {
-            Load::request(gateway.address(), HOST).is_ok()
-        });
+        await_clean_up(&project, "web-live", "web-1");
         Shop {
             app,
-            load: Load::start(gateway.address(), HOST),
+            live: "web-live",
+            load: load_on(&gateway, ""),
             timeline,
             gateway,
             holds,
             project,
         }
+    }
+
+    /// For a project that has its own Service `web`, and its own route with the filter.
+    pub fn open_without_policy(project: Project, adapt: impl FnOnce(Config) -> Config) -> Shop {
+        let holds = TempDir::new().unwrap();
+        let app = adapt(app(&holds));
+        let timeline = Timeline::start(&project);
+        let gateway = Gateway::start(&project.site.cluster, &project.namespace, "public").unwrap();
+        let mut plain = app.clone();
+        plain.0["metadata"]["annotations"] = json!({});
+        project.deploy(&plain);
+        let (header, value) = FILTERED;
+        Shop {
+            app,
+            live: "web",
+            load: load_on(&gateway, &format!("{header}: {value}")),
+            timeline,
+            gateway,
+            holds,
+            project,
+        }
+    }
+
+    /// The version that answers a request with this header, such as `x-canary: 1`.
+    pub fn ask_with(&self, header: &str) -> String {
+        let headers = format!("Host: {HOST}\r\n{header}");
+        Load::exchange(self.gateway.address(), &headers).unwrap().1
     }
 
     pub fn release_version(&self, version: &str) {
@@ -170,7 +199,7 @@ impl Shop {
     /// Waits until nothing is left of the rollout, and only `revision` has pods.
     #[track_caller]
     pub fn await_clean_up(&self, revision: &str) {
-        await_clean_up(self, revision);
+        await_clean_up(self, self.live, revision);
     }
 
     pub fn answers(&self) -> Vec<Answer> {
@@ -179,10 +208,16 @@ impl Shop {
 
     /// Checks that all ends with `revision` serving `version`, and that no request has failed.
     #[track_caller]
-    pub fn close(mut self, revision: &str, version: &str) {
+    pub fn close(self, revision: &str, version: &str) {
         self.await_clean_up(revision);
         // The sample lasts longer than Traefik takes to act on the last write.
         self.assert_share(version, 100);
+        self.stop();
+    }
+
+    /// Ends the load, and checks that no request has failed.
+    #[track_caller]
+    pub fn stop(mut self) {
         self.load.stop();
         self.assert_no_failure();
         println!("none of {} requests failed", self.load.count());
@@ -234,18 +269,31 @@ fn route(service: &str, host: &str) -> Value {
     })
 }
 
+fn load_on(gateway: &Gateway, required_header: &str) -> Load {
+    wait_until("the first answer", || {
+        Load::request(gateway.address(), HOST).is_ok()
+    });
+    Load::start(gateway.address(), HOST, required_header)
+}
+
 #[track_caller]
-fn await_clean_up(project: &Project, revision: &str) {
+fn await_clean_up(project: &Project, live: &str, revision: &str) {
     wait_until(&format!("only {revision} to have pods"), || {
         let pods = project.list("pods?labelSelector=deployment");
         (pods.iter()).all(|pod| pod["metadata"]["labels"]["deployment"] == revision)
     });
-    project.await_that("services/web-live", "to select by the config", |service| {
-        service["spec"]["selector"] == json!({"deploymentconfig": "web"})
+    project.await_that(
+        &format!("services/{live}"),
+        "to select by the config",
+        |service| service["spec"]["selector"] == json!({"deploymentconfig": "web"}),
+    );
+    wait_until("the route to leave the preview", || {
+        let mut routes = project
+            .list("httproutes?labelSelector=rolloutd.dev/traffic-of")
+            .into_iter();
+        routes.all(|it| it.list("/spec/rules/0/backendRefs").len() == 1)
     });
-    wait_until("the revisions' Services to go", || {
-        project.names("services") == ["web-live", "web-preview"]
-    });
+    assert_eq!(project.names("services"), [live, "web-preview"]);
 }
 
 /// In percent.

@@ -92,11 +92,18 @@ impl Project {
         });
     }
 
-    /// Such as `web-1=90 web-2=10`.
+    /// Such as `web-1=90 web-2=10`: the revision behind each Service that has weight. A Service that
+    /// selects every pod goes by its own name.
     pub fn backends(&self) -> String {
         let route = self.get("httproutes/web");
+        let describe = |backend: &Value| {
+            let name = backend.text("/name");
+            let service = self.get(&format!("services/{name}"));
+            let revision = service["spec"]["selector"]["deployment"].as_str();
+            format!("{}={}", revision.unwrap_or(name), backend["weight"])
+        };
         let backends = route.list("/spec/rules/0/backendRefs").iter();
-        let backends = backends.map(|it| format!("{}={}", it.text("/name"), it["weight"]));
-        backends.collect::<Vec<_>>().join(" ")
+        let with_weight = backends.filter(|it| it["weight"] != 0);
+        with_weight.map(describe).collect::<Vec<_>>().join(" ")
     }
 }

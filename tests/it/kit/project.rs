@@ -174,6 +174,7 @@ impl Project {
             "endpointslices" => ("apis/discovery.k8s.io/v1", kind),
             "gateways" | "httproutes" => ("apis/gateway.networking.k8s.io/v1", kind),
             "rolloutpolicies" | "failurelogs" => ("apis/rolloutd.dev/v1", kind),
+            "applications" => ("apis/argoproj.io/v1alpha1", kind),
             "jobs" => ("apis/batch/v1", kind),
             "leases" => ("apis/coordination.k8s.io/v1", kind),
             "roles" | "rolebindings" => ("apis/rbac.authorization.k8s.io/v1", kind),

@@ -53,8 +53,12 @@ fn applying_the_same_manifests_again_changes_nothing_at_any_step() {
         apply("1");
         project.completes("web-1");
         apply("2");
-        for (step, backends) in [(2, "web-1=75 web-2=25"), (4, "web-1=0 web-2=100")] {
+        for (step, backends, live) in [(2, "web-1=75 web-2=25", "web-1"), (4, "web-2=100", "web-2")]
+        {
             project.await_approval(2, step);
+            project.await_that("services/web-live", "to have drained", |it| {
+                it["spec"]["selector"]["deployment"] == live
+            });
             apply_again();
             assert_eq!(project.backends(), backends);
             project.rolloutd("promote web").succeeds();
@@ -88,9 +92,9 @@ fn a_quota_with_no_room_for_both_revisions_is_named_and_the_old_one_serves_on() 
 }
 
 #[test]
-fn the_users_service_is_warned_of_and_never_written() {
+fn a_service_that_ignores_the_weights_holds_a_canary_back_and_is_never_written() {
     let project = Project::new();
-    let service = |name| json!({"metadata": {"name": name}, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}});
+    let service = |name| json!({"metadata": {"name": name}, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]}});
     let theirs = ["web", "web-live"].map(|name| project.post("services", service(name)));
     project.set_policy(switched(json!([])));
     project.apply(&web());
@@ -103,7 +107,7 @@ fn the_users_service_is_warned_of_and_never_written() {
     let mut renamed = switched(json!([]));
     renamed["traffic"]["service"] = json!("shop");
     project.delete("services/web-live");
-    project.set_policy(renamed);
+    project.set_policy(renamed.clone());
     let warning = "the Service \"web\" selects the pods of every revision";
     assert_has(&project.rolloutd("status web").succeeds(), warning);
     wait_until("the Warning", || {
@@ -112,7 +116,54 @@ fn the_users_service_is_warned_of_and_never_written() {
             .iter()
             .any(|it| it["type"] == "Warning" && it.text("/message").contains(warning))
     });
+
+    // Only a rollout with a weight below 100 makes a promise that the Service would break.
+    renamed["steps"] = json!([{"setWeight": 0, "replicas": 1}, {"pause": {}}]);
+    project.set_policy(renamed.clone());
+    project.apply(&web().image("2"));
+    assert_has(
+        &project.rolloutd("status web").exits(5),
+        "list it in traffic.ignoreServices",
+    );
+    assert_eq!(project.names("rc"), ["web-1"]);
+    renamed["traffic"]["ignoreServices"] = json!(["web"]);
+    project.set_policy(renamed);
+    project.await_approval(2, 2);
     assert_eq!(project.get("services/web"), theirs[0]);
+}
+
+#[test]
+fn a_server_side_apply_gets_its_selector_back_without_a_conflict() {
+    let project = Project::new();
+    let apply = |spec: Value| {
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": spec});
+        project
+            .kubectl("apply --server-side --field-manager helm -f -")
+            .input(&service.to_string())
+            .succeeds();
+    };
+    apply(json!({"ports": [{"port": 80}]}));
+    project.set_policy(json!({"traffic": {"service": "web", "drain": "1s"}}));
+    project.deploy(&web());
+    project.apply(&web().image("2"));
+    project.await_rest("web-2");
+    project.await_that("services/web", "to be let go of", |it| {
+        it.list("/metadata/managedFields").len() == 1
+    });
+    apply(json!({"ports": [{"port": 80}]}));
+    assert_eq!(
+        project.get("services/web")["spec"]["selector"],
+        json!({"deploymentconfig": "web"})
+    );
+
+    apply(json!({"ports": [{"port": 80}], "selector": {"app": "web"}}));
+    project
+        .kubectl("annotate dc/web rolloutd.dev/policy-")
+        .succeeds();
+    let own = project.await_that("services/web", "to be handed back", |it| {
+        it["metadata"]["labels"].is_null()
+    });
+    assert_eq!(own["spec"]["selector"], json!({"app": "web"}));
 }
 
 #[test]
@@ -152,8 +203,7 @@ fn a_canary_that_comes_back_from_a_backup_keeps_its_weights_and_can_be_promoted(
     for name in [
         "httproutes/web",
         "services/web-live",
-        "services/web-1",
-        "services/web-2",
+        "services/web-preview",
     ] {
         project.await_that(name, "to be adopted", |it| {
             it.text("/metadata/ownerReferences/0/uid") == config.uid()

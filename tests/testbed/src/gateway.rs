@@ -83,6 +83,12 @@ impl Gateway {
     }
 }
 
+/// A certificate for a backend and its key, in PEM. The certificate is its own authority.
+pub fn self_signed(host: &str) -> Result<(String, String)> {
+    let made = rcgen::generate_simple_self_signed([host.to_owned()])?;
+    Ok((made.cert.pem(), made.signing_key.serialize_pem()))
+}
+
 impl Drop for Gateway {
     fn drop(&mut self) {
         if std::thread::panicking() {

@@ -4,6 +4,7 @@
 //! pods, and works only under `scripts/sandbox.sh`. Nothing outlives the process that started it.
 
 mod api;
+mod argocd;
 pub mod audit;
 mod binaries;
 mod clients;
@@ -33,9 +34,10 @@ mod webhook;
 mod websocket;
 
 pub use api::{Api, Change, Recording, Refusal, Reply, http_get};
+pub use argocd::ArgoCd;
 pub use binaries::{Binaries, Tool};
 pub use cluster::Cluster;
-pub use gateway::Gateway;
+pub use gateway::{Gateway, self_signed};
 pub use gateway_api::accept_route;
 pub use load::{Answer, Load};
 pub use metrics_api::MetricsApi;

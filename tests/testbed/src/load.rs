@@ -26,6 +26,7 @@ pub struct Answer {
 struct Shared {
     answers: Mutex<Vec<Answer>>,
     stopped: AtomicBool,
+    required: String,
 }
 
 /// It never retries a request, so every failure that a user would see is counted.
@@ -35,8 +36,12 @@ pub struct Load {
 }
 
 impl Load {
-    pub fn start(address: SocketAddr, host: &str) -> Load {
-        let shared = Arc::new(Shared::default());
+    /// A reply whose head lacks `required`, in lower case, counts as a failure.
+    pub fn start(address: SocketAddr, host: &str, required: &str) -> Load {
+        let shared = Arc::new(Shared {
+            required: required.to_owned(),
+            ..Shared::default()
+        });
         let client = |_| {
             let (shared, host) = (shared.clone(), host.to_owned());
             thread::spawn(move || shared.send_until_stopped(address, &host))
@@ -49,10 +54,15 @@ impl Load {
 
     /// Sends a single request, and returns the body of a reply with the status 200.
     pub fn request(address: SocketAddr, host: &str) -> Result<String> {
+        Ok(Load::exchange(address, &format!("Host: {host}"))?.1)
+    }
+
+    /// As [`Load::request`], with these lines of headers. It returns the reply's head as well.
+    pub fn exchange(address: SocketAddr, headers: &str) -> Result<(String, String)> {
         let mut stream = TcpStream::connect_timeout(&address, TIMEOUT)?;
         stream.set_read_timeout(Some(TIMEOUT))?;
         // In HTTP/1.0 the body is never chunked, and ends with the connection.
-        stream.write_all(format!("GET / HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())?;
+        stream.write_all(format!("GET / HTTP/1.0\r\n{headers}\r\n\r\n").as_bytes())?;
         let mut reply = String::new();
         stream.read_to_string(&mut reply)?;
         let (head, body) = reply
@@ -61,7 +71,7 @@ impl Load {
         let (status, body) = (head.split(' ').nth(1).unwrap_or_default(), body.trim());
         ensure!(status == "200", "{status} {body}");
         ensure!(!body.is_empty(), "the reply has no body");
-        Ok(body.to_owned())
+        Ok((head.to_lowercase(), body.to_owned()))
     }
 
     /// How many requests have ended so far.
@@ -94,7 +104,11 @@ impl Shared {
         let period = Duration::from_secs(1) * CLIENTS / REQUESTS_PER_SECOND;
         while !self.stopped.load(Ordering::Relaxed) {
             let began = Instant::now();
-            let outcome = Load::request(address, host).map_err(|error| format!("{error:#}"));
+            let outcome = match Load::exchange(address, &format!("Host: {host}")) {
+                Ok((head, body)) if head.contains(&self.required) => Ok(body),
+                Ok(_) => Err(format!("the reply lacks {}", self.required)),
+                Err(error) => Err(format!("{error:#}")),
+            };
             let at = Utc::now();
             self.answers().push(Answer { at, outcome });
             thread::sleep(period.saturating_sub(began.elapsed()));

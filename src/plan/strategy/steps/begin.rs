@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::Break;
 
 use crate::api::{
-    Cause, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, GatesRun, Phase, PolicySpec, Router, StepsRun,
-    UnknownFields,
+    Cause, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, GatesRun, Phase, PolicySpec, Router, Step,
+    StepsRun, UnknownFields,
 };
 use crate::plan::strategy::{Flow, Next, StrategyRun};
-use crate::plan::traffic::Routing;
+use crate::plan::traffic::{self, Routing};
 use crate::plan::{EventReason, Plan, Read, SECOND, after, policy};
 
 impl StrategyRun<'_> {
@@ -34,6 +34,18 @@ impl StrategyRun<'_> {
             run.gates = None;
             let message = format!("Rollout of {:?} skips its steps, {why}", self.new.id.name);
             notices.push(self.new.event(EventReason::StepsSkipped, &message));
+        }
+        // The policy may have come after the revision, as it does from Helm.
+        let reads = routing.read_conflicts();
+        if !reads.only_waits() {
+            return Break(reads.into());
+        }
+        let splits_requests = Step::any_splits(&run.steps)
+            && self
+                .old
+                .is_some_and(|old| old.replicas == 0 || old.available() > 0);
+        if let Some(conflict) = routing.conflict_for(splits_requests) {
+            return self.await_policy(&conflict.to_string());
         }
         // A stale copy of any of these could let the revision out unguarded.
         let mut plan = routing.confirm(self.enter(run, notices));
@@ -106,10 +118,12 @@ impl StrategyRun<'_> {
         tries.peek().is_some() && tries.all(|it| it.phase != Phase::Complete)
     }
 
-    /// A change of the config does not wake a rollout, so this looks again by itself.
-    fn await_policy(&self, why: &str) -> Flow {
+    /// The user's own Services and routes are not watched, so this looks again by itself.
+    pub(super) fn await_policy(&self, why: &str) -> Flow {
         self.wait(why).map_break(|next| match next {
-            Next::Do(plan) => plan.and(Plan::wake(after(self.now, SECOND))).into(),
+            Next::Do(plan) => plan
+                .and(Plan::wake(after(self.now, traffic::READ_AGAIN_AFTER)))
+                .into(),
             exit => exit,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use crate::api::{Amount, FULL_WEIGHT, Progress, Step, StepsRun, Weight};
+use crate::api::{FULL_WEIGHT, Progress, Step, StepsRun, Time, Weight};
 use crate::plan::scaling::Target;
 use crate::plan::strategy::{Flow, StrategyRun};
 use crate::plan::traffic::Routing;
@@ -25,14 +25,28 @@ impl StrategyRun<'_> {
             return self.await_routing(&why);
         }
         self.await_available(self.size_of_step(run))?;
+        if let Some((why, drained_at)) = routing.why_not_previewed(self.new) {
+            if let Some(drained_at) = drained_at.filter(|at| self.now < *at) {
+                self.await_drain(drained_at)?;
+            }
+            return self.await_routing(&why);
+        }
         if run.weight != weight {
+            // A BackendTLSPolicy may have come since the steps began.
+            let reads = routing.read_conflicts();
+            if !reads.only_waits() {
+                return Break(reads.into());
+            }
+            if let Some(conflict) = routing.conflict_for(false) {
+                return self.await_policy(&conflict.to_string());
+            }
             let run = StepsRun {
                 weight,
                 ..run.clone()
             };
             return Break(self.save_steps(run, vec![]).into());
         }
-        match routing.why_not_shifted(self.new, weight) {
+        match routing.why_not_shifted(weight) {
             Some(why) => self.await_routing(&why),
             None => Continue(()),
         }
@@ -55,13 +69,18 @@ impl StrategyRun<'_> {
             return self.wait(NO_CONFIG);
         };
         self.size_for_traffic()?;
-        if let Some(why) = routing.why_not_shifted(self.new, run.weight) {
+        if let Some(why) = routing.why_not_shifted(run.weight) {
             return self.await_routing(&why);
         }
         let Some(drained_at) = routing.drained_at() else {
             return self.wait("the drain has not begun");
         };
-        // A drain does not count against the timeout.
+        self.await_drain(drained_at)?;
+        self.await_available(self.desired)
+    }
+
+    /// A drain does not count against the timeout.
+    fn await_drain(&self, drained_at: Time) -> Flow {
         if self.new.progress.at < Some(drained_at) {
             let progress = Progress {
                 at: Some(drained_at),
@@ -73,7 +92,7 @@ impl StrategyRun<'_> {
         if self.now < drained_at {
             return Break(Plan::wake(drained_at).into());
         }
-        self.await_available(self.desired)
+        Continue(())
     }
 
     pub(in crate::plan::strategy) fn size_for_traffic(&self) -> Flow {
@@ -91,7 +110,7 @@ impl StrategyRun<'_> {
         let mut targets = vec![Target::new(self.new, self.next_size_of_new(routing))];
         targets.extend(self.old.map(|old| Target::new(old, self.desired)));
         for other in &self.other_revisions {
-            targets.push(routing.leaving(other, self.now));
+            targets.push(routing.leaving(other));
         }
         targets.retain(|target| !target.is_set());
         if targets.is_empty() {
@@ -125,7 +144,7 @@ impl StrategyRun<'_> {
         // After a retry, the revision may still have the pods and the requests of a later step.
         let cursor = self.new.progress.cursor.as_ref();
         let may_shrink = cursor.is_some_and(|cursor| cursor.replicas > self.desired)
-            || routing.has_drained(self.new, self.now);
+            || routing.has_drained(self.new);
         let may_grow = routing.why_not_fenced().is_none();
         if (size < present && may_shrink) || (size > present && may_grow) {
             return size;
@@ -145,11 +164,25 @@ impl StrategyRun<'_> {
             .take(run.position.saturating_add(1));
         let sizes = so_far.filter_map(|step| match *step {
             Step::SetWeight { weight, replicas } => {
-                let amount = replicas.unwrap_or(Amount::Percent(weight.into()));
-                Some(amount.rounded_up(self.desired).max(u32::from(weight > 0)))
+                let size =
+                    replicas.map_or(self.share_for(weight), |it| it.rounded_up(self.desired));
+                Some(size.max(u32::from(weight > 0)))
             }
             _ => None,
         });
         sizes.max().unwrap_or(0).min(self.desired)
+    }
+
+    /// An autoscaler sets `replicas` to what the revision with the most weight needs, and not to
+    /// what all the requests need.
+    fn share_for(&self, weight: Weight) -> u32 {
+        let is_autoscaled = self.seen.config.as_ref().is_some_and(|it| it.is_autoscaled);
+        let whole = if is_autoscaled {
+            weight.max(FULL_WEIGHT.saturating_sub(weight))
+        } else {
+            FULL_WEIGHT
+        };
+        let pods = (u64::from(self.desired) * u64::from(weight)).div_ceil(whole.into());
+        u32::try_from(pods).unwrap_or(u32::MAX)
     }
 }

@@ -2,13 +2,17 @@
 
 mod objects;
 mod order;
+mod own;
+mod ports;
+mod rules;
 
 use serde_json::{Value, json};
 
 use crate::api::{ConditionKind, ConfigState, Passes, Phase, keys};
 use crate::plan::{EventReason, Kind};
 use crate::testing::fixtures::{
-    QUOTA, World, assert_says, blue_green, hook, key, kubelet, rolling, routed,
+    QUOTA, World, assert_says, blue_green, entry as entry_of, hook, key, kubelet, merged, rolling,
+    routed,
 };
 
 fn canary() -> Value {
@@ -32,4 +36,11 @@ fn assert_at_rest(world: &World, revision: u64) {
         assert_eq!(world.backends(), "web-live=100");
     }
     assert_eq!(world.status().selector, "app=web");
+}
+
+#[track_caller]
+fn assert_held(world: &World, why: &str) {
+    assert!(!world.has("web-2"));
+    assert_eq!(world.status().state, Some(ConfigState::Blocked));
+    assert_says(&world.status().message, why);
 }

@@ -3,14 +3,7 @@
 use super::*;
 
 fn users_service(name: &str, selector: Value) -> Value {
-    json!({"metadata": {"name": name}, "spec": {"selector": selector, "ports": [{"port": 80}]}})
-}
-
-#[track_caller]
-fn assert_held(world: &World, why: &str) {
-    assert!(!world.has("web-2"));
-    assert_eq!(world.status().state, Some(ConfigState::Blocked));
-    assert_says(&world.status().message, why);
+    json!({"metadata": {"name": name}, "spec": {"selector": selector, "ports": [{"port": 80, "targetPort": 8080}]}})
 }
 
 #[test]
@@ -40,7 +33,6 @@ fn a_name_that_is_taken_holds_the_revision_back_and_the_users_object_is_not_writ
     for (kind, name) in [
         (Kind::Service, "web-live"),
         (Kind::Service, "web-preview"),
-        (Kind::Service, "web-2"),
         (Kind::Route, "web"),
     ] {
         let mut world = World::serving(json!({}));
@@ -130,7 +122,7 @@ fn a_change_by_hand_is_undone_and_a_deleted_object_comes_back() {
         json!({"spec": {"selector": {"deployment": "web-2", "tier": "x"}, "type": "NodePort"}});
     world
         .patch("service/web-live", spec)
-        .remove("service/web-2");
+        .remove("service/web-preview");
     world
         .patch(
             "route/web",
@@ -148,7 +140,7 @@ fn a_change_by_hand_is_undone_and_a_deleted_object_comes_back() {
         json!(["shop.test"])
     );
     assert_eq!(
-        (world.backends().as_str(), world.behind("web-2")),
+        (world.backends().as_str(), world.behind("web-preview")),
         ("web-1=90 web-2=10", vec![2])
     );
 }
@@ -167,7 +159,7 @@ fn a_live_service_that_has_been_renamed_goes_on_serving() {
 #[test]
 fn restored_objects_are_adopted_by_their_labels() {
     let mut world = World::releasing(canary(), json!({}));
-    let objects = ["service/web-live", "service/web-2", "route/web"];
+    let objects = ["service/web-live", "service/web-preview", "route/web"];
     for name in objects {
         world.patch(
             name,
@@ -217,32 +209,39 @@ fn the_users_service_and_older_route_are_named_until_they_go() {
             json!({"metadata": {"name": name}, "spec": spec}),
         );
     }
-    world.set_policy(canary()).wait(100);
+    world.wait(1).set_policy(canary()).wait(100);
     let status = world.status();
     let [route, service] = status.bypasses() else {
         panic!("{:?}", status.bypasses())
     };
-    assert_says(route, "the HTTPRoute \"shop\" is older");
+    assert_says(route, "the HTTPRoute \"shop\" wins over");
     assert_says(
         service,
         "the Service \"web\" selects the pods of every revision",
     );
-    assert_says(service, "\"web-live\"");
-    assert_eq!(world.events(EventReason::TrafficBypassed), [route, service]);
+    // A route can only win over rolloutd's once that one exists.
+    assert_eq!(world.events(EventReason::TrafficBypassed), [service, route]);
     world.remove("service/web").remove("route/shop").wait(30);
     assert_eq!(world.status().bypasses().len(), 0);
 }
 
 #[test]
-fn a_quota_that_refuses_a_revisions_service_fails_the_rollout_by_name_and_frees_its_pods() {
-    let mut world = World::under(canary(), rolling(json!({"timeoutSeconds": 20})));
-    world.set_image("shop:2").wait(0).refuse(QUOTA).wait(30);
-    assert_says(
-        &world.revision("web-2").reason,
-        "cannot create the Service \"web-1\": exceeded quota",
+fn the_services_of_format_2_go_a_drain_after_the_route_has_left_them() {
+    let mut world = World::releasing(canary(), json!({}));
+    let backends = [("web-1", "1", 90), ("web-2", "2", 10)].map(|(name, role, weight)| {
+        let mut service =
+            users_service(name, json!({"deploymentconfig": "web", "deployment": name}));
+        service["metadata"]["labels"] = json!({keys::TRAFFIC_OF: "web", keys::SERVICE_ROLE: role});
+        world.create(Kind::Service, service);
+        json!({"name": name, "port": 80, "weight": weight})
+    });
+    world.wait_with(0, |_| {}).patch(
+        "route/web",
+        json!({"spec": {"rules": [{"backendRefs": backends}]}}),
     );
-    assert_at_rest(world.wait(30), 1);
-    assert_eq!(world.sizes(), [4, 0]);
+    assert_eq!(world.wait(29).services().len(), 4);
+    assert_eq!(world.backends(), "web-1=90 web-2=10");
+    assert_eq!(world.wait(1).services(), ["web-live", "web-preview"]);
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_canary_grows_then_shifts_then_drains_and_only_then_shrinks() {
     world.promote().wait(3600);
     assert_eq!(
         (world.sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-1=0 web-2=100")
+        (vec![4, 4], "web-2=100")
     );
     assert_eq!(world.behind("web-live"), [2]);
 
@@ -36,11 +36,87 @@ fn a_canary_grows_then_shifts_then_drains_and_only_then_shrinks() {
         (world.sizes(), world.backends().as_str()),
         (vec![0, 4], "web-live=100")
     );
-    assert_eq!(
-        world.wait(29).services(),
-        ["web-1", "web-2", "web-live", "web-preview"]
-    );
+    assert_at_rest(&world, 2);
+}
+
+#[test]
+fn under_a_route_the_live_service_switches_only_once_it_has_drained() {
+    let mut world = World::releasing(routed(json!([])), rolling(json!({"timeoutSeconds": 10})));
+    assert_eq!(world.backends(), "web-2=100");
+    assert_eq!(world.wait(29).behind("web-live"), [1]);
+    assert_eq!(world.wait(1).behind("web-live"), [2]);
+    assert_eq!(world.wait(29).sizes(), [4, 4]);
     assert_at_rest(world.wait(1), 2);
+}
+
+#[test]
+fn a_release_during_the_drain_starts_from_the_one_that_has_passed_its_steps() {
+    for policy in [canary(), switch()] {
+        let mut world = World::releasing(policy, json!({}));
+        world.try_promote(Some(Passes::AllSteps)).unwrap();
+        world.wait(10).set_image("shop:3").wait(10);
+        assert_says(
+            &world.status().message,
+            "waiting for web-2 to finish its drain",
+        );
+        assert!(world.wait(100).revision("web-3").awaits_approval());
+        assert_eq!(world.revision("web-2").phase, Phase::Complete);
+        assert_eq!(world.behind("web-live"), [2]);
+    }
+}
+
+#[test]
+fn a_return_to_the_serving_template_does_not_wait_for_the_drain() {
+    let mut world = World::releasing(routed(json!([])), json!({}));
+    assert_eq!(
+        world.wait(10).set_image("shop:1").wait(0).backends(),
+        "web-1=100"
+    );
+}
+
+#[test]
+fn a_fix_replaces_a_canary_however_few_of_the_old_pods_are_ready() {
+    for unready in 1..=3 {
+        let policy = routed(json!([{"setWeight": 70}, {"pause": {}}]));
+        let mut world = World::releasing(
+            policy,
+            merged(
+                json!({"replicas": 3}),
+                rolling(json!({"timeoutSeconds": 20})),
+            ),
+        );
+        for pod in 0..unready {
+            world.set_ready(&format!("web-1-pod{pod}"), false);
+        }
+        world.sync("web-1").set_image("shop:3").wait_with(0, |_| {});
+        assert_eq!(world.backends() == "web-1=100", unready == 1, "{unready}");
+        world.wait_with(50, |world| {
+            if world.has("web-3") {
+                world.make_ready("web-3");
+            }
+            world.answer_route("True");
+        });
+        assert!(world.revision("web-3").awaits_approval(), "{unready}");
+        let rest = if unready == 3 { "web-2" } else { "web-1" };
+        assert_eq!(world.backends(), format!("{rest}=30 web-3=70"));
+    }
+}
+
+#[test]
+fn an_autoscaler_that_sees_part_of_the_load_takes_no_pods_and_a_user_still_can() {
+    let scale = |world: &mut World, manager: &str, replicas: u32| {
+        let managers = json!([{"manager": manager, "fieldsV1": {"f:spec": {"f:replicas": {}}}}]);
+        let patch =
+            json!({"metadata": {"managedFields": managers}, "spec": {"replicas": replicas}});
+        world.patch("web", patch).wait(0).sizes()
+    };
+    let mut world = World::releasing(routed(json!([{"setWeight": 50}, {"pause": {}}])), json!({}));
+    assert_eq!(scale(&mut world, "kube-controller-manager", 2), [4, 4]);
+    assert_eq!(scale(&mut world, "kube-controller-manager", 6), [6, 6]);
+    assert_eq!(scale(&mut world, "kubectl", 4), [4, 2]);
+    scale(&mut world, "kube-controller-manager", 2);
+    assert_eq!(world.cancel("web-2").wait(100).sizes(), [4, 0]);
+    assert_eq!(world.json("web")["spec"]["replicas"], 4);
 }
 
 #[test]
@@ -67,7 +143,8 @@ fn the_live_service_leaves_the_new_revision_out_before_that_has_a_pod() {
 
 #[test]
 fn a_cancel_moves_requests_back_with_its_first_write_and_the_pods_go_a_drain_later() {
-    for promotions in 0..2 {
+    // At weight 100 the live Service has switched, and has to go back before the route can name it.
+    for (promotions, first_write) in [(0, "edit route/web"), (1, "edit service/web-live")] {
         let mut world = World::releasing(canary(), json!({}));
         for _ in 0..promotions {
             world.promote().wait(100);
@@ -78,7 +155,7 @@ fn a_cancel_moves_requests_back_with_its_first_write_and_the_pods_go_a_drain_lat
             (world.backends().as_str(), world.behind("web-live")),
             ("web-1=100", vec![1])
         );
-        assert_eq!(world.requests()[..2], ["read revisions", "edit route/web"]);
+        assert_eq!(world.requests()[..2], ["read revisions", first_write]);
         assert_eq!(world.wait(29).sizes(), sizes);
         assert_eq!(world.wait(1).sizes(), [4, 0]);
         assert_at_rest(world.wait(30), 1);
@@ -93,7 +170,7 @@ fn requests_are_not_moved_by_revisions_that_were_read_before_the_services_or_the
         seen.confirmed = reads.to_vec();
         config::next(&seen, at(10)).effects[0].action.clone()
     };
-    for read in [Read::Services, Read::Route] {
+    for read in [Read::Services, Read::Routes] {
         assert_eq!(
             first_action_after([Read::Revisions, read.clone()]),
             Action::Read(Read::Revisions)
@@ -121,7 +198,7 @@ fn a_drain_counts_from_when_the_gateway_has_answered() {
 fn a_route_names_a_service_only_once_that_has_endpoints() {
     let mut world = World::under(canary(), json!({}));
     world.let_endpoints_lag(true).set_image("shop:2").wait(10);
-    assert_eq!(world.backends(), "web-live=100");
+    assert_eq!(world.backends(), "web-1=100");
     assert_eq!(
         world.let_endpoints_lag(false).wait(0).backends(),
         "web-1=90 web-2=10"
@@ -160,7 +237,7 @@ fn a_post_hook_that_fails_finds_the_old_revision_at_full_size() {
     let mut world = World::releasing(routed(json!([])), rolling(json!({"post": hook("Abort")})));
     assert_eq!(
         (world.wait(100).sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-1=0 web-2=100")
+        (vec![4, 4], "web-2=100")
     );
     world
         .patch("web-2-hook-post", kubelet::failed("lifecycle", 1, ""))
@@ -193,16 +270,12 @@ fn a_newer_revision_replaces_the_canary_which_drains_meanwhile() {
         (world.sizes(), world.backends().as_str()),
         (vec![4, 1, 0], "web-1=100")
     );
-    world.wait(3);
     assert_eq!(
-        (world.sizes(), world.backends().as_str()),
-        (vec![4, 1, 1], "web-1=90 web-3=10")
+        (world.wait(29).sizes(), world.behind("web-preview")),
+        (vec![4, 1, 1], vec![2])
     );
+    assert_eq!(world.wait(1).backends(), "web-1=90 web-3=10");
     assert_eq!(world.wait(30).sizes(), [4, 0, 1]);
-    assert_eq!(
-        world.services(),
-        ["web-1", "web-3", "web-live", "web-preview"]
-    );
 }
 
 #[test]
@@ -270,7 +343,7 @@ fn requests_do_not_go_back_to_a_revision_that_has_no_available_pods() {
         .wait_with(100, only_router);
     assert_eq!(
         (world.sizes(), world.backends().as_str()),
-        (vec![4, 4], "web-1=0 web-2=100")
+        (vec![4, 4], "web-2=100")
     );
     assert_says(
         &world.status().message,
@@ -301,9 +374,9 @@ fn without_its_policy_a_rollout_goes_on_and_a_plain_one_waits_for_the_drain() {
         .remove("policy/careful")
         .wait(100);
     assert_eq!(world.backends(), "web-1=90 web-2=10");
-    assert_eq!(world.promote().wait(0).backends(), "web-1=0 web-2=100");
+    assert_eq!(world.promote().wait(0).backends(), "web-2=100");
 
-    world.set_image("shop:3").wait(59);
+    world.set_image("shop:3").wait(29);
     assert!(!world.has("web-3"));
     assert_says(&world.status().message, "traffic to drain");
     assert_at_rest(world.wait(1), 1);
@@ -324,7 +397,7 @@ fn a_canary_keeps_its_pods_while_the_daemon_cannot_see_where_requests_go() {
 
 #[test]
 fn a_canary_that_loses_all_of_its_pods_gets_no_requests_until_it_has_one_again() {
-    for (promotions, backends) in [(0, "web-1=90 web-2=10"), (1, "web-1=0 web-2=100")] {
+    for (promotions, backends) in [(0, "web-1=90 web-2=10"), (1, "web-2=100")] {
         let mut world = World::releasing(canary(), json!({}));
         for _ in 0..promotions {
             world.promote().wait(100);

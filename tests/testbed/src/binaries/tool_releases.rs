@@ -55,6 +55,7 @@ fn release_of(tool: Tool, mirrors: &Mirrors) -> Result<Release> {
             checksum_file: "cli_checksums.txt".into(),
             member: None,
         },
+        Tool::Redis => anyhow::bail!("Redis publishes no program: install it, or a conda client"),
         Tool::Helm => Release {
             folder: mirrors.helm.clone(),
             file: format!("helm-v{version}-linux-{arch}.tar.gz"),

@@ -16,6 +16,7 @@ pub enum Tool {
     Kustomize,
     Prometheus,
     Promtool,
+    Redis,
     Registry,
     Traefik,
 }
@@ -81,7 +82,7 @@ impl Tool {
             Tool::Argocd => &["version", "--client", "--short"],
             Tool::Helm => &["version", "--short"],
             Tool::Kustomize | Tool::Traefik => &["version"],
-            Tool::Prometheus | Tool::Promtool | Tool::Registry => return true,
+            Tool::Prometheus | Tool::Promtool | Tool::Redis | Tool::Registry => return true,
         };
         let Ok(printed) = Command::new(program).args(arguments).run() else {
             return false;
@@ -100,6 +101,7 @@ impl Tool {
             Tool::Kustomize => "kustomize",
             Tool::Prometheus => "prometheus",
             Tool::Promtool => "promtool",
+            Tool::Redis => "redis-server",
             Tool::Registry => "docker-registry",
             Tool::Traefik => "traefik",
         }
@@ -113,6 +115,7 @@ impl Tool {
             Tool::Prometheus => Package::Apt(&["prometheus"]),
             // Debian 12 has it in the server's package, and later versions package it separately.
             Tool::Promtool => Package::Apt(&["promtool", "prometheus"]),
+            Tool::Redis => Package::Conda("redis-server"),
             Tool::Registry => Package::Apt(&["docker-registry"]),
             Tool::Traefik => Package::Conda("traefik"),
         }
@@ -125,6 +128,7 @@ impl Tool {
             Tool::Helm => "4.2.0",
             Tool::Kustomize => "5.8.1",
             Tool::Prometheus | Tool::Promtool => "2.53.4",
+            Tool::Redis => "7.2",
             Tool::Registry => "2.8.3",
             Tool::Traefik => "3.7.1",
         }

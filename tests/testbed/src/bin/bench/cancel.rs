@@ -57,15 +57,18 @@ enum Carrier {
 }
 
 impl Carrier {
-    /// The percentage of the traffic that a route or a live Service sends to `revision`.
-    fn weight(self, object: &Value, revision: &str) -> u64 {
+    /// The percentage of the traffic that a route or a live Service sends to a config's revision.
+    fn weight(self, object: &Value, config: &str, version: usize) -> u64 {
+        let revision = format!("{config}-{version}");
         match self {
             Carrier::Route => {
+                let role = if version == 1 { "live" } else { "preview" };
+                let service = format!("{config}-{role}");
                 let backends = object["spec"]["rules"][0]["backendRefs"].as_array();
                 let named = backends
                     .into_iter()
                     .flatten()
-                    .find(|it| it["name"] == revision);
+                    .find(|it| it["name"] == service);
                 named.and_then(|it| it["weight"].as_u64()).unwrap_or(0)
             }
             Carrier::Service if object["spec"]["selector"]["deployment"] == revision => 100,
@@ -129,10 +132,7 @@ impl<'a> Release<'a> {
     }
 
     fn cancel(&mut self, version: usize) -> Result<()> {
-        let weight_of = |object: &Value, version: usize| {
-            let revision = format!("{}-{version}", self.name);
-            self.carrier.weight(object, &revision)
-        };
+        let weight_of = |object: &Value, version| self.carrier.weight(object, &self.name, version);
         // An earlier version of the object would pass for the way back.
         let position = wait_for("the new revision to have its weight", || {
             let changes = self.changes.changes();

@@ -1,0 +1,210 @@
+//! A simulated user, who releases, approves, cancels, scales and edits tracked content at random.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::Duration;
+
+use fastrand::Rng;
+use testbed::Api;
+
+use super::history::{DRAIN_SECONDS, Revision};
+use crate::faults::reading::CANCELLED;
+use crate::kit::*;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    ByPods,
+    BlueGreen,
+    ByRoute,
+    /// With a gate, too.
+    Analysed,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 4] = [Kind::ByPods, Kind::BlueGreen, Kind::ByRoute, Kind::Analysed];
+
+    fn policy(self, name: &str) -> Value {
+        let backlog =
+            json!({"name": "backlog", "threshold": {"query": "max(queue_depth)", "max": 100}});
+        let (mut spec, gate) = match self {
+            Kind::ByPods => (
+                json!({"steps": [{"setWeight": 50}, {"pause": {"duration": "1s"}}]}),
+                Some(errors_gate()),
+            ),
+            Kind::BlueGreen => (
+                switched(json!([{"setWeight": 0, "replicas": "100%"}, {"pause": {}}])),
+                None,
+            ),
+            Kind::ByRoute => (
+                routed(
+                    json!([{"setWeight": 20}, {"pause": {}}, {"setWeight": 100}, {"pause": {}}]),
+                ),
+                None,
+            ),
+            Kind::Analysed => (
+                routed(json!([{"setWeight": 50}, {"analysis": {}}])),
+                Some(backlog),
+            ),
+        };
+        if let Some(gate) = gate {
+            (spec["gates"], spec["interval"]) = (json!([gate]), json!("1s"));
+        }
+        if spec["traffic"].is_object() {
+            spec["traffic"]["drain"] = json!(DRAIN_SECONDS);
+        }
+        if spec["traffic"]["route"].is_object() {
+            spec["traffic"]["route"]["hostnames"] = json!([format!("{name}.test")]);
+        }
+        spec["track"] = json!({"configMaps": ["*"], "secrets": ["*"]});
+        spec
+    }
+}
+
+pub struct User {
+    name: String,
+    kind: Kind,
+    api: Api,
+    /// The path of a collection, for each that it writes to.
+    paths: [String; 4],
+    rng: Rng,
+    edits: u32,
+}
+
+impl User {
+    /// Creates the policy, the ConfigMap, the Secret and the config, which all have its name.
+    pub fn new(project: &Project, name: String, kind: Kind, rng: Rng) -> User {
+        let mut policy = policy(kind.policy(&name));
+        policy["metadata"]["name"] = json!(name);
+        project.post("rolloutpolicies", policy);
+        project.post(
+            "configmaps",
+            json!({"metadata": {"name": name}, "data": {"a": "0"}}),
+        );
+        project.post(
+            "secrets",
+            json!({"metadata": {"name": name}, "stringData": {"b": "0"}}),
+        );
+        let mut user = User {
+            name,
+            kind,
+            api: project.api.clone(),
+            paths: ["dc", "rc", "configmaps", "secrets"].map(|it| project.path(it)),
+            rng,
+            edits: 0,
+        };
+        user.release("1");
+        user
+    }
+
+    /// It then makes one more healthy release, and sees that through.
+    pub fn meddle_until(&mut self, is_calm: &AtomicBool) {
+        wait_until("the first rollout", || {
+            self.config()["status"]["state"] == "Healthy"
+        });
+        while !is_calm.load(Ordering::Relaxed) {
+            sleep(Duration::from_millis(self.rng.u64(200..1500)));
+            self.act();
+        }
+        self.release("1");
+        wait_until("the last release to complete", || {
+            self.approve();
+            let config = self.config();
+            let is_current =
+                config["status"]["observedGeneration"] == config["metadata"]["generation"];
+            is_current && config["status"]["state"] == "Healthy"
+        });
+    }
+
+    fn act(&mut self) {
+        let config = self.config();
+        let is_running = config["status"]["observedGeneration"] != config["metadata"]["generation"]
+            || ["Progressing", "Paused"].contains(&config.text("/status/state"));
+        // Most rollouts are left to reach their end.
+        let roll = self.rng.u32(..if is_running { 150 } else { 10 });
+        let has_gate = matches!(self.kind, Kind::ByPods | Kind::Analysed);
+        let [configs, _, config_maps, secrets] = self.paths.clone();
+        self.edits += 1;
+        let value = self.edits.to_string();
+        match roll {
+            0..2 if has_gate => self.release(FAULTY),
+            0..5 => self.release("1"),
+            5 => self.patch(&config_maps, json!({"data": {"a": value}})),
+            6 => self.patch(&secrets, json!({"stringData": {"b": value}})),
+            7 => {
+                let replicas = self.rng.u32(2..5);
+                self.patch(&configs, json!({"spec": {"replicas": replicas}}));
+            }
+            8..12 => self.annotate_latest(|_| {
+                Some(json!({CANCELLED: "true", REASON: "cancelled by the user"}))
+            }),
+            12..100 => self.approve(),
+            _ => {}
+        }
+    }
+
+    /// Every release has an image of its own, so none is asked for twice.
+    fn release(&mut self, tag: &str) {
+        self.edits += 1;
+        let name = &self.name;
+        let from = json!([{"configMapRef": {"name": name}}, {"secretRef": {"name": name}}]);
+        let image = format!("localhost/app{}:{tag}", self.edits);
+        let mut config = config(name)
+            .container(json!({"image": image, "envFrom": from}))
+            .spec(json!({"revisionHistoryLimit": 3}));
+        config.0["metadata"]["annotations"]["rolloutd.dev/policy"] = json!(name);
+        let config = config.replicas(2);
+        self.api
+            .apply(&format!("{}/{name}", self.paths[0]), &config.0)
+            .unwrap();
+    }
+
+    fn approve(&self) {
+        self.annotate_latest(|revision| {
+            let steps = revision.steps();
+            let position = steps["position"].as_u64()?;
+            let promotion = json!({"retries": 0, "passes": {"step": position + 1}});
+            (steps["steps"][position as usize] == json!({"pause": {}}))
+                .then(|| json!({"rolloutd.dev/promote": promotion.to_string()}))
+        });
+    }
+
+    /// Only while its rollout runs, and only if the revision has not changed meanwhile.
+    fn annotate_latest(&self, annotations: impl Fn(Revision) -> Option<Value>) {
+        let Some(latest) = self
+            .latest()
+            .filter(|it| Revision(it).is_in_progress() && it.annotation(CANCELLED).is_none())
+        else {
+            return;
+        };
+        let Some(annotations) = annotations(Revision(&latest)) else {
+            return;
+        };
+        let metadata = json!({"annotations": annotations, "resourceVersion": latest["metadata"]["resourceVersion"]});
+        match self.api.patch(
+            &format!("{}/{}", self.paths[1], latest.name()),
+            &json!({"metadata": metadata}),
+        ) {
+            Err(refusal) if refusal.code == 409 => {}
+            reply => drop(reply.unwrap()),
+        }
+    }
+
+    fn patch(&self, collection: &str, patch: Value) {
+        self.api
+            .patch(&format!("{collection}/{}", self.name), &patch)
+            .unwrap();
+    }
+
+    fn config(&self) -> Value {
+        self.api
+            .get(&format!("{}/{}", self.paths[0], self.name))
+            .unwrap()
+    }
+
+    fn latest(&self) -> Option<Value> {
+        let number = &self.config()["status"]["latestVersion"];
+        self.api
+            .get(&format!("{}/{}-{number}", self.paths[1], self.name))
+            .ok()
+    }
+}

@@ -1,0 +1,102 @@
+//! A real Argo CD, with self-heal and pruning, beside a release in steps.
+
+use testbed::ArgoCd;
+
+use crate::kit::*;
+
+const APPLICATION: &str = "applications/shop";
+
+fn manifests(image: &str) -> [Value; 3] {
+    let service = json!({
+        "apiVersion": "v1", "kind": "Service",
+        "metadata": {"name": "web", "labels": {"team": "shop"}},
+        "spec": {"ports": [{"name": "http", "port": 80, "targetPort": 8080}]},
+    });
+    let route = json!({
+        "name": "web-rollout", "parentRefs": [{"name": "public"}], "hostnames": ["shop.test"],
+        "rules": [{"matches": [{"path": {"value": "/api"}}], "timeouts": {"request": "10s"}}],
+        "preview": {"headers": [{"name": "x-canary", "value": "1"}]},
+    });
+    // Each list has an item that leaves a default out.
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"steps": [{"command": ["true"]}]}});
+    let spec = json!({
+        "steps": [{"setWeight": 25}, {"pause": {}}, {"hook": hook}, {"setWeight": 100}, {"pause": {}}],
+        "gates": [{"name": "backlog", "threshold": {"query": "max(queue_depth)", "max": 100}}],
+        "traffic": {"service": "web", "ports": [{"port": 80}], "route": route, "drain": "1s"},
+    });
+    [
+        service,
+        policy(spec),
+        config("web").replicas(2).careful().image(image).0,
+    ]
+}
+
+/// Has Argo CD compare the cluster with git anew, and returns its status.
+fn refreshed(project: &Project) -> Value {
+    const REFRESH: &str = "argocd.argoproj.io/refresh";
+    project.annotate(APPLICATION, REFRESH, "normal");
+    let is_done = |it: &Value| it.annotation(REFRESH).is_none();
+    project.await_that(APPLICATION, "to be refreshed", is_done)["status"].take()
+}
+
+#[test]
+#[ignore = "needs git and Redis: run by `make test-gitops`"]
+fn the_application_is_synced_at_every_step_and_nothing_is_healed_or_pruned() {
+    let project = Project::without_daemon();
+    let prometheus = project.start_prometheus();
+    let _daemon = project.start_daemon_asking(&prometheus);
+    let patch = std::fs::read_to_string(repository("deploy/argocd/health-check.yaml")).unwrap();
+    let mut settings = serde_saphyr::from_str::<Value>(&patch).unwrap()["data"].take();
+    // The preview gets this label from the application's Service, and still must not be pruned.
+    settings["application.resourceTrackingMethod"] = json!("label");
+    let argo = ArgoCd::start(&project.site.cluster, &project.namespace, &settings).unwrap();
+    let release = |image| {
+        let commit = argo.commit(&manifests(image)).unwrap();
+        if project.find(APPLICATION).is_none() {
+            project.post("applications", argo.application("shop", &project.namespace));
+        }
+        wait_until("the sync", || {
+            let status = refreshed(&project);
+            status["sync"]["revision"] == *commit
+                && status["sync"]["status"] == "Synced"
+                && status["operationState"]["phase"] == "Succeeded"
+        });
+        project.get(APPLICATION)["status"]["operationState"].take()
+    };
+    let assert_synced = |sync: &Value, health: &str| {
+        let status = wait_for(health, || {
+            project.accept_routes();
+            Some(refreshed(&project)).filter(|it| it["health"]["status"] == health)
+        });
+        assert_eq!(status["sync"]["status"], "Synced", "{status}");
+        assert_eq!(status["operationState"], *sync, "it has synced again");
+    };
+
+    let sync = release("1");
+    project.await_rest("web-1");
+    assert_synced(&sync, "Healthy");
+    let preview = project.get("services/web-preview");
+
+    let sync = release("2");
+    for step in [2, 5] {
+        project.await_approval(2, step);
+        assert_synced(&sync, "Suspended");
+        if step == 2 {
+            let labels = &project.get("services/web-preview")["metadata"]["labels"];
+            assert_eq!(
+                (&labels["team"], &labels["app.kubernetes.io/instance"]),
+                (&json!("shop"), &json!("shop"))
+            );
+        }
+        project.rolloutd("promote web").succeeds();
+    }
+    project.await_rest("web-2");
+    assert_synced(&sync, "Healthy");
+
+    let sync = release("3");
+    project.await_approval(3, 2);
+    project.rolloutd("cancel web").succeeds();
+    project.await_rest("web-2");
+    assert_synced(&sync, "Degraded");
+    assert_eq!(project.get("services/web-preview").uid(), preview.uid());
+}
