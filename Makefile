@@ -1,10 +1,10 @@
 IMAGE ?= localhost/rolloutd:dev
-CHART_FILES = account.yaml crd.yaml crd-guard.yaml failure-log-crd.yaml oc-api.yaml policy-admission.yaml \
-	policy-crd.yaml roles.yaml stream-crd.yaml monitoring/alerts.yaml monitoring/service-monitor.yaml
 # The tests mostly wait on the cluster, so they need not be limited to one for each processor.
-export RUST_TEST_THREADS ?= 4
+export RUST_TEST_THREADS ?= 6
+# The API servers take most of the tests' processor time, and less if they collect garbage less often.
+test: export GOGC ?= 300
 
-.PHONY: demo test test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd chart
+.PHONY: demo test test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd
 
 demo:
 	cargo build --locked --workspace
@@ -22,7 +22,7 @@ test-packaging:
 test-corpus:
 	ROLLOUTD_CORPUS=$(CORPUS) cargo test --locked --workspace --test it -- --ignored --nocapture corpus::
 
-SANDBOXED = scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored
+SANDBOXED = RUST_TEST_THREADS=4 scripts/sandbox.sh cargo test --offline --workspace --test it -- --ignored
 
 # The sandbox has no network, so everything is fetched and built first. It holds one cluster, and
 # each test of the chart needs its own.
@@ -45,7 +45,7 @@ capture-format:
 
 # Only the model's search is worth the time that optimising takes.
 soak:
-	cargo test --locked --workspace --lib --config profile.dev.package.rolloutd.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak --ignored --nocapture
+	cargo test --locked -p rolloutd-decisions --lib --config profile.dev.package.rolloutd-decisions.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak --ignored --nocapture
 	cargo test --locked --workspace --test it -- faults::soak faults::policies::soak --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 
@@ -79,8 +79,3 @@ dist:
 
 crd:
 	WRITE_CRD=1 cargo test --workspace --lib the_crd_files_match_the_types
-	$(MAKE) chart
-
-# Helm reads nothing outside a chart, so the chart has copies. A test fails if they have drifted.
-chart:
-	cp $(addprefix deploy/,$(CHART_FILES)) dashboards/rolloutd.json deploy/chart/files/

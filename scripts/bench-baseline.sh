@@ -28,7 +28,7 @@ prepare() {
     done
     # Cargo cleans only a folder that is marked as a cache.
     echo "Signature: 8a477f597d28d172789f06886806bc55" >"$work/target/CACHEDIR.TAG"
-    cargo clean --quiet --locked --release --package rolloutd --target "$target" \
+    cargo clean --quiet --locked --release --workspace --target "$target" \
         --manifest-path "$work/source/Cargo.toml" --target-dir "$work/target"
 }
 

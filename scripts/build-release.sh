@@ -23,7 +23,7 @@ build=$releases/build
 # Cargo checks each copied dependency, and compiles again only those that differ.
 copy_compiled_dependencies() {
     mkdir -p "$build/debug"
-    tar -C "$target/debug" --create --format posix --exclude '*rolloutd-*' --exclude '*testbed-*' \
+    tar -C "$target/debug" --create --format posix --exclude '*rolloutd[-_]*' --exclude '*testbed-*' \
         --exclude 'it-*' .fingerprint build deps | tar -C "$build/debug" --extract
 }
 

@@ -9,16 +9,9 @@ if (($# < 2 || $# > 3)); then
     exit 1
 fi
 
-# A baseline is linked as its own commit says, and an early one has no such script.
-layout=$(realpath "$1")/scripts/cold-code.ld
-linking=()
-if [[ -f $layout ]]; then
-    linking=(-C link-arg=-T -C "link-arg=$layout")
-fi
-
 # Naming the target keeps the static flag away from build scripts and procedural macros.
 target=${3:-$(rustc --print host-tuple)}
 RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static" \
-    cargo rustc --release --locked --bin rolloutd --target "$target" \
-    --manifest-path "$1/Cargo.toml" --target-dir "$2" -- "${linking[@]}"
+    cargo build --release --locked --bin rolloutd --target "$target" \
+    --manifest-path "$1/Cargo.toml" --target-dir "$2"
 echo "$2/$target/release/rolloutd"

@@ -10,23 +10,20 @@
 )]
 
 mod aggregated;
-mod api;
 mod check;
 mod cli;
 mod cluster;
 mod daemon;
 mod deployer;
-mod driver;
 mod egress;
-mod plan;
 mod process;
 mod prometheus_api;
-mod promql;
 mod registry;
-#[cfg(test)]
-mod testing;
-mod text;
-mod wire;
 mod yaml;
 
 pub use cli::main;
+#[cfg(test)]
+use rolloutd_decisions::testing;
+use rolloutd_decisions::{
+    api, config, core, driver, follower, observed, plan, promql, stream, text, wire,
+};

@@ -40,25 +40,4 @@ data:
       Cancelled = "Degraded",
       Degraded = "Degraded",
     }
-    if verdicts[status.state] ~= nil then
-      return health(verdicts[status.state], status.message)
-    end
-
-    -- An older daemon writes no state, so its conditions decide.
-    local progressing = condition("Progressing")
-    local reason = progressing.reason
-    if progressing.status == "False" then
-      return health("Degraded", progressing.message)
-    end
-    if reason == "DeploymentConfigPaused" or reason == "AwaitingManualRollout" then
-      return health("Suspended", progressing.message)
-    end
-    if reason ~= "NewReplicationControllerAvailable" then
-      return health("Progressing", progressing.message)
-    end
-    local available = condition("Available")
-    local wants_pods = (obj.spec.replicas or 0) > 0 and not obj.spec.test
-    if wants_pods and available.status ~= "True" then
-      return health("Progressing", available.message)
-    end
-    return health("Healthy", progressing.message)
+    return health(verdicts[status.state] or "Progressing", status.message)

@@ -68,12 +68,8 @@ impl Call {
     }
 
     pub fn format(&self) -> Result<Format, StatusError> {
-        let media = self
-            .header(header::CONTENT_TYPE)
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .trim();
+        let content_type = self.header(header::CONTENT_TYPE);
+        let media = content_type.split(';').next().unwrap_or_default().trim();
         media.parse().map_err(|_| {
             let message = format!(
                 "the body is {:?}, and has to be JSON or YAML",

@@ -82,11 +82,8 @@ async fn apply(call: &Call, target: &ResourcePath) -> Result<Reply, StatusError>
     let mut object = call.object()?;
     let create = Permission::to(Verb::Create, target);
     if target.subresource.is_none() && !call.is_allowed(create).await? {
-        let stored = call
-            .upstream
-            .find_raw(&target.path())
-            .await?
-            .ok_or_else(|| call.forbidden(create))?;
+        let stored = call.upstream.find_raw(&target.path()).await?;
+        let stored = stored.ok_or_else(|| call.forbidden(create))?;
         // The uid makes the API server refuse the apply if the object has been deleted meanwhile.
         if object["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
             json_patch::merge(

@@ -88,12 +88,8 @@ impl FrontProxy {
         let text =
             |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let all = |names: &[String]| -> Vec<String> {
-            names
-                .iter()
-                .flat_map(|name| headers.get_all(name))
-                .map(text)
-                .filter(|value| !value.is_empty())
-                .collect()
+            let values = names.iter().flat_map(|name| headers.get_all(name));
+            values.map(text).filter(|value| !value.is_empty()).collect()
         };
         let mut extra = BTreeMap::<_, Vec<_>>::new();
         for (name, value) in headers {

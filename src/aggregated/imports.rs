@@ -13,9 +13,8 @@ use super::call::Call;
 use super::response::{ApiResult, StatusError, json_response};
 use super::route::{self, Group};
 use super::stored_stream::{StoredStream, stream_path};
-use super::tag_view;
 use super::tags::Metadata;
-use super::translate;
+use super::{tag_view, translate};
 use crate::api::{ImportPolicy, Reference, ReferenceKind, ReferencePolicy, StreamName, TagSpec};
 
 /// Less than the minute after which the API server gives up on us.

@@ -11,10 +11,11 @@ use super::translate;
 use super::upstream::Upstream;
 use crate::api::StreamName;
 use crate::cluster::{Resource, Retry, Scope};
-use crate::plan::request::{Rejected, Request};
-use crate::plan::{Kind, Observed, WorkloadKey};
-use crate::wire::Watch;
-use crate::wire::view::Raw;
+use crate::config::request;
+use crate::config::request::{Rejected, Request};
+use crate::observed::{Kind, Observed, WorkloadKey};
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 pub struct LiveConfig {
     pub config: Value,
@@ -35,10 +36,10 @@ impl LiveConfig {
         upstream: &Upstream,
         config: &WorkloadKey,
     ) -> Result<LiveConfig, StatusError> {
-        let give_up_at = Utc::now() + Request::STATUS_TIMEOUT;
+        let give_up_at = Utc::now() + request::STATUS_TIMEOUT;
         let mut retry = Retry::after_conflicts();
         let mut live = LiveConfig::read(upstream, config).await?;
-        while live.request()?.is_status_awaited() && Utc::now() < give_up_at {
+        while request::is_status_awaited(&live.request()?) && Utc::now() < give_up_at {
             tokio::time::sleep(retry.delay()).await;
             live = LiveConfig::read(upstream, config).await?;
         }
@@ -47,12 +48,12 @@ impl LiveConfig {
 
     /// Adds the streams that a manual rollout has to look at.
     pub async fn with_streams(mut self, upstream: &Upstream) -> Result<LiveConfig, StatusError> {
-        for StreamName { namespace, name } in self.request()?.streams_to_read() {
+        for StreamName { namespace, name } in request::streams_to_read(&self.request()?) {
             let requests = &upstream.requests;
             let stream: Option<Raw> = requests
                 .get(Resource::ImageStreams, Some(&namespace), &name)
                 .await?;
-            if let Some(entry) = stream.and_then(|raw| raw.view(Kind::Stream)) {
+            if let Some(entry) = stream.and_then(|raw| view::of(&raw, Kind::Stream)) {
                 self.seen.insert(entry.object);
             }
         }
@@ -71,11 +72,11 @@ impl LiveConfig {
             upstream.list(Resource::ReplicationControllers, namespace, selection)?;
         let raw: Raw = crate::api::parse(&config.to_string()).map_err(StatusError::bad_request)?;
         let mut seen = Observed::default();
-        if let Some(entry) = raw.view(Kind::Config) {
+        if let Some(entry) = view::of(&raw, Kind::Config) {
             seen.insert(entry.object);
         }
         while let Some(raw) = revisions.next::<Raw>().await? {
-            if let Some(entry) = raw.view(Kind::Revision) {
+            if let Some(entry) = view::of(&raw, Kind::Revision) {
                 seen.insert(entry.object);
             }
         }
@@ -83,11 +84,8 @@ impl LiveConfig {
     }
 
     pub fn request(&self) -> Result<Request<'_>, Rejected> {
-        let config = self
-            .seen
-            .config
-            .as_ref()
-            .ok_or_else(|| Rejected::Invalid("the config cannot be read".into()))?;
+        let unreadable = || Rejected::Invalid("the config cannot be read".into());
+        let config = self.seen.config.as_ref().ok_or_else(unreadable)?;
         Request::of(&self.seen, config)
     }
 }

@@ -19,10 +19,10 @@ use super::upstream::Upstream;
 use crate::api::{Phase, Spec, keys, names};
 use crate::cluster::logs::{Extent, Follower, Style, attempt_pods};
 use crate::cluster::{EventLog, Resource};
-use crate::plan::WorkloadKey;
-use crate::plan::request::Rejected;
-use crate::plan::{Kind, Observed, Pod, PodPhase, Revision, Role};
-use crate::wire::view::Raw;
+use crate::config::request::Rejected;
+use crate::observed::{Kind, Observed, Pod, PodPhase, Revision, Role, WorkloadKey};
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 /// How long a revision and its deployer pod may take to appear.
 const START_TIMEOUT: Duration = Duration::from_secs(50);
@@ -226,11 +226,7 @@ async fn follow(
     loop {
         tokio::time::sleep(EventLog::INTERVAL).await;
         let live = LiveConfig::read(upstream, config).await?;
-        let revision = live
-            .request()?
-            .history
-            .numbered(number)
-            .ok_or(Rejected::NoSuchRevision(number))?;
+        let revision = live.request()?.revision(number)?;
         let seen = pods(upstream, revision, keys::DEPLOYER_FOR).await?;
         let has_ended = event_log
             .catch_up(&upstream.requests, &seen, revision)
@@ -251,7 +247,7 @@ async fn pods(
     let mut pods = upstream.list(Resource::Pods, Some(&revision.id.namespace), selection)?;
     let mut seen = Observed::default();
     while let Some(raw) = pods.next::<Raw>().await? {
-        if let Some(entry) = raw.view(Kind::Pod) {
+        if let Some(entry) = view::of(&raw, Kind::Pod) {
             seen.insert(entry.object);
         }
     }

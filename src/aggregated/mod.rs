@@ -52,7 +52,7 @@ use certificate::Certificate;
 use front_proxy::FrontProxy;
 use prometheus::IntGauge;
 pub use registration::is_ours;
-use registration::{Registration, Standing};
+use registration::{Outlook, Registration};
 pub use response::StatusError;
 use server::Credentials;
 use takeover::Takeover;
@@ -93,7 +93,7 @@ pub async fn start(replica: Replica) -> anyhow::Result<impl Future<Output = ()> 
     let port = listener.local_addr()?.port();
     let registration =
         Registration::prepare(&upstream, &replica.namespace, port, certificate.bundle()).await?;
-    if registration.standing().await? != Standing::Crds {
+    if registration.standing().await? != Outlook::Crds {
         // The port or the certificate may be new, and an earlier daemon may have died in a probe.
         registration.register().await?;
         probe::remove(&upstream).await?;

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Replica;
 use super::format::Format;
-use super::registration::{API_SERVICES, Registration, Standing};
+use super::registration::{API_SERVICES, Outlook, Registration};
 use super::response::StatusError;
 use super::upstream::Upstream;
 
@@ -25,7 +25,7 @@ fn path() -> String {
     format!("{API_SERVICES}/v1.{GROUP}")
 }
 
-pub enum Verdict {
+pub enum Reachability {
     Reachable,
     /// With the API server's reason.
     Unreachable(String),
@@ -33,13 +33,16 @@ pub enum Verdict {
 
 /// Leaves the probe in place. Another replica may be waiting on it too, and has to find `v1` taken
 /// over before it finds the probe gone.
-pub async fn run(registration: &Registration, replica: &Replica) -> Result<Verdict, StatusError> {
+pub async fn run(
+    registration: &Registration,
+    replica: &Replica,
+) -> Result<Reachability, StatusError> {
     let upstream = &registration.upstream;
     let mut give_up_at = Instant::now() + VERDICT_TIMEOUT;
     let mut probe = create(registration).await?;
     loop {
-        let Standing::Unavailable(why) = Standing::of(&probe) else {
-            return Ok(Verdict::Reachable);
+        let Outlook::Unavailable(why) = Outlook::of(&probe) else {
+            return Ok(Reachability::Reachable);
         };
         // The Service has no endpoint until a replica is ready.
         if probe["status"]["conditions"][0].is_object() {
@@ -49,13 +52,13 @@ pub async fn run(registration: &Registration, replica: &Replica) -> Result<Verdi
             give_up_at = Instant::now() + VERDICT_TIMEOUT;
         }
         if Instant::now() >= give_up_at {
-            return Ok(Verdict::Unreachable(why));
+            return Ok(Reachability::Unreachable(why));
         }
         sleep(POLL_INTERVAL).await;
         probe = match upstream.find(&path()).await? {
             Some(probe) => probe,
-            None if registration.standing().await? == Standing::Available => {
-                return Ok(Verdict::Reachable);
+            None if registration.standing().await? == Outlook::Available => {
+                return Ok(Reachability::Reachable);
             }
             // Another replica has given up, or has stopped. Its verdict may have come too early.
             None => create(registration).await?,

@@ -36,11 +36,8 @@ pub fn request_head(
 
 /// Keeps the JSON media types, with parameters such as `as=Table`. Only JSON can be translated.
 fn only_json(accept: &str) -> String {
-    let media_types: Vec<_> = accept
-        .split(',')
-        .map(str::trim)
-        .filter(|media_type| media_type.starts_with("application/json"))
-        .collect();
+    let mut media_types = Vec::from_iter(accept.split(',').map(str::trim));
+    media_types.retain(|media_type| media_type.starts_with("application/json"));
     if media_types.is_empty() {
         "application/json".to_owned()
     } else {

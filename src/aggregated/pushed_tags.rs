@@ -17,7 +17,7 @@ use super::response::{Reason, StatusError};
 use super::route::{Group, ResourcePath};
 use super::stored_stream::StoredStream;
 use crate::api::{TagItem, TagStatus};
-use crate::plan::Stream;
+use crate::observed::Stream;
 use crate::text;
 
 /// For all the lookups of one request.

@@ -55,7 +55,7 @@ pub fn is_terminating(object: &Value) -> bool {
 
 /// Who serves `v1`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum Outlook {
     /// The CRDs do, for at least one of the groups.
     Crds,
     Available,
@@ -63,19 +63,19 @@ pub enum Standing {
     Unavailable(String),
 }
 
-impl Standing {
+impl Outlook {
     /// Of an APIService that names the daemon's Service.
-    pub fn of(api_service: &Value) -> Standing {
+    pub fn of(api_service: &Value) -> Outlook {
         let mut conditions = api_service["status"]["conditions"]
             .as_array()
             .into_iter()
             .flatten();
         match conditions.find(|condition| condition["type"] == "Available") {
-            Some(condition) if condition["status"] == "True" => Standing::Available,
-            Some(condition) => Standing::Unavailable(text::quote(
+            Some(condition) if condition["status"] == "True" => Outlook::Available,
+            Some(condition) => Outlook::Unavailable(text::quote(
                 condition["message"].as_str().unwrap_or_default(),
             )),
-            None => Standing::Unavailable("the API server has not checked it".to_owned()),
+            None => Outlook::Unavailable("the API server has not checked it".to_owned()),
         }
     }
 }
@@ -149,14 +149,14 @@ impl Registration {
     }
 
     /// One group that is ours and unavailable is enough to hold up the cluster, so that counts most.
-    pub async fn standing(&self) -> Result<Standing, StatusError> {
-        let mut standing = Standing::Available;
+    pub async fn standing(&self) -> Result<Outlook, StatusError> {
+        let mut standing = Outlook::Available;
         for group in Group::ALL {
             let found = registered(&self.upstream, group, &self.own_namespace).await?;
-            match found.as_ref().map_or(Standing::Crds, Standing::of) {
-                Standing::Available => {}
-                Standing::Crds => standing = Standing::Crds,
-                unavailable @ Standing::Unavailable(_) => return Ok(unavailable),
+            match found.as_ref().map_or(Outlook::Crds, Outlook::of) {
+                Outlook::Available => {}
+                Outlook::Crds => standing = Outlook::Crds,
+                unavailable @ Outlook::Unavailable(_) => return Ok(unavailable),
             }
         }
         Ok(standing)

@@ -5,7 +5,7 @@ use http::{HeaderValue, Response, StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::cluster;
-use crate::plan::request::Rejected;
+use crate::config::request::Rejected;
 
 pub type ApiResult = Result<Response<Body>, StatusError>;
 

@@ -16,10 +16,10 @@ use super::format::Format;
 use super::response::{Reason, StatusError};
 use super::route::{Group, ResourcePath};
 use crate::api::{self, Cause, Executor, Labels, Spec};
-use crate::plan::{Config, Kind, Object, config};
-use crate::text;
-use crate::wire::view::Raw;
-use crate::wire::{Invalid, render};
+use crate::observed::{Config, Kind, Object};
+use crate::wire::raw::Raw;
+use crate::wire::{Invalid, render, view};
+use crate::{config, text};
 
 /// Takes the place of a blank image that a trigger is going to fill in.
 const STAND_IN_IMAGE: &str = "image-from-trigger";
@@ -47,7 +47,7 @@ impl Fault {
 }
 
 #[derive(Default)]
-struct Verdict {
+struct AccessStatus {
     faults: Vec<Fault>,
     warnings: Vec<HeaderValue>,
 }
@@ -97,18 +97,18 @@ pub async fn of_write(
 }
 
 fn config_of(raw: &Raw) -> Option<Arc<Config>> {
-    match raw.view(Kind::Config)?.object {
+    match view::of(raw, Kind::Config)?.object {
         Object::Config(config) => Some(config),
         _ => None,
     }
 }
 
-async fn of_config(call: &Call, config: &Config) -> Verdict {
+async fn of_config(call: &Call, config: &Config) -> AccessStatus {
     match next_revision(config) {
         Ok(revision) => dry_run(call, &config.id.namespace, &revision)
             .await
             .unwrap_or_default(),
-        Err(fault) => Verdict {
+        Err(fault) => AccessStatus {
             faults: vec![fault],
             warnings: vec![],
         },
@@ -149,7 +149,7 @@ fn next_revision(config: &Config) -> Result<Value, Fault> {
 }
 
 /// `None` if the API server gave no answer.
-async fn dry_run(call: &Call, namespace: &str, revision: &Value) -> Option<Verdict> {
+async fn dry_run(call: &Call, namespace: &str, revision: &Value) -> Option<AccessStatus> {
     // Real configs have fields that Kubernetes has since dropped, so even Strict only warns.
     let validation = match call.parameter("fieldValidation").as_deref() {
         Some("Ignore") => "Ignore",
@@ -165,18 +165,14 @@ async fn dry_run(call: &Call, namespace: &str, revision: &Value) -> Option<Verdi
         .send(head, revision.to_string().into_bytes())
         .await
         .ok()?;
-    let warnings = reply
-        .headers()
-        .get_all(header::WARNING)
-        .iter()
-        .cloned()
-        .collect();
+    let warnings = reply.headers().get_all(header::WARNING);
+    let warnings = warnings.iter().cloned().collect();
     let mut faults = vec![];
     if let StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY = reply.status() {
         let body = reply.into_body().collect_bytes().await.ok()?;
         faults = faults_of_template(serde_json::from_slice(&body).ok()?);
     }
-    Some(Verdict { faults, warnings })
+    Some(AccessStatus { faults, warnings })
 }
 
 /// A policy's denial names no field, and so is left out.

@@ -17,9 +17,11 @@ use super::call::Call;
 use super::live_config::{LiveConfig, config_path, config_response};
 use super::response::{ApiResult, StatusError};
 use crate::api::{Labels, Spec, names};
-use crate::plan::request::{Hooks, Rejected, Request};
-use crate::plan::{Action, Identity, WorkloadKey};
-use crate::wire::render;
+use crate::config::request;
+use crate::config::request::{Hooks, Rejected, Request};
+use crate::observed::{Identity, WorkloadKey};
+use crate::plan::Action;
+use crate::wire::{render, view};
 
 /// The annotation that holds a [`Marker`]. It is removed from the PUT, and so is never stored.
 const RESTORED: &str = "rolloutd.dev/restored";
@@ -132,7 +134,7 @@ async fn restore(
         0 => names::split_revision(wanted.from.name()).map(|(_, number)| number),
         number => Some(number),
     };
-    let target = request.undo_target(number)?;
+    let target = request::undo_target(&request, number)?;
     wanted.revision = target.number;
     call.require(Permission::to_get(
         "replicationcontrollers",
@@ -145,9 +147,7 @@ async fn restore(
     } = &target.id;
     let path = format!("/api/v1/namespaces/{namespace}/replicationcontrollers/{name}");
     let raw = call.upstream.find_raw(&path).await?;
-    let frozen = raw
-        .ok_or(Rejected::NoSuchRevision(target.number))?
-        .frozen_config()
+    let frozen = view::frozen_config(&raw.ok_or(Rejected::NoSuchRevision(target.number))?)
         .map_err(Rejected::Invalid)?
         .spec;
 
@@ -164,7 +164,7 @@ async fn restore(
             spec: &spec,
             ..request
         };
-        let accepted = request.restore(target, &frozen, Hooks::Run)?;
+        let accepted = request::restore(&request, target, &frozen, Hooks::Run)?;
         if let Some(Action::Amend {
             config: old,
             amendments,

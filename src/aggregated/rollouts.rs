@@ -13,8 +13,10 @@ use super::response::{ApiResult, StatusError};
 use super::route::ResourcePath;
 use super::upstream::MAX_CONFLICTS;
 use crate::cluster::Retry;
-use crate::plan::request::{Accepted, Hooks, Rejected, Request};
-use crate::plan::{Action, WorkloadKey};
+use crate::config::request;
+use crate::config::request::{Accepted, Hooks, Rejected, Request};
+use crate::observed::WorkloadKey;
+use crate::plan::Action;
 use crate::wire::render;
 
 #[derive(Default, Deserialize)]
@@ -32,8 +34,10 @@ pub async fn instantiate(call: &Call, config: &WorkloadKey) -> ApiResult {
     let asked: DeploymentRequest = call.parse()?;
     let decide = |request: &Request| match asked {
         DeploymentRequest { force: false, .. } => Ok(None),
-        DeploymentRequest { latest: true, .. } => request.latest(Hooks::Run, Utc::now()).map(Some),
-        DeploymentRequest { latest: false, .. } => request.again(Utc::now()).map(Some),
+        DeploymentRequest { latest: true, .. } => {
+            request::latest(request, Hooks::Run, Utc::now()).map(Some)
+        }
+        DeploymentRequest { latest: false, .. } => request::again(request, Utc::now()).map(Some),
     };
     let updated = update_status(call, config, decide).await?;
     Ok(config_response(StatusCode::CREATED, updated))
@@ -63,12 +67,15 @@ pub async fn admit(
         // What the status says of the images is about the spec before this one.
         updated["status"]["images"] = json!([]);
     }
-    LiveConfig::with(&call.upstream, config, updated)
-        .await?
-        .with_streams(&call.upstream)
-        .await?
-        .request()?
-        .latest(Hooks::Run, Utc::now())?;
+    request::latest(
+        &LiveConfig::with(&call.upstream, config, updated)
+            .await?
+            .with_streams(&call.upstream)
+            .await?
+            .request()?,
+        Hooks::Run,
+        Utc::now(),
+    )?;
     Ok(())
 }
 
@@ -82,7 +89,7 @@ pub async fn request_revision(
         if request.has_reached(number) {
             return Ok(None);
         }
-        request.latest(Hooks::Run, Utc::now()).map(Some)
+        request::latest(request, Hooks::Run, Utc::now()).map(Some)
     };
     update_status(call, config, decide).await
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::probe;
 use crate::api::{DIRECT_VERSION, GROUP, STREAM_GROUP, TagName, names};
-use crate::plan::WorkloadKey;
+use crate::observed::WorkloadKey;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Group {

@@ -10,10 +10,9 @@ use super::response::StatusError;
 use super::route::{Group, ResourcePath};
 use super::tag_view;
 use crate::api::{Labels, StreamName, TagName, TagSpec, TagStatus};
-use crate::plan::Stream;
-use crate::plan::stream::signature;
-use crate::wire::render;
-use crate::wire::view::Raw;
+use crate::observed::{Stream, signature};
+use crate::wire::raw::Raw;
+use crate::wire::{render, view};
 
 /// The same stream as JSON and parsed.
 pub struct StoredStream {
@@ -26,7 +25,7 @@ impl StoredStream {
     pub fn of(object: Value) -> Result<StoredStream, StatusError> {
         let raw: Raw = crate::api::parse(&object.to_string()).map_err(StatusError::unavailable)?;
         Ok(StoredStream {
-            stream: raw.stream(),
+            stream: view::stream(&raw),
             labels: raw.metadata.labels,
             object,
         })

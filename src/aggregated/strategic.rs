@@ -180,11 +180,8 @@ fn merge_items(
     changes: &[Value],
 ) -> Result<Vec<Value>, Malformed> {
     if changes.iter().any(|change| change[PATCH] == "replace") {
-        return Ok(changes
-            .iter()
-            .filter(|change| change.get(PATCH).is_none())
-            .cloned()
-            .collect());
+        let items = changes.iter().filter(|change| change.get(PATCH).is_none());
+        return Ok(items.cloned().collect());
     }
     let lacks_key = |change| {
         matches!(

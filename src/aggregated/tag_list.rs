@@ -16,8 +16,9 @@ use super::response::{ApiResult, StatusError, response_with_json};
 use super::{tag_view, tags};
 use crate::api::{Labels, STREAM_API_VERSION};
 use crate::cluster::{Listing, Resource};
-use crate::plan::Stream;
-use crate::wire::view::Raw;
+use crate::observed::Stream;
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 /// It is small, because a caller who continues has the page with its last tag read again.
 const STREAMS_IN_A_PAGE: u32 = 20;
@@ -227,13 +228,8 @@ impl Tags {
         if key < self.from.stream {
             return None;
         }
-        let stream = raw.stream();
-        let mut names: Vec<_> = stream
-            .status
-            .tags
-            .iter()
-            .map(|status| status.tag.clone())
-            .collect();
+        let stream = view::stream(&raw);
+        let mut names = Vec::from_iter(stream.status.tags.iter().map(|it| it.tag.clone()));
         names.retain(|name| key > self.from.stream || *name >= self.from.tag);
         names.sort_by(|a, b| b.cmp(a));
         Some(Current {

@@ -6,7 +6,7 @@ use chrono::Utc;
 use serde_json::{Value, json};
 
 use crate::api::{Labels, STREAM_API_VERSION, StreamName, TagItem, TagSpec, Time};
-use crate::plan::Stream;
+use crate::observed::Stream;
 
 /// Each tag repeats its stream's labels, so without a limit a list of them could take gigabytes.
 const MAX_LABELS: usize = 100;

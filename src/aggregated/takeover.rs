@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep};
 
 use super::Replica;
 use super::format::Format;
-use super::probe::{self, Verdict};
-use super::registration::{self, Registration, SERVICE, Standing};
+use super::probe::{self, Reachability};
+use super::registration::{self, Outlook, Registration, SERVICE};
 use super::response::StatusError;
 use crate::cluster::Retry;
 
@@ -46,19 +46,19 @@ impl Claim {
         }
     }
 
-    fn next(&mut self, standing: &Standing, is_ready: bool, now: Instant) -> Step {
+    fn next(&mut self, standing: &Outlook, is_ready: bool, now: Instant) -> Step {
         let since = self.unavailable_since.take().unwrap_or(now);
         match standing {
-            Standing::Crds if self.probe_at.is_some_and(|at| now >= at) => Step::Probe,
-            Standing::Crds => Step::Wait,
-            Standing::Available => {
+            Outlook::Crds if self.probe_at.is_some_and(|at| now >= at) => Step::Probe,
+            Outlook::Crds => Step::Wait,
+            Outlook::Available => {
                 self.probe_at = None;
                 self.retry.reset();
                 Step::Wait
             }
             // With no ready replica, that says nothing of the network.
-            Standing::Unavailable(_) if !is_ready => Step::Wait,
-            Standing::Unavailable(why) => {
+            Outlook::Unavailable(_) if !is_ready => Step::Wait,
+            Outlook::Unavailable(why) => {
                 self.unavailable_since = Some(since);
                 if now - since < GIVE_BACK_AFTER {
                     return Step::Wait;
@@ -100,7 +100,7 @@ impl Takeover<'_> {
             ..
         } = self.registration;
         let standing = self.registration.standing().await?;
-        if standing == Standing::Available {
+        if standing == Outlook::Available {
             self.report_reachable().await?;
         }
         match claim.next(&standing, (self.replica.is_ready)(), Instant::now()) {
@@ -123,13 +123,13 @@ impl Takeover<'_> {
 
     async fn take_over_if_reachable(&self, claim: &mut Claim) -> anyhow::Result<()> {
         match probe::run(self.registration, self.replica).await? {
-            Verdict::Reachable => {
+            Reachability::Reachable => {
                 self.registration.register().await?;
                 claim.probe_at = None;
                 tracing::info!("took v1 over from the CRDs");
                 self.report_reachable().await?;
             }
-            Verdict::Unreachable(why) => {
+            Reachability::Unreachable(why) => {
                 claim.try_again_later(Instant::now());
                 self.report_unreachable(&why).await?;
             }
@@ -193,8 +193,8 @@ impl Takeover<'_> {
 mod tests {
     use super::*;
 
-    fn down() -> Standing {
-        Standing::Unavailable("no route".to_owned())
+    fn down() -> Outlook {
+        Outlook::Unavailable("no route".to_owned())
     }
 
     #[test]
@@ -204,7 +204,7 @@ mod tests {
         let mut claim = Claim::new(start);
         for (second, standing, is_ready) in [
             (0, down(), true),
-            (40, Standing::Available, true),
+            (40, Outlook::Available, true),
             (50, down(), true),
             (90, down(), false),
             (300, down(), true),
@@ -222,18 +222,18 @@ mod tests {
         );
 
         claim.try_again_later(at(345));
-        assert_eq!(claim.next(&Standing::Crds, true, at(350)), Step::Wait);
-        assert_eq!(claim.next(&Standing::Crds, true, at(385)), Step::Probe);
+        assert_eq!(claim.next(&Outlook::Crds, true, at(350)), Step::Wait);
+        assert_eq!(claim.next(&Outlook::Crds, true, at(385)), Step::Probe);
     }
 
     #[test]
     fn what_someone_else_has_given_back_is_not_taken_again() {
         let now = Instant::now();
         let mut claim = Claim::new(now);
-        assert_eq!(claim.next(&Standing::Crds, false, now), Step::Probe);
-        assert_eq!(claim.next(&Standing::Available, true, now), Step::Wait);
+        assert_eq!(claim.next(&Outlook::Crds, false, now), Step::Probe);
+        assert_eq!(claim.next(&Outlook::Available, true, now), Step::Wait);
         assert_eq!(
-            claim.next(&Standing::Crds, true, now + Duration::from_secs(9999)),
+            claim.next(&Outlook::Crds, true, now + Duration::from_secs(9999)),
             Step::Wait
         );
     }

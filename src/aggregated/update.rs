@@ -6,16 +6,15 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::format::Format;
 use super::live_config::config_response;
-use super::proxy;
 use super::response::{ApiResult, Reason, StatusError};
 use super::route::{Group, ResourcePath};
 use super::stream_rewrite::Shape;
 use super::upstream::MAX_CONFLICTS;
 use super::{
-    applied_tags, bounded_patch, preserve_fields, rollback, rollouts, strategic, translate,
+    applied_tags, bounded_patch, preserve_fields, proxy, rollback, rollouts, strategic, translate,
 };
 use crate::cluster::Retry;
-use crate::plan::WorkloadKey;
+use crate::observed::WorkloadKey;
 
 pub async fn put(call: &Call, target: &ResourcePath) -> ApiResult {
     let submitted = call.object()?;

@@ -15,7 +15,7 @@ use super::format::Format;
 use super::memory::{Memory, ONE_OBJECT};
 use super::response::StatusError;
 use crate::cluster::{Error, Listing, Requests, Resource};
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
 
 /// A little longer than the minute after which the API server itself gives up on a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);

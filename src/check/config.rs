@@ -11,8 +11,7 @@ use super::pod::Pod;
 use super::streams::Wanted;
 use super::{assigned, images, pod_rules};
 use crate::api::{self, Extent, HookField, ReferenceKind, Spec};
-use crate::plan;
-use crate::plan::config::InvalidSpec;
+use crate::config::InvalidSpec;
 use crate::yaml::{Field, items};
 
 const POD: &str = "spec.template.spec";
@@ -97,7 +96,7 @@ impl Config<'_> {
             Err(_) => return None,
         };
         let name = self.stored["metadata"]["name"].as_str().unwrap_or_default();
-        let invalid = plan::config::check(name, &spec).err()?;
+        let invalid = crate::config::check(name, &spec).err()?;
 
         let is_certain = match &invalid {
             InvalidSpec::Template(_) => is_fully_known,

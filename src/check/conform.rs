@@ -71,7 +71,7 @@ impl Reader {
 }
 
 /// What becomes of one field of an object.
-enum Verdict {
+enum Conformance {
     /// The API server would store this value.
     Store(Value),
     /// The field stays in the manifest, but would not be stored.
@@ -157,12 +157,12 @@ impl Walk<'_> {
         let mut stored = Map::new();
         fields.retain(
             |key, field| match self.field(key, field, shape, at, reader) {
-                Verdict::Store(value) => {
+                Conformance::Store(value) => {
                     stored.insert(key.clone(), value);
                     true
                 }
-                Verdict::Ignore => true,
-                Verdict::Remove => false,
+                Conformance::Ignore => true,
+                Conformance::Remove => false,
             },
         );
         for (key, property) in &shape.properties {
@@ -187,7 +187,7 @@ impl Walk<'_> {
         parent: &Shape,
         at: &Field,
         reader: Reader,
-    ) -> Verdict {
+    ) -> Conformance {
         let Some(shape) = parent
             .properties
             .get(key)
@@ -199,7 +199,7 @@ impl Walk<'_> {
             // A pod reads a label with no value as an empty label, whereas a CRD drops it.
             let is_string_map = parent.properties.is_empty() && shape.kind == Type::String;
             if !reader.is_crd() && is_string_map {
-                return Verdict::Store("".into());
+                return Conformance::Store("".into());
             }
             let is_required = parent.required.iter().any(|required| required == key);
             if reader == Reader::Policy && at.names().next() == Some("spec") && !is_required {
@@ -215,7 +215,7 @@ impl Walk<'_> {
                 let message = "has no value, which server-side apply may refuse";
                 return self.remove(Fault::warning(Code::EmptyField, at.key(key), message));
             }
-            return Verdict::Ignore;
+            return Conformance::Ignore;
         }
         if reader == Reader::Crd
             && *value == ""
@@ -225,17 +225,23 @@ impl Walk<'_> {
             let message = "is empty, which only OpenShift takes for unset";
             return self.remove(Fault::error(Code::Invalid, at.key(key), message));
         }
-        Verdict::Store(self.value(value, shape, &at.key(key), reader))
+        Conformance::Store(self.value(value, shape, &at.key(key), reader))
     }
 
-    fn remove(&mut self, fault: Fault) -> Verdict {
+    fn remove(&mut self, fault: Fault) -> Conformance {
         self.faults.push(fault.advise("Remove it.").repaired());
-        Verdict::Remove
+        Conformance::Remove
     }
 
-    fn unknown_field(&mut self, key: &str, parent: &Shape, at: &Field, reader: Reader) -> Verdict {
+    fn unknown_field(
+        &mut self,
+        key: &str,
+        parent: &Shape,
+        at: &Field,
+        reader: Reader,
+    ) -> Conformance {
         if self.parameters.occur_in(key) {
-            return Verdict::Ignore;
+            return Conformance::Ignore;
         }
         let hint = self.schema.fields.hint(key, at, parent);
         match reader {
@@ -247,7 +253,7 @@ impl Walk<'_> {
                 );
                 self.faults
                     .push(fault.advise(hint.as_deref().unwrap_or("Remove it.")));
-                Verdict::Ignore
+                Conformance::Ignore
             }
             // A field that is misspelt or misplaced is not one that Kubernetes has added since.
             Reader::Crd | Reader::BuiltIn if reader == Reader::Crd || hint.is_some() => {
@@ -258,7 +264,7 @@ impl Walk<'_> {
                 };
                 let fault = Fault::error(Code::UnknownField, at.key(key), message);
                 self.faults.push(fault.advise(advice).repaired());
-                Verdict::Remove
+                Conformance::Remove
             }
             // The field may be newer than this program, so a fix leaves it in.
             _ => {
@@ -271,7 +277,7 @@ impl Walk<'_> {
                     .unwrap_or("Remove it, unless your version of Kubernetes has added it.");
                 let fault = Fault::warning(Code::UnknownField, at.key(key), message);
                 self.faults.push(fault.advise(advice));
-                Verdict::Ignore
+                Conformance::Ignore
             }
         }
     }

@@ -60,11 +60,8 @@ impl FieldIndex {
         if least > limit {
             return None;
         }
-        let nearest: Vec<_> = paths
-            .iter()
-            .filter(|path| distance(&here, path) == Some(least))
-            .map(describe)
-            .collect();
+        let nearest = paths.iter().filter(|it| distance(&here, it) == Some(least));
+        let nearest: Vec<_> = nearest.map(describe).collect();
         if nearest.len() > 2 {
             return None;
         }
@@ -87,11 +84,8 @@ fn is_typo(name: &str, known: &str, edits: usize) -> bool {
 /// The number of levels up from `here` and then down to `path`, or `None` if `path` is unlikely.
 fn distance(here: &[&str], path: &Path) -> Option<usize> {
     let there: Vec<_> = path.iter().map(|key| key.trim_end_matches("[]")).collect();
-    let shared = here
-        .iter()
-        .zip(&there)
-        .take_while(|(left, right)| left == right)
-        .count();
+    let pairs = here.iter().zip(&there);
+    let shared = pairs.take_while(|(left, right)| left == right).count();
     if there.iter().skip(shared).any(|key| UNLIKELY.contains(key)) {
         return None;
     }

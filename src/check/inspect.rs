@@ -67,7 +67,7 @@ impl Concern {
 
 /// What the checks make of one object.
 #[derive(Default)]
-struct Verdict {
+struct Remarks {
     faults: Vec<Fault>,
     wanted: Vec<Wanted>,
     policy: Option<Named>,
@@ -151,10 +151,10 @@ impl<'a> Inspection<'a> {
             Role::Template => Some("objects"),
             _ => None,
         };
-        let mut verdict = Verdict::default();
-        duplicates(layout, &Field::default(), members_key, &mut verdict.faults);
-        self.check_by_role(&mut object, role, &kind, parameters, &mut verdict);
-        verdict
+        let mut remarks = Remarks::default();
+        duplicates(layout, &Field::default(), members_key, &mut remarks.faults);
+        self.check_by_role(&mut object, role, &kind, parameters, &mut remarks);
+        remarks
             .faults
             .extend(members_key.and_then(|key| check_members(&object, key)));
 
@@ -162,9 +162,9 @@ impl<'a> Inspection<'a> {
             Some(name) => format!("{kind}/{name}"),
             None => kind.clone(),
         });
-        let mut concerns: Vec<_> = verdict.faults.into_iter().map(Concern::Fault).collect();
-        concerns.extend(verdict.wanted.into_iter().map(Concern::Wanted));
-        concerns.extend(verdict.policy.map(Concern::Policy));
+        let mut concerns: Vec<_> = remarks.faults.into_iter().map(Concern::Fault).collect();
+        concerns.extend(remarks.wanted.into_iter().map(Concern::Wanted));
+        concerns.extend(remarks.policy.map(Concern::Policy));
         concerns.sort_by_cached_key(|concern| layout.line_of(concern.field()));
         for concern in concerns {
             self.entries.push(Entry {
@@ -185,7 +185,7 @@ impl<'a> Inspection<'a> {
             };
             self.members(file, &mut object, key, layout, parameters);
         }
-        verdict.replacement.unwrap_or_else(|| vec![object])
+        remarks.replacement.unwrap_or_else(|| vec![object])
     }
 
     fn members(
@@ -216,12 +216,12 @@ impl<'a> Inspection<'a> {
         role: Role,
         kind: &str,
         parameters: &Parameters,
-        verdict: &mut Verdict,
+        remarks: &mut Remarks,
     ) {
-        let faults = &mut verdict.faults;
+        let faults = &mut remarks.faults;
         if let (Role::Kubernetes | Role::Route, Some(maker)) = (role, generated::maker(object)) {
             faults.push(generated::fault(maker));
-            verdict.replacement = Some(vec![]);
+            remarks.replacement = Some(vec![]);
             return;
         }
         let version = object["apiVersion"].as_str().unwrap_or_default();
@@ -247,8 +247,8 @@ impl<'a> Inspection<'a> {
             Role::Config => {
                 config::repair(object, faults);
                 let stored = stored(object, &self.schemas.config, Reader::Crd, faults);
-                verdict.wanted = config::check(&stored, parameters, self.inventory, faults);
-                verdict.policy = Named::of(&stored, parameters, faults);
+                remarks.wanted = config::check(&stored, parameters, self.inventory, faults);
+                remarks.policy = Named::of(&stored, parameters, faults);
             }
             Role::Policy => {
                 let stored = stored(object, &self.schemas.policy, Reader::Policy, faults);
@@ -265,7 +265,7 @@ impl<'a> Inspection<'a> {
             Role::Route => {
                 faults.extend(exported::drop_status(object));
                 exported::strip_metadata(object, faults);
-                verdict.replacement =
+                remarks.replacement =
                     route::convert(object, self.gateway, parameters, self.inventory, faults);
             }
             Role::Kubernetes => {
@@ -279,7 +279,7 @@ impl<'a> Inspection<'a> {
                 }
                 reliance::check(object, kind, faults);
                 let pod = &self.schemas.pod;
-                verdict.wanted =
+                remarks.wanted =
                     workload::check(object, kind, pod, parameters, self.inventory, faults);
             }
             Role::Template => {

@@ -9,9 +9,10 @@ use super::finding::{Code, Fault, Severity};
 use super::inventory::{Inventory, Listed, namespace_of};
 use super::parameters::Parameters;
 use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, Traffic, keys};
-use crate::plan::{self, Config, Kind, Object, Observed, Policy};
+use crate::observed::{Config, Kind, Object, Observed, Policy};
 use crate::text;
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
+use crate::wire::view;
 use crate::yaml::Field;
 
 /// The policies in the input, by name. Each has its namespace, and its view unless it has a fault
@@ -127,9 +128,10 @@ impl Named {
             has_prometheus: true,
             ..Observed::default()
         };
-        let why = match plan::policy::of(&seen, &config, config.spec.as_ref().ok()?) {
+        let workload = config.workload(config.spec.as_ref().ok()?);
+        let why = match crate::core::policy::of(&seen, &workload, &workload.spec) {
             Err(unusable) => unusable.to_string(),
-            Ok(_) if plan::tracking::references(&seen).len() > MAX_TRACKED => {
+            Ok(_) if crate::config::tracking::references(&seen).len() > MAX_TRACKED => {
                 format!("the policy tracks more than {MAX_TRACKED} objects of the template")
             }
             Ok(_) => return None,
@@ -209,5 +211,5 @@ fn view(kind: Kind, stored: &Value) -> Option<Object> {
         json!({"name": metadata["name"].as_str().unwrap_or_default(), "annotations": annotations});
     let json = json!({"metadata": metadata, "spec": stored["spec"]}).to_string();
     let raw: Raw = serde_json::from_str(&json).ok()?;
-    Some(raw.view(kind)?.object)
+    Some(view::of(&raw, kind)?.object)
 }

@@ -8,7 +8,7 @@ use super::finding::{Code, Fault};
 use super::images;
 use super::parameters::placeholders;
 use crate::api::keys;
-use crate::plan::SHARED_NAMESPACE;
+use crate::observed::SHARED_NAMESPACE;
 use crate::text;
 use crate::yaml::{Field, items};
 

@@ -12,7 +12,8 @@ use super::session::Session;
 use crate::api::{ContentKind, SecretHash, Template, Track, Tracked, TrackedConfigMap, names};
 use crate::cluster::Resource;
 use crate::text;
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 /// Of the diff of one key.
 const MAX_LINES: usize = 200;
@@ -64,7 +65,9 @@ pub async fn lost(session: &Session, tracked: &Tracked, template: &Template) -> 
                 && requests
                     .get::<Raw>(Resource::ConfigMaps, Some(namespace), name)
                     .await
-                    .is_ok_and(|found| found.is_none_or(|it| it.digest_as(source) != entry.content))
+                    .is_ok_and(|found| {
+                        found.is_none_or(|it| view::digest_as(&it, source) != entry.content)
+                    })
         };
         if lacks_content(&entry.copy).await && lacks_content(source).await {
             return Some(format!(
@@ -193,10 +196,8 @@ async fn read(
         .map_err(refused)?;
     let copy = requests.get::<Raw>(Resource::ConfigMaps, Some(namespace), &entry.copy);
     let copy = copy.await.map_err(refused)?;
-    let copy = copy.filter(|copy| copy.digest_as(source) == entry.content);
-    let (data, binary) = copy
-        .ok_or(format!("its copy {} is gone", entry.copy))?
-        .content();
+    let copy = copy.filter(|copy| view::digest_as(copy, source) == entry.content);
+    let (data, binary) = view::content(&copy.ok_or(format!("its copy {} is gone", entry.copy))?);
     let texts = data.into_iter().map(|(key, text)| (key, Value::Text(text)));
     Ok(texts
         .chain(binary.into_iter().map(|(key, it)| (key, Value::Binary(it))))

@@ -9,8 +9,10 @@ use super::Place;
 use super::session::Session;
 use super::values::{Output, config_name, say_json};
 use crate::cluster::Retry;
-use crate::plan::request::{Accepted, Hooks, Rejected, Request};
-use crate::plan::{Action, Read};
+use crate::config::request;
+use crate::config::request::{Accepted, Hooks, Rejected, Request};
+use crate::observed::Read;
+use crate::plan::Action;
 use crate::process::say;
 use crate::wire::Watch;
 
@@ -57,7 +59,7 @@ pub async fn run(
 
 pub async fn retry(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     let hooks = args.hooks();
-    run(args.common, place, |request| request.retry(hooks)).await
+    run(args.common, place, |request| request::retry(request, hooks)).await
 }
 
 pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
@@ -65,7 +67,7 @@ pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
     learn_of_images(&session).await?;
     submit(&session, args.common.output, |request| {
-        request.latest(hooks, Utc::now())
+        request::latest(request, hooks, Utc::now())
     })
     .await
 }
@@ -73,14 +75,14 @@ pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
 /// Gives the daemon a moment to resolve the triggers of a config that has just been applied, and
 /// reads the streams whose tags may just have been set.
 async fn learn_of_images(session: &Session) -> anyhow::Result<()> {
-    let give_up_at = Utc::now() + Request::STATUS_TIMEOUT;
+    let give_up_at = Utc::now() + request::STATUS_TIMEOUT;
     let mut retry = Retry::after_conflicts();
     let mut seen = session.look(&[Watch::Configs]).await?;
-    while session.request(&seen)?.is_status_awaited() && Utc::now() < give_up_at {
+    while request::is_status_awaited(&session.request(&seen)?) && Utc::now() < give_up_at {
         tokio::time::sleep(retry.delay()).await;
         seen = session.look(&[Watch::Configs]).await?;
     }
-    for stream in session.request(&seen)?.streams_to_read() {
+    for stream in request::streams_to_read(&session.request(&seen)?) {
         // A user may start rollouts without the right to read streams. The status then decides.
         let read = Action::Read(Read::Stream(stream));
         let _ = session.cluster.perform(&read, &session.workload).await;

@@ -9,8 +9,8 @@ use super::logging::log_filter;
 use super::values::dns_name;
 use crate::api::{AttemptId, keys};
 use crate::cluster::{Connection, connect};
-use crate::plan::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
-use crate::plan::strategy::{Exit, Until};
+use crate::core::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
+use crate::core::strategy::{Exit, Until};
 use crate::process::{self, say};
 use crate::{deployer, text};
 

@@ -16,9 +16,10 @@ use super::values::{self, Output, say_json};
 use super::{Place, control};
 use crate::api::{self, Trial, TrialResult, keys, names};
 use crate::cluster::Resource;
+use crate::config::request;
 use crate::process::say;
 use crate::text;
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const MAX_LINE: usize = 4 * text::MESSAGE;
@@ -37,7 +38,7 @@ pub struct Args {
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
     let accepted = session
-        .control(async |request| request.try_gates().map_err(|why| session.explain(why)))
+        .control(async |request| request::try_gates(request).map_err(|why| session.explain(why)))
         .await
         .context("cannot ask the daemon, which takes a write to the serving revision")?;
     let number = accepted.revision.unwrap_or_default();

@@ -15,9 +15,10 @@ use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
 use crate::api::{FrozenConfig, Phase, Spec, Time, keys};
-use crate::plan::report::StepsReport;
-use crate::plan::request::Rejected;
-use crate::plan::{Pod, Revision, RolloutState};
+use crate::config::report;
+use crate::config::request::Rejected;
+use crate::core::report::StepsReport;
+use crate::observed::{Pod, Revision, RolloutState};
 use crate::process::say;
 use crate::text;
 use crate::wire::Watch;
@@ -153,7 +154,7 @@ impl Entry {
             // An undo leaves the annotation as it was, so that describes the change that is undone.
             change_cause: change_cause.filter(|_| !revision.is_undo).cloned(),
             hooks_skipped: revision.skips_hooks,
-            reason: failed.then(|| revision.cause_of_failure(pods)),
+            reason: failed.then(|| report::cause_of_failure(revision, pods)),
             policy: StepsReport::of(revision),
             images: containers
                 .map(|container| (container.name.clone(), container.image.clone()))

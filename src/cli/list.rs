@@ -12,11 +12,12 @@ use serde_json::json;
 use super::Place;
 use super::session::explain;
 use super::values::{Output, say_json, seconds};
-use crate::api::{ConfigState, PolicyStatus, Time};
+use crate::api::{PolicyStatus, Time, WorkloadState};
 use crate::cluster::{Requests, Resource, Unobserved, connect};
 use crate::process::say;
 use crate::text;
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +39,7 @@ pub struct Args {
 struct Item {
     namespace: String,
     name: String,
-    state: ConfigState,
+    state: WorkloadState,
     message: String,
     /// The number of the latest revision, or 0 if there is none.
     revision: u64,
@@ -103,12 +104,12 @@ async fn read_all(
 
 impl Item {
     fn of(config: &Raw) -> Item {
-        let summary = config.config_summary();
+        let summary = view::config_summary(config);
         let status = &summary.status;
         let (state, message, since) = match status.state_at(summary.generation) {
             Some(state) => (state, status.message.as_str(), status.state_since),
             None => (
-                ConfigState::Progressing,
+                WorkloadState::Progressing,
                 "waiting for rolloutd to see the change",
                 None,
             ),
@@ -134,7 +135,7 @@ impl Item {
             .created
             .map(|created| seconds((now - created).num_seconds()));
         // A healthy config needs no explanation, and leaving it out makes the others stand out.
-        let cause = if self.state == ConfigState::Healthy {
+        let cause = if self.state == WorkloadState::Healthy {
             ""
         } else {
             &self.message

@@ -12,9 +12,10 @@ use super::session::{Session, Watches, explain};
 use super::values::config_name;
 use crate::cluster::EventLog;
 use crate::cluster::logs::{Follower, Style, attempt_pods};
-use crate::plan::report::{self, Standing};
-use crate::plan::request::Rejected;
-use crate::plan::{Observed, Pod, Revision, Role};
+use crate::config::report;
+use crate::config::report::Outlook;
+use crate::config::request::Rejected;
+use crate::observed::{Observed, Pod, Revision, Role};
 use crate::process::say;
 use crate::text;
 use crate::wire::Watch;
@@ -45,11 +46,9 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         Some(number) => number,
         None => latest(&session, &watches.changed).await?,
     };
-    let is_podless = session
-        .request(&session.seen())?
-        .history
-        .numbered(number)
-        .is_some_and(Revision::is_podless);
+    let seen = session.seen();
+    let revision = session.request(&seen)?.history.numbered(number);
+    let is_podless = revision.is_some_and(Revision::is_podless);
     let printed_any = if is_podless {
         print_events(&session, number).await?
     } else {
@@ -180,12 +179,15 @@ async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Res
     loop {
         let seen = session.seen();
         let request = session.request(&seen)?;
-        let is_due = report::of(&request, None, Utc::now())?.standing == Standing::Waiting;
+        let is_due = report::of(&request, None, Utc::now())?.standing == Outlook::Waiting;
         if is_due && timeout_at(give_up_at, changed.notified()).await.is_ok() {
             continue;
         }
         // After a restart in place of a release that failed, it is that failure's log that tells.
-        let failed = request.held_back().filter(|it| it.is_failure());
+        let failed = request
+            .held_back()
+            .map(|it| it.revision())
+            .filter(|it| it.is_failure());
         return match failed.or(request.history.latest()) {
             Some(latest) => Ok(latest.number),
             None => Err(session.explain(Rejected::NoRevision)),

@@ -116,11 +116,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn render(args: &Args) -> anyhow::Result<String> {
-    let withheld: Vec<_> = args
-        .withheld()
-        .into_iter()
-        .flat_map(Rights::roles)
-        .collect();
+    let withheld = Vec::from_iter(args.withheld().into_iter().flat_map(Rights::roles));
     let mut printed = Vec::new();
     for mut document in documents(args)? {
         let object = &mut document.value;

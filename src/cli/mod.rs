@@ -27,6 +27,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use place::Place;
 use program::program;
 
+use crate::config::request;
 use crate::process::say;
 use crate::text;
 
@@ -116,11 +117,11 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Latest(args) => control::latest(args, place).await,
             Command::Promote(args) => promote::run(args, place).await,
             Command::Gates(args) => gates::run(args, place).await,
-            Command::Cancel(args) => control::run(args, place, |request| request.cancel()).await,
+            Command::Cancel(args) => control::run(args, place, request::cancel).await,
             Command::Retry(args) => control::retry(args, place).await,
             Command::Undo(args) => undo::run(args, place).await,
-            Command::Pause(args) => control::run(args, place, |request| request.pause()).await,
-            Command::Resume(args) => control::run(args, place, |request| request.resume()).await,
+            Command::Pause(args) => control::run(args, place, request::pause).await,
+            Command::Resume(args) => control::run(args, place, request::resume).await,
             Command::Logs(args) => logs::run(args, place).await,
             Command::Tag(args) => tag::run(args, place).await,
             Command::Check(args) => check::run(&args),

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use super::session::Session;
 use super::{Place, control};
 use crate::api::Passes;
-use crate::plan::request::Approval;
+use crate::config::request;
+use crate::config::request::Approval;
 use crate::wire::Watch;
 
 #[derive(clap::Args)]
@@ -32,10 +33,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         passes: step.or(args.full.then_some(Passes::AllSteps)),
     };
     let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
-    let approval = session.request(&seen)?.approval_as_seen(asked);
+    let approval = request::approval_as_seen(&session.request(&seen)?, asked);
     let approval = approval.map_err(|rejected| session.explain(rejected))?;
     control::submit(&session, args.common.output, |request| {
-        request.promote(approval)
+        request::promote(request, approval)
     })
     .await
 }

@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::logging::log_filter;
 use super::values::{dns_name, image_name, span};
 use crate::api::Executor;
@@ -16,7 +18,7 @@ pub struct Args {
     #[arg(long, env = "ROLLOUTD_DEPLOYER_IMAGE", value_name = "IMAGE", value_parser = image_name)]
     deployer_image: String,
     /// Who runs the rollouts of configs that do not say: a deployer pod, or the daemon itself
-    #[arg(long, default_value = "pod", ignore_case = true)]
+    #[arg(long, default_value = "pod", ignore_case = true, value_parser = executor())]
     executor: Executor,
     /// Do not keep the last lines of a failed rollout's log in a ConfigMap
     #[arg(long)]
@@ -94,4 +96,8 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
     };
     daemon::run(client, connection, settings, shutdown).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn executor() -> impl TypedValueParser<Value = Executor> {
+    PossibleValuesParser::new(["pod", "controller"]).try_map(|name| name.parse::<Executor>())
 }

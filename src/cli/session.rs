@@ -9,11 +9,10 @@ use tokio::task::JoinSet;
 use super::{Place, program};
 use crate::api::{FrozenConfig, names};
 use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, connect};
-use crate::plan::Observed;
-use crate::plan::WorkloadKey;
-use crate::plan::request::{Accepted, Rejected, Request};
-use crate::wire::Watch;
-use crate::wire::view::Raw;
+use crate::config::request::{Accepted, Rejected, Request};
+use crate::observed::{Observed, WorkloadKey};
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 /// How many conflicts a request may meet before the command gives up.
 const MAX_CONFLICTS: usize = 30;
@@ -126,7 +125,7 @@ impl Session {
         let mut frozen = vec![];
         while let Some(raw) = listing.next::<Raw>().await.map_err(explain)? {
             if let Some((_, number)) = names::split_revision(&raw.metadata.name) {
-                frozen.push((number, raw.frozen_config()));
+                frozen.push((number, view::frozen_config(&raw)));
             }
         }
         Ok(frozen)

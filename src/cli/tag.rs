@@ -15,13 +15,12 @@ use crate::api::{
     ImageChangeParams, ImportPolicy, Reference, StreamName, TagName, TagSpec, TagStatus,
 };
 use crate::cluster::{Resource, Scope, tags};
-use crate::plan::report::Report;
-use crate::plan::stream::signature;
-use crate::plan::{SHARED_NAMESPACE, Stream, WorkloadKey};
+use crate::config::report::Report;
+use crate::observed::{SHARED_NAMESPACE, Stream, WorkloadKey, signature};
 use crate::process::say;
 use crate::text;
-use crate::wire::Watch;
-use crate::wire::view::Raw;
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 #[derive(clap::Args)]
 #[command(
@@ -210,7 +209,7 @@ async fn copied_source(
         .get::<Raw>(Resource::ImageStreams, Some(namespace), stream)
         .await;
     match found {
-        Ok(Some(raw)) => current_image(&raw.stream(), &name.tag, &args.from).map(Some),
+        Ok(Some(raw)) => current_image(&view::stream(&raw), &name.tag, &args.from).map(Some),
         Ok(None) if must_be_tag => {
             bail!("there is no stream {stream:?} in the namespace {namespace:?}")
         }

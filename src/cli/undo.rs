@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::content;
 use super::diff::difference;
 use super::program::program;
 use super::session::Session;
 use super::values::{self, Output, say_json};
-use super::{Place, control};
+use super::{Place, content, control};
 use crate::api::{HookStage, Spec, Tracked, keys};
-use crate::plan::request::{Accepted, Hooks, Request};
+use crate::config::request;
+use crate::config::request::{Accepted, Hooks, Request};
 use crate::process::say;
 use crate::wire::Watch;
 
@@ -141,21 +141,16 @@ async fn decide(
     number: Option<u64>,
     hooks: Hooks,
 ) -> anyhow::Result<Undo> {
-    let target = request
-        .undo_target(number)
-        .map_err(|rejected| session.explain(rejected))?;
-    let found = session
-        .frozen()
-        .await?
-        .into_iter()
-        .find(|(number, _)| *number == target.number);
+    let target =
+        request::undo_target(request, number).map_err(|rejected| session.explain(rejected))?;
+    let mut revisions = session.frozen().await?.into_iter();
+    let found = revisions.find(|(number, _)| *number == target.number);
     let frozen = match found {
         Some((_, frozen)) => frozen.map_err(anyhow::Error::msg),
         None => Err(anyhow::anyhow!("it has just been deleted")),
     };
     let frozen = frozen.with_context(|| format!("cannot go back to {}", target.id.name))?;
-    let accepted = request
-        .undo(target, &frozen.spec, hooks)
+    let accepted = request::undo(request, target, &frozen.spec, hooks)
         .map_err(|rejected| session.explain(rejected))?;
     if accepted.action.is_some()
         && let Some(why) = content::lost(session, target.tracked(), &frozen.spec.template).await
@@ -167,7 +162,7 @@ async fn decide(
     Ok(Undo {
         accepted,
         hooks: stages.filter(|_| runs_hooks).collect(),
-        tags_to_move_back: request.tags_to_move_back(&frozen.spec),
+        tags_to_move_back: request::tags_to_move_back(request, &frozen.spec),
         frozen: frozen.spec,
         tracked: Tracked {
             config_maps: target.tracked().config_maps.clone(),

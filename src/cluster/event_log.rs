@@ -8,8 +8,9 @@ use kube::api::ListParams;
 
 use super::logs::{Follower, attempt_pods};
 use super::{Error, Requests, Resource};
-use crate::api::{Time, keys};
-use crate::plan::{EventReason, Observed, Pod, Revision, after};
+use crate::api::{Time, after, keys};
+use crate::observed::{Observed, Pod, Revision};
+use crate::plan::EventReason;
 use crate::text;
 
 /// How long the last event is waited for after a rollout has ended. Events are written in the

@@ -14,7 +14,8 @@ use tokio::sync::{Notify, Semaphore};
 
 use super::{Budget, Error, Requests, Resource, Share};
 use crate::api::{self, Time, keys};
-use crate::plan::{Event, Kind, Subject};
+use crate::observed::{Kind, Subject};
+use crate::plan::Event;
 
 const MAX_WAITING: usize = 10_000;
 /// How many namespaces have an event being written at once. They take turns.

@@ -1,6 +1,4 @@
 //! Runs checks of gates in the background, and keeps each answer until a plan has taken it in.
-//!
-//! They share no queue with imports, so a slow Prometheus holds up nothing but gates.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,15 +7,14 @@ use std::time::Duration;
 use chrono::Utc;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
 
-use super::FairShare;
-use crate::api::NoData;
-use crate::plan::{Answer, Finding, Found, Measured, Probe, Query, Question, Reading, WorkloadKey};
+use super::background::{Runner, Task};
+use crate::api::{NoData, Time};
+use crate::observed::{
+    Answer, Finding, Found, Measured, Probe, Query, Question, Reading, WorkloadKey,
+};
 use crate::prometheus_api::Client;
 
-const MAX_GATES_PER_NAMESPACE: usize = 4;
-const MAX_GATES: usize = 32;
 /// An answer that no plan has taken in by then is asked for again.
 const KEEP_ANSWER: Duration = Duration::from_secs(30);
 
@@ -26,22 +23,22 @@ type Slot = (WorkloadKey, bool);
 
 pub struct GateChecks {
     prometheus: Option<Client>,
-    /// The answer is absent while the query runs.
-    asked: Mutex<HashMap<Slot, (Query, Option<Answer>)>>,
-    fair_share: FairShare,
-    answered: mpsc::UnboundedSender<Arc<WorkloadKey>>,
+    asked: Mutex<HashMap<Slot, Asked>>,
+    runner: Runner,
+}
+
+struct Asked {
+    query: Query,
+    task: Task,
+    answer: Option<Answer>,
 }
 
 impl GateChecks {
-    pub(super) fn new(
-        prometheus: Option<Client>,
-        answered: mpsc::UnboundedSender<Arc<WorkloadKey>>,
-    ) -> Arc<GateChecks> {
+    pub(super) fn new(prometheus: Option<Client>, runner: Runner) -> Arc<GateChecks> {
         Arc::new(GateChecks {
             prometheus,
             asked: Mutex::default(),
-            fair_share: FairShare::new(MAX_GATES_PER_NAMESPACE, MAX_GATES),
-            answered,
+            runner,
         })
     }
 
@@ -55,7 +52,7 @@ impl GateChecks {
             return vec![];
         }
         let answer = |is_trial| {
-            let (query, answer) = asked.get(&(workload.clone(), is_trial))?;
+            let Asked { query, answer, .. } = asked.get(&(workload.clone(), is_trial))?;
             Some((query.clone(), answer.clone()?))
         };
         [false, true].into_iter().filter_map(answer).collect()
@@ -67,13 +64,23 @@ impl GateChecks {
         let slot = (workload.clone(), is_trial);
         let mut asked = self.asked.lock();
         // A pass that began before the answer came asks for it once more.
-        let is_taken =
-            |(other, answer): &(Query, Option<Answer>)| answer.is_none() || other == query;
+        let is_taken = |it: &Asked| match it.answer {
+            Some(_) => it.query == *query,
+            None => it.task.is_running(),
+        };
         if asked.get(&slot).is_some_and(is_taken) {
             return;
         }
-        asked.insert(slot.clone(), (query.clone(), None));
-        tokio::spawn(self.clone().run(slot, probes.to_vec()));
+        let work = self.clone().run(slot.clone(), probes.to_vec());
+        let (query, task, answer) = (query.clone(), self.runner.start(workload, work), None);
+        asked.insert(
+            slot,
+            Asked {
+                query,
+                task,
+                answer,
+            },
+        );
     }
 
     async fn run(self: Arc<Self>, slot: Slot, probes: Vec<Probe>) {
@@ -82,11 +89,11 @@ impl GateChecks {
         let measure = async |probe| Box::pin(self.measure(namespace, probe)).await;
         let turns = probes
             .iter()
-            .map(|probe| self.fair_share.run(namespace, measure(probe)));
+            .map(|probe| self.runner.turns.run(namespace, measure(probe)));
         let finding = Finding::Readings(join_all(turns).await);
         drop(probes);
         let now = Utc::now();
-        if let Some((_, answer)) = self.asked.lock().get_mut(&slot) {
+        if let Some(Asked { answer, .. }) = self.asked.lock().get_mut(&slot) {
             *answer = Some(Answer {
                 at: now,
                 found: Some(Found {
@@ -96,13 +103,14 @@ impl GateChecks {
                 failure: None,
             });
         }
-        // Nobody listens once the daemon is stopping.
-        let _ = self.answered.send(Arc::new(slot.0.clone()));
+        tokio::spawn(self.forget_later(slot, now));
+    }
 
+    async fn forget_later(self: Arc<Self>, slot: Slot, answered_at: Time) {
         tokio::time::sleep(KEEP_ANSWER).await;
         let mut asked = self.asked.lock();
-        let stored = asked.get(&slot).and_then(|(_, answer)| answer.as_ref());
-        if stored.is_some_and(|answer| answer.at == now) {
+        let stored = asked.get(&slot).and_then(|it| it.answer.as_ref());
+        if stored.is_some_and(|answer| answer.at == answered_at) {
             asked.remove(&slot);
         }
     }

@@ -41,11 +41,8 @@ impl LargeWrites {
         if request.body().len() < LARGE {
             return send(request).await;
         }
-        let mut segments = request
-            .uri()
-            .path()
-            .split('/')
-            .skip_while(|it| *it != "namespaces");
+        let path = request.uri().path();
+        let mut segments = path.split('/').skip_while(|it| *it != "namespaces");
         let namespace = segments.nth(1).unwrap_or_default().to_owned();
         let rest_and_send = async {
             let resting_until = self.resting_until.lock().remove(&namespace);

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::requests::READ_TIMEOUT;
 use super::{Error, Requests, Resource};
-use crate::plan::Version;
+use crate::observed::Version;
 use crate::wire::split::{Piece, Shape, Splitter};
 
 /// The same as kubectl's.

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::Error;
-use crate::plan::{Observed, Pod, Revision, State, Uid};
+use crate::observed::{Observed, Pod, Revision, State, Uid};
 use crate::process::say;
 use crate::text;
 

@@ -4,6 +4,7 @@
 //! to send.
 
 mod account;
+mod background;
 mod budget;
 mod cache;
 mod client;
@@ -14,7 +15,6 @@ mod failure_log;
 mod fair_share;
 mod full_namespaces;
 mod gate_checks;
-mod gateway_api;
 mod large_writes;
 pub mod lease;
 mod listing;
@@ -49,7 +49,8 @@ pub use scope::Scope;
 pub use tracked::Tracker;
 
 use crate::api::Executor;
-use crate::plan::{Effect, Kind, Notice, Observed, WorkloadKey};
+use crate::observed::{Kind, Observed, WorkloadKey};
+use crate::plan::{Effect, Notice};
 use crate::wire::request::Context;
 
 /// One process's view of the cluster, and its means to change it.
@@ -58,7 +59,6 @@ pub struct Cluster {
     pub cache: Cache,
     pub events: Arc<events::Recorder>,
     accounts: account::Accounts,
-    gateway_api: gateway_api::GatewayApi,
     observer: Arc<dyn Observer>,
     /// Notified whenever a watch has been listed.
     listed: tokio::sync::Notify,
@@ -86,7 +86,6 @@ impl Cluster {
             requests,
             cache: Cache::default(),
             accounts: account::Accounts::default(),
-            gateway_api: gateway_api::GatewayApi::default(),
             observer,
             listed: tokio::sync::Notify::new(),
             daemon,
@@ -96,11 +95,6 @@ impl Cluster {
     /// All that this process knows about a workload. It is `None` if the workload is not served.
     async fn observe(&self, workload: &WorkloadKey) -> Result<Option<Observed>, Error> {
         let mut seen = self.whole_snapshot(workload).await?;
-        if self.gateway_api.has_waiting_watch() && seen.as_ref().is_some_and(Observed::has_traffic)
-        {
-            self.gateway_api.need().await;
-            seen = self.whole_snapshot(workload).await?;
-        }
         match &mut seen {
             Some(seen) => self.add_daemons_knowledge(workload, seen),
             // The daemon forgets it, as it does a workload that has been deleted.

@@ -6,9 +6,10 @@ use chrono::Utc;
 
 use super::{Cluster, Delays, Error};
 use crate::api::Time;
+use crate::core::strategy::Next;
 use crate::driver::{Backoff, Driver, Failure, Output, PassEnd, Report, Setback};
-use crate::plan::strategy::Next;
-use crate::plan::{Notice, Observed, Read, WorkloadKey};
+use crate::observed::{Observed, Read, WorkloadKey};
+use crate::plan::Notice;
 use crate::{process, text};
 
 impl Cluster {

@@ -11,18 +11,17 @@ use std::time::{Duration, Instant};
 use chrono::{TimeDelta, Utc};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use tokio::task::AbortHandle;
 
+use super::background::{Runner, Task};
 use super::gate_checks::GateChecks;
 use super::pull_secrets::PullSecrets;
-use super::{FairShare, Requests, Retry};
-use crate::plan::{
-    Answer, Finding, Found, Query, QueryFailure, Question, Registries, WorkloadKey, after,
+use super::{Requests, Retry};
+use crate::api::after;
+use crate::observed::{
+    Answer, Finding, Found, Query, QueryFailure, Question, Registries, WorkloadKey,
 };
 use crate::{prometheus_api, registry};
 
-const MAX_QUERIES_PER_NAMESPACE: usize = 4;
-const MAX_QUERIES: usize = 32;
 /// An answer is dropped once its next try is this much overdue. If a plan still needed
 /// it, the plan would have asked again by then.
 const FORGET_AFTER: TimeDelta = TimeDelta::hours(1);
@@ -33,16 +32,21 @@ pub struct Queries {
     registry_client: registry::Client,
     pull_secrets: PullSecrets,
     asked: Mutex<HashMap<WorkloadKey, HashMap<Query, Asked>>>,
-    fair_share: FairShare,
-    answered: mpsc::UnboundedSender<Arc<WorkloadKey>>,
+    runner: Runner,
 }
 
 struct Asked {
     at: Instant,
     /// Present while a try is running, or waits for its turn.
-    task: Option<AbortHandle>,
+    task: Option<Task>,
     answer: Option<Answer>,
     retry: Retry,
+}
+
+impl Asked {
+    fn is_running(&self) -> bool {
+        self.task.as_ref().is_some_and(Task::is_running)
+    }
 }
 
 struct Failure {
@@ -68,15 +72,14 @@ impl Queries {
             },
             gate_checks: GateChecks::new(
                 prometheus_api::Client::new(prometheus)?,
-                answered.clone(),
+                Runner::new(answered.clone()),
             ),
             registry_client: registry::Client::new(options)?,
             pull_secrets: PullSecrets {
                 names: options.pull_secret.clone(),
             },
             asked: Mutex::default(),
-            fair_share: FairShare::new(MAX_QUERIES_PER_NAMESPACE, MAX_QUERIES),
-            answered,
+            runner: Runner::new(answered),
         };
         Ok((Arc::new(queries), receiver))
     }
@@ -98,7 +101,7 @@ impl Queries {
         let mut newest_first = Vec::from_iter(std::mem::take(own));
         newest_first.sort_by_key(|(_, asked)| Reverse(asked.at));
         for (_, asked) in newest_first.split_off(count) {
-            asked.task.inspect(AbortHandle::abort);
+            asked.task.inspect(Task::abort);
         }
         own.extend(newest_first);
         if own.is_empty() {
@@ -121,19 +124,19 @@ impl Queries {
         };
         let mut all = self.asked.lock();
         let asked = self.entry(all.entry(workload.clone()).or_default(), query);
-        if asked.task.is_some() {
+        if asked.is_running() {
             return;
         }
         let (queries, requests) = (self.clone(), requests.clone());
-        let (workload, query) = (workload.clone(), query.clone());
-        let task = tokio::spawn(async move {
+        let (asker, query) = (workload.clone(), query.clone());
+        let task = self.runner.start(workload, async move {
             // It is boxed only when its turn has come, so that a query which waits is small.
             let find =
-                async { Box::pin(queries.resolve(&requests, &workload.namespace, &image)).await };
-            let result = queries.fair_share.run(&workload.namespace, find).await;
-            queries.record(workload, query, result.map(Finding::Image));
+                async { Box::pin(queries.resolve(&requests, &asker.namespace, &image)).await };
+            let result = queries.runner.turns.run(&asker.namespace, find).await;
+            queries.record(&asker, query, result.map(Finding::Image));
         });
-        (asked.at, asked.task) = (Instant::now(), Some(task.abort_handle()));
+        (asked.at, asked.task) = (Instant::now(), Some(task));
     }
 
     /// The image by its digest, for a caller who waits. It is `None` if the registry has no such tag.
@@ -144,7 +147,7 @@ impl Queries {
         image: &str,
     ) -> Result<Option<String>, String> {
         let find = async { Box::pin(self.resolve(requests, namespace, image)).await };
-        match self.fair_share.run(namespace, find).await {
+        match self.runner.turns.run(namespace, find).await {
             Ok(reference) => Ok(Some(reference)),
             Err(failure) if failure.reason == "NotFound" => Ok(None),
             Err(failure) => Err(failure.message),
@@ -181,7 +184,7 @@ impl Queries {
         // Doing this only when the map would have to grow keeps the cost linear.
         if own.len() == own.capacity() {
             own.retain(|_, asked| {
-                asked.task.is_some() || asked.answer.as_ref().is_some_and(|it| self.is_recent(it))
+                asked.is_running() || asked.answer.as_ref().is_some_and(|it| self.is_recent(it))
             });
             own.reserve(own.len());
         }
@@ -201,10 +204,10 @@ impl Queries {
         Utc::now() < after(next_try, FORGET_AFTER)
     }
 
-    fn record(&self, workload: WorkloadKey, query: Query, result: Result<Finding, Failure>) {
+    fn record(&self, workload: &WorkloadKey, query: Query, result: Result<Finding, Failure>) {
         let mut all = self.asked.lock();
         // The workload may have been deleted meanwhile.
-        let Some(asked) = all.get_mut(&workload).and_then(|own| own.get_mut(&query)) else {
+        let Some(asked) = all.get_mut(workload).and_then(|own| own.get_mut(&query)) else {
             return;
         };
         let now = Utc::now();
@@ -239,7 +242,5 @@ impl Queries {
             failure,
         });
         asked.task = None;
-        // Nobody listens once the daemon is stopping.
-        let _ = self.answered.send(Arc::new(workload));
     }
 }

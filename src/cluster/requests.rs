@@ -16,9 +16,8 @@ use tokio::time::Instant;
 use super::large_writes::LargeWrites;
 use super::{Error, Observer, Resource, warnings};
 use crate::api::names::FIELD_MANAGER;
-use crate::plan::ObjectName;
-use crate::plan::Version;
-use crate::wire::request::Apply;
+use crate::observed::{ObjectName, Version};
+use crate::wire::render::Apply;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(30);

@@ -5,7 +5,7 @@ use kube::core::Request;
 use crate::api::{
     DIRECT_VERSION, FollowerKind, GATEWAY_API_VERSION, GROUP, POLICY_API_VERSION, STREAM_GROUP,
 };
-use crate::plan::Kind;
+use crate::observed::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::Display)]
 #[strum(serialize_all = "lowercase")]

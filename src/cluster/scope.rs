@@ -7,9 +7,10 @@ use kube::api::ListParams;
 use super::cache::cost;
 use super::{Error, Feed, Listing, Requests, Resource};
 use crate::api::keys;
-use crate::plan::{Version, WorkloadKey};
-use crate::wire::Watch;
-use crate::wire::view::{Entry, Raw};
+use crate::observed::{Version, WorkloadKey};
+use crate::wire::raw::Raw;
+use crate::wire::view::Entry;
+use crate::wire::{Watch, view};
 
 /// The limit of a namespace bounds only the kinds that are cached, so a list of another kind is cut
 /// short here. A Service or a route of the user's beyond it goes unnoticed.
@@ -132,7 +133,7 @@ impl Scope {
         let mut listing = requests.list(resource, self.namespace(), self.selection(watch));
         let (mut entries, mut bytes) = (vec![], 0);
         while let Some(raw) = listing.next::<Raw>().await? {
-            let Some(entry) = raw.view_in(watch) else {
+            let Some(entry) = view::in_watch(&raw, watch) else {
                 continue;
             };
             if is_uncached {

@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 
 use chrono::Utc;
-use kube::api::Patch;
-use kube::api::{DeleteParams, Preconditions};
+use kube::api::{DeleteParams, Patch, Preconditions};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{Cluster, Error, Scope};
 use crate::api::Time;
-use crate::plan::{Action, Grace, Identity, Kind, Object, ObjectName, WorkloadKey};
+use crate::observed::{Identity, Kind, Object, ObjectName, WorkloadKey};
+use crate::plan::{Action, Grace};
+use crate::wire::raw::Raw;
 use crate::wire::render::{self, Fallback};
 use crate::wire::request::{self, Part, Reply, Request};
-use crate::wire::view::Raw;
+use crate::wire::view;
 
 impl Cluster {
     /// Carries out one action without a driver, for a command that deals with conflicts itself.
@@ -185,7 +186,7 @@ impl Cluster {
     }
 
     pub(super) fn learn(&self, kind: Kind, raw: &Raw) -> Option<Object> {
-        let entry = raw.view(kind)?;
+        let entry = view::of(raw, kind)?;
         let object = entry.object.clone();
         self.cache.learn(entry);
         Some(object)

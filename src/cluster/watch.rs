@@ -15,9 +15,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::cache::Update;
 use super::{Cluster, Error, Feed, Resource, Retry, Scope};
-use crate::plan::{Version, WorkloadKey};
-use crate::wire::Watch;
-use crate::wire::view::Raw;
+use crate::observed::{Version, WorkloadKey};
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 /// The API server ends each watch after this long, which shows that the connection is alive.
 pub(super) const WATCH_SECONDS: u32 = 55;
@@ -91,7 +91,7 @@ impl Cluster {
         let mut listing = scope.listing(watch, &self.requests);
         let mut intake = self.cache.intake();
         while let Some(raw) = listing.next::<Raw>().await? {
-            raw.view_in(watch)
+            view::in_watch(&raw, watch)
                 .into_iter()
                 .for_each(|entry| intake.add(entry));
         }
@@ -112,7 +112,6 @@ impl Cluster {
         let (feed, mut retry) = (scope.feed(watch), Retry::after_disconnects());
         let mut version = None;
         let (mut has_worked, mut refused_at) = (false, None);
-        let mut lookup = None;
         loop {
             let result = match &mut version {
                 Some(version) => self.follow(watch, &scope, version, &changed).await,
@@ -121,8 +120,6 @@ impl Cluster {
                     .await
                     .map(|listed| version = Some(listed)),
             };
-            // The passes that have waited for this list may now go on.
-            drop(lookup.take());
             let Err(error) = result else {
                 retry.reset();
                 (has_worked, refused_at) = (true, None);
@@ -133,13 +130,7 @@ impl Cluster {
                 if !has_worked || refused_for >= REFUSAL_IS_FINAL_AFTER {
                     self.do_without(&feed, &why, &changed);
                     version = None;
-                    let lacks_gateway_api = watch == Watch::Routes && error.code() == Some(404);
-                    if lacks_gateway_api && !has_worked && !self.gateway_api.is_needed() {
-                        let is_alive = || self.cache.heard_from(&feed);
-                        lookup = Some(self.gateway_api.until_needed(is_alive).await);
-                    } else {
-                        sleep(RETRY_UNAVAILABLE).await;
-                    }
+                    sleep(RETRY_UNAVAILABLE).await;
                     continue;
                 }
             } else {
@@ -210,7 +201,7 @@ impl Cluster {
             // Most events of a rollout echo this process's own writes, which need no second parse.
             let learned = self.cache.already_learned(&feed, &raw.metadata);
             let update = Update {
-                entry: learned.or_else(|| raw.view_in(watch)),
+                entry: learned.or_else(|| view::in_watch(&raw, watch)),
                 namespace: raw.metadata.namespace,
                 name: raw.metadata.name,
                 version: Version(raw.metadata.resource_version),

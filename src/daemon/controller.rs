@@ -1,7 +1,8 @@
 //! The daemon's controllers: what each decides, and which changes wake it.
 
 use crate::api::Time;
-use crate::plan::{self, Observed, Plan};
+use crate::observed::Observed;
+use crate::plan::Plan;
 use crate::wire::Watch;
 
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumIter)]
@@ -16,10 +17,10 @@ pub enum Controller {
 impl Controller {
     pub fn decide(self, seen: &Observed, now: Time) -> Plan {
         match self {
-            Controller::Rollout => plan::rollout::next(seen, now),
-            Controller::Config => plan::config::next(seen, now),
-            Controller::Stream => plan::stream::next(seen, now),
-            Controller::Follower => plan::follower::next(seen, now),
+            Controller::Rollout => crate::core::rollout::next(seen, now),
+            Controller::Config => crate::config::next(seen, now),
+            Controller::Stream => crate::stream::next(seen, now),
+            Controller::Follower => crate::follower::next(seen, now),
         }
     }
 

@@ -8,9 +8,9 @@ use prometheus::{GaugeVec, Opts, Registry};
 use strum::IntoEnumIterator;
 
 use super::metrics::{register, seconds};
-use crate::api::{ConfigState, Phase, Step, StepsRun, StrategyKind, Time};
+use crate::api::{Phase, Step, StepsRun, StrategyKind, Time, WorkloadState};
 use crate::cluster::Cache;
-use crate::plan::{Config, Observed, Revision, RolloutState};
+use crate::observed::{Config, Observed, Revision, RolloutState};
 use crate::text;
 
 /// The prefix of OpenShift's own metrics, which users' dashboards and alerts may already use.
@@ -158,7 +158,7 @@ impl Gauges {
         for phase in ["available", "failed", "cancelled"] {
             self.ended.with_label_values(&[phase]);
         }
-        for state in ConfigState::iter() {
+        for state in WorkloadState::iter() {
             self.states.with_label_values(&[<&str>::from(state)]);
         }
         for kind in StrategyKind::iter() {
@@ -172,9 +172,9 @@ impl Gauges {
                 .with_label_values(&[<&str>::from(spec.strategy.kind)])
                 .inc();
         }
-        let state = config.status.state.unwrap_or(ConfigState::Progressing);
+        let state = config.status.state.unwrap_or(WorkloadState::Progressing);
         self.states.with_label_values(&[<&str>::from(state)]).inc();
-        if state != ConfigState::Healthy {
+        if state != WorkloadState::Healthy {
             let fault = text::quote(&config.status.fault);
             let labels = [
                 config.id.namespace.as_str(),
@@ -207,7 +207,7 @@ impl Gauges {
     }
 
     fn add_rollout_in_progress(&self, revision: &Revision, now: Time) {
-        let (namespace, name) = (revision.id.namespace.as_str(), revision.config.as_str());
+        let (namespace, name) = (revision.id.namespace.as_str(), revision.workload.as_str());
         let phase = <&str>::from(revision.phase);
         self.in_progress.with_label_values(&[phase]).inc();
         let labels = [
@@ -244,7 +244,7 @@ impl Gauges {
         if let Some(failure) = since_success.find(|revision| revision.is_failure()) {
             let labels = [
                 &failure.id.namespace,
-                &failure.config,
+                &failure.workload,
                 &failure.number.to_string(),
             ];
             let created = seconds(failure.created - Time::UNIX_EPOCH);
@@ -254,12 +254,9 @@ impl Gauges {
             && latest.is_failure()
             && seen.config.is_some()
         {
-            let reason = latest
-                .attempt
-                .known_outcome()
-                .map_or("unknown", <&str>::from);
+            let reason = latest.attempt.outcome.map_or("unknown", <&str>::from);
             self.failed
-                .with_label_values(&[&latest.id.namespace, &latest.config, reason])
+                .with_label_values(&[&latest.id.namespace, &latest.workload, reason])
                 .set(1.);
         }
     }

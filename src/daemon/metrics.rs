@@ -13,8 +13,8 @@ use strum::IntoEnumIterator;
 use super::controller::Controller;
 use crate::api::{HookStage, Outcome, Phase, StrategyKind};
 use crate::cluster::{Observer, Resource};
-use crate::plan::gates::CheckResult;
-use crate::plan::{Kind, Notice};
+use crate::observed::Kind;
+use crate::plan::{CheckResult, Notice};
 use crate::process;
 
 const UNKNOWN_STRATEGY: &str = "unknown";

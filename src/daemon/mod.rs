@@ -28,7 +28,7 @@ use workers::Workers;
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
 use crate::cluster::{Cluster, Connection, DaemonParts, Queries, Scope, Tracker};
-use crate::plan::WorkloadKey;
+use crate::observed::WorkloadKey;
 use crate::wire::Watch;
 use crate::{aggregated, process, prometheus_api, registry};
 

@@ -19,7 +19,7 @@ use super::metrics::Metrics;
 use crate::api::Time;
 use crate::cluster::{Cluster, Delays, FairShare};
 use crate::driver::{Driver, PassEnd};
-use crate::plan::WorkloadKey;
+use crate::observed::WorkloadKey;
 
 const MAX_PASSES_PER_NAMESPACE: usize = 8;
 /// A pass that waits for a reply holds a connection, and each of those takes about 65 KiB.

@@ -15,8 +15,10 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::api::{AttemptId, Time, names};
 use crate::cluster::logs::{Follower, Style};
 use crate::cluster::{Cluster, Retry, Scope};
-use crate::plan::strategy::{self, Assignment, Exit, Until};
-use crate::plan::{Action, Object, Observed, Read, Revision, Role, WorkloadKey};
+use crate::core::strategy;
+use crate::core::strategy::{Assignment, Exit, Until};
+use crate::observed::{Object, Observed, Read, Revision, Role, WorkloadKey};
+use crate::plan::Action;
 use crate::wire::Watch;
 use crate::wire::request::Reply;
 

@@ -3,8 +3,9 @@
 use super::client::Series;
 use super::session::{AWAITS_FIRST_SCRAPES, Outcome, Session, names, nothing, refused};
 use crate::api::{Compare, Part, Side, Tally, Time};
-use crate::plan::gates::{Arrivals, Horizon};
-use crate::plan::{Measured, WarmPod};
+use crate::core::gates::{Arrivals, Horizon};
+use crate::observed::{Measured, WarmPod};
+use crate::promql;
 use crate::promql::{Confined, Counter, Growth, Selector};
 
 /// The fields of a `compare` gate.
@@ -99,7 +100,7 @@ impl Session<'_> {
             growths.push(growth(&counters.part_is.to_string(), &counters.part));
             growths.push(growth("total", &counters.total));
         }
-        Confined::growths(self.scope(None), &growths, seconds).map_err(refused)
+        promql::growths(self.scope(None), &growths, seconds).map_err(refused)
     }
 }
 

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use super::client::Series;
 use super::session::{Outcome, Session, nothing, refused};
-use crate::plan::Measured;
+use crate::observed::Measured;
 use crate::promql::survey::{EXAMPLES, Need};
-use crate::promql::{Confined, Selector};
+use crate::promql::{Confined, Selector, survey};
 use crate::text;
 
 /// A trial asks about the values of this many matchers.
@@ -32,7 +32,7 @@ impl Session<'_> {
         selectors: &[&Selector],
         pods: Option<&[String]>,
     ) -> Outcome<()> {
-        let needs: BTreeSet<_> = selectors.iter().flat_map(|it| it.needs()).collect();
+        let needs: BTreeSet<_> = selectors.iter().flat_map(|it| survey::needs(it)).collect();
         let (unmet, query) = self.unmet(Vec::from_iter(needs), pods).await?;
         // The pods have the metric, so it does not help that other pods have the label: a release
         // may have renamed it, or another application may have a metric of the same name.
@@ -62,7 +62,7 @@ impl Session<'_> {
         needs: Vec<Need>,
         pods: Option<&[String]>,
     ) -> Outcome<(Vec<Need>, Confined)> {
-        let query = self.scope(pods).inventory(&needs).map_err(refused)?;
+        let query = survey::inventory(&self.scope(pods), &needs).map_err(refused)?;
         let reply = self.look_up(&query).await?;
         let is_met = |position: usize| Series::tagged(&reply, &position.to_string()).is_some();
         let unmet = needs.into_iter().enumerate();
@@ -92,7 +92,7 @@ impl Session<'_> {
     }
 
     async fn labels_of(&mut self, metric: &str, pods: Option<&[String]>) -> Outcome<Vec<String>> {
-        let query = self.scope(pods).examples(metric).map_err(refused)?;
+        let query = survey::examples(&self.scope(pods), metric).map_err(refused)?;
         let examples = self.look_up(&query).await?.into_iter();
         let labels: BTreeSet<_> = examples.flat_map(|it| it.labels.into_keys()).collect();
         let mut labels = Vec::from_iter(labels);
@@ -120,9 +120,9 @@ impl Session<'_> {
         selectors: &[&Selector],
         pods: Option<&[String]>,
     ) -> Outcome<()> {
-        let choices = selectors.iter().flat_map(|it| it.choices());
+        let choices = selectors.iter().flat_map(|it| survey::choices(it));
         for choice in choices.take(MAX_CHOICES) {
-            let query = self.scope(pods).values_unless_named(&choice);
+            let query = survey::values_unless_named(&self.scope(pods), &choice);
             let reply = self.look_up(&query.map_err(refused)?).await?;
             let values = reply.iter().filter_map(|it| it.label(choice.label()));
             let values: BTreeSet<_> = values.map(|value| format!("{value:?}")).collect();

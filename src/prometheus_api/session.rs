@@ -7,11 +7,11 @@ use chrono::{SubsecRound, TimeDelta, Utc};
 
 use super::Client;
 use super::client::{Error, Series};
-use crate::api::{Exchange, NoData, Span, Time};
-use crate::plan::gates::{Arrivals, Horizon, SCRAPE_ALLOWANCE};
-use crate::plan::{Measured, Period, Probe, Reading, WarmPod, after};
+use crate::api::{Exchange, NoData, Span, Time, after};
+use crate::core::gates::{Arrivals, Horizon, SCRAPE_ALLOWANCE};
+use crate::observed::{Measured, Period, Probe, Reading, WarmPod};
 use crate::promql::survey::{COPIES, NEWEST, SPACING};
-use crate::promql::{Confined, Scope, Selector};
+use crate::promql::{Confined, Scope, Selector, survey};
 use crate::text;
 
 /// How much of a query is kept for `rolloutd gates` to print, in bytes.
@@ -114,7 +114,7 @@ impl<'a> Session<'a> {
         selector: &Selector,
         pods: Option<&[String]>,
     ) -> Outcome<(Arrivals, Confined)> {
-        let query = self.scope(pods).arrivals(selector).map_err(refused)?;
+        let query = survey::arrivals(&self.scope(pods), selector).map_err(refused)?;
         let reply = self.look_up(&query).await?;
         let second = |series: &Series| Time::from_timestamp(series.label(NEWEST)?.parse().ok()?, 0);
         let spacing = Series::tagged(&reply, SPACING).filter(|it| (0.0..=3600.).contains(it));

@@ -3,10 +3,10 @@
 use super::session::{
     AWAITS_FIRST_SCRAPES, AWAITS_NEXT_SCRAPE, Outcome, Session, names, nothing, refused, span,
 };
-use crate::api::Time;
-use crate::plan::gates::Horizon;
-use crate::plan::{Measured, WarmPod, after};
-use crate::promql::{Confined, Expression, Selector};
+use crate::api::{Time, after};
+use crate::core::gates::Horizon;
+use crate::observed::{Measured, WarmPod};
+use crate::promql::{Confined, Expression, Selector, ranges};
 
 const NOT_OF_THESE_PODS: &str =
     "the result is empty for these pods; series from elsewhere need scope: Namespace";
@@ -23,20 +23,20 @@ impl Session<'_> {
         let period = self.fit(&horizon, Time::MIN_UTC)?;
         let (end, spacing) = (period.end, horizon.spacing);
 
-        let least_reach = expression.least_reach(spacing);
+        let least_reach = ranges::least_reach(&expression, spacing);
         let is_settled = |pod: &&WarmPod| after(pod.warm_at, least_reach) <= end;
         let pods: Option<Vec<_>> = pods.map(|pods| pods.iter().filter(is_settled).collect());
         if let Some(pods) = &pods {
             let last_to_warm = pods.iter().map(|pod| pod.warm_at).max();
             let last_to_warm = last_to_warm.ok_or(Measured::NotYet(AWAITS_NEXT_SCRAPE))?;
-            expression = expression.within(end - last_to_warm, spacing);
+            expression = ranges::within(&expression, end - last_to_warm, spacing);
         }
         self.fitted = Some(period);
 
         let pods = pods.map(names);
         let (values, query) = self.values(&expression, pods.as_deref()).await?;
         if values.is_empty() {
-            let cause = match expression.shortest_range() {
+            let cause = match ranges::shortest_range(&expression) {
                 Some(range) if range < spacing * 2 => &format!(
                     "the result is empty; samples come every {}, so a range of {} may hold too few",
                     span(spacing),
@@ -47,7 +47,8 @@ impl Session<'_> {
             };
             return Err(nothing(cause, &query));
         }
-        let later = last_bad.map(|last_bad| expression.within(end - last_bad + spacing, spacing));
+        let later =
+            last_bad.map(|last_bad| ranges::within(&expression, end - last_bad + spacing, spacing));
         match later.filter(|later| *later != expression) {
             None => Ok(Measured::Values(values)),
             Some(later) => Ok(Measured::Overlapping {

@@ -27,11 +27,8 @@ impl Challenge {
         reply: &Reply,
         image: &Image,
     ) -> Result<Challenge, Error> {
-        let headers = reply
-            .headers()
-            .get_all(WWW_AUTHENTICATE)
-            .iter()
-            .filter_map(|value| value.to_str().ok());
+        let values = reply.headers().get_all(WWW_AUTHENTICATE).iter();
+        let headers = values.filter_map(|value| value.to_str().ok());
         let offers: Vec<_> = headers
             .flat_map(|text| ChallengeParser::new(text).map_while(Result::ok))
             .collect();

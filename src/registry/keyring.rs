@@ -71,11 +71,8 @@ fn auths(secret: &Secret) -> Option<Map<String, Value>> {
 
 /// Go reads JSON keys in any case, so secrets that say `Username` work for the kubelet.
 fn field<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    object
-        .as_object()?
-        .iter()
-        .find(|(key, _)| key.eq_ignore_ascii_case(name))
-        .map(|(_, value)| value)
+    let mut fields = object.as_object()?.iter();
+    Some(fields.find(|(key, _)| key.eq_ignore_ascii_case(name))?.1)
 }
 
 /// The images that an entry is for.

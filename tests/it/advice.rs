@@ -163,7 +163,7 @@ fn errors_about_the_cluster_lead_to_what_is_there() {
     let namespaces = project.follow_advice(&tag.exits(1), "to list the namespaces");
     assert_has(&namespaces, &project.namespace);
 
-    let proxy = testbed::Proxy::start(&admin, |_: &Call| Verdict::Forward).unwrap();
+    let proxy = testbed::Proxy::start(&admin, |_: &Call| Treatment::Forward).unwrap();
     let mut status = project.rolloutd("status web");
     let stale = tempfile::NamedTempFile::new().unwrap();
     std::fs::copy(proxy.kubeconfig(), &stale).unwrap();

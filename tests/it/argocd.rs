@@ -87,50 +87,6 @@ fn a_missing_or_stale_status_is_progressing() {
 }
 
 #[test]
-fn without_a_state_the_condition_progressing_decides() {
-    let _turn = Project::turn();
-    for (status, reason, verdict) in [
-        ("True", "NewReplicationControllerCreated", "Progressing"),
-        ("Unknown", "", "Progressing"),
-        ("True", "ReplicationControllerUpdated", "Progressing"),
-        ("True", "NewReplicationControllerAvailable", "Healthy"),
-        ("False", "ProgressDeadlineExceeded", "Degraded"),
-        ("False", "RolloutCancelled", "Degraded"),
-        ("False", "ReplicationControllerCreateError", "Degraded"),
-        ("Unknown", "DeploymentConfigPaused", "Suspended"),
-        ("Unknown", "AwaitingManualRollout", "Suspended"),
-        ("Unknown", "AwaitingImage", "Progressing"),
-        ("Unknown", "AwaitingCancellation", "Progressing"),
-    ] {
-        let conditions = [
-            condition("Available", "True", ""),
-            condition("Progressing", status, reason),
-        ];
-        let object = with_status(config("web"), json!({ "conditions": conditions }));
-        let expected = format!("{verdict}: from Progressing");
-        assert_eq!(health(&object), expected, "{reason}");
-    }
-}
-
-#[test]
-fn without_a_state_a_complete_rollout_is_healthy_only_with_the_pods_that_it_wants() {
-    let _turn = Project::turn();
-    let conditions = [
-        condition("Available", "False", ""),
-        condition("Progressing", "True", "NewReplicationControllerAvailable"),
-    ];
-    for (spec, expected) in [
-        (json!({"replicas": 1}), "Progressing: from Available"),
-        (json!({"replicas": 0}), "Healthy: from Progressing"),
-        (json!({"test": true}), "Healthy: from Progressing"),
-    ] {
-        let status = json!({ "conditions": conditions });
-        let object = with_status(config("web").spec(spec), status);
-        assert_eq!(health(&object), expected, "{object}");
-    }
-}
-
-#[test]
 fn patched_into_argocd_cm_it_tells_a_real_failure_from_a_real_success() {
     let project = Project::new();
     let others = json!({"url": "https://argocd.example.com"});

@@ -190,12 +190,12 @@ fn status_outlasts_watches_that_fail() {
     let count = watches.clone();
     let judge = move |call: &Call| {
         if !call.path.contains("watch=true") {
-            return Verdict::Forward;
+            return Treatment::Forward;
         }
         match count.fetch_add(1, Ordering::SeqCst) {
-            0..4 => Verdict::Refuse(500),
-            4..8 => Verdict::Refuse(410),
-            _ => Verdict::Forward,
+            0..4 => Treatment::Refuse(500),
+            4..8 => Treatment::Refuse(410),
+            _ => Treatment::Forward,
         }
     };
     let proxy = Proxy::start(&project.site.cluster.admin_kubeconfig(), judge).unwrap();

@@ -22,7 +22,7 @@ fn race_the_timeout(project: &Project, annotations: Value) -> (Daemon, Proxy) {
             api.patch(&path, &json!({"metadata": {"annotations": annotations}}))
                 .unwrap();
         }
-        Verdict::Forward
+        Treatment::Forward
     });
     project.limit_pods(0);
     project.apply(
@@ -75,9 +75,9 @@ fn lost_replies_make_nothing_twice() {
     };
     let (_daemon, proxy) = project.start_daemon_behind(move |call| {
         if lose(call) {
-            Verdict::LoseReply
+            Treatment::LoseReply
         } else {
-            Verdict::Forward
+            Treatment::Forward
         }
     });
     let history = PodHistory::start(&project);
@@ -102,9 +102,9 @@ fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
     };
     let (daemon, proxy) = project.start_daemon_behind(move |call| {
         if is_blind(call) {
-            Verdict::Refuse(410)
+            Treatment::Refuse(410)
         } else {
-            Verdict::Forward
+            Treatment::Forward
         }
     });
     let history = PodHistory::start(&project);
@@ -152,9 +152,9 @@ fn a_rollback_that_is_still_on_its_way_cannot_land_on_a_retry() {
         // request, and sends it late.
         if was_stopped.load(Ordering::SeqCst) && scales_to(2) {
             *holder.lock().unwrap() = serde_json::from_str::<Value>(&call.body).ok();
-            return Verdict::Refuse(504);
+            return Treatment::Refuse(504);
         }
-        Verdict::Forward
+        Treatment::Forward
     });
     let web = config("web")
         .replicas(2)

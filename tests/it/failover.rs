@@ -75,12 +75,12 @@ fn a_leader_that_cannot_renew_stops_writing_before_another_starts() {
     let (leader, _proxy) = project.start_daemon_behind(move |call| {
         let is_lease = call.path.contains("/leases");
         if is_lease && cut.load(Ordering::SeqCst) {
-            return Verdict::Refuse(500);
+            return Treatment::Refuse(500);
         }
         if !is_lease && call.method != "GET" {
             *written.lock().unwrap() = Some(chrono::Utc::now());
         }
-        Verdict::Forward
+        Treatment::Forward
     });
     leader.await_metric(LEADER, 1.);
     let standby = project.start_daemon();
@@ -140,7 +140,7 @@ fn a_namespace_whose_requests_hang_delays_no_other_deadline() {
         if call.method == "POST" && call.path.starts_with(&stuck) {
             drop(waiting.read());
         }
-        Verdict::Forward
+        Treatment::Forward
     };
     let proxy = testbed::Proxy::start(
         &busy

@@ -142,9 +142,9 @@ fn a_node_that_does_not_give_the_log_holds_no_failure_up() {
     let project = Project::without_daemon();
     let (daemon, _proxy) = project.start_daemon_behind(|call| {
         if call.path.contains("/log?") {
-            Verdict::Refuse(500)
+            Treatment::Refuse(500)
         } else {
-            Verdict::Forward
+            Treatment::Forward
         }
     });
     project.apply(&crashing());

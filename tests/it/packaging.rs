@@ -32,30 +32,32 @@ fn install(source: &[&str], folder: &Path) {
 
 #[test]
 #[ignore = "run by `make test-packaging`"]
-fn it_installs_from_its_package() {
+fn it_installs_from_its_packages() {
+    let crates = ["rolloutd-decisions", "rolloutd"];
     cargo()
-        .args([
-            "package",
-            "--locked",
-            "--no-verify",
-            "--allow-dirty",
-            "-p",
-            "rolloutd",
-        ])
+        .args(["package", "--locked", "--no-verify", "--allow-dirty"])
+        .args(crates.iter().flat_map(|name| ["-p", name]))
         .current_dir(repository(""))
         .succeeds();
-    let (folder, name) = (
-        tempfile::tempdir().unwrap(),
-        concat!("rolloutd-", env!("CARGO_PKG_VERSION")),
-    );
-    let package = repository(&format!("target/packaging/package/{name}.crate"));
-    Command::new("tar")
-        .arg("-xzf")
-        .arg(package)
-        .current_dir(folder.path())
+    let folder = tempfile::tempdir().unwrap();
+    let [decisions, program] = crates.map(|name| {
+        let name = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+        let package = repository(&format!("target/packaging/package/{name}.crate"));
+        Command::new("tar")
+            .arg("-xzf")
+            .arg(package)
+            .current_dir(folder.path())
+            .succeeds();
+        folder.path().join(name)
+    });
+    // This stands in for a registry that has the first package. No other version in the lock changes.
+    let patch = format!("patch.crates-io.rolloutd-decisions.path={decisions:?}");
+    cargo()
+        .args(["--config", &patch, "update", "--workspace"])
+        .current_dir(&program)
         .succeeds();
     install(
-        &["--path", folder.path().join(name).to_str().unwrap()],
+        &["--config", &patch, "--path", program.to_str().unwrap()],
         folder.path(),
     );
 }

@@ -31,9 +31,9 @@ fn a_stream_whose_status_cannot_be_written_says_so() {
     let project = Project::without_daemon();
     let _daemon = project.start_daemon_behind(|call| {
         if call.path.contains("/imagestreams/app/status") {
-            Verdict::Refuse(413)
+            Treatment::Refuse(413)
         } else {
-            Verdict::Forward
+            Treatment::Forward
         }
     });
     project.post("is", hostile::stream("app", 1, 0));
@@ -90,7 +90,7 @@ fn a_namespace_whose_events_cannot_be_written_delays_no_others() {
         if call.path.starts_with(&stuck) {
             drop(waiting.read());
         }
-        Verdict::Forward
+        Treatment::Forward
     };
     let kubeconfig = busy
         .site

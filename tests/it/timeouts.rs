@@ -130,9 +130,9 @@ fn a_deployer_that_succeeded_while_the_daemon_was_down_outranks_the_deadline() {
     // The write of Pending never lands, so the rollout is still in New when its time is up.
     let judge = |call: &Call| {
         if call.body.contains(r#"phase":"Pending""#) {
-            Verdict::Refuse(500)
+            Treatment::Refuse(500)
         } else {
-            Verdict::Forward
+            Treatment::Forward
         }
     };
     let (daemon, _proxy) = project.start_daemon_behind(judge);

@@ -1,4 +1,4 @@
-# Generated from src/api by `make crd`.
+# Generated from decisions/src/api by `make crd`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -1289,6 +1289,28 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  waiting:
+                    description: >-
+                      Present while the policy is not ready, for a cause that normally passes by
+                      itself.
+                    properties:
+                      for:
+                        description: What has yet to be created, or to answer.
+                        enum:
+                        - Policy
+                        - TrackedObject
+                        - Service
+                        - Route
+                        - Gateway
+                        - RouteChange
+                        type: string
+                      since:
+                        format: date-time
+                        type: string
+                    required:
+                    - for
+                    - since
+                    type: object
                   weight:
                     description: >-
                       During a rollout, the percentage of the traffic that is meant for the new
@@ -2748,6 +2770,28 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  waiting:
+                    description: >-
+                      Present while the policy is not ready, for a cause that normally passes by
+                      itself.
+                    properties:
+                      for:
+                        description: What has yet to be created, or to answer.
+                        enum:
+                        - Policy
+                        - TrackedObject
+                        - Service
+                        - Route
+                        - Gateway
+                        - RouteChange
+                        type: string
+                      since:
+                        format: date-time
+                        type: string
+                    required:
+                    - for
+                    - since
+                    type: object
                   weight:
                     description: >-
                       During a rollout, the percentage of the traffic that is meant for the new

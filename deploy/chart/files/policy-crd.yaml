@@ -1,4 +1,4 @@
-# Generated from src/api by `make crd`.
+# Generated from decisions/src/api by `make crd`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -168,7 +168,7 @@ spec:
                   What happens between the pre hook and the post hook, in order. A weight of 100
                   is implied at the end.
                 items:
-                  description: One of setWeight, pause, hook and analysis.
+                  description: One step of a rollout. It has exactly one action.
                   properties:
                     analysis:
                       description: Holds the rollout at its weight until every gate has passed.

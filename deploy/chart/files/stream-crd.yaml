@@ -1,4 +1,4 @@
-# Generated from src/api by `make crd`.
+# Generated from decisions/src/api by `make crd`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

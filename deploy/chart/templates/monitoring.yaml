@@ -1,7 +1,7 @@
 {{- $monitoring := .Values.monitoring }}
 {{- range $file, $settings := dict "service-monitor" $monitoring.serviceMonitor "alerts" $monitoring.alerts }}
 {{- if $settings.enabled }}
-{{- $object := $.Files.Get (printf "files/%s.yaml" $file) | fromYaml }}
+{{- $object := $.Files.Get (printf "files/monitoring/%s.yaml" $file) | fromYaml }}
 {{- $_ := set $object.metadata "namespace" $.Release.Namespace }}
 {{- $_ := merge $object.metadata.labels ($settings.labels | default dict) }}
 {{- range $object.spec.endpoints }}

@@ -47,11 +47,8 @@ impl Conversion<'_> {
                 weight,
             })
         };
-        [&spec["to"]]
-            .into_iter()
-            .chain(alternates)
-            .map(backend)
-            .collect()
+        let all = [&spec["to"]].into_iter().chain(alternates);
+        all.map(backend).collect()
     }
 
     fn port_of(&self, service: &str) -> Result<Value, Obstacle> {

@@ -2,8 +2,8 @@
 
 use console::style;
 
-use crate::plan::gates::Verdict;
-use crate::plan::report::{Awaited, GateReport, StepsReport};
+use crate::core::gates::GateVerdict;
+use crate::core::report::{Awaited, GateReport, StepsReport};
 
 /// For plain output: the line of a gate, if it has something to say.
 pub fn line(gate: &GateReport, report: &StepsReport) -> Option<String> {
@@ -28,11 +28,11 @@ pub fn rows(report: &StepsReport) -> Vec<(String, String)> {
     for gate in &report.gates {
         let draw = |mark: &str| style(format!("{mark} {}: {}", gate.name, summary(gate)));
         let drawn = match gate.verdict {
-            Verdict::Failed => draw("✘").red(),
+            GateVerdict::Failed => draw("✘").red(),
             _ if !gate.counts => draw("·").dim(),
-            Verdict::Passed => draw("✔").green(),
-            Verdict::NoData => draw("!").yellow(),
-            Verdict::Undecided => draw("▶").cyan(),
+            GateVerdict::Passed => draw("✔").green(),
+            GateVerdict::NoData => draw("!").yellow(),
+            GateVerdict::Undecided => draw("▶").cyan(),
         };
         rows.push(("gate".to_owned(), drawn.to_string()));
         for note in notes(gate, report).into_iter().chain(query(gate, report)) {
@@ -58,20 +58,20 @@ fn notes(gate: &GateReport, report: &StepsReport) -> Vec<String> {
     let is_awaited = is_analysing || report.analysis_timed_out;
     let mut notes = vec![];
     match gate.verdict {
-        Verdict::Failed => return vec!["failed".to_owned()],
+        GateVerdict::Failed => return vec!["failed".to_owned()],
         _ if report.awaits.is_none() => return vec![],
         _ if !gate.counts && gate.findings.is_some() => {
             return vec!["no longer checked".to_owned()];
         }
         _ if !gate.counts => return vec![],
-        Verdict::NoData => notes.extend(gate.why_undecided.clone()),
-        Verdict::Passed if is_awaited => notes.push("passed".to_owned()),
-        Verdict::Undecided if is_awaited && gate.findings.is_some() => {
+        GateVerdict::NoData => notes.extend(gate.why_undecided.clone()),
+        GateVerdict::Passed if is_awaited => notes.push("passed".to_owned()),
+        GateVerdict::Undecided if is_awaited && gate.findings.is_some() => {
             notes.push(way_to(gate.to_passing, "passing"));
             notes.extend(gate.why_undecided.clone());
         }
-        Verdict::Undecided if gate.is_quiet => notes.extend(gate.why_undecided.clone()),
-        Verdict::Passed | Verdict::Undecided => {}
+        GateVerdict::Undecided if gate.is_quiet => notes.extend(gate.why_undecided.clone()),
+        GateVerdict::Passed | GateVerdict::Undecided => {}
     }
     if gate.to_failing > 0. {
         notes.push(way_to(gate.to_failing, "failing"));

@@ -16,8 +16,9 @@ use view::View;
 use super::session::{Session, Watches};
 use super::values::{self, Output};
 use super::{Place, control};
-use crate::plan::report::{self, Advice, Report, Standing};
-use crate::plan::request::Hooks;
+use crate::config::report;
+use crate::config::report::{Advice, Outlook, Report};
+use crate::config::request::Hooks;
 use crate::wire::Watch;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -75,12 +76,12 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
 
 pub fn exit_code(report: &Report) -> u8 {
     match report.standing {
-        Standing::Complete => 0,
-        Standing::Failed => 3,
-        Standing::Cancelled => 4,
-        Standing::HeldBack => 5,
-        Standing::Degraded => 7,
-        Standing::Waiting | Standing::Progressing => 6,
+        Outlook::Complete => 0,
+        Outlook::Failed => 3,
+        Outlook::Cancelled => 4,
+        Outlook::HeldBack => 5,
+        Outlook::Degraded => 7,
+        Outlook::Waiting | Outlook::Progressing => 6,
     }
 }
 
@@ -117,7 +118,7 @@ pub async fn follow(
         let mut report = if has_seen_edits {
             report::of(&request, revision, Utc::now()).map_err(|why| session.explain(why))?
         } else {
-            report::of_unseen_change(&request, Utc::now())
+            report::of_unseen_change(request.config)
         };
         if !report.awaits_daemon {
             daemon_seen_at = Instant::now();

@@ -4,7 +4,7 @@ use chrono::Utc;
 use console::style;
 
 use crate::cli::values::seconds;
-use crate::plan::report::{Awaited, StepState, StepsReport};
+use crate::core::report::{Awaited, StepState, StepsReport};
 
 /// For plain output: a line for each step that has begun, by the step's place in the list.
 pub fn lines(report: &StepsReport, is_final: bool) -> Vec<(usize, String)> {

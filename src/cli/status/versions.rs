@@ -3,9 +3,10 @@
 use crate::api::{ContentKind, POLICY_KIND};
 use crate::cli::session::Session;
 use crate::cluster::Resource;
-use crate::plan::report::ReadVersion;
-use crate::plan::{Config, Kind, Object, Version};
-use crate::wire::view::Raw;
+use crate::config::report::ReadVersion;
+use crate::observed::{Config, Kind, Object, Version};
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 pub async fn read(session: &Session, config: &Config) -> Vec<ReadVersion> {
     let (requests, namespace) = (&session.cluster.requests, &session.workload.namespace);
@@ -15,7 +16,7 @@ pub async fn read(session: &Session, config: &Config) -> Vec<ReadVersion> {
             .get::<Raw>(Resource::RolloutPolicies, Some(namespace), name)
             .await
     {
-        let view = raw.as_ref().and_then(|raw| raw.view(Kind::Policy));
+        let view = raw.as_ref().and_then(|raw| view::of(raw, Kind::Policy));
         versions.push(ReadVersion {
             kind: POLICY_KIND.to_owned(),
             name: name.to_owned(),

@@ -10,7 +10,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::{gates, steps};
 use crate::api::{HookStage, Phase};
 use crate::cli::values::{Output, seconds};
-use crate::plan::report::{HookReport, HookState, Pods, Report, Rollout, Standing};
+use crate::config::report::{Outlook, Report};
+use crate::core::report::{HookReport, HookState, Pods, RolloutReport};
 use crate::process::say;
 use crate::text;
 
@@ -77,8 +78,8 @@ impl View {
             View::Live(spinner) => {
                 spinner.finish_and_clear();
                 let mark = match report.standing {
-                    Standing::Complete => style("✔").green(),
-                    Standing::Failed | Standing::Degraded => style("✘").red(),
+                    Outlook::Complete => style("✔").green(),
+                    Outlook::Failed | Outlook::Degraded => style("✘").red(),
                     _ => style("!").yellow(),
                 };
                 say(format_args!("{mark} {}", frame(report)));
@@ -185,7 +186,7 @@ fn frame(report: &Report) -> String {
 }
 
 /// The labels and values below the summary, in the live view.
-fn rows(rollout: &Rollout) -> Vec<(String, String)> {
+fn rows(rollout: &RolloutReport) -> Vec<(String, String)> {
     let Pods {
         desired,
         new,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Write};
 
-use crate::plan::{Object, Observed};
+use crate::observed::{Object, Observed};
 
 /// An object's places in the indexes of its store.
 const PER_OBJECT: usize = 768;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::{Cache, Feed, Store, cost};
-use crate::plan::{Version, WorkloadKey};
+use crate::observed::{Version, WorkloadKey};
 use crate::wire::view::Entry;
 
 pub struct Intake<'a> {

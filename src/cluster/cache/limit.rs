@@ -13,7 +13,7 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use super::{Cache, Contents, Feed};
-use crate::plan::WorkloadKey;
+use crate::observed::WorkloadKey;
 use crate::wire::Watch;
 use crate::wire::view::Entry;
 

@@ -7,7 +7,7 @@ use testbed::hostile;
 
 use super::{Cache, Choice, Update, Watch, WorkloadKey, cost};
 use crate::api::keys;
-use crate::plan::{Kind, Version};
+use crate::observed::{Kind, Version};
 use crate::testing::fixtures::{World, entry, merged};
 use crate::wire::view::Entry;
 

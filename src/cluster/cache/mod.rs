@@ -22,9 +22,12 @@ use parking_lot::Mutex;
 use store::Store;
 use tokio::time::Instant;
 
-use crate::plan::{Kind, Object, ObjectName, Observed, Pod, PodPhase, Role, Version, WorkloadKey};
+use crate::observed::{
+    Kind, Object, ObjectName, Observed, Pod, PodPhase, Role, Version, WorkloadKey,
+};
 use crate::wire::Watch;
-use crate::wire::view::{Entry, Metadata};
+use crate::wire::raw::Metadata;
+use crate::wire::view::Entry;
 
 #[derive(Default)]
 pub struct Cache(Mutex<Contents>);

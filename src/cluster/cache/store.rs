@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use crate::plan::{Identity, Object, ObjectName, Version, WorkloadKey};
+use crate::observed::{Identity, Object, ObjectName, Version, WorkloadKey};
 use crate::wire::view::Entry;
 
 #[derive(Default)]

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{Cache, Update, Watch, WorkloadKey};
 use crate::api::{Phase, keys};
 use crate::cluster::Scope;
-use crate::plan::{Observed, PodPhase, Version};
+use crate::observed::{Observed, PodPhase, Version};
 use crate::testing::fixtures::{World, entry, kubelet, merged};
 use crate::wire::view::Entry;
 

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::api::{Labels, keys, names};
 use crate::cluster::{Error, Requests, Resource, Scope};
-use crate::plan::Revision;
+use crate::observed::Revision;
 use crate::text;
 use crate::wire::failure_log::{self, FailureLog};
-use crate::wire::view::Metadata;
+use crate::wire::raw::Metadata;
 
 /// The daemon may be upgraded before its CRDs and roles.
 const TRY_AGAIN_AFTER: Duration = Duration::from_secs(30);

@@ -12,7 +12,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{Error, Requests, Resource};
-use crate::plan::{ContainerLog, Revision};
+use crate::observed::Revision;
+use crate::plan::ContainerLog;
 use crate::text;
 use crate::wire::failure_log::{self, FailureLog};
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::api::Time;
 use crate::cluster::cache::{Choice, cost};
-use crate::plan::Object;
+use crate::observed::Object;
 
 /// Bounds the census itself. Revisions are counted first, so running applications are among these.
 const MAX_WORKLOADS: usize = 50_000;

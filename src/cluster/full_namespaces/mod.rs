@@ -19,9 +19,10 @@ use tokio::time::{Instant, sleep};
 use super::cache::{Choice, Signals, cost};
 use super::{Cluster, Error, Listing, Scope};
 use crate::api::Time;
-use crate::plan::{self, EventReason, Notice, Object, ObjectName, Observed, Version, WorkloadKey};
-use crate::wire::Watch;
-use crate::wire::view::Raw;
+use crate::observed::{Object, ObjectName, Observed, Version, WorkloadKey};
+use crate::plan::{EventReason, Notice};
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 /// All that the daemon caches.
 const CACHED: [Watch; 14] = [
@@ -116,7 +117,7 @@ impl Cluster {
             }
             let (resource, namespace) = (name.kind.into(), Some(name.namespace.as_str()));
             let raw: Option<Raw> = self.requests.get(resource, namespace, &name.name).await?;
-            let object = raw.and_then(|raw| Some(raw.view(name.kind)?.object));
+            let object = raw.and_then(|raw| Some(view::of(&raw, name.kind)?.object));
             bytes += object.as_ref().map_or(0, cost::of_view).max(MIN_BYTES_READ);
             object.into_iter().for_each(|object| seen.insert(object));
         }
@@ -136,13 +137,14 @@ impl Cluster {
 }
 
 fn event_for_hold(object: &Object, why: &str) -> Option<Notice> {
+    let reason = match object {
+        Object::Config(_) => EventReason::DeploymentCreationFailed,
+        Object::Stream(_) => EventReason::ImportFailed,
+        Object::Follower(_) => EventReason::TriggerFailed,
+        _ => return None,
+    };
     let message = format!("It is held back: {why}");
-    match object {
-        Object::Config(it) => Some(it.event(EventReason::DeploymentCreationFailed, &message)),
-        Object::Stream(it) => Some(it.event(EventReason::ImportFailed, &message)),
-        Object::Follower(it) => Some(it.event(EventReason::TriggerFailed, &message)),
-        _ => None,
-    }
+    Some(reason.event_on(object.id(), &message))
 }
 
 impl Attendant<'_> {
@@ -220,7 +222,7 @@ impl Attendant<'_> {
             let mut listing = self.list(watch, None);
             // Unlike a census, a load may not take a refusal for an empty list.
             while let Some(raw) = listing.next::<Raw>().await? {
-                let dropped = raw.view_in(watch).map(|entry| cache.load(watch, entry));
+                let dropped = view::in_watch(&raw, watch).map(|entry| cache.load(watch, entry));
                 dropped.into_iter().flatten().for_each(self.changed);
                 tokio::task::yield_now().await;
             }
@@ -238,7 +240,7 @@ impl Attendant<'_> {
         while let Some((workload, object, _)) = self.next(&mut listing, watch).await? {
             let mut notices = vec![];
             if let Object::Config(config) = &object {
-                for effect in plan::config::over_limit(config, &why, Utc::now()).effects {
+                for effect in crate::config::over_limit(config, &why, Utc::now()).effects {
                     match self.cluster.perform(&effect.action, &workload).await {
                         Ok(_) => notices.extend(effect.notices),
                         // A change of the config brings another review, and an admission policy
@@ -287,7 +289,7 @@ impl Attendant<'_> {
             if TOLD.contains(&watch) && self.serves(&raw.metadata.name) {
                 continue;
             }
-            if let Some(entry) = raw.view_in(watch)
+            if let Some(entry) = view::in_watch(&raw, watch)
                 && let Some(workload) = entry.workload.filter(|it| !self.serves(&it.name))
             {
                 let created = raw.metadata.creation_timestamp.unwrap_or_default();

@@ -8,7 +8,8 @@ use tokio::sync::Notify;
 
 use crate::cluster::cache::cost;
 use crate::cluster::{Budget, Share};
-use crate::plan::{Kind, ObjectName, Observed, TrackedObject, Version, WorkloadKey, tracking};
+use crate::config::tracking;
+use crate::observed::{Kind, ObjectName, Observed, TrackedObject, Version, WorkloadKey};
 
 /// The memory for digests. Those that a namespace has no room for are read again at each pass.
 const MAX_BYTES: usize = 32 << 20;
@@ -150,12 +151,8 @@ impl Digests {
         if before.is_some() && why_unavailable.is_some() {
             return vec![];
         }
-        let namespaces: Vec<_> = contents
-            .workloads
-            .keys()
-            .filter(|it| covers(within, it))
-            .cloned()
-            .collect();
+        let covered = contents.workloads.keys().filter(|it| covers(within, it));
+        let namespaces: Vec<_> = covered.cloned().collect();
         let of_namespace = |namespace: &String| contents.forget(namespace, |it| it.kind == kind);
         namespaces.iter().flat_map(of_namespace).collect()
     }
@@ -230,7 +227,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::Content;
+    use crate::observed::Content;
     use crate::testing::fixtures::World;
 
     #[test]

@@ -13,7 +13,7 @@ use crate::cluster::watch::{
     MIN_WATCH_DURATION, RETRY_UNAVAILABLE, SILENCE_TIMEOUT, WATCH_SECONDS,
 };
 use crate::cluster::{Cluster, Error, Resource, Retry, Scope};
-use crate::plan::{Kind, ObjectName, Version, WorkloadKey};
+use crate::observed::{Kind, ObjectName, Version, WorkloadKey};
 use crate::wire::Watch;
 
 const LOOK_FOR_NEED_EVERY: Duration = Duration::from_secs(10);

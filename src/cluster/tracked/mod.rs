@@ -13,10 +13,12 @@ pub use digests::Digests;
 use tokio::sync::OnceCell;
 
 use super::{Cluster, Error};
-use crate::plan::{Content, Kind, Object, ObjectName, TrackedObject, WorkloadKey};
+use crate::observed::{Content, Kind, Object, ObjectName, TrackedObject, WorkloadKey};
 use crate::text;
+use crate::wire::raw::Raw;
 use crate::wire::request::Reply;
-use crate::wire::view::{HashKey, Raw};
+use crate::wire::view;
+use crate::wire::view::HashKey;
 
 pub struct Tracker {
     pub(super) digests: Digests,
@@ -73,10 +75,10 @@ impl Cluster {
             return Ok(TrackedObject::unread(name, Content::Missing));
         };
         if name.kind == Kind::ConfigMap {
-            return Ok(raw.config_map());
+            return Ok(view::config_map(&raw));
         }
         let load = || key::load(&self.requests, &tracker.key_namespace);
-        Ok(raw.secret(tracker.key.get_or_try_init(load).await?))
+        Ok(view::secret(&raw, tracker.key.get_or_try_init(load).await?))
     }
 
     async fn get_content(&self, name: &ObjectName) -> Result<Option<Raw>, Error> {
@@ -94,10 +96,10 @@ impl Cluster {
         copy: &serde_json::Value,
     ) -> Result<Reply, Error> {
         let filled = match self.get_content(source).await? {
-            Some(raw) if raw.digest_as(&source.name) == digest => raw.fill(copy),
+            Some(raw) if view::digest_as(&raw, &source.name) == digest => view::fill(&raw, copy),
             Some(raw) => {
                 return Ok(Reply::Object(Some(Object::Tracked(Arc::new(
-                    raw.config_map(),
+                    view::config_map(&raw),
                 )))));
             }
             None => return Ok(Reply::Object(None)),

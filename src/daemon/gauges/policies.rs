@@ -3,10 +3,10 @@
 use prometheus::{GaugeVec, Opts, Registry};
 
 use crate::api::{StepsRun, Time};
+use crate::core::gates::GateVerdict;
+use crate::core::report::GateReport;
 use crate::daemon::metrics::{register, seconds};
-use crate::plan::Revision;
-use crate::plan::gates::Verdict;
-use crate::plan::report::GateReport;
+use crate::observed::Revision;
 
 pub struct PolicyGauges {
     step: GaugeVec,
@@ -65,7 +65,7 @@ impl PolicyGauges {
 
     pub fn add(&self, revision: &Revision, run: &StepsRun, now: Time) {
         let set = |gauge: &GaugeVec, more_labels: &[&str], value| {
-            let config = [revision.id.namespace.as_str(), &revision.config];
+            let config = [revision.id.namespace.as_str(), &revision.workload];
             gauge
                 .with_label_values(&[&config, more_labels].concat())
                 .set(value);
@@ -83,7 +83,7 @@ impl PolicyGauges {
             set(
                 &self.no_data,
                 &[name],
-                f64::from(gate.verdict == Verdict::NoData),
+                f64::from(gate.verdict == GateVerdict::NoData),
             );
             set(&self.nearness, &[name, "fail"], gate.to_failing);
             set(&self.nearness, &[name, "pass"], gate.to_passing);

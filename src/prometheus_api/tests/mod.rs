@@ -20,8 +20,9 @@ use testbed::Sample::{self, Number};
 
 use super::*;
 use crate::api::{GateRun, GateTest, GatesRun, Span, Tally, Time};
-use crate::plan::gates::Verdict;
-use crate::plan::{Measured, Period, Probe, Reading, WarmPod};
+use crate::core::gates;
+use crate::core::gates::GateVerdict;
+use crate::observed::{Measured, Period, Probe, Reading, WarmPod};
 use crate::testing::fixtures::{assert_says, errors_gate};
 
 /// Tests share it. Each has a namespace or a pod of its own.
@@ -152,7 +153,7 @@ impl Watch {
         Watch {
             client: client(&format!("--prometheus {}", SERVER.url())).unwrap(),
             namespace: namespace.to_owned(),
-            gates: GatesRun::begin(&policy, second(60)).unwrap(),
+            gates: gates::begin(&policy, second(60)).unwrap(),
         }
     }
 
@@ -174,8 +175,8 @@ impl Watch {
         &self.gates.gates[0]
     }
 
-    fn verdict(&self) -> Verdict {
-        self.gates.verdict(self.run())
+    fn verdict(&self) -> GateVerdict {
+        gates::verdict(&self.gates, self.run())
     }
 
     async fn check(&mut self, at: i64) -> Reading {
@@ -198,7 +199,7 @@ impl Watch {
         };
         let reading = self.client.measure_at(&self.namespace, &probe, second(at));
         let reading = reading.await;
-        self.gates.gates[0].take_in(&reading, second(0));
+        gates::take_in(&mut self.gates.gates[0], &reading, second(0));
         reading
     }
 

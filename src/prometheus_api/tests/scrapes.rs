@@ -108,17 +108,17 @@ async fn one_burst_keeps_a_threshold_out_of_bounds_and_only_lasting_errors_fail_
     watch.check_through(80..300).await;
     assert_eq!(
         (watch.run().streak.bad, watch.verdict()),
-        (1, Verdict::Undecided)
+        (1, GateVerdict::Undecided)
     );
     watch.check_through(300..560).await;
-    assert_eq!(watch.verdict(), Verdict::Passed);
+    assert_eq!(watch.verdict(), GateVerdict::Passed);
 
     let mut watch = Watch::of("lasting", error_ratio());
     scrape_with_errors(&watch, 30, 130..900);
     watch.check_through(80..261).await;
     assert_eq!(
         (watch.run().streak.bad, watch.verdict()),
-        (3, Verdict::Failed)
+        (3, GateVerdict::Failed)
     );
 }
 
@@ -133,7 +133,7 @@ async fn a_sum_that_only_its_whole_range_exceeds_still_fails() {
         |at| at,
     );
     watch.check_through(80..420).await;
-    assert_eq!(watch.verdict(), Verdict::Failed);
+    assert_eq!(watch.verdict(), GateVerdict::Failed);
 }
 
 #[tokio::test]
@@ -198,7 +198,7 @@ async fn behind_two_replicas_good_and_total_come_from_the_same_one() {
     watch.check_through(80..400).await;
     let evidence = &watch.run().evidence;
     assert_eq!((evidence.new.bad, evidence.old.bad), (0, 0));
-    assert_eq!(watch.verdict(), Verdict::Passed);
+    assert_eq!(watch.verdict(), GateVerdict::Passed);
 }
 
 #[tokio::test]
@@ -300,7 +300,7 @@ async fn a_latency_gate_works_on_a_native_histogram() {
             total: 1800
         }
     );
-    assert_eq!(watch.verdict(), Verdict::Failed);
+    assert_eq!(watch.verdict(), GateVerdict::Failed);
 
     let quantile = "histogram_quantile(0.95, sum(rate(latency[1m])))";
     let mut watch = Watch::of("native", bounded(quantile, 0.5));

@@ -188,7 +188,7 @@ async fn a_partial_response_is_no_data_and_its_period_is_counted_once_it_is_whol
         let cause = cause_of_no_answer(watch.check(200).await.measured);
         assert_says(&cause, "answered only in part");
         assert!(!cause.contains("hunter2"));
-        assert_eq!(watch.verdict(), Verdict::NoData);
+        assert_eq!(watch.verdict(), GateVerdict::NoData);
     }
     *added.lock() = json!({"warnings": ["PromQL info: metric might not be a counter"]});
     watch.check(220).await;

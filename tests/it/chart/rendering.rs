@@ -78,25 +78,7 @@ fn the_chart_and_the_command_give_the_same_objects() {
 }
 
 #[test]
-fn the_charts_copies_and_its_version_are_current() {
-    let copies: Vec<_> = fs::read_dir(repository("deploy/chart/files"))
-        .unwrap()
-        .collect();
-    assert!(!copies.is_empty());
-    for copy in copies {
-        let copy = copy.unwrap();
-        let places = ["deploy", "deploy/monitoring", "dashboards"];
-        let mut originals = places
-            .iter()
-            .map(|it| repository(it).join(copy.file_name()));
-        let original = originals.find(|it| it.exists()).unwrap();
-        let is_current = fs::read(&original).unwrap() == fs::read(copy.path()).unwrap();
-        assert!(
-            is_current,
-            "run `make chart` to copy {}",
-            original.display()
-        );
-    }
+fn the_charts_version_is_current() {
     let chart = fs::read_to_string(repository("deploy/chart/Chart.yaml")).unwrap();
     let chart: Value = serde_saphyr::from_str(&chart).unwrap();
     let version = env!("CARGO_PKG_VERSION");

@@ -220,9 +220,9 @@ fn new(scene: &mut Scene) -> Expected {
             scene.stop_daemon();
             let (daemon, _proxy) = project.start_daemon_behind(|call| {
                 if call.body.contains(r#"phase":"Running""#) {
-                    Verdict::Refuse(500)
+                    Treatment::Refuse(500)
                 } else {
-                    Verdict::Forward
+                    Treatment::Forward
                 }
             });
             project.apply(&second);

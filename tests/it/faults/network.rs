@@ -8,7 +8,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use testbed::{Break, Proxy};
 
-use crate::kit::{Call, Project, Verdict, json};
+use crate::kit::{Call, Project, Treatment, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum Fault {
@@ -102,28 +102,30 @@ impl Network {
         let faults = self.proxy(client).faults();
         let lags = faults
             .iter()
-            .filter(|it| matches!(it, Verdict::Spoil { lag, .. } if !lag.is_zero()));
+            .filter(|it| matches!(it, Treatment::Spoil { lag, .. } if !lag.is_zero()));
         let kinds = faults.iter().map(|verdict| match verdict {
-            Verdict::Refuse(409) => Fault::Conflict,
-            Verdict::Refuse(429) => Fault::TooManyRequests,
-            Verdict::Refuse(500) => Fault::ServerError,
-            Verdict::DelayRequest(_) => Fault::DelayedRequest,
-            Verdict::DelayReply(_) => Fault::DelayedReply,
-            Verdict::LoseReply => Fault::LostReply,
-            Verdict::Spoil {
+            Treatment::Refuse(409) => Fault::Conflict,
+            Treatment::Refuse(429) => Fault::TooManyRequests,
+            Treatment::Refuse(500) => Fault::ServerError,
+            Treatment::DelayRequest(_) => Fault::DelayedRequest,
+            Treatment::DelayReply(_) => Fault::DelayedReply,
+            Treatment::LoseReply => Fault::LostReply,
+            Treatment::Spoil {
                 end: Break::Cut, ..
             } => Fault::CutWatch,
-            Verdict::Spoil {
+            Treatment::Spoil {
                 end: Break::Gone, ..
             } => Fault::Gone,
-            Verdict::Forward | Verdict::Refuse(_) => unreachable!("{verdict:?} is never injected"),
+            Treatment::Forward | Treatment::Refuse(_) => {
+                unreachable!("{verdict:?} is never injected")
+            }
         });
         kinds.chain(lags.map(|_| Fault::LaggingWatch)).collect()
     }
 }
 
 impl Shared {
-    fn judge(&mut self, call: &Call) -> Verdict {
+    fn judge(&mut self, call: &Call) -> Treatment {
         let is_write = call.method != "GET";
         if is_write && !call.path.contains("/leases") {
             let request = format!("{} {} {:.300}", call.method, call.path, call.body);
@@ -139,22 +141,22 @@ impl Shared {
             .as_mut()
             .filter(|_| !call.path.contains("/apiservices/"))
         else {
-            return Verdict::Forward;
+            return Treatment::Forward;
         };
         let (roll, span) = (rng.u32(..100), Duration::from_millis(rng.u64(1..800)));
         match roll {
-            0..3 => Verdict::Refuse(429),
-            3..6 => Verdict::Refuse(500),
-            _ if call.path.contains("watch=true") => Verdict::Spoil {
+            0..3 => Treatment::Refuse(429),
+            3..6 => Treatment::Refuse(500),
+            _ if call.path.contains("watch=true") => Treatment::Spoil {
                 lag: if roll < 40 { span } else { Duration::ZERO },
                 lasts: Duration::from_millis(rng.u64(100..7000)),
                 end: if rng.bool() { Break::Cut } else { Break::Gone },
             },
-            6..10 => Verdict::DelayRequest(span),
-            10..14 => Verdict::DelayReply(span),
-            14..18 if is_write => Verdict::Refuse(409),
-            18..23 if is_write => Verdict::LoseReply,
-            _ => Verdict::Forward,
+            6..10 => Treatment::DelayRequest(span),
+            10..14 => Treatment::DelayReply(span),
+            14..18 if is_write => Treatment::Refuse(409),
+            18..23 if is_write => Treatment::LoseReply,
+            _ => Treatment::Forward,
         }
     }
 }

@@ -27,7 +27,7 @@ pub use release::Release;
 pub use requests::{FAULTY, errors_gate, gated};
 pub use serde_json::{Value, json};
 pub use site::Site;
-pub use testbed::{Call, Verdict, wait_for, wait_until};
+pub use testbed::{Call, Treatment, wait_for, wait_until};
 
 pub const PHASE: &str = "openshift.io/deployment.phase";
 pub const REASON: &str = "openshift.io/deployment.status-reason";

@@ -10,7 +10,7 @@ use testbed::{Api, Proxy, Recording, Reply};
 
 use super::site::IMAGE;
 use super::{
-    Call, Config, Daemon, Object, ROLLOUTD, Run, Site, Value, Verdict, json, rolloutd, wait_until,
+    Call, Config, Daemon, Object, ROLLOUTD, Run, Site, Treatment, Value, json, rolloutd, wait_until,
 };
 
 /// A test that measures time takes this alone, so that no other test takes its processor.
@@ -119,7 +119,7 @@ impl Project {
     /// A daemon whose every request goes past `judge`.
     pub fn start_daemon_behind(
         &self,
-        judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static,
+        judge: impl Fn(&Call) -> Treatment + Send + Sync + 'static,
     ) -> (Daemon, Proxy) {
         let proxy = Proxy::start(&self.daemon_kubeconfig(), judge).unwrap();
         (

@@ -79,12 +79,20 @@ fn it_comes_and_goes_on_a_live_cluster_and_leaves_nothing_behind() {
         project.api.get(&project.path("dc/web")).unwrap_err().code,
         503
     );
-    project.rolloutd("latest web").succeeds();
+    // This creates nothing. With OwnerReferencesPermissionEnforcement, the API server refuses a new
+    // revision if it happens to refresh its list of kinds while v1 is away.
+    let fewer = json!({"spec": {"replicas": 1}});
+    project
+        .api
+        .patch(&project.direct_path("dc/web"), &fewer)
+        .unwrap();
     project.rolloutd("status web").succeeds();
+    assert_eq!(project.get("rc/web-1")["spec"]["replicas"], 1);
     project
         .kubectl("delete apiservice v1.apps.openshift.io v1.image.openshift.io --wait=false")
         .succeeds();
     await_plain_crds(&project);
+    project.rolloutd("latest web").succeeds();
     settles_at(&project, 2);
     plain.stop();
 

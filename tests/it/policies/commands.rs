@@ -75,7 +75,7 @@ fn a_promotion_that_meets_a_conflict_does_not_pass_the_next_pause() {
                 arrived.send(()).unwrap();
                 drop(gate.read());
             }
-            Verdict::Forward
+            Treatment::Forward
         }
     };
     let proxy = testbed::Proxy::start(&project.site.cluster.admin_kubeconfig(), judge).unwrap();

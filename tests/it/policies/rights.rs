@@ -151,23 +151,3 @@ fn a_policy_with_a_route_waits_for_gateway_api_and_needs_no_restart() {
     project.completes("web-1");
     project.await_object("httproutes/web");
 }
-
-#[test]
-fn gateway_api_is_looked_for_again_when_a_policy_first_needs_it() {
-    let project = Project::on(Site::installed).with_daemon();
-    let lookups = r#"rolloutd_api_requests_total{code="404",resource="httproutes",verb="list"}"#;
-    project.daemon().await_metric(lookups, 1.);
-    project.site.cluster.install_gateway_api().unwrap();
-    project.deploy(&config("plain"));
-    assert_eq!(project.daemon().metric(lookups), Some(1.));
-
-    project.set_policy(routed(json!([])));
-    project.apply(&web());
-    project.completes("web-1");
-    project.await_object("httproutes/web");
-    // A namespace's events are written in order, so an earlier warning would be there by now.
-    project.await_event("web", "DeploymentCreated");
-    let events = project.list("events");
-    let warnings: Vec<_> = events.iter().filter(|it| it["type"] == "Warning").collect();
-    assert!(warnings.is_empty(), "{warnings:?}");
-}

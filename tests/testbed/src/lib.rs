@@ -44,7 +44,7 @@ pub use metrics_api::MetricsApi;
 pub use port::free_port;
 pub use process::Process;
 pub use prometheus::{Prometheus, Sample};
-pub use proxy::{Break, Call, Proxy, Verdict};
+pub use proxy::{Break, Call, Proxy, Treatment};
 pub use registry::Registry;
 pub use wait::{wait_for, wait_until};
 pub use websocket::SocketWatch;

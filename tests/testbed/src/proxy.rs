@@ -29,7 +29,7 @@ pub struct Call {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Verdict {
+pub enum Treatment {
     Forward,
     /// Answers with this status code, and forwards nothing.
     Refuse(u16),
@@ -54,10 +54,10 @@ pub enum Break {
 }
 
 #[derive(Clone, Default)]
-struct Ledger(Arc<Mutex<Vec<Verdict>>>);
+struct Ledger(Arc<Mutex<Vec<Treatment>>>);
 
 impl Ledger {
-    fn note(&self, verdict: Verdict) {
+    fn note(&self, verdict: Treatment) {
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -75,7 +75,7 @@ impl Proxy {
     /// Forwards with the credentials of `kubeconfig`. `judge` sees each call first, and may block.
     pub fn start(
         kubeconfig: &Path,
-        judge: impl Fn(&Call) -> Verdict + Send + Sync + 'static,
+        judge: impl Fn(&Call) -> Treatment + Send + Sync + 'static,
     ) -> Result<Proxy> {
         let (upstream, judge) = (Api::new(kubeconfig)?.client, Arc::new(judge));
         let namespace = upstream.default_namespace().to_owned();
@@ -105,7 +105,7 @@ impl Proxy {
 
     /// The verdicts that took effect. That leaves out a lost reply to a request that failed anyway,
     /// and a watch that ended before it could be broken.
-    pub fn faults(&self) -> Vec<Verdict> {
+    pub fn faults(&self) -> Vec<Treatment> {
         self.ledger
             .0
             .lock()
@@ -122,7 +122,7 @@ impl Drop for Proxy {
 
 async fn relay(
     upstream: &kube::Client,
-    judge: Arc<impl Fn(&Call) -> Verdict + Send + Sync + 'static>,
+    judge: Arc<impl Fn(&Call) -> Treatment + Send + Sync + 'static>,
     ledger: Ledger,
     request: Request,
 ) -> Result<Response> {
@@ -140,24 +140,24 @@ async fn relay(
         anyhow::Ok(upstream.send(request.map(Into::into)).await?.map(Body::new))
     };
     let reply = match verdict {
-        Verdict::Forward => return forward(request).await,
-        Verdict::Refuse(code) => refusal(code, "refused by the test"),
-        Verdict::LoseReply => {
+        Treatment::Forward => return forward(request).await,
+        Treatment::Refuse(code) => refusal(code, "refused by the test"),
+        Treatment::LoseReply => {
             if forward(request).await?.status().is_success() {
                 ledger.note(verdict);
             }
             return Ok(refusal(504, "the reply was lost"));
         }
-        Verdict::DelayRequest(span) => {
+        Treatment::DelayRequest(span) => {
             sleep(span).await;
             forward(request).await?
         }
-        Verdict::DelayReply(span) => {
+        Treatment::DelayReply(span) => {
             let reply = forward(request).await?;
             sleep(span).await;
             reply
         }
-        Verdict::Spoil { lag, lasts, end } => {
+        Treatment::Spoil { lag, lasts, end } => {
             let events = upstream.request_stream(request).await?;
             return Ok(Response::new(spoiled(events, lag, lasts, end, move || {
                 ledger.note(verdict)

@@ -150,8 +150,10 @@ pub fn no_period_is_counted_twice(step: &Step) -> bool {
     })
 }
 
+/// A revision is judged until it is Complete. After that, the one that it stood in for may be pruned.
 pub fn refused_stays_out(step: &Step) -> bool {
-    let Some((_, new)) = step.revised().filter(|(_, new)| new.replicas() > 0) else {
+    let is_on_trial = |it: &Revision| it.replicas() > 0 && it.0.phase() != "Complete";
+    let Some((_, new)) = step.revised().filter(|(_, new)| is_on_trial(new)) else {
         return true;
     };
     let earlier = step

@@ -185,6 +185,19 @@ fn a_refused_release_that_returns_or_is_called_ready_is_caught() {
         "superseded",
         "cancelled",
     );
+    let in_phase = |phase| revision(3, 1, "a:2", json!({PHASE: phase}));
+    tells_apart(
+        refused_stays_out,
+        |phase| {
+            vec![
+                ended("Failed", "cancelled"),
+                in_phase(phase),
+                in_phase(phase),
+            ]
+        },
+        "Complete",
+        "Running",
+    );
     let mut config = object(
         "DeploymentConfig",
         "web",

@@ -1,0 +1,456 @@
+//! Generates the CRD files in `deploy` from the Rust types, and tests that they are up to date.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+use super::*;
+use strum::IntoEnumIterator;
+
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let generator = settings
+        .with_transform(RecursiveTransform(make_structural))
+        .into_generator();
+    generator.into_root_schema_for::<T>().to_value()
+}
+
+/// Rewrites one schema in the form that a CRD requires. No field is nullable, so the API server
+/// drops a `null` and applies the default.
+fn make_structural(schema: &mut Schema) {
+    schema.remove("title");
+    // A doc comment is wrapped for the source file, and `kubectl explain` does its own wrapping.
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    if let Some(Value::Array(types)) = schema.get("type") {
+        schema.insert("type".into(), types[0].clone());
+    }
+    if let Some(Value::Array(variants)) = schema.get_mut("enum") {
+        variants.retain(|variant| !variant.is_null());
+    }
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.remove("default");
+    }
+    // The API server stores 1.0 as 1, and a tool that compares the two would see a difference.
+    for key in ["default", "minimum", "maximum"] {
+        if let Some(number) = schema.get(key).and_then(Value::as_f64)
+            && number.fract() == 0.
+        {
+            schema.insert(key.into(), json!(number as i64));
+        }
+    }
+    match schema.get("format").and_then(Value::as_str) {
+        Some("uint32") => {
+            schema.insert("format".into(), json!("int32"));
+            schema
+                .ensure_object()
+                .entry("maximum")
+                .or_insert(json!(i32::MAX));
+        }
+        Some("uint64") => {
+            schema.insert("format".into(), json!("int64"));
+        }
+        _ => {}
+    }
+}
+
+/// How a rule is written in a CRD.
+struct Validation {
+    /// The fields that it applies to, with `[]` for the items of a list.
+    paths: Vec<String>,
+    /// The field below each of those that an error names.
+    field_path: Option<&'static str>,
+    cel: String,
+}
+
+fn validation(rule: Rule) -> Validation {
+    let at = |path: &str, field_path, cel: &str| Validation {
+        paths: vec![path.to_owned()],
+        field_path,
+        cel: cel.to_owned(),
+    };
+    let at_each_hook = |suffix: &str, cel: &str| Validation {
+        paths: HookField::all().map(|hook| hook.path() + suffix).collect(),
+        field_path: None,
+        cel: cel.to_owned(),
+    };
+    match rule {
+        Rule::NameLength => at(
+            "",
+            None,
+            &format!("self.metadata.name.size() <= {MAX_CONFIG_NAME}"),
+        ),
+        Rule::ReadyBeforeTimeout(ParamsField { kind, name, .. }) => {
+            let timeout =
+                format!("self.strategy.?{name}.?timeoutSeconds.orValue({DEFAULT_TIMEOUT_SECONDS})");
+            let cel = format!(
+                "self.strategy.type != '{kind:?}' || {timeout} == 0 || \
+                 self.minReadySeconds < {timeout}"
+            );
+            at("spec", Some(".minReadySeconds"), &cel)
+        }
+        Rule::CustomHasParams => at(
+            "spec.strategy",
+            Some(".customParams"),
+            "self.type != 'Custom' || has(self.customParams)",
+        ),
+        Rule::RollingCanProgress => {
+            let is_zero = |field| {
+                let field = format!("self.rollingParams.{field}");
+                format!("has({field}) && string({field}).matches('^0+%?$')")
+            };
+            let cel = format!(
+                "!(self.type == 'Rolling' && has(self.rollingParams) && {} && {})",
+                is_zero("maxSurge"),
+                is_zero("maxUnavailable")
+            );
+            at("spec.strategy", Some(".rollingParams.maxUnavailable"), &cel)
+        }
+        Rule::MaxUnavailableRange => at(
+            "spec.strategy.rollingParams.maxUnavailable",
+            None,
+            "type(self) == int || self.matches('^0*([0-9]{1,2}|100)%$')",
+        ),
+        Rule::ImageChangeHasParams => at(
+            "spec.triggers.[]",
+            Some(".imageChangeParams"),
+            "self.type != 'ImageChange' || has(self.imageChangeParams)",
+        ),
+        Rule::ImageChangeHasFrom => at(
+            "spec.triggers.[]",
+            Some(".imageChangeParams.from"),
+            "self.type != 'ImageChange' || !has(self.imageChangeParams) || \
+             has(self.imageChangeParams.from)",
+        ),
+        Rule::HookHasOneAction => at_each_hook(
+            "",
+            "has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)",
+        ),
+        Rule::CommandOrSteps => {
+            let cel = format!(
+                "has(self.steps) == (!has(self.command) || \
+                 (self.command.size() == 1 && self.command[0] == '{STEPS_PLACEHOLDER}'))"
+            );
+            at_each_hook(".execNewPod", &cel)
+        }
+        Rule::TagSourceKind => at(
+            "spec.tags.[].from",
+            Some(".kind"),
+            "self.?kind.orValue('') in ['', 'DockerImage', 'ImageStreamTag', 'ImageStreamImage']",
+        ),
+    }
+}
+
+fn add_rule(schema: &mut Value, rule: Rule) {
+    let validation = validation(rule);
+    let mut entry = json!({"rule": validation.cel, "message": rule.message()});
+    if let Some(field_path) = validation.field_path {
+        entry["fieldPath"] = json!(field_path);
+    }
+    for path in validation.paths {
+        add_entry(schema, &path, entry.clone());
+    }
+}
+
+fn add_entry(schema: &mut Value, path: &str, entry: Value) {
+    let target = schema_at(schema, path).as_object_mut().unwrap();
+    let rules = target
+        .entry("x-kubernetes-validations")
+        .or_insert(json!([]));
+    rules.as_array_mut().unwrap().push(entry);
+}
+
+fn schema_at<'a>(mut schema: &'a mut Value, path: &str) -> &'a mut Value {
+    for name in path.split_terminator('.') {
+        schema = match name {
+            "[]" => &mut schema["items"],
+            _ => &mut schema["properties"][name],
+        };
+    }
+    schema
+}
+
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
+/// Deleting a CRD deletes every object of its kind, so Helm, Argo CD and Flux are told to keep it.
+fn metadata(name: &str) -> Value {
+    json!({
+        "name": name,
+        "annotations": {
+            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            "helm.sh/resource-policy": "keep",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        },
+    })
+}
+
+/// Stores `v1`, and serves the same under a second name.
+fn definition(group: &str, kind: &str, short_name: &str, version: &Value) -> Value {
+    let named = |name: &str| {
+        let mut version = version.clone();
+        version["name"] = json!(name);
+        version["served"] = json!(true);
+        version["storage"] = json!(name == "v1");
+        version
+    };
+    let singular = kind.to_lowercase();
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata(&format!("{singular}s.{group}")),
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind, "plural": format!("{singular}s"), "singular": singular,
+                "shortNames": [short_name], "categories": ["all"],
+            },
+            "versions": [named("v1"), named(DIRECT_VERSION)],
+        },
+    })
+}
+
+fn configs() -> Value {
+    let mut schema = json!({
+        "description": "Runs a set of pods, and rolls out a new revision of them \
+                        when the template changes.",
+        "type": "object",
+        "required": ["spec"],
+        "properties": {"spec": schema_of::<Spec>(), "status": schema_of::<Status>()},
+    });
+    // Helm and Flux take an object with no status at all for one that is ready.
+    schema["properties"]["status"]["default"] = json!({"observedGeneration": -1});
+    for rule in Rule::all() {
+        if rule != Rule::TagSourceKind {
+            add_rule(&mut schema, rule);
+        }
+    }
+    let version = json!({
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": {
+            "status": {},
+            "scale": {
+                "specReplicasPath": ".spec.replicas",
+                "statusReplicasPath": ".status.replicas",
+                "labelSelectorPath": ".status.selector",
+            },
+        },
+        "additionalPrinterColumns": [
+            column("Revision", "integer", ".status.latestVersion"),
+            column("Desired", "integer", ".spec.replicas"),
+            column("Current", "integer", ".status.replicas"),
+            column("Ready", "integer", ".status.readyReplicas"),
+            column("Phase", "string", ".status.phase"),
+            column("State", "string", ".status.state"),
+            // `kubectl get -o wide` shows a column with a priority above 0.
+            {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
+        ],
+    });
+    definition(GROUP, KIND, "dc", &version)
+}
+
+fn streams() -> Value {
+    let mut schema = json!({
+        "description": "A set of tags, each of which points to an image. \
+                        Moving a tag can start a rollout.",
+        "type": "object",
+        "properties": {"spec": schema_of::<StreamSpec>(), "status": schema_of::<StreamStatus>()},
+    });
+    add_rule(&mut schema, Rule::TagSourceKind);
+    let version = json!({
+        "schema": {"openAPIV3Schema": schema},
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": [
+            column("First tag", "string", ".status.tags[0].tag"),
+            column("Image", "string", ".status.tags[0].items[0].dockerImageReference"),
+        ],
+    });
+    definition(STREAM_GROUP, STREAM_KIND, "is", &version)
+}
+
+/// The field that a rule of policies applies to, and the rule in CEL.
+fn policy_validation(rule: PolicyRule) -> (&'static str, &'static str) {
+    match rule {
+        PolicyRule::WeightsNeverFall => (
+            "spec.steps",
+            "self.filter(s, has(s.setWeight)).map(s, s.setWeight).isSorted()",
+        ),
+        PolicyRule::ReplicasNeedTraffic => (
+            "spec",
+            "has(self.traffic) || !has(self.steps) || self.steps.all(s, !has(s.replicas))",
+        ),
+        // A regular expression would be over Kubernetes 1.30's budget here, as it is for a `Span`.
+        PolicyRule::ReplicasInRange => (
+            "spec.steps.[]",
+            "!has(self.replicas) || !has(self.setWeight) || \
+             ((type(self.replicas) == int || size(self.replicas) <= 3 || self.replicas == '100%') && \
+             (self.setWeight == 0 || \
+             !(self.replicas == 0 || self.replicas == '0%' || self.replicas == '00%')))",
+        ),
+        PolicyRule::SplitNeedsRoute => (
+            "spec",
+            "!has(self.traffic) || has(self.traffic.route) || !has(self.steps) || \
+             self.steps.all(s, !has(s.setWeight) || s.setWeight in [0, 100])",
+        ),
+        PolicyRule::RoutePortExists => (
+            "spec.traffic",
+            "!has(self.route) || !has(self.route.port) || !has(self.ports) || \
+             self.ports.exists(p, p.port == self.route.port)",
+        ),
+        PolicyRule::PortsHaveNames => (
+            "spec.traffic.ports",
+            "self.size() == 1 || \
+             self.all(p, has(p.name) && self.exists_one(q, has(q.name) && q.name == p.name))",
+        ),
+        PolicyRule::PortsOrService => ("spec.traffic", "has(self.ports) || has(self.service)"),
+        PolicyRule::RulesOrPath => (
+            "spec.traffic.route",
+            "!has(self.rules) || self.rules.size() == 0 || self.path == '/'",
+        ),
+        PolicyRule::PreviewHasRoom => (
+            "spec.traffic.route",
+            "!has(self.preview) || !has(self.rules) || self.rules.size() <= 8",
+        ),
+        PolicyRule::GatesNeedSteps => (
+            "spec",
+            "!has(self.gates) || self.gates.size() == 0 || (has(self.steps) && self.steps.size() > 0)",
+        ),
+        PolicyRule::GatesHaveNames => (
+            "spec.gates",
+            "self.all(g, self.exists_one(h, h.name == g.name))",
+        ),
+        PolicyRule::AnalysisNeedsGates => (
+            "spec",
+            "(has(self.gates) && self.gates.size() > 0) || !has(self.steps) || \
+             self.steps.all(s, !has(s.analysis))",
+        ),
+        PolicyRule::IntervalIsNotZero => ("spec.interval", "string(self).matches('[1-9]')"),
+    }
+}
+
+/// These lists are atomic, so Argo CD takes a default in one for a difference from git. The daemon
+/// fills the defaults in as it reads a policy.
+fn remove_defaults_in_lists(schema: &mut Value, is_in_list: bool) {
+    let Some(fields) = schema.as_object_mut() else {
+        return;
+    };
+    if is_in_list && let Some(default) = fields.remove("default") {
+        let description = fields.entry("description").or_insert(json!(""));
+        let text = description.as_str().unwrap_or_default();
+        if !text.contains("Defaults to") && !default.is_array() {
+            let default = default.as_str().map_or(default.to_string(), str::to_owned);
+            *description = json!(format!("{text} Defaults to {default}.").trim_start());
+        }
+    }
+    if let Some(items) = fields.get_mut("items") {
+        remove_defaults_in_lists(items, true);
+    }
+    if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+        for property in properties.values_mut() {
+            remove_defaults_in_lists(property, is_in_list);
+        }
+    }
+}
+
+fn policies() -> Value {
+    let (group, version_name) = POLICY_API_VERSION.split_once('/').unwrap();
+    let mut schema = json!({
+        "description": "Releases new revisions in steps, such as a canary or a blue-green switch. \
+                        A config names it in the annotation rolloutd.dev/policy.",
+        "type": "object",
+        "properties": {"spec": schema_of::<PolicySpec>()},
+    });
+    schema["properties"]["spec"]["default"] = json!({});
+    remove_defaults_in_lists(&mut schema, false);
+    let mut add = |path, cel: &str, message: &str| {
+        add_entry(&mut schema, path, json!({"rule": cel, "message": message}));
+    };
+    let one_action = "[has(self.setWeight), has(self.pause), has(self.hook), has(self.analysis)]\
+                      .exists_one(it, it)";
+    add("spec.steps.[]", one_action, STEP_HAS_ONE_ACTION);
+    let beside_weight = "has(self.setWeight) || !has(self.replicas)";
+    add("spec.steps.[]", beside_weight, REPLICAS_NEED_WEIGHT);
+    let one_test = "has(self.compare) != has(self.threshold)";
+    add("spec.gates.[]", one_test, GATE_HAS_ONE_TEST);
+    let one_part = "has(self.bad) != has(self.good)";
+    add("spec.gates.[].compare", one_part, COMPARE_HAS_ONE_PART);
+    // The API server rounds the schema's minimum down before it compares a whole number with it.
+    add(
+        "spec.gates.[].compare.margin",
+        "self > 0.0",
+        MARGIN_IN_RANGE,
+    );
+    let has_bounds = "has(self.min) && has(self.max) ? self.min <= self.max \
+                      : has(self.min) || has(self.max)";
+    add("spec.gates.[].threshold", has_bounds, THRESHOLD_HAS_BOUNDS);
+    for (path, rule) in [
+        ("spec.steps.[].hook", Rule::HookHasOneAction),
+        ("spec.steps.[].hook.execNewPod", Rule::CommandOrSteps),
+    ] {
+        add(path, &validation(rule).cel, &rule.message());
+    }
+    for rule in PolicyRule::iter() {
+        let (path, cel) = policy_validation(rule);
+        add(path, cel, rule.message());
+    }
+    let version = json!({
+        "name": version_name, "served": true, "storage": true,
+        "schema": {"openAPIV3Schema": schema},
+        // A column shows only the first value that its path matches.
+        "additionalPrinterColumns": [
+            column("First weight", "integer", ".spec.steps[*].setWeight"),
+            column("Port", "integer", ".spec.traffic.ports[0].port"),
+            column("Gateway", "string", ".spec.traffic.route.parentRefs[0].name"),
+            column("Host", "string", ".spec.traffic.route.hostnames[0]"),
+            column("Age", "date", ".metadata.creationTimestamp"),
+        ],
+    });
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata(&format!("rolloutpolicies.{group}")),
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {
+                "kind": POLICY_KIND, "plural": "rolloutpolicies", "singular": "rolloutpolicy",
+                "shortNames": ["rop"],
+            },
+            "versions": [version],
+        },
+    })
+}
+
+#[test]
+fn the_crd_files_match_the_types() {
+    for (file, definition) in [
+        ("deploy/crd.yaml", configs()),
+        ("deploy/stream-crd.yaml", streams()),
+        ("deploy/policy-crd.yaml", policies()),
+    ] {
+        let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("..")
+            .join(file);
+        if std::env::var_os("WRITE_CRD").is_some() {
+            let yaml = serde_saphyr::to_string(&definition).unwrap();
+            std::fs::write(
+                &path,
+                format!("# Generated from decisions/src/api by `make crd`.\n{yaml}"),
+            )
+            .unwrap();
+        }
+        let on_disk: Value =
+            serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+        assert!(
+            on_disk == definition,
+            "{file} is out of date: run `make crd`"
+        );
+    }
+}

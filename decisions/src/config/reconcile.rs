@@ -1,0 +1,68 @@
+//! Everything that one decision about a config looks at.
+
+use std::sync::Arc;
+
+use super::due::{self, Wanted};
+use super::{images::Images, refused::Refused, tracking::Tracking};
+use crate::api::{Cause, Fingerprint, Spec, Time};
+use crate::core::admission::{self, Unready};
+use crate::core::{History, Situation, standing::Hold};
+use crate::observed::{Config, Observed, Read};
+
+pub struct Reconcile<'a> {
+    /// The config as the core sees it.
+    pub situation: &'a Situation<'a>,
+    pub seen: &'a Observed,
+    pub config: &'a Arc<Config>,
+    pub spec: &'a Spec,
+    pub history: &'a History<'a>,
+    pub images: &'a Images<'a>,
+    pub tracking: &'a Tracking<'a>,
+    pub now: Time,
+}
+
+impl<'a> Reconcile<'a> {
+    /// The number and the cause of the revision that should exist and does not.
+    pub fn due(&self) -> Option<(u64, Cause)> {
+        let wanted = Wanted {
+            content_has_changed: !self.tracking.next.changed.is_empty(),
+            is_tracking: self.tracking.is_involved(),
+            is_refused: self.refused().is_some(),
+            ..self.images.wanted()
+        };
+        due::due(self.config, self.spec, self.history.latest(), wanted)
+    }
+
+    pub fn refused(&self) -> Option<&'a Refused<'a>> {
+        self.tracking.refused.as_ref()
+    }
+
+    /// The template that the next revision gets.
+    pub fn next_template(&self) -> Fingerprint {
+        match self.refused().and_then(Refused::other_template) {
+            Some(stand_in) => stand_in.template,
+            None => self.images.wanted().template,
+        }
+    }
+
+    /// A paused config waits for no tag.
+    pub fn moving_tag(&self) -> Option<Hold> {
+        self.images.moving(self.now).filter(|_| !self.spec.paused)
+    }
+
+    pub fn unready_policy(&self) -> Option<Unready> {
+        admission::unready_policy(self.situation, self.tracking.obstacle())
+    }
+
+    /// What a write rests on if it acts on the spec. A stale copy of the config, its streams or its
+    /// tracked objects would roll an older template, image or content out again.
+    pub fn reads_of_spec(&self) -> Vec<Read> {
+        let mut streams = self.config.sources();
+        streams.retain(|stream| self.seen.source(stream).is_some());
+
+        let reads = [Read::Config]
+            .into_iter()
+            .chain(streams.into_iter().map(Read::Stream));
+        reads.chain(self.tracking.reads_of_content()).collect()
+    }
+}

@@ -1,0 +1,182 @@
+//! Chooses what to advise from how a rollout ended. Nothing is advised that would be refused.
+
+use crate::api::{Diagnosis, HookStage, Outcome, Time, WorkloadState};
+use crate::config::request::{self, Hooks, Request};
+use crate::core::standing::{Fallback, HoldKind, PodsHealth, Release, Standing};
+use crate::core::{History, Situation};
+use crate::observed::{Revision, RolloutState, WorkloadSpec};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advice {
+    ReadLogs,
+    Resume,
+    Cancel,
+    Promote {
+        revision: u64,
+        step: usize,
+    },
+    /// At 0 replicas, that releases the revision without any pod having run it.
+    PromoteFully,
+    /// An undo would need room for more pods, and would fail too.
+    MakeRoom,
+    Retry(Hooks),
+    /// The cause is outside the config, and a retry fails for as long as it lasts.
+    RetryOnceMended(Hooks),
+    /// An undo has failed in a hook, which was most likely written for the newer release.
+    RetryUndoWithoutHooks,
+    /// A manual rollout.
+    Latest,
+    /// Editing a hook starts no rollout, and a retry would run the hook as it was.
+    LatestOnceHookIsMended,
+    LatestOnceStrategyIsMended,
+    MendTemplate,
+    /// A gate has failed, and the manifest still asks for what it refused.
+    RevertOrFix,
+    /// The revision tracks ConfigMaps or Secrets.
+    MendTemplateOrContent,
+    Undo,
+}
+
+pub fn of(request: &Request, situation: &Situation, standing: &Standing) -> Vec<Advice> {
+    if let Some(hold) = &standing.hold {
+        let rollout = standing.rollout.as_ref().map(|(revision, _)| *revision);
+        return for_hold(request, situation.now, hold.kind, rollout);
+    }
+    let Some((revision, release)) = &standing.rollout else {
+        return vec![];
+    };
+    let that_would_work = |advice| that_would_work(request, situation.now, advice);
+    let fault = request.config.status.fault.as_str();
+    let lacks_room = [Diagnosis::REFUSED, Diagnosis::UNSCHEDULABLE].contains(&fault);
+    match release {
+        Release::Failed(Fallback::StandIn(_)) => [
+            vec![Advice::ReadLogs, Advice::RevertOrFix],
+            that_would_work(vec![Advice::Latest]),
+        ]
+        .concat(),
+        Release::Cancelled(Fallback::StandIn(_)) => that_would_work(vec![Advice::Latest]),
+        // Every request acts on the latest revision.
+        _ if revision.number != request.history.latest_number() => vec![],
+        Release::Failed(_) | Release::Cancelled(_) => {
+            use Outcome::{DeployerFailed, GateFailed, HookFailed, NoProgress};
+            let has_logs = matches!(
+                revision.attempt.outcome,
+                Some(NoProgress | HookFailed | DeployerFailed | GateFailed)
+            );
+            let ways = that_would_work(ways_forward(request, situation.spec, revision));
+            [Vec::from_iter(has_logs.then_some(Advice::ReadLogs)), ways].concat()
+        }
+        Release::Complete(PodsHealth::Down) if lacks_room => vec![Advice::MakeRoom],
+        Release::Complete(PodsHealth::Down) if let Some(undo) = undo_of(request, revision) => {
+            that_would_work(vec![undo])
+        }
+        _ => vec![],
+    }
+}
+
+fn for_hold(
+    request: &Request,
+    now: Time,
+    kind: HoldKind,
+    rollout: Option<&Revision>,
+) -> Vec<Advice> {
+    use HoldKind::*;
+    let advice = match (kind, rollout) {
+        _ if kind.meaning().0 == WorkloadState::Progressing => return vec![],
+        (Approval, Some(revision)) => return for_approval(&request.history, revision),
+        (ScaleUp, _) => vec![Advice::PromoteFully],
+        (NoTrigger | Refused | ImageTriggerOff | TemplateUntriggered | TagMovedSinceUndo, _) => {
+            vec![Advice::Latest]
+        }
+        _ => vec![],
+    };
+    let mut advice = that_would_work(request, now, advice);
+    // A pause stops the timeout, so nothing else would roll a bad release back.
+    let is_troubled =
+        |it: &Revision| it.state() == RolloutState::InProgress && it.attempt.trouble.is_some();
+    if request.spec.paused && request.history.latest().is_some_and(is_troubled) {
+        advice.push(Advice::Cancel);
+    }
+    advice
+}
+
+fn for_approval(history: &History, revision: &Revision) -> Vec<Advice> {
+    let run = revision.steps().filter(|_| !revision.is_down());
+    let promote = run.map(|run| Advice::Promote {
+        revision: revision.number,
+        step: run.number(),
+    });
+    // With no revision to return to, a cancel would take the application down.
+    let cancel = history.serving().map(|_| Advice::Cancel);
+    promote.into_iter().chain(cancel).collect()
+}
+
+fn ways_forward(request: &Request, spec: &WorkloadSpec, revision: &Revision) -> Vec<Advice> {
+    use Outcome::*;
+    let hooks = if revision.skips_hooks {
+        Hooks::Skip
+    } else {
+        Hooks::Run
+    };
+    let is_spec_at_fault = revision.attempt.spec_at_fault;
+    match revision.attempt.outcome {
+        _ if revision.has_other_strategy_than(spec) => vec![Advice::Latest],
+        // A new revision has another frozen config, and another name for its deployer pod.
+        Some(Unreadable | UnrelatedPod) => vec![Advice::Latest],
+        // A retry takes the policy as it is then.
+        Some(HookFailed) if has_failed_in_a_step(revision) => {
+            vec![Advice::RetryOnceMended(hooks)]
+        }
+        Some(HookFailed) if revision.is_undo => vec![Advice::RetryUndoWithoutHooks],
+        Some(HookFailed) if is_spec_at_fault => vec![Advice::LatestOnceHookIsMended],
+        Some(HookFailed) => vec![
+            Advice::RetryOnceMended(hooks),
+            Advice::LatestOnceHookIsMended,
+        ],
+        Some(DeployerNotCreated) if is_spec_at_fault => {
+            vec![Advice::LatestOnceStrategyIsMended]
+        }
+        _ if is_spec_at_fault => {
+            let undo = undo_of(request, revision);
+            let mend = match revision.tracked {
+                Some(_) => Advice::MendTemplateOrContent,
+                None => Advice::MendTemplate,
+            };
+            [mend].into_iter().chain(undo).collect()
+        }
+        Some(GateFailed) => vec![Advice::RevertOrFix, Advice::RetryOnceMended(hooks)],
+        Some(NoProgress | DeployerNotCreated | DeployerNotStarted | DeployerFailed) => {
+            vec![Advice::RetryOnceMended(hooks)]
+        }
+        Some(Complete | Cancelled | Superseded | DeployerLost) | None => {
+            vec![Advice::Retry(hooks)]
+        }
+    }
+}
+
+/// An undo helps only if there is a different template or content to go back to.
+fn undo_of(request: &Request, revision: &Revision) -> Option<Advice> {
+    let target = request::undo_target(request, None).ok()?;
+    (!target.is_same_release_as(revision)).then_some(Advice::Undo)
+}
+
+/// While the config is paused, nothing else helps until it is resumed.
+fn that_would_work(request: &Request, now: Time, mut advice: Vec<Advice>) -> Vec<Advice> {
+    if request.spec.paused {
+        return vec![Advice::Resume];
+    }
+    advice.retain(|advice| match *advice {
+        Advice::Latest => request::latest(request, Hooks::Run, now).is_ok(),
+        Advice::Retry(hooks) | Advice::RetryOnceMended(hooks) => {
+            request::retry(request, hooks).is_ok()
+        }
+        Advice::RetryUndoWithoutHooks => request::retry(request, Hooks::Skip).is_ok(),
+        _ => true,
+    });
+    advice
+}
+
+fn has_failed_in_a_step(revision: &Revision) -> bool {
+    let last = revision.progress.hooks.iter().last();
+    matches!(last, Some((HookStage::Step(_), _)))
+}

@@ -1,0 +1,77 @@
+//! What `rolloutd status` prints, and its JSON.
+
+use serde::Serialize;
+
+use super::advice::Advice;
+use crate::api::WorkloadState;
+use crate::core::report::RolloutReport;
+use crate::observed::Config;
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub namespace: String,
+    pub name: String,
+    pub standing: Outlook,
+    /// The config's `status.state`. It is absent until the daemon has seen the current spec.
+    pub state: Option<WorkloadState>,
+    pub message: String,
+    /// The API server's warnings about the revision's template, and those about its policy.
+    pub warnings: Vec<String>,
+    /// Absent while the revision that is waited for does not exist.
+    pub rollout: Option<RolloutReport>,
+    /// The daemon has something to do here, and has not done it yet.
+    #[serde(skip)]
+    pub awaits_daemon: bool,
+    /// It is held back by a policy that may have been mended a moment ago. That leaves the config's
+    /// generation as it is, so nothing shows whether the daemon has seen it.
+    #[serde(skip)]
+    pub may_be_outdated: bool,
+    /// What to do next.
+    #[serde(skip)]
+    pub advice: Vec<Advice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outlook {
+    Waiting,
+    Progressing,
+    Complete,
+    Failed,
+    Cancelled,
+    HeldBack,
+    Degraded,
+}
+
+impl Report {
+    pub fn new(config: &Config, standing: Outlook, message: &str) -> Report {
+        Report {
+            namespace: config.id.namespace.clone(),
+            name: config.id.name.clone(),
+            standing,
+            state: config.status.state_at(config.generation),
+            message: text::line(message, 2 * text::MESSAGE),
+            rollout: None,
+            awaits_daemon: false,
+            may_be_outdated: false,
+            warnings: vec![],
+            advice: vec![],
+        }
+    }
+
+    pub fn awaiting_daemon(config: &Config, message: &str) -> Report {
+        Report {
+            awaits_daemon: true,
+            ..Report::new(config, Outlook::Waiting, message)
+        }
+    }
+}
+
+impl Outlook {
+    /// Whether waiting any longer is pointless.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Outlook::Waiting | Outlook::Progressing)
+    }
+}

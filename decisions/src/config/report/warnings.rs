@@ -1,0 +1,62 @@
+//! What else a user who looks at a rollout should know.
+
+use crate::api::Phase;
+use crate::core::gates::{self, Check};
+use crate::core::{History, Situation, standing::Standing, waiting};
+use crate::observed::{Config, Revision};
+use crate::text;
+
+pub fn of(config: &Config, situation: &Situation, standing: &Standing) -> Vec<String> {
+    let (status, seen, now) = (&config.status, situation.seen, situation.now);
+    let line = |warning| text::line(warning, text::MESSAGE);
+    let Some((revision, _)) = standing.rollout else {
+        return Vec::from_iter(status.lost_copy().map(line));
+    };
+    let is_current = status.latest_version == revision.number;
+    let blind_gates = revision.steps().into_iter().flat_map(gates::blind_gates);
+    (status.warnings.iter().filter(|_| is_current))
+        .chain(status.bypasses())
+        .chain(status.policy_remark())
+        .map(String::as_str)
+        .chain(status.policy_fault())
+        .chain(Check::of(seen, revision).and_then(|check| check.delay(now)))
+        .chain(status.lost_copy())
+        .map(line)
+        .chain(blind_gates.map(|name| format!("the gate {name} never measured anything")))
+        .chain(waiting::for_old_pods(seen, revision, now))
+        .chain(of_content(&situation.history, revision))
+        .collect()
+}
+
+/// Says where the pods have something other than the spec, a ConfigMap or a Secret asks for.
+fn of_content(history: &History, revision: &Revision) -> Vec<String> {
+    let mut warnings = vec![];
+    for (name, entry) in &revision.tracked().config_maps {
+        let name = text::quote(name);
+        if entry.has_outlived_source() {
+            warnings.push(format!(
+                "the ConfigMap {name} no longer exists, so its pods use a copy of it"
+            ));
+        } else if entry.content != entry.source {
+            warnings.push(format!("its pods have older content than the ConfigMap {name}, since an undo; any edit of it rolls all of it out"));
+        }
+    }
+    let is_unfinished =
+        revision.number == history.latest_number() && revision.phase != Phase::Complete;
+    if let Some(refused) = revision.restarts_in_place_of().filter(|_| is_unfinished) {
+        warnings.push(format!(
+            "{} only restarts the template that serves, and the release of revision {refused} stays held back",
+            revision.id.name
+        ));
+    }
+    if let Some(serving) = history.serving().filter(|_| is_unfinished) {
+        for name in revision.tracked().secrets_changed_since(serving.tracked()) {
+            warnings.push(format!(
+                "the serving pods, of {}, started with the old value of the Secret {}",
+                serving.id.name,
+                text::quote(name)
+            ));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,106 @@
+//! The config that a request is about, and the checks that several kinds of request share.
+
+use std::sync::Arc;
+
+use super::answer::Rejected;
+use crate::api::{Phase, Spec};
+use crate::config::due::{self, Wanted};
+use crate::config::{refused::Refused, validate};
+use crate::core::History;
+use crate::observed::{Config, Observed, Revision};
+use crate::plan::{Action, Amendment};
+
+pub struct Request<'a> {
+    pub seen: &'a Observed,
+    pub config: &'a Arc<Config>,
+    pub spec: &'a Spec,
+    pub history: History<'a>,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(seen: &'a Observed, config: &'a Arc<Config>) -> Result<Request<'a>, Rejected> {
+        match &config.spec {
+            Ok(spec) => Ok(Request {
+                seen,
+                config,
+                spec,
+                history: History::of(seen, &config.id),
+            }),
+            Err(why) => Err(Rejected::Invalid(format!("the spec cannot be read: {why}"))),
+        }
+    }
+
+    pub fn revision(&self, number: u64) -> Result<&'a Revision, Rejected> {
+        let found = self.history.numbered(number);
+        found.ok_or(Rejected::NoSuchRevision(number))
+    }
+
+    pub fn wanted(&self) -> Wanted {
+        let wanted = Wanted::from_status(self.config, self.spec, self.history.latest());
+        Wanted {
+            is_refused: Refused::of(self.config, &self.history, wanted.template).is_some(),
+            ..wanted
+        }
+    }
+
+    /// The failed or cancelled revision that the spec still asks for, if a later one has rolled out
+    /// in its place.
+    pub fn held_back(&self) -> Option<Refused<'a>> {
+        self.history
+            .latest()
+            .filter(|it| it.phase == Phase::Complete)?;
+        let refused = Refused::of(self.config, &self.history, self.wanted().template)?;
+        (!refused.is_undone).then_some(refused)
+    }
+
+    /// Whether the config should have a newer revision than it has.
+    pub fn is_revision_due(&self) -> bool {
+        due::due(self.config, self.spec, self.history.latest(), self.wanted()).is_some()
+    }
+
+    /// Whether the revision `number` exists, or a manual rollout has asked for it.
+    pub fn has_reached(&self, number: u64) -> bool {
+        self.requested().unwrap_or(self.history.latest_number()) >= number
+    }
+
+    pub fn requested(&self) -> Option<u64> {
+        due::requested(self.config, self.history.latest())
+    }
+
+    /// A manual rollout that is still waiting for its revision is joined, and not repeated.
+    pub fn next_number(&self) -> u64 {
+        self.requested().unwrap_or(self.history.latest_number() + 1)
+    }
+
+    pub fn unless_paused(&self) -> Result<(), Rejected> {
+        if self.spec.paused {
+            return Err(Rejected::Paused);
+        }
+        Ok(())
+    }
+
+    pub fn validate(&self, spec: &Spec) -> Result<(), Rejected> {
+        match validate::check(&self.config.id.name, spec) {
+            Ok(_) => Ok(()),
+            Err(why) => Err(Rejected::Invalid(why.to_string())),
+        }
+    }
+
+    /// The end of a message about a new revision, if that will be held back.
+    pub fn note_on_policy(&self) -> String {
+        let fault = self.config.status.policy_fault();
+        fault.map_or(String::new(), |why| {
+            format!(
+                ", once its policy can be used ({})",
+                crate::text::quote(why)
+            )
+        })
+    }
+
+    pub fn amend(&self, amendments: Vec<Amendment>) -> Action {
+        Action::Amend {
+            config: self.config.clone(),
+            amendments,
+        }
+    }
+}

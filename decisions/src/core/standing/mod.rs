@@ -1,0 +1,61 @@
+//! How a workload stands: the one value that its status, events, metrics and commands render.
+//!
+//! [`of_rollout`] makes a [`Standing`] from one revision's record. The adapter adds the [`Hold`] on
+//! the next revision, if there is one, and [`health`] adds what the pods show.
+
+pub mod health;
+mod hold;
+mod value;
+pub mod words;
+
+pub use hold::{Hold, HoldKind, Patience};
+pub use value::{Fallback, Outage, PodsHealth, Release, Standing};
+
+use super::{situation::Situation, traffic::TrafficState, waiting};
+use crate::observed::{Observed, Revision, RolloutState, WorkloadSpec};
+
+pub fn of_rollout<'a>(situation: &Situation<'a>, revision: &'a Revision) -> Standing<'a> {
+    let release = match revision.state() {
+        RolloutState::InProgress => Release::Running,
+        RolloutState::Cancelling => Release::Cancelling,
+        RolloutState::Complete => Release::Complete(PodsHealth::Available),
+        RolloutState::Cancelled => Release::Cancelled(fallback(situation, revision)),
+        RolloutState::Failed => Release::Failed(fallback(situation, revision)),
+    };
+    Standing {
+        hold: hold_of_rollout(situation.seen, situation.spec, revision),
+        rollout: Some((revision, release)),
+        ..Standing::default()
+    }
+}
+
+fn hold_of_rollout(seen: &Observed, spec: &WorkloadSpec, revision: &Revision) -> Option<Hold> {
+    let (kind, message) = match revision.state() {
+        RolloutState::InProgress if spec.paused => {
+            let message = format!("the rollout of {} is paused", revision.id.name);
+            (HoldKind::RolloutPaused, message)
+        }
+        _ if spec.replicas == 0 && revision.awaits_scale_up() => {
+            (HoldKind::ScaleUp, waiting::for_scale_up(seen, revision))
+        }
+        _ if revision.awaits_approval() => {
+            (HoldKind::Approval, waiting::for_approval(seen, revision))
+        }
+        _ => return None,
+    };
+    Some(Hold::new(kind, message))
+}
+
+fn fallback<'a>(situation: &Situation<'a>, stopped: &Revision) -> Fallback<'a> {
+    let Some(serving) = situation.history.serving() else {
+        return Fallback::Nothing;
+    };
+    if let TrafficState::Stranded { refused, .. } = TrafficState::of(&situation.routing) {
+        return Fallback::Stranded { refused, serving };
+    }
+    match waiting::for_old_pods(situation.seen, stopped, situation.now) {
+        Some(why) => Fallback::ShortOfPods(why),
+        None if situation.spec.test => Fallback::Nothing,
+        None => Fallback::Serves(serving),
+    }
+}

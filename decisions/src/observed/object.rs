@@ -1,0 +1,64 @@
+//! A view of any kind.
+
+use std::sync::Arc;
+
+use super::{
+    Config, ConfigMapCopy, Endpoints, Follower, Identity, Job, Kind, ObjectName, Pod, Policy,
+    Revision, Route, Service, Stream, TlsPolicy, TrackedObject,
+};
+
+#[derive(Clone, Debug)]
+pub enum Object {
+    Config(Arc<Config>),
+    Revision(Arc<Revision>),
+    Pod(Arc<Pod>),
+    Job(Arc<Job>),
+    Stream(Arc<Stream>),
+    Policy(Arc<Policy>),
+    Service(Arc<Service>),
+    Endpoints(Arc<Endpoints>),
+    Route(Arc<Route>),
+    OtherRoute(Arc<Route>),
+    TlsPolicy(Arc<TlsPolicy>),
+    Tracked(Arc<TrackedObject>),
+    Copy(Arc<ConfigMapCopy>),
+    Follower(Arc<Follower>),
+}
+
+impl Object {
+    pub fn id(&self) -> &Identity {
+        match self {
+            Object::Config(config) => &config.id,
+            Object::Revision(revision) => &revision.id,
+            Object::Pod(pod) => &pod.id,
+            Object::Job(job) => &job.id,
+            Object::Stream(stream) => &stream.id,
+            Object::Policy(policy) => &policy.id,
+            Object::Service(service) => &service.id,
+            Object::Endpoints(endpoints) => &endpoints.id,
+            Object::Route(route) | Object::OtherRoute(route) => &route.id,
+            Object::TlsPolicy(policy) => &policy.id,
+            Object::Tracked(object) => &object.id,
+            Object::Copy(copy) => &copy.id,
+            Object::Follower(follower) => &follower.id,
+        }
+    }
+
+    /// The objects that this one refers to by name. Its workload observes them too, and is
+    /// reconciled whenever one of them changes.
+    pub fn references(&self) -> Vec<ObjectName> {
+        let (streams, policy) = match self {
+            Object::Config(config) => (config.sources(), config.policy()),
+            Object::Stream(stream) => (stream.sources(), None),
+            Object::Follower(follower) => (follower.sources(), None),
+            _ => return vec![],
+        };
+        let policy = policy.map(|name| ObjectName {
+            kind: Kind::Policy,
+            namespace: self.id().namespace.clone(),
+            name: name.to_owned(),
+        });
+        let streams = streams.into_iter().map(ObjectName::from);
+        streams.chain(policy).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! The sets of objects that a process can list and watch.
+
+use crate::api::FollowerKind;
+use crate::observed::{Kind, Object, Role, WorkloadSpec};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::Display,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Watch {
+    Configs,
+    Revisions,
+    AppPods,
+    /// Deployer and hook pods.
+    RolloutPods,
+    Jobs,
+    Streams,
+    Policies,
+    /// The Services of policies' `traffic`.
+    Services,
+    Routes,
+    // No selector matches an annotation. So these deliver every object, and only those with
+    // triggers are cached.
+    Deployments,
+    StatefulSets,
+    DaemonSets,
+    CronJobs,
+    /// The copies of tracked ConfigMaps. It runs only while some config may have one.
+    Copies,
+    /// The tracked objects themselves. They are read by name, and never listed or cached.
+    ConfigMaps,
+    Secrets,
+    // The rest are only ever listed.
+    /// The EndpointSlices of those Services, which inherit their labels.
+    Endpoints,
+    OtherServices,
+    OtherRoutes,
+    TlsPolicies,
+}
+
+impl Watch {
+    /// The watch that delivers an object.
+    pub fn of(object: &Object) -> Watch {
+        match object {
+            Object::Config(_) => Watch::Configs,
+            Object::Revision(_) => Watch::Revisions,
+            Object::Pod(pod) if matches!(pod.role, Role::App | Role::Orphan) => Watch::AppPods,
+            Object::Pod(_) => Watch::RolloutPods,
+            Object::Job(_) => Watch::Jobs,
+            Object::Stream(_) => Watch::Streams,
+            Object::Policy(_) => Watch::Policies,
+            Object::Service(service) if service.claim.is_some() => Watch::Services,
+            Object::Service(_) => Watch::OtherServices,
+            Object::Endpoints(_) => Watch::Endpoints,
+            Object::Route(route) if route.claim.is_some() => Watch::Routes,
+            Object::Route(_) | Object::OtherRoute(_) => Watch::OtherRoutes,
+            Object::TlsPolicy(_) => Watch::TlsPolicies,
+            Object::Copy(_) => Watch::Copies,
+            Object::Follower(follower) => match follower.kind {
+                FollowerKind::Deployment => Watch::Deployments,
+                FollowerKind::StatefulSet => Watch::StatefulSets,
+                FollowerKind::DaemonSet => Watch::DaemonSets,
+                FollowerKind::CronJob => Watch::CronJobs,
+            },
+            Object::Tracked(object) if object.id.kind == Kind::Secret => Watch::Secrets,
+            Object::Tracked(_) => Watch::ConfigMaps,
+        }
+    }
+
+    /// What is lost without it, if the daemon can run without the right to it or its CRD.
+    pub fn loss(self) -> Option<&'static str> {
+        match self.kind() {
+            Kind::Policy | Kind::Service | Kind::Route | Kind::Copy => {
+                Some("policies that need them are held back")
+            }
+            Kind::Follower(_) => Some("their trigger annotations have no effect"),
+            _ => None,
+        }
+    }
+
+    pub fn kind(self) -> Kind {
+        match self {
+            Watch::Configs => Kind::Config,
+            Watch::Revisions => Kind::Revision,
+            Watch::AppPods | Watch::RolloutPods => Kind::Pod,
+            Watch::Jobs => Kind::Job,
+            Watch::Streams => Kind::Stream,
+            Watch::Policies => Kind::Policy,
+            Watch::Services | Watch::OtherServices => Kind::Service,
+            Watch::Endpoints => Kind::Endpoints,
+            Watch::Routes => Kind::Route,
+            Watch::OtherRoutes => Kind::OtherRoute,
+            Watch::TlsPolicies => Kind::TlsPolicy,
+            Watch::Copies => Kind::Copy,
+            Watch::Deployments => Kind::Follower(FollowerKind::Deployment),
+            Watch::StatefulSets => Kind::Follower(FollowerKind::StatefulSet),
+            Watch::DaemonSets => Kind::Follower(FollowerKind::DaemonSet),
+            Watch::CronJobs => Kind::Follower(FollowerKind::CronJob),
+            Watch::ConfigMaps => Kind::ConfigMap,
+            Watch::Secrets => Kind::Secret,
+        }
+    }
+
+    /// What a deployer has to watch in order to run the strategy in `spec`.
+    pub fn for_deployer(spec: Option<&WorkloadSpec>) -> Vec<Watch> {
+        let mut watches = vec![Watch::Revisions, Watch::AppPods];
+        let Some(WorkloadSpec { strategy, .. }) = spec else {
+            return watches;
+        };
+        let execs: Vec<_> = strategy
+            .hooks()
+            .filter_map(|(_, hook)| hook.exec_new_pod.as_ref())
+            .collect();
+        if !execs.is_empty() {
+            watches.push(Watch::RolloutPods);
+        }
+        if execs.iter().any(|exec| exec.indexed.is_some()) {
+            watches.push(Watch::Jobs);
+        }
+        watches
+    }
+}
