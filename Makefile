@@ -4,7 +4,7 @@ export RUST_TEST_THREADS ?= 6
 # The API servers take most of the tests' processor time, and less if they collect garbage less often.
 test: export GOGC ?= 300
 
-.PHONY: demo test test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd
+.PHONY: demo test test-versions test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd
 
 demo:
 	cargo build --locked --workspace
@@ -12,6 +12,10 @@ demo:
 
 test:
 	cargo test --locked --workspace
+
+test-versions:
+	KUBERNETES_VERSION=1.30.3 cargo test --locked --workspace --test it -- deployments::
+	cargo test --locked --workspace --test it -- --ignored versions::
 
 test-gitops:
 	cargo test --locked --workspace --test it -- --ignored gitops::
@@ -45,7 +49,7 @@ capture-format:
 
 # Only the model's search is worth the time that optimising takes.
 soak:
-	cargo test --locked -p rolloutd-decisions --lib --config profile.dev.package.rolloutd-decisions.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak --ignored --nocapture
+	cargo test --locked -p rolloutd-decisions --lib --config profile.dev.package.rolloutd-decisions.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak model::deployments::soak --ignored --nocapture
 	cargo test --locked --workspace --test it -- faults::soak faults::policies::soak --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 

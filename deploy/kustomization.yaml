@@ -6,8 +6,10 @@ resources:
   - crd.yaml
   - stream-crd.yaml
   - policy-crd.yaml
+  - run-crd.yaml
   - failure-log-crd.yaml
   - policy-admission.yaml
+  - fences.yaml
   - roles.yaml
   - account.yaml
   - binding.yaml

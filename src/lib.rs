@@ -25,5 +25,5 @@ pub use cli::main;
 #[cfg(test)]
 use rolloutd_decisions::testing;
 use rolloutd_decisions::{
-    api, config, core, driver, follower, observed, plan, promql, stream, text, wire,
+    api, config, core, deployment, driver, follower, observed, plan, promql, stream, text, wire,
 };

@@ -15,6 +15,7 @@ pub mod api;
 
 pub mod config;
 pub mod core;
+pub mod deployment;
 pub mod driver;
 pub mod follower;
 pub mod observed;

@@ -12,6 +12,10 @@ imagePullSecrets: []
 # The namespaces to serve, with rights in those alone. They must exist. Empty means all.
 namespaces: []
 
+# Without these, rolloutd guards Deployments only. That install has none of OpenShift's CRDs, and also runs on OpenShift.
+deploymentConfigs:
+  enabled: true
+
 # The rights of optional features. The daemon runs without any of them, and says what is unavailable.
 rights:
   pullSecrets: true

@@ -66,7 +66,7 @@ impl LiveConfig {
         workload: &WorkloadKey,
         config: Value,
     ) -> Result<LiveConfig, StatusError> {
-        let selection = Scope::Config(workload.clone()).selection(Watch::Revisions);
+        let selection = Scope::Workload(workload.clone()).selection(Watch::Revisions);
         let namespace = Some(workload.namespace.as_str());
         let mut revisions =
             upstream.list(Resource::ReplicationControllers, namespace, selection)?;

@@ -226,7 +226,8 @@ async fn follow(
     loop {
         tokio::time::sleep(EventLog::INTERVAL).await;
         let live = LiveConfig::read(upstream, config).await?;
-        let revision = live.request()?.revision(number)?;
+        let revision = live.request()?.history.numbered(number);
+        let revision = revision.ok_or(Rejected::NoSuchRevision(number))?;
         let seen = pods(upstream, revision, keys::DEPLOYER_FOR).await?;
         let has_ended = event_log
             .catch_up(&upstream.requests, &seen, revision)

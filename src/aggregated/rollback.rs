@@ -162,9 +162,10 @@ async fn restore(
     if wanted.include_template {
         let request = Request {
             spec: &spec,
+            history: request.history.clone(),
             ..request
         };
-        let accepted = request::restore(&request, target, &frozen, Hooks::Run)?;
+        let accepted = request::restore(&request, target, &frozen.template, Hooks::Run)?;
         if let Some(Action::Amend {
             config: old,
             amendments,

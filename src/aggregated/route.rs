@@ -168,10 +168,7 @@ impl Route {
                 })
             }
             (Group::Apps, Some(namespace), [_, name, part]) if is_stored => Route::Config(
-                WorkloadKey {
-                    namespace,
-                    name: dns(name)?,
-                },
+                WorkloadKey::config(namespace, dns(name)?),
                 Subresource::from_str(part).ok()?,
             ),
             (Group::Image, namespace, ["imagestreamtags"]) => Route::Tags(namespace),

@@ -159,10 +159,10 @@ fn config_at(target: &ResourcePath) -> Option<WorkloadKey> {
     if target.group != Group::Apps || target.subresource.is_some() {
         return None;
     }
-    Some(WorkloadKey {
-        namespace: target.namespace.clone()?,
-        name: target.name.clone()?,
-    })
+    Some(WorkloadKey::config(
+        target.namespace.clone()?,
+        target.name.clone()?,
+    ))
 }
 
 /// Writes the object. OpenShift's clients ask for a rollout by raising `status.latestVersion` in

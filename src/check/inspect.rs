@@ -18,6 +18,7 @@ use super::schema::Schemas;
 use super::source::Origin;
 use super::streams::{self, Streams, Wanted};
 use super::{assigned, config, exported, generated, reliance, workload};
+use crate::observed::WorkloadKind;
 use crate::text;
 use crate::yaml::{Document, Field, Layout, Malformed, Step};
 
@@ -248,7 +249,7 @@ impl<'a> Inspection<'a> {
                 config::repair(object, faults);
                 let stored = stored(object, &self.schemas.config, Reader::Crd, faults);
                 remarks.wanted = config::check(&stored, parameters, self.inventory, faults);
-                remarks.policy = Named::of(&stored, parameters, faults);
+                remarks.policy = Named::of(WorkloadKind::Config, &stored, parameters, faults);
             }
             Role::Policy => {
                 let stored = stored(object, &self.schemas.policy, Reader::Policy, faults);
@@ -281,6 +282,10 @@ impl<'a> Inspection<'a> {
                 let pod = &self.schemas.pod;
                 remarks.wanted =
                     workload::check(object, kind, pod, parameters, self.inventory, faults);
+                if kind == "Deployment" {
+                    remarks.policy =
+                        Named::of(WorkloadKind::Deployment, object, parameters, faults);
+                }
             }
             Role::Template => {
                 faults.push(kinds::template());

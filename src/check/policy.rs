@@ -1,4 +1,4 @@
-//! Checks RolloutPolicies with the daemon's own code, alone and against the configs that name them.
+//! Checks RolloutPolicies with the daemon's own code, alone and against the workloads that name them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use super::finding::{Code, Fault, Severity};
 use super::inventory::{Inventory, Listed, namespace_of};
 use super::parameters::Parameters;
 use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, Traffic, keys};
-use crate::observed::{Config, Kind, Object, Observed, Policy};
+use crate::core::tracked;
+use crate::observed::{Kind, Object, Observed, Policy, WorkloadKind};
 use crate::text;
 use crate::wire::raw::Raw;
 use crate::wire::view;
@@ -24,13 +25,13 @@ pub struct Policies {
     has_unknown_name: bool,
 }
 
-/// A config that names a policy. It is judged once the whole input has been read.
+/// A workload that names a policy. It is judged once the whole input has been read.
 pub struct Named {
     pub field: Field,
     name: String,
     namespace: Option<String>,
-    /// Absent if the config has a fault of its own.
-    config: Option<Arc<Config>>,
+    /// Absent if the workload has a fault of its own.
+    workload: Option<Object>,
 }
 
 impl Policies {
@@ -62,7 +63,7 @@ impl Policies {
                         Field::of("spec"),
                         format!("cannot be used: {why}"),
                     )
-                    .advise("No config that names it would roll out until this is corrected."),
+                    .advise("No workload that names it would roll out until this is corrected."),
                 ),
             }
         }
@@ -78,7 +79,7 @@ impl Policies {
         let found = namesakes.get(namespace).or_else(|| namesakes.get(&None));
         match (found, namespace) {
             (None, None) if namesakes.len() == 1 => namesakes.values().next(),
-            // It is not known which of them the config would get.
+            // It is not known which of them the workload would get.
             (None, None) => Some(&None),
             _ => found,
         }
@@ -86,8 +87,13 @@ impl Policies {
 }
 
 impl Named {
-    /// `None` if the config names no policy, or one that depends on a parameter.
-    pub fn of(stored: &Value, parameters: &Parameters, faults: &[Fault]) -> Option<Named> {
+    /// `None` if the workload names no policy, or one that depends on a parameter.
+    pub fn of(
+        kind: WorkloadKind,
+        stored: &Value,
+        parameters: &Parameters,
+        faults: &[Fault],
+    ) -> Option<Named> {
         let name = annotation().read(stored).as_str()?.trim();
         if name.is_empty() || parameters.occur_in(name) {
             return None;
@@ -99,15 +105,15 @@ impl Named {
         let is_known = !has_errors(faults)
             && !parameters.has_unknown(&stored["spec"]["strategy"]["type"])
             && !containers.any(|container| parameters.has_unknown(&container["name"]));
-        let config = match view(Kind::Config, &super::config::without_unknown(stored)) {
-            Some(Object::Config(config)) if is_known => Some(config),
-            _ => None,
+        let stored = &match kind {
+            WorkloadKind::Config => super::config::without_unknown(stored),
+            WorkloadKind::Deployment => as_far_as_a_policy_cares(stored),
         };
         Some(Named {
             field: annotation(),
             name: name.to_owned(),
             namespace: namespace_of(stored),
-            config,
+            workload: view(kind.object(), stored).filter(|_| is_known),
         })
     }
 
@@ -120,18 +126,20 @@ impl Named {
                 "Add it, or make sure that the cluster has it. No rollout starts without it.";
             return (!policies.has_unknown_name).then(|| fault.advise(advice));
         };
-        let config = self.config?;
         // What depends on the cluster, such as its rights and its Prometheus, is taken to be there.
-        let seen = Observed {
-            config: Some(config.clone()),
+        let mut seen = Observed {
             policy: Some(policy.clone()?),
             has_prometheus: true,
             ..Observed::default()
         };
-        let workload = config.workload(config.spec.as_ref().ok()?);
+        seen.insert(self.workload?);
+        let workload = seen.workload().ok()?;
+        let tracked = tracked::track_of(&seen, workload.policy).map_or(0, |it| {
+            tracked::references_in(it, &workload.spec.template).len()
+        });
         let why = match crate::core::policy::of(&seen, &workload, &workload.spec) {
             Err(unusable) => unusable.to_string(),
-            Ok(_) if crate::config::tracking::references(&seen).len() > MAX_TRACKED => {
+            Ok(_) if tracked > MAX_TRACKED => {
                 format!("the policy tracks more than {MAX_TRACKED} objects of the template")
             }
             Ok(_) => return None,
@@ -141,15 +149,43 @@ impl Named {
     }
 }
 
-/// Reports the annotation on a Deployment or its like, which would roll out with no steps or gates.
+/// A Deployment with the API server's default strategy, and without the counts, which may depend on
+/// a parameter.
+fn as_far_as_a_policy_cares(deployment: &Value) -> Value {
+    let spec = &deployment["spec"];
+    let rolling_update = (spec["strategy"]["type"] != "Recreate").then(|| json!({}));
+    json!({
+        "metadata": deployment["metadata"],
+        "spec": {
+            "selector": spec["selector"],
+            "strategy": {"rollingUpdate": rolling_update},
+            "template": spec["template"],
+        },
+    })
+}
+
+/// Reports the annotation where nothing reads it, so that the pods would roll out unguarded.
 pub fn has_no_effect(object: &Value, kind: &str) -> Option<Fault> {
-    annotation()
-        .read(object)
-        .as_str()
-        .filter(|name| !name.trim().is_empty())?;
-    let message = format!("has no effect on a {kind}");
-    let fault = Fault::warning(Code::Invalid, annotation(), message);
-    Some(fault.advise("Only a DeploymentConfig goes by a policy."))
+    let is_at = |field: &Field| {
+        field
+            .read(object)
+            .as_str()
+            .is_some_and(|it| !it.trim().is_empty())
+    };
+    if kind != "Deployment" {
+        let fault = Fault::warning(
+            Code::Invalid,
+            annotation(),
+            format!("has no effect on a {kind}"),
+        );
+        let advice = "Only a Deployment and a DeploymentConfig go by a policy.";
+        return is_at(&annotation()).then(|| fault.advise(advice));
+    }
+    let in_template = Field::of("spec.template.metadata.annotations").key(keys::POLICY);
+    (is_at(&in_template) && !is_at(&annotation())).then(|| {
+        let fault = Fault::warning(Code::Invalid, in_template, "has no effect in the template");
+        fault.advise("Move it to the Deployment's own metadata.annotations.")
+    })
 }
 
 /// What keeps `traffic` from working with the Service that it names.

@@ -185,6 +185,11 @@ async fn read(
     if !names::is_dns(source) || !names::is_dns(&entry.copy) {
         return Err("the revision's record of it cannot be read".to_owned());
     }
+    if entry.copy == source {
+        return Err(
+            "a Deployment's pods get no copy of it, so its earlier content is unknown".to_owned(),
+        );
+    }
     let refused = |error: crate::cluster::Error| match error.code() {
         Some(403) => "you may not read it and its copies".to_owned(),
         _ => text::quote(&error.to_string()),

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::Place;
 use super::session::Session;
-use super::values::{Output, config_name, say_json};
+use super::values::{Output, WorkloadName, say_json, workload_name};
 use crate::cluster::Retry;
 use crate::config::request;
-use crate::config::request::{Accepted, Hooks, Rejected, Request};
-use crate::observed::Read;
+use crate::config::request::{Accepted, Controls, Hooks, Rejected, Request};
+use crate::observed::{Observed, Read, WorkloadKind};
 use crate::plan::Action;
 use crate::process::say;
 use crate::wire::Watch;
@@ -19,9 +19,9 @@ use crate::wire::Watch;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The config, as NAME or dc/NAME
-    #[arg(value_parser = config_name)]
-    pub name: String,
+    /// The workload, as deploy/NAME or dc/NAME. A bare name means the config if there is one
+    #[arg(value_parser = workload_name)]
+    pub name: WorkloadName,
     /// How the result is printed
     #[arg(long, short, value_name = "FORMAT", default_value = "text")]
     pub output: Output,
@@ -33,7 +33,7 @@ pub struct Args {
 pub struct StartArgs {
     #[command(flatten)]
     pub common: Args,
-    /// Run none of the strategy's hooks in this rollout
+    /// Run none of the hooks in this rollout
     #[arg(long)]
     skip_hooks: bool,
 }
@@ -51,7 +51,7 @@ impl StartArgs {
 pub async fn run(
     args: Args,
     place: Place,
-    decide: impl Fn(&Request) -> Result<Accepted, Rejected>,
+    decide: impl Fn(&dyn Controls) -> Result<Accepted, Rejected>,
 ) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
     submit(&session, args.output, decide).await
@@ -65,9 +65,11 @@ pub async fn retry(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
 pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     let hooks = args.hooks();
     let session = Session::open(&place, args.common.name).await?;
-    learn_of_images(&session).await?;
+    if session.workload.kind == WorkloadKind::Config {
+        learn_of_images(&session).await?;
+    }
     submit(&session, args.common.output, |request| {
-        request::latest(request, hooks, Utc::now())
+        request.roll_out(hooks, Utc::now())
     })
     .await
 }
@@ -78,11 +80,13 @@ async fn learn_of_images(session: &Session) -> anyhow::Result<()> {
     let give_up_at = Utc::now() + request::STATUS_TIMEOUT;
     let mut retry = Retry::after_conflicts();
     let mut seen = session.look(&[Watch::Configs]).await?;
-    while request::is_status_awaited(&session.request(&seen)?) && Utc::now() < give_up_at {
+    while config_in(&seen).is_some_and(|it| request::is_status_awaited(&it))
+        && Utc::now() < give_up_at
+    {
         tokio::time::sleep(retry.delay()).await;
         seen = session.look(&[Watch::Configs]).await?;
     }
-    for stream in request::streams_to_read(&session.request(&seen)?) {
+    for stream in config_in(&seen).iter().flat_map(request::streams_to_read) {
         // A user may start rollouts without the right to read streams. The status then decides.
         let read = Action::Read(Read::Stream(stream));
         let _ = session.cluster.perform(&read, &session.workload).await;
@@ -90,10 +94,15 @@ async fn learn_of_images(session: &Session) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// For what only a config has.
+pub fn config_in(seen: &Observed) -> Option<Request<'_>> {
+    Request::of(seen, seen.config.as_ref()?).ok()
+}
+
 pub async fn submit(
     session: &Session,
     output: Output,
-    decide: impl Fn(&Request) -> Result<Accepted, Rejected>,
+    decide: impl Fn(&dyn Controls) -> Result<Accepted, Rejected>,
 ) -> anyhow::Result<ExitCode> {
     let accepted = session
         .control(async |request| decide(request).map_err(|rejected| session.explain(rejected)))

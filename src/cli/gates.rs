@@ -1,6 +1,6 @@
-//! `rolloutd gates`: has the daemon try a config's gates on the revision that serves.
+//! `rolloutd gates`: has the daemon try a workload's gates on the revision that serves.
 //!
-//! The request and the answer are annotations on that revision, so the user needs no access to
+//! The request and the answer are kept on that revision, so the user needs no access to
 //! Prometheus, and nothing that they apply is written.
 
 use std::process::ExitCode;
@@ -14,12 +14,11 @@ use super::session::{Session, explain};
 use super::status::NO_DAEMON;
 use super::values::{self, Output, say_json};
 use super::{Place, control};
-use crate::api::{self, Trial, TrialResult, keys, names};
-use crate::cluster::Resource;
-use crate::config::request;
+use crate::api::{Trial, TrialResult, names};
+use crate::core::request;
 use crate::process::say;
 use crate::text;
-use crate::wire::raw::Raw;
+use crate::wire::{raw::Raw, view};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const MAX_LINE: usize = 4 * text::MESSAGE;
@@ -67,11 +66,12 @@ async fn await_trial(session: &Session, revision: &str) -> anyhow::Result<Trial>
     let namespace = Some(session.workload.namespace.as_str());
     loop {
         let requests = &session.cluster.requests;
-        let raw = requests.get::<Raw>(Resource::ReplicationControllers, namespace, revision);
+        let kind = session.workload.kind.revision();
+        let raw = requests.get::<Raw>(kind.into(), namespace, revision);
         let raw = raw.await.map_err(explain)?;
         let raw = raw.with_context(|| format!("{revision} has been deleted"))?;
-        if let Some(json) = raw.metadata.annotation(keys::GATE_TRIAL) {
-            return api::parse(json).map_err(|why| anyhow!("the answer cannot be read: {why}"));
+        if let Some(answer) = view::gate_trial(&raw, kind) {
+            return answer.map_err(|why| anyhow!("the answer cannot be read: {why}"));
         }
         sleep(LOOK_EVERY).await;
     }

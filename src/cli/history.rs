@@ -1,4 +1,4 @@
-//! `rolloutd history`: lists a config's revisions, or shows what one of them changed.
+//! `rolloutd history`: lists a workload's revisions, or shows what one of them changed.
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
@@ -14,14 +14,14 @@ use super::diff::difference;
 use super::session::Session;
 use super::values::{Output, say_json, seconds};
 use super::{Place, control};
-use crate::api::{FrozenConfig, Phase, Spec, Time, keys};
-use crate::config::report;
-use crate::config::request::Rejected;
+use crate::api::{Phase, Time};
+use crate::core::report;
 use crate::core::report::StepsReport;
-use crate::observed::{Pod, Revision, RolloutState};
+use crate::core::request::Rejected;
+use crate::observed::{Pod, Revision, RolloutState, WorkloadSpec};
 use crate::process::say;
 use crate::text;
-use crate::wire::Watch;
+use crate::wire::{Watch, view::Origin};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +41,7 @@ struct Entry {
     #[serde(rename = "active")]
     serving: bool,
     cause: String,
-    /// The config's annotation `kubernetes.io/change-cause` when the revision was made.
+    /// The workload's annotation `kubernetes.io/change-cause` when the revision was made.
     change_cause: Option<String>,
     hooks_skipped: bool,
     reason: Option<String>,
@@ -70,18 +70,19 @@ enum Outcome {
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
-    let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
-    let history = session.request(&seen)?.history;
+    let seen = session.look_at_revisions().await?;
+    let request = session.request(&seen)?;
+    let history = request.history();
     let frozen: BTreeMap<_, _> = session.frozen().await?.into_iter().collect();
     // The pods only decide whether advice is shown, so a user who may not list them loses no more.
     let with_pods = session.look(&[Watch::RolloutPods]).await;
     let pods = with_pods.map(|seen| seen.pods).unwrap_or_default();
-    let config = |revision: &Revision| frozen.get(&revision.number)?.as_ref().ok();
-    let spec = |revision: &Revision| Some(&config(revision)?.spec);
+    let origin = |revision: &Revision| frozen.get(&revision.number)?.as_ref().ok();
+    let spec = |revision: &Revision| Some(&origin(revision)?.spec);
     let serving = history.serving().map(|revision| revision.number);
     let entry = |revision: &Revision| Entry {
         serving: serving == Some(revision.number),
-        ..Entry::of(revision, config(revision), &pods)
+        ..Entry::of(revision, origin(revision), &pods)
     };
 
     let Some(number) = args.revision.filter(|number| *number > 0) else {
@@ -127,7 +128,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn compared_fields(spec: Option<&Spec>) -> Value {
+fn compared_fields(spec: Option<&WorkloadSpec>) -> Value {
     match spec {
         Some(spec) => json!({"strategy": spec.strategy, "template": spec.template}),
         None => json!({}),
@@ -135,10 +136,9 @@ fn compared_fields(spec: Option<&Spec>) -> Value {
 }
 
 impl Entry {
-    fn of(revision: &Revision, frozen: Option<&FrozenConfig>, pods: &[Arc<Pod>]) -> Entry {
+    fn of(revision: &Revision, frozen: Option<&Origin>, pods: &[Arc<Pod>]) -> Entry {
         let outline = frozen.and_then(|frozen| frozen.spec.template.outline.as_ref().ok());
-        let change_cause =
-            frozen.and_then(|frozen| frozen.metadata.annotations.get(keys::CHANGE_CAUSE));
+        let change_cause = frozen.and_then(|frozen| frozen.change_cause.as_ref());
         let containers = outline
             .into_iter()
             .flat_map(|outline| outline.all_containers());

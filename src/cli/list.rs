@@ -1,5 +1,6 @@
-//! `rolloutd list`: how each config stands, worst first.
+//! `rolloutd list`: how each workload stands, worst first.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -12,22 +13,27 @@ use serde_json::json;
 use super::Place;
 use super::session::explain;
 use super::values::{Output, say_json, seconds};
-use crate::api::{PolicyStatus, Time, WorkloadState};
-use crate::cluster::{Requests, Resource, Unobserved, connect};
+use crate::api::{KIND, PolicyStatus, Time, WorkloadState};
+use crate::cluster::{Error, Listing, Requests, Resource, Unobserved, connect};
+use crate::core::report::UNSEEN_CHANGE;
+use crate::observed::{Deployment, Object, Revision, RolloutState, WorkloadKey, WorkloadKind};
 use crate::process::say;
 use crate::text;
+use crate::wire::Watch;
 use crate::wire::raw::Raw;
-use crate::wire::view;
+use crate::wire::view::{self, Entry};
+
+const DEPLOYMENT: &str = "Deployment";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// List the configs of every namespace
+    /// List the workloads of every namespace
     #[arg(long, short = 'A')]
     all_namespaces: bool,
-    /// Only configs with these labels, such as app=web,tier!=cache
+    /// Only workloads with these labels, such as app=web,tier!=cache
     #[arg(long, short = 'l', value_name = "SELECTOR")]
     selector: Option<String>,
-    /// Only configs that are Degraded, Failed, Blocked or Cancelled
+    /// Only workloads that are Degraded, Failed, Blocked or Cancelled
     #[arg(long)]
     problems: bool,
     /// How the result is printed
@@ -37,6 +43,8 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Item {
+    /// `DeploymentConfig` or `Deployment`.
+    kind: &'static str,
     namespace: String,
     name: String,
     state: WorkloadState,
@@ -45,9 +53,9 @@ struct Item {
     revision: u64,
     pods: Pods,
     created: Option<Time>,
-    /// When the config came to be in this state.
+    /// When it came to be in this state.
     since: Option<Time>,
-    /// The config's `status.policy`.
+    /// As a config's `status.policy`.
     policy: Option<Box<PolicyStatus>>,
 }
 
@@ -78,8 +86,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     };
     match args.output {
         Output::Json => say_json(&json!({"items": items}))?,
-        Output::Text if total == 0 => eprintln!("No configs found in {scope}"),
-        Output::Text if items.is_empty() => eprintln!("No config has a problem in {scope}"),
+        Output::Text if total == 0 => {
+            eprintln!("No configs or guarded Deployments found in {scope}")
+        }
+        Output::Text if items.is_empty() => eprintln!("Nothing has a problem in {scope}"),
         Output::Text => say(table(&items, args.all_namespaces)),
     }
     Ok(ExitCode::SUCCESS)
@@ -94,27 +104,109 @@ async fn read_all(
         label_selector: selector,
         ..ListParams::default()
     };
-    let mut listing = requests.list(Resource::DeploymentConfigs, namespace, params);
     let mut items = vec![];
-    while let Some(config) = listing.next().await.map_err(explain)? {
-        items.push(Item::of(&config));
+    let configs = requests.list(Resource::DeploymentConfigs, namespace, params.clone());
+    let of_configs = for_each(configs, |raw| items.push(Item::of_config(raw))).await;
+    let of_deployments = read_deployments(requests, namespace, params, &mut items).await;
+    // An install, or a user's role, may have only one of the two kinds.
+    let is_absent = |error: &Error| matches!(error.code(), Some(403 | 404));
+    match (of_configs, of_deployments) {
+        (Err(error), Err(_)) => Err(explain(error)),
+        (Err(error), _) | (_, Err(error)) if !is_absent(&error) => Err(explain(error)),
+        _ => Ok(items),
     }
-    Ok(items)
+}
+
+async fn read_deployments(
+    requests: &Requests,
+    namespace: Option<&str>,
+    params: ListParams,
+    items: &mut Vec<Item>,
+) -> Result<(), Error> {
+    let mut latest = HashMap::<WorkloadKey, Arc<Revision>>::new();
+    let runs = requests.list(Resource::RolloutRuns, namespace, ListParams::default());
+    for_each(runs, |raw| {
+        if let Some(Entry {
+            workload: Some(key),
+            object: Object::Revision(run),
+        }) = view::in_watch(raw, Watch::Runs)
+            && latest.get(&key).is_none_or(|it| it.number < run.number)
+        {
+            latest.insert(key, run);
+        }
+    })
+    .await?;
+    for_each(
+        requests.list(Resource::Deployments, namespace, params),
+        |raw| {
+            if let Some(Entry {
+                workload: Some(key),
+                object: Object::Deployment(deployment),
+            }) = view::in_watch(raw, Watch::GuardedDeployments)
+            {
+                items.push(Item::of_deployment(
+                    &deployment,
+                    latest.get(&key).map(Arc::as_ref),
+                ));
+            }
+        },
+    )
+    .await
+}
+
+async fn for_each(mut listing: Listing, mut take: impl FnMut(&Raw)) -> Result<(), Error> {
+    while let Some(raw) = listing.next().await? {
+        take(&raw);
+    }
+    Ok(())
 }
 
 impl Item {
-    fn of(config: &Raw) -> Item {
+    fn of_deployment(deployment: &Deployment, latest: Option<&Revision>) -> Item {
+        let reported = deployment.workload(latest).reported;
+        let is_running = |it: &&Revision| it.state() == RolloutState::InProgress;
+        let steps = latest
+            .filter(is_running)
+            .and_then(Revision::steps)
+            .filter(|it| it.is_worth_showing());
+        let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
+        let policy = deployment.policy.clone().map(|name| PolicyStatus {
+            name,
+            step: steps.map(|it| count(it.number())),
+            steps: steps.map(|it| count(it.listed().count())),
+            weight: steps.map(|it| it.weight.into()),
+            waiting: reported.policy_wait,
+            ..PolicyStatus::default()
+        });
+        Item {
+            kind: DEPLOYMENT,
+            namespace: deployment.id.namespace.clone(),
+            name: deployment.id.name.clone(),
+            state: reported.state.unwrap_or(WorkloadState::Progressing),
+            message: text::line(
+                reported.state.map_or(UNSEEN_CHANGE, |_| reported.message),
+                text::MESSAGE,
+            ),
+            revision: latest.map_or(0, |it| it.number),
+            pods: Pods {
+                desired: deployment.spec.replicas,
+                available: deployment.status.available_replicas,
+            },
+            created: Some(deployment.created),
+            since: reported.state_since,
+            policy: policy.map(Box::new),
+        }
+    }
+
+    fn of_config(config: &Raw) -> Item {
         let summary = view::config_summary(config);
         let status = &summary.status;
         let (state, message, since) = match status.state_at(summary.generation) {
             Some(state) => (state, status.message.as_str(), status.state_since),
-            None => (
-                WorkloadState::Progressing,
-                "waiting for rolloutd to see the change",
-                None,
-            ),
+            None => (WorkloadState::Progressing, UNSEEN_CHANGE, None),
         };
         Item {
+            kind: KIND,
             namespace: config.metadata.namespace.clone(),
             name: config.metadata.name.clone(),
             state,
@@ -134,7 +226,7 @@ impl Item {
         let age = self
             .created
             .map(|created| seconds((now - created).num_seconds()));
-        // A healthy config needs no explanation, and leaving it out makes the others stand out.
+        // A healthy workload needs no explanation, and leaving it out makes the others stand out.
         let cause = if self.state == WorkloadState::Healthy {
             ""
         } else {
@@ -142,7 +234,11 @@ impl Item {
         };
         [
             self.namespace.clone(),
-            self.name.clone(),
+            if self.kind == DEPLOYMENT {
+                WorkloadKind::Deployment.argument(&self.name)
+            } else {
+                self.name.clone()
+            },
             self.state.to_string(),
             self.revision.to_string(),
             format!("{}/{}", self.pods.available, self.pods.desired),

@@ -9,12 +9,13 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Place;
 use super::session::{Session, Watches, explain};
-use super::values::config_name;
+use super::values::{WorkloadName, workload_name};
 use crate::cluster::EventLog;
 use crate::cluster::logs::{Follower, Style, attempt_pods};
-use crate::config::report;
-use crate::config::report::Outlook;
-use crate::config::request::Rejected;
+use crate::core::History;
+use crate::core::report;
+use crate::core::report::Outlook;
+use crate::core::request::{self, Rejected};
 use crate::observed::{Observed, Pod, Revision, Role};
 use crate::process::say;
 use crate::text;
@@ -26,9 +27,9 @@ const CUT_SHORT: &str = "some logs could not be read to their end";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The config, as NAME or dc/NAME
-    #[arg(value_parser = config_name)]
-    name: String,
+    /// The workload, as deploy/NAME or dc/NAME. A bare name means the config if there is one
+    #[arg(value_parser = workload_name)]
+    name: WorkloadName,
     /// The revision [default: the latest]
     #[arg(long, value_name = "NUMBER")]
     revision: Option<u64>,
@@ -40,15 +41,14 @@ pub struct Args {
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.name).await?;
     let watches = session
-        .watch(&[Watch::Configs, Watch::Revisions, Watch::RolloutPods])
+        .watch(&[session.watches(false), vec![Watch::RolloutPods]].concat())
         .await?;
     let number = match args.revision.filter(|number| *number > 0) {
         Some(number) => number,
         None => latest(&session, &watches.changed).await?,
     };
     let seen = session.seen();
-    let revision = session.request(&seen)?.history.numbered(number);
-    let is_podless = revision.is_some_and(Revision::is_podless);
+    let is_podless = attempt(&session, &seen, number)?.0.is_podless();
     let printed_any = if is_podless {
         print_events(&session, number).await?
     } else {
@@ -71,7 +71,8 @@ fn attempt<'a>(
     seen: &'a Observed,
     number: u64,
 ) -> anyhow::Result<(&'a Revision, Vec<&'a Pod>)> {
-    let revision = session.request(seen)?.history.numbered(number);
+    let workload = session.request(seen)?.workload().id.clone();
+    let revision = History::of(seen, &workload).numbered(number);
     let revision = revision.ok_or_else(|| session.explain(Rejected::NoSuchRevision(number)))?;
     Ok((revision, attempt_pods(seen, revision)))
 }
@@ -179,16 +180,15 @@ async fn latest(session: &Session, changed: &tokio::sync::Notify) -> anyhow::Res
     loop {
         let seen = session.seen();
         let request = session.request(&seen)?;
-        let is_due = report::of(&request, None, Utc::now())?.standing == Outlook::Waiting;
+        let is_due = report::of(&*request, None, Utc::now())?.standing == Outlook::Waiting;
         if is_due && timeout_at(give_up_at, changed.notified()).await.is_ok() {
             continue;
         }
         // After a restart in place of a release that failed, it is that failure's log that tells.
-        let failed = request
-            .held_back()
+        let failed = request::held_back(&*request)
             .map(|it| it.revision())
             .filter(|it| it.is_failure());
-        return match failed.or(request.history.latest()) {
+        return match failed.or(request.history().latest()) {
             Some(latest) => Ok(latest.number),
             None => Err(session.explain(Rejected::NoRevision)),
         };

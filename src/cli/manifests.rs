@@ -18,6 +18,8 @@ const CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
 const FAILURE_LOG_CRD: &str = include_str!("../../deploy/failure-log-crd.yaml");
+const RUN_CRD: &str = include_str!("../../deploy/run-crd.yaml");
+const FENCES: &str = include_str!("../../deploy/fences.yaml");
 const POLICY_ADMISSION: &str = include_str!("../../deploy/policy-admission.yaml");
 const ROLES: &str = include_str!("../../deploy/roles.yaml");
 const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
@@ -27,7 +29,7 @@ const OC_API: &str = include_str!("../../deploy/oc-api.yaml");
 const DAEMON: &str = include_str!("../../deploy/daemon.yaml");
 
 /// The namespace that the files install into.
-const DEFAULT_NAMESPACE: &str = "rolloutd-system";
+pub const DEFAULT_NAMESPACE: &str = "rolloutd-system";
 const PULL_SECRETS_ROLE: &str = "rolloutd-pull-secrets";
 
 #[derive(clap::Args)]
@@ -50,10 +52,13 @@ pub struct Args {
     /// Let the daemon read only the pull secrets with this name, and list none. Repeatable
     #[arg(long, value_name = "NAME", value_parser = secret_name)]
     pull_secret: Vec<String>,
+    /// Guard Deployments only, without OpenShift's CRDs and API. This install also runs on OpenShift
+    #[arg(long)]
+    no_deployment_configs: bool,
     /// Leave out the API that most `oc` commands need, as --namespace and --serve also do
     #[arg(long)]
     no_oc_api: bool,
-    /// Do not let the daemon keep the last lines of a failed rollout's log in a ConfigMap
+    /// Do not let the daemon keep the last lines of a failed rollout's log
     #[arg(long)]
     no_failure_logs: bool,
     /// The Prometheus that gates ask, such as http://prometheus.monitoring:9090
@@ -97,12 +102,22 @@ impl Args {
     }
 
     fn has_oc_api(&self) -> bool {
-        self.served().is_empty() && !self.no_oc_api
+        self.served().is_empty() && !self.no_oc_api && !self.no_deployment_configs
     }
 
     fn withheld(&self) -> Vec<Rights> {
         let failure_logs = self.no_failure_logs.then_some(Rights::FailureLogs);
-        self.without.iter().copied().chain(failure_logs).collect()
+        // Only image streams have a use for these.
+        let of_configs = [Rights::PullSecrets, Rights::WorkloadTriggers];
+        let of_configs = of_configs
+            .into_iter()
+            .filter(|_| self.no_deployment_configs);
+        self.without
+            .iter()
+            .copied()
+            .chain(failure_logs)
+            .chain(of_configs)
+            .collect()
     }
 }
 
@@ -128,6 +143,15 @@ fn render(args: &Args) -> anyhow::Result<String> {
         }
         if object["kind"] == "Deployment" {
             configure_daemon(object, args).context("the built-in Deployment lacks a field")?;
+        }
+        if object["spec"]["policyName"] == crate::api::names::FENCES {
+            confine_fences(object, args);
+        }
+        if args.no_deployment_configs
+            && object["metadata"]["name"] == "rolloutd"
+            && let Some(Value::Array(rules)) = object.get_mut("rules")
+        {
+            rules.retain(|rule| !is_for_configs(rule));
         }
         let is_pull_role =
             object["kind"] == "ClusterRole" && object["metadata"]["name"] == PULL_SECRETS_ROLE;
@@ -156,13 +180,17 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
     if args.namespace.is_none() {
         documents.extend(read(NAMESPACE)?);
     }
+    documents.extend(read(CRD_GUARD)?);
+    if !args.no_deployment_configs {
+        documents.extend(read(CRD)?);
+        documents.extend(read(STREAM_CRD)?);
+    }
     for file in [
-        CRD_GUARD,
-        CRD,
-        STREAM_CRD,
         POLICY_CRD,
+        RUN_CRD,
         FAILURE_LOG_CRD,
         POLICY_ADMISSION,
+        FENCES,
         ROLES,
         ACCOUNT,
     ] {
@@ -182,6 +210,30 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
     }
     documents.extend(read(DAEMON)?);
     Ok(documents)
+}
+
+/// A fence in a namespace that no daemon serves would freeze its guarded Deployments.
+fn confine_fences(binding: &mut Value, args: &Args) {
+    let served = args.served();
+    if !served.is_empty() {
+        let term =
+            &mut binding["spec"]["matchResources"]["namespaceSelector"]["matchExpressions"][0];
+        (term["operator"], term["values"]) = (json!("In"), json!(served));
+    }
+}
+
+/// Whether a rule of the daemon's role is only for configs, their revisions and their deployers.
+fn is_for_configs(rule: &Value) -> bool {
+    let is_openshifts = rule["apiGroups"][0]
+        .as_str()
+        .is_some_and(|it| it.ends_with(".openshift.io"));
+    let of_deployers = [
+        "replicationcontrollers",
+        "serviceaccounts",
+        "rolebindings",
+        "clusterroles",
+    ];
+    is_openshifts || of_deployers.iter().any(|it| rule["resources"][0] == *it)
 }
 
 /// Returns `None` if the Deployment lacks a field that has to be set.
@@ -210,6 +262,9 @@ fn configure_daemon(deployment: &mut Value, args: &Args) -> Option<()> {
         container.remove("lifecycle");
     }
     let flags = container.get_mut("args")?.as_array_mut()?;
+    if args.no_deployment_configs {
+        flags.push(json!("--no-deployment-configs"));
+    }
     if args.withheld().contains(&Rights::FailureLogs) {
         flags.push(json!("--no-failure-logs"));
     }
@@ -234,10 +289,11 @@ fn move_to_namespace(object: &mut Value, namespace: &str) {
             subject["namespace"] = json!(namespace);
         }
     }
-    // This binding is cluster-wide, so each install needs its own name for it.
-    let preflight_binding = |namespace| format!("rolloutd-preflight:{namespace}");
-    if object["metadata"]["name"] == preflight_binding(DEFAULT_NAMESPACE) {
-        object["metadata"]["name"] = json!(preflight_binding(namespace));
+    // These bindings are cluster-wide, so each install needs its own names for them.
+    for prefix in ["rolloutd-preflight:", "rolloutd-fences."] {
+        if object["metadata"]["name"] == format!("{prefix}{DEFAULT_NAMESPACE}") {
+            object["metadata"]["name"] = json!(format!("{prefix}{namespace}"));
+        }
     }
 }
 
@@ -255,6 +311,7 @@ mod tests {
                 serve: vec![],
                 without: vec![],
                 pull_secret: vec![],
+                no_deployment_configs: false,
                 no_oc_api: false,
                 no_failure_logs: false,
                 prometheus: None,

@@ -19,6 +19,8 @@ mod session;
 mod status;
 mod tag;
 mod undo;
+mod unguard;
+mod uninstall;
 mod values;
 
 use std::process::ExitCode;
@@ -27,7 +29,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use place::Place;
 use program::program;
 
-use crate::config::request;
+use crate::core::request;
 use crate::process::say;
 use crate::text;
 
@@ -51,15 +53,15 @@ struct Cli {
 enum Command {
     /// Follow a rollout to its end
     Status(status::Args),
-    /// Show how each config stands, worst first
+    /// Show how each workload stands, worst first
     List(list::Args),
-    /// List a config's revisions, or show what one changed
+    /// List a workload's revisions, or show what one changed
     History(history::Args),
     /// Start a new rollout
     Latest(control::StartArgs),
     /// Let a rollout go on from a pause in its policy's steps
     Promote(promote::Args),
-    /// Try a config's gates on the revision that serves, and print their queries. Needs `edit`
+    /// Try a policy's gates on the revision that serves, and print their queries. Needs `edit`
     Gates(gates::Args),
     /// Stop the running rollout, and return to the last good revision
     Cancel(control::Args),
@@ -73,12 +75,16 @@ enum Command {
     Resume(control::Args),
     /// Follow the logs of a rollout's deployer and hooks
     Logs(logs::Args),
+    /// Hand a Deployment back to Kubernetes. Needs no daemon
+    Unguard(unguard::Args),
     /// Point an image stream tag at an image
     Tag(tag::Args),
     /// Say what in OpenShift manifests would stop them on Kubernetes. Needs no cluster
     Check(check::Args),
     /// Print everything that an install needs, for `kubectl apply -f -`
     Manifests(manifests::Args),
+    /// Hand every Deployment back to Kubernetes and remove the fences, before rolloutd is deleted
+    Uninstall(uninstall::Args),
     /// Run the controllers
     Run(Box<run::Args>),
     /// Carry out one rollout, as a deployer pod does
@@ -123,6 +129,8 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Pause(args) => control::run(args, place, request::pause).await,
             Command::Resume(args) => control::run(args, place, request::resume).await,
             Command::Logs(args) => logs::run(args, place).await,
+            Command::Unguard(args) => unguard::run(args, place).await,
+            Command::Uninstall(args) => uninstall::run(args, place).await,
             Command::Tag(args) => tag::run(args, place).await,
             Command::Check(args) => check::run(&args),
             Command::Manifests(args) => manifests::run(&args),

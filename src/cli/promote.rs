@@ -5,9 +5,8 @@ use std::process::ExitCode;
 use super::session::Session;
 use super::{Place, control};
 use crate::api::Passes;
-use crate::config::request;
-use crate::config::request::Approval;
-use crate::wire::Watch;
+use crate::core::request;
+use crate::core::request::Approval;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +31,8 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         retries: None,
         passes: step.or(args.full.then_some(Passes::AllSteps)),
     };
-    let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
-    let approval = request::approval_as_seen(&session.request(&seen)?, asked);
+    let seen = session.look_at_revisions().await?;
+    let approval = request::approval_as_seen(&*session.request(&seen)?, asked);
     let approval = approval.map_err(|rejected| session.explain(rejected))?;
     control::submit(&session, args.common.output, |request| {
         request::promote(request, approval)

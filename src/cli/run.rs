@@ -14,13 +14,16 @@ use crate::{daemon, process, prometheus_api, registry};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Guard Deployments only, and leave DeploymentConfigs and image streams to whoever has them
+    #[arg(long, conflicts_with = "oc_api")]
+    no_deployment_configs: bool,
     /// The image of deployer pods: normally the daemon's own
     #[arg(long, env = "ROLLOUTD_DEPLOYER_IMAGE", value_name = "IMAGE", value_parser = image_name)]
     deployer_image: String,
     /// Who runs the rollouts of configs that do not say: a deployer pod, or the daemon itself
     #[arg(long, default_value = "pod", ignore_case = true, value_parser = executor())]
     executor: Executor,
-    /// Do not keep the last lines of a failed rollout's log in a ConfigMap
+    /// Do not keep the last lines of a failed rollout's log
     #[arg(long)]
     no_failure_logs: bool,
     /// Watch and act in this namespace only. Repeatable [default: every namespace]
@@ -83,6 +86,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         scopes: Scope::serving(args.namespace.into_iter().collect()),
         deployer_image: args.deployer_image,
         default_executor: args.executor,
+        serves_configs: !args.no_deployment_configs,
         keeps_failure_logs: !args.no_failure_logs,
         namespace_cache_limit: usize::from(args.namespace_cache_mib) << 20,
         listen: args.listen,

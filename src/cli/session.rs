@@ -1,4 +1,4 @@
-//! A command's view of one config, and errors that say what to do next.
+//! A command's view of one workload, and errors that say what to do next.
 
 use std::sync::Arc;
 
@@ -6,13 +6,15 @@ use anyhow::{anyhow, bail};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
+use super::values::WorkloadName;
 use super::{Place, program};
-use crate::api::{FrozenConfig, names};
+use crate::api::names;
 use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, connect};
-use crate::config::request::{Accepted, Rejected, Request};
-use crate::observed::{Observed, WorkloadKey};
+use crate::core::request::{Accepted, Controls, Rejected};
+use crate::observed::{Observed, WorkloadKey, WorkloadKind};
 use crate::wire::raw::Raw;
 use crate::wire::{Watch, view};
+use crate::{config, deployment};
 
 /// How many conflicts a request may meet before the command gives up.
 const MAX_CONFLICTS: usize = 30;
@@ -31,24 +33,86 @@ pub struct Watches {
 }
 
 impl Session {
-    pub async fn open(place: &Place, name: String) -> anyhow::Result<Session> {
+    /// A bare name means the config if there is one, and else the Deployment.
+    pub async fn open(
+        place: &Place,
+        WorkloadName { kind, name }: WorkloadName,
+    ) -> anyhow::Result<Session> {
+        let mut session = Session::in_namespace(place).await?;
+        session.workload.name = name;
+        session.workload.kind = match kind {
+            Some(kind) => kind,
+            None => session.find_kind().await,
+        };
+        Ok(session)
+    }
+
+    /// For a command that is about no one workload.
+    pub async fn in_namespace(place: &Place) -> anyhow::Result<Session> {
         let client = connect(&place.connection).await?;
         let namespace = place
             .namespace
             .clone()
             .unwrap_or_else(|| client.default_namespace().to_owned());
-        Ok(Session {
+        Ok(Session::of(client, WorkloadKey::config(namespace, "")))
+    }
+
+    pub fn of(client: kube::Client, workload: WorkloadKey) -> Session {
+        Session {
             cluster: Cluster::new(client, Arc::new(Unobserved), None),
-            streams: namespace.clone(),
-            workload: WorkloadKey { namespace, name },
-        })
+            streams: workload.namespace.clone(),
+            workload,
+        }
+    }
+
+    /// After an error it is a config, and the list of those then says what is wrong.
+    async fn find_kind(&self) -> WorkloadKind {
+        let WorkloadKey {
+            namespace, name, ..
+        } = &self.workload;
+        let version_of = |resource| self.cluster.requests.version_of(resource, namespace, name);
+        let has_no_config = match version_of(Resource::DeploymentConfigs).await {
+            Ok(version) => version.is_none(),
+            Err(error) => error.code() == Some(403),
+        };
+        if has_no_config && matches!(version_of(Resource::Deployments).await, Ok(Some(_))) {
+            return WorkloadKind::Deployment;
+        }
+        WorkloadKind::Config
     }
 
     fn scope(&self, watch: Watch) -> Scope {
-        if watch == Watch::Streams {
-            return Scope::Namespace(self.streams.clone());
+        match watch {
+            Watch::Streams => Scope::Namespace(self.streams.clone()),
+            Watch::DeploymentPods => Scope::of(
+                &self.workload,
+                self.cluster.cache.deployment(&self.workload).as_deref(),
+            ),
+            _ => Scope::Workload(self.workload.clone()),
         }
-        Scope::Config(self.workload.clone())
+    }
+
+    /// The watches of the workload and its revisions, and of their pods if `with_pods`.
+    pub fn watches(&self, with_pods: bool) -> Vec<Watch> {
+        let mut watches = match self.workload.kind {
+            WorkloadKind::Config => vec![Watch::Configs, Watch::Revisions],
+            WorkloadKind::Deployment => {
+                vec![Watch::GuardedDeployments, Watch::Runs, Watch::ReplicaSets]
+            }
+        };
+        if with_pods {
+            watches.extend([
+                Watch::of_app_pods(self.workload.kind),
+                Watch::RolloutPods,
+                Watch::Jobs,
+            ]);
+        }
+        watches
+    }
+
+    /// Lists the workload and its revisions.
+    pub async fn look_at_revisions(&self) -> anyhow::Result<Observed> {
+        self.look(&self.watches(false)).await
     }
 
     /// Lists `watches` in order. What was written before this call is in what it returns.
@@ -63,7 +127,11 @@ impl Session {
     }
 
     pub fn seen(&self) -> Observed {
-        self.cluster.cache.observe(&self.workload)
+        let seen = self.cluster.cache.observe(&self.workload);
+        match self.workload.kind {
+            WorkloadKind::Config => seen,
+            WorkloadKind::Deployment => deployment::with_sets(&seen),
+        }
     }
 
     /// Fails if the first lists do. After that, a watch that is cut is opened again.
@@ -82,27 +150,40 @@ impl Session {
         })
     }
 
-    pub fn request<'a>(&self, seen: &'a Observed) -> anyhow::Result<Request<'a>> {
-        let WorkloadKey { namespace, name } = &self.workload;
-        let Some(config) = &seen.config else {
-            bail!(
+    pub fn request<'a>(&self, seen: &'a Observed) -> anyhow::Result<Box<dyn Controls + 'a>> {
+        let WorkloadKey {
+            kind,
+            namespace,
+            name,
+        } = &self.workload;
+        match (kind, &seen.config, &seen.deployment) {
+            (_, Some(config), _) => match config::request::Request::of(seen, config) {
+                Ok(request) => Ok(Box::new(request)),
+                Err(rejected) => Err(self.explain(rejected)),
+            },
+            (_, _, Some(deployment)) => Ok(Box::new(deployment::Request::of(seen, deployment))),
+            (WorkloadKind::Config, ..) => bail!(
                 "there is no DeploymentConfig {name:?} in the namespace {namespace:?}; \
                  to list them run: kubectl -n {namespace} get dc"
-            );
-        };
-        Request::of(seen, config).map_err(|rejected| self.explain(rejected))
+            ),
+            (WorkloadKind::Deployment, ..) => bail!(
+                "there is no guarded Deployment {name:?} in the namespace {namespace:?}; \
+                 to guard one run: kubectl -n {namespace} annotate deployment {name} {}=POLICY",
+                crate::api::keys::POLICY
+            ),
+        }
     }
 
-    /// Lists the config and its revisions, and makes the write that `decide` asks for. After a
+    /// Lists the workload and its revisions, and makes the write that `decide` asks for. After a
     /// conflict, it lists and decides again.
     pub async fn control(
         &self,
-        decide: impl AsyncFn(&Request) -> anyhow::Result<Accepted>,
+        decide: impl AsyncFn(&dyn Controls) -> anyhow::Result<Accepted>,
     ) -> anyhow::Result<Accepted> {
         let mut retry = Retry::after_conflicts();
         for _ in 0..MAX_CONFLICTS {
-            let seen = self.look(&[Watch::Configs, Watch::Revisions]).await?;
-            let accepted = decide(&self.request(&seen)?).await?;
+            let seen = self.look_at_revisions().await?;
+            let accepted = decide(&*self.request(&seen)?).await?;
             let Some(action) = &accepted.action else {
                 return Ok(accepted);
             };
@@ -112,20 +193,24 @@ impl Session {
                 Err(error) => return Err(explain(error)),
             }
         }
-        bail!("the config keeps changing, and nothing was written: try again")
+        bail!(
+            "the {} keeps changing, and nothing was written: try again",
+            self.workload.kind.noun()
+        )
     }
 
-    /// Each revision's number and frozen config. They have to be listed, because the cache keeps
+    /// Each revision's number, and what it was made from. They have to be listed, because the cache keeps
     /// only those of rollouts in progress.
-    pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<FrozenConfig, String>)>> {
+    pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<view::Origin, String>)>> {
         let namespace = Some(self.workload.namespace.as_str());
-        let selection = self.scope(Watch::Revisions).selection(Watch::Revisions);
+        let watch = Watch::of_revisions(self.workload.kind);
+        let selection = self.scope(watch).selection(watch);
         let requests = &self.cluster.requests;
-        let mut listing = requests.list(Resource::ReplicationControllers, namespace, selection);
+        let mut listing = requests.list(watch.kind().into(), namespace, selection);
         let mut frozen = vec![];
         while let Some(raw) = listing.next::<Raw>().await.map_err(explain)? {
             if let Some((_, number)) = names::split_revision(&raw.metadata.name) {
-                frozen.push((number, view::frozen_config(&raw)));
+                frozen.push((number, view::origin(&raw, watch.kind())));
             }
         }
         Ok(frozen)
@@ -137,7 +222,7 @@ impl Session {
             "{} -n {} {verb} {}",
             program(),
             self.workload.namespace,
-            self.workload.name
+            self.workload.kind.argument(&self.workload.name)
         )
     }
 

@@ -15,7 +15,7 @@ use crate::api::{
     ImageChangeParams, ImportPolicy, Reference, StreamName, TagName, TagSpec, TagStatus,
 };
 use crate::cluster::{Resource, Scope, tags};
-use crate::config::report::Report;
+use crate::core::report::Report;
 use crate::observed::{SHARED_NAMESPACE, Stream, WorkloadKey, signature};
 use crate::process::say;
 use crate::text;
@@ -96,7 +96,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     } else {
         Instant::now().checked_add(args.timeout)
     };
-    let mut session = Session::open(&place, String::new()).await?;
+    let mut session = Session::in_namespace(&place).await?;
     let namespace = session.workload.namespace.clone();
     let name = TagName::parse(&args.to, &namespace).map_err(anyhow::Error::msg)?;
     session.workload = name.stream.clone().into();
@@ -148,7 +148,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
                 progress(args.output, &format!("{} points to {image}", summary.tag));
                 summary.image = Some(image);
                 for workload in triggered_configs(&session, &stream, &name.tag).await? {
-                    let mut config = Session::open(&place, workload.name.clone()).await?;
+                    let mut config = Session::in_namespace(&place).await?;
                     config.workload = workload;
                     config.streams = name.stream.namespace.clone();
                     let report = status::follow(&config, None, deadline, args.output).await?;

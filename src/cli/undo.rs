@@ -10,11 +10,10 @@ use super::program::program;
 use super::session::Session;
 use super::values::{self, Output, say_json};
 use super::{Place, content, control};
-use crate::api::{HookStage, Spec, Tracked, keys};
+use crate::api::{HookStage, Template, Tracked, keys};
 use crate::config::request;
-use crate::config::request::{Accepted, Hooks, Request};
+use crate::config::request::{Accepted, Controls, Hooks};
 use crate::process::say;
-use crate::wire::Watch;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,8 +30,8 @@ pub struct Args {
 /// What an undo would do.
 struct Undo {
     accepted: Accepted,
-    /// The spec of the revision that it goes back to.
-    frozen: Spec,
+    /// The template of the revision that it goes back to.
+    template: Template,
     /// The ConfigMaps of that revision. An undo leaves Secrets as they are.
     tracked: Tracked,
     /// The config's hooks, which run with that revision's template.
@@ -45,14 +44,14 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.start.common.name).await?;
     // For kubectl, revision 0 is the default.
     let number = args.to_revision.filter(|number| *number > 0);
-    let seen = session.look(&[Watch::Configs, Watch::Revisions]).await?;
-    let request = session.request(&seen)?;
-    let undo = decide(&session, &request, number, hooks).await?;
+    let seen = session.look_at_revisions().await?;
+    let request = &*session.request(&seen)?;
+    let undo = decide(&session, request, number, hooks).await?;
     if output == Output::Text && !undo.hooks.is_empty() {
         say(notice_of_hooks(&undo.hooks));
     }
     if args.dry_run {
-        show_changes(&session, &request, &undo, output).await?;
+        show_changes(&session, request, &undo, output).await?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -68,8 +67,13 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         advise_to_move_back(&session, tag, image);
     }
     let changes_template =
-        accepted.action.is_some() && undo.frozen.template != request.spec.template;
-    if changes_template && request.config.annotations.contains_key(keys::HELM_RELEASE) {
+        accepted.action.is_some() && undo.template != request.workload().spec.template;
+    let is_from_helm = seen.deployment.iter().any(|it| it.is_from_helm)
+        || seen
+            .config
+            .iter()
+            .any(|it| it.annotations.contains_key(keys::HELM_RELEASE));
+    if changes_template && is_from_helm {
         say(
             "Helm 4 no longer owns the template, so give its next upgrade or rollback the flag --force-conflicts",
         );
@@ -93,16 +97,16 @@ fn to_json(session: &Session, accepted: &Accepted, undo: &Undo) -> Value {
 
 async fn show_changes(
     session: &Session,
-    request: &Request<'_>,
+    request: &dyn Controls,
     undo: &Undo,
     output: Output,
 ) -> anyhow::Result<()> {
     let changes = difference(
-        &json!({"template": request.spec.template}),
-        &json!({"template": undo.frozen.template}),
+        &json!({"template": request.workload().spec.template}),
+        &json!({"template": undo.template}),
     )?;
     let running = request
-        .history
+        .history()
         .latest()
         .map_or(Tracked::none(), |it| it.tracked());
     let content = content::changes(session, running, &undo.tracked).await;
@@ -137,7 +141,7 @@ fn advise_to_move_back(session: &Session, tag: &str, image: &str) {
 
 async fn decide(
     session: &Session,
-    request: &Request<'_>,
+    request: &dyn Controls,
     number: Option<u64>,
     hooks: Hooks,
 ) -> anyhow::Result<Undo> {
@@ -150,22 +154,29 @@ async fn decide(
         None => Err(anyhow::anyhow!("it has just been deleted")),
     };
     let frozen = frozen.with_context(|| format!("cannot go back to {}", target.id.name))?;
-    let accepted = request::undo(request, target, &frozen.spec, hooks)
+    let template = frozen.spec.template;
+    let accepted = request
+        .undo(target, &template, hooks)
         .map_err(|rejected| session.explain(rejected))?;
     if accepted.action.is_some()
-        && let Some(why) = content::lost(session, target.tracked(), &frozen.spec.template).await
+        && let Some(why) = content::lost(session, target.tracked(), &template).await
     {
         anyhow::bail!("cannot go back to {}: {why}", target.id.name);
     }
     let runs_hooks = hooks == Hooks::Run && accepted.action.is_some();
-    let stages = request.spec.strategy.hooks().map(|(stage, _)| stage);
+    let strategy = request.workload().spec.strategy;
+    let stages = strategy.hooks().map(|(stage, _)| stage);
+    let config = control::config_in(request.seen());
+    // Without a copy, no content comes back.
+    let mut config_maps = target.tracked().config_maps.clone();
+    config_maps.retain(|name, it| it.copy != *name);
     Ok(Undo {
         accepted,
         hooks: stages.filter(|_| runs_hooks).collect(),
-        tags_to_move_back: request::tags_to_move_back(request, &frozen.spec),
-        frozen: frozen.spec,
+        tags_to_move_back: config.map_or(vec![], |it| request::tags_to_move_back(&it, &template)),
+        template,
         tracked: Tracked {
-            config_maps: target.tracked().config_maps.clone(),
+            config_maps,
             ..Tracked::default()
         },
     })

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::api::names;
+use crate::observed::WorkloadKind;
 use crate::process::say;
 
 /// Names end up in URLs, selectors and YAML, so anything but a DNS name is refused up front.
@@ -13,13 +14,35 @@ pub fn dns_name(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
+/// A workload, as a user has named it.
+#[derive(Clone)]
+pub struct WorkloadName {
+    /// It is `None` for a bare name.
+    pub kind: Option<WorkloadKind>,
+    pub name: String,
+}
+
 /// `NAME`, or `KIND/NAME` with any of the spellings that kubectl takes or prints.
-pub fn config_name(text: &str) -> Result<String, &'static str> {
-    let (kind, name) = text.split_once('/').unwrap_or(("dc", text));
-    match kind.to_lowercase().trim_end_matches(".apps.openshift.io") {
-        "dc" | "deploymentconfig" | "deploymentconfigs" => dns_name(name),
-        _ => Err("expected NAME or dc/NAME"),
-    }
+pub fn workload_name(text: &str) -> Result<WorkloadName, &'static str> {
+    let Some((kind, name)) = text.split_once('/') else {
+        return Ok(WorkloadName {
+            kind: None,
+            name: dns_name(text)?,
+        });
+    };
+    let kind = match kind
+        .to_lowercase()
+        .trim_end_matches(".openshift.io")
+        .trim_end_matches(".apps")
+    {
+        "dc" | "deploymentconfig" | "deploymentconfigs" => WorkloadKind::Config,
+        "deploy" | "deployment" | "deployments" => WorkloadKind::Deployment,
+        _ => return Err("expected NAME, deploy/NAME or dc/NAME"),
+    };
+    Ok(WorkloadName {
+        kind: Some(kind),
+        name: dns_name(name)?,
+    })
 }
 
 pub fn image_name(text: &str) -> Result<String, &'static str> {

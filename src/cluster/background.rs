@@ -71,10 +71,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_task_that_panics_frees_its_slot_before_its_workload_is_woken() {
         let (sender, mut ended) = mpsc::unbounded_channel();
-        let workload = WorkloadKey {
-            namespace: "shop".to_owned(),
-            name: "web".to_owned(),
-        };
+        let workload = WorkloadKey::config("shop".to_owned(), "web".to_owned());
         let began = tokio::time::Instant::now();
         let task = Runner::new(sender).start(&workload, async { panic!("a bug") });
         assert!(task.is_running());

@@ -156,6 +156,10 @@ impl Recorder {
         let (api_version, kind) = match about.kind {
             Kind::Config => (api::API_VERSION, api::KIND),
             Kind::Revision => ("v1", "ReplicationController"),
+            Kind::Deployment => ("apps/v1", "Deployment"),
+            Kind::ReplicaSet => ("apps/v1", "ReplicaSet"),
+            Kind::Run => (api::POLICY_API_VERSION, api::RUN_KIND),
+            Kind::Autoscaler => ("autoscaling/v2", "HorizontalPodAutoscaler"),
             Kind::Pod => ("v1", "Pod"),
             Kind::Job => ("batch/v1", "Job"),
             Kind::Stream => (api::STREAM_API_VERSION, api::STREAM_KIND),

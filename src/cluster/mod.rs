@@ -49,9 +49,10 @@ pub use scope::Scope;
 pub use tracked::Tracker;
 
 use crate::api::Executor;
-use crate::observed::{Kind, Observed, WorkloadKey};
+use crate::deployment;
+use crate::observed::{Kind, Observed, WorkloadKey, WorkloadKind};
 use crate::plan::{Effect, Notice};
-use crate::wire::request::Context;
+use crate::wire::{Watch, request::Context};
 
 /// One process's view of the cluster, and its means to change it.
 pub struct Cluster {
@@ -95,11 +96,34 @@ impl Cluster {
     /// All that this process knows about a workload. It is `None` if the workload is not served.
     async fn observe(&self, workload: &WorkloadKey) -> Result<Option<Observed>, Error> {
         let mut seen = self.whole_snapshot(workload).await?;
+        if workload.kind == WorkloadKind::Deployment {
+            // It is boxed, so that the passes of configs stay small.
+            seen = Box::pin(self.with_pods(workload, seen)).await?;
+        }
         match &mut seen {
             Some(seen) => self.add_daemons_knowledge(workload, seen),
             // The daemon forgets it, as it does a workload that has been deleted.
             None => self.add_daemons_knowledge(workload, &mut Observed::default()),
         }
+        Ok(seen)
+    }
+
+    /// Has the cache follow a Deployment's pods for as long as they are needed.
+    async fn with_pods(
+        &self,
+        workload: &WorkloadKey,
+        mut seen: Option<Observed>,
+    ) -> Result<Option<Observed>, Error> {
+        while let Some(needs) = seen.as_ref().filter(|it| deployment::needs_pods(it)) {
+            let Some(ticket) = self.cache.follow_pods(workload) else {
+                return Ok(seen);
+            };
+            let scope = Scope::of(workload, needs.deployment.as_deref());
+            let (pods, _) = scope.list(Watch::DeploymentPods, &self.requests).await?;
+            self.cache.add_pods(workload, ticket, pods);
+            seen = self.whole_snapshot(workload).await?;
+        }
+        self.cache.drop_pods(workload);
         Ok(seen)
     }
 

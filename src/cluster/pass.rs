@@ -88,7 +88,9 @@ fn undecided(driver: &mut Driver<Delays>, error: Option<Error>) -> PassEnd {
     let Some(error) = error else {
         return PassEnd::default();
     };
-    let WorkloadKey { namespace, name } = &driver.context.workload;
+    let WorkloadKey {
+        namespace, name, ..
+    } = &driver.context.workload;
     let error = text::quote(&error.to_string());
     tracing::warn!(
         namespace,

@@ -194,6 +194,25 @@ impl Requests {
             .await
     }
 
+    /// A dry run, which goes through admission and stores nothing.
+    pub(super) async fn try_to_create(
+        &self,
+        resource: Resource,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(), Error> {
+        let params = PostParams {
+            dry_run: true,
+            ..post_params()
+        };
+        let request = resource
+            .at(Some(namespace))
+            .create(&params, object.to_string().into_bytes());
+        self.read::<IgnoredAny>("create", resource, request)
+            .await
+            .map(drop)
+    }
+
     /// A JSON merge patch. One that names a resourceVersion applies to that version only.
     pub async fn patch<T: DeserializeOwned>(
         &self,

@@ -14,6 +14,9 @@ pub enum Resource {
     ImageStreams,
     RolloutPolicies,
     FailureLogs,
+    RolloutRuns,
+    ReplicaSets,
+    HorizontalPodAutoscalers,
     Services,
     EndpointSlices,
     HttpRoutes,
@@ -52,7 +55,10 @@ impl From<Kind> for Resource {
             Kind::TlsPolicy => Resource::BackendTlsPolicies,
             Kind::ConfigMap | Kind::Copy => Resource::ConfigMaps,
             Kind::Secret => Resource::Secrets,
-            Kind::Follower(FollowerKind::Deployment) => Resource::Deployments,
+            Kind::Deployment | Kind::Follower(FollowerKind::Deployment) => Resource::Deployments,
+            Kind::Run => Resource::RolloutRuns,
+            Kind::ReplicaSet => Resource::ReplicaSets,
+            Kind::Autoscaler => Resource::HorizontalPodAutoscalers,
             Kind::Follower(FollowerKind::StatefulSet) => Resource::StatefulSets,
             Kind::Follower(FollowerKind::DaemonSet) => Resource::DaemonSets,
             Kind::Follower(FollowerKind::CronJob) => Resource::CronJobs,
@@ -66,7 +72,7 @@ impl Resource {
         let group = match self {
             Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
             Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
-            Resource::RolloutPolicies | Resource::FailureLogs => {
+            Resource::RolloutPolicies | Resource::FailureLogs | Resource::RolloutRuns => {
                 &format!("apis/{POLICY_API_VERSION}")
             }
             Resource::HttpRoutes | Resource::BackendTlsPolicies => {
@@ -82,7 +88,11 @@ impl Resource {
             | Resource::Events
             | Resource::ServiceAccounts => "api/v1",
             Resource::Jobs | Resource::CronJobs => "apis/batch/v1",
-            Resource::Deployments | Resource::StatefulSets | Resource::DaemonSets => "apis/apps/v1",
+            Resource::HorizontalPodAutoscalers => "apis/autoscaling/v2",
+            Resource::Deployments
+            | Resource::ReplicaSets
+            | Resource::StatefulSets
+            | Resource::DaemonSets => "apis/apps/v1",
             Resource::RoleBindings => "apis/rbac.authorization.k8s.io/v1",
             Resource::Leases => "apis/coordination.k8s.io/v1",
             Resource::ApiServices => "apis/apiregistration.k8s.io/v1",

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use kube::api::ListParams;
+use kube::core::Selector;
 
 use super::cache::cost;
 use super::{Error, Feed, Listing, Requests, Resource};
-use crate::api::keys;
-use crate::observed::{Version, WorkloadKey};
+use crate::api::{keys, names};
+use crate::observed::{Deployment, Version, WorkloadKey};
 use crate::wire::raw::Raw;
 use crate::wire::view::Entry;
 use crate::wire::{Watch, view};
@@ -22,7 +23,9 @@ pub enum Scope {
     Namespace(String),
     /// One of several namespaces, each of which has watches of its own.
     Listed(String),
-    Config(WorkloadKey),
+    Workload(WorkloadKey),
+    /// A Deployment's objects, with all the ReplicaSets and pods that match this label selector.
+    Selected(WorkloadKey, String),
     /// The objects of a config, but the deployer and hooks of only the revision with this name.
     Revision(WorkloadKey, String),
 }
@@ -34,6 +37,15 @@ impl Scope {
             0 => vec![Scope::Cluster],
             1 => namespaces.into_iter().map(Scope::Namespace).collect(),
             _ => namespaces.into_iter().map(Scope::Listed).collect(),
+        }
+    }
+
+    /// A Deployment's pods have no label of rolloutd's, so only its own selector narrows a list of them.
+    pub fn of(workload: &WorkloadKey, deployment: Option<&Deployment>) -> Scope {
+        let selector = deployment.and_then(|it| Selector::try_from(it.selector.clone()).ok());
+        match selector {
+            Some(selector) => Scope::Selected(workload.clone(), selector.to_string()),
+            None => Scope::Workload(workload.clone()),
         }
     }
 
@@ -49,14 +61,18 @@ impl Scope {
         match self {
             Scope::Cluster => None,
             Scope::Namespace(namespace) | Scope::Listed(namespace) => Some(namespace),
-            Scope::Config(workload) | Scope::Revision(workload, _) => Some(&workload.namespace),
+            Scope::Workload(workload)
+            | Scope::Selected(workload, _)
+            | Scope::Revision(workload, _) => Some(&workload.namespace),
         }
     }
 
-    fn config(&self) -> Option<&str> {
+    fn name(&self) -> Option<&str> {
         match self {
             Scope::Cluster | Scope::Namespace(_) | Scope::Listed(_) => None,
-            Scope::Config(workload) | Scope::Revision(workload, _) => Some(&workload.name),
+            Scope::Workload(workload)
+            | Scope::Selected(workload, _)
+            | Scope::Revision(workload, _) => Some(&workload.name),
         }
     }
 
@@ -67,8 +83,15 @@ impl Scope {
             None => ListParams::default().labels(key),
         };
         match (watch, self) {
-            (Watch::Configs, _) => ListParams {
-                field_selector: self.config().map(|name| format!("metadata.name={name}")),
+            (Watch::ReplicaSets | Watch::DeploymentPods, Scope::Selected(_, selector)) => {
+                ListParams::default().labels(&format!("{selector},{}", keys::POD_TEMPLATE_HASH))
+            }
+            (Watch::DeploymentPods, _) => labelled(keys::POD_TEMPLATE_HASH, None),
+            (Watch::Runs | Watch::ReplicaSets, _) => {
+                labelled(keys::DEPLOYMENT, self.name().map(names::label).as_deref())
+            }
+            (Watch::Configs | Watch::GuardedDeployments, _) => ListParams {
+                field_selector: self.name().map(|name| format!("metadata.name={name}")),
                 ..ListParams::default()
             },
             (Watch::Streams | Watch::Policies | Watch::ConfigMaps | Watch::Secrets, _) => {
@@ -77,16 +100,18 @@ impl Scope {
             (Watch::Deployments | Watch::StatefulSets | Watch::DaemonSets | Watch::CronJobs, _) => {
                 ListParams::default()
             }
-            (Watch::Copies, _) => labelled(keys::COPY_FOR, self.config()),
+            (Watch::Copies, _) => labelled(keys::COPY_FOR, self.name()),
             (Watch::Services | Watch::Routes | Watch::Endpoints, _) => {
-                labelled(keys::TRAFFIC_OF, self.config())
+                labelled(keys::TRAFFIC_OF, self.name())
             }
-            (Watch::OtherRoutes | Watch::TlsPolicies, _) => ListParams::default(),
+            (Watch::OtherRoutes | Watch::TlsPolicies | Watch::Autoscalers, _) => {
+                ListParams::default()
+            }
             (Watch::OtherServices, _) => {
                 ListParams::default().labels(&format!("!{}", keys::TRAFFIC_OF))
             }
-            (Watch::Revisions, _) => labelled(keys::CONFIG_NAME, self.config()),
-            (Watch::AppPods, _) => labelled(keys::CONFIG_LABEL, self.config()),
+            (Watch::Revisions, _) => labelled(keys::CONFIG_NAME, self.name()),
+            (Watch::AppPods, _) => labelled(keys::CONFIG_LABEL, self.name()),
             (Watch::RolloutPods | Watch::Jobs, Scope::Revision(_, revision)) => {
                 labelled(keys::DEPLOYER_FOR, Some(revision))
             }
@@ -128,7 +153,11 @@ impl Scope {
     ) -> Result<(Vec<Entry>, Version), Error> {
         let is_uncached = matches!(
             watch,
-            Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies
+            Watch::Endpoints
+                | Watch::OtherServices
+                | Watch::OtherRoutes
+                | Watch::TlsPolicies
+                | Watch::Autoscalers
         );
         let mut listing = requests.list(resource, self.namespace(), self.selection(watch));
         let (mut entries, mut bytes) = (vec![], 0);
@@ -136,6 +165,10 @@ impl Scope {
             let Some(entry) = view::in_watch(&raw, watch) else {
                 continue;
             };
+            // The selectors of two Deployments may overlap.
+            if watch == Watch::DeploymentPods && raw.metadata.deployment_of_pod() != self.name() {
+                continue;
+            }
             if is_uncached {
                 bytes += cost::of_view(&entry.object);
             }

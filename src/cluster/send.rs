@@ -7,7 +7,7 @@ use kube::api::{DeleteParams, Patch, Preconditions};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Cluster, Error, Scope};
+use super::{Cluster, Error, Resource, Scope};
 use crate::api::Time;
 use crate::observed::{Identity, Kind, Object, ObjectName, WorkloadKey};
 use crate::plan::{Action, Grace};
@@ -54,10 +54,10 @@ impl Cluster {
             Request::GetFrozenSpec(name) => {
                 let namespace = Some(name.namespace.as_str());
                 let revision = self.requests.get(name.kind.into(), namespace, &name.name);
-                Ok(Reply::frozen_spec(revision.await?))
+                Ok(Reply::frozen_spec(revision.await?, name.kind))
             }
             Request::List(watch) => {
-                let (entries, _) = Scope::Config(workload.clone())
+                let (entries, _) = Scope::of(workload, self.cache.deployment(workload).as_deref())
                     .list(*watch, &self.requests)
                     .await?;
                 Ok(Reply::List(
@@ -102,6 +102,19 @@ impl Cluster {
                     .copy_log(&workload.namespace, log, object)
                     .await;
                 Ok(Reply::Empty)
+            }
+            Request::ProbeFences(set) => {
+                let tried =
+                    self.requests
+                        .try_to_create(Resource::ReplicaSets, &workload.namespace, set);
+                match tried.await {
+                    Ok(()) => Ok(Reply::Fences(false)),
+                    // Admission stops at the first refusal. Whatever refuses this set refuses Kubernetes' too.
+                    Err(error) if matches!(error.code(), Some(400 | 403 | 422)) => {
+                        Ok(Reply::Fences(true))
+                    }
+                    Err(error) => Err(error),
+                }
             }
             Request::Ask(query) => {
                 if let Some(daemon) = &self.daemon {

@@ -88,6 +88,18 @@ impl Cluster {
         scope: &Scope,
         changed: impl Fn(Arc<WorkloadKey>),
     ) -> Result<Version, Error> {
+        if watch == Watch::DeploymentPods && self.daemon.is_some() {
+            let version = self
+                .requests
+                .current_version(Resource::Pods, scope.namespace())
+                .await?;
+            let followed = self
+                .cache
+                .follow_no_pods(&scope.feed(watch), version.clone());
+            followed.into_iter().map(Arc::new).for_each(changed);
+            self.listed.notify_waiters();
+            return Ok(version);
+        }
         let mut listing = scope.listing(watch, &self.requests);
         let mut intake = self.cache.intake();
         while let Some(raw) = listing.next::<Raw>().await? {
@@ -200,8 +212,11 @@ impl Cluster {
             };
             // Most events of a rollout echo this process's own writes, which need no second parse.
             let learned = self.cache.already_learned(&feed, &raw.metadata);
+            let is_wanted = self.cache.wants(&feed, &raw.metadata);
             let update = Update {
-                entry: learned.or_else(|| view::in_watch(&raw, watch)),
+                entry: is_wanted
+                    .then(|| learned.or_else(|| view::in_watch(&raw, watch)))
+                    .flatten(),
                 namespace: raw.metadata.namespace,
                 name: raw.metadata.name,
                 version: Version(raw.metadata.resource_version),

@@ -1,7 +1,7 @@
 //! The daemon's controllers: what each decides, and which changes wake it.
 
 use crate::api::Time;
-use crate::observed::Observed;
+use crate::observed::{Observed, WorkloadKind};
 use crate::plan::Plan;
 use crate::wire::Watch;
 
@@ -10,13 +10,29 @@ use crate::wire::Watch;
 pub enum Controller {
     Rollout,
     Config,
+    Deployment,
     Stream,
     Follower,
 }
 
 impl Controller {
-    pub fn decide(self, seen: &Observed, now: Time) -> Plan {
+    /// Whether it has anything to do under a key of this kind.
+    pub fn serves(self, kind: WorkloadKind) -> bool {
         match self {
+            Controller::Rollout => true,
+            Controller::Deployment => kind == WorkloadKind::Deployment,
+            Controller::Config | Controller::Stream | Controller::Follower => {
+                kind == WorkloadKind::Config
+            }
+        }
+    }
+
+    pub fn decide(self, kind: WorkloadKind, seen: &Observed, now: Time) -> Plan {
+        match self {
+            Controller::Rollout if kind == WorkloadKind::Deployment => {
+                crate::deployment::roll(seen, now)
+            }
+            Controller::Deployment => crate::deployment::next(seen, now),
             Controller::Rollout => crate::core::rollout::next(seen, now),
             Controller::Config => crate::config::next(seen, now),
             Controller::Stream => crate::stream::next(seen, now),
@@ -30,6 +46,10 @@ impl Controller {
         match self {
             Controller::Rollout => &[
                 Configs,
+                GuardedDeployments,
+                Runs,
+                ReplicaSets,
+                DeploymentPods,
                 Revisions,
                 AppPods,
                 RolloutPods,
@@ -45,6 +65,17 @@ impl Controller {
                 RolloutPods,
                 Jobs,
                 Streams,
+                Policies,
+                Services,
+                Routes,
+            ],
+            Controller::Deployment => &[
+                GuardedDeployments,
+                Runs,
+                ReplicaSets,
+                DeploymentPods,
+                RolloutPods,
+                Jobs,
                 Policies,
                 Services,
                 Routes,

@@ -8,9 +8,13 @@ use prometheus::{GaugeVec, Opts, Registry};
 use strum::IntoEnumIterator;
 
 use super::metrics::{register, seconds};
-use crate::api::{Phase, Step, StepsRun, StrategyKind, Time, WorkloadState};
+use crate::api::{
+    DeploymentCondition, HoldKind, Phase, Reason, Step, StepsRun, StrategyKind, Time, WorkloadState,
+};
 use crate::cluster::Cache;
-use crate::observed::{Config, Observed, Revision, RolloutState};
+use crate::observed::{
+    Config, Deployment, Identity, Observed, Revision, RolloutState, WorkloadKind,
+};
 use crate::text;
 
 /// The prefix of OpenShift's own metrics, which users' dashboards and alerts may already use.
@@ -51,6 +55,9 @@ pub fn of_rollouts(
     for seen in workloads {
         if let Some(config) = &seen.config {
             gauges.add_config(config);
+        }
+        if let Some(deployment) = &seen.deployment {
+            gauges.add_deployment(deployment);
         }
         for revision in seen.revisions.iter().filter(|revision| !revision.deleting) {
             gauges.add_revision(revision, now);
@@ -172,25 +179,48 @@ impl Gauges {
                 .with_label_values(&[<&str>::from(spec.strategy.kind)])
                 .inc();
         }
-        let state = config.status.state.unwrap_or(WorkloadState::Progressing);
+        let status = &config.status;
+        let hold = status.held_back();
+        self.add_workload(
+            &config.id,
+            status.state,
+            &status.fault,
+            hold.as_ref().map(AsRef::as_ref),
+        );
+    }
+
+    fn add_deployment(&self, deployment: &Deployment) {
+        let reported = deployment.workload(None).reported;
+        let hold = deployment.status.reason(DeploymentCondition::ReleaseHeld);
+        // As for a config, only a hold that lasts until a user acts counts.
+        let reason = hold.and_then(|(kind, _)| match kind {
+            HoldKind::SpecPaused => Some("DeploymentPaused"),
+            HoldKind::Policy => Some(Reason::PolicyNotReady.as_ref()),
+            HoldKind::Invalid | HoldKind::CreationRefused => Some("ReplicaSetCreateError"),
+            HoldKind::Unguarded => Some("NotGuarded"),
+            _ => None,
+        });
+        self.add_workload(&deployment.id, reported.state, reported.fault, reason);
+    }
+
+    fn add_workload(
+        &self,
+        id: &Identity,
+        state: Option<WorkloadState>,
+        fault: &str,
+        hold: Option<&str>,
+    ) {
+        let (namespace, name) = (id.namespace.as_str(), id.name.as_str());
+        let state = state.unwrap_or(WorkloadState::Progressing);
         self.states.with_label_values(&[<&str>::from(state)]).inc();
         if state != WorkloadState::Healthy {
-            let fault = text::quote(&config.status.fault);
-            let labels = [
-                config.id.namespace.as_str(),
-                &config.id.name,
-                state.into(),
-                &fault,
-            ];
+            let labels = [namespace, name, state.into(), &text::quote(fault)];
             self.unhealthy.with_label_values(&labels).set(1.);
         }
-        if let Some(reason) = config.status.held_back() {
-            let labels = [
-                config.id.namespace.as_str(),
-                &config.id.name,
-                reason.as_ref(),
-            ];
-            self.held.with_label_values(&labels).set(1.);
+        if let Some(reason) = hold {
+            self.held
+                .with_label_values(&[namespace, name, reason])
+                .set(1.);
         }
     }
 
@@ -203,7 +233,9 @@ impl Gauges {
                 return self.add_rollout_in_progress(revision, now);
             }
         };
-        self.ended.with_label_values(&[ended_as]).inc();
+        if revision.workload_kind == WorkloadKind::Config {
+            self.ended.with_label_values(&[ended_as]).inc();
+        }
     }
 
     fn add_rollout_in_progress(&self, revision: &Revision, now: Time) {
@@ -216,9 +248,11 @@ impl Gauges {
             &phase.to_lowercase(),
             &revision.number.to_string(),
         ];
-        self.duration
-            .with_label_values(&labels)
-            .set(seconds(now - revision.created));
+        if revision.workload_kind == WorkloadKind::Config {
+            self.duration
+                .with_label_values(&labels)
+                .set(seconds(now - revision.created));
+        }
         let run = revision.steps().filter(|run| run.is_worth_showing());
         if let Some(run) = run {
             self.policies.add(revision, run, now);
@@ -241,7 +275,9 @@ impl Gauges {
         let newest_first = seen.revisions.iter().rev();
         let mut since_success =
             newest_first.take_while(|revision| revision.phase != Phase::Complete);
-        if let Some(failure) = since_success.find(|revision| revision.is_failure()) {
+        if let Some(failure) =
+            since_success.find(|it| it.is_failure() && it.workload_kind == WorkloadKind::Config)
+        {
             let labels = [
                 &failure.id.namespace,
                 &failure.workload,
@@ -252,7 +288,7 @@ impl Gauges {
         }
         if let Some(latest) = seen.revisions.last()
             && latest.is_failure()
-            && seen.config.is_some()
+            && (seen.config.is_some() || seen.deployment.is_some())
         {
             let reason = latest.attempt.outcome.map_or("unknown", <&str>::from);
             self.failed

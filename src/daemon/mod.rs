@@ -28,7 +28,7 @@ use workers::Workers;
 use crate::api::Executor;
 use crate::cluster::lease::Candidate;
 use crate::cluster::{Cluster, Connection, DaemonParts, Queries, Scope, Tracker};
-use crate::observed::WorkloadKey;
+use crate::observed::{WorkloadKey, WorkloadKind};
 use crate::wire::Watch;
 use crate::{aggregated, process, prometheus_api, registry};
 
@@ -39,6 +39,8 @@ pub struct Settings {
     pub scopes: Vec<Scope>,
     pub deployer_image: String,
     pub default_executor: Executor,
+    /// False in an install for Deployments only.
+    pub serves_configs: bool,
     pub keeps_failure_logs: bool,
     /// In bytes.
     pub namespace_cache_limit: usize,
@@ -90,6 +92,7 @@ pub async fn run(
         api_thread = Some(Thread::start("oc-api", connection, &cluster.requests).await?);
     }
     let controllers = Controller::iter()
+        .filter(|it| settings.serves_configs || it.serves(WorkloadKind::Deployment))
         .map(|controller| Workers::new(controller, cluster.clone(), metrics.clone()))
         .collect();
     let daemon = Daemon {
@@ -157,14 +160,18 @@ impl Daemon {
             self.metrics.clone(),
         ));
 
-        preflight::outlasting_outages(|| preflight::check(&cluster.requests)).await?;
-        self.start_oc_api(&mut background).await?;
+        if settings.serves_configs {
+            preflight::outlasting_outages(|| preflight::check(&cluster.requests)).await?;
+            self.start_oc_api(&mut background).await?;
+        }
         for scope in &settings.scopes {
             for watch in self.watches() {
                 let wake = self.waker(|controller| controller.watches().contains(&watch));
                 background.spawn(cluster.watch(watch, scope.clone(), wake));
             }
-            let wake = self.waker(|controller| matches!(controller, Controller::Config));
+            let wake = self.waker(|controller| {
+                matches!(controller, Controller::Config | Controller::Deployment)
+            });
             background.spawn(cluster.clone().follow_tracked(scope.clone(), wake));
         }
         background.spawn(cluster.clone().follow_refusals(self.waker(|_| true)));
@@ -221,7 +228,11 @@ impl Daemon {
 
     fn watches(&self) -> BTreeSet<Watch> {
         let controllers = self.controllers.iter().map(|workers| workers.controller);
-        controllers.flat_map(Controller::watches).copied().collect()
+        let mut watches: BTreeSet<_> = controllers.flat_map(Controller::watches).copied().collect();
+        if !self.settings.serves_configs {
+            watches.retain(|it| !matches!(it, Watch::Configs | Watch::Revisions | Watch::AppPods));
+        }
+        watches
     }
 
     /// A function that starts a pass over a workload in each of the chosen controllers.
@@ -247,7 +258,12 @@ impl Daemon {
                     self.metrics.set_leader(true);
                     self.controllers.iter().for_each(Workers::start);
                     self.cluster.cache.review_full_namespaces();
-                    for scope in self.settings.scopes.clone() {
+                    let scopes = self
+                        .settings
+                        .scopes
+                        .iter()
+                        .filter(|_| self.settings.serves_configs);
+                    for scope in scopes.cloned() {
                         let requests = self.cluster.requests.clone();
                         migrations.spawn(requests.move_old_failure_logs(scope));
                     }

@@ -71,7 +71,7 @@ pub async fn check(requests: &Requests) -> anyhow::Result<()> {
         bail!(
             "refusing to start: {GROUP}/v1 is served by {namespace}/{name}, so this cluster has \
              OpenShift's own DeploymentConfig controller, and two controllers would fight over \
-             every rollout"
+             every rollout; for Deployments only, pass --no-deployment-configs"
         );
     }
     if api_service(DIRECT_VERSION).await?.is_none() {

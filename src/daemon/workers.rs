@@ -81,7 +81,12 @@ impl Workers {
     /// Makes sure that a pass over `workload` starts after this call, unless this is a standby.
     pub fn wake(self: &Arc<Self>, workload: &Arc<WorkloadKey>) {
         let mut tasks = self.tasks.lock();
-        let Some(tasks) = tasks.as_mut() else { return };
+        let Some(tasks) = tasks
+            .as_mut()
+            .filter(|_| self.controller.serves(workload.kind))
+        else {
+            return;
+        };
         if let Some(task) = tasks.get(workload) {
             task.changed.notify_one();
             return;
@@ -114,10 +119,10 @@ impl Workers {
 
     /// Returns when the next pass is due, if one is due without any change.
     async fn pass(&self, driver: &mut Driver<Delays>) -> Option<Time> {
-        let began = Instant::now();
-        let pass = self
-            .cluster
-            .pass(driver, None, |seen, now| self.controller.decide(seen, now));
+        let (began, kind) = (Instant::now(), driver.context.workload.kind);
+        let pass = self.cluster.pass(driver, None, |seen, now| {
+            self.controller.decide(kind, seen, now)
+        });
         // A bug that one config runs into must not leave it without a task, or stop the others.
         let end = AssertUnwindSafe(pass)
             .catch_unwind()

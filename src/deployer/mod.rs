@@ -46,10 +46,7 @@ pub async fn deploy(client: kube::Client, settings: Settings) -> anyhow::Result<
     let Some((config, _)) = names::split_revision(&name) else {
         bail!("{name:?} is not a revision's name, such as web-1");
     };
-    let workload = WorkloadKey {
-        namespace,
-        name: config.to_owned(),
-    };
+    let workload = WorkloadKey::config(namespace, config.to_owned());
     let cluster = Cluster::new(client.clone(), Arc::new(DeployerLog), None);
     let revision = read_revision(&cluster, &workload, &name).await?;
     let assignment = Assignment {

@@ -76,10 +76,12 @@ impl Usage {
     /// With no such Service, the user's own spreads the requests over all the pods.
     fn pods_behind(&self, service: &str) -> Vec<Value> {
         let service = self.get("api/v1", &format!("services/{service}"));
-        let selector = match service["spec"]["selector"]["deployment"].as_str() {
-            Some(revision) => format!("deployment={revision}"),
-            None => "deploymentconfig=web".to_owned(),
-        };
+        let labels = service["spec"]["selector"]
+            .as_object()
+            .into_iter()
+            .flatten();
+        let terms = labels.map(|(key, value)| format!(",{key}={}", value.as_str().unwrap()));
+        let selector = format!("app=web{}", String::from_iter(terms));
         let pods = self.get("api/v1", &format!("pods?labelSelector={selector}"));
         pods.list("/items").to_vec()
     }
@@ -112,7 +114,16 @@ impl Deref for Autoscaled {
 
 impl Autoscaled {
     fn start(resource: Resource, replicas: u32, policy: Value) -> Autoscaled {
-        let project = Project::on(|| SITE.0.clone()).with_daemon();
+        Autoscaled::start_for(Workload::Config, resource, replicas, policy)
+    }
+
+    fn start_for(
+        workload: Workload,
+        resource: Resource,
+        replicas: u32,
+        policy: Value,
+    ) -> Autoscaled {
+        let project = Project::on(|| SITE.0.clone()).with_daemon().of(workload);
         project.set_policy(policy);
         let requests = json!({"cpu": format!("{TARGET}m"), "memory": format!("{TARGET}Mi")});
         let web = config("web")
@@ -133,7 +144,12 @@ impl Autoscaled {
         let meter = usage.clone();
         SITE.1.measure(&project.namespace, move |pod| meter.of(pod));
         let configs = project.record("dc");
-        project.post("hpa", autoscaler(resource, replicas));
+        let mut autoscaler = autoscaler(resource, replicas);
+        if workload == Workload::Deployment {
+            let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+            autoscaler["spec"]["scaleTargetRef"] = target;
+        }
+        project.post("hpa", autoscaler);
         let autoscaled = Autoscaled {
             web,
             usage,
@@ -291,6 +307,27 @@ fn pods_of_a_second_revision_under_the_selector_are_scaled_up(resource: Resource
     app.await_raised();
 }
 
+/// A Deployment's autoscaler counts the pods of both revisions, so it does raise `replicas`.
+fn a_deployments_revisions_grow_for_load_and_not_for_each_others_pods(resource: Resource) {
+    let steps = json!([{"setWeight": 0, "replicas": "100%"}, {"pause": {}}]);
+    let app = Autoscaled::start_for(Workload::Deployment, resource, 4, switched(steps));
+    let sets = app.record("replicasets");
+    app.set_tag("2");
+    app.await_approval(2, 2);
+    app.await_raised();
+    app.await_decisions();
+    app.await_tags("1=4 2=4");
+    let sizes = Vec::from_iter(
+        sets.changes()
+            .into_iter()
+            .map(|it| it.object["spec"]["replicas"].as_u64()),
+    );
+    assert_eq!(sizes.iter().max(), Some(&Some(4)));
+
+    app.usage.factor.store(3, Ordering::Relaxed);
+    app.await_tags("1=8 2=8");
+}
+
 macro_rules! on_both_resources {
     ($($test:ident),* $(,)?) => {
         mod cpu {
@@ -308,4 +345,5 @@ on_both_resources!(
     a_routed_canary_loses_no_pods_to_an_autoscaler_that_may_scale_down,
     one_replica_that_is_split_by_pods_is_not_scaled_up,
     pods_of_a_second_revision_under_the_selector_are_scaled_up,
+    a_deployments_revisions_grow_for_load_and_not_for_each_others_pods,
 );

@@ -219,8 +219,8 @@ fn errors_say_what_to_do_next() {
         "to list them run: kubectl -n",
     );
     assert_has(
-        &project.rolloutd("status deployment/web").exits(2),
-        "expected NAME or dc/NAME",
+        &project.rolloutd("status statefulset/web").exits(2),
+        "expected NAME, deploy/NAME or dc/NAME",
     );
     assert_has(
         &project.rolloutd("history web --context nowhere").exits(1),

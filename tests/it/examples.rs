@@ -142,9 +142,44 @@ fn the_canary_behind_a_route_works_as_typed() {
     });
 }
 
+#[test]
+fn the_deployments_work_as_typed_and_the_gate_rolls_a_faulty_image_back() {
+    let project = project();
+    let prometheus = project.start_prometheus();
+    let _daemon = project.start_daemon_asking(&prometheus);
+    for example in [
+        "deployment.yaml",
+        "deployment-hook.yaml",
+        "deployment-gate.yaml",
+    ] {
+        for line in commands_in(example) {
+            let (code, printed) = type_in(&project, &line);
+            assert_eq!(code, 0, "`{line}` printed:\n{printed}");
+        }
+    }
+    assert_eq!(
+        project.get("pods/orders-1-hook-pre")["status"]["phase"],
+        "Succeeded"
+    );
+    project.patch(
+        "rolloutpolicies/few-errors",
+        json!({"spec": {"interval": "1s"}}),
+    );
+    let set_image = format!("set image deployment/search main=localhost/app:{FAULTY}");
+    project.kubectl(&set_image).succeeds();
+    assert_has(
+        &project
+            .rolloutd("status deploy/search --timeout 90s")
+            .exits(3),
+        "the gate errors",
+    );
+}
+
 fn every_example_rolls_out(executor: &str) {
     let project = project();
-    let _daemon = project.start_daemon_with(&["--executor", executor]);
+    // No first rollout asks it anything.
+    let prometheus = "http://127.0.0.1:1";
+    let _daemon = project.start_daemon_with(&["--executor", executor, "--prometheus", prometheus]);
     project
         .kubectl("apply -f")
         .arg(repository("examples"))
@@ -152,9 +187,14 @@ fn every_example_rolls_out(executor: &str) {
     project
         .rolloutd("tag localhost/app:1 site:live --reference")
         .succeeds();
-    let configs = project.names("dc");
+    let (configs, deployments) = (project.names("dc"), project.names("deployments"));
+    for name in &deployments {
+        project
+            .rolloutd(&format!("status deploy/{name}"))
+            .succeeds();
+    }
     assert_eq!(
-        configs.len(),
+        configs.len() + deployments.len(),
         fs::read_dir(repository("examples")).unwrap().count()
     );
     configs

@@ -4,8 +4,6 @@ use testbed::ArgoCd;
 
 use crate::kit::*;
 
-const APPLICATION: &str = "applications/shop";
-
 fn manifests(image: &str) -> [Value; 3] {
     let service = json!({
         "apiVersion": "v1", "kind": "Service",
@@ -31,14 +29,6 @@ fn manifests(image: &str) -> [Value; 3] {
     ]
 }
 
-/// Has Argo CD compare the cluster with git anew, and returns its status.
-fn refreshed(project: &Project) -> Value {
-    const REFRESH: &str = "argocd.argoproj.io/refresh";
-    project.annotate(APPLICATION, REFRESH, "normal");
-    let is_done = |it: &Value| it.annotation(REFRESH).is_none();
-    project.await_that(APPLICATION, "to be refreshed", is_done)["status"].take()
-}
-
 #[test]
 #[ignore = "needs git and Redis: run by `make test-gitops`"]
 fn the_application_is_synced_at_every_step_and_nothing_is_healed_or_pruned() {
@@ -50,37 +40,17 @@ fn the_application_is_synced_at_every_step_and_nothing_is_healed_or_pruned() {
     // The preview gets this label from the application's Service, and still must not be pruned.
     settings["application.resourceTrackingMethod"] = json!("label");
     let argo = ArgoCd::start(&project.site.cluster, &project.namespace, &settings).unwrap();
-    let release = |image| {
-        let commit = argo.commit(&manifests(image)).unwrap();
-        if project.find(APPLICATION).is_none() {
-            project.post("applications", argo.application("shop", &project.namespace));
-        }
-        wait_until("the sync", || {
-            let status = refreshed(&project);
-            status["sync"]["revision"] == *commit
-                && status["sync"]["status"] == "Synced"
-                && status["operationState"]["phase"] == "Succeeded"
-        });
-        project.get(APPLICATION)["status"]["operationState"].take()
-    };
-    let assert_synced = |sync: &Value, health: &str| {
-        let status = wait_for(health, || {
-            project.accept_routes();
-            Some(refreshed(&project)).filter(|it| it["health"]["status"] == health)
-        });
-        assert_eq!(status["sync"]["status"], "Synced", "{status}");
-        assert_eq!(status["operationState"], *sync, "it has synced again");
-    };
+    let release = |image| project.sync(&argo, &manifests(image));
 
     let sync = release("1");
     project.await_rest("web-1");
-    assert_synced(&sync, "Healthy");
+    project.assert_synced(&sync, "Healthy");
     let preview = project.get("services/web-preview");
 
     let sync = release("2");
     for step in [2, 5] {
         project.await_approval(2, step);
-        assert_synced(&sync, "Suspended");
+        project.assert_synced(&sync, "Suspended");
         if step == 2 {
             let labels = &project.get("services/web-preview")["metadata"]["labels"];
             assert_eq!(
@@ -91,12 +61,12 @@ fn the_application_is_synced_at_every_step_and_nothing_is_healed_or_pruned() {
         project.rolloutd("promote web").succeeds();
     }
     project.await_rest("web-2");
-    assert_synced(&sync, "Healthy");
+    project.assert_synced(&sync, "Healthy");
 
     let sync = release("3");
     project.await_approval(3, 2);
     project.rolloutd("cancel web").succeeds();
     project.await_rest("web-2");
-    assert_synced(&sync, "Degraded");
+    project.assert_synced(&sync, "Degraded");
     assert_eq!(project.get("services/web-preview").uid(), preview.uid());
 }

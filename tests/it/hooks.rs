@@ -13,12 +13,31 @@ under_both_executors!(
     a_hook_whose_pod_is_lost_runs_again_only_under_retry,
 );
 
+/// The same, with the hooks in the policy of a Deployment.
+mod deployment {
+    use crate::kit::*;
+
+    macro_rules! for_a_deployment {
+        ($($test:ident),*) => {
+            $(#[test] fn $test() { super::$test(Project::new().of(Workload::Deployment)) })*
+        };
+    }
+
+    for_a_deployment!(
+        hooks_run_in_order_and_ignore_goes_on,
+        an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over,
+        a_cancel_removes_an_indexed_hooks_job,
+        a_retry_hook_lets_the_rollout_go_on_once_after_its_real_success,
+        a_hook_whose_pod_is_lost_runs_again_only_under_retry
+    );
+}
+
 fn exec(policy: &str, exec: Value) -> Value {
     json!({"failurePolicy": policy, "execNewPod": exec})
 }
 
 fn hooks_run_in_order_and_ignore_goes_on(project: Project) {
-    project.deploy(&config("web"));
+    project.deploy(&config("web").recreate(json!({})));
     let history = PodHistory::start(&project);
     let hooks = json!({
         "pre": hook("abort", &["true"]),
@@ -105,7 +124,7 @@ fn an_indexed_hook_names_the_indexes_that_failed_and_a_retry_starts_over(project
     project.await_message("web", "2-3,5");
 
     let first = project.get("jobs/web-1-hook-pre");
-    project.oc("rollout retry dc/web").succeeds();
+    project.rolloutd("retry web").succeeds();
     project.await_that("jobs/web-1-hook-pre", "to be new", |job| {
         job.uid() != first.uid()
     });
@@ -133,7 +152,7 @@ fn a_cancel_removes_an_indexed_hooks_job(project: Project) {
     };
     wait_until("the next index to run", hook_is_running);
     assert_eq!(project.names("jobs"), ["web-1-hook-pre"]);
-    project.oc("rollout cancel dc/web").succeeds();
+    project.rolloutd("cancel web").succeeds();
     assert_eq!(project.fails("web-1"), "cancelled by the user");
     assert_eq!(project.names("jobs").len(), 0);
     assert!(

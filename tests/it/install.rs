@@ -182,7 +182,7 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     for _ in 0..3 {
         let (code, _, errors) = delete_manifests();
         assert_eq!(code, 1, "{errors}");
-        assert_eq!(errors.matches("confirm-delete=true").count(), 4, "{errors}");
+        assert_eq!(errors.matches("confirm-delete=true").count(), 5, "{errors}");
         assert_has(
             &errors,
             "every DeploymentConfig in the cluster, and their pods",
@@ -194,9 +194,14 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     assert!(project.find("dc/web").is_some());
     assert_eq!(project.pods_of("web-1"), pods);
 
+    let admin = site.cluster.admin_kubeconfig();
+    rolloutd()
+        .arg("uninstall")
+        .env("KUBECONFIG", admin)
+        .succeeds();
     kubectl("delete dc --all --all-namespaces --cascade=orphan");
     kubectl(&format!(
-        "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev failurelogs.rolloutd.dev \
+        "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev rolloutruns.rolloutd.dev failurelogs.rolloutd.dev \
          rolloutd.dev/confirm-delete=true"
     ));
     kubectl(&format!("delete crd {CONFIG_CRD}"));
@@ -226,9 +231,12 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
 fn helm_argo_cd_and_flux_are_told_to_keep_the_crds_and_their_guard() {
     let manifests = rolloutd().args(["manifests", "--image", "a:1"]).succeeds();
     let mut objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
-    objects
-        .retain(|it| it["kind"] == "CustomResourceDefinition" || it.name() == "rolloutd-crd-guard");
-    assert_eq!(objects.len(), 6);
+    objects.retain(|it| {
+        it["kind"] == "CustomResourceDefinition"
+            || it.name() == "rolloutd-crd-guard"
+            || it.name().starts_with("rolloutd-fences")
+    });
+    assert_eq!(objects.len(), 9);
     let keep = json!({
         "helm.sh/resource-policy": "keep",
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",

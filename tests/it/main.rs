@@ -11,6 +11,7 @@ mod compatibility;
 mod conflicts;
 mod corpus;
 mod deployer;
+mod deployments;
 mod diagnosis;
 mod dist;
 mod examples;

@@ -201,6 +201,22 @@ tests:
       - {alertname: RolloutdConfigRefused, eval_time: 5m, exp_alerts: *refused}
       - {alertname: RolloutdConfigRefused, eval_time: 10m, exp_alerts: []}
 
+  - name: a Deployment that is not guarded is reported at once
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_config_held{namespace="shop", name="web", reason="NotGuarded", instance="a"}'
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: RolloutdNotGuarded
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: web}
+            exp_annotations:
+              summary: A Deployment names a policy, and is not guarded.
+              description: "Kubernetes rolls shop/web out with no steps and no rollback. For the cause run: rolloutd status deploy/web -n shop"
+              runbook: docs/alerts.md#rolloutdnotguarded
+      - {alertname: RolloutdNotGuarded, eval_time: 5m, exp_alerts: []}
+
   - name: an approval is overdue after a day, across a handover, until it is given
     interval: 1m
     input_series:

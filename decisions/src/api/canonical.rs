@@ -43,6 +43,30 @@ pub fn canonical(mut template: Value) -> Value {
     template
 }
 
+/// The form in which two templates are equal just if Kubernetes' Deployment controller finds them
+/// so. The API server has filled in the defaults of both, and an empty field is not an absent one.
+pub fn as_kubernetes_compares(name: &str, value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                as_kubernetes_compares(name, item);
+            }
+        }
+        Value::Object(_) if STRING_MAPS.contains(&name) => {}
+        Value::Object(fields) if matches!(name, "limits" | "requests" | "overhead") => {
+            fields.values_mut().for_each(normalize_quantity);
+        }
+        Value::Object(fields) => fields.retain(|key, field| {
+            as_kubernetes_compares(key, field);
+            // Some versions of the API server print `creationTimestamp: null`, and others do not.
+            let is_empty_map = STRING_MAPS.contains(&key.as_str()) && *field == json!({});
+            !field.is_null() && !is_empty_map
+        }),
+        _ if matches!(name, "sizeLimit" | "divisor") => normalize_quantity(value),
+        _ => {}
+    }
+}
+
 /// Removes defaults and empty fields. `value` is the field `name`, or an item of the list `name`.
 fn normalize(name: &str, value: &mut Value) {
     match value {

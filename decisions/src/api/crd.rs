@@ -363,13 +363,13 @@ fn policies() -> Value {
     let (group, version_name) = POLICY_API_VERSION.split_once('/').unwrap();
     let mut schema = json!({
         "description": "Releases new revisions in steps, such as a canary or a blue-green switch. \
-                        A config names it in the annotation rolloutd.dev/policy.",
+                        A Deployment or a config names it in the annotation rolloutd.dev/policy.",
         "type": "object",
         "properties": {"spec": schema_of::<PolicySpec>()},
     });
     schema["properties"]["spec"]["default"] = json!({});
     remove_defaults_in_lists(&mut schema, false);
-    let mut add = |path, cel: &str, message: &str| {
+    let mut add = |path: &str, cel: &str, message: &str| {
         add_entry(&mut schema, path, json!({"rule": cel, "message": message}));
     };
     let one_action = "[has(self.setWeight), has(self.pause), has(self.hook), has(self.analysis)]\
@@ -390,11 +390,22 @@ fn policies() -> Value {
     let has_bounds = "has(self.min) && has(self.max) ? self.min <= self.max \
                       : has(self.min) || has(self.max)";
     add("spec.gates.[].threshold", has_bounds, THRESHOLD_HAS_BOUNDS);
-    for (path, rule) in [
-        ("spec.steps.[].hook", Rule::HookHasOneAction),
-        ("spec.steps.[].hook.execNewPod", Rule::CommandOrSteps),
+    for hook in [
+        "spec.steps.[].hook",
+        "spec.hooks.pre",
+        "spec.hooks.mid",
+        "spec.hooks.post",
     ] {
-        add(path, &validation(rule).cel, &rule.message());
+        for (field, rule) in [
+            ("", Rule::HookHasOneAction),
+            (".execNewPod", Rule::CommandOrSteps),
+        ] {
+            add(
+                &format!("{hook}{field}"),
+                &validation(rule).cel,
+                &rule.message(),
+            );
+        }
     }
     for rule in PolicyRule::iter() {
         let (path, cel) = policy_validation(rule);

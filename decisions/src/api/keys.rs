@@ -34,6 +34,31 @@ pub const TRIGGERS: &str = "image.openshift.io/triggers";
 /// Why a container does not have its tag's image.
 pub const TRIGGER_PROBLEM: &str = "rolloutd.dev/trigger-problem";
 
+// On a guarded Deployment.
+/// JSON: see [`super::RolloutRequest`].
+pub const REQUEST: &str = "rolloutd.dev/request";
+/// In its template. `kubectl rollout restart` sets it.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+/// In its template. rolloutd sets it when a tracked object has changed.
+pub const CONTENT_CHANGED_AT: &str = "rolloutd.dev/content-changed-at";
+
+/// A label on whatever rolloutd makes or marks for a Deployment: [`super::names::label`] of its name.
+/// A hook's pod also has it as an annotation, with the whole name.
+pub const DEPLOYMENT: &str = "rolloutd.dev/deployment";
+
+// On a guarded Deployment's ReplicaSet. rolloutd's marks are labels, because `kubectl rollout undo`
+// copies a ReplicaSet's annotations to the Deployment.
+/// The only size that the fence lets it have, or `follow` for the Deployment's.
+pub const SIZE: &str = "rolloutd.dev/size";
+/// See [`super::RunSize::ticket`].
+pub const SIZE_TICKET: &str = "rolloutd.dev/size-ticket";
+/// The number of the RolloutRun that sizes it.
+pub const RUN: &str = "rolloutd.dev/run";
+pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
+pub const SET_REVISION: &str = "deployment.kubernetes.io/revision";
+/// The Deployment's `replicas` when it was last scaled. A difference makes Kubernetes scale it.
+pub const SET_DESIRED_REPLICAS: &str = "deployment.kubernetes.io/desired-replicas";
+
 // On a revision.
 pub const CONFIG_NAME: &str = "openshift.io/deployment-config.name";
 pub const LATEST_VERSION: &str = "openshift.io/deployment-config.latest-version";
@@ -63,6 +88,8 @@ pub const PROMOTE: &str = "rolloutd.dev/promote";
 pub const TRY_GATES: &str = "rolloutd.dev/try-gates";
 /// JSON: that answer. See [`super::Trial`].
 pub const GATE_TRIAL: &str = "rolloutd.dev/gate-trial";
+/// JSON: the hooks that its policy had when it was made.
+pub const POLICY_HOOKS: &str = "rolloutd.dev/policy-hooks";
 /// JSON: its copies of ConfigMaps, and its hashes of Secrets. See [`super::Tracked`].
 pub const TRACKED: &str = "rolloutd.dev/tracked";
 

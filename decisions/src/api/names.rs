@@ -10,6 +10,8 @@ pub const DEPLOYER_ROLE: &str = "rolloutd-deployer";
 pub const DEPLOYER_CONTAINER: &str = "deployment";
 pub const HOOK_CONTAINER: &str = "lifecycle";
 pub const STEP_PREFIX: &str = "step-";
+/// The admission policy that keeps Kubernetes from rolling a guarded Deployment out.
+pub const FENCES: &str = "rolloutd-fences";
 
 pub fn is_dns(text: &str) -> bool {
     let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
@@ -28,6 +30,21 @@ pub fn split_revision(name: &str) -> Option<(&str, u64)> {
     let (config, number) = name.rsplit_once('-')?;
     let number = number.parse::<i64>().ok()?.try_into().ok()?;
     (revision(config, number) == name).then_some((config, number))
+}
+
+/// The name as the value of a label. One that is too long for that gets a hash, to stay unique.
+pub fn label(name: &str) -> String {
+    const ROOM: usize = 63;
+    if name.len() <= ROOM {
+        return name.to_owned();
+    }
+    let suffix = format!("-{:08x}", hash(name));
+    shortened(name, ROOM - suffix.len()) + &suffix
+}
+
+/// As Kubernetes names it.
+pub fn replica_set(deployment: &str, pod_template_hash: &str) -> String {
+    format!("{deployment}-{pod_template_hash}")
 }
 
 pub fn deployer(revision: &str) -> String {

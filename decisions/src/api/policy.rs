@@ -6,19 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Gate, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track, Traffic, is_default,
+    Amount, Gate, Hook, HookStage, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track, Traffic,
+    is_default,
 };
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
 pub const POLICY_KIND: &str = "RolloutPolicy";
 
 pub const MAX_STEPS: usize = 50;
-/// Each rollout keeps a copy of the steps and gates in an annotation.
+/// Each rollout keeps a copy of the steps, gates and hooks in an annotation.
 pub const MAX_STEPS_BYTES: usize = 24 * 1024;
 pub const DEFAULT_MAX_RESTARTS: u32 = 3;
 const DEFAULT_INTERVAL: Span = Span(20);
 
-/// How the configs that name this policy release a new revision.
+/// How the Deployments and configs that name this policy release a new revision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicySpec {
@@ -50,6 +51,43 @@ pub struct PolicySpec {
     pub warm_up: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<Box<Track>>,
+    /// Commands that run at fixed points of a rollout, each at most once. A config may not have its
+    /// own hook at the same point.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hooks: Option<Box<PolicyHooks>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PolicyHooks {
+    /// Runs before any pod is replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pre: Option<Box<Hook>>,
+    /// Runs while no pod of the application does. It needs the strategy Recreate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mid: Option<Box<Hook>>,
+    /// Runs once every new pod is available.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post: Option<Box<Hook>>,
+}
+
+/// A hook has parts that are kept as JSON.
+impl std::hash::Hash for PolicyHooks {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        serde_json::json!(self).hash(hasher);
+    }
+}
+
+impl PolicyHooks {
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (HookStage, &Hook)> {
+        let hooks = HookStage::ALL
+            .into_iter()
+            .zip([&self.pre, &self.mid, &self.post]);
+        hooks.filter_map(|(stage, hook)| Some((stage, hook.as_deref()?)))
+    }
 }
 
 fn default_max_restarts() -> u32 {
@@ -183,12 +221,12 @@ impl PolicySpec {
         if let Some(broken) = rules.find(|rule| !rule.holds(self)) {
             return Err(broken.message().to_owned());
         }
-        let bytes = serde_json::json!((&self.steps, &self.gates))
+        let bytes = serde_json::json!((&self.steps, &self.gates, &self.hooks))
             .to_string()
             .len();
         if bytes > MAX_STEPS_BYTES {
             return Err(format!(
-                "its steps and gates take {} KiB as JSON, and the limit is {} KiB",
+                "its steps, gates and hooks take {} KiB as JSON, and the limit is {} KiB",
                 bytes.div_ceil(1024),
                 MAX_STEPS_BYTES / 1024
             ));

@@ -1,4 +1,4 @@
-//! The one word that says how a config stands.
+//! The one word that says how a workload stands.
 
 use std::borrow::Cow;
 
@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
     Serialize,
     Deserialize,
     strum::Display,
+    strum::EnumString,
     strum::IntoStaticStr,
     strum::EnumIter,
 )]

@@ -174,6 +174,10 @@ pub struct PolicyStatus {
     /// Present while the policy is not ready, for a cause that normally passes by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting: Option<PolicyWait>,
+    /// When the daemon saw the change for which a revision is due. That revision waits a moment, in
+    /// case the policy is changed too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_since: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -184,7 +188,18 @@ pub struct PolicyWait {
     pub since: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 pub enum Prerequisite {
     Policy,
     TrackedObject,
@@ -338,9 +353,7 @@ pub enum ConditionKind {
 }
 
 /// The reasons of conditions. `oc rollout status` and Argo CD act on OpenShift's spellings.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::IntoStaticStr, strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr, strum::Display, strum::EnumString)]
 pub enum Reason {
     NewReplicationControllerCreated,
     ReplicationControllerCreateError,

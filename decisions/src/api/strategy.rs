@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Amount, EnvVar, Fingerprint, Hook, HookStage, Labels, Object, PackedLabels, PackedList,
-    Template, Words, is_default,
+    PolicyHooks, Template, Words, is_default,
 };
 
 pub const DEFAULT_TIMEOUT_SECONDS: i64 = 600;
@@ -270,6 +270,28 @@ impl Strategy {
         HookStage::ALL
             .into_iter()
             .filter_map(|stage| Some((stage, self.hook(stage)?)))
+    }
+
+    /// Adds a policy's hooks, at the points where the strategy has none.
+    pub fn add_hooks(&mut self, hooks: PolicyHooks) {
+        if hooks.is_empty() {
+            return;
+        }
+        let slots = match self.kind {
+            StrategyKind::Rolling => {
+                let own = self.rolling_params.get_or_insert_default();
+                vec![(&mut own.pre, hooks.pre), (&mut own.post, hooks.post)]
+            }
+            StrategyKind::Recreate => {
+                let own = self.recreate_params.get_or_insert_default();
+                let (pre, post) = ((&mut own.pre, hooks.pre), (&mut own.post, hooks.post));
+                vec![pre, (&mut own.mid, hooks.mid), post]
+            }
+            StrategyKind::Custom => vec![],
+        };
+        for (slot, hook) in slots {
+            *slot = slot.take().or(hook);
+        }
     }
 
     pub fn remove_hooks(&mut self) {

@@ -8,9 +8,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{IntOrString, Labels, Object, PackedLabels, canonical};
+use super::{IntOrString, Labels, Object, PackedLabels, canonical, keys};
 
 const MAX_CONTAINERS: usize = 200;
+/// The annotations of a template that only make its pods start again: kubectl's and Reloader's.
+const RESTART_ANNOTATIONS: [&str; 3] = [
+    keys::RESTARTED_AT,
+    keys::CONTENT_CHANGED_AT,
+    "reloader.stakater.com/last-reloaded-from",
+];
 
 /// A hash of a template or a strategy, in a form that ignores how it is spelled. The hash function
 /// may change between releases, so it is stored only in a status, which each pass works out anew.
@@ -29,6 +35,33 @@ impl Fingerprint {
         value.hash(&mut hasher);
         Fingerprint(hasher.finish())
     }
+}
+
+/// Identifies the template of a Deployment or a ReplicaSet. Two are equal just if Kubernetes takes
+/// their templates for the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TemplatePrints {
+    /// Of everything but the annotations that restart pods.
+    pub release: Fingerprint,
+    /// Of those annotations.
+    pub restart: Fingerprint,
+}
+
+impl TemplatePrints {
+    pub fn of(mut template: Value) -> TemplatePrints {
+        take_entry(&mut template, "/metadata/labels", keys::POD_TEMPLATE_HASH);
+        let restart =
+            RESTART_ANNOTATIONS.map(|key| take_entry(&mut template, "/metadata/annotations", key));
+        canonical::as_kubernetes_compares("", &mut template);
+        TemplatePrints {
+            release: Fingerprint::of(&template),
+            restart: Fingerprint::of(&serde_json::json!(restart)),
+        }
+    }
+}
+
+fn take_entry(template: &mut Value, map: &str, key: &str) -> Option<Value> {
+    template.pointer_mut(map)?.as_object_mut()?.remove(key)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,6 +161,32 @@ impl Template {
             fingerprint: Fingerprint::of(&Value::Null),
             outline: Err(why),
         }
+    }
+
+    /// The template of a Deployment or of one of its ReplicaSets, without the label of the latter.
+    pub fn of_deployment(mut value: Value) -> (Template, TemplatePrints) {
+        take_entry(&mut value, "/metadata/labels", keys::POD_TEMPLATE_HASH);
+        let json = value.to_string().into_boxed_str();
+        let prints = TemplatePrints::of(value);
+        let template = Template {
+            outline: Outline::of(&json),
+            json,
+            fingerprint: prints.release,
+        };
+        (template, prints)
+    }
+
+    /// This Deployment's template, with the annotations that restart pods as `other` has them.
+    pub fn restarted_as(&self, other: &Template) -> (Template, TemplatePrints) {
+        let (mut template, mut other) = (self.to_value(), other.to_value());
+        for key in RESTART_ANNOTATIONS {
+            take_entry(&mut template, "/metadata/annotations", key);
+            if let Some(value) = take_entry(&mut other, "/metadata/annotations", key) {
+                let patch = serde_json::json!({"metadata": {"annotations": {key: value}}});
+                json_patch::merge(&mut template, &patch);
+            }
+        }
+        Template::of_deployment(template)
     }
 
     /// The template with some images replaced. `images` maps a container's name to its new image.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Template, is_default, names};
+use super::{Template, Tracked, is_default, names};
 
 /// Each costs a read, and room in the revision's annotations.
 pub const MAX_TRACKED: usize = 25;
@@ -63,14 +63,34 @@ impl Track {
         self.config_maps.is_empty() && self.secrets.is_empty()
     }
 
+    fn covers(&self, kind: ContentKind, name: &str) -> bool {
+        self.names(kind).iter().any(|it| it == ALL || it == name)
+    }
+
+    /// What it tracks of the objects that a revision has recorded.
+    pub fn references_of(&self, record: &Tracked) -> Vec<ContentReference> {
+        let config_maps = record.config_maps.keys();
+        let secrets = record.secrets.keys().map(|it| (ContentKind::Secret, it));
+        config_maps
+            .map(|it| (ContentKind::ConfigMap, it))
+            .chain(secrets)
+            .filter(|(kind, name)| self.covers(*kind, name))
+            .take(MAX_TRACKED)
+            .map(|(kind, name)| ContentReference {
+                kind,
+                name: name.clone(),
+                is_optional: false,
+            })
+            .collect()
+    }
+
     /// What it tracks of this template, in order.
     pub fn references_in(&self, template: &Template) -> Vec<ContentReference> {
         let mut found = BTreeMap::new();
         let mut template = template.to_value();
         for_each_reference(&mut template["spec"], |kind, name, is_optional| {
-            let is_tracked = self.names(kind).iter().any(|it| it == ALL || it == name);
             // A name that no object can have is left for the API server to refuse.
-            if is_tracked && names::is_dns(name) {
+            if self.covers(kind, name) && names::is_dns(name) {
                 *found.entry((kind, name.clone())).or_insert(true) &= is_optional;
             }
         });

@@ -5,6 +5,7 @@
 
 use crate::api::{Cause, Fingerprint, Labels, Spec, TriggerKind};
 use crate::core::standing::{Hold, HoldKind};
+use crate::core::{History, refused::Pending};
 use crate::observed::{Config, Revision};
 
 /// What a config's spec asks for, once its image triggers are taken into account.
@@ -19,7 +20,7 @@ pub struct Wanted {
     /// Whether a tracked ConfigMap or Secret differs from what the latest revision has.
     pub content_has_changed: bool,
     pub is_tracking: bool,
-    /// Whether that template has been [refused](super::refused), and so is no reason for a
+    /// Whether that template has been [refused](crate::core::refused), and so is no reason for a
     /// revision.
     pub is_refused: bool,
 }
@@ -60,6 +61,16 @@ impl Wanted {
 pub fn requested(config: &Config, latest: Option<&Revision>) -> Option<u64> {
     let newest = latest.map_or(0, |latest| latest.number);
     Some(config.status.latest_version).filter(|requested| *requested > newest)
+}
+
+pub fn pending<'a>(config: &Config, history: &History<'a>) -> Pending<'a> {
+    let latest = history.latest();
+    let undo = latest.and_then(|it| config.undo_of(it));
+    Pending {
+        is_manual: requested(config, latest).is_some(),
+        is_undo: latest.is_some_and(|it| config.has_undone(it)),
+        undo_target: undo.and_then(|undo| history.numbered(undo.to)),
+    }
 }
 
 /// The number and the cause of the revision that should exist and does not.

@@ -6,9 +6,9 @@
 use chrono::TimeDelta;
 
 use super::due::{Wanted, requested};
-use super::refused;
 use crate::api::{ImageChangeParams, Labels, Outline, Spec, Time, TriggeredImage, after};
 use crate::core::History;
+use crate::core::refused;
 use crate::core::standing::{Hold, HoldKind};
 use crate::observed::{Config, Observed, Revision, TriggerImage};
 use crate::plan::Plan;
@@ -71,13 +71,14 @@ impl<'a> Images<'a> {
         let latest = history.latest();
         let choice_after = |refused| Images::after(seen, config, spec, latest, refused, now);
         let images = choice_after(None);
-        let mut held_back = refused::held_back(config, history);
+        let pending = super::due::pending(config, history);
+        let mut held_back = refused::held_back(pending, history);
         held_back.retain(|revision| !revision.images.is_empty());
         if held_back.is_empty() {
             return images;
         }
         let is_undone = |it: &&Revision| it.held_back.as_ref().is_some_and(|it| it.undone);
-        let undo = refused::undo_target(config, history).or(latest.filter(is_undone));
+        let undo = pending.undo_target.or(latest.filter(is_undone));
         let wanted = images.wanted();
         if undo.is_some_and(|it| it.template == wanted.template) && !wanted.has_automatic_trigger {
             return images;

@@ -1,16 +1,15 @@
 //! The adapter for DeploymentConfigs.
 //!
 //! It says when a config is due a revision, creates that, and writes the config's status. Moving
-//! pods and requests is left to the [core](crate::core). [`request`] and [`report`] answer users.
+//! pods and requests is left to the [core](crate::core). [`request`] answers users.
 
+mod controls;
 mod deleted;
 mod due;
 mod housekeeping;
 mod images;
 mod next_revision;
 mod reconcile;
-mod refused;
-pub mod report;
 pub mod request;
 mod restore;
 mod selector;
@@ -22,15 +21,16 @@ mod streak;
 mod tests;
 pub mod tracking;
 mod validate;
+pub mod versions;
 
 use images::Images;
-use next_revision::NextRevision;
 use reconcile::Reconcile;
 pub use selector::{default_selector, pod_labels, selector};
 pub use status::{StatusDebounce, over_limit, requesting};
 pub use validate::{InvalidSpec, check};
 
 use crate::api::Time;
+use crate::core::admission::NextRevision;
 use crate::core::{Situation, replicas, steady_state, traffic};
 use crate::observed::Observed;
 use crate::plan::Plan;
@@ -105,7 +105,7 @@ fn update_revisions(reconcile: &Reconcile) -> Plan {
         NextRevision::NotDue => (None, pass_on()),
     };
     let limit = reconcile.spec.revision_history_limit;
-    let undo_target = refused::undo_target(config, history);
+    let undo_target = due::pending(config, history).undo_target;
     let copies = tracking::tend_copies(tracking, hold.is_some(), reconcile.now);
     plan.and(steady_state::next(situation))
         .and(copies)

@@ -9,23 +9,15 @@ use super::tracking::{self, Copies};
 use super::validate::{self, InvalidSpec};
 use super::{deleted, housekeeping, images::Images, reconcile::Reconcile, streak};
 use crate::api::{Cause, Outline, after, names};
+use crate::core::admission::{self, NextRevision};
 use crate::core::standing::{Hold, HoldKind};
-use crate::core::{admission, removal::still_acting, rollout, traffic};
-use crate::observed::{Read, Revision, RolloutState};
+use crate::core::{policy, traffic};
+use crate::observed::{Read, Revision};
 use crate::plan::{Action, Creation, EventReason, NextContent, Origin, Plan};
 
 /// A revision that the API server calls invalid is still tried again, though seldom, because the
 /// admission policy that refuses it may change.
 const RETRY_INVALID: TimeDelta = TimeDelta::minutes(5);
-
-pub enum NextRevision {
-    NotDue,
-    /// The plan creates it, or something that it needs.
-    Create(Plan),
-    Held(Hold),
-    /// It waits for an earlier rollout, which the plan brings to a stop.
-    Replaces(Hold, Plan),
-}
 
 pub fn decide(reconcile: &Reconcile) -> NextRevision {
     let Some((number, cause)) = reconcile.due() else {
@@ -46,13 +38,13 @@ pub fn decide(reconcile: &Reconcile) -> NextRevision {
     }
     for revision in reconcile.history.iter() {
         if let Some(plan) = stop(reconcile, revision) {
-            let earlier = &revision.id.name;
-            let message =
-                format!("waiting for the rollout of {earlier:?} to stop before starting {name:?}");
-            return NextRevision::Replaces(Hold::new(HoldKind::Cancellation, message), plan);
+            return NextRevision::Replaces(admission::hold_for_stop(revision, name), plan);
         }
     }
     if let Some(hold) = admission::hold_for_drain(routing) {
+        return NextRevision::Held(hold);
+    }
+    if let Some(hold) = hold_for_policy_edit(reconcile, cause) {
         return NextRevision::Held(hold);
     }
     match tracking::copies_for_next_revision(reconcile.tracking, reconcile.now) {
@@ -133,22 +125,30 @@ fn hold_for_policy(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
         .or_else(|| admission::hold_for_last_drain(history).filter(|_| !is_way_back))
 }
 
+/// A return to the template that serves skips the steps, so only the policy's hooks matter to it.
+fn hold_for_policy_edit(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
+    let (history, situation) = (reconcile.history, reconcile.situation);
+    let is_asked_for = cause == Cause::Manual || reconcile.config.has_undone(history.latest()?);
+    let is_return = history
+        .serving()
+        .is_some_and(|it| it.template == reconcile.next_template());
+    if is_asked_for
+        || (is_return && policy::hooks_of(situation.seen, situation.workload).is_empty())
+    {
+        return None;
+    }
+    admission::hold_for_policy_edit(reconcile.due_since()?, reconcile.now)
+}
+
 /// The plan that brings a rollout to a stop, or `None` if it has stopped.
 fn stop(reconcile: &Reconcile, revision: &Revision) -> Option<Plan> {
-    match revision.state() {
-        // A stale copy of the config must not cancel the rollout of a newer spec.
-        RolloutState::InProgress => {
-            Some(rollout::supersede(revision).resting_on(reconcile.reads_of_spec()))
-        }
-        RolloutState::Cancelling => Some(Plan::idle()),
-        // The status counts revisions towards a loop, so one that fails at once must not skip it.
-        RolloutState::Failed if reconcile.config.status.latest_version < revision.number => {
-            Some(Plan::idle())
-        }
-        RolloutState::Complete | RolloutState::Failed | RolloutState::Cancelled => {
-            still_acting(reconcile.seen, revision, reconcile.now)
-        }
+    // The status counts revisions towards a loop, so one that fails at once must not skip it.
+    if revision.is_failure() && reconcile.config.status.latest_version < revision.number {
+        return Some(Plan::idle());
     }
+    // A stale copy of the config must not cancel the rollout of a newer spec.
+    let plan = admission::stop(reconcile.situation, revision)?;
+    Some(plan.resting_on(reconcile.reads_of_spec()))
 }
 
 fn create(reconcile: &Reconcile, name: &str, number: u64, cause: Cause) -> NextRevision {
@@ -162,6 +162,7 @@ fn create(reconcile: &Reconcile, name: &str, number: u64, cause: Cause) -> NextR
     };
     let content = NextContent {
         held_back: stand_in::next_held_back(reconcile, origin),
+        hooks: policy::hooks_of(reconcile.seen, reconcile.situation.workload),
         ..reconcile.tracking.next.clone()
     };
     let cause = content.describe(origin);
@@ -196,6 +197,8 @@ fn create(reconcile: &Reconcile, name: &str, number: u64, cause: Cause) -> NextR
     }
     // A stale list could miss a revision that has just been restored from a backup.
     reads.push(Read::Revisions);
+    // The revision freezes the policy's hooks.
+    reads.extend(reconcile.seen.policy.as_ref().map(|it| it.id.read()));
     NextRevision::Create(Plan::effect(Action::Create(creation), vec![event]).resting_on(reads))
 }
 

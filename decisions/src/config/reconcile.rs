@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::due::{self, Wanted};
-use super::{images::Images, refused::Refused, tracking::Tracking};
+use super::{images::Images, tracking::Tracking};
 use crate::api::{Cause, Fingerprint, Spec, Time};
 use crate::core::admission::{self, Unready};
+use crate::core::refused::Refused;
 use crate::core::{History, Situation, standing::Hold};
 use crate::observed::{Config, Observed, Read};
 
@@ -31,6 +32,24 @@ impl<'a> Reconcile<'a> {
             ..self.images.wanted()
         };
         due::due(self.config, self.spec, self.history.latest(), wanted)
+    }
+
+    /// Present while a revision is due that has to wait for an edit of the policy. The time is in
+    /// the status, so that a new leader neither waits again nor cuts the wait short.
+    pub fn due_since(&self) -> Option<Time> {
+        let (status, latest) = (&self.config.status, self.history.latest()?);
+        // Tracking has a longer wait of its own.
+        if self.config.policy().is_none() || self.tracking.is_involved() || self.due().is_none() {
+            return None;
+        }
+        let is_current = status.observed_generation == self.config.generation
+            && status.latest_version >= latest.number;
+        let stored = status.policy.as_ref().and_then(|it| it.due_since);
+        Some(
+            stored
+                .filter(|_| is_current)
+                .map_or(self.now, |at| at.min(self.now)),
+        )
     }
 
     pub fn refused(&self) -> Option<&'a Refused<'a>> {

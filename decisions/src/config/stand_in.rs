@@ -1,11 +1,12 @@
-//! What a [refused release](super::refused) means for a config's next revision.
+//! What a [refused release](crate::core::refused) means for a config's next revision.
 
 use std::sync::Arc;
 
-use super::{due::requested, reconcile::Reconcile, refused, selector::selector, validate};
+use super::{due, reconcile::Reconcile, validate};
 use crate::api::{HeldBack, Labels, Spec};
+use crate::core::refused;
 use crate::observed::{Config, Read, Revision};
-use crate::plan::{Change, Origin, Plan};
+use crate::plan::{Origin, Plan};
 
 /// What a revision is made from.
 pub struct Source {
@@ -41,7 +42,7 @@ pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
     let name = &reconcile.config.id.name;
     let mut spec = Spec {
         template: frozen.template.with_images(&replaced).into_owned(),
-        selector: selector(name, frozen).into(),
+        selector: stand_in.selector.clone(),
         ..reconcile.spec.clone()
     };
     // The hooks of a refused release are part of it, and one of them may be why it failed. An
@@ -61,55 +62,23 @@ pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
 
 /// What the next revision has to record.
 pub fn next_held_back(reconcile: &Reconcile, origin: Origin) -> HeldBack {
-    let (template, content) = (reconcile.next_template(), &reconcile.tracking.next.tracked);
-    let numbers = |revisions: &[&Revision]| {
-        let others = revisions
-            .iter()
-            .filter(|it| it.template != template || !content.has_config_maps_of(it.tracked()));
-        others.map(|it| it.number).collect()
-    };
-    if let Some(refused) = reconcile.refused() {
-        return HeldBack {
-            revisions: numbers(&refused.revisions),
-            undone: refused.is_undone,
-            applied: true,
-        };
-    }
-    // The undone template may be applied at any time, also after a Secret has been rotated.
-    let continues_undo = reconcile.history.latest().is_some_and(|latest| {
-        let record = latest.held_back.as_ref();
-        record.is_some_and(|it| it.undone && !it.applied)
-            && latest.template == template
-            && requested(reconcile.config, Some(latest)).is_none()
-    });
-    if origin.undo_to.is_none() && !continues_undo {
-        return HeldBack::default();
-    }
-    HeldBack {
-        revisions: numbers(&refused::held_back(reconcile.config, reconcile.history)),
-        undone: true,
-        applied: false,
-    }
+    let (history, content) = (reconcile.history, &reconcile.tracking.next.tracked);
+    refused::next_record(
+        due::pending(reconcile.config, history),
+        history,
+        reconcile.refused(),
+        origin.undo_to.is_some(),
+        reconcile.next_template(),
+        |other| content.has_config_maps_of(other.tracked()),
+    )
 }
 
-/// Ends the hold once the spec has gone back to what runs, as after `git revert`. That makes no
-/// revision, and whoever then applies the refused template again means it.
 pub fn update_held_back(reconcile: &Reconcile) -> Option<Plan> {
+    let pending = due::pending(reconcile.config, reconcile.history);
     let latest = reconcile.history.latest()?;
-    let stored = latest.held_back.as_deref()?;
-    if reconcile.config.has_undone(latest) {
-        return None;
-    }
-    let record = match reconcile.refused() {
-        Some(refused) if refused.is_undone && !stored.applied => HeldBack {
-            applied: true,
-            ..stored.clone()
-        },
-        None if stored.applied && asks_only_for(reconcile, latest) => HeldBack::default(),
-        _ => return None,
-    };
-    let edit = Plan::change(latest, Change::HeldBack(record));
-    let edit = edit.resting_on([Read::Revisions]);
+    let edit = refused::update_record(pending, latest, reconcile.refused(), || {
+        asks_only_for(reconcile, latest)
+    })?;
     Some(edit.resting_on(reconcile.reads_of_spec()))
 }
 

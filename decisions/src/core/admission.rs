@@ -5,12 +5,23 @@ use chrono::{SubsecRound, TimeDelta};
 use super::policy::{self, Obstacle, Unusable};
 use super::standing::{Hold, HoldKind};
 use super::traffic::{self, Routing};
-use super::{history::History, situation::Situation};
+use super::{history::History, removal::still_acting, rollout, situation::Situation};
 use crate::api::{HookStage, PolicyWait, Prerequisite, SECOND, Step, Time, after};
-use crate::observed::RolloutState;
+use crate::observed::{Revision, RolloutState};
+use crate::plan::Plan;
 
 /// How long a Service may take to be made, and a Gateway to accept a route.
 const ROUTING_WITHIN: TimeDelta = TimeDelta::seconds(30);
+
+/// What an adapter has decided about its workload's next revision.
+pub enum NextRevision {
+    NotDue,
+    /// The plan creates it, or something that it needs.
+    Create(Plan),
+    Held(Hold),
+    /// It waits for an earlier rollout, which the plan brings to a stop.
+    Replaces(Hold, Plan),
+}
 
 /// Why the policy is not ready.
 pub struct Unready {
@@ -68,6 +79,13 @@ pub fn hold_for_conflict(situation: &Situation, is_way_back: bool) -> Option<Hol
     Some(Hold::new(HoldKind::Policy, conflict.to_string()).until(look_again_at))
 }
 
+/// Helm applies a workload before its policy, whose hooks and steps may belong to this release.
+pub fn hold_for_policy_edit(changed_at: Time, now: Time) -> Option<Hold> {
+    let until = after(changed_at, policy::APPLIED_WITHIN);
+    let message = "waiting a moment, in case the policy is changed too";
+    (now < until).then(|| Hold::new(HoldKind::MoreChanges, message).until(until))
+}
+
 /// A rollout that has passed every step is left to finish its drain. Replacing it would send every
 /// client back a version.
 pub fn hold_for_last_drain(history: &History) -> Option<Hold> {
@@ -80,6 +98,24 @@ pub fn hold_for_last_drain(history: &History) -> Option<Hold> {
             || post_hook.is_some_and(|it| it.outcome.is_some()));
     let message = format!("waiting for {} to finish its drain", latest.id.name);
     (only_drains && !latest.is_down()).then(|| Hold::new(HoldKind::Traffic, message))
+}
+
+/// The plan that brings an earlier rollout to a stop, or `None` if it has stopped.
+pub fn stop(situation: &Situation, revision: &Revision) -> Option<Plan> {
+    match revision.state() {
+        RolloutState::InProgress => Some(rollout::supersede(revision)),
+        RolloutState::Cancelling => Some(Plan::idle()),
+        RolloutState::Complete | RolloutState::Failed | RolloutState::Cancelled => {
+            still_acting(situation.seen, revision, situation.now)
+        }
+    }
+}
+
+pub fn hold_for_stop(earlier: &Revision, next: &str) -> Hold {
+    let earlier = &earlier.id.name;
+    let message =
+        format!("waiting for the rollout of {earlier:?} to stop before starting {next:?}");
+    Hold::new(HoldKind::Cancellation, message)
 }
 
 /// A rollout without `traffic` would take pods from a revision that a Service still names.

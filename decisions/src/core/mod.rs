@@ -13,15 +13,18 @@ pub mod gates;
 mod history;
 pub mod hook;
 pub mod policy;
+pub mod refused;
 pub mod removal;
 pub mod replicas;
 pub mod report;
+pub mod request;
 pub mod rollout;
 mod scaling;
 mod situation;
 pub mod standing;
 pub mod steady_state;
 pub mod strategy;
+pub mod tracked;
 pub mod traffic;
 pub mod waiting;
 

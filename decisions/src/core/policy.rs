@@ -3,8 +3,10 @@
 use chrono::TimeDelta;
 
 use super::hook;
-use crate::api::{PolicySpec, Prerequisite, Step, Track, Traffic};
-use crate::observed::{Kind, Observed, Workload, WorkloadSpec};
+use crate::api::{
+    HookStage, PolicyHooks, PolicySpec, Prerequisite, Step, StrategyKind, Track, Traffic,
+};
+use crate::observed::{Kind, NO_DEPLOYER, Observed, Workload, WorkloadSpec};
 use crate::text;
 
 /// Helm applies a workload before its policy, so for this long after a change the policy may be
@@ -50,21 +52,51 @@ pub fn of<'a>(
     Ok(Some(policy))
 }
 
+/// The hooks that the workload's next revision takes from its policy.
+pub fn hooks_of(seen: &Observed, workload: &Workload) -> PolicyHooks {
+    let policy = of(seen, workload, &workload.spec);
+    let hooks = policy.ok().flatten().and_then(|it| it.hooks.as_deref());
+    hooks.cloned().unwrap_or_default()
+}
+
 fn fits(policy: &PolicySpec, workload: &Workload, spec: &WorkloadSpec) -> Result<(), String> {
     let is_empty = policy.steps.is_empty() && policy.traffic.is_none();
     if !is_empty && !spec.strategy.takes_steps() {
         return Err("steps and traffic need the Rolling strategy, without customParams".to_owned());
     }
     if !is_empty && workload.no_deployer {
-        let annotation = workload.kind.no_deployer_annotation;
         return Err(format!(
-            "the annotation {annotation} leaves the rollout to something else"
+            "the annotation {NO_DEPLOYER} leaves the rollout to something else"
         ));
+    }
+    if policy.traffic.is_some() && workload.pod_labels.is_empty() {
+        let why = "traffic needs a selector without matchExpressions, as a Service has none";
+        return Err(why.to_owned());
+    }
+    let hooks = || policy.hooks.iter().flat_map(|it| it.iter());
+    // `spec` may be a revision's, which already has the policy's hooks.
+    let own = &workload.spec.strategy;
+    if let Some((stage, _)) = hooks().find(|(stage, _)| own.hook(*stage).is_some()) {
+        let noun = workload.kind.noun();
+        return Err(format!(
+            "it has a {stage} hook, and so has the {noun}; remove one of them"
+        ));
+    }
+    if hooks().next().is_some() && spec.strategy.kind == StrategyKind::Custom {
+        return Err("hooks need the strategy Rolling or Recreate".to_owned());
+    }
+    if spec.strategy.kind != StrategyKind::Recreate
+        && hooks().any(|(stage, _)| stage == HookStage::Mid)
+    {
+        return Err("the mid hook needs the strategy Recreate".to_owned());
     }
     // A template that cannot be read holds the revision back with an error of its own.
     let Ok(outline) = &spec.template.outline else {
         return Ok(());
     };
+    for (stage, hook) in hooks() {
+        hook::check_hook(hook, outline).map_err(|why| format!("the {stage} hook {why}"))?;
+    }
     for (number, step) in (1..).zip(&policy.steps) {
         if let Step::Hook(hook) = step {
             hook::check_hook(hook, outline)

@@ -113,7 +113,7 @@ fn return_to(
 
 fn resize<'a>(targets: impl IntoIterator<Item = Target<'a>>) -> Plan {
     let scale = |Target { revision, size }: Target| {
-        let (noun, name) = (revision.workload_kind.revision_noun, &revision.id.name);
+        let (noun, name) = (revision.workload_kind.revision_noun(), &revision.id.name);
         let message = format!(
             "Scaled {noun} {name:?} from {} to {size}",
             revision.replicas

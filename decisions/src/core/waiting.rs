@@ -42,7 +42,8 @@ pub fn for_scale_up(seen: &Observed, revision: &Revision) -> String {
     };
     format!(
         "{} waits at {place}, because the {} has 0 replicas; a scale-up starts {first}the steps",
-        revision.id.name, revision.workload_kind.noun
+        revision.id.name,
+        revision.workload_kind.noun()
     )
 }
 

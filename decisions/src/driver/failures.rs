@@ -26,6 +26,7 @@ pub fn notice(action: &Action, message: &str) -> Option<Notice> {
         Action::Follow { follower, .. } => (&follower.id, TriggerFailed, "The images of its tags"),
         Action::SetService { service, .. } => (&service.id, RoutingFailed, "The Service"),
         Action::SetRoute { route, .. } => (route, RoutingFailed, "The route"),
+        Action::MarkSet { set, .. } => (set, EventReason::RolloutStalled, "The ReplicaSet"),
         _ => return None,
     };
     let message = format!("{what} cannot be written: {message}");

@@ -58,6 +58,7 @@ impl Target {
     pub(super) fn of(action: &Action, request: Option<&Request>) -> Option<Target> {
         match (action, request) {
             (Action::Read(read), _) => Some(Target::Objects(read.clone())),
+            (Action::ProbeFences(_), _) => Some(Target::Objects(Read::ReplicaSets)),
             (Action::Create(creation), _) => Some(Target::Objects(creation.read())),
             (_, Some(Request::Patch { object, .. } | Request::Delete { object, .. })) => {
                 Some(Target::Objects(object.read()))

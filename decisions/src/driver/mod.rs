@@ -123,6 +123,7 @@ impl<B: Backoff> Driver<B> {
             let refused_writes = std::mem::take(&mut pass.seen.refused_writes);
             pass.seen = Observed {
                 refused_writes,
+                has_fences: pass.seen.has_fences,
                 ..seen
             };
         }

@@ -110,6 +110,9 @@ impl Pass {
             (Request::GetFrozenSpec(revision), Reply::FrozenSpec(spec)) => {
                 self.seen.frozen = Some((revision.name.clone(), spec));
             }
+            (Request::ProbeFences(_), Reply::Fences(are_in_force)) => {
+                self.seen.has_fences = Some(are_in_force)
+            }
             (Request::List(watch), Reply::List(objects)) => self.replace_all(*watch, objects),
             // Their results come later, from a watch or in the background, and start a new pass.
             (Request::Delete { .. } | Request::Ask(_), _) => {

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use serde_json::json;
 
 use super::*;
+use crate::observed::WorkloadKind;
 use crate::plan::{Change, EventReason, Plan};
 use crate::testing;
 use crate::testing::FixedDelay;
@@ -19,7 +20,8 @@ fn pass(
     mut decide: impl FnMut(&Observed, Time) -> Plan,
 ) -> (Vec<String>, PassEnd) {
     let world = World::updating(json!({}));
-    let mut driver: Driver<FixedDelay> = testing::driver("test".to_owned(), RETRY_DELAY);
+    let mut driver: Driver<FixedDelay> =
+        testing::driver(WorkloadKind::Config, "test".to_owned(), RETRY_DELAY);
     let mut failure = first.map(|kind| Failure {
         kind,
         message: "no".to_owned(),
@@ -148,7 +150,8 @@ fn a_read_that_fails_holds_back_only_the_effect_that_rests_on_it() {
 fn a_refusal_is_remembered_beside_a_later_one_of_another_object() {
     let world = World::updating(json!({}));
     let creations = Vec::from_iter(world.revisions().into_iter().map(Creation::Deployer));
-    let mut driver: Driver<FixedDelay> = testing::driver("test".to_owned(), RETRY_DELAY);
+    let mut driver: Driver<FixedDelay> =
+        testing::driver(WorkloadKind::Config, "test".to_owned(), RETRY_DELAY);
     let failure = Failure {
         kind: FailureKind::Other,
         message: "exceeded quota".to_owned(),

@@ -1,18 +1,8 @@
 //! The view of a DeploymentConfig, and what the core sees of it.
 
-use super::{Identity, Kind, Read, Reported, Revision, Workload, WorkloadKind, WorkloadSpec};
+use super::{Identity, Reported, Revision, Workload, WorkloadKind, WorkloadSpec};
 use crate::api::{
     self, ConditionKind, Labels, PackedLabels, Spec, Status, StreamName, Time, Undo, keys,
-};
-
-pub const CONFIG: &WorkloadKind = &WorkloadKind {
-    object: Kind::Config,
-    read: Read::Config,
-    noun: "config",
-    revision_noun: "replication controller",
-    workload_label: keys::CONFIG_LABEL,
-    revision_label: keys::REVISION_LABEL,
-    no_deployer_annotation: keys::NO_DEPLOYER,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +41,8 @@ impl Config {
         let status = &self.status;
         let available = status.condition(ConditionKind::Available);
         Workload {
-            kind: CONFIG,
+            kind: WorkloadKind::Config,
+            pod_labels: vec![(keys::CONFIG_LABEL, &self.id.name)],
             id: &self.id,
             spec: spec.clone().into(),
             policy: self.policy(),

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::Read;
-use crate::api::{ContentKind, FollowerKind, StreamName};
+use crate::api::{ContentKind, FollowerKind, StreamName, keys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
@@ -26,6 +26,74 @@ pub enum Kind {
     /// The copy of a tracked ConfigMap.
     Copy,
     Follower(FollowerKind),
+    /// A Deployment as a workload, as opposed to one that follows a tag.
+    Deployment,
+    /// A Deployment's revision.
+    Run,
+    ReplicaSet,
+    Autoscaler,
+}
+
+/// The kinds of workload, and what sets each apart in messages and in selectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WorkloadKind {
+    Config,
+    Deployment,
+}
+
+impl WorkloadKind {
+    pub fn object(self) -> Kind {
+        match self {
+            WorkloadKind::Config => Kind::Config,
+            WorkloadKind::Deployment => Kind::Deployment,
+        }
+    }
+
+    /// The object that has the records of one rollout.
+    pub fn revision(self) -> Kind {
+        match self {
+            WorkloadKind::Config => Kind::Revision,
+            WorkloadKind::Deployment => Kind::Run,
+        }
+    }
+
+    /// The read that fetches the workload.
+    pub fn read(self) -> Read {
+        match self {
+            WorkloadKind::Config => Read::Config,
+            WorkloadKind::Deployment => Read::Deployment,
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            WorkloadKind::Config => "config",
+            WorkloadKind::Deployment => "Deployment",
+        }
+    }
+
+    pub fn revision_noun(self) -> &'static str {
+        match self {
+            WorkloadKind::Config => "replication controller",
+            WorkloadKind::Deployment => "revision",
+        }
+    }
+
+    /// The label that tells one revision's pods from another's.
+    pub fn revision_label(self) -> &'static str {
+        match self {
+            WorkloadKind::Config => keys::REVISION_LABEL,
+            WorkloadKind::Deployment => keys::POD_TEMPLATE_HASH,
+        }
+    }
+
+    /// How a command names the workload.
+    pub fn argument(self, name: &str) -> String {
+        match self {
+            WorkloadKind::Config => name.to_owned(),
+            WorkloadKind::Deployment => format!("deploy/{name}"),
+        }
+    }
 }
 
 /// An object, whether or not it exists.
@@ -78,7 +146,10 @@ impl Identity {
     pub fn read(&self) -> Read {
         match self.kind {
             Kind::Config => Read::Config,
-            Kind::Revision => Read::Revision(self.name.clone()),
+            Kind::Deployment => Read::Deployment,
+            Kind::ReplicaSet => Read::ReplicaSets,
+            Kind::Autoscaler => Read::Autoscalers,
+            Kind::Revision | Kind::Run => Read::Revision(self.name.clone()),
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),
             Kind::Policy => Read::Policy(self.name.clone()),
@@ -119,18 +190,27 @@ impl PartialOrd for Version {
     }
 }
 
-/// The namespace and name under which work is queued and objects are cached.
+/// The key under which work is queued and objects are cached.
 ///
-/// A config, its revisions, their pods, Jobs, Services and route share one key, whether or not the
-/// config still exists. An image stream, or a Deployment that follows one, has the key of its own
-/// name.
+/// A workload, its revisions, their pods, Jobs, Services and route share one key, whether or not the
+/// workload still exists. An image stream, a policy or an object that follows a tag has the key that
+/// a config of its name would have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WorkloadKey {
+    pub kind: WorkloadKind,
     pub namespace: String,
     pub name: String,
 }
 
 impl WorkloadKey {
+    pub fn config(namespace: impl Into<String>, name: impl Into<String>) -> WorkloadKey {
+        WorkloadKey {
+            kind: WorkloadKind::Config,
+            namespace: namespace.into(),
+            name: name.into(),
+        }
+    }
+
     /// An object in the workload's namespace.
     pub fn object(&self, kind: Kind, name: &str) -> ObjectName {
         ObjectName {
@@ -143,7 +223,7 @@ impl WorkloadKey {
 
 impl From<StreamName> for WorkloadKey {
     fn from(StreamName { namespace, name }: StreamName) -> WorkloadKey {
-        WorkloadKey { namespace, name }
+        WorkloadKey::config(namespace, name)
     }
 }
 

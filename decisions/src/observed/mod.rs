@@ -1,6 +1,7 @@
 //! What a decision is made on: small views of the objects that belong to one workload.
 
 mod config;
+mod deployment;
 mod follower;
 mod identity;
 mod job;
@@ -22,6 +23,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use config::*;
+pub use deployment::*;
 pub use follower::*;
 pub use identity::*;
 pub use job::*;
@@ -39,12 +41,20 @@ pub use traffic::*;
 pub use tried::*;
 pub use workload::*;
 
-use crate::api::{ContentKind, Executor, HookStage, Spec, StreamName, names};
+use crate::api::{ContentKind, Executor, HookStage, StreamName, names};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub config: Option<Arc<Config>>,
-    /// Oldest first. Some may belong to an earlier config of the same name.
+    pub deployment: Option<Arc<Deployment>>,
+    /// The Deployment's ReplicaSets that have rolloutd's label, and any others that have just been read.
+    pub sets: Vec<Arc<ReplicaSet>>,
+    /// Empty until [`Read::Autoscalers`].
+    pub autoscalers: Vec<Arc<Autoscaler>>,
+    /// Whether the fences keep Kubernetes from rolling the Deployment out. It is `None` until they
+    /// have been probed in this pass.
+    pub has_fences: Option<bool>,
+    /// Oldest first. Some may belong to an earlier workload of the same name.
     pub revisions: Vec<Arc<Revision>>,
     pub pods: Vec<Arc<Pod>>,
     pub jobs: Vec<Arc<Job>>,
@@ -85,7 +95,7 @@ pub struct Observed {
     /// may exist although it is absent here.
     pub confirmed: Vec<Read>,
     /// The revision that [`Read::FrozenSpec`] has just named, and its spec or why it has none.
-    pub frozen: Option<(String, Result<Arc<Spec>, String>)>,
+    pub frozen: Option<(String, Result<Arc<WorkloadSpec>, String>)>,
     /// The adoptions, and the edits of the config or a route, that have failed in this pass, each
     /// with the API server's words.
     pub refused_writes: Vec<(Uid, String)>,
@@ -98,7 +108,10 @@ pub struct Observed {
 impl Observed {
     /// The workload as the core sees it, or why there is none to see.
     pub fn workload(&self) -> Result<Workload<'_>, &str> {
-        let config = self.config.as_ref().ok_or("the config is gone")?;
+        if let Some(deployment) = &self.deployment {
+            return Ok(deployment.workload(self.revisions.last().map(Arc::as_ref)));
+        }
+        let config = self.config.as_ref().ok_or("the workload is gone")?;
         Ok(config.workload(config.spec.as_ref().map_err(String::as_str)?))
     }
 
@@ -107,11 +120,12 @@ impl Observed {
     }
 
     /// The spec that a revision was made from. It is `None` until that has been read.
-    pub fn frozen_spec(&self, of: &Revision) -> Option<Result<&Spec, String>> {
+    pub fn frozen_spec(&self, of: &Revision) -> Option<Result<&WorkloadSpec, String>> {
         let frozen = self.frozen.as_ref();
         let (name, spec) = frozen.filter(|(name, _)| *name == of.id.name)?;
         Some(match spec {
-            Ok(spec) if spec.template.fingerprint == of.template => Ok(spec),
+            // Only the daemon writes a run's template. Its ReplicaSet's may be served in a newer form.
+            Ok(spec) if spec.template.fingerprint == of.template || of.set.is_some() => Ok(spec),
             Ok(_) => Err(format!("the template of {name} has just been changed")),
             Err(why) => Err(format!("the template of {name} is not known: {why}")),
         })
@@ -217,6 +231,9 @@ impl Observed {
     pub fn insert(&mut self, object: Object) {
         match object {
             Object::Config(config) => self.config = Some(config),
+            Object::Deployment(deployment) => self.deployment = Some(deployment),
+            Object::ReplicaSet(set) => self.sets.push(set),
+            Object::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
             Object::Revision(revision) => {
                 let is_older = |other: &Arc<Revision>| other.number < revision.number;
                 let position = self.revisions.partition_point(is_older);
@@ -243,7 +260,10 @@ impl Observed {
         let is_other = |id: &Identity| id.name != name.name || id.namespace != name.namespace;
         match name.kind {
             Kind::Config => self.config = None,
-            Kind::Revision => self.revisions.retain(|revision| is_other(&revision.id)),
+            Kind::Deployment => self.deployment = None,
+            Kind::ReplicaSet => self.sets.retain(|set| is_other(&set.id)),
+            Kind::Autoscaler => self.autoscalers.retain(|it| is_other(&it.id)),
+            Kind::Revision | Kind::Run => self.revisions.retain(|revision| is_other(&revision.id)),
             Kind::Pod => self.pods.retain(|pod| is_other(&pod.id)),
             Kind::Job => self.jobs.retain(|job| is_other(&job.id)),
             Kind::Policy => self.policy = None,
@@ -284,6 +304,8 @@ impl Observed {
             all.retain(|it| keep(&kind(it.clone())));
         }
         of(&mut self.revisions, Object::Revision, &keep);
+        of(&mut self.sets, Object::ReplicaSet, &keep);
+        of(&mut self.autoscalers, Object::Autoscaler, &keep);
         of(&mut self.pods, Object::Pod, &keep);
         of(&mut self.jobs, Object::Job, &keep);
         of(&mut self.services, Object::Service, &keep);

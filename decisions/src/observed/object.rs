@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use super::{
-    Config, ConfigMapCopy, Endpoints, Follower, Identity, Job, Kind, ObjectName, Pod, Policy,
-    Revision, Route, Service, Stream, TlsPolicy, TrackedObject,
+    Autoscaler, Config, ConfigMapCopy, Deployment, Endpoints, Follower, Identity, Job, Kind,
+    ObjectName, Pod, Policy, ReplicaSet, Revision, Route, Service, Stream, TlsPolicy,
+    TrackedObject,
 };
 
 #[derive(Clone, Debug)]
 pub enum Object {
     Config(Arc<Config>),
+    Deployment(Arc<Deployment>),
+    ReplicaSet(Arc<ReplicaSet>),
+    Autoscaler(Arc<Autoscaler>),
     Revision(Arc<Revision>),
     Pod(Arc<Pod>),
     Job(Arc<Job>),
@@ -29,6 +33,9 @@ impl Object {
     pub fn id(&self) -> &Identity {
         match self {
             Object::Config(config) => &config.id,
+            Object::Deployment(deployment) => &deployment.id,
+            Object::ReplicaSet(set) => &set.id,
+            Object::Autoscaler(autoscaler) => &autoscaler.id,
             Object::Revision(revision) => &revision.id,
             Object::Pod(pod) => &pod.id,
             Object::Job(job) => &job.id,
@@ -49,6 +56,7 @@ impl Object {
     pub fn references(&self) -> Vec<ObjectName> {
         let (streams, policy) = match self {
             Object::Config(config) => (config.sources(), config.policy()),
+            Object::Deployment(deployment) => (vec![], deployment.policy.as_deref()),
             Object::Stream(stream) => (stream.sources(), None),
             Object::Follower(follower) => (follower.sources(), None),
             _ => return vec![],

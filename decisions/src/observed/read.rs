@@ -5,6 +5,11 @@ use crate::api::{ContentKind, FollowerKind, StreamName};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Read {
     Config,
+    Deployment,
+    /// The ReplicaSets that match the Deployment's selector, also those that rolloutd has not marked.
+    ReplicaSets,
+    /// The HorizontalPodAutoscalers in the namespace.
+    Autoscalers,
     /// Every revision of the workload.
     Revisions,
     /// The application's pods, of every revision.

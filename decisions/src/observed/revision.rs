@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::{Identity, Uid, WorkloadKind, WorkloadSpec};
 use crate::api::{
     Attempt, Cause, Details, Executor, Fence, Fingerprint, HeldBack, Hook, HookStage, PackedLabels,
-    Passes, Phase, Progress, Promotion, Router, StepsRun, Time, Tracked,
+    Passes, Phase, Progress, Promotion, Router, RunSize, StepsRun, TemplatePrints, Time, Tracked,
 };
 
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -17,7 +17,7 @@ pub struct Revision {
     pub id: Identity,
     /// The name of its workload.
     pub workload: String,
-    pub workload_kind: &'static WorkloadKind,
+    pub workload_kind: WorkloadKind,
     pub number: u64,
     pub created: Time,
     pub deleting: bool,
@@ -67,11 +67,25 @@ pub struct Revision {
     /// One for each container that has an image trigger, or has kept the image that one gave it.
     pub images: Vec<TriggerImage>,
 
+    /// Present on a Deployment's revision, whose pods are another object's.
+    pub set: Option<Box<SetRecord>>,
+
     /// The number of pods that it has been told to run.
     pub replicas: u32,
     pub counts: Counts,
     /// Why the API server refuses its pods.
     pub pod_refusal: Option<String>,
+}
+
+/// What a RolloutRun says of its ReplicaSet.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct SetRecord {
+    pub hash: String,
+    /// With [`Revision::template`], this makes up the template's [`TemplatePrints`].
+    pub restart: Fingerprint,
+    pub size: RunSize,
+    /// The Deployment's `replicas` when the rollout began.
+    pub first_replicas: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -145,6 +159,18 @@ impl Revision {
         match &self.frozen {
             Frozen::Spec(spec) => Some(spec),
             Frozen::Unreadable(_) | Frozen::NotLoaded => None,
+        }
+    }
+
+    /// The value of [`WorkloadKind::revision_label`] on its pods.
+    pub fn pod_label(&self) -> &str {
+        self.set.as_ref().map_or(&self.id.name, |set| &set.hash)
+    }
+
+    pub fn prints(&self) -> TemplatePrints {
+        TemplatePrints {
+            release: self.template,
+            restart: self.set.as_ref().map(|set| set.restart).unwrap_or_default(),
         }
     }
 
@@ -334,6 +360,8 @@ pub enum OwnerRevision {
         name: String,
         uid: Uid,
     },
+    /// A Deployment's pod, until the adapter has found the revision that has this ReplicaSet.
+    ReplicaSet(Uid),
     /// It belongs to no revision.
     Other,
 }
@@ -350,7 +378,7 @@ impl OwnerRevision {
             OwnerRevision::Revision { name, uid } => {
                 *name == revision.id.name && *uid != revision.id.uid
             }
-            OwnerRevision::Other => false,
+            OwnerRevision::ReplicaSet(_) | OwnerRevision::Other => false,
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Identity, Uid};
+use super::{Identity, Uid, WorkloadKind};
 use crate::api::{
-    EarlierPorts, PackedLabels, Parent, Port, RouteRule, RoutingRecord, Time, Weight, keys, names,
+    EarlierPorts, PackedLabels, Parent, Port, RouteRule, RoutingRecord, Time, Weight, names,
 };
 use crate::observed::OwnerReference;
 
@@ -18,6 +18,10 @@ pub struct Service {
     pub role: Option<ServiceRole>,
     /// In the order of the keys.
     pub selector: Vec<(String, String)>,
+    /// The number of the one revision that it selects.
+    pub revision: Option<u64>,
+    /// Whether the selector has a label that rolloutd would not put there.
+    pub has_foreign_label: bool,
     /// Whether someone other than rolloutd has written the selector.
     pub has_users_selector: bool,
     /// Whether the selector that `kubectl apply` has recorded lacks the workload's label.
@@ -32,28 +36,16 @@ pub struct Service {
 }
 
 impl Service {
-    /// The number of the one revision that it selects.
-    pub fn revision(&self) -> Option<u64> {
-        Service::revision_in(&self.selector)
-    }
-
-    pub fn revision_in(selector: &[(String, String)]) -> Option<u64> {
-        let mut labels = selector.iter();
-        let (_, name) = labels.find(|(key, _)| key == keys::REVISION_LABEL)?;
-        Some(names::split_revision(name)?.1)
-    }
-
     /// Whether it is a user's own, and they have given it a selector again.
     pub fn is_taken_back(&self) -> bool {
-        let is_ours = |key: &str| [keys::CONFIG_LABEL, keys::REVISION_LABEL].contains(&key);
         self.role == Some(ServiceRole::UsersOwn)
-            && (self.has_users_selector || !self.selector.iter().all(|(key, _)| is_ours(key)))
+            && (self.has_users_selector || self.has_foreign_label)
     }
 
     /// rolloutd never writes a field that a user applies. But `kubectl apply` merges the user's
     /// selector with rolloutd's, and a revision that is named there must not outlast its pods.
     pub fn can_be_steered(&self) -> bool {
-        !self.is_taken_back() || self.revision().is_some()
+        !self.is_taken_back() || self.revision.is_some()
     }
 
     pub fn record(&self) -> RoutingRecord {
@@ -64,6 +56,7 @@ impl Service {
 /// What ties a Service or a route to a workload.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
+    pub kind: WorkloadKind,
     pub workload: String,
     /// Absent after a restore from a backup, until the workload adopts it.
     pub controller: Option<Uid>,
@@ -72,8 +65,13 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// Whether it names the workload, or an earlier one of the same kind and name.
+    pub fn names(&self, workload: &Identity) -> bool {
+        self.kind.object() == workload.kind && self.workload == workload.name
+    }
+
     pub fn is_by(&self, workload: &Identity) -> bool {
-        self.workload == workload.name && self.controller.iter().all(|uid| *uid == workload.uid)
+        self.names(workload) && self.controller.iter().all(|uid| *uid == workload.uid)
     }
 }
 

@@ -1,38 +1,26 @@
 //! All that the core knows of a workload. Each kind's view builds it.
 
-use super::{Identity, Kind, Read};
+use super::{Identity, WorkloadKind};
 use crate::api::{Phase, PolicyWait, Strategy, Template, Time, WorkloadState};
+
+/// The annotation by which a user asks for [`Workload::no_deployer`].
+pub const NO_DEPLOYER: &str = crate::api::keys::NO_DEPLOYER;
 
 #[derive(Clone, Debug)]
 pub struct Workload<'a> {
-    pub kind: &'static WorkloadKind,
+    pub kind: WorkloadKind,
     pub id: &'a Identity,
     pub spec: WorkloadSpec,
+    /// The labels by which a Service selects all of its pods, and no others. It is empty if there
+    /// are no such labels.
+    pub pod_labels: Vec<(&'a str, &'a str)>,
     /// The name of its RolloutPolicy.
     pub policy: Option<&'a str>,
     /// Something other than rolloutd provides its deployer pods.
     pub no_deployer: bool,
-    /// Whether it was a HorizontalPodAutoscaler that last wrote `replicas`.
+    /// Whether `replicas` comes from an autoscaler that is shown only the busiest revision.
     pub is_autoscaled: bool,
     pub reported: Reported<'a>,
-}
-
-/// What sets one kind of workload apart, in messages and in selectors.
-#[derive(Debug, PartialEq)]
-pub struct WorkloadKind {
-    pub object: Kind,
-    /// The read that fetches the workload.
-    pub read: Read,
-    /// What messages call a workload of this kind.
-    pub noun: &'static str,
-    /// What messages call the object that holds one revision's pods.
-    pub revision_noun: &'static str,
-    /// The label whose value, on every pod of a workload, is the workload's name.
-    pub workload_label: &'static str,
-    /// The label whose value, on every pod of a revision, is the revision's name.
-    pub revision_label: &'static str,
-    /// The annotation by which a user asks for [`Workload::no_deployer`].
-    pub no_deployer_annotation: &'static str,
 }
 
 /// The pods to run, and how to replace them.

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use super::{NextContent, Origin, WantedRoute, WantedService};
 use crate::api::{
-    Attempt, Executor, Fence, HeldBack, HookStage, Imports, Labels, Phase, Progress, Promotion,
-    RoutingRecord, Status, StreamStatus, Template, Time, Tracked, TrackedConfigMap, Trial, Trigger,
-    Undo, names,
+    Attempt, DeploymentStatus, Executor, Fence, HeldBack, HookStage, Imports, Labels, Phase,
+    Progress, Promotion, RolloutRequest, RoutingRecord, RunStatus, Status, StreamStatus, Template,
+    Time, Tracked, TrackedConfigMap, Trial, Trigger, Undo, names,
 };
 use crate::observed::{
-    Cancellation, Config, CreationKey, Follower, FollowingContainer, Identity, OwnerReference,
-    Query, Read, Revision, Service,
+    Cancellation, Config, CreationKey, Deployment, Follower, FollowingContainer, Identity, Marks,
+    OwnerReference, Query, Read, Revision, Service,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,23 @@ pub enum Action {
         config: Arc<Config>,
         amendments: Vec<Amendment>,
     },
+    SetDeploymentStatus {
+        deployment: Identity,
+        status: Box<DeploymentStatus>,
+    },
+    /// A user's edit. The daemon never writes a guarded Deployment's spec.
+    EditDeployment {
+        deployment: Arc<Deployment>,
+        edits: Vec<DeploymentEdit>,
+    },
+    /// Replaces rolloutd's marks on a ReplicaSet, and sets its size in the same write.
+    MarkSet {
+        set: Identity,
+        marks: Marks,
+        replicas: Option<u32>,
+    },
+    /// Finds out whether admission would refuse Kubernetes a ReplicaSet for this Deployment.
+    ProbeFences(Arc<Deployment>),
     SetTags {
         stream: Identity,
         status: StreamStatus,
@@ -117,6 +134,20 @@ pub enum Creation {
         source: String,
         wanted: TrackedConfigMap,
     },
+    Run {
+        deployment: Identity,
+        number: u64,
+        status: Box<RunStatus>,
+    },
+    /// It has no pods at first.
+    ReplicaSet {
+        deployment: Arc<Deployment>,
+        template: Template,
+        hash: String,
+        /// Its number in `kubectl rollout history`.
+        number: u64,
+        marks: Marks,
+    },
     Deployer(Arc<Revision>),
     Hook(Arc<Revision>, HookStage),
     /// These two name the workload that is to own the object.
@@ -140,6 +171,10 @@ impl Creation {
             Creation::Revision { config, number, .. } => {
                 Read::Revision(names::revision(&config.id.name, *number))
             }
+            Creation::Run {
+                deployment, number, ..
+            } => Read::Revision(names::revision(&deployment.name, *number)),
+            Creation::ReplicaSet { .. } => Read::ReplicaSets,
             Creation::Service(_, wanted) => Read::Service(wanted.name.clone()),
             Creation::Route(_, wanted) => Read::Route(wanted.name.clone()),
             Creation::Copy { wanted, .. } => Read::Copy(wanted.copy.clone()),
@@ -164,6 +199,18 @@ impl Creation {
             } => {
                 (config.generation, images, content).hash(&mut inputs);
                 (&config.id, None)
+            }
+            Creation::Run {
+                deployment, status, ..
+            } => {
+                status.pod_template_hash.hash(&mut inputs);
+                (deployment, None)
+            }
+            Creation::ReplicaSet {
+                deployment, hash, ..
+            } => {
+                hash.hash(&mut inputs);
+                (&deployment.id, None)
             }
             Creation::Copy { config, .. } => (&config.id, None),
             Creation::Deployer(revision) => (&revision.id, Some(revision.attempt.id())),
@@ -204,6 +251,20 @@ pub enum Amendment {
     UndoneImages(Labels),
 }
 
+/// One part of a user's edit to a Deployment.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DeploymentEdit {
+    Paused(bool),
+    Template(Template),
+    /// As `kubectl rollout restart` does.
+    Restart(Time),
+    /// The same, for a tracked object that has changed.
+    ContentChanged(Time),
+    Request(RolloutRequest),
+    /// Removes the annotation that names the policy.
+    Unguard,
+}
+
 /// One part of an edit to a revision.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
@@ -214,7 +275,13 @@ pub enum Change {
     Replicas(u32),
     Desired(Option<u32>),
     Paused(bool),
-    SkipHooks(bool),
+    /// A user asks for another attempt after the one that has failed.
+    Retry {
+        failed: Attempt,
+        /// What had started the rollout.
+        cause: String,
+        skips_hooks: bool,
+    },
     Promote(Promotion),
     /// `None` asks for a trial of the gates, and `Some` answers that.
     Trial(Option<Trial>),

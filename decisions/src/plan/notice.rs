@@ -58,6 +58,8 @@ pub enum EventReason {
     AnalysisPassed,
     TrafficShifted,
     Recovered,
+    Guarded,
+    HandedBack,
     TagMoved,
     ImageTriggered,
     Started,
@@ -76,6 +78,7 @@ pub enum EventReason {
     GateHasNoData,
     TrafficBypassed,
     PolicyNotReady,
+    NotGuarded,
     RoutingFailed,
     CopyLost,
     CopyRestored,
@@ -120,7 +123,7 @@ impl EventReason {
 // spec.
 fn workload_of(revision: &Revision) -> Option<Subject> {
     Some(Subject {
-        kind: revision.workload_kind.object,
+        kind: revision.workload_kind.object(),
         namespace: revision.id.namespace.clone(),
         name: revision.workload.clone(),
         uid: revision.controller.clone()?,

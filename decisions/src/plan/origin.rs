@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 
-use crate::api::{Cause, HeldBack, Tracked};
+use crate::api::{Cause, HeldBack, PolicyHooks, Tracked};
 
 /// Why a revision is made, and what a user has asked of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +33,7 @@ impl fmt::Display for Origin {
     }
 }
 
-/// What a new revision gets from tracking.
+/// What a new revision gets from its policy.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct NextContent {
     pub tracked: Tracked,
@@ -44,6 +44,7 @@ pub struct NextContent {
     /// The policy does nothing but track, so the strategy runs as it would without one.
     pub has_no_steps: bool,
     pub held_back: HeldBack,
+    pub hooks: PolicyHooks,
 }
 
 impl NextContent {

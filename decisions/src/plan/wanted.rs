@@ -1,11 +1,14 @@
 //! A Service or an HTTPRoute, as it should be.
 
-use crate::api::{EarlierPorts, Labels, Port, RoutingRecord, keys};
-use crate::observed::{Attachment, Route, Rule, Service, ServiceRole};
+use crate::api::{EarlierPorts, Labels, Port, RoutingRecord};
+use crate::observed::{Attachment, Route, Rule, Service, ServiceRole, Subject};
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct WantedService {
     pub name: String,
+    /// The workload whose pods it selects, and the one revision if it selects only that.
+    pub workload: Subject,
+    pub revision: Option<u64>,
     pub role: ServiceRole,
     /// In the order of the keys.
     pub selector: Vec<(String, String)>,
@@ -17,12 +20,6 @@ pub struct WantedService {
 }
 
 impl WantedService {
-    /// The name of the config whose pods it selects.
-    pub fn config(&self) -> Option<&str> {
-        let mut labels = self.selector.iter();
-        Some(&labels.find(|(key, _)| key == keys::CONFIG_LABEL)?.1)
-    }
-
     /// Whether the Service leads where it should, which is all that a rollout waits for.
     pub fn is_in_place(&self, service: &Service) -> bool {
         self.selector == service.selector && self.record == service.record()

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::api::keys;
 use crate::driver::{Failure, FailureKind};
 use crate::observed::{Endpoints, Identity, Kind, Object, ObjectName, Observed, Revision, Service};
 use crate::wire::raw::Raw;
-use crate::wire::request::Request;
+use crate::wire::request::{Part, Request};
 use crate::wire::view;
 use crate::wire::view::{Entry, HashKey};
 
@@ -60,6 +59,9 @@ pub fn without_copy(request: &Request, json_of: impl Fn(&str) -> Option<Value>) 
 pub fn key(kind: Kind, name: &str) -> String {
     match kind {
         Kind::Policy
+        | Kind::Deployment
+        | Kind::ReplicaSet
+        | Kind::Autoscaler
         | Kind::Service
         | Kind::Endpoints
         | Kind::Route
@@ -107,7 +109,9 @@ pub fn revisions_behind(seen: &Observed, service: &Service) -> Vec<u64> {
     };
     let is_selected = |revision: &&Arc<Revision>| {
         let mut labels = service.selector.iter();
-        labels.all(|(key, value)| key != keys::REVISION_LABEL || *value == revision.id.name)
+        labels.all(|(key, value)| {
+            key != revision.workload_kind.revision_label() || value == revision.pod_label()
+        })
     };
     let revisions = seen
         .revisions
@@ -132,10 +136,15 @@ pub fn merged(mut base: Value, patch: Value) -> Value {
     base
 }
 
-/// The object after a merge patch. A change to its spec gives it a new generation.
+/// The object after a merge patch or a JSON patch. A change to its spec gives it a new generation.
 pub fn patched(old: &Value, patch: &Value) -> Value {
     let mut new = old.clone();
-    json_patch::merge(&mut new, patch);
+    if patch.is_array() {
+        let operations: json_patch::Patch = serde_json::from_value(patch.clone()).unwrap();
+        json_patch::patch(&mut new, &operations).unwrap();
+    } else {
+        json_patch::merge(&mut new, patch);
+    }
     if new["spec"] != old["spec"] {
         new["metadata"]["generation"] = json!(old["metadata"]["generation"].as_i64().unwrap() + 1);
     }
@@ -153,6 +162,11 @@ pub fn failure(kind: FailureKind, message: &str) -> Failure {
 /// judged by the version in its body, so one that names no version always applies.
 pub fn check_preconditions(request: &Request, stored: Option<&Identity>) -> Result<(), Failure> {
     let version = match request {
+        Request::Patch {
+            patch,
+            part: Part::Operations,
+            ..
+        } => patch[0]["value"].as_str(),
         Request::Patch { patch, .. } => patch["metadata"]["resourceVersion"].as_str(),
         Request::Delete { object, .. } => Some(object.version.0.as_str()),
         _ => return Ok(()),

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use crate::driver::{Backoff, Driver, Setback};
-use crate::observed::WorkloadKey;
+use crate::observed::{WorkloadKey, WorkloadKind};
 use crate::wire::request::Context;
 
 /// Every retry comes after the same time, so that a test can say when.
@@ -30,10 +30,11 @@ impl Backoff for FixedDelay {
     fn reset(&mut self, _after: Setback) {}
 }
 
-/// Every test has one config, `shop/web`.
-fn context() -> Context {
+/// Every test has one workload, `shop/web`.
+fn context(kind: WorkloadKind) -> Context {
     Context {
         workload: WorkloadKey {
+            kind,
             namespace: "shop".to_owned(),
             name: "web".to_owned(),
         },
@@ -41,6 +42,6 @@ fn context() -> Context {
     }
 }
 
-pub fn driver(actor: String, retry_delay: TimeDelta) -> Driver<FixedDelay> {
-    Driver::new(Arc::new(context()), actor, FixedDelay(retry_delay))
+pub fn driver(kind: WorkloadKind, actor: String, retry_delay: TimeDelta) -> Driver<FixedDelay> {
+    Driver::new(Arc::new(context(kind)), actor, FixedDelay(retry_delay))
 }

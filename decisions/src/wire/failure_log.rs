@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::render::owner_reference;
 use crate::api::{POLICY_API_VERSION, keys, names};
-use crate::observed::{OwnerReference, Revision};
+use crate::observed::{OwnerReference, Revision, WorkloadKind};
 use crate::plan::ContainerLog;
 
 pub const KIND: &str = "FailureLog";
@@ -45,22 +45,20 @@ pub fn name(revision: &Revision) -> String {
 /// The revision's FailureLog, without the log itself.
 pub fn of(revision: &Revision, log: &ContainerLog) -> Value {
     let owners = json!([owner_reference(revision)]);
-    object(
-        &name(revision),
-        &revision.workload,
-        owners,
-        &log.pod,
-        &log.container,
-    )
+    let labels = match revision.workload_kind {
+        WorkloadKind::Config => json!({keys::CONFIG_NAME: revision.workload}),
+        WorkloadKind::Deployment => json!({keys::DEPLOYMENT: names::label(&revision.workload)}),
+    };
+    object(&name(revision), labels, owners, &log.pod, &log.container)
 }
 
-/// It has none of the config's labels, so that a tool which prunes by label does not take it for
+/// It has none of the workload's labels, so that a tool which prunes by label does not take it for
 /// its own.
-pub fn object(name: &str, config: &str, owners: Value, pod: &str, container: &str) -> Value {
+pub fn object(name: &str, labels: Value, owners: Value, pod: &str, container: &str) -> Value {
     json!({
         "apiVersion": POLICY_API_VERSION,
         "kind": KIND,
-        "metadata": {"name": name, "labels": {keys::CONFIG_NAME: config}, "ownerReferences": owners},
+        "metadata": {"name": name, "labels": labels, "ownerReferences": owners},
         "pod": pod,
         "container": container,
     })

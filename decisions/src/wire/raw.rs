@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::managers;
 use crate::api::{self, AttemptId, Extent, Labels, Time, keys};
-use crate::observed::{Claim, Identity, Kind, OwnerRevision, Uid, Version};
+use crate::observed::{Claim, Identity, Kind, OwnerRevision, Uid, Version, WorkloadKind};
 
 /// An object of any kind, whose spec and status have not been parsed yet. So however ill-typed or
 /// deeply nested a tenant makes them, the object cannot fail the list or the watch that it is in.
@@ -102,10 +102,26 @@ impl Metadata {
         others.cloned().collect()
     }
 
+    /// The kind of workload for which rolloutd has made the object.
+    pub fn workload_kind(&self) -> WorkloadKind {
+        match self.label(keys::DEPLOYMENT) {
+            Some(_) => WorkloadKind::Deployment,
+            None => WorkloadKind::Config,
+        }
+    }
+
+    /// For a ReplicaSet's pod, the name of the Deployment after which that set is named.
+    pub fn deployment_of_pod(&self) -> Option<&str> {
+        let set = self.controller().filter(|it| it.kind == "ReplicaSet")?;
+        let hash = self.label(keys::POD_TEMPLATE_HASH)?;
+        set.name.strip_suffix(hash)?.strip_suffix('-')
+    }
+
     /// A record that cannot be read counts as an empty one, so it is written again.
     pub fn claim(&self) -> Option<Claim> {
         let record = self.annotation(keys::ROUTING);
         Some(Claim {
+            kind: self.workload_kind(),
             workload: self.label(keys::TRAFFIC_OF)?.to_owned(),
             controller: self.controller().map(|owner| Uid(owner.uid.clone())),
             other_owners: self.other_owners(),
@@ -121,8 +137,13 @@ impl Metadata {
             uid: Uid(uid.to_owned()),
         };
         let mut owners = self.owner_references.iter();
-        if let Some(owner) = owners.find(|owner| owner.kind == "ReplicationController") {
+        if let Some(owner) =
+            owners.find(|it| ["ReplicationController", api::RUN_KIND].contains(&it.kind.as_str()))
+        {
             return revision(&owner.name, &owner.uid);
+        }
+        if let Some(set) = self.controller().filter(|it| it.kind == "ReplicaSet") {
+            return OwnerRevision::ReplicaSet(Uid(set.uid.clone()));
         }
         // A Job's pods are owned by the Job, and name their revision in their metadata instead.
         match (

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::render::{self, Apply, Fallback};
 use super::{Invalid, failure_log, raw::Raw, view, watch::Watch};
-use crate::api::{Spec, Time, names};
+use crate::api::{Time, names};
 use crate::core::rollout;
-use crate::observed::{Identity, Kind, Object, ObjectName, Query, Read, WorkloadKey};
+use crate::observed::{Identity, Kind, Object, ObjectName, Query, Read, WorkloadKey, WorkloadSpec};
 use crate::plan::{Action, ContainerLog, Creation, Grace};
 
 #[derive(Clone, Debug)]
@@ -58,6 +58,8 @@ pub enum Request {
         digest: String,
         copy: Value,
     },
+    /// Tries to create this ReplicaSet as a dry run, to see whether admission refuses it.
+    ProbeFences(Value),
     /// Starts a query in the background.
     Ask(Query),
 }
@@ -85,15 +87,17 @@ pub enum Reply {
     },
     List(Vec<Object>),
     /// The error says why the revision has none.
-    FrozenSpec(Result<Arc<Spec>, String>),
+    FrozenSpec(Result<Arc<WorkloadSpec>, String>),
+    /// Whether they are in force.
+    Fences(bool),
     Empty,
 }
 
 impl Reply {
     /// The answer to [`Request::GetFrozenSpec`].
-    pub fn frozen_spec(revision: Option<Raw>) -> Reply {
+    pub fn frozen_spec(revision: Option<Raw>, kind: Kind) -> Reply {
         let frozen = match revision {
-            Some(revision) => view::frozen_config(&revision),
+            Some(revision) => view::origin(&revision, kind),
             None => Err("the revision has just been deleted".to_owned()),
         };
         Reply::FrozenSpec(frozen.map(|frozen| Arc::new(frozen.spec)))
@@ -121,6 +125,23 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         Action::KeepLog { revision, log } => {
             let (object, log) = (failure_log::of(revision, log), log.clone());
             return Ok(Request::CopyLog { log, object });
+        }
+        Action::ProbeFences(deployment) => {
+            return Ok(Request::ProbeFences(render::fence_probe(deployment)));
+        }
+        Action::SetDeploymentStatus { deployment, status } => {
+            (deployment, render::deployment_status(deployment, status))
+        }
+        Action::EditDeployment { deployment, edits } => {
+            (&deployment.id, render::deployment_edit(deployment, edits))
+        }
+        Action::MarkSet {
+            set,
+            marks,
+            replicas,
+        } => (set, render::set_marks(set, marks, *replicas)),
+        Action::Edit { revision, changes } if revision.kind == Kind::Run => {
+            (revision, render::run_edit(revision, changes))
         }
         Action::Edit { revision, changes } => (revision, render::edit(revision, changes)),
         Action::SetStatus { config, status } => (config, render::status(config, status)),
@@ -159,7 +180,10 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
         ),
     };
     let part = match action {
-        Action::SetStatus { .. } | Action::SetTags { .. } => Part::Status,
+        Action::SetStatus { .. } | Action::SetDeploymentStatus { .. } | Action::SetTags { .. } => {
+            Part::Status
+        }
+        Action::Edit { revision, .. } if revision.kind == Kind::Run => Part::Operations,
         Action::Follow { .. } => Part::Containers,
         Action::Disown { .. } => Part::Operations,
         _ => Part::Object,
@@ -174,10 +198,15 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
 pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
     match read {
         Read::Config => Request::Get(workload.object(Kind::Config, &workload.name)),
-        Read::Revisions => Request::List(Watch::Revisions),
-        Read::AppPods => Request::List(Watch::AppPods),
-        Read::Revision(name) => Request::Get(workload.object(Kind::Revision, name)),
-        Read::FrozenSpec(name) => Request::GetFrozenSpec(workload.object(Kind::Revision, name)),
+        Read::Deployment => Request::Get(workload.object(Kind::Deployment, &workload.name)),
+        Read::ReplicaSets => Request::List(Watch::ReplicaSets),
+        Read::Autoscalers => Request::List(Watch::Autoscalers),
+        Read::Revisions => Request::List(Watch::of_revisions(workload.kind)),
+        Read::AppPods => Request::List(Watch::of_app_pods(workload.kind)),
+        Read::Revision(name) => Request::Get(workload.object(workload.kind.revision(), name)),
+        Read::FrozenSpec(name) => {
+            Request::GetFrozenSpec(workload.object(workload.kind.revision(), name))
+        }
         Read::Pod(name) => Request::Get(workload.object(Kind::Pod, name)),
         Read::Job(name) => Request::Get(workload.object(Kind::Job, name)),
         Read::Stream(name) => Request::Get(name.clone().into()),
@@ -232,6 +261,21 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
             digest: wanted.content.clone(),
             copy: render::copy(config, source, &wanted.copy),
         }),
+        Creation::Run {
+            deployment,
+            number,
+            status,
+        } => Ok(create(Kind::Run, render::run(deployment, *number, status))),
+        Creation::ReplicaSet {
+            deployment,
+            template,
+            hash,
+            number,
+            marks,
+        } => {
+            let set = render::replica_set(deployment, template, hash, *number, marks);
+            Ok(create(Kind::ReplicaSet, set))
+        }
         Creation::Deployer(revision) => {
             let pod = render::deployer(revision, &context.deployer_image)?;
             let name = names::deployer(&revision.id.name);

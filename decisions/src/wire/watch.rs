@@ -1,7 +1,7 @@
 //! The sets of objects that a process can list and watch.
 
 use crate::api::FollowerKind;
-use crate::observed::{Kind, Object, Role, WorkloadSpec};
+use crate::observed::{Kind, Object, OwnerRevision, Role, WorkloadKind, WorkloadSpec};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::Display,
@@ -19,6 +19,13 @@ pub enum Watch {
     /// The Services of policies' `traffic`.
     Services,
     Routes,
+    /// It delivers every Deployment, and only the guarded ones are cached.
+    GuardedDeployments,
+    Runs,
+    ReplicaSets,
+    /// It delivers the pods of every Deployment. The daemon caches a guarded one's only while its
+    /// decisions need them.
+    DeploymentPods,
     // No selector matches an annotation. So these deliver every object, and only those with
     // triggers are cached.
     Deployments,
@@ -36,6 +43,7 @@ pub enum Watch {
     OtherServices,
     OtherRoutes,
     TlsPolicies,
+    Autoscalers,
 }
 
 impl Watch {
@@ -43,7 +51,13 @@ impl Watch {
     pub fn of(object: &Object) -> Watch {
         match object {
             Object::Config(_) => Watch::Configs,
-            Object::Revision(_) => Watch::Revisions,
+            Object::Deployment(_) => Watch::GuardedDeployments,
+            Object::ReplicaSet(_) => Watch::ReplicaSets,
+            Object::Autoscaler(_) => Watch::Autoscalers,
+            Object::Revision(revision) => Watch::of_revisions(revision.workload_kind),
+            Object::Pod(pod) if matches!(pod.owner, OwnerRevision::ReplicaSet(_)) => {
+                Watch::DeploymentPods
+            }
             Object::Pod(pod) if matches!(pod.role, Role::App | Role::Orphan) => Watch::AppPods,
             Object::Pod(_) => Watch::RolloutPods,
             Object::Job(_) => Watch::Jobs,
@@ -67,11 +81,28 @@ impl Watch {
         }
     }
 
+    pub fn of_revisions(kind: WorkloadKind) -> Watch {
+        match kind {
+            WorkloadKind::Config => Watch::Revisions,
+            WorkloadKind::Deployment => Watch::Runs,
+        }
+    }
+
+    pub fn of_app_pods(kind: WorkloadKind) -> Watch {
+        match kind {
+            WorkloadKind::Config => Watch::AppPods,
+            WorkloadKind::Deployment => Watch::DeploymentPods,
+        }
+    }
+
     /// What is lost without it, if the daemon can run without the right to it or its CRD.
     pub fn loss(self) -> Option<&'static str> {
         match self.kind() {
             Kind::Policy | Kind::Service | Kind::Route | Kind::Copy => {
                 Some("policies that need them are held back")
+            }
+            Kind::Deployment | Kind::Run | Kind::ReplicaSet => {
+                Some("guarded Deployments do not roll out")
             }
             Kind::Follower(_) => Some("their trigger annotations have no effect"),
             _ => None,
@@ -82,7 +113,11 @@ impl Watch {
         match self {
             Watch::Configs => Kind::Config,
             Watch::Revisions => Kind::Revision,
-            Watch::AppPods | Watch::RolloutPods => Kind::Pod,
+            Watch::GuardedDeployments => Kind::Deployment,
+            Watch::Runs => Kind::Run,
+            Watch::ReplicaSets => Kind::ReplicaSet,
+            Watch::Autoscalers => Kind::Autoscaler,
+            Watch::AppPods | Watch::RolloutPods | Watch::DeploymentPods => Kind::Pod,
             Watch::Jobs => Kind::Job,
             Watch::Streams => Kind::Stream,
             Watch::Policies => Kind::Policy,

@@ -26,7 +26,7 @@ spec:
       expression: >-
         oldObject.metadata.name in
         ['deploymentconfigs.apps.openshift.io', 'imagestreams.image.openshift.io',
-        'rolloutpolicies.rolloutd.dev', 'failurelogs.rolloutd.dev']
+        'rolloutpolicies.rolloutd.dev', 'rolloutruns.rolloutd.dev', 'failurelogs.rolloutd.dev']
   validations:
     - expression: >-
         has(oldObject.metadata.annotations) && 'rolloutd.dev/confirm-delete' in oldObject.metadata.annotations &&

@@ -1269,6 +1269,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  dueSince:
+                    description: >-
+                      When the daemon saw the change for which a revision is due. That revision waits
+                      a moment, in case the policy is changed too.
+                    format: date-time
+                    type: string
                   name:
                     default: ""
                     description: The name of the policy.
@@ -2750,6 +2756,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  dueSince:
+                    description: >-
+                      When the daemon saw the change for which a revision is due. That revision waits
+                      a moment, in case the policy is changed too.
+                    format: date-time
+                    type: string
                   name:
                     default: ""
                     description: The name of the policy.

@@ -22,6 +22,10 @@ spec:
       expression: >-
         has(object.spec.steps) && object.spec.steps.exists(step, has(step.hook) &&
         (oldObject == null || !has(oldObject.spec.steps) || !(step in oldObject.spec.steps)))
+    - name: hasNewHooksForDeployments
+      expression: >-
+        has(object.spec.hooks) &&
+        (oldObject == null || !has(oldObject.spec.hooks) || oldObject.spec.hooks != object.spec.hooks)
     - name: tracksNewConfigMaps
       expression: >-
         has(object.spec.track) && has(object.spec.track.configMaps) && object.spec.track.configMaps.exists(name,
@@ -47,6 +51,11 @@ spec:
       reason: Forbidden
       message: a hook runs as the application does, so it needs the right to patch deploymentconfigs in this namespace
     - expression: >-
+        !(variables.hasNewHooks || variables.hasNewHooksForDeployments) ||
+        authorizer.group('apps').resource('deployments').namespace(request.namespace).check('patch').allowed()
+      reason: Forbidden
+      message: a hook runs as the application does, so it needs the right to patch deployments in this namespace
+    - expression: >-
         !variables.tracksNewConfigMaps || ['get', 'create'].all(verb,
         authorizer.group('').resource('configmaps').namespace(request.namespace).check(verb).allowed())
       reason: Forbidden
@@ -63,4 +72,35 @@ metadata:
   name: rolloutd-policy-rights
 spec:
   policyName: rolloutd-policy-rights
+  validationActions: [Deny]
+---
+# A user writes a RolloutRun's spec, to cancel, promote or retry it. The rest is the record of what has
+# been judged, so it takes the right that a status subresource would.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rolloutd-run-records
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [rolloutd.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [rolloutruns]
+  validations:
+    - expression: >-
+        authorizer.group('rolloutd.dev').resource('rolloutruns').subresource('status').namespace(request.namespace).check('patch').allowed() ||
+        (oldObject != null && object.?status == oldObject.?status &&
+        dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels &&
+        dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences)
+      reason: Forbidden
+      message: only rolloutd writes a RolloutRun's status, labels and owners; to steer the rollout, edit its spec or use rolloutd's commands
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rolloutd-run-records
+spec:
+  policyName: rolloutd-run-records
   validationActions: [Deny]

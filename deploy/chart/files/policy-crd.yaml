@@ -38,11 +38,11 @@ spec:
       openAPIV3Schema:
         description: >-
           Releases new revisions in steps, such as a canary or a blue-green switch. A
-          config names it in the annotation rolloutd.dev/policy.
+          Deployment or a config names it in the annotation rolloutd.dev/policy.
         properties:
           spec:
             default: {}
-            description: How the configs that name this policy release a new revision.
+            description: How the Deployments and configs that name this policy release a new revision.
             properties:
               gates:
                 description: >-
@@ -142,6 +142,504 @@ spec:
                 x-kubernetes-validations:
                 - message: each gate needs a name of its own
                   rule: self.all(g, self.exists_one(h, h.name == g.name))
+              hooks:
+                description: >-
+                  Commands that run at fixed points of a rollout, each at most once. A config may
+                  not have its own hook at the same point.
+                properties:
+                  mid:
+                    description: Runs while no pod of the application does. It needs the strategy Recreate.
+                    properties:
+                      execNewPod:
+                        description: >-
+                          Runs a command in a new pod that is modelled on one of the template's
+                          containers.
+                        properties:
+                          command:
+                            default:
+                            - (steps)
+                            description: The command and its arguments. Give either this or steps.
+                            items:
+                              type: string
+                            maxItems: 1000
+                            minItems: 1
+                            type: array
+                          containerName:
+                            description: The container to model the hook on. Defaults to a sole container.
+                            type: string
+                          env:
+                            description: Merged into the container's environment, in order. These values win.
+                            items:
+                              properties:
+                                name:
+                                  description: The variable's name.
+                                  type: string
+                                value:
+                                  description: Its value, in which $(NAME) stands for an earlier variable.
+                                  type: string
+                                valueFrom:
+                                  description: Where its value comes from, as in a container.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - name
+                              type: object
+                            maxItems: 1000
+                            type: array
+                          indexed:
+                            description: >-
+                              Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                              JOB_COMPLETION_INDEX.
+                            properties:
+                              backoffLimitPerIndex:
+                                description: >-
+                                  How often a failed index is run again. Defaults to 0, or to no limit under
+                                  Retry.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              completions:
+                                description: The number of indexes.
+                                format: int32
+                                maximum: 100000
+                                minimum: 1
+                                type: integer
+                              parallelism:
+                                description: How many indexes run at once. Defaults to 1.
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                            required:
+                            - completions
+                            type: object
+                          sidecars:
+                            description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                            items:
+                              type: string
+                            maxItems: 50
+                            type: array
+                          steps:
+                            description: Commands that run in order in one pod, and stop at the first failure.
+                            items:
+                              properties:
+                                command:
+                                  description: The command and its arguments.
+                                  items:
+                                    type: string
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                                env:
+                                  description: Merged into the hook's environment, in order. These values win.
+                                  items:
+                                    properties:
+                                      name:
+                                        description: The variable's name.
+                                        type: string
+                                      value:
+                                        description: Its value, in which $(NAME) stands for an earlier variable.
+                                        type: string
+                                      valueFrom:
+                                        description: Where its value comes from, as in a container.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - name
+                                    type: object
+                                  maxItems: 1000
+                                  type: array
+                                image:
+                                  description: Defaults to the container's image.
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                  maxLength: 58
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - command
+                              type: object
+                            maxItems: 50
+                            minItems: 1
+                            type: array
+                          volumes:
+                            description: The template's volumes to mount.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of command and steps
+                          rule: >-
+                            has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                            self.command[0] == '(steps)'))
+                      failurePolicy:
+                        description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                        pattern: ^(?i)(Abort|Retry|Ignore)$
+                        type: string
+                      tagImages:
+                        description: Points image stream tags at the images of this revision.
+                        items:
+                          properties:
+                            containerName:
+                              description: The container whose image is tagged. Defaults to a sole container.
+                              type: string
+                            to:
+                              description: Names an image stream tag.
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  maxLength: 600
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                          required:
+                          - to
+                          type: object
+                        maxItems: 100
+                        type: array
+                    required:
+                    - failurePolicy
+                    type: object
+                    x-kubernetes-validations:
+                    - message: needs exactly one of execNewPod and tagImages
+                      rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                  post:
+                    description: Runs once every new pod is available.
+                    properties:
+                      execNewPod:
+                        description: >-
+                          Runs a command in a new pod that is modelled on one of the template's
+                          containers.
+                        properties:
+                          command:
+                            default:
+                            - (steps)
+                            description: The command and its arguments. Give either this or steps.
+                            items:
+                              type: string
+                            maxItems: 1000
+                            minItems: 1
+                            type: array
+                          containerName:
+                            description: The container to model the hook on. Defaults to a sole container.
+                            type: string
+                          env:
+                            description: Merged into the container's environment, in order. These values win.
+                            items:
+                              properties:
+                                name:
+                                  description: The variable's name.
+                                  type: string
+                                value:
+                                  description: Its value, in which $(NAME) stands for an earlier variable.
+                                  type: string
+                                valueFrom:
+                                  description: Where its value comes from, as in a container.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - name
+                              type: object
+                            maxItems: 1000
+                            type: array
+                          indexed:
+                            description: >-
+                              Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                              JOB_COMPLETION_INDEX.
+                            properties:
+                              backoffLimitPerIndex:
+                                description: >-
+                                  How often a failed index is run again. Defaults to 0, or to no limit under
+                                  Retry.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              completions:
+                                description: The number of indexes.
+                                format: int32
+                                maximum: 100000
+                                minimum: 1
+                                type: integer
+                              parallelism:
+                                description: How many indexes run at once. Defaults to 1.
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                            required:
+                            - completions
+                            type: object
+                          sidecars:
+                            description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                            items:
+                              type: string
+                            maxItems: 50
+                            type: array
+                          steps:
+                            description: Commands that run in order in one pod, and stop at the first failure.
+                            items:
+                              properties:
+                                command:
+                                  description: The command and its arguments.
+                                  items:
+                                    type: string
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                                env:
+                                  description: Merged into the hook's environment, in order. These values win.
+                                  items:
+                                    properties:
+                                      name:
+                                        description: The variable's name.
+                                        type: string
+                                      value:
+                                        description: Its value, in which $(NAME) stands for an earlier variable.
+                                        type: string
+                                      valueFrom:
+                                        description: Where its value comes from, as in a container.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - name
+                                    type: object
+                                  maxItems: 1000
+                                  type: array
+                                image:
+                                  description: Defaults to the container's image.
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                  maxLength: 58
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - command
+                              type: object
+                            maxItems: 50
+                            minItems: 1
+                            type: array
+                          volumes:
+                            description: The template's volumes to mount.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of command and steps
+                          rule: >-
+                            has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                            self.command[0] == '(steps)'))
+                      failurePolicy:
+                        description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                        pattern: ^(?i)(Abort|Retry|Ignore)$
+                        type: string
+                      tagImages:
+                        description: Points image stream tags at the images of this revision.
+                        items:
+                          properties:
+                            containerName:
+                              description: The container whose image is tagged. Defaults to a sole container.
+                              type: string
+                            to:
+                              description: Names an image stream tag.
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  maxLength: 600
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                          required:
+                          - to
+                          type: object
+                        maxItems: 100
+                        type: array
+                    required:
+                    - failurePolicy
+                    type: object
+                    x-kubernetes-validations:
+                    - message: needs exactly one of execNewPod and tagImages
+                      rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                  pre:
+                    description: Runs before any pod is replaced.
+                    properties:
+                      execNewPod:
+                        description: >-
+                          Runs a command in a new pod that is modelled on one of the template's
+                          containers.
+                        properties:
+                          command:
+                            default:
+                            - (steps)
+                            description: The command and its arguments. Give either this or steps.
+                            items:
+                              type: string
+                            maxItems: 1000
+                            minItems: 1
+                            type: array
+                          containerName:
+                            description: The container to model the hook on. Defaults to a sole container.
+                            type: string
+                          env:
+                            description: Merged into the container's environment, in order. These values win.
+                            items:
+                              properties:
+                                name:
+                                  description: The variable's name.
+                                  type: string
+                                value:
+                                  description: Its value, in which $(NAME) stands for an earlier variable.
+                                  type: string
+                                valueFrom:
+                                  description: Where its value comes from, as in a container.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - name
+                              type: object
+                            maxItems: 1000
+                            type: array
+                          indexed:
+                            description: >-
+                              Runs the hook once per index, as an Indexed Job. Each pod finds its index in
+                              JOB_COMPLETION_INDEX.
+                            properties:
+                              backoffLimitPerIndex:
+                                description: >-
+                                  How often a failed index is run again. Defaults to 0, or to no limit under
+                                  Retry.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              completions:
+                                description: The number of indexes.
+                                format: int32
+                                maximum: 100000
+                                minimum: 1
+                                type: integer
+                              parallelism:
+                                description: How many indexes run at once. Defaults to 1.
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                            required:
+                            - completions
+                            type: object
+                          sidecars:
+                            description: "Native sidecars of the template to run beside the hook, such as a database's proxy. They are init containers with restartPolicy: Always."
+                            items:
+                              type: string
+                            maxItems: 50
+                            type: array
+                          steps:
+                            description: Commands that run in order in one pod, and stop at the first failure.
+                            items:
+                              properties:
+                                command:
+                                  description: The command and its arguments.
+                                  items:
+                                    type: string
+                                  maxItems: 1000
+                                  minItems: 1
+                                  type: array
+                                env:
+                                  description: Merged into the hook's environment, in order. These values win.
+                                  items:
+                                    properties:
+                                      name:
+                                        description: The variable's name.
+                                        type: string
+                                      value:
+                                        description: Its value, in which $(NAME) stands for an earlier variable.
+                                        type: string
+                                      valueFrom:
+                                        description: Where its value comes from, as in a container.
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                    required:
+                                    - name
+                                    type: object
+                                  maxItems: 1000
+                                  type: array
+                                image:
+                                  description: Defaults to the container's image.
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Its container is step-NAME, or step-unnamed-INDEX without a name.
+                                  maxLength: 58
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - command
+                              type: object
+                            maxItems: 50
+                            minItems: 1
+                            type: array
+                          volumes:
+                            description: The template's volumes to mount.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of command and steps
+                          rule: >-
+                            has(self.steps) == (!has(self.command) || (self.command.size() == 1 &&
+                            self.command[0] == '(steps)'))
+                      failurePolicy:
+                        description: "If the hook fails: Abort fails the rollout, Retry runs the hook again, and Ignore goes on."
+                        pattern: ^(?i)(Abort|Retry|Ignore)$
+                        type: string
+                      tagImages:
+                        description: Points image stream tags at the images of this revision.
+                        items:
+                          properties:
+                            containerName:
+                              description: The container whose image is tagged. Defaults to a sole container.
+                              type: string
+                            to:
+                              description: Names an image stream tag.
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                name:
+                                  maxLength: 600
+                                  type: string
+                                namespace:
+                                  type: string
+                              type: object
+                          required:
+                          - to
+                          type: object
+                        maxItems: 100
+                        type: array
+                    required:
+                    - failurePolicy
+                    type: object
+                    x-kubernetes-validations:
+                    - message: needs exactly one of execNewPod and tagImages
+                      rule: has(self.execNewPod) != (has(self.tagImages) && self.tagImages.size() > 0)
+                type: object
               interval:
                 description: >-
                   How often the gates are checked. Defaults to 20s. Where Prometheus scrapes less

@@ -25,6 +25,28 @@ rules:
   - apiGroups: [rolloutd.dev]
     resources: [rolloutpolicies]
     verbs: [get, list, watch]
+  # It writes a guarded Deployment's status. Only tracking and image triggers write its spec.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments/status]
+    verbs: [patch]
+  - apiGroups: [apps]
+    resources: [deployments/finalizers]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutruns]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutruns/status]
+    verbs: [patch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
   - apiGroups: [""]
     resources: [replicationcontrollers]
     verbs: [get, list, watch, create, patch, delete]
@@ -118,6 +140,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, patch, delete]
+  # It restarts a Deployment through one annotation of its template.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [patch]
 ---
 # For a policy's `track.secrets`. The daemon reads the tracked ones by name, and watches the metadata of the rest.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -128,6 +154,9 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [patch]
 ---
 # For the annotation image.openshift.io/triggers. The daemon patches only images, and only where it is set.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -196,7 +225,7 @@ rules:
     resources: [imagestreams, imagestreams/status]
     verbs: [get, list, watch]
   - apiGroups: [rolloutd.dev]
-    resources: [rolloutpolicies, failurelogs]
+    resources: [rolloutpolicies, rolloutruns, failurelogs]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -220,6 +249,10 @@ rules:
   - apiGroups: [rolloutd.dev]
     resources: [rolloutpolicies]
     verbs: [create, update, patch, delete, deletecollection]
+  # A cancel, a promotion and a retry are writes to a run's spec.
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutruns]
+    verbs: [update, patch]
   - apiGroups: [rolloutd.dev]
     resources: [failurelogs]
     verbs: [delete, deletecollection]

@@ -4,7 +4,13 @@
 
 {{/* Empty if there is no API for oc, which needs rights in every namespace. */}}
 {{- define "rolloutd.hasOcApi" -}}
-{{ if and .Values.ocApi.enabled (not .Values.namespaces) }}true{{ end }}
+{{ if and .Values.ocApi.enabled .Values.deploymentConfigs.enabled (not .Values.namespaces) }}true{{ end }}
+{{- end }}
+
+{{/* Takes the root context and a key of `rights`. Empty if the daemon does not get that right. */}}
+{{- define "rolloutd.hasRight" -}}
+{{- $isForConfigs := has .right (list "pullSecrets" "workloadTriggers") -}}
+{{ if and (get .root.Values.rights .right) (or .root.Values.deploymentConfigs.enabled (not $isForConfigs)) }}true{{ end }}
 {{- end }}
 
 {{- define "rolloutd.leaseNamespace" -}}
@@ -36,6 +42,9 @@ subjects:
   {{- if ne (int .Values.ocApi.port) 10250 }}
     {{- $args = append $args (printf "0.0.0.0:%d" (int .Values.ocApi.port)) }}
   {{- end }}
+{{- end }}
+{{- if not .Values.deploymentConfigs.enabled }}
+  {{- $args = append $args "--no-deployment-configs" }}
 {{- end }}
 {{- if not .Values.rights.failureLogs }}
   {{- $args = append $args "--no-failure-logs" }}

@@ -11,7 +11,7 @@ metadata:
 {{- $_ := set $role.metadata "namespace" $namespace }}
 ---
 {{ toYaml $role }}
-{{- if or $.Values.rights.secrets (ne $role.metadata.name "rolloutd-hash-key") }}
+{{- if or (include "rolloutd.hasRight" (dict "root" $ "right" "secrets")) (ne $role.metadata.name "rolloutd-hash-key") }}
   {{- include "rolloutd.binding" (dict "root" $ "kind" "Role" "role" $role.metadata.name "namespace" $namespace) }}
 {{- end }}
 {{- end }}

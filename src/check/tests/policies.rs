@@ -146,9 +146,9 @@ fn a_config_is_checked_against_its_policy_wherever_that_is_in_the_input() {
         Code::MissingReference
     );
 
-    let mut deployment = careful(config(json!({})));
-    (deployment["apiVersion"], deployment["kind"]) = (json!("apps/v1"), json!("Deployment"));
-    assert_eq!(only(deployment).message, "has no effect on a Deployment");
+    let mut other = careful(config(json!({})));
+    (other["apiVersion"], other["kind"]) = (json!("apps/v1"), json!("DaemonSet"));
+    assert_eq!(only(other).message, "has no effect on a DaemonSet");
 }
 
 #[test]
@@ -195,4 +195,46 @@ fn the_examples_have_no_errors() {
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
     let (report, _) = run(sources(&[examples]), Mode::Check, None).unwrap();
     assert!(report.passes(), "{report}");
+}
+
+#[test]
+fn a_deployment_is_judged_against_its_policy() {
+    let deployment = |strategy: &str| {
+        let labels = json!({"app": "web"});
+        let pod = json!({"containers": [{"name": "main", "image": "example.com/web:1"}]});
+        json!({
+            "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+            "spec": {
+                "selector": {"matchLabels": labels},
+                "strategy": {"type": strategy},
+                "template": {"metadata": {"labels": labels}, "spec": pod},
+            },
+        })
+    };
+    let canary = policy(json!({"steps": [{"setWeight": 10}]}));
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"containerName": "other", "command": ["true"]}});
+    let mut misplaced = deployment("RollingUpdate");
+    misplaced["spec"]["template"] = careful(misplaced["spec"]["template"].take());
+    let rolling = careful(deployment("RollingUpdate"));
+    for (objects, words) in [
+        (vec![rolling.clone(), canary.clone()], None),
+        (vec![rolling.clone()], Some("is not in the input")),
+        (
+            vec![careful(deployment("Recreate")), canary],
+            Some("need the Rolling strategy"),
+        ),
+        (
+            vec![rolling, policy(json!({"hooks": {"pre": hook}}))],
+            Some("the pre hook"),
+        ),
+        (vec![misplaced], Some("has no effect in the template")),
+    ] {
+        let input = Vec::from_iter(objects.iter().map(Value::to_string)).join("\n---\n");
+        let messages = Vec::from_iter(findings(input).into_iter().map(|it| it.message));
+        assert_eq!(messages.len(), usize::from(words.is_some()), "{messages:?}");
+        assert!(
+            words.is_none_or(|it| messages[0].contains(it)),
+            "{messages:?}"
+        );
+    }
 }

@@ -13,12 +13,14 @@ use chrono::Utc;
 use tokio::time::{Instant, timeout, timeout_at};
 use view::View;
 
-use super::session::{Session, Watches};
+use super::session::Session;
 use super::values::{self, Output};
 use super::{Place, control};
-use crate::config::report;
-use crate::config::report::{Advice, Outlook, Report};
-use crate::config::request::Hooks;
+use crate::config::versions::has_daemon_seen;
+use crate::core::report;
+use crate::core::report::{Advice, Outlook, Report};
+use crate::core::request::Hooks;
+use crate::observed::WorkloadKind;
 use crate::wire::Watch;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -31,14 +33,6 @@ pub const DAEMON_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NO_DAEMON: &str = "rolloutd is not acting: it is down, or does not serve this namespace; \
     to see whether it is running run: \
      kubectl get pods -A -l app.kubernetes.io/name=rolloutd";
-const WATCHES: [Watch; 6] = [
-    Watch::Streams,
-    Watch::Configs,
-    Watch::Revisions,
-    Watch::AppPods,
-    Watch::RolloutPods,
-    Watch::Jobs,
-];
 
 #[derive(clap::Args)]
 #[command(
@@ -60,7 +54,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let deadline = Instant::now()
         .checked_add(args.timeout)
         .filter(|_| !args.timeout.is_zero());
-    let session = Session::open(&place, args.common.name).await?;
+    let session = in_time(deadline, Session::open(&place, args.common.name)).await?;
     let report = follow(
         &session,
         args.revision.filter(|number| *number > 0),
@@ -92,33 +86,36 @@ pub async fn follow(
     deadline: Option<Instant>,
     output: Output,
 ) -> anyhow::Result<Report> {
-    let watches = start_watches(session, deadline).await?;
+    let is_config = session.workload.kind == WorkloadKind::Config;
+    let watched = [
+        Vec::from_iter(is_config.then_some(Watch::Streams)),
+        session.watches(true),
+    ]
+    .concat();
+    let watches = in_time(deadline, session.watch(&watched)).await?;
     let mut view = View::new(output);
     let began = Instant::now();
     // The last time at which the daemon was known to be keeping up.
     let mut daemon_seen_at = Instant::now();
     // An edit that came before this command is waited for, and no later one is.
     let mut edits = None;
-    let mut has_seen_edits = revision.is_some();
+    let mut has_seen_edits = revision.is_some() || !is_config;
     loop {
         let seen = session.seen();
-        let request = session.request(&seen)?;
-        if !has_seen_edits {
+        let request = &*session.request(&seen)?;
+        if let Some(config) = seen.config.as_ref().filter(|_| !has_seen_edits) {
             // An object may have been deleted since it was read.
             edits.take_if(|(read_at, _): &mut (Instant, _)| read_at.elapsed() > POLICY_SEEN_WITHIN);
             let (_, read) = match &edits {
                 Some(edits) => edits,
-                None => edits.insert((
-                    Instant::now(),
-                    versions::read(session, request.config).await,
-                )),
+                None => edits.insert((Instant::now(), versions::read(session, config).await)),
             };
-            has_seen_edits = report::has_daemon_seen(request.config, read);
+            has_seen_edits = has_daemon_seen(config, read);
         }
         let mut report = if has_seen_edits {
-            report::of(&request, revision, Utc::now()).map_err(|why| session.explain(why))?
+            report::of(request, revision, Utc::now()).map_err(|why| session.explain(why))?
         } else {
-            report::of_unseen_change(request.config)
+            report::of_unseen_change(request)
         };
         if !report.awaits_daemon {
             daemon_seen_at = Instant::now();
@@ -128,7 +125,7 @@ pub async fn follow(
         // A user who gives a timeout has said how long the daemon may be away.
         if deadline.is_none() && daemon_seen_at.elapsed() > DAEMON_TIMEOUT {
             // If it is the API server that is away, this fails with that error instead.
-            session.look(&WATCHES).await?;
+            session.look(&watched).await?;
             bail!(NO_DAEMON);
         }
 
@@ -157,14 +154,16 @@ pub async fn follow(
     }
 }
 
-async fn start_watches(session: &Session, deadline: Option<Instant>) -> anyhow::Result<Watches> {
+async fn in_time<T>(
+    deadline: Option<Instant>,
+    requests: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     let Some(deadline) = deadline else {
-        return session.watch(&WATCHES).await;
+        return requests.await;
     };
     // Even a very short timeout leaves time for one report.
-    let deadline = deadline.max(Instant::now() + WARN_AFTER);
-    match timeout_at(deadline, session.watch(&WATCHES)).await {
-        Ok(watches) => watches,
+    match timeout_at(deadline.max(Instant::now() + WARN_AFTER), requests).await {
+        Ok(result) => result,
         Err(_elapsed) => bail!("the API server did not answer in time"),
     }
 }
@@ -180,7 +179,14 @@ fn in_words(session: &Session, advice: Advice) -> String {
         Advice::Cancel => ("To stop it, and return to the last good revision", "cancel"),
         Advice::Retry(hooks) => ("To try it again", retry(hooks)),
         Advice::RetryOnceMended(hooks) => (
-            "Once a cause outside the config is mended, to try it again",
+            match session.workload.kind {
+                WorkloadKind::Config => {
+                    "Once a cause outside the config is mended, to try it again"
+                }
+                WorkloadKind::Deployment => {
+                    "Once a cause outside the Deployment is mended, to try it again"
+                }
+            },
             retry(hooks),
         ),
         Advice::RetryUndoWithoutHooks => ("To finish the undo without hooks", retry(Hooks::Skip)),

@@ -3,7 +3,7 @@
 use crate::api::{ContentKind, POLICY_KIND};
 use crate::cli::session::Session;
 use crate::cluster::Resource;
-use crate::config::report::ReadVersion;
+use crate::config::versions::ReadVersion;
 use crate::observed::{Config, Kind, Object, Version};
 use crate::wire::raw::Raw;
 use crate::wire::view;

@@ -10,8 +10,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::{gates, steps};
 use crate::api::{HookStage, Phase};
 use crate::cli::values::{Output, seconds};
-use crate::config::report::{Outlook, Report};
 use crate::core::report::{HookReport, HookState, Pods, RolloutReport};
+use crate::core::report::{Outlook, Report};
 use crate::process::say;
 use crate::text;
 

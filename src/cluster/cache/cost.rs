@@ -21,7 +21,7 @@ const PER_MAP: usize = 512;
 pub fn of(object: &Object) -> usize {
     let extra = match object {
         Object::Config(config) if config.policy().is_some() => PER_RECONCILED_OBJECT + PER_POLICY,
-        Object::Config(_) | Object::Follower(_) => PER_RECONCILED_OBJECT,
+        Object::Config(_) | Object::Deployment(_) | Object::Follower(_) => PER_RECONCILED_OBJECT,
         Object::Stream(stream) => {
             let imported = stream.spec.tags.iter().filter(|tag| !tag.reference);
             PER_RECONCILED_OBJECT + PER_LOOKUP * imported.count()

@@ -264,7 +264,8 @@ impl Cache {
         });
         contents.drop_unserved(namespace);
         let stores = contents.stores.covering(namespace).iter();
-        let available = stores.filter(|(_, store)| store.unavailable.is_none());
+        let available =
+            stores.filter(|(_, store)| store.unavailable.is_none() && store.followed.is_none());
         available.map(|(watch, _)| *watch).collect()
     }
 
@@ -297,14 +298,15 @@ impl Cache {
     pub fn end_load(&self, namespace: &str) -> Option<Vec<Arc<WorkloadKey>>> {
         let mut contents = self.0.lock();
         let present = contents.names_in(namespace);
+        let stores = contents.stores.covering(namespace).values();
+        let mut loaded: HashSet<_> = stores
+            .flat_map(|store| store.workloads())
+            .cloned()
+            .collect();
         let full = contents.limits.full.get_mut(namespace)?;
         let load = full.load.take()?;
-        let workload = |name: &String| WorkloadKey {
-            namespace: namespace.to_owned(),
-            name: name.clone(),
-        };
-        let loaded = present.difference(&full.served).map(workload);
-        let loaded = loaded.map(Arc::new).collect();
+        loaded.retain(|it| it.namespace == namespace && !full.served.contains(&it.name));
+        let loaded = loaded.into_iter().collect();
         full.served = present;
         if load.choice == Choice::All {
             contents.limits.full.remove(namespace);

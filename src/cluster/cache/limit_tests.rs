@@ -16,10 +16,7 @@ const CONFIGS: Watch = Watch::Configs;
 const PODS: Watch = Watch::AppPods;
 
 fn key(namespace: &str, name: &str) -> WorkloadKey {
-    WorkloadKey {
-        namespace: namespace.into(),
-        name: name.into(),
-    }
+    WorkloadKey::config(namespace, name)
 }
 
 fn object(watch: Watch, namespace: &str, name: &str, fields: Value) -> Entry {

@@ -6,6 +6,7 @@ mod intake;
 mod limit;
 #[cfg(test)]
 mod limit_tests;
+mod pods;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -61,6 +62,14 @@ impl Cache {
     /// Notes that a watch has been started, and that its first list is still to come.
     pub fn expect(&self, feed: &Feed) {
         self.0.lock().stores.of(feed);
+    }
+
+    pub fn has_started(&self, watch: Watch) -> bool {
+        self.0
+            .lock()
+            .stores
+            .all()
+            .any(|(started, _)| *started == watch)
     }
 
     /// Drops the objects of a watch that has been stopped.
@@ -148,6 +157,7 @@ impl Cache {
         // If the watch is past this version, it has delivered the object, or even its deletion.
         let id = entry.object.id();
         if id.version > store.watch_version
+            && store.followed.is_none()
             && store.remove(&id.namespace, &id.name, &id.version).is_ok()
         {
             store.insert(entry, cost);
@@ -210,7 +220,7 @@ impl Cache {
         self.0.lock().referrers_of(name)
     }
 
-    /// Every workload that has a config, a revision, a stream or a trigger annotation.
+    /// Every key that has a workload, a revision, a stream or a trigger annotation.
     pub fn workloads(&self) -> HashSet<Arc<WorkloadKey>> {
         self.0.lock().workloads()
     }
@@ -255,7 +265,13 @@ impl Contents {
             .filter(|(watch, _)| {
                 matches!(
                     watch.kind(),
-                    Kind::Config | Kind::Revision | Kind::Stream | Kind::Follower(_)
+                    Kind::Config
+                        | Kind::Revision
+                        | Kind::Deployment
+                        | Kind::ReplicaSet
+                        | Kind::Run
+                        | Kind::Stream
+                        | Kind::Follower(_)
                 )
             })
             .flat_map(|(_, store)| store.workloads().cloned())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::pods::Followed;
 use crate::observed::{Identity, Object, ObjectName, Version, WorkloadKey};
 use crate::wire::view::Entry;
 
@@ -26,6 +27,8 @@ pub struct Store {
     pub failed_at: Option<Instant>,
     /// Why the watch cannot be listed, for as long as the daemon does without it.
     pub unavailable: Option<Arc<str>>,
+    /// Present if the store has the objects of only these workloads. See [`super::pods`].
+    pub followed: Option<Followed>,
 }
 
 struct Place {
@@ -126,6 +129,9 @@ impl Store {
         &mut self,
         is_removed: impl Fn(&WorkloadKey) -> bool,
     ) -> Vec<Arc<WorkloadKey>> {
+        if let Some(followed) = &mut self.followed {
+            followed.retain(|workload, _| !is_removed(workload));
+        }
         let removed = Vec::from_iter(self.objects.extract_if(|workload, _| is_removed(workload)));
         for (workload, objects) in &removed {
             for object in objects {

@@ -16,10 +16,7 @@ struct Watched {
 }
 
 fn workload(name: &str) -> WorkloadKey {
-    WorkloadKey {
-        namespace: "shop".into(),
-        name: name.into(),
-    }
+    WorkloadKey::config("shop", name)
 }
 
 impl Watched {

@@ -36,8 +36,13 @@ impl ConfigMap {
             && data.keys().eq(["container", "log", "pod"]);
         is_ours.then(|| {
             let owners = json!(meta.owner_references);
-            let mut object =
-                failure_log::object(&meta.name, config, owners, &data["pod"], &data["container"]);
+            let mut object = failure_log::object(
+                &meta.name,
+                json!({keys::CONFIG_NAME: config}),
+                owners,
+                &data["pod"],
+                &data["container"],
+            );
             object["log"] = json!(data["log"]);
             object
         })

@@ -25,8 +25,11 @@ use crate::wire::raw::Raw;
 use crate::wire::{Watch, view};
 
 /// All that the daemon caches.
-const CACHED: [Watch; 14] = [
+const CACHED: [Watch; 17] = [
     Watch::Revisions,
+    Watch::Runs,
+    Watch::GuardedDeployments,
+    Watch::ReplicaSets,
     Watch::Configs,
     Watch::Policies,
     Watch::Streams,
@@ -42,8 +45,9 @@ const CACHED: [Watch; 14] = [
     Watch::Copies,
 ];
 /// The objects that users expect the daemon to act on.
-const TOLD: [Watch; 6] = [
+const TOLD: [Watch; 7] = [
     Watch::Configs,
+    Watch::GuardedDeployments,
     Watch::Streams,
     Watch::Deployments,
     Watch::StatefulSets,
@@ -138,7 +142,7 @@ impl Cluster {
 
 fn event_for_hold(object: &Object, why: &str) -> Option<Notice> {
     let reason = match object {
-        Object::Config(_) => EventReason::DeploymentCreationFailed,
+        Object::Config(_) | Object::Deployment(_) => EventReason::DeploymentCreationFailed,
         Object::Stream(_) => EventReason::ImportFailed,
         Object::Follower(_) => EventReason::TriggerFailed,
         _ => return None,
@@ -275,8 +279,8 @@ impl Attendant<'_> {
         listing: &mut Listing,
         watch: Watch,
     ) -> Result<Option<(WorkloadKey, Object, Time)>, Error> {
-        let is_unavailable =
-            |error: &Error| watch.loss().is_some() && matches!(error.code(), Some(403 | 404));
+        let is_optional = watch.loss().is_some() || !self.cluster.cache.has_started(watch);
+        let is_unavailable = |error: &Error| is_optional && matches!(error.code(), Some(403 | 404));
         loop {
             // A page that has arrived would otherwise be parsed whole, while every rollout waits.
             tokio::task::yield_now().await;
@@ -299,10 +303,9 @@ impl Attendant<'_> {
     }
 
     fn serves(&self, name: &str) -> bool {
-        self.cluster.cache.serves(&WorkloadKey {
-            namespace: self.namespace.clone(),
-            name: name.to_owned(),
-        })
+        self.cluster
+            .cache
+            .serves(&WorkloadKey::config(&self.namespace, name))
     }
 }
 

@@ -9,7 +9,9 @@ use tokio::sync::Notify;
 use crate::cluster::cache::cost;
 use crate::cluster::{Budget, Share};
 use crate::config::tracking;
-use crate::observed::{Kind, ObjectName, Observed, TrackedObject, Version, WorkloadKey};
+use crate::observed::{
+    Kind, ObjectName, Observed, TrackedObject, Version, WorkloadKey, WorkloadKind,
+};
 
 /// The memory for digests. Those that a namespace has no room for are read again at each pass.
 const MAX_BYTES: usize = 32 << 20;
@@ -33,8 +35,8 @@ impl Default for Digests {
 
 #[derive(Default)]
 struct Contents {
-    /// By namespace, and then by the name of the workload.
-    workloads: HashMap<String, HashMap<String, Vec<Slot>>>,
+    /// By namespace.
+    workloads: HashMap<String, HashMap<WorkloadKey, Vec<Slot>>>,
     with_copies: HashSet<WorkloadKey>,
     /// Why a kind cannot be watched in a namespace, or in the whole cluster.
     unavailable: HashMap<(Kind, Option<String>), Arc<str>>,
@@ -54,7 +56,10 @@ impl Digests {
     /// Adds the known digests to `seen`. From now on, a change of any object that the workload
     /// tracks concerns it, and no other does.
     pub fn observe(&self, workload: &WorkloadKey, seen: &mut Observed) {
-        let references = tracking::references(seen);
+        let references = match workload.kind {
+            WorkloadKind::Config => tracking::references(seen),
+            WorkloadKind::Deployment => crate::deployment::tracking::references(seen),
+        };
         let has_copies = seen.config.is_some() && tracking::may_have_copies(seen);
         let mut contents = self.contents.lock();
         let mut earlier = contents.take(workload);
@@ -86,7 +91,7 @@ impl Digests {
         }
         if !slots.is_empty() {
             let namespace = contents.workloads.entry(workload.namespace.clone());
-            namespace.or_default().insert(workload.name.clone(), slots);
+            namespace.or_default().insert(workload.clone(), slots);
         }
         if has_copies {
             is_new |= contents.with_copies.insert(workload.clone());
@@ -189,7 +194,7 @@ impl Contents {
         let Some(namespace) = self.workloads.get_mut(&workload.namespace) else {
             return vec![];
         };
-        let slots = namespace.remove(&workload.name).unwrap_or_default();
+        let slots = namespace.remove(workload).unwrap_or_default();
         if namespace.is_empty() {
             self.workloads.remove(&workload.namespace);
         }
@@ -200,7 +205,7 @@ impl Contents {
         let slots = self
             .workloads
             .get_mut(&workload.namespace)?
-            .get_mut(&workload.name)?;
+            .get_mut(workload)?;
         slots
             .iter_mut()
             .find(|slot| slot.kind == kind && slot.name == name)
@@ -209,13 +214,10 @@ impl Contents {
     fn forget(&mut self, namespace: &str, is_outdated: impl Fn(&Slot) -> bool) -> Vec<WorkloadKey> {
         let ticket = self.new_ticket();
         let mut concerned = vec![];
-        for (name, slots) in self.workloads.get_mut(namespace).into_iter().flatten() {
+        for (workload, slots) in self.workloads.get_mut(namespace).into_iter().flatten() {
             for slot in slots.iter_mut().filter(|slot| is_outdated(slot)) {
                 (slot.object, slot.ticket) = (None, ticket);
-                concerned.push(WorkloadKey {
-                    namespace: namespace.to_owned(),
-                    name: name.clone(),
-                });
+                concerned.push(workload.clone());
             }
         }
         concerned
@@ -233,10 +235,7 @@ mod tests {
     #[test]
     fn a_digest_is_kept_until_its_object_changes_and_not_if_a_change_overtook_its_read() {
         let world = World::tracking(json!({}));
-        let workload = WorkloadKey {
-            namespace: "shop".to_owned(),
-            name: "web".to_owned(),
-        };
+        let workload = WorkloadKey::config("shop".to_owned(), "web".to_owned());
         let (digests, name) = (
             Digests::default(),
             workload.object(Kind::ConfigMap, "settings"),

@@ -40,6 +40,8 @@ fn assert_same(namespace: &str, values: Value, flags: &str) {
 fn the_chart_and_the_command_give_the_same_objects() {
     assert_same(HOME, json!({}), "");
     assert_same(HOME, json!({"ocApi": {"enabled": false}}), "--no-oc-api");
+    let for_deployments = json!({"deploymentConfigs": {"enabled": false}});
+    assert_same(HOME, for_deployments, "--no-deployment-configs");
     let login = json!({"imagePullSecrets": ["login"]});
     assert_same(HOME, login, "--image-pull-secret login");
     assert_same("123", json!({"namespaces": ["123"]}), "--namespace 123");
@@ -169,6 +171,7 @@ fn every_flag_of_the_daemon_has_a_value_that_it_accepts() {
     for values in [
         everything(),
         json!({"namespaces": ["a", "b"]}),
+        json!({"deploymentConfigs": {"enabled": false}}),
         with_login(),
     ] {
         let pod = daemon_pod(values);

@@ -82,7 +82,11 @@ impl Deref for Shop {
 impl Shop {
     /// Two replicas of version 1 under `policy`. Returns once the load is on.
     pub fn open(policy: Value) -> Shop {
-        Shop::open_in(super::project(), policy, |app| app)
+        Shop::open_for(Workload::Config, policy)
+    }
+
+    pub fn open_for(workload: Workload, policy: Value) -> Shop {
+        Shop::open_in(super::project().of(workload), policy, |app| app)
     }
 
     pub fn open_in(project: Project, policy: Value, adapt: impl FnOnce(Config) -> Config) -> Shop {
@@ -245,7 +249,7 @@ impl Drop for Shop {
     }
 }
 
-fn app(holds: &TempDir) -> Config {
+pub fn app(holds: &TempDir) -> Config {
     config("web").careful()
         .replicas(2)
         .pod(json!({"volumes": [{"name": "holds", "hostPath": {"path": holds.path()}}]}))
@@ -282,10 +286,14 @@ fn await_clean_up(project: &Project, live: &str, revision: &str) {
         let pods = project.list("pods?labelSelector=deployment");
         (pods.iter()).all(|pod| pod["metadata"]["labels"]["deployment"] == revision)
     });
+    let every_pod = match project.workload {
+        Workload::Config => json!({"deploymentconfig": "web"}),
+        Workload::Deployment => json!({"app": "web"}),
+    };
     project.await_that(
         &format!("services/{live}"),
-        "to select by the config",
-        |service| service["spec"]["selector"] == json!({"deploymentconfig": "web"}),
+        "to select every pod",
+        |service| service["spec"]["selector"] == every_pod,
     );
     wait_until("the route to leave the preview", || {
         let mut routes = project

@@ -3,6 +3,15 @@
 use super::shop::{Shop, blue_green, canary, held_hook, lingering};
 use crate::kit::*;
 
+for_both_kinds!(
+    #[ignore = "needs root: run by `make test-in-cluster`"]
+    a_canary_gets_each_weight_and_an_undo_takes_it_back,
+    a_blue_green_switches_all_at_once,
+    a_blue_green_is_cancelled_before_and_after_its_switch,
+    a_newer_revision_replaces_the_canary,
+    a_post_hook_that_fails_sends_the_traffic_back,
+);
+
 /// Its pause is step 2.
 fn one_pause_at(weight: u8) -> Value {
     canary(json!([{"setWeight": weight}, {"pause": {}}]))
@@ -52,10 +61,8 @@ fn cancel_at(shop: &Shop, revision: u32, step: u32, weight: u8) {
     shop.await_size(&revision, 0);
 }
 
-#[test]
-#[ignore = "needs root: run by `make test-in-cluster`"]
-fn a_canary_gets_each_weight_and_an_undo_takes_it_back() {
-    let shop = Shop::open(two_pauses_at(10, 65));
+fn a_canary_gets_each_weight_and_an_undo_takes_it_back(workload: Workload) {
+    let shop = Shop::open_for(workload, two_pauses_at(10, 65));
     reach_first_pause(&shop, 10);
     shop.rolloutd("status web").exits(5);
     shop.run("promote web");
@@ -71,10 +78,8 @@ fn a_canary_gets_each_weight_and_an_undo_takes_it_back() {
     shop.close("web-3", "1");
 }
 
-#[test]
-#[ignore = "needs root: run by `make test-in-cluster`"]
-fn a_blue_green_switches_all_at_once() {
-    let shop = Shop::open(switch());
+fn a_blue_green_switches_all_at_once(workload: Workload) {
+    let shop = Shop::open_for(workload, switch());
     reach_first_pause(&shop, 0);
     shop.await_preview("2");
     shop.await_size("web-2", 2);
@@ -90,10 +95,8 @@ fn a_blue_green_switches_all_at_once() {
     shop.close("web-2", "2");
 }
 
-#[test]
-#[ignore = "needs root: run by `make test-in-cluster`"]
-fn a_blue_green_is_cancelled_before_and_after_its_switch() {
-    let shop = Shop::open(switch());
+fn a_blue_green_is_cancelled_before_and_after_its_switch(workload: Workload) {
+    let shop = Shop::open_for(workload, switch());
     head_for(&shop, 2, 2);
     cancel_at(&shop, 2, 2, 0);
     head_for(&shop, 3, 4);
@@ -149,10 +152,8 @@ fn a_full_promotion_skips_the_steps_and_waits_for_the_pods() {
     shop.close("web-2", "2");
 }
 
-#[test]
-#[ignore = "needs root: run by `make test-in-cluster`"]
-fn a_newer_revision_replaces_the_canary() {
-    let shop = Shop::open(one_pause_at(40));
+fn a_newer_revision_replaces_the_canary(workload: Workload) {
+    let shop = Shop::open_for(workload, one_pause_at(40));
     reach_first_pause(&shop, 40);
     shop.release_version("3");
     shop.await_pause(3, 2);
@@ -164,10 +165,8 @@ fn a_newer_revision_replaces_the_canary() {
     shop.close("web-3", "3");
 }
 
-#[test]
-#[ignore = "needs root: run by `make test-in-cluster`"]
-fn a_post_hook_that_fails_sends_the_traffic_back() {
-    let shop = Shop::open(canary(json!([{"setWeight": 50}])));
+fn a_post_hook_that_fails_sends_the_traffic_back(workload: Workload) {
+    let shop = Shop::open_for(workload, canary(json!([{"setWeight": 50}])));
     shop.hold("hook");
     let hooks = json!({"post": held_hook(7)});
     shop.apply(&shop.app.clone().image("2").rolling(hooks));

@@ -54,8 +54,9 @@ impl Chart {
         self.release(&["template"], namespace)
     }
 
+    /// Those that stay installed, and so not the hook that runs before an uninstall.
     pub fn objects(&self, namespace: &str) -> Vec<Value> {
-        serde_saphyr::from_multiple(&self.template(namespace).succeeds()).unwrap()
+        serde_saphyr::from_multiple(&self.template(namespace).arg("--no-hooks").succeeds()).unwrap()
     }
 
     /// `helm upgrade --install`, into [`HOME`].

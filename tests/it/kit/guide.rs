@@ -28,12 +28,17 @@ pub fn as_printed(project: &Project, page: &str, headings: &[&str], folder: &Pat
     ] {
         symlink(command.get_program(), bin.join(name)).unwrap();
     }
+    let kubeconfig = folder.join("kubeconfig");
+    let mut settings: Value =
+        serde_json::from_slice(&fs::read(cluster.admin_kubeconfig()).unwrap()).unwrap();
+    settings["contexts"][0]["context"]["namespace"] = json!(project.namespace);
+    fs::write(&kubeconfig, settings.to_string()).unwrap();
     let mut shell = Command::new("bash");
     shell
         .args(["-euxo", "pipefail", "-c", &script])
         .current_dir(folder)
         .env("HOME", folder)
-        .env("KUBECONFIG", cluster.admin_kubeconfig())
+        .env("KUBECONFIG", kubeconfig)
         .env(
             "PATH",
             format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()),

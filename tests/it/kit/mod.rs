@@ -1,8 +1,11 @@
 //! What the tests are written with.
 
+mod argocd;
+pub mod as_config;
 mod chart;
 mod config;
 mod daemon;
+mod deployment;
 mod guide;
 mod object;
 mod pods;
@@ -14,9 +17,11 @@ mod requests;
 mod site;
 mod waits;
 
+pub use as_config::Workload;
 pub use chart::{Chart, HOME};
 pub use config::{Config, config, hook};
 pub use daemon::Daemon;
+pub use deployment::WEB;
 pub use guide::as_printed;
 pub use object::Object;
 pub use pods::PodHistory;
@@ -52,3 +57,18 @@ macro_rules! under_both_executors {
     };
 }
 pub(crate) use under_both_executors;
+
+/// Makes two tests of each function that takes a [`Workload`]: one for each kind.
+macro_rules! for_both_kinds {
+    ($(#[$attribute:meta])? $first:ident $(, $rest:ident)* $(,)?) => {
+        mod $first {
+            #[test] $(#[$attribute])?
+            fn config() { super::$first(crate::kit::Workload::Config) }
+            #[test] $(#[$attribute])?
+            fn deployment() { super::$first(crate::kit::Workload::Deployment) }
+        }
+        for_both_kinds!($(#[$attribute])? $($rest),*);
+    };
+    ($(#[$attribute:meta])?) => {};
+}
+pub(crate) use for_both_kinds;

@@ -14,7 +14,10 @@ pub struct PodHistory<'a> {
 }
 
 fn revision_of(pod: &Value) -> Option<&str> {
-    pod["metadata"]["labels"]["deployment"].as_str()
+    let labels = &pod["metadata"]["labels"];
+    labels["deployment"]
+        .as_str()
+        .or(labels["pod-template-hash"].as_str())
 }
 
 impl PodHistory<'_> {

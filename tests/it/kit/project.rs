@@ -10,7 +10,8 @@ use testbed::{Api, Proxy, Recording, Reply};
 
 use super::site::IMAGE;
 use super::{
-    Call, Config, Daemon, Object, ROLLOUTD, Run, Site, Treatment, Value, json, rolloutd, wait_until,
+    Call, Config, Daemon, Object, ROLLOUTD, Run, Site, Treatment, Value, Workload, json, rolloutd,
+    wait_until,
 };
 
 /// A test that measures time takes this alone, so that no other test takes its processor.
@@ -21,6 +22,7 @@ pub struct Project {
     pub api: Api,
     /// The build of rolloutd that its daemons and commands run. At first it is the current one.
     pub program: PathBuf,
+    pub workload: Workload,
     daemon: Option<Daemon>,
     pub site: Arc<Site>,
     _turn: Box<dyn Any>,
@@ -87,6 +89,7 @@ impl Project {
             namespace: namespace.to_owned(),
             api: site.api.clone(),
             program: ROLLOUTD.into(),
+            workload: Workload::Config,
             daemon: None,
             site,
             _turn: turn,
@@ -167,13 +170,15 @@ impl Project {
     pub fn path(&self, object: &str) -> String {
         let (kind, rest) = object.split_at(object.find(['/', '?']).unwrap_or(object.len()));
         let (group, plural) = match kind {
+            "dc" if self.workload == Workload::Deployment => ("apis/apps/v1", "deployments"),
             "dc" => ("apis/apps.openshift.io/v1", "deploymentconfigs"),
             "is" => ("apis/image.openshift.io/v1", "imagestreams"),
             "rc" => ("api/v1", "replicationcontrollers"),
             "hpa" => ("apis/autoscaling/v2", "horizontalpodautoscalers"),
             "endpointslices" => ("apis/discovery.k8s.io/v1", kind),
             "gateways" | "httproutes" => ("apis/gateway.networking.k8s.io/v1", kind),
-            "rolloutpolicies" | "failurelogs" => ("apis/rolloutd.dev/v1", kind),
+            "deployments" | "replicasets" => ("apis/apps/v1", kind),
+            "rolloutpolicies" | "rolloutruns" | "failurelogs" => ("apis/rolloutd.dev/v1", kind),
             "applications" => ("apis/argoproj.io/v1alpha1", kind),
             "jobs" => ("apis/batch/v1", kind),
             "leases" => ("apis/coordination.k8s.io/v1", kind),
@@ -189,6 +194,9 @@ impl Project {
     }
 
     pub fn try_apply(&self, config: &Config) -> Reply {
+        if self.workload == Workload::Deployment {
+            return self.apply_as_deployment(config);
+        }
         self.api
             .apply(&self.path(&format!("dc/{}", config.0.name())), &config.0)
     }
@@ -198,9 +206,16 @@ impl Project {
         self.try_apply(config).unwrap();
     }
 
+    fn read(&self, object: &str) -> Reply {
+        match self.workload {
+            Workload::Config => self.api.get(&self.path(object)),
+            Workload::Deployment => self.read_as_config(object),
+        }
+    }
+
     #[track_caller]
     pub fn find(&self, object: &str) -> Option<Value> {
-        match self.api.get(&self.path(object)) {
+        match self.read(object) {
             Err(refusal) if refusal.code == 404 => None,
             reply => Some(reply.unwrap()),
         }
@@ -208,7 +223,7 @@ impl Project {
 
     #[track_caller]
     pub fn get(&self, object: &str) -> Value {
-        self.api.get(&self.path(object)).unwrap()
+        self.read(object).unwrap()
     }
 
     pub fn list(&self, collection: &str) -> Vec<Value> {
@@ -330,13 +345,26 @@ impl Project {
 impl Drop for Project {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let (_, objects, _) = self.kubectl("get dc,rc,pods,jobs,events").outcome();
-            let (_, conditions, _) = self.kubectl("get dc -o jsonpath={..status}").outcome();
+            let (_, objects, _) = self
+                .kubectl("get dc,rc,deploy,rs,rolloutruns,pods,jobs,events")
+                .outcome();
+            let (_, conditions, _) = self
+                .kubectl("get dc,deploy -o jsonpath={..status}")
+                .outcome();
             eprintln!("{objects}\n{conditions}");
         }
         // Deleting the namespace would cost far more, and only running pods weigh on other tests.
         self.daemon = None;
-        for collection in ["hpa", "dc", "is", "jobs", "rc", "pods"] {
+        for collection in [
+            "hpa",
+            "dc",
+            "is",
+            "deployments",
+            "jobs",
+            "rc",
+            "replicasets",
+            "pods",
+        ] {
             let _ = self
                 .api
                 .delete(&self.path(&format!("{collection}?propagationPolicy=Background")));

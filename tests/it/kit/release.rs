@@ -14,6 +14,7 @@ const TIMEOUT: &str = "--timeout=10m";
 pub struct Release<'a> {
     project: &'a Project,
     folder: TempDir,
+    pub helm: Tool,
 }
 
 impl Release<'_> {
@@ -22,13 +23,17 @@ impl Release<'_> {
         fs::create_dir_all(folder.path().join("chart/templates")).unwrap();
         let chart = json!({"apiVersion": "v2", "name": "web", "version": "1.0.0"});
         fs::write(folder.path().join("chart/Chart.yaml"), chart.to_string()).unwrap();
-        Release { project, folder }
+        Release {
+            project,
+            folder,
+            helm: Tool::Helm,
+        }
     }
 
     /// `helm upgrade --install --wait`, of a chart that holds this config.
     pub fn upgrade(&self, config: &Config) -> Command {
         self.add("config", &config.0);
-        let mut helm = Command::new(Tool::Helm.locate().unwrap());
+        let mut helm = Command::new(self.helm.locate().unwrap());
         for variable in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
             helm.env(variable, self.folder.path());
         }

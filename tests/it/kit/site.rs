@@ -26,6 +26,14 @@ impl Site {
         Site::of(Cluster::with_simulated_node(&Binaries::locate().unwrap(), program).unwrap())
     }
 
+    /// As [`Site::installed`], on this version of Kubernetes.
+    pub fn installed_on(version: &str) -> Arc<Site> {
+        let binaries = Binaries::of_version(version).unwrap();
+        let site = Site::of(Cluster::with_simulated_node(&binaries, Path::new(ROLLOUTD)).unwrap());
+        site.install();
+        Arc::new(site)
+    }
+
     pub fn installed() -> Arc<Site> {
         let site = Site::bare();
         site.install();

@@ -2,9 +2,15 @@
 
 use super::*;
 
-#[test]
-fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one() {
-    let project = Project::new();
+for_both_kinds!(
+    every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one,
+    a_promotion_that_meets_a_conflict_does_not_pass_the_next_pause,
+    hook_steps_run_as_pods_and_jobs_and_a_retry_takes_the_mended_policy,
+    a_missing_policy_is_named_and_status_straight_after_its_apply_follows_the_rollout,
+);
+
+fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one(workload: Workload) {
+    let project = Project::new().of(workload);
     hold_second_revision(&project, json!({"steps": two_pauses()}));
     assert_eq!(sizes(&project), [3, 1]);
     let waiting = "web-2 waits for approval at step 2 of 4, with weight 25%";
@@ -24,7 +30,7 @@ fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one()
     );
     assert_has(
         &project.await_event("web", "AwaitingApproval"),
-        "promote web",
+        &format!("promote {}", project.argument("web")),
     );
     let (_, json, _) = project.rolloutd("status web -o json").outcome();
     let json: Value = serde_json::from_str(&json).unwrap();
@@ -61,9 +67,8 @@ fn every_command_tells_of_a_pause_and_the_printed_command_passes_only_that_one()
     );
 }
 
-#[test]
-fn a_promotion_that_meets_a_conflict_does_not_pass_the_next_pause() {
-    let project = Project::new();
+fn a_promotion_that_meets_a_conflict_does_not_pass_the_next_pause(workload: Workload) {
+    let project = Project::new().of(workload);
     hold_second_revision(&project, json!({"steps": two_pauses()}));
     let (arrived, has_arrived) = std::sync::mpsc::channel();
     let gate = std::sync::Arc::new(std::sync::RwLock::new(()));
@@ -90,9 +95,8 @@ fn a_promotion_that_meets_a_conflict_does_not_pass_the_next_pause() {
     assert_eq!(project.reconciled("web")["status"]["policy"]["step"], 4);
 }
 
-#[test]
-fn hook_steps_run_as_pods_and_jobs_and_a_retry_takes_the_mended_policy() {
-    let project = Project::new();
+fn hook_steps_run_as_pods_and_jobs_and_a_retry_takes_the_mended_policy(workload: Workload) {
+    let project = Project::new().of(workload);
     let mut indexed = hook("Abort", &["true"]);
     indexed["execNewPod"]["indexed"] = json!({"completions": 2});
     let steps = |last: &[&str]| json!({"steps": [{"setWeight": 50}, {"hook": indexed}, {"hook": hook("Abort", last)}]});
@@ -136,9 +140,10 @@ fn oc_cancels_a_canary_and_its_undo_skips_the_steps() {
     assert_eq!(project.get("rc/web-3").image(), "localhost/app:1");
 }
 
-#[test]
-fn a_missing_policy_is_named_and_status_straight_after_its_apply_follows_the_rollout() {
-    let project = Project::new();
+fn a_missing_policy_is_named_and_status_straight_after_its_apply_follows_the_rollout(
+    workload: Workload,
+) {
+    let project = Project::new().of(workload);
     project.apply(&web());
     assert_has(
         &project.rolloutd("status web").exits(5),

@@ -2,6 +2,13 @@
 
 use super::*;
 
+for_both_kinds!(
+    a_faulty_release_is_undone_with_its_numbers_and_the_next_one_passes,
+    without_prometheus_nothing_is_decided_and_a_new_leader_carries_on_once_it_is_back,
+    a_misspelt_metric_in_any_one_selector_is_named_before_and_during_a_release,
+    a_daemon_without_prometheus_holds_a_gated_release_back,
+);
+
 fn backlog_gate(query: &str) -> Value {
     json!({"name": "backlog", "threshold": {"query": query, "max": 100}})
 }
@@ -35,9 +42,8 @@ fn checks_in_vain(project: &Project) -> u64 {
         .unwrap_or(0)
 }
 
-#[test]
-fn a_faulty_release_is_undone_with_its_numbers_and_the_next_one_passes() {
-    let project = Project::without_daemon();
+fn a_faulty_release_is_undone_with_its_numbers_and_the_next_one_passes(workload: Workload) {
+    let project = Project::without_daemon().of(workload);
     let prometheus = project.start_prometheus();
     let _daemon = project.start_daemon_asking(&prometheus);
     project.set_policy(analysed(&[errors_gate()]));
@@ -63,9 +69,10 @@ fn a_faulty_release_is_undone_with_its_numbers_and_the_next_one_passes() {
     );
 }
 
-#[test]
-fn without_prometheus_nothing_is_decided_and_a_new_leader_carries_on_once_it_is_back() {
-    let project = Project::without_daemon();
+fn without_prometheus_nothing_is_decided_and_a_new_leader_carries_on_once_it_is_back(
+    workload: Workload,
+) {
+    let project = Project::without_daemon().of(workload);
     let mut prometheus = project.start_prometheus();
     let daemon = project.start_daemon_asking(&prometheus);
     project.set_policy(gated(
@@ -105,9 +112,8 @@ fn without_prometheus_nothing_is_decided_and_a_new_leader_carries_on_once_it_is_
     project.completes("web-2");
 }
 
-#[test]
-fn a_misspelt_metric_in_any_one_selector_is_named_before_and_during_a_release() {
-    let project = Project::without_daemon();
+fn a_misspelt_metric_in_any_one_selector_is_named_before_and_during_a_release(workload: Workload) {
+    let project = Project::without_daemon().of(workload);
     let prometheus = project.start_prometheus();
     let _daemon = project.start_daemon_asking(&prometheus);
     let working = [errors_gate(), backlog_gate("max(queue_depth)")];
@@ -220,9 +226,8 @@ fn a_prometheus_that_hangs_delays_no_rollout_and_no_scaling() {
     );
 }
 
-#[test]
-fn a_daemon_without_prometheus_holds_a_gated_release_back() {
-    let project = Project::new();
+fn a_daemon_without_prometheus_holds_a_gated_release_back(workload: Workload) {
+    let project = Project::new().of(workload);
     project.set_policy(json!({}));
     project.deploy(&web());
     project.set_policy(analysed(&[errors_gate()]));

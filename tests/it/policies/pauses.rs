@@ -2,6 +2,11 @@
 
 use super::*;
 
+for_both_kinds!(
+    a_misspelt_metric_holds_it_until_a_promotion,
+    a_threshold_that_is_out_of_bounds_holds_it_until_the_gate_fails,
+);
+
 fn pausing(duration: &str) -> Value {
     json!([{"setWeight": 50}, {"pause": {"duration": duration}}])
 }
@@ -31,9 +36,8 @@ fn with_every_default_and_a_30_s_scrape_a_faulty_release_does_not_outrun_its_gat
     assert!(!events.contains("GateHasNoData"), "{events}");
 }
 
-#[test]
-fn a_misspelt_metric_holds_it_until_a_promotion() {
-    let project = Project::without_daemon();
+fn a_misspelt_metric_holds_it_until_a_promotion(workload: Workload) {
+    let project = Project::without_daemon().of(workload);
     let prometheus = project.start_prometheus();
     let _daemon = project.start_daemon_asking(&prometheus);
     let mut gate = errors_gate();
@@ -69,9 +73,8 @@ fn a_prometheus_that_is_down_holds_it_until_it_is_back() {
     project.completes("web-2");
 }
 
-#[test]
-fn a_threshold_that_is_out_of_bounds_holds_it_until_the_gate_fails() {
-    let project = Project::without_daemon();
+fn a_threshold_that_is_out_of_bounds_holds_it_until_the_gate_fails(workload: Workload) {
+    let project = Project::without_daemon().of(workload);
     let prometheus = project.start_prometheus();
     let _daemon = project.start_daemon_asking(&prometheus);
     let threshold = json!({"query": "max(queue_depth)", "max": 0.25, "failureLimit": 8});

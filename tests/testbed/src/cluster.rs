@@ -125,6 +125,11 @@ impl Cluster {
         self.control_plane.restart_api_server(meanwhile)
     }
 
+    /// As [`Cluster::restart_api_server`], with the API server of another version.
+    pub fn upgrade_api_server(&self, binaries: &Binaries) -> Result<()> {
+        self.control_plane.upgrade_api_server(binaries)
+    }
+
     /// Installs the CRDs of Gateway API, and returns once they are served. It may be called again.
     ///
     /// They are the files in the folder `GATEWAY_API_CRDS` if that is set. Otherwise they are

@@ -32,6 +32,13 @@ impl Component {
         self
     }
 
+    pub(crate) fn with_program(&self, program: PathBuf) -> Self {
+        Self {
+            program,
+            flags: self.flags.clone(),
+        }
+    }
+
     /// Starts it with its log in `dir`, named after the program.
     pub(crate) fn start(&self, dir: &Path) -> Result<Process> {
         let mut command = Command::new(&self.program);

@@ -77,7 +77,16 @@ impl ControlPlane {
     }
 
     pub(crate) fn restart_api_server(&self, meanwhile: impl FnOnce()) -> Result<()> {
-        self.api_server.restart(&self.clients, meanwhile)
+        let server = &self.api_server;
+        server.restart(&server.component, &self.clients, meanwhile)
+    }
+
+    pub(crate) fn upgrade_api_server(&self, binaries: &Binaries) -> Result<()> {
+        let server = &self.api_server;
+        let newer = server
+            .component
+            .with_program(binaries.path("kube-apiserver"));
+        server.restart(&newer, &self.clients, || ())
     }
 }
 
@@ -200,12 +209,17 @@ impl ApiServer {
         })
     }
 
-    fn restart(&self, clients: &Clients, meanwhile: impl FnOnce()) -> Result<()> {
+    fn restart(
+        &self,
+        component: &Component,
+        clients: &Clients,
+        meanwhile: impl FnOnce(),
+    ) -> Result<()> {
         let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
         // A graceful stop would wait up to a minute for open watches.
         process.kill();
         meanwhile();
-        *process = self.component.start(&self.dir)?;
+        *process = component.start(&self.dir)?;
         wait_until_ready(&process, self.port, clients)
     }
 }

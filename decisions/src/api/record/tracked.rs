@@ -25,7 +25,8 @@ pub struct Tracked {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TrackedConfigMap {
     /// What the revision's pods refer to instead. It does not exist if the ConfigMap did not, so
-    /// that they never see one that is created later.
+    /// that they never see one that is created later. A Deployment's pods get no copy, and this is
+    /// then the ConfigMap's own name.
     pub copy: String,
     /// The digest of the copy.
     pub content: String,
@@ -65,7 +66,7 @@ impl Tracked {
     pub fn copies(&self) -> impl Iterator<Item = (&String, &TrackedConfigMap)> {
         self.config_maps
             .iter()
-            .filter(|(_, it)| !it.content.is_empty())
+            .filter(|(name, it)| !it.content.is_empty() && it.copy != **name)
     }
 
     pub fn uses_copy(&self, name: &str) -> bool {

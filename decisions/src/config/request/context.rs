@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::answer::Rejected;
-use crate::api::{Phase, Spec};
+use crate::api::{Fingerprint, Spec};
 use crate::config::due::{self, Wanted};
-use crate::config::{refused::Refused, validate};
-use crate::core::History;
-use crate::observed::{Config, Observed, Revision};
+use crate::config::validate;
+use crate::core::{History, refused::Refused, request::Rejected};
+use crate::observed::{Config, Observed};
 use crate::plan::{Action, Amendment};
 
 pub struct Request<'a> {
@@ -30,27 +29,20 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub fn revision(&self, number: u64) -> Result<&'a Revision, Rejected> {
-        let found = self.history.numbered(number);
-        found.ok_or(Rejected::NoSuchRevision(number))
-    }
-
     pub fn wanted(&self) -> Wanted {
         let wanted = Wanted::from_status(self.config, self.spec, self.history.latest());
         Wanted {
-            is_refused: Refused::of(self.config, &self.history, wanted.template).is_some(),
+            is_refused: self.refusal_of(wanted.template).is_some(),
             ..wanted
         }
     }
 
-    /// The failed or cancelled revision that the spec still asks for, if a later one has rolled out
-    /// in its place.
-    pub fn held_back(&self) -> Option<Refused<'a>> {
-        self.history
-            .latest()
-            .filter(|it| it.phase == Phase::Complete)?;
-        let refused = Refused::of(self.config, &self.history, self.wanted().template)?;
-        (!refused.is_undone).then_some(refused)
+    pub fn refusal_of(&self, template: Fingerprint) -> Option<Refused<'a>> {
+        Refused::of(
+            due::pending(self.config, &self.history),
+            &self.history,
+            template,
+        )
     }
 
     /// Whether the config should have a newer revision than it has.
@@ -72,29 +64,11 @@ impl<'a> Request<'a> {
         self.requested().unwrap_or(self.history.latest_number() + 1)
     }
 
-    pub fn unless_paused(&self) -> Result<(), Rejected> {
-        if self.spec.paused {
-            return Err(Rejected::Paused);
-        }
-        Ok(())
-    }
-
     pub fn validate(&self, spec: &Spec) -> Result<(), Rejected> {
         match validate::check(&self.config.id.name, spec) {
             Ok(_) => Ok(()),
             Err(why) => Err(Rejected::Invalid(why.to_string())),
         }
-    }
-
-    /// The end of a message about a new revision, if that will be held back.
-    pub fn note_on_policy(&self) -> String {
-        let fault = self.config.status.policy_fault();
-        fault.map_or(String::new(), |why| {
-            format!(
-                ", once its policy can be used ({})",
-                crate::text::quote(why)
-            )
-        })
     }
 
     pub fn amend(&self, amendments: Vec<Amendment>) -> Action {

@@ -5,8 +5,9 @@
 
 use chrono::TimeDelta;
 
-use super::{answer::Rejected, context::Request};
+use super::context::Request;
 use crate::api::{StreamName, TagName, TriggeredImage};
+use crate::core::request::Rejected;
 
 /// How long a manual rollout waits while `is_status_awaited` holds.
 pub const STATUS_TIMEOUT: TimeDelta = TimeDelta::seconds(3);

@@ -33,10 +33,10 @@ fn undo(world: &mut World, number: Option<u64>) -> Result<Option<u64>, Rejected>
         })
         .collect();
     ask(world, |request| {
-        let target = undo::undo_target(request, number)?;
+        let target = undo_target(request, number)?;
         let config: crate::api::FrozenConfig =
             crate::api::parse(&frozen[target.number as usize - 1]).unwrap();
-        undo::undo(request, target, &config.spec, Hooks::Run)
+        undo::undo(request, target, &config.spec.template, Hooks::Run)
     })
 }
 
@@ -60,7 +60,7 @@ fn latest_makes_one_revision_and_is_refused_while_that_runs_or_the_config_is_pau
         )),
         Err(Rejected::UnderWay(2))
     );
-    ask(&mut world, control::pause).unwrap();
+    ask(&mut world, |it| pause(it)).unwrap();
     assert_eq!(
         ask(&mut world, |request| control::latest(
             request,
@@ -100,12 +100,12 @@ fn a_retry_opens_a_new_attempt_even_if_the_last_was_never_closed() {
         serde_json::Value::Null,
     );
     assert_eq!(
-        ask(&mut world, |request| control::retry(request, Hooks::Run)),
+        ask(&mut world, |request| retry(request, Hooks::Run)),
         Ok(Some(1))
     );
     assert_eq!(world.revision("web-1").attempt.retries, 1);
     assert_eq!(
-        ask(&mut world, |request| control::retry(request, Hooks::Run)),
+        ask(&mut world, |request| retry(request, Hooks::Run)),
         Err(Rejected::NotFailed(1, Pending))
     );
 }
@@ -154,7 +154,7 @@ fn hooks_are_skipped_in_just_the_rollout_or_attempt_that_asks_for_it() {
 
     for (hooks, expected) in [(Hooks::Run, true), (Hooks::Skip, false)] {
         world.set_phase("web-2", Failed);
-        ask(&mut world, |request| control::retry(request, hooks)).unwrap();
+        ask(&mut world, |request| retry(request, hooks)).unwrap();
         assert_eq!(runs_hook(&world, "web-2"), expected);
     }
     world.remove("web-2-deploy").set_phase("web-2", Complete);
@@ -172,8 +172,8 @@ fn a_template_that_overtakes_an_undo_runs_its_hooks_and_is_not_called_an_undo() 
         let request = &Request::of(&seen, &config).unwrap();
         let undo = undo::undo(
             request,
-            undo::undo_target(request, None).unwrap(),
-            &frozen,
+            undo_target(request, None).unwrap(),
+            &frozen.template,
             Hooks::Skip,
         );
         world.apply(&crate::plan::Plan::act(undo.unwrap().action.unwrap()).effects[0]);

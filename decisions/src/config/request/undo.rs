@@ -1,39 +1,23 @@
 //! Decides what an undo comes to: one write to the config, which the config controller acts on.
 
-use super::answer::{Accepted, Hooks, Rejected, accepted, unchanged};
 use super::context::Request;
-use crate::api::{Labels, Phase, Spec, Trigger, Undo, names};
-use crate::config::selector;
-use crate::observed::{Revision, last_good};
+use crate::api::{Labels, Phase, Spec, Template, Trigger, Undo, names};
+use crate::core::request::{
+    Accepted, Hooks, Rejected, accepted, note_on_policy, unchanged, unless_paused,
+};
+use crate::observed::Revision;
 use crate::plan::Amendment;
 
-/// The revision that an undo goes back to: `number`, or the last good one before the latest.
-pub fn undo_target<'a>(
-    request: &Request<'a>,
-    number: Option<u64>,
-) -> Result<&'a Revision, Rejected> {
-    if let Some(number) = number {
-        return request.revision(number);
-    }
-    let latest = request.history.latest().ok_or(Rejected::NothingToUndo)?;
-    // While the spec asks for an undone template, an undo must not be what releases it.
-    let is_refused = request.wanted().is_refused;
-    let earlier = request.history.iter().filter(|revision| {
-        revision.number < latest.number && !(is_refused && latest.holds_back(revision))
-    });
-    last_good(earlier).ok_or(Rejected::NothingToUndo)
-}
-
-/// `frozen` is the spec of `target`. An undo is one write, so it makes exactly one revision.
+/// `frozen` is the template of `target`. An undo is one write, so it makes exactly one revision.
 pub fn undo(
     request: &Request,
     target: &Revision,
-    frozen: &Spec,
+    frozen: &Template,
     hooks: Hooks,
 ) -> Result<Accepted, Rejected> {
-    request.unless_paused()?;
+    unless_paused(request.spec.paused)?;
     let latest = request.history.latest().ok_or(Rejected::NoRevision)?;
-    let template = frozen.template.fingerprint;
+    let template = frozen.fingerprint;
     let is_in_place = latest.template == template
         && request.wanted().template == template
         && latest.tracked().has_config_maps_of(target.tracked());
@@ -57,16 +41,16 @@ pub fn undo(
 pub fn restore(
     request: &Request,
     target: &Revision,
-    frozen: &Spec,
+    frozen: &Template,
     hooks: Hooks,
 ) -> Result<Accepted, Rejected> {
     let spec = request.spec;
-    request.unless_paused()?;
+    unless_paused(request.spec.paused)?;
     hooks.can_be_honoured(!spec.strategy.is_built_in())?;
     let latest = request.history.latest().ok_or(Rejected::NoRevision)?;
     let name = &request.config.id.name;
     let mut amendments = vec![
-        Amendment::Template(frozen.template.clone()),
+        Amendment::Template(frozen.clone()),
         Amendment::Undo(Undo {
             of: latest.id.uid.0.clone(),
             to: target.number,
@@ -74,12 +58,12 @@ pub fn restore(
         }),
     ];
     let mut restored = Spec {
-        template: frozen.template.clone(),
+        template: frozen.clone(),
         ..request.spec.clone()
     };
     // Today's selector may not match the old template's labels. Then the old one returns too.
     if request.validate(&restored).is_err() {
-        restored.selector = selector::selector(name, frozen).into();
+        restored.selector = target.selector.clone();
         request.validate(&restored)?;
         amendments.push(Amendment::Selector(restored.selector.into()));
     }
@@ -103,7 +87,7 @@ pub fn restore(
         message += ", with the content that its ConfigMaps had, until they next change";
     }
     message += &what_stays(latest, target);
-    message += &request.note_on_policy();
+    message += &note_on_policy(request.config.status.policy_fault());
     Ok(accepted(request.amend(amendments), number, message))
 }
 
@@ -126,11 +110,11 @@ fn images_of_undo(request: &Request) -> Labels {
 
 /// The tags whose automatic triggers an undo to `frozen` turns off, each with the image that it
 /// would have to point to for those triggers to be turned on again without a new rollout.
-pub fn tags_to_move_back(request: &Request, frozen: &Spec) -> Vec<(String, String)> {
+pub fn tags_to_move_back(request: &Request, frozen: &Template) -> Vec<(String, String)> {
     let mut tags = vec![];
     for entry in &request.config.status.images {
         let trigger = request.spec.trigger_of(&entry.container);
-        let outline = frozen.template.outline.as_ref().ok();
+        let outline = frozen.outline.as_ref().ok();
         if let Some(image) = outline.and_then(|outline| outline.image_of(&entry.container))
             && trigger.is_some_and(|trigger| trigger.automatic)
             && entry.tag_image.as_deref() != Some(image)
@@ -145,8 +129,8 @@ pub fn tags_to_move_back(request: &Request, frozen: &Spec) -> Vec<(String, Strin
 
 /// Turns the image triggers off. Their tags still point to the images that are being undone,
 /// and would bring those straight back.
-fn triggers_after_undo(request: &Request, frozen: &Spec) -> Vec<Trigger> {
-    let outline = frozen.template.outline.as_ref().ok();
+fn triggers_after_undo(request: &Request, frozen: &Template) -> Vec<Trigger> {
+    let outline = frozen.outline.as_ref().ok();
     let mut triggers = request.spec.triggers.clone();
     for trigger in &mut triggers {
         if let Some(params) = &mut trigger.image_change_params {

@@ -1,13 +1,12 @@
 //! The status of a config, which `oc rollout status`, Helm and Argo CD act on.
 
-mod conditions;
 mod debounce;
 mod events;
 mod policy;
 mod progressing;
 mod state;
 
-use conditions::ConditionUpdate;
+use crate::core::standing::conditions::{self, ConditionUpdate};
 pub use debounce::StatusDebounce;
 pub use progressing::reported_hold;
 
@@ -30,9 +29,19 @@ pub fn update(reconcile: &Reconcile, next: Option<Hold>) -> Plan {
 
     let mut status = counts_and_records(reconcile);
     let progressing = progressing::of(&standing, reconcile.spec.paused, activity.as_deref());
-    conditions::set(&mut status, Available, Some(availability(situation)), now);
-    conditions::set(&mut status, Progressing, Some(progressing), now);
-    conditions::set(&mut status, ImageTriggers, image_triggers(reconcile), now);
+    conditions::set(
+        &mut status.conditions,
+        Available,
+        Some(availability(situation)),
+        now,
+    );
+    conditions::set(&mut status.conditions, Progressing, Some(progressing), now);
+    conditions::set(
+        &mut status.conditions,
+        ImageTriggers,
+        image_triggers(reconcile),
+        now,
+    );
     let of_policy = policy::report(reconcile, unready, &mut status)
         .and(policy::report_content(reconcile, &mut status));
     if !of_policy.only_waits() {
@@ -136,7 +145,7 @@ fn availability(situation: &Situation) -> ConditionUpdate {
 fn image_triggers(reconcile: &Reconcile) -> Option<ConditionUpdate> {
     let images = Some(reconcile.images).filter(|it| it.has_triggers())?;
     if let Some(hold) = reconcile.moving_tag() {
-        return Some(ConditionUpdate::held(Reason::TagMoving, hold.message));
+        return Some(progressing::held(Reason::TagMoving, hold.message));
     }
     let reason = if images.has_failing_tag() {
         Reason::AwaitingImage
@@ -192,7 +201,7 @@ fn with_hold(config: &Config, hold: Hold, now: Time) -> Status {
     };
     let standing = Standing::held(hold);
     let progressing = progressing::of(&standing, false, None);
-    conditions::set(&mut status, Progressing, Some(progressing), now);
+    conditions::set(&mut status.conditions, Progressing, Some(progressing), now);
     state::record(&mut status, &standing, None, "", now);
     status
 }

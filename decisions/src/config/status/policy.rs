@@ -4,11 +4,11 @@
 
 use chrono::TimeDelta;
 
-use super::conditions::{self, ConditionUpdate};
 use crate::api::ConditionKind::{CopiesIntact, PolicyReady};
 use crate::api::ConditionStatus::{False, True, Unknown};
 use crate::api::{PolicyStatus, Reason, Status, after};
 use crate::config::{reconcile::Reconcile, tracking};
+use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::{admission::Unready, standing::HoldKind, traffic};
 use crate::observed::{Kind, Read, Revision};
 use crate::plan::Plan;
@@ -32,7 +32,7 @@ pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Stat
             traffic::kept_port(&situation.routing).unwrap_or_default(),
         ),
     });
-    conditions::set(status, PolicyReady, update, reconcile.now);
+    conditions::set(&mut status.conditions, PolicyReady, update, reconcile.now);
 
     let run = situation.running_steps();
     let of_rollout = || run.and(situation.history.latest()?.policy.as_deref());
@@ -47,6 +47,7 @@ pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Stat
         steps: run.map(|run| count(run.listed().count())),
         weight: run.map(|run| run.weight.into()),
         waiting: unready.as_ref().and_then(|it| it.wait),
+        due_since: reconcile.due_since(),
         ..PolicyStatus::default()
     };
     let plan = report_bypasses(reconcile, &mut report, status);
@@ -94,9 +95,9 @@ pub fn report_content(reconcile: &Reconcile, status: &mut Status) -> Plan {
     let runs = |it: &&Revision| it.phase.is_in_progress() || Some(it.number) == serving;
     let has_copies = |it: &&Revision| it.tracked().copies().next().is_some();
     let running = Vec::from_iter(history.iter().filter(runs).filter(has_copies));
-    let read_again = Plan::wake(tracking.read_again_at(now));
+    let read_again = Plan::wake(tracking.objects.read_again_at(now));
     if running.is_empty() || reconcile.seen.why_unavailable(Kind::Copy).is_some() {
-        conditions::set(status, CopiesIntact, None, now);
+        conditions::set(&mut status.conditions, CopiesIntact, None, now);
         return read_again;
     }
     let (plan, loss) = tracking::mend_copies(tracking, &running, now);
@@ -104,6 +105,6 @@ pub fn report_content(reconcile: &Reconcile, status: &mut Status) -> Plan {
         Some(why) => ConditionUpdate::new(False, why),
         None => ConditionUpdate::new(True, ""),
     };
-    conditions::set(status, CopiesIntact, Some(update), now);
+    conditions::set(&mut status.conditions, CopiesIntact, Some(update), now);
     plan.and(read_again)
 }

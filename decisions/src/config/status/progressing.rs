@@ -1,8 +1,8 @@
 //! Renders a config's standing as OpenShift's Progressing condition, and reads the hold back.
 
-use super::conditions::ConditionUpdate;
 use crate::api::ConditionStatus::{False, True, Unknown};
 use crate::api::{Condition, ConditionKind, Phase, Reason, Status};
+use crate::core::standing::conditions::ConditionUpdate;
 use crate::core::standing::{Hold, HoldKind, Release, Standing, words};
 use crate::observed::Revision;
 
@@ -14,10 +14,19 @@ pub fn of(standing: &Standing, is_paused: bool, activity: Option<&str>) -> Condi
         hold.and_then(|it| reason_of(it.kind)),
         &standing.rollout,
     ) {
-        (Some(hold), Some(reason), _) => ConditionUpdate::held(reason, &hold.message),
+        (Some(hold), Some(reason), _) => held(reason, &hold.message),
         (_, _, Some((revision, release))) => of_rollout(revision, release, is_paused, activity),
         _ => ConditionUpdate::new(Unknown, words::summary(standing, None)),
     }
+}
+
+/// For something that has to wait. As on OpenShift, only a refusal makes that False.
+pub fn held(reason: Reason, message: impl Into<String>) -> ConditionUpdate {
+    let status = match reason {
+        Reason::ReplicationControllerCreateError => False,
+        _ => Unknown,
+    };
+    ConditionUpdate::new(status, message).because(reason)
 }
 
 /// `None` for a hold that keeps no revision from being made.
@@ -34,7 +43,7 @@ fn reason_of(kind: HoldKind) -> Option<Reason> {
         MoreChanges => Reason::AwaitingChanges,
         Restore => Reason::AwaitingRestore,
         Requested | RolloutPaused | Approval | ScaleUp | TemplateUntriggered | TagMoving
-        | TagMovedSinceUndo | Untracked => return None,
+        | TagMovedSinceUndo | Untracked | Adoption | Unguarded => return None,
     })
 }
 

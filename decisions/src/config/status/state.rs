@@ -2,10 +2,10 @@
 
 use chrono::{SubsecRound, TimeDelta};
 
-use super::conditions::{self, ConditionUpdate};
 use crate::api::ConditionKind::{Progressing, Ready, Reconciling, Stalled};
 use crate::api::ConditionStatus::{False, True};
 use crate::api::{SECOND, Status, Time, WorkloadState, after};
+use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::standing::{Patience, Standing, words};
 use crate::observed::WorkloadSpec;
 use crate::text;
@@ -49,7 +49,7 @@ pub fn record(
     ] {
         let update = || ConditionUpdate::new(value, &summary).because(state);
         let update = (is_waited_for && is_present).then(update);
-        conditions::set(status, kind, update, now);
+        conditions::set(&mut status.conditions, kind, update, now);
     }
     stalls_at
 }

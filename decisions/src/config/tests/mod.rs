@@ -6,6 +6,7 @@ mod housekeeping;
 mod limits;
 mod outage;
 mod refused;
+mod report;
 mod restore;
 mod revisions;
 mod selector;

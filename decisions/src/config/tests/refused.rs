@@ -2,9 +2,10 @@
 
 use super::*;
 use crate::api::WorkloadState::{Blocked, Cancelled, Healthy};
-use crate::config::report::{Advice, Outlook, Report};
+use crate::config::request;
 use crate::config::request::{Hooks, Rejected, Request};
-use crate::config::{report, request};
+use crate::core::report;
+use crate::core::report::{Advice, Outlook, Report};
 use crate::plan::Effect;
 use crate::testing::fixtures::{DATABASE, SETTINGS, trigger};
 
@@ -143,7 +144,7 @@ fn a_cancel_counts_even_if_a_rotation_is_already_replacing_the_rollout() {
     world.now += chrono::TimeDelta::seconds(4);
     world.reconcile();
     assert!(world.revision("web-2").is_superseded());
-    world.ask(request::cancel).unwrap();
+    world.ask(|it| request::cancel(it)).unwrap();
     assert_runs(world.wait(10).promote().wait(10), 3, "shop:1");
 }
 

@@ -274,3 +274,32 @@ fn the_size_and_the_pause_are_mirrored_onto_a_running_rollout() {
     world.edit_spec(json!({"paused": false})).reconcile();
     assert_eq!(mirrored(&world), (Some(7), false));
 }
+
+#[test]
+fn a_revision_waits_for_an_edit_of_its_policy_and_then_takes_that_policys_hooks() {
+    for strategy in [
+        json!({}),
+        json!({"strategy": {"type": "Recreate", "executor": "Controller"}}),
+    ] {
+        let mut world = World::under(json!({}), strategy);
+        assert!(!world.set_image("shop:2").wait(1).has("web-2"));
+        let hooks = json!({"pre": crate::testing::fixtures::hook("Abort")});
+        world.restart().set_policy(json!({"hooks": hooks})).wait(1);
+        assert!(world.has("web-2-hook-pre"));
+        assert_eq!(world.revision("web-2").replicas, 0);
+    }
+}
+
+#[test]
+fn a_config_is_held_back_if_it_has_a_hook_where_its_policy_has_one() {
+    let hook = crate::testing::fixtures::hook("Abort");
+    let mut world = World::under(json!({}), json!({}));
+    world.edit_spec(json!({"strategy": {"rollingParams": {"post": hook}}}));
+    world.set_policy(json!({"hooks": {"post": hook}}));
+    assert!(!world.set_image("shop:2").wait(10).has("web-2"));
+    let status = json!(world.status()).to_string();
+    assert!(
+        status.contains("it has a post hook, and so has the config"),
+        "{status}"
+    );
+}

@@ -257,9 +257,7 @@ fn undone() -> World {
     let (seen, config) = (world.seen(), world.config());
     let request = crate::config::request::Request::of(&seen, &config).unwrap();
     let target = request::undo_target(&request, None).unwrap();
-    let mut frozen = request.spec.clone();
-    frozen.template =
-        serde_json::from_value(world.json("web-1")["spec"]["template"].clone()).unwrap();
+    let frozen = serde_json::from_value(world.json("web-1")["spec"]["template"].clone()).unwrap();
     assert_eq!(
         request::tags_to_move_back(&request, &frozen),
         [("app:latest".to_owned(), "shop:1".to_owned())]

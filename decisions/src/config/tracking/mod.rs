@@ -20,10 +20,10 @@ pub use copies::{Copies, copies_for_next_revision, mend_copies, tend_copies};
 pub use record::update_record;
 pub use settling::{status, wait};
 
-use super::refused::{Refused, undo_target};
-use crate::api::{
-    ContentKind, ContentReference, Fingerprint, HeldBack, MAX_TRACKED, Template, Track, Tracked,
-};
+use super::due;
+use crate::api::{ContentKind, ContentReference, Fingerprint, Tracked};
+use crate::core::refused::Refused;
+use crate::core::tracked::{self, TrackedObjects, references_in};
 use crate::core::{History, Situation, policy};
 use crate::observed::{Config, Observed, Revision};
 use crate::plan::NextContent;
@@ -36,19 +36,7 @@ pub fn references(seen: &Observed) -> Vec<ContentReference> {
         return vec![];
     };
     let mut references = references_in(track, &spec.template);
-    for other in refused::recorded_references(seen, track) {
-        let is_same = |it: &ContentReference| (it.kind, &it.name) == (other.kind, &other.name);
-        if !references.iter().any(is_same) {
-            references.push(other);
-        }
-    }
-    references
-}
-
-fn references_in(track: &Track, template: &Template) -> Vec<ContentReference> {
-    let mut references = track.references_in(template);
-    // One more than the limit shows that it has been passed.
-    references.truncate(MAX_TRACKED + 1);
+    tracked::add_references(&mut references, refused::recorded_references(seen, track));
     references
 }
 
@@ -74,7 +62,7 @@ pub fn of<'a>(
         seen,
         config,
         latest,
-        references: vec![],
+        objects: TrackedObjects::default(),
         refused: None,
         next: NextContent::default(),
     };
@@ -84,8 +72,8 @@ pub fn of<'a>(
         return tracking;
     }
     let template = template();
-    tracking.refused =
-        Refused::of(config, history, template).and_then(|it| refused::still_refused(&tracking, it));
+    tracking.refused = Refused::of(due::pending(config, history), history, template)
+        .and_then(|it| refused::still_refused(&tracking, it));
     if !tracking.is_involved() {
         return tracking;
     }
@@ -100,12 +88,8 @@ pub fn of<'a>(
         },
         None => (&situation.spec.template, template),
     };
-    let with_object = |it: ContentReference| {
-        let object = seen.tracked_object(it.kind, &it.name);
-        (it, object)
-    };
     let references = track_of(seen).map_or(vec![], |track| references_in(track, pods));
-    tracking.references = references.into_iter().map(with_object).collect();
+    tracking.objects = TrackedObjects::of(seen, references);
     if tracking.reads().is_none() {
         let (mut tracked, changed) = record_and_changes(&tracking, history, template);
         tracked.rotated = refused::rotated(&tracked, template, history);
@@ -114,7 +98,7 @@ pub fn of<'a>(
             tried_again: record::tried_again(&tracked, history),
             has_no_steps: policy.is_some_and(|policy| policy.only_tracks()),
             tracked,
-            held_back: HeldBack::default(),
+            ..NextContent::default()
         };
     }
     tracking
@@ -140,10 +124,10 @@ fn record_and_changes(
             None => (before.clone(), vec![]),
         },
         _ => {
-            let target = undo_target(tracking.config, history);
+            let target = due::pending(tracking.config, history).undo_target;
             let target = target.filter(|target| target.template == template);
             let wanted = record::wanted(tracking, before, target, target);
-            let changes = record::changes(before, &wanted, latest.template == template);
+            let changes = tracked::changes(before, &wanted, latest.template == template);
             (wanted, changes)
         }
     }

@@ -1,46 +1,11 @@
 //! The record of tracked content that the next revision gets, and how it differs from the last.
 
 use super::context::Tracking;
-use crate::api::{ContentKind, SecretHash, Tracked, TrackedConfigMap, names};
+use crate::api::{ContentKind, Tracked, TrackedConfigMap, names};
 use crate::config::due;
 use crate::core::History;
 use crate::observed::{Content, Read, Revision};
 use crate::plan::{Change, Plan};
-
-/// Past this many bytes, the record does without the hashes of each Secret's keys.
-const MAX_RECORD: usize = 8 * 1024;
-
-/// The objects that differ. With another template, one that comes or goes is part of that change.
-pub fn changes(before: &Tracked, wanted: &Tracked, is_same_template: bool) -> Vec<String> {
-    let mut changes = vec![];
-    let mut note = |kind, name: &String, differs: Option<bool>, is_tracked_now| {
-        let ending = match (differs, is_tracked_now) {
-            (Some(true), _) => "",
-            (None, true) if is_same_template => " (now tracked)",
-            (None, false) if is_same_template => " (no longer tracked)",
-            _ => return,
-        };
-        changes.push(format!("{kind} {name}{ending}"));
-    };
-    for (name, now) in &wanted.config_maps {
-        let earlier = before.config_maps.get(name);
-        let differs = earlier.map(|it| it.content != now.content);
-        note(ContentKind::ConfigMap, name, differs, true);
-    }
-    for (name, now) in &wanted.secrets {
-        let differs = |it: &SecretHash| it.hash != now.hash && !it.has_other_key_than(now);
-        let earlier = before.secrets.get(name);
-        note(ContentKind::Secret, name, earlier.map(differs), true);
-    }
-    let (config_maps, secrets) = (before.config_maps.keys(), before.secrets.keys());
-    for name in config_maps.filter(|it| !wanted.config_maps.contains_key(*it)) {
-        note(ContentKind::ConfigMap, name, None, false);
-    }
-    for name in secrets.filter(|it| !wanted.secrets.contains_key(*it)) {
-        note(ContentKind::Secret, name, None, false);
-    }
-    changes
-}
 
 /// The ConfigMaps that are as in the latest revision, and not as in the one that serves. Whoever
 /// approves the next revision has to know that it brings them too.
@@ -70,19 +35,11 @@ pub fn wanted(
     takes_template_of: Option<&Revision>,
 ) -> Tracked {
     let mut wanted = Tracked::default();
-    for (reference, object) in &tracking.references {
+    let objects = tracking.objects.0.iter();
+    for (reference, object) in objects.filter(|it| it.0.kind == ContentKind::ConfigMap) {
         let name = &reference.name;
         let content = object.map(|object| &object.content);
         let is_absent = content == Some(&Content::Missing) && reference.is_optional;
-        if reference.kind == ContentKind::Secret {
-            let hash = match content {
-                Some(Content::Hash(hash)) => Some(hash.clone()),
-                _ if is_absent => Some(SecretHash::default()),
-                _ => before.secrets.get(name).cloned(),
-            };
-            wanted.secrets.extend(hash.map(|hash| (name.clone(), hash)));
-            continue;
-        }
         let returning = takes_template_of.and_then(|it| it.tracked().config_maps.get(name));
         let entry = match (content, returning) {
             (Some(Content::Digest(digest)), _) => {
@@ -98,9 +55,7 @@ pub fn wanted(
         let entry = entry.map(|entry| (name.clone(), entry));
         wanted.config_maps.extend(entry);
     }
-    if serde_json::json!(wanted).to_string().len() > MAX_RECORD {
-        wanted.secrets.values_mut().for_each(|it| it.keys.clear());
-    }
+    tracking.objects.record_secrets(&mut wanted, before);
     wanted
 }
 

@@ -1,4 +1,4 @@
-//! What is tracked while the spec asks for a [refused release](crate::config::refused).
+//! What is tracked while the spec asks for a [refused release](crate::core::refused).
 //!
 //! The objects are then those of the stand-in's template. A ConfigMap that came with the refused
 //! release keeps the stand-in's content. Any other change rolls out with the stand-in's template.
@@ -6,11 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::{context::Tracking, record};
-use crate::api::{
-    ContentKind, ContentReference, Fingerprint, MAX_TRACKED, Track, Tracked, TrackedConfigMap,
-};
-use crate::config::refused::Refused;
-use crate::core::History;
+use crate::api::{ContentKind, ContentReference, Fingerprint, Track, Tracked, TrackedConfigMap};
+use crate::core::refused::Refused;
+use crate::core::{History, tracked};
 use crate::observed::{Content, Observed, Revision, last_good};
 
 /// Leaves out the revisions that were refused only for ConfigMaps, if one of those has been
@@ -77,7 +75,7 @@ pub fn in_place_of(
             }
         }
     }
-    let changes = record::changes(&before, &wanted, true);
+    let changes = tracked::changes(&before, &wanted, true);
     (wanted, changes)
 }
 
@@ -118,18 +116,5 @@ pub(super) fn recorded_references(seen: &Observed, track: &Track) -> Vec<Content
     } else {
         latest.held_back.is_some().then_some(latest.as_ref())
     };
-    let record = stand_in.map_or(Tracked::none(), Revision::tracked);
-    let config_maps = record.config_maps.keys();
-    let secrets = record.secrets.keys().map(|it| (ContentKind::Secret, it));
-    config_maps
-        .map(|it| (ContentKind::ConfigMap, it))
-        .chain(secrets)
-        .filter(|(kind, _)| !track.names(*kind).is_empty())
-        .take(MAX_TRACKED)
-        .map(|(kind, name)| ContentReference {
-            kind,
-            name: name.clone(),
-            is_optional: false,
-        })
-        .collect()
+    track.references_of(stand_in.map_or(Tracked::none(), Revision::tracked))
 }

@@ -32,7 +32,7 @@ fn seen_objects(tracking: &Tracking) -> Vec<SeenObject> {
         resource_version: version.unwrap_or_default().0,
         digest: String::new(),
     });
-    let references = tracking.references.iter();
+    let references = tracking.objects.0.iter();
     let objects = references.filter_map(|(reference, object)| {
         Some(SeenObject {
             kind: reference.kind.to_string(),

@@ -28,9 +28,7 @@ pub fn try_gates(seen: &Observed, serving: &Revision) -> Plan {
     let workload = seen.workload();
     let policy = workload.as_ref().ok().and_then(|it| it.policy);
     let of_policy = policy.map(|name| Read::Policy(name.to_owned()));
-    let reads = [serving.workload_kind.read.clone()]
-        .into_iter()
-        .chain(of_policy);
+    let reads = [serving.workload_kind.read()].into_iter().chain(of_policy);
     if let Some(plan) = Plan::reading(seen, reads) {
         return plan;
     }
@@ -64,7 +62,7 @@ fn what_to_try<'a>(
     serving: &Revision,
 ) -> Result<(&'a PolicySpec, Query), String> {
     let workload = seen.workload()?;
-    let noun = workload.kind.noun;
+    let noun = workload.kind.noun();
     let policy = policy::of(seen, &workload, &workload.spec).map_err(|why| why.to_string())?;
     let policy = policy.ok_or(format!("the {noun} has no annotation {}", keys::POLICY))?;
     if policy.gates.is_empty() {

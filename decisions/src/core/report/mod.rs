@@ -1,9 +1,18 @@
-//! The details of one rollout, as `rolloutd status` shows them.
+//! What `rolloutd status` says of a workload's rollout, and what it advises.
 
+mod advice;
 mod gates;
+mod render;
 mod rollout;
 mod steps;
+mod stored;
+mod summary;
+mod warnings;
 
-pub use gates::GateReport;
-pub use rollout::{HookReport, HookState, Pods, RolloutReport};
-pub use steps::{Awaited, StepState, StepsReport};
+pub use advice::Advice;
+pub use gates::*;
+pub use render::*;
+pub use rollout::*;
+pub use steps::*;
+pub use stored::{UNSEEN_CHANGE, of_revision};
+pub use summary::{Outlook, Report};

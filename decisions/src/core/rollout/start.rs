@@ -6,7 +6,7 @@ use super::deployer::{self, Loss};
 use super::{context::Rollout, failure::Failure, transitions};
 use crate::api::{Attempt, AttemptId, Diagnosis, Fence, Phase, Replacement, SECOND, Time, after};
 use crate::core::removal::{delete_job, remove_pod, still_acting};
-use crate::observed::{Refusal, Revision, last_good};
+use crate::observed::{NO_DEPLOYER, Refusal, Revision, last_good};
 use crate::plan::{Action, Change, Creation, EventReason, Plan};
 
 /// How many times one attempt's deployer is replaced after being evicted or deleted.
@@ -29,9 +29,8 @@ pub fn start_without_pod(rollout: &Rollout) -> Plan {
 
 pub fn create_deployer(rollout: &Rollout, deadline: Option<Time>) -> Plan {
     if rollout.revision.no_deployer {
-        let annotation = rollout.revision.workload_kind.no_deployer_annotation;
         let cause =
-            format!("the annotation {annotation} leaves its deployer pod to something else");
+            format!("the annotation {NO_DEPLOYER} leaves its deployer pod to something else");
         return record_why_there_is_no_pod(rollout.revision, Diagnosis::new("foreign", cause));
     }
     if let Some(waiting) = wait_for_predecessors(rollout) {

@@ -3,13 +3,16 @@
 //! [`of_rollout`] makes a [`Standing`] from one revision's record. The adapter adds the [`Hold`] on
 //! the next revision, if there is one, and [`health`] adds what the pods show.
 
+pub mod conditions;
 pub mod health;
 mod hold;
 mod value;
 pub mod words;
 
-pub use hold::{Hold, HoldKind, Patience};
+pub use hold::Hold;
 pub use value::{Fallback, Outage, PodsHealth, Release, Standing};
+
+pub use crate::api::{HoldKind, Patience};
 
 use super::{situation::Situation, traffic::TrafficState, waiting};
 use crate::observed::{Observed, Revision, RolloutState, WorkloadSpec};

@@ -1,7 +1,7 @@
 //! The parts of a [`Standing`], and the state that they come to.
 
-use super::hold::{Hold, HoldKind, Patience};
-use crate::api::{Diagnosis, Time, WorkloadState, earliest};
+use super::hold::Hold;
+use crate::api::{Diagnosis, HoldKind, Patience, Time, WorkloadState, earliest};
 use crate::observed::Revision;
 
 /// Where its parts differ, an outage outranks a hold, which outranks the rollout.

@@ -1,8 +1,8 @@
 //! Puts a [`Standing`] into the words of a workload's status.
 
-use super::hold::{Hold, HoldKind};
+use super::hold::Hold;
 use super::value::{Fallback, PodsHealth, Release, Standing};
-use crate::api::StepsRun;
+use crate::api::{HoldKind, StepsRun};
 use crate::core::{gates, situation::Situation, waiting};
 use crate::observed::{Revision, WorkloadSpec};
 

@@ -87,7 +87,7 @@ impl<'a> StrategyRun<'a> {
     }
 
     pub fn why_there_is_no_workload(&self) -> String {
-        let noun = self.new.workload_kind.noun;
+        let noun = self.new.workload_kind.noun();
         format!("its {noun} is gone, or cannot be read")
     }
 

@@ -68,7 +68,7 @@ pub fn running_pods<'a>(rollout: &'a StrategyRun) -> impl Iterator<Item = &'a Po
         OwnerRevision::Revision { name, .. } => {
             names::split_revision(name).is_some_and(|(name, _)| name == rollout.new.workload)
         }
-        OwnerRevision::Other => false,
+        OwnerRevision::ReplicaSet(_) | OwnerRevision::Other => false,
     };
     let pods = rollout.seen.pods.iter().map(AsRef::as_ref);
     pods.filter(move |pod: &&Pod| {

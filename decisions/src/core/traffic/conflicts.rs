@@ -5,7 +5,7 @@
 
 use super::{routing::Routing, services};
 use crate::api::{IntOrString, Port, RouteSettings};
-use crate::observed::{Read, Route, Service, Workload};
+use crate::observed::{Read, Route, Service};
 use crate::plan::Plan;
 
 #[derive(Debug, thiserror::Error)]
@@ -79,10 +79,10 @@ pub fn conflict_for(routing: &Routing, splits_requests: bool) -> Option<Conflict
 pub fn rival(routing: &Routing) -> Option<Conflict> {
     routing.seen.other_routes.iter().find_map(|route| {
         let claim = route.claim.as_ref()?;
-        let is_anothers = claim.workload != routing.workload.id.name;
+        let is_anothers = !claim.names(routing.workload.id);
         (is_anothers && loses_to(routing, route)).then(|| Conflict::SharedHost {
             route: route.id.name.clone(),
-            noun: routing.workload.kind.noun,
+            noun: claim.kind.noun(),
             workload: claim.workload.clone(),
         })
     })
@@ -103,10 +103,11 @@ fn missing_tls(routing: &Routing) -> Option<Conflict> {
 fn is_bypassed_by(routing: &Routing, service: &Service, targets: &[IntOrString]) -> bool {
     let workload = routing.workload;
     let labels = workload.spec.template.outline.as_ref().map(|it| &it.labels);
-    let Workload { kind, id, .. } = workload;
     let pods_have = |(key, value): &(String, String)| match key {
-        _ if key == kind.workload_label => *value == id.name,
-        _ if key == kind.revision_label => false,
+        _ if let Some((_, own)) = workload.pod_labels.iter().find(|(it, _)| it == key) => {
+            value == own
+        }
+        _ if key == workload.kind.revision_label() => false,
         _ => labels.is_ok_and(|labels| labels.get(key) == Some(value)),
     };
     let name = &service.id.name;

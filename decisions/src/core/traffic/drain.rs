@@ -114,7 +114,7 @@ pub fn has_drained(routing: &Routing, revision: &Revision) -> bool {
     let is_previewed =
         state::is_preview_on(routing, revision) && routing.is_in_route(&routing.preview_name());
     let live = routing.live_services().filter(|it| it.can_be_steered());
-    let mut live = live.map(|it| it.revision());
+    let mut live = live.map(|it| it.revision);
     let has_requests = is_previewed || live.any(|it| it.is_none_or(|it| it == revision.number));
     !has_requests && drained_at(routing).is_some_and(|at| routing.now >= at)
 }

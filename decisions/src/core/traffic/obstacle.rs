@@ -77,9 +77,9 @@ pub fn why_not_to_create(routing: &Routing, creation: &Creation) -> Option<Strin
     let services = routing.seen.services.iter();
     let mut namesakes = services.filter(|it| it.id.name == wanted.name);
     if let Some(claim) = namesakes.find_map(|it| it.claim.as_ref())
-        && claim.workload != routing.workload.id.name
+        && !claim.names(routing.workload.id)
     {
-        let noun = routing.workload.kind.noun;
+        let noun = claim.kind.noun();
         return Some(format!(
             "the Service {:?} serves the {noun} {:?}; give each {noun} a Service of its own, or \
              if that one is gone, change the Service's label {} to {:?}",

@@ -89,7 +89,7 @@ fn wanted_preview(routing: &Routing) -> Option<WantedService> {
     // Without a policy, a rollout that knows nothing of this Service makes the next revision.
     let is_followed = routing.is_asked_for() || state::is_steered(routing);
     let newest = routing.latest().filter(|_| is_followed);
-    let number = match existing.and_then(Service::revision) {
+    let number = match existing.and_then(|it| it.revision) {
         Some(present) if is_preview_busy(routing) => Some(present),
         _ => newest.map(|it| it.number),
     };
@@ -124,18 +124,32 @@ fn selecting(
     revision: Option<u64>,
     existing: Option<&Service>,
 ) -> WantedService {
-    let Workload { kind, id, .. } = routing.workload;
-    let mut selector = vec![(kind.workload_label.to_owned(), id.name.clone())];
-    let revision = revision.map(|number| names::revision(&id.name, number));
-    selector.extend(revision.map(|name| (kind.revision_label.to_owned(), name)));
+    let Workload {
+        kind,
+        id,
+        pod_labels,
+        ..
+    } = routing.workload;
+    let mut selector = Vec::from_iter(
+        pod_labels
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_string())),
+    );
+    let label_of = |number| match routing.revision(number) {
+        Some(revision) => revision.pod_label().to_owned(),
+        None => names::revision(&id.name, number),
+    };
+    selector.extend(revision.map(|number| (kind.revision_label().to_owned(), label_of(number))));
     if let Some(service) = existing.filter(|it| it.is_taken_back()) {
-        let is_ours = |(key, _): &(String, String)| key == kind.revision_label;
+        let is_ours = |(key, _): &(String, String)| key == kind.revision_label();
         selector.retain(is_ours);
         selector.extend(service.selector.iter().filter(|it| !is_ours(it)).cloned());
     }
     selector.sort();
     WantedService {
         name,
+        workload: id.subject(),
+        revision,
         role: existing.and_then(|it| it.role).unwrap_or(role),
         selector,
         ports: existing.map_or(vec![], |it| it.ports.clone()),
@@ -146,7 +160,7 @@ fn selecting(
 }
 
 fn revision_behind(routing: &Routing, live: &Service) -> Option<u64> {
-    live.revision().or(routing.serving().map(|it| it.number))
+    live.revision.or(routing.serving().map(|it| it.number))
 }
 
 /// The policy's, or else the live Service's.
@@ -178,7 +192,7 @@ fn ports_for(routing: &Routing, revision: Option<u64>) -> Vec<Port> {
         let earlier = live.earlier_ports.iter().find(|it| number <= it.until);
         return with_targets(&asked, earlier.map_or(&live.ports, |it| &it.ports));
     }
-    match routing.preview().filter(|it| it.revision() == Some(number)) {
+    match routing.preview().filter(|it| it.revision == Some(number)) {
         Some(preview) if is_preview_busy(routing) || !routing.is_asked_for() => {
             with_targets(&asked, &preview.ports)
         }

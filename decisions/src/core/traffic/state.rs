@@ -154,7 +154,7 @@ pub fn is_live_on(routing: &Routing, revision: &Revision) -> bool {
 }
 
 pub fn is_preview_on(routing: &Routing, revision: &Revision) -> bool {
-    routing.preview().and_then(|it| it.revision()) == Some(revision.number)
+    routing.preview().and_then(|it| it.revision) == Some(revision.number)
 }
 
 /// A Service that selects every pod counts as leading to the revision that has the most.
@@ -162,11 +162,11 @@ fn leads_to(routing: &Routing, service: Option<&Arc<Service>>, revision: &Revisi
     let serving = routing.serving().map(|it| it.number);
     let rank = |it: &&&Revision| (it.available(), Some(it.number) == serving);
     let fullest = || Some(routing.revisions.iter().max_by_key(rank)?.number);
-    service.is_some_and(|it| it.revision().or_else(fullest) == Some(revision.number))
+    service.is_some_and(|it| it.revision.or_else(fullest) == Some(revision.number))
 }
 
 pub fn names_a_revision(routing: &Routing) -> bool {
     let is_live = |it: &Service| it.role.is_some_and(ServiceRole::is_live);
-    let mut pinned = routing.services.iter().filter(|it| it.revision().is_some());
+    let mut pinned = routing.services.iter().filter(|it| it.revision.is_some());
     pinned.any(|it| is_live(it) || routing.is_in_route(&it.id.name))
 }

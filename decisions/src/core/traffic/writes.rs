@@ -71,8 +71,8 @@ fn let_go_of_own_service(routing: &Routing) -> Option<Action> {
 
 /// Such a move rests on the route, of which the cache may have an old copy.
 fn moves_forward(routing: &Routing, wanted: &WantedService) -> bool {
-    let present = routing.service(&wanted.name).and_then(|it| it.revision());
-    present.is_some() && Service::revision_in(&wanted.selector) > present
+    let present = routing.service(&wanted.name).and_then(|it| it.revision);
+    present.is_some() && wanted.revision > present
 }
 
 /// The user's own Service gets no owner, as it must outlive the workload.
@@ -98,7 +98,7 @@ fn change_service(routing: &Routing, wanted: &WantedService) -> Plan {
         return Plan::idle();
     };
     let mut notices = vec![];
-    if let (Some(from), Some(to)) = (service.revision(), Service::revision_in(&wanted.selector))
+    if let (Some(from), Some(to)) = (service.revision, wanted.revision)
         && from != to
         && wanted.role.is_live()
     {
@@ -143,7 +143,7 @@ fn shares(routing: &Routing, rules: &[Rule]) -> Vec<String> {
     let with_weight = Rule::backends_of(rules).iter().filter(|it| it.weight > 0);
     let shares: Option<_> = with_weight
         .map(|backend| {
-            let number = routing.service(&backend.name)?.revision()?;
+            let number = routing.service(&backend.name)?.revision?;
             let revision = names::revision(&routing.workload.id.name, number);
             Some(format!("{}% to {revision}", backend.weight))
         })
@@ -178,9 +178,7 @@ fn once_backends_serve(
             return Plan::idle();
         };
         let mut revisions = routing.revisions.iter().copied();
-        let selected = service
-            .revision()
-            .and_then(|number| routing.revision(number));
+        let selected = service.revision.and_then(|number| routing.revision(number));
         // A revision that is down has no endpoints to wait for, and a rollout may be its cure.
         let is_up = match selected {
             Some(revision) => revision.available() > 0,

@@ -3,11 +3,13 @@
 //! It looks at the server's objects and keeps its own account of what has happened. It does not
 //! rely on the product's records, since those are part of what is being checked.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 
 use super::gates::GateAudit;
+use super::kubernetes::tools_see_success;
 use super::objects::Objects;
 use super::process::{Controller, Worker};
 use super::refusal::RefusalAudit;
@@ -38,6 +40,7 @@ pub enum Promise {
     ServicesMoveWhenIdle,
     PausesHold,
     RefusedStaysOut,
+    OnlyAdmittedTemplatesRun,
     NoDataNeverPasses,
     PausesNeedEvidence,
     PeriodsJoinUp,
@@ -144,6 +147,21 @@ impl World {
 
     /// Tools disregard a status that describes an earlier generation, and so does this.
     fn audit_readiness(&mut self) {
+        if let Some(deployment) = self.server.objects.deployment() {
+            let latest = self.server.objects.latest();
+            let is_complete =
+                latest.phase == Phase::Complete && latest.prints() == deployment.prints;
+            // While the pods that serve have the spec's template, there is nothing to wait for.
+            let serving = self
+                .server
+                .objects
+                .revisions()
+                .rfind(|it| it.phase == Phase::Complete);
+            let holds = is_complete
+                || serving.is_some_and(|it| it.prints() == deployment.prints)
+                || !tools_see_success(deployment, &deployment.status);
+            return self.require(Promise::ReadyMeansComplete, holds);
+        }
         let (config, latest) = (self.server.objects.config(), self.server.objects.latest());
         let is_said_to_be_ready = config.status.ready_generation() == Some(config.generation);
         let is_complete = latest.phase == Phase::Complete
@@ -171,16 +189,24 @@ impl World {
             Action::Edit { revision, .. } => {
                 let old = before.revision(&revision.name);
                 let new = self.server.objects.revision(&revision.name).clone();
-                if old.replicas != new.replicas {
+                let (was_asked, is_asked) = (with_asked_size(old), with_asked_size(&new));
+                if was_asked.replicas != is_asked.replicas {
                     self.audit_deployer(seat, worker);
                 }
-                if new.replicas > old.replicas && self.has_lost_room(seat, worker, &new) {
+                if is_asked.replicas > was_asked.replicas && self.has_lost_room(seat, worker, &new)
+                {
                     self.audit.overtaken = true;
                 }
-                self.audit_edit(old, &new, worker.decided_at);
+                self.audit_edit(&was_asked, &is_asked, worker.decided_at);
                 self.audit_bounds(old, &new);
             }
-            Action::Create(Creation::Revision { .. }) => {
+            Action::MarkSet { .. } => {
+                for (old, new) in self.resized_since(before) {
+                    self.audit_deployer(seat, worker);
+                    self.audit_bounds(&old, &new);
+                }
+            }
+            Action::Create(Creation::Revision { .. } | Creation::Run { .. }) => {
                 self.audit.wanted_at = self.server.now;
                 self.audit.furthest = Furthest {
                     at: self.server.now,
@@ -200,13 +226,22 @@ impl World {
         }
     }
 
+    /// Each revision whose size has changed, as it was and as it is.
+    pub fn resized_since(&self, before: &Objects) -> Vec<(Arc<Revision>, Arc<Revision>)> {
+        let pairs = before.revisions().zip(self.server.objects.revisions());
+        let resized = pairs.filter(|(old, new)| old.replicas != new.replicas);
+        resized
+            .map(|(old, new)| (old.clone(), new.clone()))
+            .collect()
+    }
+
     /// Whether a former leader is adding pods after its successor has given the same room to another
     /// revision. Without a deployer pod, a new leader is a new deployer although the turn is the same.
     fn has_lost_room(&self, seat: Seat, worker: &Worker, grown: &Revision) -> bool {
         let seen = &worker.driver.pass.as_ref().unwrap().seen;
         let has_grown_since = |then: &Arc<Revision>| {
             let now = self.server.objects.revision(&then.id.name);
-            now.number != grown.number && now.size() > then.size()
+            now.number != grown.number && with_asked_size(now).size() > then.size()
         };
         self.processes[seat.process].deposed && seen.revisions.iter().any(has_grown_since)
     }
@@ -317,7 +352,7 @@ impl World {
             self.audit.overtaken = true;
         }
         let turn = match worker.controller {
-            Controller::Config => return,
+            Controller::Workload => return,
             Controller::Rollout => {
                 let seen = &worker.driver.pass.as_ref().unwrap().seen;
                 Turn::of(seen.revisions.last().unwrap())
@@ -384,5 +419,16 @@ impl World {
                 left + allowed_missing >= *sizes.iter().min().unwrap(),
             );
         }
+    }
+}
+
+/// A run asks for a size, and its ReplicaSet gets that in a later write.
+fn with_asked_size(revision: &Revision) -> Cow<'_, Revision> {
+    match &revision.set {
+        Some(set) => Cow::Owned(Revision {
+            replicas: set.size.replicas,
+            ..revision.clone()
+        }),
+        None => Cow::Borrowed(revision),
     }
 }

@@ -80,6 +80,10 @@ pub enum Bug {
     ForgetsWhatIsHeldBack,
     /// A Secret that went out with a refused template counts as rolled out.
     ForgetsRotation,
+    /// A ReplicaSet is made without a fence.
+    CreatesUnfencedSet,
+    /// A Deployment's status always says that its generation has been observed.
+    NeverHoldsGenerationBack,
 }
 
 impl Bug {
@@ -96,7 +100,7 @@ impl Bug {
             return decide_without_recording_hooks(unrecorded, seen, now, decide);
         }
         if self == Bug::ObservesGenerationFirst
-            && matches!(controller, Controller::Config)
+            && matches!(controller, Controller::Workload)
             && let Some(config) = &seen.config
             && config.status.observed_generation != config.generation
             && config.status.ready_generation().is_some()
@@ -260,7 +264,9 @@ impl Bug {
 
     fn drops(self, controller: &Controller, action: &Action) -> bool {
         match (self, action) {
-            (Bug::NeverRollsBack, Action::Edit { .. }) => matches!(controller, Controller::Config),
+            (Bug::NeverRollsBack, Action::Edit { .. }) => {
+                matches!(controller, Controller::Workload)
+            }
             (Bug::MakesNoThirdRevision, Action::Create(Creation::Revision { number: 3, .. })) => {
                 true
             }

@@ -102,8 +102,9 @@ pub fn search(scenario: &Scenario) -> Result<usize, Violation> {
 pub fn assert_holds(scenario: Scenario) -> usize {
     let states = search(&scenario).unwrap_or_else(|violation| panic!("{}", violation.trace));
     println!(
-        "{states:>9} states: {}, {:?}, {} faults",
+        "{states:>9} states: {}, {:?}, {:?}, {} faults",
         scenario.name,
+        scenario.kind,
         scenario.executor,
         scenario.faults.len()
     );

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::audit::Promise;
+use super::kubernetes::judge_status;
 use super::moves::Move;
 use super::user::Request;
 use super::world::World;
@@ -97,6 +98,10 @@ fn judge_end(world: &World) -> Result<(), Promise> {
         if revision.replicas != if is_serving { spec.replicas } else { 0 } {
             return Err(Promise::SizesSettle);
         }
+    }
+    if let Some(deployment) = objects.deployment() {
+        let is_done = latest.phase == Phase::Complete && !is_held_back;
+        return judge_status(deployment, is_done);
     }
     let status = &objects.config().status;
     if status.latest_version != latest.number || status.phase != Some(latest.phase) {

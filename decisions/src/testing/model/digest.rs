@@ -10,11 +10,12 @@ use std::mem::discriminant;
 use serde_json::Value;
 
 use super::objects::Objects;
+use super::server::without_version;
 use crate::api::{Attempt, Spec, Status};
 use crate::driver::{Driver, Pass, Step};
 use crate::observed::{
-    Claim, Config, ConfigMapCopy, Frozen, Identity, Object, Observed, Pod, Revision, Route,
-    Service, WorkloadSpec,
+    Claim, Config, ConfigMapCopy, Deployment, Frozen, Identity, Kind, Object, Observed, Pod,
+    ReplicaSet, Revision, Route, Service, WorkloadSpec,
 };
 use crate::testing::FixedDelay;
 use crate::wire::request::Request;
@@ -34,7 +35,10 @@ pub fn of_object(object: &Object) -> u64 {
             object.content.hash(&mut hasher);
         }
         Object::Copy(copy) => hash_copy(copy, &mut hasher),
+        Object::Deployment(deployment) => hash_deployment(deployment, &mut hasher),
+        Object::ReplicaSet(set) => hash_set(set, &mut hasher),
         Object::Job(_)
+        | Object::Autoscaler(_)
         | Object::Stream(_)
         | Object::Follower(_)
         | Object::Endpoints(_)
@@ -92,12 +96,65 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
         .hash(hasher);
 }
 
+fn hash_deployment(deployment: &Deployment, hasher: &mut impl Hasher) {
+    let Deployment {
+        id,
+        generation,
+        policy,
+        request,
+        spec,
+        prints,
+        status,
+        // These are the same throughout a search.
+        created: _,
+        deleting: _,
+        change_cause: _,
+        is_from_helm: _,
+        selector: _,
+        revision_history_limit: _,
+        is_autoscaled: _,
+    } = deployment;
+    hash_identity(id, hasher);
+    hash_workload_spec(spec, hasher);
+    let request = request
+        .as_ref()
+        .map(|it| (&it.after, it.undo_to, it.skip_hooks));
+    (generation, policy, request, prints).hash(hasher);
+    // The rest of a status changes no other write, and no promise is judged by it.
+    (
+        status.fenced_at(*generation),
+        super::kubernetes::tools_see_success(deployment, status),
+    )
+        .hash(hasher);
+}
+
+fn hash_set(set: &ReplicaSet, hasher: &mut impl Hasher) {
+    let ReplicaSet {
+        id,
+        deleting,
+        controller,
+        hash,
+        prints,
+        // It follows from the marks.
+        template: _,
+        number,
+        replicas,
+        counts,
+        pod_refusal,
+        marks,
+    } = set;
+    hash_identity(id, hasher);
+    (deleting, controller, hash, prints, number).hash(hasher);
+    (replicas, counts, pod_refusal, marks).hash(hasher);
+}
+
 fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
     let Revision {
         id,
         workload: config,
         // It is the same for all.
         workload_kind: _,
+        set,
         number,
         created,
         deleting,
@@ -134,7 +191,7 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         counts,
         pod_refusal,
     } = revision;
-    (tracked, held_back).hash(hasher);
+    (tracked, held_back, set).hash(hasher);
     hash_identity(id, hasher);
     (has_custom_deployer, skips_hooks, is_undo, policy, promotion).hash(hasher);
     (
@@ -216,6 +273,7 @@ fn hash_pod(pod: &Pod, hasher: &mut impl Hasher) {
 
 fn hash_claim(claim: &Option<Claim>, hasher: &mut impl Hasher) {
     let Claim {
+        kind: _,
         workload: config,
         controller,
         other_owners,
@@ -240,9 +298,16 @@ fn hash_copy(copy: &ConfigMapCopy, hasher: &mut impl Hasher) {
 
 /// What the wait for more changes depends on. The versions are only there to be shown.
 pub fn settling(status: &Status) -> Option<impl Hash + PartialEq> {
-    let tracked = status.tracked.as_ref()?;
-    let digests: Vec<_> = tracked.objects.iter().map(|it| &it.digest).collect();
-    Some((tracked.settling?, status.observed_generation, digests))
+    let due_since = status.policy.as_ref().and_then(|it| it.due_since);
+    let of_tracking = status.tracked.as_ref().and_then(|tracked| {
+        let digests: Vec<_> = tracked.objects.iter().map(|it| &it.digest).collect();
+        Some((tracked.settling?, digests))
+    });
+    (due_since.is_some() || of_tracking.is_some()).then_some((
+        due_since,
+        of_tracking,
+        status.observed_generation,
+    ))
 }
 
 fn hash_service(service: &Service, hasher: &mut impl Hasher) {
@@ -254,6 +319,9 @@ fn hash_service(service: &Service, hasher: &mut impl Hasher) {
         ports,
         earlier_ports,
         labels,
+        // These two follow from the selector.
+        revision: _,
+        has_foreign_label: _,
         has_users_selector,
         is_applied_without_our_label: _,
         our_managed_fields: _,
@@ -348,7 +416,11 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         refused_writes: _,
         // Every process has one.
         has_prometheus: _,
+        deployment,
+        sets,
+        has_fences,
         // No scenario has any of these.
+        autoscalers: _,
         jobs: _,
         other_routes: _,
         tls_policies: _,
@@ -374,6 +446,8 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
     };
     // A sum does not depend on the order of the pods, which no decision does either.
     let objects = configs
+        .chain(deployment.iter().cloned().map(Object::Deployment))
+        .chain(sets.iter().cloned().map(Object::ReplicaSet))
         .chain(revisions)
         .chain(pods)
         .chain(services)
@@ -381,7 +455,7 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         .chain(tracked.iter().cloned().map(Object::Tracked))
         .chain(copies.iter().cloned().map(Object::Copy))
         .map(hash_of_copy);
-    policy.is_some().hash(hasher);
+    (policy.is_some(), has_fences).hash(hasher);
     // There is at most one.
     for (query, answer) in answers {
         (query, format!("{answer:?}")).hash(hasher);
@@ -420,7 +494,10 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
             patch,
         } => {
             (object.kind, &object.name, is_current(object), part).hash(hasher);
-            hash_json(patch, hasher);
+            match object.kind {
+                Kind::Run => hash_json(&without_version(patch, ""), hasher),
+                _ => hash_json(patch, hasher),
+            }
         }
         Request::Delete { object, grace } => (&object.name, is_current(object), grace).hash(hasher),
         Request::Apply(objects) => objects.hash(hasher),
@@ -431,6 +508,7 @@ fn hash_request(request: &Request, server: &Objects, hasher: &mut impl Hasher) {
             copy,
         } => (source, digest, copy).hash(hasher),
         Request::Ask(query) => query.hash(hasher),
+        Request::ProbeFences(_) => {}
     }
 }
 

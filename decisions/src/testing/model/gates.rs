@@ -223,7 +223,7 @@ const fn gated(
 }
 
 /// Checks are 20 s apart, so this analysis has three.
-const THRESHOLD: Scenario = Scenario {
+pub const THRESHOLD: Scenario = Scenario {
     name: "threshold",
     release: gated(
         Router::Pods,
@@ -247,7 +247,7 @@ const PASS_ON_TIMEOUT: Scenario = Scenario {
     reaches: &[Completed, AtApproval],
     ..THRESHOLD
 };
-const FAULTY_COMPARISON: Scenario = Scenario {
+pub const FAULTY_COMPARISON: Scenario = Scenario {
     name: "comparison by route, faulty",
     release: gated(
         Router::Route,
@@ -272,7 +272,7 @@ const HEALTHY_COMPARISON: Scenario = Scenario {
 };
 
 /// Its pause has had its time before the first check.
-const SHORT_PAUSE: Scenario = Scenario {
+pub const SHORT_PAUSE: Scenario = Scenario {
     name: "threshold, short pause",
     release: gated(
         Router::Pods,

@@ -30,6 +30,8 @@ pub enum Move {
     CatchUp(usize, Watch),
     /// The replication manager acts on this revision.
     Sync(String),
+    /// Kubernetes' Deployment controller gives the ReplicaSet with this hash a size.
+    Scale(String, u32),
     /// This pod's node takes its next step.
     Advance(String),
     /// The router takes up the route as it is now, and says so in the route's status.
@@ -130,6 +132,8 @@ impl World {
         {
             moves.push(Move::Sync(revision.id.name.clone()));
         }
+        let scalings = self.scalings_by_kubernetes().into_iter();
+        moves.extend(scalings.map(|(hash, size)| Move::Scale(hash, size)));
         for pod in objects.pods().filter(|pod| self.can_advance(pod)) {
             moves.push(Move::Advance(pod.id.name.clone()));
         }
@@ -263,6 +267,7 @@ impl World {
                     .retain(|(stalled, _)| stalled != watch);
             }
             Move::Sync(revision) => self.sync(revision),
+            Move::Scale(hash, size) => self.scale_as_kubernetes(hash, *size),
             Move::Advance(pod) => self.advance(pod),
             Move::Answer(process, sight) => self.answer(*process, *sight),
             Move::Reload => self.reload_router(),

@@ -9,9 +9,9 @@ use super::world::World;
 use crate::api::{StrategyKind, keys};
 use crate::core::rollout::{EXIT_HOOK_FAILED, EXIT_NO_PROGRESS, EXIT_TERMINATED};
 use crate::core::strategy::Exit;
-use crate::observed::{Counts, Kind, Pod, PodPhase, Revision, Role};
+use crate::observed::{Counts, Identity, Kind, Pod, PodPhase, Revision, Role};
 use crate::plan::Grace;
-use crate::testing::fixtures::kubelet;
+use crate::testing::{api_server::key, fixtures::kubelet};
 
 impl World {
     /// The pods that a revision counts, unready ones first.
@@ -50,7 +50,25 @@ impl World {
     }
 
     pub fn is_synced(&self, revision: &Revision) -> bool {
-        revision.counts.pods == revision.replicas && revision.counts == self.count(revision)
+        self.holder(revision).is_none()
+            || (revision.counts.pods == revision.replicas
+                && revision.counts == self.count(revision))
+    }
+
+    /// The object that has a revision's pods. A run has none once a newer one has its ReplicaSet.
+    fn holder<'a>(&'a self, revision: &'a Revision) -> Option<&'a Identity> {
+        if revision.set.is_none() {
+            return Some(&revision.id);
+        }
+        let objects = &self.server.objects;
+        let set = objects.sets().find(|it| it.hash == revision.pod_label())?;
+        let newest = objects.revisions().rfind(|it| it.pod_label() == set.hash)?;
+        (newest.number == revision.number).then_some(&set.id)
+    }
+
+    fn name_of_holder(&self, revision: &Revision) -> String {
+        let holder = self.holder(revision).unwrap();
+        key(holder.kind, &holder.name)
     }
 
     /// The replication manager creates or deletes a revision's pods, and counts them.
@@ -77,19 +95,27 @@ impl World {
             self.create_replica(&revision);
         }
         let mut patch = self.status_of(&revision);
+        let name = &self.name_of_holder(&revision);
         let generation = self.server.objects.get(name).unwrap().stored.generation;
         patch["status"]["observedGeneration"] = json!(generation);
         self.server.patch(name, &patch);
     }
 
     fn create_replica(&mut self, revision: &Revision) {
-        let mut names = ('a'..='z').map(|letter| format!("{}-{letter}", revision.id.name));
+        let holder = self.holder(revision).unwrap();
+        let mut names = ('a'..='z').map(|letter| format!("{}-{letter}", holder.name));
         let name = names.find(|name| self.server.objects.get(name).is_none());
+        let (kind, labels) = match &revision.set {
+            Some(set) => ("ReplicaSet", json!({keys::POD_TEMPLATE_HASH: set.hash})),
+            None => (
+                "ReplicationController",
+                json!({keys::CONFIG_LABEL: revision.workload}),
+            ),
+        };
         let owner = json!({
-            "apiVersion": "v1", "kind": "ReplicationController", "controller": true,
-            "name": revision.id.name, "uid": revision.id.uid,
+            "apiVersion": "v1", "kind": kind, "controller": true,
+            "name": holder.name, "uid": holder.uid,
         });
-        let labels = json!({keys::CONFIG_LABEL: revision.workload});
         let metadata = json!({"name": name, "labels": labels, "ownerReferences": [owner]});
         self.server
             .create(Kind::Pod, &json!({"metadata": metadata}));
@@ -127,7 +153,7 @@ impl World {
                     &json!({"status": {"phase": "Running", "conditions": [ready]}}),
                 );
                 self.server
-                    .patch(&revision.id.name, &self.status_of(&revision));
+                    .patch(&self.name_of_holder(&revision), &self.status_of(&revision));
             }
             Role::Deployer => {
                 self.server
@@ -136,7 +162,7 @@ impl World {
                 self.processes.push(Process::deployer(
                     &pod,
                     &revision,
-                    &self.server.spec().clone().into(),
+                    &self.server.objects.config().spec.clone().unwrap().into(),
                     actor,
                 ));
             }

@@ -1,11 +1,15 @@
 //! A set of objects: the API server's, or a cache's copy of it.
 
 use std::hash::Hasher;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::stored::Stored;
-use crate::observed::{Config, Identity, Object, Observed, OwnerRevision, Pod, Revision, Version};
+use crate::observed::{
+    Config, Counts, Deployment, Identity, Object, Observed, OwnerRevision, Pod, ReplicaSet,
+    Revision, Version,
+};
 use crate::testing::api_server::key;
+use crate::testing::fixtures::DEPLOYMENT;
 use crate::wire::Watch;
 
 /// One version of an object.
@@ -21,6 +25,9 @@ impl Entry {
         match &mut object {
             Object::Config(config) => Arc::make_mut(config).id.version = version,
             Object::Revision(revision) => Arc::make_mut(revision).id.version = version,
+            Object::Deployment(deployment) => Arc::make_mut(deployment).id.version = version,
+            Object::ReplicaSet(set) => Arc::make_mut(set).id.version = version,
+            Object::Autoscaler(autoscaler) => Arc::make_mut(autoscaler).id.version = version,
             Object::Pod(pod) => Arc::make_mut(pod).id.version = version,
             Object::Job(job) => Arc::make_mut(job).id.version = version,
             Object::Stream(stream) => Arc::make_mut(stream).id.version = version,
@@ -47,11 +54,68 @@ impl Entry {
     }
 }
 
-/// In the order of their names.
+/// In the order of their names. The second field remembers [`Objects::with_sets`].
 #[derive(Clone, Default)]
-pub struct Objects(pub Vec<Arc<Entry>>);
+pub struct Objects(pub Vec<Arc<Entry>>, OnceLock<Option<Arc<Observed>>>);
 
 impl Objects {
+    pub fn retain(&mut self, keep: impl Fn(&Arc<Entry>) -> bool) {
+        self.0.retain(keep);
+        self.1.take();
+    }
+
+    /// Present for a Deployment. Each run has the size, the counts and the pods that its ReplicaSet
+    /// really has, so that the promises are judged by those.
+    fn with_sets(&self) -> Option<&Observed> {
+        let join = || {
+            self.deployment()?;
+            let mut seen = self.observed();
+            let runs = seen.revisions.clone();
+            let holder = |hash: &str| runs.iter().rfind(|it| it.pod_label() == hash);
+            for run in &mut seen.revisions {
+                let is_own = |set: &&Arc<ReplicaSet>| {
+                    holder(&set.hash).is_some_and(|it| it.number == run.number)
+                };
+                let (set, run) = (seen.sets.iter().find(is_own), Arc::make_mut(run));
+                run.replicas = set.map_or(0, |it| it.replicas);
+                run.counts = set.map_or(Counts::default(), |it| it.counts);
+            }
+            for pod in &mut seen.pods {
+                let owns = |set: &&Arc<ReplicaSet>| {
+                    pod.owner == OwnerRevision::ReplicaSet(set.id.uid.clone())
+                };
+                if let Some(run) = seen
+                    .sets
+                    .iter()
+                    .find(owns)
+                    .and_then(|set| holder(&set.hash))
+                {
+                    let (name, uid) = (run.id.name.clone(), run.id.uid.clone());
+                    Arc::make_mut(pod).owner = OwnerRevision::Revision { name, uid };
+                }
+            }
+            Some(Arc::new(seen))
+        };
+        self.1.get_or_init(join).as_deref()
+    }
+
+    /// As [`Objects::observed`], for those who judge.
+    pub fn judged(&self) -> Observed {
+        self.with_sets()
+            .map_or_else(|| self.observed(), Observed::clone)
+    }
+
+    pub fn deployment(&self) -> Option<&Arc<Deployment>> {
+        match &self.get(DEPLOYMENT)?.object {
+            Object::Deployment(deployment) => Some(deployment),
+            _ => None,
+        }
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = &Arc<ReplicaSet>> {
+        self.with_sets().into_iter().flat_map(|it| &it.sets)
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<Entry>> {
         self.0.iter().find(|entry| entry.name() == name)
     }
@@ -63,6 +127,7 @@ impl Objects {
     }
 
     pub fn put(&mut self, entry: Arc<Entry>) {
+        self.1.take();
         match self
             .0
             .binary_search_by(|other| other.name().cmp(entry.name()))
@@ -73,22 +138,17 @@ impl Objects {
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.retain(|entry| entry.name() != name);
+        self.retain(|entry| entry.name() != name);
     }
 
     pub fn only(&self, watch: Watch) -> Objects {
-        Objects(
-            self.0
-                .iter()
-                .filter(|entry| entry.watch == watch)
-                .cloned()
-                .collect(),
-        )
+        let entries = self.0.iter().filter(|entry| entry.watch == watch);
+        Objects(entries.cloned().collect(), OnceLock::new())
     }
 
     /// Replaces the objects of one watch with those in `source`.
     pub fn relist(&mut self, watch: Watch, source: &Objects) {
-        self.0.retain(|entry| entry.watch != watch);
+        self.retain(|entry| entry.watch != watch);
         for entry in source.only(watch).0 {
             self.put(entry);
         }
@@ -102,10 +162,12 @@ impl Objects {
     }
 
     pub fn revisions(&self) -> impl DoubleEndedIterator<Item = &Arc<Revision>> {
-        self.0.iter().filter_map(|entry| match &entry.object {
-            Object::Revision(revision) => Some(revision),
+        let joined = self.with_sets();
+        let stored = self.0.iter().filter_map(move |entry| match &entry.object {
+            Object::Revision(revision) if joined.is_none() => Some(revision),
             _ => None,
-        })
+        });
+        stored.chain(joined.into_iter().flat_map(|it| &it.revisions))
     }
 
     pub fn revision(&self, name: &str) -> &Arc<Revision> {
@@ -128,10 +190,12 @@ impl Objects {
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.0.iter().filter_map(|entry| match &entry.object {
-            Object::Pod(pod) => Some(pod),
+        let joined = self.with_sets();
+        let stored = self.0.iter().filter_map(move |entry| match &entry.object {
+            Object::Pod(pod) if joined.is_none() => Some(pod),
             _ => None,
-        })
+        });
+        stored.chain(joined.into_iter().flat_map(|it| &it.pods))
     }
 
     pub fn pod(&self, name: &str) -> Option<&Arc<Pod>> {

@@ -4,11 +4,10 @@
 use std::borrow::Cow;
 
 use super::bugs::Bug;
-use super::digest::settling;
 use super::process::{Controller, Worker};
 use super::world::{Seat, World};
+use super::{digest::settling, kubernetes};
 use crate::api::{Status, Time};
-use crate::config;
 use crate::core::strategy::Next;
 use crate::core::{rollout, strategy};
 use crate::driver::{Call, Failure, FailureKind, Output, PassEnd, Step};
@@ -17,6 +16,7 @@ use crate::plan::Action;
 use crate::testing::api_server::failure;
 use crate::wire::Watch;
 use crate::wire::request::{Reply, Request};
+use crate::{config, deployment};
 
 /// What becomes of a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,9 +134,27 @@ impl World {
 
     fn decide(&self, controller: &Controller, seen: &Observed, now: Time) -> Next {
         match controller {
+            Controller::Rollout if self.scenario.is_deployment() => {
+                deployment::roll(&without_bypasses(seen), now).into()
+            }
+            Controller::Workload if self.scenario.is_deployment() => {
+                let mut plan = deployment::next(&without_bypasses(seen), now);
+                if let Some(bug) = self.scenario.bug {
+                    (plan.effects.iter_mut())
+                        .for_each(|it| bug.distort_deployment(seen, &mut it.action));
+                }
+                plan.effects
+                    .retain(|effect| match (&effect.action, &seen.deployment) {
+                        (Action::SetDeploymentStatus { status, .. }, Some(deployment)) => {
+                            self.writes_every_status || kubernetes::matters(deployment, status)
+                        }
+                        _ => true,
+                    });
+                plan.into()
+            }
             Controller::Rollout => rollout::next(&without_bypasses(seen), now).into(),
             Controller::Deployer(assignment) => strategy::next(seen, assignment, now),
-            Controller::Config => {
+            Controller::Workload => {
                 let mut plan = config::next(&without_bypasses(seen), now);
                 plan.effects
                     .retain(|effect| match (&effect.action, &seen.config) {
@@ -178,8 +196,9 @@ impl World {
     fn retire(&mut self, seat: Seat) {
         self.worker_mut(seat).driver.actor.clear();
         let [actor] = self.unused_actors();
+        let kind = self.scenario.kind;
         let worker = self.worker_mut(seat);
-        worker.driver = Worker::new(worker.controller.clone(), actor).driver;
+        worker.driver = Worker::new(kind, worker.controller.clone(), actor).driver;
     }
 
     fn serve(
@@ -219,7 +238,7 @@ impl World {
     }
 
     fn read(&self, worker: &mut Worker, request: &Request, reply: Reply) -> Reply {
-        if let Request::List(Watch::Revisions) = request {
+        if let Request::List(Watch::Revisions | Watch::Runs) = request {
             worker.overtaken = false;
         }
         if self.has(Bug::TrustsAbsence) && worker.has_not_seen_pod(request) {

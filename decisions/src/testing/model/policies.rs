@@ -43,11 +43,13 @@ impl Release {
 impl World {
     /// Applies the scenario's policy, if it has one, and lets the daemon make its objects.
     pub fn with_policy(self) -> World {
+        // A Deployment is guarded only while it names one.
+        let empty = release(Router::Pods, &[]).filter(|_| self.scenario.is_deployment());
         let Some(Release {
             steps,
             router,
             gating,
-        }) = self.scenario.release
+        }) = self.scenario.release.or(empty)
         else {
             return self;
         };
@@ -58,6 +60,9 @@ impl World {
         };
         if let Some(gating) = gating {
             gating.add_to(&mut spec);
+        }
+        if self.scenario.is_deployment() {
+            spec["hooks"] = self.scenario.hooks();
         }
         let mut world = self.after(|world| world.name_policy(&spec));
         while let Some(next) = world.next_work().and_then(|work| world.make(&work)) {
@@ -70,8 +75,10 @@ impl World {
         let policy = json!({"metadata": {"name": "careful"}, "spec": spec});
         self.server.create(Kind::Policy, &policy);
         let annotations = json!({keys::POLICY: "careful"});
-        self.server
-            .patch("web", &json!({"metadata": {"annotations": annotations}}));
+        self.server.patch(
+            &self.workload(),
+            &json!({"metadata": {"annotations": annotations}}),
+        );
     }
 }
 
@@ -106,7 +113,7 @@ pub const CANARY: Scenario = Scenario {
     reaches: &[AtApproval, Split, Completed],
     ..BY_PODS
 };
-const BLUE_GREEN: Scenario = Scenario {
+pub const BLUE_GREEN: Scenario = Scenario {
     name: "blue-green",
     release: release(
         Router::Service,
@@ -131,14 +138,14 @@ const TWO_PAUSES: Scenario = Scenario {
     reaches: &[AtApproval, Cancelled],
     ..BY_PODS
 };
-const CANCEL: Scenario = Scenario {
+pub const CANCEL: Scenario = Scenario {
     name: "canary, cancel",
     release: release(Router::Route, const { &[weight(20)] }),
     script: &[Cancel],
     reaches: &[Split, Cancelled, Completed],
     ..CANARY
 };
-const CANCEL_SWITCH: Scenario = Scenario {
+pub const CANCEL_SWITCH: Scenario = Scenario {
     name: "switch, cancel",
     release: release(Router::Service, &[]),
     reaches: &[Cancelled, Completed],
@@ -146,7 +153,7 @@ const CANCEL_SWITCH: Scenario = Scenario {
 };
 
 /// Each has a user who steps in at any moment.
-const WITH_REQUESTS: [Scenario; 9] = [
+pub const WITH_REQUESTS: [Scenario; 9] = [
     CANCEL,
     CANCEL_SWITCH,
     Scenario {

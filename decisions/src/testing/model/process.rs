@@ -12,7 +12,7 @@ use super::scenario::Scenario;
 use crate::api::{Progress, Time, names};
 use crate::core::strategy::Assignment;
 use crate::driver::{Driver, Step};
-use crate::observed::{Object, Observed, Pod, Revision, WorkloadSpec};
+use crate::observed::{Object, Observed, Pod, Revision, WorkloadKind, WorkloadSpec};
 use crate::testing;
 use crate::testing::FixedDelay;
 use crate::wire::Watch;
@@ -21,7 +21,8 @@ const RETRY_DELAY: TimeDelta = TimeDelta::seconds(8);
 
 #[derive(Clone, Debug, Hash)]
 pub enum Controller {
-    Config,
+    /// The config controller, or the Deployment controller.
+    Workload,
     Rollout,
     Deployer(Assignment),
 }
@@ -40,10 +41,10 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(controller: Controller, actor: String) -> Worker {
+    pub fn new(kind: WorkloadKind, controller: Controller, actor: String) -> Worker {
         Worker {
             controller,
-            driver: testing::driver(actor, RETRY_DELAY),
+            driver: testing::driver(kind, actor, RETRY_DELAY),
             decided_at: Time::default(),
             overtaken: false,
             unrecorded: None,
@@ -89,15 +90,19 @@ pub struct Process {
 impl Process {
     pub fn daemon([first_actor, second_actor]: [String; 2], scenario: &Scenario) -> Process {
         let workers = vec![
-            Worker::new(Controller::Rollout, first_actor),
-            Worker::new(Controller::Config, second_actor),
+            Worker::new(scenario.kind, Controller::Rollout, first_actor),
+            Worker::new(scenario.kind, Controller::Workload, second_actor),
         ];
-        let mut watches = vec![
-            Watch::Configs,
-            Watch::Revisions,
-            Watch::AppPods,
-            Watch::RolloutPods,
-        ];
+        let mut watches = match scenario.kind {
+            WorkloadKind::Config => vec![Watch::Configs, Watch::Revisions, Watch::AppPods],
+            WorkloadKind::Deployment => vec![
+                Watch::GuardedDeployments,
+                Watch::Runs,
+                Watch::ReplicaSets,
+                Watch::DeploymentPods,
+            ],
+        };
+        watches.push(Watch::RolloutPods);
         watches.extend(
             scenario
                 .release
@@ -116,7 +121,11 @@ impl Process {
             attempt_id: pod.attempt_id,
             until: None,
         };
-        let worker = Worker::new(Controller::Deployer(assignment), actor);
+        let worker = Worker::new(
+            WorkloadKind::Config,
+            Controller::Deployer(assignment),
+            actor,
+        );
         Process::new(vec![worker], Watch::for_deployer(Some(spec)))
     }
 
@@ -136,7 +145,7 @@ impl Process {
     pub fn assignment(&self) -> Option<&Assignment> {
         match &self.workers[0].controller {
             Controller::Deployer(assignment) => Some(assignment),
-            Controller::Config | Controller::Rollout => None,
+            Controller::Workload | Controller::Rollout => None,
         }
     }
 
@@ -157,7 +166,7 @@ impl Process {
         for (watch, stale) in &self.lagging {
             cache.relist(*watch, stale);
         }
-        cache.0.retain(|entry| self.is_watched(entry, server));
+        cache.retain(|entry| self.is_watched(entry, server));
         let mut seen = cache.observed();
         seen.has_prometheus = true;
         if let Some(Asked {

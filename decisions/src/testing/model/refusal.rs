@@ -36,6 +36,11 @@ impl World {
         script.any(|request| matches!(request, Rotate(_)))
     }
 
+    /// The other stories have nothing that could start a rollout unasked, and need fewer states.
+    fn may_restart(&self) -> bool {
+        self.has_secret() || self.scenario.script.contains(&Restart)
+    }
+
     /// Turns `web-1` into a revision that was made with the first value of a tracked Secret.
     pub fn with_secret(self) -> World {
         if !self.has_secret() {
@@ -79,8 +84,7 @@ impl World {
         // `oc` can mark a rollout as cancelled after its successor has been decided on.
         let is_too_late =
             request == Cancel && latest.phase == Phase::Failed && latest.is_superseded();
-        // The other stories have nothing that could start a rollout unasked, and need fewer states.
-        if self.has_secret() && (matches!(request, Image(_) | Latest) || is_too_late) {
+        if self.may_restart() && (matches!(request, Image(_) | Latest) || is_too_late) {
             self.audit.refusal.asked_after = latest.number;
         }
     }
@@ -96,7 +100,7 @@ impl World {
 
     /// A template that has completed before is the one that a restart should have.
     pub fn audit_refusal(&mut self) {
-        if !self.has_secret() {
+        if !self.may_restart() {
             return;
         }
         let revisions = || self.server.objects.revisions();
@@ -117,7 +121,7 @@ impl World {
         );
         let is_refused = |it: &Arc<Revision>| it.template == asked_for && it.is_refused();
         objects.latest().template != asked_for
-            && self.has_secret()
+            && self.may_restart()
             && objects.revisions().any(is_refused)
     }
 

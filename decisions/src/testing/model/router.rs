@@ -59,7 +59,7 @@ impl World {
 
     /// The revisions whose pods get requests.
     pub fn revisions_in_use(&self) -> BTreeSet<u64> {
-        let seen = self.server.objects.observed();
+        let seen = self.server.objects.judged();
         let services = self.services_in_use().into_iter().flatten();
         services
             .flat_map(|service| revisions_behind(&seen, service))

@@ -8,6 +8,7 @@ use super::policies::Release;
 use super::user::Request;
 use super::witnesses::Witness;
 use crate::api::{Executor, FailurePolicy, HookStage};
+use crate::observed::WorkloadKind;
 use crate::testing::fixtures::{hook, merged, recreate, rolling};
 
 pub const TIMEOUT: TimeDelta = TimeDelta::seconds(60);
@@ -45,6 +46,7 @@ pub enum Strategy {
 #[derive(Clone, Copy, Debug)]
 pub struct Scenario {
     pub name: &'static str,
+    pub kind: WorkloadKind,
     pub executor: Executor,
     pub strategy: Strategy,
     pub replicas: u32,
@@ -74,6 +76,18 @@ impl Scenario {
             executor: Executor::Controller,
             ..self
         }
+    }
+
+    /// The same story, for a guarded Deployment.
+    pub fn guarded(self) -> Scenario {
+        Scenario {
+            kind: WorkloadKind::Deployment,
+            ..self.podless()
+        }
+    }
+
+    pub fn is_deployment(&self) -> bool {
+        self.kind == WorkloadKind::Deployment
     }
 
     pub fn under(self, faults: &'static [&'static [Fault]]) -> Scenario {
@@ -107,11 +121,17 @@ impl Scenario {
         }
     }
 
+    pub fn hooks(&self) -> Value {
+        let with_hook =
+            |stage: &HookStage| (stage.to_string(), hook(&format!("{:?}", self.policy)));
+        self.hooks.iter().map(with_hook).collect()
+    }
+
     pub fn spec(&self) -> Value {
-        let mut params = json!({"timeoutSeconds": TIMEOUT.num_seconds()});
-        self.hooks
-            .iter()
-            .for_each(|stage| params[stage.to_string()] = hook(&format!("{:?}", self.policy)));
+        let params = merged(
+            self.hooks(),
+            json!({"timeoutSeconds": TIMEOUT.num_seconds()}),
+        );
         let strategy = match self.rolling_bounds() {
             Some((surge, dip)) => rolling(merged(
                 params,

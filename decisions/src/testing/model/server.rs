@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::objects::{Entry, Objects};
 use super::stored::Stored;
-use crate::api::{Spec, Time};
+use crate::api::{Spec, Strategy, Template, Time};
 use crate::driver::{Failure, FailureKind};
-use crate::observed::{Kind, Role, Version};
+use crate::observed::{Kind, Object, Role, Version, WorkloadSpec};
 use crate::plan::Grace;
 use crate::testing::api_server::{check_preconditions, endpoints, failure, key, raw, without_copy};
 use crate::testing::fixtures::at;
@@ -17,6 +17,27 @@ use crate::wire::Watch;
 use crate::wire::request::{Reply, Request};
 
 const GRACE_PERIOD: TimeDelta = TimeDelta::seconds(10);
+
+/// What the spec of the config or of the Deployment asks for.
+pub struct Asked<'a> {
+    pub replicas: u32,
+    pub paused: bool,
+    pub strategy: &'a Strategy,
+    pub template: &'a Template,
+}
+
+/// The edit of a run, without the resourceVersion that differs from one history to another. A size
+/// has that as its ticket, and gets this one instead.
+pub fn without_version(operations: &Value, ticket: &str) -> Value {
+    let mut operations = operations.as_array().unwrap()[1..].to_vec();
+    for operation in operations
+        .iter_mut()
+        .filter(|it| it["path"] == "/status/size")
+    {
+        operation["value"]["ticket"] = json!(ticket);
+    }
+    operations.into()
+}
 
 #[derive(Clone)]
 pub struct Server {
@@ -40,11 +61,13 @@ impl Server {
             Request::Get(name) => Some(self.reply_with(&key(name.kind, &name.name))),
             Request::GetFrozenSpec(revision) => {
                 let stored = self.objects.get(&revision.name);
-                Some(Reply::frozen_spec(stored.map(|it| raw(&it.stored.json()))))
+                Some(Reply::frozen_spec(
+                    stored.map(|it| raw(&it.stored.json())),
+                    revision.kind,
+                ))
             }
-            Request::List(Watch::Endpoints) => {
-                Some(Reply::List(endpoints(&self.objects.observed())))
-            }
+            Request::List(Watch::Endpoints) => Some(Reply::List(endpoints(&self.objects.judged()))),
+            Request::ProbeFences(_) => Some(Reply::Fences(true)),
             Request::List(watch) => {
                 let entries = self.objects.only(*watch).0;
                 Some(Reply::List(
@@ -114,12 +137,19 @@ impl Server {
     }
 
     pub fn patch(&mut self, name: &str, patch: &Value) {
-        let old = &self
-            .objects
-            .get(name)
-            .expect("only what exists is patched")
-            .stored;
-        let new = old.patched(patch);
+        let old = self.objects.get(name).expect("only what exists is patched");
+        let (old, new) = match &old.object {
+            Object::Revision(run) if patch.is_array() => {
+                let ticket = run.set.as_ref().and_then(|it| it.size.ticket.as_ref());
+                let count = ticket.and_then(|it| it.rsplit('.').next()?.parse().ok());
+                let ticket = format!("{}.{}", run.number, count.unwrap_or(0u32) + 1);
+                (
+                    &old.stored,
+                    old.stored.patched(&without_version(patch, &ticket)),
+                )
+            }
+            _ => (&old.stored, old.stored.patched(patch)),
+        };
         // A patch that changes nothing makes no new version.
         if !new.is_same(old) {
             self.put(new);
@@ -143,8 +173,35 @@ impl Server {
         }
     }
 
-    pub fn spec(&self) -> &Spec {
-        self.objects.config().spec.as_ref().unwrap()
+    pub fn spec(&self) -> Asked<'_> {
+        if let Some(deployment) = self.objects.deployment() {
+            let WorkloadSpec {
+                replicas,
+                paused,
+                strategy,
+                template,
+                ..
+            } = &deployment.spec;
+            return Asked {
+                replicas: *replicas,
+                paused: *paused,
+                strategy,
+                template,
+            };
+        }
+        let Spec {
+            replicas,
+            paused,
+            strategy,
+            template,
+            ..
+        } = self.objects.config().spec.as_ref().unwrap();
+        Asked {
+            replicas: *replicas,
+            paused: *paused,
+            strategy,
+            template,
+        }
     }
 
     fn put(&mut self, stored: Arc<Stored>) {

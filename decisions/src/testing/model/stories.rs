@@ -6,9 +6,11 @@ use super::scenario::{Scenario, Strategy};
 use super::user::Request::*;
 use super::witnesses::Witness::*;
 use crate::api::{Executor, FailurePolicy, HookStage};
+use crate::observed::WorkloadKind;
 
 pub const SURGE: Scenario = Scenario {
     name: "surge",
+    kind: WorkloadKind::Config,
     executor: Executor::Pod,
     strategy: Strategy::Surge,
     replicas: 1,

@@ -52,7 +52,7 @@ impl World {
         note_use(&mut self.audit.traffic.last_routed, routed.collect(), now);
 
         // Requests that reach no pod are lost, unless something else has taken the pods away.
-        let seen = self.server.objects.observed();
+        let seen = self.server.objects.judged();
         let mut services = self.services_in_use().into_iter();
         let all_serve =
             services.all(|it| it.is_some_and(|it| !revisions_behind(&seen, it).is_empty()));
@@ -70,10 +70,14 @@ impl World {
         if let Action::SetService { service, wanted } = action {
             self.audit_move(service, wanted);
         }
+        if let Action::Edit { .. } | Action::MarkSet { .. } = action {
+            for (old, new) in self.resized_since(before) {
+                self.audit_shrinking(&old, &new);
+            }
+        }
         if let Action::Edit { revision, .. } = action {
             let old = before.revision(&revision.name);
             let new = self.server.objects.revision(&revision.name).clone();
-            self.audit_shrinking(old, &new);
             self.audit_pauses(release.steps, &new);
             self.audit_gates(worker, old, &new);
         }
@@ -81,7 +85,7 @@ impl World {
 
     /// Going back to the revision that serves never has to wait, and neither does leaving one that is down.
     fn audit_move(&mut self, service: &Service, wanted: &WantedService) {
-        let (from, to) = (service.revision(), Service::revision_in(&wanted.selector));
+        let (from, to) = (service.revision, wanted.revision);
         if from.is_some() && to > from && self.audit.replicas_lost == 0 {
             let has_drained = !self.audit.traffic.last_routed.contains_key(&wanted.name);
             self.require(Promise::ServicesMoveWhenIdle, has_drained);

@@ -1,13 +1,15 @@
-//! What a user does, in the way that `oc` does it.
+//! What a user does, in the way that `oc` or `kubectl` does it.
 
 use serde_json::{Value, json};
 
 use super::world::World;
 use crate::api::{Passes, Phase, Promotion, keys};
-use crate::config;
-use crate::observed::{Cancellation, Role};
-use crate::plan::Change;
+use crate::core::request::{self, Hooks};
+use crate::observed::{Cancellation, Role, WorkloadKind};
+use crate::plan::{Action, Change};
+use crate::testing::fixtures::controls;
 use crate::wire::render;
+use crate::{config, deployment};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
@@ -26,6 +28,8 @@ pub enum Request {
     Content(u8),
     /// Gives the tracked Secret this value.
     Rotate(u8),
+    /// As `kubectl rollout restart` does.
+    Restart,
 }
 
 impl World {
@@ -61,6 +65,23 @@ impl World {
             Request::Scale(replicas) => self.edit_spec(json!({"replicas": replicas})),
             Request::Pause => self.edit_spec(json!({"paused": true})),
             Request::Resume => self.edit_spec(json!({"paused": false})),
+            Request::Restart => {
+                let annotations = json!({keys::RESTARTED_AT: self.asked.to_string()});
+                self.edit_spec(json!({"template": {"metadata": {"annotations": annotations}}}));
+            }
+            Request::Latest if self.scenario.is_deployment() => {
+                let request = json!({"after": latest.id.uid}).to_string();
+                let patch = json!({"metadata": {"annotations": {keys::REQUEST: request}}});
+                self.server.patch(&self.workload(), &patch);
+                self.ask(Request::Restart);
+            }
+            Request::Retry if self.scenario.is_deployment() => {
+                let seen = deployment::with_sets(&self.server.objects.observed());
+                let retry = request::retry(&*controls(&seen), Hooks::Run);
+                if let Ok(Some(Action::Edit { changes, .. })) = retry.map(|it| it.action) {
+                    self.edit_latest(&changes);
+                }
+            }
             Request::Latest => {
                 let config = self.server.objects.config();
                 let status = config::requesting(config, latest.number + 1, false, self.server.now);
@@ -101,12 +122,15 @@ impl World {
     }
 
     fn edit_spec(&mut self, spec: Value) {
-        self.server.patch("web", &json!({"spec": spec}));
+        self.server.patch(&self.workload(), &json!({"spec": spec}));
     }
 
     pub fn edit_latest(&mut self, changes: &[Change]) {
         let latest = self.server.objects.latest().id.clone();
-        self.server
-            .patch(&latest.name, &render::edit(&latest, changes));
+        let patch = match self.scenario.kind {
+            WorkloadKind::Config => render::edit(&latest, changes),
+            WorkloadKind::Deployment => render::run_edit(&latest, changes),
+        };
+        self.server.patch(&latest.name, &patch);
     }
 }

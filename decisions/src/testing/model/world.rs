@@ -14,8 +14,9 @@ use super::scenario::Scenario;
 use super::server::Server;
 use super::user::Request;
 use crate::api::{Cause, Executor, Labels, Phase, Weight};
-use crate::observed::Kind;
+use crate::observed::{Kind, WorkloadKind};
 use crate::plan::Change;
+use crate::testing::api_server::key;
 use crate::testing::fixtures;
 use crate::wire::{Watch, render};
 
@@ -49,25 +50,11 @@ pub struct World {
 }
 
 impl World {
-    /// `web-1` serves, and the config has just been given a new image.
+    /// `web-1` serves, and the workload has just been given a new image.
     pub fn new(scenario: Arc<Scenario>) -> World {
         // The clock starts part-way through a second, so that rounding stored times matters.
-        let mut server = Server::new(fixtures::at(0) + TimeDelta::milliseconds(900));
-        server.create(
-            Kind::Config,
-            fixtures::World::new(scenario.spec()).json("web"),
-        );
-        let config = server.objects.config();
-        let first = render::revision(
-            config,
-            1,
-            Cause::ConfigChange.into(),
-            &Labels::new(),
-            &Default::default(),
-            Executor::Pod,
-        );
-        server.create(Kind::Revision, &first.unwrap());
-        let world = World {
+        let server = Server::new(fixtures::at(0) + TimeDelta::milliseconds(900));
+        let mut world = World {
             scenario,
             server,
             processes: vec![],
@@ -80,22 +67,43 @@ impl World {
             router: vec![],
             digest: 0,
         };
-        let world = world.after(|world| {
-            let size = Change::Replicas(world.scenario.replicas);
-            world.edit_latest(&[Change::Phase(Phase::Complete), Change::Desired(None), size]);
-            world.sync("web-1");
-            let pods: Vec<_> = world.server.objects.pods().cloned().collect();
-            for pod in pods {
-                world.advance(&pod.id.name);
-            }
-            let daemon = Process::daemon(world.unused_actors(), &world.scenario);
-            world.processes.push(daemon);
-        });
+        match world.scenario.kind {
+            WorkloadKind::Config => world.create_config(),
+            WorkloadKind::Deployment => world.create_deployment(),
+        }
+        world.sync("web-1");
+        let pods: Vec<_> = world.server.objects.pods().cloned().collect();
+        for pod in pods {
+            world.advance(&pod.id.name);
+        }
+        let daemon = Process::daemon(world.unused_actors(), &world.scenario);
+        world.processes.push(daemon);
         world
             .with_policy()
             .with_tracking()
             .with_secret()
             .after(|world| world.ask(Request::Image(2)))
+    }
+
+    fn create_config(&mut self) {
+        let config = fixtures::World::new(self.scenario.spec());
+        self.server.create(Kind::Config, config.json("web"));
+        let first = render::revision(
+            self.server.objects.config(),
+            1,
+            Cause::ConfigChange.into(),
+            &Labels::new(),
+            &Default::default(),
+            Executor::Pod,
+        );
+        self.server.create(Kind::Revision, &first.unwrap());
+        let size = Change::Replicas(self.scenario.replicas);
+        self.edit_latest(&[Change::Phase(Phase::Complete), Change::Desired(None), size]);
+    }
+
+    /// The name under which the config or the Deployment is stored.
+    pub fn workload(&self) -> String {
+        key(self.scenario.kind.object(), "web")
     }
 
     /// The state that `change` leads to.

@@ -2,11 +2,13 @@
 
 mod copy;
 mod deployer;
+mod deployment;
 mod fallback;
 mod follower;
 mod hook;
 mod patch;
 mod revision;
+mod run;
 mod tag;
 #[cfg(test)]
 mod tests;
@@ -14,18 +16,20 @@ mod traffic;
 
 pub use copy::{copy, set_owners};
 pub use deployer::{add_pull_secrets, deployer};
+pub use deployment::{deployment_edit, deployment_status, fence_probe, replica_set, set_marks};
 pub use fallback::{Fallback, fallbacks};
 pub use follower::follow;
 pub use hook::hook;
 pub use patch::{adoption, amend, edit, guarded, imports, status};
 pub use revision::revision;
+pub use run::{run, run_edit};
 use serde_json::{Value, json};
 pub use tag::{Apply, tag, tags_of_hook};
 pub use traffic::{disown, hand_back, route, route_patch, routing_record, service, service_patch};
 
 use super::Invalid;
-use crate::api::{self, Labels, keys};
-use crate::observed::{Identity, Revision, WorkloadSpec};
+use crate::api::{self, Labels, keys, names};
+use crate::observed::{Identity, Kind, Revision, WorkloadKind, WorkloadSpec};
 
 /// The grace period of deployer and hook pods. It is short because a cancelled rollout waits for
 /// its pods to stop.
@@ -37,20 +41,24 @@ fn frozen_spec(revision: &Revision) -> Result<&WorkloadSpec, Invalid> {
         .ok_or_else(|| Invalid("the frozen config cannot be read".to_owned()))
 }
 
-fn controller_reference(config: &Identity) -> Value {
+fn controller_reference(workload: &Identity) -> Value {
+    let (api_version, kind) = match workload.kind {
+        Kind::Deployment => ("apps/v1", "Deployment"),
+        _ => (api::API_VERSION, api::KIND),
+    };
     json!({
-        "apiVersion": api::API_VERSION, "kind": api::KIND, "name": config.name, "uid": config.uid,
+        "apiVersion": api_version, "kind": kind, "name": workload.name, "uid": workload.uid,
         "controller": true, "blockOwnerDeletion": true,
     })
 }
 
-/// This is not a controller reference, or the ReplicationController would count the pod as a
-/// replica.
+/// This is not a controller reference, or a ReplicationController would count the pod as a replica.
 pub(super) fn owner_reference(revision: &Revision) -> Value {
-    json!({
-        "apiVersion": "v1", "kind": "ReplicationController",
-        "name": revision.id.name, "uid": revision.id.uid,
-    })
+    let (api_version, kind) = match revision.workload_kind {
+        WorkloadKind::Config => ("v1", "ReplicationController"),
+        WorkloadKind::Deployment => (api::POLICY_API_VERSION, api::RUN_KIND),
+    };
+    json!({"apiVersion": api_version, "kind": kind, "name": revision.id.name, "uid": revision.id.uid})
 }
 
 /// The labels and annotations of a deployer or hook: the strategy's, with rolloutd's own on top.
@@ -59,19 +67,24 @@ fn marks(revision: &Revision, spec: &WorkloadSpec) -> (Labels, Labels) {
     let labels = with(
         &spec.strategy.labels.unpack(),
         [
-            (keys::DEPLOYER_FOR, name.clone()),
+            (keys::DEPLOYER_FOR, names::label(name)),
             // A hook's pod that came back from a backup would run its migration again.
             (keys::EXCLUDE_FROM_BACKUP, "true".to_owned()),
         ],
     );
-    let annotations = with(
-        &spec.strategy.annotations.unpack(),
-        [
-            (keys::REVISION_NAME, name.clone()),
-            (keys::CONFIG_NAME, revision.workload.clone()),
-            (keys::ATTEMPT_ID, revision.attempt.id().to_string()),
-        ],
-    );
+    let attempt = [(keys::ATTEMPT_ID, revision.attempt.id().to_string())];
+    let annotations = with(&spec.strategy.annotations.unpack(), attempt);
+    let workload = revision.workload.clone();
+    let annotations = match revision.workload_kind {
+        WorkloadKind::Config => with(
+            &annotations,
+            [
+                (keys::REVISION_NAME, name.clone()),
+                (keys::CONFIG_NAME, workload),
+            ],
+        ),
+        WorkloadKind::Deployment => with(&annotations, [(keys::DEPLOYMENT, workload)]),
+    };
     (labels, annotations)
 }
 

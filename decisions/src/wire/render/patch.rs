@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::controller_reference;
-use crate::api::{Imports, Status, Time, keys, names};
+use crate::api::{Attempt, Imports, Phase, Status, Time, keys, names};
 use crate::observed::{Config, Identity, OwnerReference};
 use crate::plan::{Amendment, Change, DeployerTimes};
 
@@ -36,6 +36,7 @@ pub fn status(config: &Identity, status: &Status) -> Value {
             "steps": policy.steps,
             "weight": policy.weight,
             "waiting": policy.waiting,
+            "dueSince": policy.due_since,
             "bypasses": Some(&policy.bypasses).filter(|all| !all.is_empty()),
             "observedGeneration": Some(policy.observed_generation).filter(|it| *it != 0),
         }),
@@ -73,7 +74,7 @@ pub fn amend(config: &Config, amendments: &[Amendment]) -> Value {
 }
 
 /// The merge patch that turns `old` into `new`: `new`, with a null for each field that it lacks.
-fn replacing(old: &Value, mut new: Value) -> Value {
+pub(super) fn replacing(old: &Value, mut new: Value) -> Value {
     if let (Some(old), Some(fields)) = (old.as_object(), new.as_object_mut()) {
         for (name, old) in old {
             let field = fields.entry(name).or_insert(Value::Null);
@@ -104,7 +105,24 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
                 desired.map(|desired| desired.to_string()),
             ),
             Change::Paused(paused) => annotate(keys::PAUSED, paused.then(|| "true".to_owned())),
-            Change::SkipHooks(skip) => annotate(keys::SKIP_HOOKS, skip.then(|| "true".to_owned())),
+            Change::Retry {
+                failed,
+                cause,
+                skips_hooks,
+            } => {
+                let closed = Attempt {
+                    closed: true,
+                    ..failed.clone()
+                };
+                annotate(keys::PHASE, Some(Phase::New.to_string()));
+                annotate(keys::ATTEMPT, record(&closed));
+                annotate(keys::CANCELLED, None);
+                annotate(
+                    keys::STATUS_REASON,
+                    Some(cause.clone()).filter(|it| !it.is_empty()),
+                );
+                annotate(keys::SKIP_HOOKS, skips_hooks.then(|| "true".to_owned()));
+            }
             Change::Promote(promotion) => annotate(keys::PROMOTE, record(&Some(promotion))),
             Change::Trial(answer) => {
                 annotate(keys::TRY_GATES, answer.is_none().then(|| "true".to_owned()));

@@ -38,7 +38,7 @@ pub fn revision(
         Some(_) => Executor::Controller,
         None => asked.strategy.executor_or(default_executor),
     });
-    let limit = if policy.is_some() || !content.tracked.is_empty() {
+    let limit = if config.policy().is_some() || !content.tracked.is_empty() {
         FROZEN_LIMIT_UNDER_POLICY
     } else {
         FROZEN_LIMIT
@@ -65,6 +65,12 @@ pub fn revision(
     }
     if let Some(name) = policy {
         annotations.insert(keys::POLICY.to_owned(), name.to_owned());
+    }
+    if !content.hooks.is_empty() {
+        annotations.insert(
+            keys::POLICY_HOOKS.to_owned(),
+            json!(content.hooks).to_string(),
+        );
     }
     if origin.skips_hooks {
         annotations.insert(keys::SKIP_HOOKS.to_owned(), "true".to_owned());

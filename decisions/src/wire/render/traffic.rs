@@ -5,16 +5,19 @@ use serde_json::{Map, Value, json};
 use super::controller_reference;
 use super::patch::{guarded, record};
 use crate::api::{GATEWAY_API_VERSION, RoutingRecord, keys};
-use crate::observed::{Backend, Identity, Rule, Service};
+use crate::observed::{Backend, Identity, Kind, Rule, Service};
 use crate::plan::{WantedRoute, WantedService};
 
-/// It gets none of the config's labels, or a tool that prunes by label would take it for its own.
-fn metadata(config: &Identity, name: &str, routing: &RoutingRecord) -> Value {
+/// It gets none of the workload's labels, or a tool that prunes by label would take it for its own.
+fn metadata(workload: &Identity, name: &str, routing: &RoutingRecord) -> Value {
     let mut metadata = json!({
         "name": name,
-        "labels": {keys::TRAFFIC_OF: config.name},
-        "ownerReferences": [controller_reference(config)],
+        "labels": {keys::TRAFFIC_OF: workload.name},
+        "ownerReferences": [controller_reference(workload)],
     });
+    if workload.kind == Kind::Deployment {
+        metadata["labels"][keys::DEPLOYMENT] = json!(workload.name);
+    }
     if let Some(routing) = record(routing) {
         metadata["annotations"] = json!({keys::ROUTING: routing});
     }
@@ -28,8 +31,8 @@ fn selector(wanted: &WantedService) -> Map<String, Value> {
         .collect()
 }
 
-pub fn service(config: &Identity, wanted: &WantedService) -> Value {
-    let mut metadata = metadata(config, &wanted.name, &wanted.record);
+pub fn service(workload: &Identity, wanted: &WantedService) -> Value {
+    let mut metadata = metadata(workload, &wanted.name, &wanted.record);
     metadata["labels"][keys::SERVICE_ROLE] = json!(wanted.role.to_string());
     for (key, value) in &wanted.labels {
         metadata["labels"][key] = json!(value);
@@ -69,7 +72,10 @@ pub fn service_patch(service: &Service, wanted: &WantedService) -> Value {
     }
     // These are how the daemon's watch finds a user's own Service from now on.
     if service.claim.is_none() {
-        set_label(keys::TRAFFIC_OF, wanted.config());
+        set_label(keys::TRAFFIC_OF, Some(&wanted.workload.name));
+        if wanted.workload.kind == Kind::Deployment {
+            set_label(keys::DEPLOYMENT, Some(&wanted.workload.name));
+        }
         set_label(keys::SERVICE_ROLE, Some(&wanted.role.to_string()));
     }
     patch
@@ -83,7 +89,7 @@ pub fn disown(service: &Identity, entry: u8) -> Value {
 }
 
 pub fn hand_back(service: &Service) -> Value {
-    let labels = json!({keys::TRAFFIC_OF: null, keys::SERVICE_ROLE: null});
+    let labels = json!({keys::TRAFFIC_OF: null, keys::SERVICE_ROLE: null, keys::DEPLOYMENT: null});
     let mut patch = json!({"metadata": {"labels": labels, "annotations": {keys::ROUTING: null}}});
     if service.is_applied_without_our_label {
         patch["spec"]["selector"][keys::CONFIG_LABEL] = Value::Null;
@@ -91,11 +97,11 @@ pub fn hand_back(service: &Service) -> Value {
     guarded(&service.id, patch)
 }
 
-pub fn route(config: &Identity, wanted: &WantedRoute) -> Value {
+pub fn route(workload: &Identity, wanted: &WantedRoute) -> Value {
     json!({
         "apiVersion": GATEWAY_API_VERSION,
         "kind": "HTTPRoute",
-        "metadata": metadata(config, &wanted.name, &wanted.record),
+        "metadata": metadata(workload, &wanted.name, &wanted.record),
         "spec": route_spec(wanted),
     })
 }

@@ -1,7 +1,9 @@
 //! Reduces objects from the API server to the views that decisions use.
 
+mod autoscaler;
 mod config;
 mod content;
+mod deployment;
 mod follower;
 mod job;
 mod pod;
@@ -9,6 +11,7 @@ mod pod_spec;
 mod policy;
 mod revision;
 mod route;
+mod run;
 mod service;
 mod stream;
 #[cfg(test)]
@@ -21,9 +24,10 @@ pub use content::*;
 pub use revision::frozen_config;
 pub use stream::stream;
 
-use super::{raw::Raw, watch::Watch};
-use crate::api::{keys, names};
-use crate::observed::{Kind, Object, WorkloadKey};
+use super::raw::{Raw, validated};
+use super::watch::Watch;
+use crate::api::{self, RunSpec, Trial, keys, names};
+use crate::observed::{Kind, Object, WorkloadKey, WorkloadKind, WorkloadSpec};
 
 /// A view, and the workload under which it is cached.
 #[derive(Clone, Debug)]
@@ -41,6 +45,10 @@ pub fn of(raw: &Raw, kind: Kind) -> Option<Entry> {
         Kind::Config => Object::Config(compact(config::view(raw))),
         Kind::Stream => Object::Stream(Arc::new(stream::stream(raw))),
         Kind::Revision => Object::Revision(compact(revision::view(raw)?)),
+        Kind::Deployment => Object::Deployment(compact(deployment::view(raw))),
+        Kind::ReplicaSet => Object::ReplicaSet(compact(deployment::set(raw))),
+        Kind::Run => Object::Revision(compact(run::view(raw)?)),
+        Kind::Autoscaler => Object::Autoscaler(Arc::new(autoscaler::view(raw))),
         Kind::Job => Object::Job(Arc::new(job::view(raw))),
         Kind::Pod => Object::Pod(compact(pod::view(raw))),
         Kind::Policy => Object::Policy(Arc::new(policy::view(raw))),
@@ -54,35 +62,101 @@ pub fn of(raw: &Raw, kind: Kind) -> Option<Entry> {
         Kind::Copy => Object::Copy(Arc::new(content::copy(raw))),
         Kind::Follower(kind) => Object::Follower(compact(follower::view(raw, kind)?)),
     };
-    // These are the labels that the watches select by.
-    let config_name = match Watch::of(&object) {
-        Watch::Configs | Watch::Streams | Watch::Policies => Some(meta.name.as_str()),
-        Watch::Deployments | Watch::StatefulSets | Watch::DaemonSets | Watch::CronJobs => {
-            Some(meta.name.as_str())
-        }
-        Watch::Services | Watch::Routes => meta.label(keys::TRAFFIC_OF),
-        Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies => None,
-        Watch::ConfigMaps | Watch::Secrets => None,
-        Watch::Copies => meta.label(keys::COPY_FOR),
-        Watch::Revisions => meta.label(keys::CONFIG_NAME),
-        Watch::AppPods => meta.label(keys::CONFIG_LABEL),
-        Watch::RolloutPods | Watch::Jobs => {
-            let revision = meta.label(keys::DEPLOYER_FOR);
-            revision
-                .and_then(names::split_revision)
-                .map(|(config, _)| config)
-        }
-    };
-    let workload = config_name.map(|name| WorkloadKey {
+    let workload = workload_of(raw, &object).map(|(kind, name)| WorkloadKey {
+        kind,
         namespace: meta.namespace.clone(),
         name: name.to_owned(),
     });
     Some(Entry { workload, object })
 }
 
+/// This goes by the labels that the watches select by.
+fn workload_of<'a>(raw: &'a Raw, object: &Object) -> Option<(WorkloadKind, &'a str)> {
+    let meta = &raw.metadata;
+    let of_config = |name: &'a str| (WorkloadKind::Config, name);
+    let of_deployment = |name: &'a str| (WorkloadKind::Deployment, name);
+    let before_number = |name: &'a str| Some(names::split_revision(name)?.0);
+    match Watch::of(object) {
+        Watch::Configs | Watch::Streams | Watch::Policies => Some(of_config(&meta.name)),
+        Watch::Deployments | Watch::StatefulSets | Watch::DaemonSets | Watch::CronJobs => {
+            Some(of_config(&meta.name))
+        }
+        Watch::Copies => meta.label(keys::COPY_FOR).map(of_config),
+        Watch::Revisions => meta.label(keys::CONFIG_NAME).map(of_config),
+        Watch::AppPods => meta.label(keys::CONFIG_LABEL).map(of_config),
+        Watch::GuardedDeployments => {
+            deployment::is_our_concern(raw).then(|| of_deployment(&meta.name))
+        }
+        Watch::Runs => meta
+            .label(keys::DEPLOYMENT)
+            .and(before_number(&meta.name))
+            .map(of_deployment),
+        Watch::ReplicaSets => {
+            let label = meta.label(keys::DEPLOYMENT)?;
+            // The label is cut short if the name is long, but a restored set has no owner yet.
+            Some(of_deployment(
+                meta.controller().map_or(label, |it| &it.name),
+            ))
+        }
+        Watch::DeploymentPods => meta.deployment_of_pod().map(of_deployment),
+        Watch::Services | Watch::Routes => {
+            Some((meta.workload_kind(), meta.label(keys::TRAFFIC_OF)?))
+        }
+        Watch::RolloutPods | Watch::Jobs => {
+            let revision = meta.label(keys::DEPLOYER_FOR)?;
+            match meta.annotation(keys::DEPLOYMENT) {
+                Some(name) => Some(of_deployment(name)),
+                None => before_number(revision).map(of_config),
+            }
+        }
+        Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies => None,
+        Watch::ConfigMaps | Watch::Secrets | Watch::Autoscalers => None,
+    }
+}
+
+/// What a revision of either kind was made from.
+pub struct Origin {
+    pub spec: WorkloadSpec,
+    /// The workload's annotation `kubernetes.io/change-cause` at the time.
+    pub change_cause: Option<String>,
+}
+
+pub fn origin(revision: &Raw, kind: Kind) -> Result<Origin, String> {
+    if kind == Kind::Run {
+        let status = run::status(revision)?;
+        return Ok(Origin {
+            spec: run::frozen_spec(status.release).0,
+            change_cause: status.change_cause,
+        });
+    }
+    let mut frozen = frozen_config(revision)?;
+    Ok(Origin {
+        spec: frozen.spec.into(),
+        change_cause: frozen.metadata.annotations.remove(keys::CHANGE_CAUSE),
+    })
+}
+
+/// The daemon's answer to `rolloutd gates`, once it has given one.
+pub fn gate_trial(revision: &Raw, kind: Kind) -> Option<Result<Trial, String>> {
+    if kind != Kind::Run {
+        return revision
+            .metadata
+            .annotation(keys::GATE_TRIAL)
+            .map(api::parse);
+    }
+    let is_answered = !validated::<RunSpec>(&revision.spec).try_gates;
+    run::status(revision)
+        .map(|it| it.gate_trial.filter(|_| is_answered))
+        .transpose()
+}
+
 /// `None` if the object has the watch's label but belongs in another, as when a strategy gives
 /// its hook pods the application's labels.
 pub fn in_watch(raw: &Raw, watch: Watch) -> Option<Entry> {
+    // Most Deployments are not guarded, and their templates are not worth parsing.
+    if watch == Watch::GuardedDeployments && !deployment::is_our_concern(raw) {
+        return None;
+    }
     of(raw, watch.kind()).filter(|entry| Watch::of(&entry.object) == watch)
 }
 

@@ -13,7 +13,7 @@ use crate::wire::raw::{Metadata, Raw, bounded, time};
 
 pub fn is_app(meta: &Metadata) -> bool {
     meta.controller()
-        .is_some_and(|owner| owner.kind == "ReplicationController")
+        .is_some_and(|owner| ["ReplicationController", "ReplicaSet"].contains(&owner.kind.as_str()))
 }
 
 fn is_orphan(meta: &Metadata) -> bool {

@@ -13,7 +13,9 @@ use crate::api::{
     Spec, Template, Tracked, keys, names,
 };
 use crate::core::gates;
-use crate::observed::{CONFIG, Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid};
+use crate::observed::{
+    Cancellation, Counts, Frozen, Kind, Revision, TriggerImage, Uid, WorkloadKind,
+};
 use crate::wire::raw::{Metadata, Raw, Size, bounded, validated};
 use crate::{config, text};
 
@@ -43,12 +45,12 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         .map_err(String::clone)
         .and_then(|_| frozen_config(raw));
     let spec = frozen.as_ref().ok().map(|frozen| &frozen.spec);
-    let skips_hooks = is_true(meta, keys::SKIP_HOOKS);
 
     Some(Revision {
         id: meta.identity(Kind::Revision),
         workload: config.to_owned(),
-        workload_kind: CONFIG,
+        workload_kind: WorkloadKind::Config,
+        set: None,
         number,
         created: meta.creation_timestamp?,
         deleting: meta.deletion_timestamp.is_some(),
@@ -61,7 +63,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         desired: desired(meta),
         no_deployer: meta.annotations.contains_key(keys::NO_DEPLOYER),
         has_custom_deployer: spec.is_some_and(|spec| !spec.strategy.is_built_in()),
-        skips_hooks,
+        skips_hooks: is_true(meta, keys::SKIP_HOOKS),
         is_undo: meta.annotations.contains_key(keys::UNDO_TO),
         held_back: held_back(meta),
         policy: meta.annotation(keys::POLICY).map(Box::from),
@@ -85,7 +87,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         images: spec
             .map(|spec| trigger_images(meta, spec))
             .unwrap_or_default(),
-        frozen: keep_spec(phase, skips_hooks, frozen, &attempt, &progress),
+        frozen: keep_spec(meta, phase, frozen, &attempt, &progress),
         attempt: attempt.unwrap_or_default(),
         progress: keep_progress(phase, progress.unwrap_or_default()),
         fence: record(meta, keys::FENCE).unwrap_or_default(),
@@ -96,8 +98,8 @@ pub fn view(raw: &Raw) -> Option<Revision> {
 }
 
 fn keep_spec(
+    meta: &Metadata,
     phase: Phase,
-    skips_hooks: bool,
     frozen: Result<FrozenConfig, String>,
     attempt: &Result<Attempt, String>,
     progress: &Result<Progress, String>,
@@ -105,13 +107,20 @@ fn keep_spec(
     if !phase.is_in_progress() {
         return Frozen::NotLoaded;
     }
-    match (frozen, attempt, progress) {
+    let with_policys_hooks = frozen.and_then(|mut frozen| {
+        frozen
+            .spec
+            .strategy
+            .add_hooks(record(meta, keys::POLICY_HOOKS)?);
+        Ok(frozen)
+    });
+    match (with_policys_hooks, attempt, progress) {
         (Err(why), _, _) => Frozen::Unreadable(why),
         // Taking a corrupt record for an empty one could run a hook a second time.
         (_, Err(why), _) | (_, _, Err(why)) => Frozen::Unreadable(why.clone()),
         (Ok(FrozenConfig { mut spec, .. }), Ok(_), Ok(_)) => {
             // The frozen config keeps its hooks, so that a later retry can run them.
-            if skips_hooks {
+            if is_true(meta, keys::SKIP_HOOKS) {
                 spec.strategy.remove_hooks();
             }
             Frozen::Spec(Arc::new(spec.into()))
@@ -121,7 +130,7 @@ fn keep_spec(
 
 /// A cluster has many ended rollouts, and the crash gate has no more use for their pods. Only the
 /// report on a failure, or on a release that a gate never saw, still shows the other gates.
-fn keep_progress(phase: Phase, mut progress: Progress) -> Progress {
+pub(super) fn keep_progress(phase: Phase, mut progress: Progress) -> Progress {
     if let Some(run) = progress.steps.as_mut().filter(|_| !phase.is_in_progress()) {
         run.restarts_before.clear();
         let has_blind_gate = gates::blind_gates(run).next().is_some();
@@ -168,7 +177,8 @@ fn own_template(raw: &Raw) -> Fingerprint {
         .unwrap_or_default()
 }
 
-fn counts(meta: &Metadata, status: &ReplicationControllerStatus) -> Counts {
+/// A ReplicaSet's status has the same fields.
+pub(super) fn counts(meta: &Metadata, status: &ReplicationControllerStatus) -> Counts {
     let count = |count: i32| u32::try_from(count).unwrap_or(0);
     Counts {
         current: status.observed_generation.unwrap_or(0) >= meta.generation,
@@ -178,7 +188,7 @@ fn counts(meta: &Metadata, status: &ReplicationControllerStatus) -> Counts {
     }
 }
 
-fn pod_refusal(status: &ReplicationControllerStatus) -> Option<String> {
+pub(super) fn pod_refusal(status: &ReplicationControllerStatus) -> Option<String> {
     let mut conditions = status.conditions.iter().flatten();
     let failure = conditions.find(|condition| condition.type_ == "ReplicaFailure")?;
     failure.message.clone().filter(|_| failure.status == "True")

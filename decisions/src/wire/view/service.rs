@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::api::{self, Labels, Port, keys};
+use crate::api::{self, Labels, Port, keys, names};
 use crate::observed::{Endpoints, Kind, Service};
 use crate::wire::managers;
 use crate::wire::raw::{Raw, bounded, validated};
@@ -61,7 +61,13 @@ pub fn view(raw: &Raw) -> Service {
         .annotation(keys::LAST_APPLIED)
         .filter(|_| claim.is_some());
     let applied: Option<Applied> = applied.and_then(|json| api::parse(json).ok());
+    // A Deployment's adapter works these two out afresh, since they depend on its ReplicaSets.
+    let is_configs =
+        |key: &String| [keys::CONFIG_LABEL, keys::REVISION_LABEL].contains(&key.as_str());
+    let revision = selector.iter().find(|(key, _)| key == keys::REVISION_LABEL);
     Service {
+        revision: revision.and_then(|(_, name)| Some(names::split_revision(name)?.1)),
+        has_foreign_label: !selector.iter().all(|(key, _)| is_configs(key)),
         is_applied_without_our_label: applied.is_some_and(|it| {
             !it.spec.selector.is_empty() && !it.spec.selector.contains_key(keys::CONFIG_LABEL)
         }),

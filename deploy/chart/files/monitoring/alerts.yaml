@@ -111,7 +111,7 @@ spec:
             runbook: docs/alerts.md#rolloutdconfigdegraded
 
         - alert: RolloutdConfigRefused
-          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason=~"ReplicationControllerCreateError|PolicyNotReady"}[2m])) == 1
+          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason=~"ReplicationControllerCreateError|ReplicaSetCreateError|PolicyNotReady"}[2m])) == 1
           for: 5m
           labels:
             severity: warning
@@ -119,6 +119,15 @@ spec:
             summary: A config's new revision cannot be created.
             description: "A change to {{ $labels.namespace }}/{{ $labels.name }} is not rolling out. For the cause run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdconfigrefused
+
+        - alert: RolloutdNotGuarded
+          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason="NotGuarded"}[2m])) == 1
+          labels:
+            severity: warning
+          annotations:
+            summary: A Deployment names a policy, and is not guarded.
+            description: "Kubernetes rolls {{ $labels.namespace }}/{{ $labels.name }} out with no steps and no rollback. For the cause run: rolloutd status deploy/{{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdnotguarded
 
         # The age is absent during a pause, and begins again at each step of a policy.
         - alert: RolloutdRolloutRunningLong

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use testbed::Change;
 
+use super::deployments::Deployments;
 use crate::faults::history::Time;
 use crate::faults::reading::version;
 use crate::kit::*;
@@ -41,7 +42,8 @@ impl History {
         let mut changes = Vec::from_iter(changes);
         changes.sort_by_key(|change| version(&change.object));
         let mut histories = BTreeMap::<_, History>::new();
-        for change in changes {
+        let mut deployments = Deployments::default();
+        for change in changes.into_iter().flat_map(|it| deployments.translate(it)) {
             let config = change.object.name().split('-').next().unwrap().to_owned();
             histories.entry(config).or_default().0.push(change);
         }

@@ -1,5 +1,6 @@
 //! The same faults, for rollouts under policies with steps, traffic, gates and tracking.
 
+mod deployments;
 mod history;
 mod promises;
 mod tests;
@@ -21,11 +22,21 @@ use super::supervisor::Supervisor;
 use super::{SEED, given_seed};
 use crate::kit::*;
 
-const CONFIGS: usize = 12;
+/// Half are configs, and half are Deployments.
+const WORKLOADS: usize = 16;
 const MAX_STORM: Duration = Duration::from_secs(1800);
 /// Longer than a drain, at whose end the daemon may still have a write to make.
 const SILENCE: Duration = Duration::from_secs(4);
-const RECORDED: [&str; 5] = ["dc", "rc", "pods", "services", "httproutes"];
+const RECORDED: [&str; 8] = [
+    "dc",
+    "rc",
+    "deployments",
+    "rolloutruns",
+    "replicasets",
+    "pods",
+    "services",
+    "httproutes",
+];
 /// A run proves too little unless some rollout has ended in each of these ways.
 const OUTCOMES: [&str; 4] = ["complete", "cancelled", "superseded", "gate_failed"];
 
@@ -52,8 +63,11 @@ fn run(seed: u64, rollouts: usize) {
     let network = Network::start(&project, rng.fork());
     let flags = vec!["--prometheus".to_owned(), prometheus.url()];
     let mut supervisor = Supervisor::start(&project, network.kubeconfig(Client::Daemon), flags);
-    let kinds = Kind::ALL.into_iter().cycle().take(CONFIGS).enumerate();
-    let user = |(number, kind)| User::new(&project, format!("web{number}"), kind, rng.fork());
+    let kinds = Kind::ALL.into_iter().cycle().take(WORKLOADS).enumerate();
+    let user = |(number, kind)| {
+        let workload = [Workload::Config, Workload::Deployment][2 * number / WORKLOADS];
+        User::new(&project, format!("web{number}"), kind, workload, rng.fork())
+    };
     let mut users = Vec::from_iter(kinds.map(user));
     let histories = || History::of_each_config(recordings.iter().flat_map(|it| it.changes()));
 
@@ -99,7 +113,7 @@ fn run(seed: u64, rollouts: usize) {
     // A restarted daemon finds nothing that the last one has missed.
     let silent_since = Instant::now();
     supervisor.kill_for(Duration::ZERO);
-    supervisor.await_passes(CONFIGS);
+    supervisor.await_passes(WORKLOADS / 2);
     wait_until("the silence to last", || silent_since.elapsed() > SILENCE);
     supervisor.assert_healthy();
 

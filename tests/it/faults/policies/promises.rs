@@ -12,7 +12,7 @@ const CONTEXT: usize = 60;
 pub type Always = fn(&Step) -> bool;
 pub type Settled = fn(&State, &[Value]) -> bool;
 
-const ALWAYS: [(&str, Always); 9] = [
+const ALWAYS: [(&str, Always); 10] = [
     ("WeightNeedsPods", weight_needs_pods),
     ("DrainsFirst", drains_first),
     ("DrainsFirst, by its clock", a_change_restarts_the_drain),
@@ -25,6 +25,7 @@ const ALWAYS: [(&str, Always); 9] = [
     ("PeriodsJoinUp", no_period_is_counted_twice),
     ("RefusedStaysOut", refused_stays_out),
     ("ReadyMeansComplete", ready_means_complete),
+    ("OnlyAdmittedTemplatesRun", only_admitted_templates_run),
 ];
 const SETTLED: [(&str, Settled); 3] = [
     ("WeightSettles", weight_settles),
@@ -162,6 +163,12 @@ pub fn refused_stays_out(step: &Step) -> bool {
         .filter(|it| it.number() < new.number() && it.0.image() == new.0.image());
     let outcomes = BTreeSet::from_iter(earlier.filter_map(Revision::outcome));
     outcomes.contains("complete") || outcomes.iter().all(|it| it == "superseded")
+}
+
+/// A ReplicaSet has the label `deployment` here only if it has a run.
+pub fn only_admitted_templates_run(step: &Step) -> bool {
+    let mut sets = step.after.all("ReplicaSet");
+    sets.all(|it| it["spec"]["replicas"] == 0 || it["metadata"]["labels"]["deployment"].is_string())
 }
 
 pub fn ready_means_complete(step: &Step) -> bool {

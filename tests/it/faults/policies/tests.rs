@@ -247,3 +247,21 @@ fn an_end_with_weight_content_or_a_copy_astray_is_caught() {
         config_maps("new", "web-1")
     ));
 }
+
+#[test]
+fn a_replica_set_may_have_pods_only_if_it_has_a_run() {
+    let mut set = object("ReplicaSet", "web-a", json!({}), json!({"replicas": 1}));
+    let holds = |set: &Value| {
+        let change = Change {
+            object: set.clone(),
+            deleted: false,
+            seen_at: Utc::now(),
+        };
+        History(vec![change])
+            .steps()
+            .all(|it| only_admitted_templates_run(&it))
+    };
+    assert!(!holds(&set));
+    set["metadata"]["labels"]["deployment"] = json!("web-1");
+    assert!(holds(&set));
+}

@@ -63,6 +63,7 @@ impl Kind {
 pub struct User {
     name: String,
     kind: Kind,
+    workload: Workload,
     api: Api,
     /// The path of a collection, for each that it writes to.
     paths: [String; 4],
@@ -72,7 +73,7 @@ pub struct User {
 
 impl User {
     /// Creates the policy, the ConfigMap, the Secret and the config, which all have its name.
-    pub fn new(project: &Project, name: String, kind: Kind, rng: Rng) -> User {
+    pub fn new(project: &Project, name: String, kind: Kind, workload: Workload, rng: Rng) -> User {
         let mut policy = policy(kind.policy(&name));
         policy["metadata"]["name"] = json!(name);
         project.post("rolloutpolicies", policy);
@@ -84,11 +85,16 @@ impl User {
             "secrets",
             json!({"metadata": {"name": name}, "stringData": {"b": "0"}}),
         );
+        let (workloads, revisions) = match workload {
+            Workload::Config => ("dc", "rc"),
+            Workload::Deployment => ("deployments", "rolloutruns"),
+        };
         let mut user = User {
             name,
             kind,
+            workload,
             api: project.api.clone(),
-            paths: ["dc", "rc", "configmaps", "secrets"].map(|it| project.path(it)),
+            paths: [workloads, revisions, "configmaps", "secrets"].map(|it| project.path(it)),
             rng,
             edits: 0,
         };
@@ -111,7 +117,9 @@ impl User {
             let config = self.config();
             let is_current =
                 config["status"]["observedGeneration"] == config["metadata"]["generation"];
-            is_current && config["status"]["state"] == "Healthy"
+            is_current
+                && config["status"]["state"] == "Healthy"
+                && config.condition("Ready")["status"] == "True"
         });
     }
 
@@ -134,8 +142,9 @@ impl User {
                 let replicas = self.rng.u32(2..5);
                 self.patch(&configs, json!({"spec": {"replicas": replicas}}));
             }
-            8..12 => self.annotate_latest(|_| {
-                Some(json!({CANCELLED: "true", REASON: "cancelled by the user"}))
+            8..12 => self.ask_latest(|_| {
+                let annotations = json!({CANCELLED: "true", REASON: "cancelled by the user"});
+                Some((annotations, json!({"cancel": true})))
             }),
             12..100 => self.approve(),
             _ => {}
@@ -152,38 +161,52 @@ impl User {
             .container(json!({"image": image, "envFrom": from}))
             .spec(json!({"revisionHistoryLimit": 3}));
         config.0["metadata"]["annotations"]["rolloutd.dev/policy"] = json!(name);
-        let config = config.replicas(2);
+        let object = match self.workload {
+            Workload::Config => config.replicas(2).0,
+            Workload::Deployment => config
+                .replicas(2)
+                .as_deployment(json!({"revisionHistoryLimit": 3})),
+        };
         self.api
-            .apply(&format!("{}/{name}", self.paths[0]), &config.0)
+            .apply(&format!("{}/{name}", self.paths[0]), &object)
             .unwrap();
     }
 
     fn approve(&self) {
-        self.annotate_latest(|revision| {
+        self.ask_latest(|revision| {
             let steps = revision.steps();
             let position = steps["position"].as_u64()?;
             let promotion = json!({"retries": 0, "passes": {"step": position + 1}});
-            (steps["steps"][position as usize] == json!({"pause": {}}))
-                .then(|| json!({"rolloutd.dev/promote": promotion.to_string()}))
+            (steps["steps"][position as usize] == json!({"pause": {}})).then(|| {
+                (
+                    json!({"rolloutd.dev/promote": promotion.to_string()}),
+                    json!({"promote": promotion}),
+                )
+            })
         });
     }
 
-    /// Only while its rollout runs, and only if the revision has not changed meanwhile.
-    fn annotate_latest(&self, annotations: impl Fn(Revision) -> Option<Value>) {
+    /// Only while its rollout runs, and only if the revision has not changed meanwhile. `request`
+    /// gives the annotations for a config's revision, and the spec for a Deployment's.
+    fn ask_latest(&self, request: impl Fn(Revision) -> Option<(Value, Value)>) {
         let Some(latest) = self
             .latest()
             .filter(|it| Revision(it).is_in_progress() && it.annotation(CANCELLED).is_none())
         else {
             return;
         };
-        let Some(annotations) = annotations(Revision(&latest)) else {
+        let Some((annotations, spec)) = request(Revision(&latest)) else {
             return;
         };
-        let metadata = json!({"annotations": annotations, "resourceVersion": latest["metadata"]["resourceVersion"]});
-        match self.api.patch(
-            &format!("{}/{}", self.paths[1], latest.name()),
-            &json!({"metadata": metadata}),
-        ) {
+        let mut patch = match self.workload {
+            Workload::Config => json!({"metadata": {"annotations": annotations}}),
+            Workload::Deployment => json!({"spec": spec}),
+        };
+        patch["metadata"]["resourceVersion"] = latest["metadata"]["resourceVersion"].clone();
+        match self
+            .api
+            .patch(&format!("{}/{}", self.paths[1], latest.name()), &patch)
+        {
             Err(refusal) if refusal.code == 409 => {}
             reply => drop(reply.unwrap()),
         }
@@ -196,12 +219,26 @@ impl User {
     }
 
     fn config(&self) -> Value {
-        self.api
-            .get(&format!("{}/{}", self.paths[0], self.name))
-            .unwrap()
+        let object = self.api.get(&format!("{}/{}", self.paths[0], self.name));
+        match self.workload {
+            Workload::Config => object.unwrap(),
+            Workload::Deployment => as_config::config_of(&object.unwrap(), &Value::Null),
+        }
     }
 
     fn latest(&self) -> Option<Value> {
+        if self.workload == Workload::Deployment {
+            let own = format!(
+                "{}?labelSelector=rolloutd.dev/deployment={}",
+                self.paths[1], self.name
+            );
+            let runs = self.api.get(&own).unwrap();
+            let latest = runs
+                .list("/items")
+                .iter()
+                .max_by_key(|it| Revision(it).number())?;
+            return Some(as_config::revision_of(latest, &Value::Null));
+        }
         let number = &self.config()["status"]["latestVersion"];
         self.api
             .get(&format!("{}/{}-{number}", self.paths[1], self.name))

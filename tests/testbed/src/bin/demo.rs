@@ -1,4 +1,4 @@
-//! `make demo`: a good rollout, a canary and a rollout that times out, on a throwaway cluster.
+//! `make demo`: a Deployment whose bad release is rolled back, and three rollouts of configs, on a throwaway cluster.
 //!
 //! Usage: demo ROLLOUTD [--stay]
 
@@ -11,6 +11,8 @@ use testbed::{Binaries, Cluster, Process, free_port, http_get, wait_until};
 
 /// The exit code of `rolloutd status` at a pause for approval.
 const HELD: i32 = 5;
+/// Its exit code after a rollback.
+const FAILED: i32 = 3;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -47,7 +49,17 @@ fn main() -> Result<()> {
         http_get(&address, "/readyz").is_ok()
     });
 
-    heading("A good rollout, and then a new image");
+    heading("A plain Deployment, with one annotation");
+    shell.run("kubectl apply -f examples/deployment.yaml")?;
+    shell.run("kubectl rollout status deployment/blog")?;
+    heading("Its next image crashes, so rolloutd rolls it back, and kubectl says that it failed");
+    shell.run("kubectl set image deployment/blog main=localhost/app:exit-3")?;
+    shell.run_expecting("rolloutd status deploy/blog", FAILED)?;
+    shell.run_expecting("kubectl rollout status deployment/blog", 1)?;
+    shell.run("kubectl wait deployment/blog --for jsonpath={.status.availableReplicas}=4")?;
+    shell.run("kubectl get rolloutruns,replicasets")?;
+
+    heading("A DeploymentConfig: a good rollout, and then a new image");
     shell.run("kubectl apply -f examples/rolling.yaml")?;
     shell.run("kubectl wait dc/web --for jsonpath={.status.phase}=Complete")?;
     shell.run("sed s/1.28/1.29/ examples/rolling.yaml | kubectl apply -f -")?;

@@ -72,6 +72,15 @@ impl Binaries {
         Self::locate_in(&Environment::of_this_process())
     }
 
+    /// As [`Binaries::locate`], whatever version or folder the environment names.
+    pub fn of_version(version: &str) -> Result<Binaries> {
+        Self::locate_in(&Environment {
+            kubernetes_version: version.to_owned(),
+            bin_dir: None,
+            ..Environment::of_this_process()
+        })
+    }
+
     /// The folder itself, fit to be a `KUBE_BIN_DIR`.
     pub fn dir(&self) -> &Path {
         &self.dir

@@ -56,7 +56,7 @@ fn release_of(tool: Tool, mirrors: &Mirrors) -> Result<Release> {
             member: None,
         },
         Tool::Redis => anyhow::bail!("Redis publishes no program: install it, or a conda client"),
-        Tool::Helm => Release {
+        Tool::Helm | Tool::Helm3 => Release {
             folder: mirrors.helm.clone(),
             file: format!("helm-v{version}-linux-{arch}.tar.gz"),
             checksum_file: format!("helm-v{version}-linux-{arch}.tar.gz.sha256sum"),

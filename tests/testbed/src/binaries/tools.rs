@@ -13,6 +13,8 @@ use crate::command::Run;
 pub enum Tool {
     Argocd,
     Helm,
+    /// It judges a Deployment by other rules than Helm 4.
+    Helm3,
     Kustomize,
     Prometheus,
     Promtool,
@@ -80,7 +82,7 @@ impl Tool {
     fn version_fits(self, program: &Path) -> bool {
         let arguments: &[&str] = match self {
             Tool::Argocd => &["version", "--client", "--short"],
-            Tool::Helm => &["version", "--short"],
+            Tool::Helm | Tool::Helm3 => &["version", "--short"],
             Tool::Kustomize | Tool::Traefik => &["version"],
             Tool::Prometheus | Tool::Promtool | Tool::Redis | Tool::Registry => return true,
         };
@@ -97,7 +99,7 @@ impl Tool {
     pub(super) fn name(self) -> &'static str {
         match self {
             Tool::Argocd => "argocd",
-            Tool::Helm => "helm",
+            Tool::Helm | Tool::Helm3 => "helm",
             Tool::Kustomize => "kustomize",
             Tool::Prometheus => "prometheus",
             Tool::Promtool => "promtool",
@@ -110,7 +112,7 @@ impl Tool {
     fn package(self) -> Package {
         match self {
             Tool::Argocd => Package::Conda("argocd-cli"),
-            Tool::Helm => Package::Conda("kubernetes-helm"),
+            Tool::Helm | Tool::Helm3 => Package::Conda("kubernetes-helm"),
             Tool::Kustomize => Package::Conda("kustomize"),
             Tool::Prometheus => Package::Apt(&["prometheus"]),
             // Debian 12 has it in the server's package, and later versions package it separately.
@@ -126,6 +128,7 @@ impl Tool {
         match self {
             Tool::Argocd => "3.4.3",
             Tool::Helm => "4.2.0",
+            Tool::Helm3 => "3.19.0",
             Tool::Kustomize => "5.8.1",
             Tool::Prometheus | Tool::Promtool => "2.53.4",
             Tool::Redis => "7.2",

@@ -293,7 +293,7 @@ fn status_tells_of_checks_that_are_overdue_and_of_a_release_that_was_never_measu
     let warnings = |world: &World| {
         let (seen, config) = (world.seen(), world.config());
         let request = crate::config::request::Request::of(&seen, &config).unwrap();
-        crate::config::report::of(&request, None, world.now)
+        crate::core::report::of(&request, None, world.now)
             .unwrap()
             .warnings
             .join("; ")

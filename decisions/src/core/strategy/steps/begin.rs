@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::record;
 use crate::api::{
-    DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, Phase, PolicySpec, Router, SECOND, Step, StepsRun, after,
+    DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, Phase, PolicySpec, Router, Step, StepsRun, after,
 };
 use crate::core::strategy::context::{Break, Flow, Next, StrategyRun};
-use crate::core::strategy::{clock, hold, resize};
+use crate::core::strategy::{clock, resize};
 use crate::core::traffic::{self, Routing};
 use crate::core::{gates, policy};
 use crate::observed::{Observed, Revision};
@@ -19,11 +19,6 @@ pub fn begin(rollout: &StrategyRun) -> Flow {
         return await_policy(rollout, &rollout.why_there_is_no_workload());
     };
     let skipped = why_steps_are_skipped(rollout);
-    // The stored time is rounded down to the second.
-    let begins_at = after(new.created, policy::APPLIED_WITHIN + SECOND);
-    if skipped.is_none() && rollout.now < begins_at {
-        return Break(hold::while_waiting(rollout, Plan::wake(begins_at)).into());
-    }
     let policy = match policy::of(rollout.seen, workload, rollout.spec) {
         Ok(policy) => policy,
         Err(why) => return await_policy(rollout, &why.to_string()),
@@ -96,13 +91,12 @@ fn why_steps_are_skipped(rollout: &StrategyRun) -> Option<String> {
         return Some("because it is an undo".to_owned());
     }
     if rollout.spec.test {
-        let noun = rollout.new.workload_kind.noun;
+        let noun = rollout.new.workload_kind.noun();
         return Some(format!(
             "because a test {noun} runs no pods between rollouts"
         ));
     }
     // Helm's rollback is such a return. After `latest`, an image's tag may have moved.
-
     let is_return = rollout.new.template == old.template
         && rollout.new.tracked().has_content_of(old.tracked())
         && rollout.new.number > old.number + 1

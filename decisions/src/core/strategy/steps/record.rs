@@ -44,7 +44,9 @@ fn awaits_approval(new: &Revision, run: &StepsRun) -> Notice {
     let message = format!(
         "Rollout of {:?} waits for approval at {place}, with weight {weight}%; \
          to go on run: rolloutd -n {} promote {}",
-        id.name, id.namespace, new.workload
+        id.name,
+        id.namespace,
+        new.workload_kind.argument(&new.workload)
     );
     EventReason::AwaitingApproval.event(new, &message)
 }

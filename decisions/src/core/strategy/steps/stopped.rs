@@ -29,7 +29,7 @@ fn stop_steps(rollout: &StrategyRun, run: &StepsRun) -> Plan {
         "Rollout of {:?} waits at {} until the {} is scaled up from 0 replicas",
         rollout.new.id.name,
         run.place(),
-        rollout.new.workload_kind.noun
+        rollout.new.workload_kind.noun()
     );
     let run = StepsRun {
         stopped_at: Some(rollout.now),

@@ -122,8 +122,8 @@ fn a_canary_that_crashes_at_every_start_fails_after_two_minutes_if_the_old_revis
 /// The serving pods stopped being ready so many seconds before `web-2` began its steps.
 fn in_outage(policy: Value, seconds: i64) -> World {
     let mut world = World::under(policy, json!({}));
-    wait_for_only(world.wait(100).make_unready("web-1"), &[], seconds - 3);
-    wait_for_only(world.set_image("shop:2"), &["web-2"], 3);
+    wait_for_only(world.wait(100).make_unready("web-1"), &[], seconds - 2);
+    wait_for_only(world.set_image("shop:2"), &["web-2"], 2);
     world
 }
 

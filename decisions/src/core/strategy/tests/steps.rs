@@ -174,8 +174,8 @@ fn a_hook_step_runs_once_between_the_strategys_hooks_and_its_failure_rolls_back(
 #[test]
 fn the_policy_that_counts_is_the_one_two_seconds_after_the_change() {
     let mut world = World::under(json!({}), json!({}));
-    world.set_image("shop:2").wait(2);
-    assert_eq!(world.sizes(), [4, 0]);
+    world.set_image("shop:2").wait(1);
+    assert_eq!(world.sizes(), [4]);
     assert_eq!(world.set_policy(canary()).wait(1).sizes(), [3, 1]);
     assert_eq!(world.set_policy(json!({})).wait(100).sizes(), [3, 1]);
 }
@@ -249,11 +249,8 @@ fn a_missing_policy_is_waited_for_and_is_stalled_only_after_a_while() {
     assert!(world.wait(31).status().is_true(ConditionKind::Stalled));
 
     // It goes again after the revision has been made.
-    world
-        .set_policy(canary())
-        .wait(0)
-        .remove("policy/careful")
-        .wait(100);
+    world.set_policy(canary()).reconcile();
+    world.remove("policy/careful").wait(100);
     assert_eq!(world.sizes(), [4, 0]);
     assert_says(&world.status().message, "does not exist");
     assert_eq!(world.set_policy(canary()).wait(0).sizes(), [3, 1]);
@@ -270,7 +267,7 @@ fn the_steps_are_skipped_where_there_is_nothing_to_guard_and_run_after_latest() 
         "no revision serves yet",
     );
     let mut test = World::under(canary(), json!({"test": true}));
-    assert_says(&skipped(test.set_image("shop:2")), "runs no pods");
+    assert_says(&skipped(test.set_image("shop:2").wait(2)), "runs no pods");
     let mut world = World::releasing(canary(), json!({}));
     assert_says(
         &skipped(world.set_image("shop:1")),

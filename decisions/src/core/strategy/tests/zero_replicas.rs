@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::*;
 use crate::api::{ConditionKind, Passes, WorkloadState};
-use crate::config::report;
-use crate::config::report::{Advice, Outlook};
 use crate::config::request::Request;
+use crate::core::report;
+use crate::core::report::{Advice, Outlook};
 use crate::plan::EventReason;
 use crate::testing::fixtures::routed;
 

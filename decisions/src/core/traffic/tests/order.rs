@@ -265,7 +265,7 @@ fn a_newer_revision_replaces_the_canary_which_drains_meanwhile() {
     world.set_image("shop:3").wait(0);
     assert_eq!(
         (world.sizes(), world.backends().as_str()),
-        (vec![4, 1, 0], "web-1=100")
+        (vec![4, 1], "web-1=100")
     );
     assert_eq!(
         (world.wait(29).sizes(), world.behind("web-preview")),
@@ -353,7 +353,10 @@ fn requests_do_not_go_back_to_a_revision_that_has_no_available_pods() {
 fn a_release_can_mend_a_serving_revision_that_is_down() {
     let mut world = World::under(canary(), json!({}));
     let new_pods_work = |world: &mut World| {
-        world.make_ready("web-2").answer_route("True");
+        if world.has("web-2") {
+            world.make_ready("web-2");
+        }
+        world.answer_route("True");
     };
     world
         .make_unready("web-1")

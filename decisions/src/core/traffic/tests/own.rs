@@ -245,11 +245,8 @@ fn such_a_service_holds_back_neither_an_undo_nor_the_cure_for_an_outage() {
 fn a_policy_that_comes_after_its_revision_still_waits_for_the_service_to_go() {
     let mut world = World::under(json!({}), json!({}));
     world.create(Kind::Service, service("shop", json!({})));
-    world
-        .set_image("shop:2")
-        .wait(1)
-        .set_policy(canary())
-        .wait(60);
+    world.set_image("shop:2").wait(1).at(2).reconcile();
+    world.set_policy(canary()).wait(60);
     assert_eq!(world.sizes(), [4, 0]);
     assert_eq!(world.remove("service/shop").wait(5).sizes(), [4, 1]);
 }

@@ -280,7 +280,7 @@ pub fn path(plural: &str, namespace: &str) -> String {
     let group = match plural {
         "deploymentconfigs" => "apis/apps.openshift.io/v1direct",
         "imagestreams" | "imagestreamtags" => "apis/image.openshift.io/v1",
-        "rolloutpolicies" => "apis/rolloutd.dev/v1",
+        "rolloutpolicies" | "rolloutruns" => "apis/rolloutd.dev/v1",
         "httproutes" => "apis/gateway.networking.k8s.io/v1",
         "leases" => "apis/coordination.k8s.io/v1",
         "deployments" => "apis/apps/v1",
@@ -310,6 +310,15 @@ pub fn config(name: &str, replicas: u32, strategy: &Value) -> Value {
             "template": template(name, 1),
         },
     })
+}
+
+pub fn deployment(name: &str, replicas: u32) -> Value {
+    let spec = json!({
+        "replicas": replicas,
+        "selector": {"matchLabels": {"app": name}},
+        "template": template(name, 1),
+    });
+    json!({"metadata": {"name": name}, "spec": spec})
 }
 
 pub fn under_policy(mut config: Value, policy: &str) -> Value {

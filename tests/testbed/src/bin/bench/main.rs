@@ -4,6 +4,7 @@
 mod builds;
 mod bursts;
 mod cancel;
+mod deployments;
 mod figures;
 mod fleet;
 mod growth;
@@ -25,7 +26,7 @@ use anyhow::{Context, Result, bail, ensure};
 use builds::{Builds, Unpacked};
 use lab::Lab;
 
-const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|list|tenants|hoard|growth|policies|tracking|real]...";
+const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|deployments|list|tenants|hoard|growth|policies|tracking|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -33,6 +34,7 @@ enum Part {
     Burst,
     Timeouts,
     Memory,
+    Deployments,
     List,
     Tenants,
     /// The second half of `Tenants`.
@@ -53,6 +55,7 @@ fn main() -> Result<()> {
             Part::Burst => bursts::of_configs(&builds)?,
             Part::Timeouts => bursts::of_timeouts(&builds)?,
             Part::Memory => memory::at_scale(&Lab::simulated(current)?, &builds)?,
+            Part::Deployments => deployments::at_scale(&Lab::simulated(current)?)?,
             Part::List => list::of_fleet(&Lab::simulated(current)?)?,
             Part::Tenants => tenants::all_at_once(&Lab::simulated(current)?)?,
             Part::Hoard => hoard::past_the_limit(&Lab::simulated(current)?)?,
@@ -82,6 +85,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "burst" => parts.push(Part::Burst),
             "timeouts" => parts.push(Part::Timeouts),
             "memory" => parts.push(Part::Memory),
+            "deployments" => parts.push(Part::Deployments),
             "list" => parts.push(Part::List),
             "tenants" => parts.extend([Part::Tenants, Part::Hoard]),
             "hoard" => parts.push(Part::Hoard),
@@ -98,6 +102,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             Part::Burst,
             Part::Timeouts,
             Part::Memory,
+            Part::Deployments,
             Part::List,
             Part::Tenants,
             Part::Hoard,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use testbed::{Recording, audit, wait_for, wait_until};
 
 use crate::figures::{self, Figure, median};
-use crate::lab::{Lab, config, path, template};
+use crate::lab::{Lab, config, deployment, path, template, under_policy};
 use crate::procfs::{memory, process_with};
 use crate::requests;
 
@@ -18,6 +18,8 @@ const MEASURED_DEPLOYERS: usize = 10;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contender {
     Deployment,
+    /// A Deployment under an empty policy.
+    Guarded,
     Podless,
     Pod,
     OpenShift,
@@ -44,13 +46,10 @@ impl<'a> Application<'a> {
     ) -> Result<Application<'a>> {
         let name = format!("{contender:?}{replicas}").to_lowercase();
         let object = match contender {
-            Contender::Deployment => {
-                let spec = json!({
-                    "replicas": replicas,
-                    "selector": {"matchLabels": {"app": name}},
-                    "template": template(&name, 1),
-                });
-                json!({"metadata": {"name": name}, "spec": spec})
+            Contender::Deployment => deployment(&name, replicas),
+            Contender::Guarded => {
+                lab.set_policy(namespace, "empty", &json!({}))?;
+                under_policy(deployment(&name, replicas), "empty")
             }
             Contender::Podless => config(&name, replicas, &json!({"executor": "Controller"})),
             Contender::Pod => config(&name, replicas, &json!({})),
@@ -65,7 +64,7 @@ impl<'a> Application<'a> {
             }
         };
         let plural = match contender {
-            Contender::Deployment => "deployments",
+            Contender::Deployment | Contender::Guarded => "deployments",
             _ => "deploymentconfigs",
         };
         let collection = path(plural, namespace);
@@ -104,9 +103,18 @@ impl<'a> Application<'a> {
             let counted = ["replicas", "updatedReplicas", "availableReplicas"]
                 .iter()
                 .all(|count| status[count] == self.replicas);
-            let complete = self.contender == Contender::Deployment
+            let complete = matches!(self.contender, Contender::Deployment | Contender::Guarded)
                 || status["phase"] == "Complete" && status["latestVersion"] == self.version;
-            counted && complete && status["observedGeneration"] == self.version
+            // Kubernetes' note of its revision is an annotation, which counts as a new generation.
+            let is_current = match self.contender {
+                Contender::Deployment | Contender::Guarded => {
+                    let env = &object["spec"]["template"]["spec"]["containers"][0]["env"];
+                    env[0]["value"] == self.version.to_string()
+                        && status["observedGeneration"] == object["metadata"]["generation"]
+                }
+                _ => status["observedGeneration"] == self.version,
+            };
+            counted && complete && is_current
         };
         let done = wait_for(&self.name, || self.changes.find(position, is_done));
         let pods = format!(
@@ -248,7 +256,7 @@ pub fn on_simulated_node(labs: &[Lab]) -> Result<()> {
         [(&[Podless, Pod], 10, 16), (&[Podless, Pod], 50, 8)]
     } else {
         [
-            (&[Deployment, Podless, Pod, OpenShift], 10, 20),
+            (&[Deployment, Guarded, Podless, Pod, OpenShift], 10, 20),
             (&[Deployment, Podless, Pod], 50, 12),
         ]
     };
@@ -268,7 +276,7 @@ pub fn on_simulated_node(labs: &[Lab]) -> Result<()> {
 
 pub fn on_real_node(lab: Lab) -> Result<()> {
     use Contender::*;
-    let columns = race(&[lab], &[Deployment, Podless, Pod], 8, 12)?;
+    let columns = race(&[lab], &[Deployment, Guarded, Podless, Pod], 8, 12)?;
     figures::print("Rolling update of 8 real pods", &columns);
     Ok(())
 }

@@ -1,56 +1,19 @@
-//! Recovers a config's standing from what the daemon has stored.
+//! Recovers a rollout's standing from what the daemon has stored.
 
 use crate::api::{Phase, WorkloadState};
-use crate::config::request::{self, Request};
-use crate::config::{due, status};
-use crate::core::standing::{self, Hold, HoldKind, PodsHealth, Release, Standing};
+use crate::core::request::Controls;
+use crate::core::standing::{self, PodsHealth, Release, Standing};
 use crate::core::{Situation, rollout};
 use crate::observed::{Revision, RolloutState};
 use crate::plan::{Action, Change, Effect};
 
 pub const UNSEEN_CHANGE: &str = "waiting for rolloutd to see the change";
 
-/// The error says what the daemon has yet to do before the status is about the current spec.
-pub fn of_current_spec<'a>(
-    request: &Request<'a>,
+pub fn of_revision<'a>(
+    controls: &dyn Controls,
     situation: &Situation<'a>,
-) -> Result<Standing<'a>, String> {
-    let status = &request.config.status;
-    if status.observed_generation != request.config.generation {
-        return Err(UNSEEN_CHANGE.to_owned());
-    }
-    let mut images = status.images.iter();
-    if let Some(entry) = images.find(|it| request::is_behind_its_tag(request, it)) {
-        return Err(format!("waiting for the tag {}", entry.tag));
-    }
-    if let Some(hold) = status::reported_hold(status) {
-        return Ok(Standing::held(hold));
-    }
-    let is_due = request.is_revision_due();
-    let latest = request.history.latest().filter(|_| !is_due);
-    let latest = latest.ok_or("waiting for the next revision")?;
-    let wanted = request.wanted();
-    if latest.template != wanted.template && !wanted.is_refused {
-        return Ok(Standing::held(due::untriggered()));
-    }
-    Ok(match (status.state, request.held_back()) {
-        (Some(WorkloadState::Failed | WorkloadState::Cancelled), Some(refused)) => Standing {
-            rollout: Some(refused.release(latest)),
-            ..Standing::default()
-        },
-        // With no revision due, only these two holds make the state Blocked.
-        (Some(WorkloadState::Blocked), _) if latest.phase == Phase::Complete => {
-            let kind = match status.policy_fault() {
-                Some(_) => HoldKind::Untracked,
-                None => HoldKind::TagMovedSinceUndo,
-            };
-            Standing::held(Hold::new(kind, &status.message))
-        }
-        _ => of_revision(situation, latest),
-    })
-}
-
-pub fn of_revision<'a>(situation: &Situation<'a>, revision: &'a Revision) -> Standing<'a> {
+    revision: &'a Revision,
+) -> Standing<'a> {
     let mut standing = standing::of_rollout(situation, revision);
     // The status says nothing about the pods of an earlier revision.
     let is_latest = revision.number == situation.history.latest_number();
@@ -58,8 +21,7 @@ pub fn of_revision<'a>(situation: &Situation<'a>, revision: &'a Revision) -> Sta
         && is_latest
         && !is_unreported(situation, revision)
     {
-        let config = situation.seen.config.as_ref();
-        match config.and_then(|it| it.status.state_at(it.generation)) {
+        match controls.state() {
             Some(WorkloadState::Degraded) => *pods = PodsHealth::Down,
             Some(WorkloadState::Progressing) if !situation.workload.reported.is_available => {
                 *pods = PodsHealth::Starting(None)

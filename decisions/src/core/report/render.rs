@@ -1,64 +1,53 @@
-//! Says where a config's rollout stands, for someone who is waiting on it.
+//! Says where a rollout stands, for someone who is waiting on it.
 //!
-//! [`stored`] recovers the config's [`Standing`] from its status and its revisions, and this
-//! renders it. A command may see a change before the daemon has, so it also says when the status is
-//! behind.
-
-mod advice;
-mod stored;
-mod summary;
-#[cfg(test)]
-mod tests;
-mod versions;
-mod warnings;
+//! A command may see a change before the daemon has, so it also says when the status is behind.
 
 use std::sync::Arc;
 
-pub use advice::Advice;
-pub use summary::{Outlook, Report};
-pub use versions::{ReadVersion, has_daemon_seen};
-
-use super::request::{Rejected, Request};
+use super::summary::{Outlook, Report};
+use super::{advice, rollout::RolloutReport, stored, warnings};
 use crate::api::{Diagnosis, Phase, Time, WorkloadState};
+use crate::core::Situation;
+use crate::core::request::{Controls, Rejected};
 use crate::core::standing::{Hold, HoldKind, PodsHealth, Release, Standing, words};
-use crate::core::{Situation, report::RolloutReport};
-use crate::observed::{Config, Pod, Revision};
+use crate::observed::{Pod, Revision};
 
 /// Reports on revision `number`, or else on the one that the current spec asks for.
-pub fn of(request: &Request, number: Option<u64>, now: Time) -> Result<Report, Rejected> {
-    let workload = request.config.workload(request.spec);
-    let situation = &Situation::of(request.seen, &workload, now);
-    if let Some(revision) = number.and_then(|it| request.history.numbered(it)) {
-        let standing = stored::of_revision(situation, revision);
-        return Ok(render(request, situation, standing));
+pub fn of(controls: &dyn Controls, number: Option<u64>, now: Time) -> Result<Report, Rejected> {
+    let workload = controls.workload();
+    let situation = &Situation::of(controls.seen(), &workload, now);
+    if let Some(revision) = number.and_then(|it| controls.history().numbered(it)) {
+        let standing = stored::of_revision(controls, situation, revision);
+        return Ok(render(controls, situation, standing));
     }
-    let report = match stored::of_current_spec(request, situation) {
-        Ok(standing) => render(request, situation, standing),
-        Err(awaited) => Report::awaiting_daemon(request.config, &awaited),
+    let report = match controls.standing(situation) {
+        Ok(standing) => render(controls, situation, standing),
+        Err(awaited) => Report::awaiting_daemon(controls, &awaited),
     };
     // A revision after the latest is worth waiting for if one is about to be made.
     match number {
-        Some(number) if number <= request.history.latest_number() || report.rollout.is_some() => {
+        Some(number)
+            if number <= controls.history().latest_number() || report.rollout.is_some() =>
+        {
             Err(Rejected::NoSuchRevision(number))
         }
         _ => Ok(report),
     }
 }
 
-/// The report while [`has_daemon_seen`] is false.
-pub fn of_unseen_change(config: &Config) -> Report {
-    Report::awaiting_daemon(config, stored::UNSEEN_CHANGE)
+/// The report while the daemon has yet to see an edit.
+pub fn of_unseen_change(controls: &dyn Controls) -> Report {
+    Report::awaiting_daemon(controls, stored::UNSEEN_CHANGE)
 }
 
-fn render(request: &Request, situation: &Situation, standing: Standing) -> Report {
-    let config = request.config;
+fn render(controls: &dyn Controls, situation: &Situation, standing: Standing) -> Report {
     let mut report = match (&standing.hold, &standing.rollout) {
-        (Some(hold), _) => of_hold(config, hold),
-        (None, Some((revision, release))) => of_release(config, situation, revision, release),
-        (None, None) => of_unseen_change(config),
+        (Some(hold), _) => of_hold(controls, hold),
+        (None, Some((revision, release))) => of_release(controls, situation, revision, release),
+        (None, None) => of_unseen_change(controls),
     };
-    report.advice = advice::of(request, situation, &standing);
-    report.warnings = warnings::of(config, situation, &standing);
+    report.advice = advice::of(controls, situation, &standing);
+    report.warnings = warnings::of(controls, situation, &standing);
     if let Some((revision, _)) = standing.rollout {
         report.rollout = Some(RolloutReport::of(situation, revision));
         report.awaits_daemon |= stored::is_daemon_behind(situation, revision);
@@ -66,24 +55,24 @@ fn render(request: &Request, situation: &Situation, standing: Standing) -> Repor
     report
 }
 
-fn of_hold(config: &Config, hold: &Hold) -> Report {
+fn of_hold(controls: &dyn Controls, hold: &Hold) -> Report {
     let outlook = match hold.kind.meaning() {
         (WorkloadState::Progressing, _) => Outlook::Waiting,
         _ => Outlook::HeldBack,
     };
     Report {
         may_be_outdated: matches!(hold.kind, HoldKind::Policy | HoldKind::Untracked),
-        ..Report::new(config, outlook, &hold.message)
+        ..Report::new(controls, outlook, &hold.message)
     }
 }
 
 fn of_release(
-    config: &Config,
+    controls: &dyn Controls,
     situation: &Situation,
     revision: &Revision,
     release: &Release,
 ) -> Report {
-    let name = &revision.id.name;
+    let (name, reported) = (&revision.id.name, situation.workload.reported.message);
     let (outlook, mut message) = match release {
         Release::Running => {
             let activity = match revision.phase {
@@ -96,12 +85,10 @@ fn of_release(
         Release::Cancelling => (Outlook::Progressing, format!("{name} is being cancelled")),
         // A rollout that has completed is a success only once the status has judged its pods.
         Release::Complete(_) if stored::is_unreported(situation, revision) => {
-            return Report::awaiting_daemon(config, &format!("{name} is rolling out"));
+            return Report::awaiting_daemon(controls, &format!("{name} is rolling out"));
         }
-        Release::Complete(PodsHealth::Down) => (Outlook::Degraded, config.status.message.clone()),
-        Release::Complete(PodsHealth::Starting(_)) => {
-            (Outlook::Progressing, config.status.message.clone())
-        }
+        Release::Complete(PodsHealth::Down) => (Outlook::Degraded, reported.to_owned()),
+        Release::Complete(PodsHealth::Starting(_)) => (Outlook::Progressing, reported.to_owned()),
         Release::Complete(_) => (Outlook::Complete, format!("{name} is rolled out")),
         Release::Cancelled(_) => (
             Outlook::Cancelled,
@@ -119,7 +106,7 @@ fn of_release(
     if let Some(stand_in) = release.stand_in() {
         message += &format!("; {} serves in its place", stand_in.id.name);
     }
-    Report::new(config, outlook, &message)
+    Report::new(controls, outlook, &message)
 }
 
 /// Why the revision failed, for a reader who may come after its pods have gone. A command that

@@ -2,25 +2,20 @@
 
 use crate::api::Phase;
 use crate::core::gates::{self, Check};
-use crate::core::{History, Situation, standing::Standing, waiting};
-use crate::observed::{Config, Revision};
+use crate::core::request::Controls;
+use crate::core::{History, Situation, standing::Standing, tracked, waiting};
+use crate::observed::Revision;
 use crate::text;
 
-pub fn of(config: &Config, situation: &Situation, standing: &Standing) -> Vec<String> {
-    let (status, seen, now) = (&config.status, situation.seen, situation.now);
+pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -> Vec<String> {
+    let (seen, now) = (situation.seen, situation.now);
     let line = |warning| text::line(warning, text::MESSAGE);
     let Some((revision, _)) = standing.rollout else {
-        return Vec::from_iter(status.lost_copy().map(line));
+        return controls.warnings(None).into_iter().map(line).collect();
     };
-    let is_current = status.latest_version == revision.number;
     let blind_gates = revision.steps().into_iter().flat_map(gates::blind_gates);
-    (status.warnings.iter().filter(|_| is_current))
-        .chain(status.bypasses())
-        .chain(status.policy_remark())
-        .map(String::as_str)
-        .chain(status.policy_fault())
+    (controls.warnings(Some(revision)).into_iter())
         .chain(Check::of(seen, revision).and_then(|check| check.delay(now)))
-        .chain(status.lost_copy())
         .map(line)
         .chain(blind_gates.map(|name| format!("the gate {name} never measured anything")))
         .chain(waiting::for_old_pods(seen, revision, now))
@@ -49,6 +44,7 @@ fn of_content(history: &History, revision: &Revision) -> Vec<String> {
             revision.id.name
         ));
     }
+    warnings.extend(tracked::not_rolled_back(history).filter(|_| is_unfinished));
     if let Some(serving) = history.serving().filter(|_| is_unfinished) {
         for name in revision.tracked().secrets_changed_since(serving.tracked()) {
             warnings.push(format!(

@@ -1,9 +1,9 @@
 use serde_json::json;
 
-use super::Outlook::*;
-use super::*;
-use crate::config::request::Hooks;
-use crate::core::report::HookState;
+use crate::api::Phase;
+use crate::config::request::{Hooks, Request};
+use crate::core::report::Outlook::*;
+use crate::core::report::*;
 use crate::testing::fixtures::{World, at, hook, kubelet, rolling};
 
 fn report(world: &World, number: Option<u64>) -> Report {

@@ -1,4 +1,4 @@
-//! Finds out whether a config's spec asks for a release that has been refused.
+//! Finds out whether a workload's spec asks for a release that has been refused.
 //!
 //! A release is refused when its rollout fails, is cancelled or is undone. The spec goes on naming
 //! it, or Argo CD applies it again, so the spec alone does not say what should run. A refused
@@ -6,11 +6,20 @@
 //! meanwhile, as for a rotated Secret, gets the template of a stand-in and records what it holds
 //! back. Whoever reads the latest revision therefore knows, also after a restart or a restore.
 
-use super::due::requested;
+use super::history::History;
+use super::standing::{Fallback, Release};
 use crate::api::{Fingerprint, HeldBack};
-use crate::core::History;
-use crate::core::standing::{Fallback, Release};
-use crate::observed::{Config, Revision, RolloutState};
+use crate::observed::{Read, Revision, RolloutState};
+use crate::plan::{Change, Plan};
+
+/// What a user has asked for since the latest revision was made.
+#[derive(Clone, Copy, Default)]
+pub struct Pending<'a> {
+    pub is_manual: bool,
+    pub is_undo: bool,
+    /// The revision that the undo goes back to, unless that has been deleted.
+    pub undo_target: Option<&'a Revision>,
+}
 
 #[derive(Clone)]
 pub struct Refused<'a> {
@@ -23,20 +32,20 @@ pub struct Refused<'a> {
 
 impl<'a> Refused<'a> {
     /// `template` is the one that the spec asks for, with the images of its triggers.
-    pub fn of(config: &Config, history: &History<'a>, template: Fingerprint) -> Option<Self> {
+    pub fn of(pending: Pending<'a>, history: &History<'a>, template: Fingerprint) -> Option<Self> {
         let latest = history.latest()?;
-        if requested(config, Some(latest)).is_some() {
+        if pending.is_manual {
             return None;
         }
-        let mut revisions = held_back(config, history);
+        let mut revisions = held_back(pending, history);
         if revisions.iter().all(|it| it.template != template) {
             revisions.clear();
         }
         let is_recorded = !revisions.is_empty();
         let mut is_undone = is_recorded && latest.held_back.as_ref().is_some_and(|it| it.undone);
-        let stand_in = if config.has_undone(latest) {
+        let stand_in = if pending.is_undo {
             is_undone = true;
-            undo_target(config, history)
+            pending.undo_target
         } else if latest.is_refused() {
             if is_recorded || latest.template == template {
                 revisions.push(latest);
@@ -84,15 +93,15 @@ impl<'a> Refused<'a> {
 }
 
 /// The revisions that the latest one holds back, or that an undo of it is about to. Newest first.
-pub fn held_back<'a>(config: &Config, history: &History<'a>) -> Vec<&'a Revision> {
+pub fn held_back<'a>(pending: Pending<'a>, history: &History<'a>) -> Vec<&'a Revision> {
     let Some(latest) = history.latest() else {
         return vec![];
     };
     let recorded = history.iter().rev().filter(|it| latest.holds_back(it));
-    if !config.has_undone(latest) {
+    if !pending.is_undo {
         return recorded.collect();
     }
-    let Some(target) = undo_target(config, history) else {
+    let Some(target) = pending.undo_target else {
         return vec![];
     };
     let undone = [latest].into_iter().chain(recorded);
@@ -100,7 +109,62 @@ pub fn held_back<'a>(config: &Config, history: &History<'a>) -> Vec<&'a Revision
     others.take(HeldBack::MAX_REVISIONS).collect()
 }
 
-/// The revision that an undo goes back to, until the undo's own revision exists.
-pub fn undo_target<'a>(config: &Config, history: &History<'a>) -> Option<&'a Revision> {
-    history.numbered(config.undo_of(history.latest()?)?.to)
+/// What the next revision has to record. It gets `template`, and `is_same` says whether an earlier
+/// revision with that template also has its tracked content. `is_undo` says that it is the one that an undo has asked for.
+pub fn next_record(
+    pending: Pending,
+    history: &History,
+    refused: Option<&Refused>,
+    is_undo: bool,
+    template: Fingerprint,
+    is_same: impl Fn(&Revision) -> bool,
+) -> HeldBack {
+    let numbers = |revisions: &[&Revision]| {
+        let others = revisions
+            .iter()
+            .filter(|it| it.template != template || !is_same(it));
+        others.map(|it| it.number).collect()
+    };
+    if let Some(refused) = refused {
+        return HeldBack {
+            revisions: numbers(&refused.revisions),
+            undone: refused.is_undone,
+            applied: true,
+        };
+    }
+    // The undone template may be applied at any time, also after the pods have been restarted.
+    let continues_undo = history.latest().is_some_and(|latest| {
+        let record = latest.held_back.as_ref();
+        record.is_some_and(|it| it.undone && !it.applied)
+            && latest.template == template
+            && !pending.is_manual
+    });
+    if !is_undo && !continues_undo {
+        return HeldBack::default();
+    }
+    HeldBack {
+        revisions: numbers(&held_back(pending, history)),
+        undone: true,
+        applied: false,
+    }
+}
+
+/// Notes that an undone template has been applied again, and ends the hold once the spec has gone
+/// back to what runs, as after `git revert`. Whoever then applies the refused template means it.
+pub fn update_record(
+    pending: Pending,
+    latest: &Revision,
+    refused: Option<&Refused>,
+    asks_only_for_latest: impl FnOnce() -> bool,
+) -> Option<Plan> {
+    let stored = latest.held_back.as_deref().filter(|_| !pending.is_undo)?;
+    let record = match refused {
+        Some(refused) if refused.is_undone && !stored.applied => HeldBack {
+            applied: true,
+            ..stored.clone()
+        },
+        None if stored.applied && asks_only_for_latest() => HeldBack::default(),
+        _ => return None,
+    };
+    Some(Plan::change(latest, Change::HeldBack(record)).resting_on([Read::Revisions]))
 }

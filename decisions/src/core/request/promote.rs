@@ -1,7 +1,7 @@
 //! Decides what a promotion comes to: one annotation on the revision, which names what it passes.
 
 use super::answer::{Accepted, Rejected, accepted};
-use super::context::Request;
+use super::controls::Controls;
 use crate::api::{Passes, Promotion, Step, StepsRun};
 use crate::observed::{Revision, RolloutState};
 use crate::plan::{Action, Change};
@@ -16,9 +16,12 @@ pub struct Approval {
 
 /// Fills in what `asked` leaves out. A request that is decided again after a conflict then
 /// still means the pause that the user saw, and not a later one.
-pub fn approval_as_seen(request: &Request, asked: Approval) -> Result<Approval, Rejected> {
-    let revision = revision_to_promote(request, asked)?;
-    if asked.revision.is_none() && !revision.phase.is_in_progress() && request.is_revision_due() {
+pub fn approval_as_seen(controls: &dyn Controls, asked: Approval) -> Result<Approval, Rejected> {
+    let revision = revision_to_promote(controls, asked)?;
+    if asked.revision.is_none()
+        && !revision.phase.is_in_progress()
+        && controls.asked().is_revision_due
+    {
         let why = "the next revision has not been made yet";
         return Err(Rejected::NothingToPromote(why.to_owned()));
     }
@@ -32,8 +35,8 @@ pub fn approval_as_seen(request: &Request, asked: Approval) -> Result<Approval, 
     })
 }
 
-pub fn promote(request: &Request, approval: Approval) -> Result<Accepted, Rejected> {
-    let revision = revision_to_promote(request, approval)?;
+pub fn promote(controls: &dyn Controls, approval: Approval) -> Result<Accepted, Rejected> {
+    let revision = revision_to_promote(controls, approval)?;
     let (name, retries) = (&revision.id.name, revision.attempt.retries);
     let refuse = |why: String| Err(Rejected::NothingToPromote(why));
     let no_change = |message: String| Accepted {
@@ -78,8 +81,9 @@ pub fn promote(request: &Request, approval: Approval) -> Result<Accepted, Reject
             return refuse(format!("{name} is not at a pause in step {number}"));
         }
     };
-    if request.spec.paused {
-        message += ", once the config is resumed";
+    let workload = controls.workload();
+    if workload.spec.paused {
+        message += &format!(", once the {} is resumed", workload.kind.noun());
     }
     let action = Action::edit(
         revision,
@@ -88,13 +92,13 @@ pub fn promote(request: &Request, approval: Approval) -> Result<Accepted, Reject
     Ok(accepted(action, revision.number, message))
 }
 
-fn revision_to_promote<'a>(
-    request: &'a Request,
-    approval: Approval,
-) -> Result<&'a Revision, Rejected> {
+fn revision_to_promote(controls: &dyn Controls, approval: Approval) -> Result<&Revision, Rejected> {
     match approval.revision {
-        Some(number) => request.revision(number),
-        None => request.history.latest().ok_or(Rejected::NoRevision),
+        Some(number) => controls
+            .history()
+            .numbered(number)
+            .ok_or(Rejected::NoSuchRevision(number)),
+        None => controls.history().latest().ok_or(Rejected::NoRevision),
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Accepted {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Rejected {
-    #[error("the config is paused")]
+    #[error("it is paused")]
     Paused,
     #[error("the rollout of revision {0} has not ended")]
     UnderWay(u64),
@@ -48,7 +48,7 @@ pub enum Rejected {
     NotFailed(u64, Phase),
     #[error("revision {0} cannot be retried, as a later one has restarted the pods in its place")]
     HeldBack(u64),
-    #[error("the config has no revision yet")]
+    #[error("there is no revision yet")]
     NoRevision,
     #[error("there is no revision {0}")]
     NoSuchRevision(u64),

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::advice::Advice;
+use super::rollout::RolloutReport;
 use crate::api::WorkloadState;
-use crate::core::report::RolloutReport;
-use crate::observed::Config;
+use crate::core::request::Controls;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,7 +14,7 @@ pub struct Report {
     pub namespace: String,
     pub name: String,
     pub standing: Outlook,
-    /// The config's `status.state`. It is absent until the daemon has seen the current spec.
+    /// The workload's state. It is absent until the daemon has seen the current spec.
     pub state: Option<WorkloadState>,
     pub message: String,
     /// The API server's warnings about the revision's template, and those about its policy.
@@ -24,7 +24,7 @@ pub struct Report {
     /// The daemon has something to do here, and has not done it yet.
     #[serde(skip)]
     pub awaits_daemon: bool,
-    /// It is held back by a policy that may have been mended a moment ago. That leaves the config's
+    /// It is held back by a policy that may have been mended a moment ago. That leaves the workload's
     /// generation as it is, so nothing shows whether the daemon has seen it.
     #[serde(skip)]
     pub may_be_outdated: bool,
@@ -46,12 +46,13 @@ pub enum Outlook {
 }
 
 impl Report {
-    pub fn new(config: &Config, standing: Outlook, message: &str) -> Report {
+    pub fn new(controls: &dyn Controls, standing: Outlook, message: &str) -> Report {
+        let id = controls.workload().id;
         Report {
-            namespace: config.id.namespace.clone(),
-            name: config.id.name.clone(),
+            namespace: id.namespace.clone(),
+            name: id.name.clone(),
             standing,
-            state: config.status.state_at(config.generation),
+            state: controls.state(),
             message: text::line(message, 2 * text::MESSAGE),
             rollout: None,
             awaits_daemon: false,
@@ -61,10 +62,10 @@ impl Report {
         }
     }
 
-    pub fn awaiting_daemon(config: &Config, message: &str) -> Report {
+    pub fn awaiting_daemon(controls: &dyn Controls, message: &str) -> Report {
         Report {
             awaits_daemon: true,
-            ..Report::new(config, Outlook::Waiting, message)
+            ..Report::new(controls, Outlook::Waiting, message)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses what to advise from how a rollout ended. Nothing is advised that would be refused.
 
 use crate::api::{Diagnosis, HookStage, Outcome, Time, WorkloadState};
-use crate::config::request::{self, Hooks, Request};
+use crate::core::request::{self, Controls, Hooks};
 use crate::core::standing::{Fallback, HoldKind, PodsHealth, Release, Standing};
 use crate::core::{History, Situation};
 use crate::observed::{Revision, RolloutState, WorkloadSpec};
@@ -20,7 +20,7 @@ pub enum Advice {
     /// An undo would need room for more pods, and would fail too.
     MakeRoom,
     Retry(Hooks),
-    /// The cause is outside the config, and a retry fails for as long as it lasts.
+    /// The cause is outside the workload, and a retry fails for as long as it lasts.
     RetryOnceMended(Hooks),
     /// An undo has failed in a hook, which was most likely written for the newer release.
     RetryUndoWithoutHooks,
@@ -37,16 +37,16 @@ pub enum Advice {
     Undo,
 }
 
-pub fn of(request: &Request, situation: &Situation, standing: &Standing) -> Vec<Advice> {
+pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -> Vec<Advice> {
     if let Some(hold) = &standing.hold {
         let rollout = standing.rollout.as_ref().map(|(revision, _)| *revision);
-        return for_hold(request, situation.now, hold.kind, rollout);
+        return for_hold(controls, situation.now, hold.kind, rollout);
     }
     let Some((revision, release)) = &standing.rollout else {
         return vec![];
     };
-    let that_would_work = |advice| that_would_work(request, situation.now, advice);
-    let fault = request.config.status.fault.as_str();
+    let that_would_work = |advice| that_would_work(controls, situation.now, advice);
+    let fault = situation.workload.reported.fault;
     let lacks_room = [Diagnosis::REFUSED, Diagnosis::UNSCHEDULABLE].contains(&fault);
     match release {
         Release::Failed(Fallback::StandIn(_)) => [
@@ -56,18 +56,18 @@ pub fn of(request: &Request, situation: &Situation, standing: &Standing) -> Vec<
         .concat(),
         Release::Cancelled(Fallback::StandIn(_)) => that_would_work(vec![Advice::Latest]),
         // Every request acts on the latest revision.
-        _ if revision.number != request.history.latest_number() => vec![],
+        _ if revision.number != controls.history().latest_number() => vec![],
         Release::Failed(_) | Release::Cancelled(_) => {
             use Outcome::{DeployerFailed, GateFailed, HookFailed, NoProgress};
             let has_logs = matches!(
                 revision.attempt.outcome,
                 Some(NoProgress | HookFailed | DeployerFailed | GateFailed)
             );
-            let ways = that_would_work(ways_forward(request, situation.spec, revision));
+            let ways = that_would_work(ways_forward(controls, situation.spec, revision));
             [Vec::from_iter(has_logs.then_some(Advice::ReadLogs)), ways].concat()
         }
         Release::Complete(PodsHealth::Down) if lacks_room => vec![Advice::MakeRoom],
-        Release::Complete(PodsHealth::Down) if let Some(undo) = undo_of(request, revision) => {
+        Release::Complete(PodsHealth::Down) if let Some(undo) = undo_of(controls, revision) => {
             that_would_work(vec![undo])
         }
         _ => vec![],
@@ -75,7 +75,7 @@ pub fn of(request: &Request, situation: &Situation, standing: &Standing) -> Vec<
 }
 
 fn for_hold(
-    request: &Request,
+    controls: &dyn Controls,
     now: Time,
     kind: HoldKind,
     rollout: Option<&Revision>,
@@ -83,18 +83,18 @@ fn for_hold(
     use HoldKind::*;
     let advice = match (kind, rollout) {
         _ if kind.meaning().0 == WorkloadState::Progressing => return vec![],
-        (Approval, Some(revision)) => return for_approval(&request.history, revision),
+        (Approval, Some(revision)) => return for_approval(controls.history(), revision),
         (ScaleUp, _) => vec![Advice::PromoteFully],
         (NoTrigger | Refused | ImageTriggerOff | TemplateUntriggered | TagMovedSinceUndo, _) => {
             vec![Advice::Latest]
         }
         _ => vec![],
     };
-    let mut advice = that_would_work(request, now, advice);
+    let mut advice = that_would_work(controls, now, advice);
     // A pause stops the timeout, so nothing else would roll a bad release back.
     let is_troubled =
         |it: &Revision| it.state() == RolloutState::InProgress && it.attempt.trouble.is_some();
-    if request.spec.paused && request.history.latest().is_some_and(is_troubled) {
+    if controls.workload().spec.paused && controls.history().latest().is_some_and(is_troubled) {
         advice.push(Advice::Cancel);
     }
     advice
@@ -111,7 +111,7 @@ fn for_approval(history: &History, revision: &Revision) -> Vec<Advice> {
     promote.into_iter().chain(cancel).collect()
 }
 
-fn ways_forward(request: &Request, spec: &WorkloadSpec, revision: &Revision) -> Vec<Advice> {
+fn ways_forward(controls: &dyn Controls, spec: &WorkloadSpec, revision: &Revision) -> Vec<Advice> {
     use Outcome::*;
     let hooks = if revision.skips_hooks {
         Hooks::Skip
@@ -121,7 +121,7 @@ fn ways_forward(request: &Request, spec: &WorkloadSpec, revision: &Revision) -> 
     let is_spec_at_fault = revision.attempt.spec_at_fault;
     match revision.attempt.outcome {
         _ if revision.has_other_strategy_than(spec) => vec![Advice::Latest],
-        // A new revision has another frozen config, and another name for its deployer pod.
+        // A new revision has another frozen spec, and another name for its deployer pod.
         Some(Unreadable | UnrelatedPod) => vec![Advice::Latest],
         // A retry takes the policy as it is then.
         Some(HookFailed) if has_failed_in_a_step(revision) => {
@@ -137,7 +137,7 @@ fn ways_forward(request: &Request, spec: &WorkloadSpec, revision: &Revision) -> 
             vec![Advice::LatestOnceStrategyIsMended]
         }
         _ if is_spec_at_fault => {
-            let undo = undo_of(request, revision);
+            let undo = undo_of(controls, revision);
             let mend = match revision.tracked {
                 Some(_) => Advice::MendTemplateOrContent,
                 None => Advice::MendTemplate,
@@ -155,22 +155,22 @@ fn ways_forward(request: &Request, spec: &WorkloadSpec, revision: &Revision) -> 
 }
 
 /// An undo helps only if there is a different template or content to go back to.
-fn undo_of(request: &Request, revision: &Revision) -> Option<Advice> {
-    let target = request::undo_target(request, None).ok()?;
+fn undo_of(controls: &dyn Controls, revision: &Revision) -> Option<Advice> {
+    let target = request::undo_target(controls, None).ok()?;
     (!target.is_same_release_as(revision)).then_some(Advice::Undo)
 }
 
-/// While the config is paused, nothing else helps until it is resumed.
-fn that_would_work(request: &Request, now: Time, mut advice: Vec<Advice>) -> Vec<Advice> {
-    if request.spec.paused {
+/// While the workload is paused, nothing else helps until it is resumed.
+fn that_would_work(controls: &dyn Controls, now: Time, mut advice: Vec<Advice>) -> Vec<Advice> {
+    if controls.workload().spec.paused {
         return vec![Advice::Resume];
     }
     advice.retain(|advice| match *advice {
-        Advice::Latest => request::latest(request, Hooks::Run, now).is_ok(),
+        Advice::Latest => controls.roll_out(Hooks::Run, now).is_ok(),
         Advice::Retry(hooks) | Advice::RetryOnceMended(hooks) => {
-            request::retry(request, hooks).is_ok()
+            request::retry(controls, hooks).is_ok()
         }
-        Advice::RetryUndoWithoutHooks => request::retry(request, Hooks::Skip).is_ok(),
+        Advice::RetryUndoWithoutHooks => request::retry(controls, Hooks::Skip).is_ok(),
         _ => true,
     });
     advice

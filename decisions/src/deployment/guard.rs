@@ -1,0 +1,90 @@
+//! Everything that one decision about a Deployment looks at.
+
+use std::sync::Arc;
+
+use super::{due::Asked, join, tracking::Tracking};
+use crate::api::TemplatePrints;
+use crate::core::standing::{Hold, HoldKind};
+use crate::core::{Situation, admission};
+use crate::observed::{Deployment, Kind, ReplicaSet, Revision};
+
+pub struct Guard<'a> {
+    /// The Deployment as the core sees it.
+    pub situation: &'a Situation<'a>,
+    pub deployment: &'a Arc<Deployment>,
+    pub asked: Asked<'a>,
+    pub tracking: Tracking<'a>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn of(situation: &'a Situation<'a>, deployment: &'a Arc<Deployment>) -> Guard<'a> {
+        let asked = Asked::of(deployment, &situation.history);
+        Guard {
+            situation,
+            deployment,
+            tracking: Tracking::of(situation, &asked),
+            asked,
+        }
+    }
+
+    pub fn sets(&self) -> impl Iterator<Item = &'a ReplicaSet> + Clone + use<'a> {
+        join::sets_of(self.situation.seen)
+    }
+
+    /// If several have this template, the one that is in use.
+    pub fn set_with(&self, prints: TemplatePrints) -> Option<&'a ReplicaSet> {
+        let equal = self.sets().filter(|set| set.prints == prints);
+        equal.max_by_key(|set| {
+            (
+                set.replicas,
+                self.run_of(set).map(|it| it.number),
+                &set.hash,
+            )
+        })
+    }
+
+    /// The one that Kubernetes takes for the Deployment's current ReplicaSet.
+    pub fn current_set(&self) -> Option<&'a ReplicaSet> {
+        self.set_with(self.deployment.prints)
+    }
+
+    pub fn run_of(&self, set: &ReplicaSet) -> Option<&'a Revision> {
+        join::run_of(self.situation.seen, &set.hash)
+    }
+
+    pub fn is_rolling_out(&self) -> bool {
+        self.situation
+            .history
+            .iter()
+            .any(|it| it.phase.is_in_progress())
+    }
+
+    /// The run that serves, if no rollout is under way and no other run has pods.
+    pub fn sole_run(&self) -> Option<&'a Revision> {
+        let history = &self.situation.history;
+        let serving = history.serving().filter(|_| !self.is_rolling_out())?;
+        let mut others = history.iter().filter(|it| it.number != serving.number);
+        others.all(Revision::is_empty).then_some(serving)
+    }
+
+    /// Whether the spec's own template serves alone, so that Kubernetes would change nothing.
+    pub fn is_at_rest(&self) -> bool {
+        let has_no_change = !self.asked.is_due && self.asked.refused.is_none();
+        has_no_change && self.sole_run().is_some() && self.current_set().is_some()
+    }
+
+    pub fn unready_policy(&self) -> Option<admission::Unready> {
+        admission::unready_policy(self.situation, self.tracking.objects.obstacle(|_| false))
+    }
+
+    /// Present if the daemon cannot see the runs or the sets, as after an upgrade of its image alone.
+    pub fn lacks_means(&self) -> Option<Hold> {
+        let seen = self.situation.seen;
+        let why = seen
+            .why_unavailable(Kind::Run)
+            .or(seen.why_unavailable(Kind::ReplicaSet))?;
+        let message =
+            format!("it is not guarded, because {why}; install rolloutd's manifests again");
+        Some(Hold::new(HoldKind::Unguarded, message))
+    }
+}

@@ -1,0 +1,126 @@
+//! The adapter for Deployments.
+//!
+//! A Deployment's revision is a RolloutRun, which has the records and the size that the
+//! [core](crate::core) asks for. [`sets`] gives that size to the run's ReplicaSet, and [`join`] shows
+//! the core that set's pods as the run's own. Kubernetes' controller runs all the while, and an
+//! admission policy, the *fences*, lets it do nothing but scale the set that serves.
+
+mod adoption;
+mod autoscaler;
+mod controls;
+mod due;
+mod guard;
+pub mod hand_back;
+mod join;
+mod next_run;
+mod sets;
+mod status;
+#[cfg(test)]
+mod tests;
+pub mod tracking;
+
+use std::sync::Arc;
+
+pub use controls::Request;
+use guard::Guard;
+pub use join::{needs_pods, with_sets};
+
+use crate::api::Time;
+use crate::core::admission::NextRevision;
+use crate::core::standing::Hold;
+use crate::core::{Situation, refused, replicas, rollout, steady_state, traffic};
+use crate::observed::{Deployment, Kind, Observed, Read};
+use crate::plan::Plan;
+
+/// The rollout controller's decision, for the runs of a Deployment.
+pub fn roll(seen: &Observed, now: Time) -> Plan {
+    // Without its ReplicaSets, a run would seem to have no pods.
+    if seen.why_unavailable(Kind::ReplicaSet).is_some() {
+        return Plan::idle();
+    }
+    join::reading_sets_too(rollout::next(&with_sets(seen), now))
+}
+
+/// The Deployment controller's decision.
+pub fn next(seen: &Observed, now: Time) -> Plan {
+    let Some(deployment) = &seen.deployment else {
+        // The cache drops a Deployment that has lost both its annotation and its conditions.
+        let has_marks = !seen.sets.is_empty() || !seen.revisions.is_empty();
+        return Plan::reading(seen, has_marks.then_some(Read::Deployment)).unwrap_or_default();
+    };
+    if deployment.deleting {
+        return Plan::idle();
+    }
+    join::reading_sets_too(decide(&with_sets(seen), deployment, now))
+}
+
+fn decide(seen: &Observed, deployment: &Arc<Deployment>, now: Time) -> Plan {
+    let mut workload = deployment.workload(seen.revisions.last().map(Arc::as_ref));
+    let (size, watch_autoscaler) =
+        autoscaler::size(&Situation::of(seen, &workload, now), deployment);
+    workload.spec.replicas = size;
+    let situation = &Situation::of(seen, &workload, now);
+    let guard = &Guard::of(situation, deployment);
+
+    if let Some(hold) = guard.lacks_means() {
+        return status::update(guard, Some(hold));
+    }
+    if let Some(plan) = hand_back::if_unguarded(guard) {
+        return plan;
+    }
+    match adoption::next(guard) {
+        NextRevision::NotDue => {}
+        NextRevision::Create(plan) => return plan,
+        NextRevision::Held(hold) | NextRevision::Replaces(hold, _) => {
+            return sets::only_label(guard).and(status::update(guard, Some(hold)));
+        }
+    }
+    // Traffic is shifted before anything else, so that a cancel takes effect at once.
+    traffic::next(&situation.routing)
+        .and(update_runs(guard))
+        .and(watch_autoscaler)
+}
+
+fn update_runs(guard: &Guard) -> Plan {
+    let (situation, asked) = (guard.situation, &guard.asked);
+    let history = &situation.history;
+    let update_held_back = || {
+        let latest = history.latest()?;
+        refused::update_record(asked.pending, latest, asked.refused.as_ref(), || {
+            !asked.is_due
+        })
+    };
+    // Return early: a second edit of the latest run in this plan would conflict with this one.
+    if let Some(plan) = update_held_back() {
+        return plan.resting_on([Read::Deployment]);
+    }
+    let pass_on = || replicas::pass_on(situation.workload, history);
+    let sizes = || match sets::is_scaled_by_kubernetes(guard) {
+        true => sets::follow_runs(guard),
+        false => sets::follow_runs(guard).and(steady_state::next(situation)),
+    };
+    // A read that keeps failing holds up no rollback and no scaling.
+    if let Some(reads) = guard.tracking.objects.read_unknown(situation.seen) {
+        return reads.and(pass_on()).and(sizes());
+    }
+    let content = match asked.is_due || guard.unready_policy().is_some() {
+        true => Plan::wake(guard.tracking.objects.read_again_at(situation.now)),
+        false => tracking::next(situation, guard.deployment, &guard.tracking),
+    };
+    if !content.only_waits() {
+        return content.and(sets::follow_runs(guard));
+    }
+    let (hold, plan): (Option<Hold>, _) = match next_run::decide(guard) {
+        NextRevision::Create(plan) => return plan,
+        NextRevision::Replaces(hold, cancel) => (Some(hold), cancel),
+        NextRevision::Held(hold) => (Some(hold), pass_on()),
+        NextRevision::NotDue => (None, pass_on()),
+    };
+    let limit = guard.deployment.revision_history_limit;
+    // The status goes before the sets, so that it tells tools to wait before any new pod is ready.
+    plan.and(status::update(guard, hold))
+        .and(sizes())
+        .and(content)
+        .and(history.prune(situation.seen, limit, asked.pending.undo_target))
+        .and(sets::replace_missing(guard))
+}

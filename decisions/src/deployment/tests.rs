@@ -1,0 +1,631 @@
+use serde_json::{Value, json};
+
+use crate::api::DeploymentCondition::*;
+use crate::api::{Phase, Template, keys};
+use crate::core::report::{self, Outlook};
+use crate::core::request::{self, Hooks};
+use crate::observed::{Kind, Object};
+use crate::plan::EventReason;
+use crate::testing::fixtures::{DEPLOYMENT, World, assert_says, controls, hook, kubelet, routed};
+
+const FAILED: &str = "ProgressDeadlineExceeded";
+
+fn canary() -> Value {
+    json!({"steps": [{"setWeight": 25}, {"pause": {}}]})
+}
+
+fn recreate() -> Value {
+    json!({"strategy": {"rollingUpdate": null}})
+}
+
+/// `web-2` waits for approval with one pod of four.
+fn in_canary() -> World {
+    let mut world = World::guarded(canary(), json!({}));
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+    world
+}
+
+/// `web-2` has been cancelled, and the spec still has its template.
+fn cancelled() -> World {
+    let mut world = in_canary();
+    world.command(request::cancel).wait(1);
+    assert_eq!(world.running_images(), "shop:1=4");
+    world
+}
+
+fn outlook(world: &World) -> Outlook {
+    let seen = world.joined();
+    report::of(&*controls(&seen), None, world.now)
+        .unwrap()
+        .standing
+}
+
+fn is_observed(world: &World) -> bool {
+    world.json(DEPLOYMENT)["metadata"]["generation"]
+        == world.deployment_status().observed_generation
+}
+
+fn fence_of(world: &World, run: &str) -> Value {
+    world.json(&world.holder(run))["metadata"]["labels"][keys::SIZE].clone()
+}
+
+fn message(world: &World) -> String {
+    world
+        .deployment_status()
+        .condition(Guarded)
+        .unwrap()
+        .message
+        .clone()
+}
+
+fn unguard(world: &mut World) -> &mut World {
+    world.annotate(DEPLOYMENT, keys::POLICY, ())
+}
+
+fn undo(world: &mut World) -> &mut World {
+    let seen = world.joined();
+    let target = request::undo_target(&*controls(&seen), None)
+        .unwrap()
+        .clone();
+    let (template, _) = Template::of_deployment(
+        world.json(&target.id.name)["status"]["release"]["template"].clone(),
+    );
+    world.command(|it| it.undo(&target, &template, Hooks::Run))
+}
+
+#[test]
+fn adoption_resizes_nothing_and_runs_no_hook() {
+    let mut world = World::with_deployment(json!({}));
+    world
+        .add_set("old", 0)
+        .set_image("shop:2")
+        .add_set("now", 4)
+        .make_all_ready();
+    let pods = world.names(Kind::Pod);
+    world
+        .set_policy(json!({"hooks": {"pre": hook("Abort")}}))
+        .wait(10);
+
+    assert_eq!(world.names(Kind::Pod), pods);
+    assert_eq!(
+        (world.revision("web-1").phase, world.sizes()),
+        (Phase::Complete, vec![4])
+    );
+    assert_eq!(fence_of(&world, "web-1"), "follow");
+    // `kubectl rollout undo` would scale the old set, and copy its annotations to the Deployment.
+    assert_eq!(fence_of(&world, "replicaset/web-old"), "0");
+    assert_eq!(
+        world.annotation("replicaset/web-old", keys::POLICY),
+        Some("careful")
+    );
+    assert_eq!(
+        (world.reason(Guarded), world.reason(StatusFenced)),
+        ("Healthy".into(), String::new())
+    );
+}
+
+#[test]
+fn a_rollout_that_kubernetes_has_begun_is_left_to_it_until_the_template_changes_again() {
+    let mut world = World::with_deployment(json!({}));
+    world
+        .add_set("old", 3)
+        .make_all_ready()
+        .set_image("shop:2")
+        .add_set("stuck", 2);
+    world.set_policy(json!({})).wait_with(60, |_| {});
+    assert_eq!(
+        (world.sizes(), world.reason(ReleaseHeld)),
+        (vec![], "Adoption".into())
+    );
+    assert_eq!(fence_of(&world, "replicaset/web-stuck"), Value::Null);
+
+    world.set_image("shop:3").reconcile();
+    assert_eq!(world.holder("web-1"), "replicaset/web-old");
+    assert!(world.revision("web-2").is_superseded());
+    assert_eq!(world.wait(10).running_images(), "shop:3=4");
+}
+
+#[test]
+fn a_template_that_comes_with_the_annotation_is_guarded_even_if_recreate_has_stopped_the_pods() {
+    let mut world = World::with_deployment(recreate());
+    world
+        .add_set("old", 0)
+        .set_image("shop:2")
+        .set_policy(json!({}));
+    world.wait_with(700, |_| {});
+    assert_eq!(world.revision("web-2").phase, Phase::Failed);
+    assert_eq!(world.running_images(), "shop:1=4");
+}
+
+#[test]
+fn a_new_deployment_gets_its_first_set_from_rolloutd() {
+    let mut world = World::with_deployment(json!({}));
+    world.set_policy(canary()).wait(0);
+    assert_eq!(
+        (world.running_images(), outlook(&world)),
+        ("shop:1=4".into(), Outlook::Complete)
+    );
+    assert_eq!(world.reason(Progressing), "NewReplicaSetAvailable");
+    assert!(is_observed(&world));
+}
+
+#[test]
+fn a_release_waits_for_an_edit_of_its_policy_and_then_takes_that_policys_hooks() {
+    let mut world = World::guarded(json!({}), json!({}));
+    world.set_image("shop:2").wait(2);
+    assert_eq!(
+        (world.sizes(), outlook(&world)),
+        (vec![4], Outlook::Waiting)
+    );
+    world
+        .set_policy(json!({"hooks": {"pre": hook("Abort")}}))
+        .wait(1);
+    assert_eq!(world.sizes(), [4, 0]);
+    world.patch("web-2-hook-pre", kubelet::succeeded()).wait(0);
+    assert_eq!(world.sizes(), [0, 4]);
+    assert_eq!(
+        (fence_of(&world, "web-1"), fence_of(&world, "web-2")),
+        (json!("0"), json!("follow"))
+    );
+}
+
+#[test]
+fn tools_are_kept_waiting_while_the_counts_could_pass_for_success_and_only_then() {
+    let mut policy = canary();
+    policy["hooks"] = json!({"post": hook("Abort")});
+    let mut world = World::guarded(policy, json!({}));
+    world.set_image("shop:2").wait(5);
+    assert!(is_observed(&world));
+    world.promote().wait(0);
+    assert_eq!(world.running_images(), "shop:2=4");
+    assert!(!is_observed(&world));
+
+    // Helm 3 would take the failed release's ready pods for a success.
+    world
+        .patch("web-2-hook-post", kubelet::failed("lifecycle", 1, ""))
+        .wait_with(0, |_| {});
+    assert_eq!(
+        (world.reason(Progressing), is_observed(&world)),
+        (FAILED.into(), false)
+    );
+    world.wait(0);
+    assert_eq!(world.running_images(), "shop:1=4");
+    assert_eq!(
+        (world.reason(Progressing), is_observed(&world)),
+        (FAILED.into(), true)
+    );
+    assert_says(&message(&world), "web-2 failed, so web-1 serves: post hook");
+}
+
+#[test]
+fn a_revert_is_healthy_at_once_and_lets_the_refused_template_be_tried_again() {
+    let mut world = cancelled();
+    let pods = world.names(Kind::Pod);
+    assert_eq!(fence_of(&world, "web-1"), "follow");
+    world.set_image("shop:1").wait(0);
+    assert_eq!(
+        (world.sizes(), world.names(Kind::Pod)),
+        (vec![0, 0, 4], pods)
+    );
+    assert_eq!(
+        (world.reason(Guarded), world.reason(StatusFenced)),
+        ("Healthy".into(), String::new())
+    );
+
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.holder("web-4"), world.holder("web-2"));
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn a_restart_after_a_refusal_restarts_the_template_that_serves() {
+    let mut world = cancelled();
+    world.restart_pods().wait(5);
+    assert_eq!(world.running_images(), "shop:1=1 shop:1=3");
+    world.promote().wait(0);
+    assert_eq!(
+        (world.sizes(), world.running_images()),
+        (vec![0, 0, 4], "shop:1=4".into())
+    );
+    assert_eq!(
+        (outlook(&world), world.reason(Progressing)),
+        (Outlook::Cancelled, FAILED.into())
+    );
+    // The fourth is for the spec's own template, so that Kubernetes has none to create.
+    assert_eq!(world.names(Kind::ReplicaSet).len(), 4);
+}
+
+#[test]
+fn a_manual_rollout_or_a_retry_asks_for_a_refused_template_again() {
+    let mut world = cancelled();
+    world.command(|it| request::retry(it, Hooks::Run)).wait(0);
+    assert_eq!(
+        (world.sizes(), world.revision("web-2").attempt.retries),
+        (vec![3, 1], 1)
+    );
+    // The request is spent, so the next refusal stands.
+    world.command(request::cancel).wait(60);
+    assert_eq!(world.sizes(), [4, 0]);
+
+    let now = world.now;
+    world.command(|it| it.roll_out(Hooks::Run, now)).wait(0);
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn a_second_edit_replaces_a_canary() {
+    let mut world = in_canary();
+    world.set_image("shop:3").wait(5);
+    assert!(world.revision("web-2").is_superseded());
+    assert_eq!(world.running_images(), "shop:1=3 shop:3=1");
+}
+
+#[test]
+fn a_return_to_the_release_before_skips_the_steps_and_a_return_from_there_does_not() {
+    let mut world = in_canary();
+    world.promote().wait(0).set_image("shop:1").wait(5);
+    assert_eq!(world.running_images(), "shop:1=4");
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn an_undone_template_stays_out_when_it_is_applied_again_however_soon() {
+    for seconds in [None, Some(5)] {
+        let mut world = in_canary();
+        undo(world.promote().wait(0));
+        if let Some(seconds) = seconds {
+            world.wait(seconds);
+        }
+        world.set_image("shop:2").wait(60);
+        assert_eq!(world.running_images(), "shop:1=4", "{seconds:?}");
+        assert_says(&message(&world), "was undone and has been applied again");
+    }
+}
+
+#[test]
+fn a_missing_policy_holds_the_release_back_while_the_old_pods_scale() {
+    let mut world = World::guarded(json!({}), json!({}));
+    world.remove("policy/careful").set_image("shop:2").wait(10);
+    assert_eq!(
+        (outlook(&world), world.reason(Progressing)),
+        (Outlook::HeldBack, "ReplicaSetUpdated".into())
+    );
+    world.edit_spec(json!({"replicas": 6})).wait(40);
+    assert_eq!(
+        (world.running_images(), world.reason(Progressing)),
+        ("shop:1=6".into(), FAILED.into())
+    );
+    assert_eq!(world.events(EventReason::PolicyNotReady).len(), 1);
+    assert_eq!(
+        world.set_policy(json!({})).wait(0).running_images(),
+        "shop:2=6"
+    );
+}
+
+#[test]
+fn a_policy_that_does_not_fit_names_the_cause() {
+    for (policy, spec, why) in [
+        (
+            json!({"hooks": {"mid": hook("Abort")}}),
+            json!({}),
+            "the mid hook needs the strategy Recreate",
+        ),
+        (
+            canary(),
+            recreate(),
+            "steps and traffic need the Rolling strategy",
+        ),
+        (
+            routed(json!([])),
+            json!({"selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}),
+            "a selector without matchExpressions",
+        ),
+    ] {
+        let mut world = World::guarded(policy, spec);
+        assert_eq!(
+            world.set_image("shop:2").wait(10).running_images(),
+            "shop:1=4"
+        );
+        assert_says(&message(&world), why);
+    }
+}
+
+#[test]
+fn recreate_runs_its_mid_hook_beside_no_pod() {
+    let mut world = World::guarded(json!({"hooks": {"mid": hook("Abort")}}), recreate());
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.names(Kind::Pod), ["web-2-hook-mid"]);
+    world.patch("web-2-hook-mid", kubelet::succeeded()).wait(0);
+    assert_eq!(world.running_images(), "shop:2=4");
+}
+
+#[test]
+fn a_paused_deployment_has_the_reason_that_kubernetes_looks_for() {
+    let mut world = World::guarded(json!({}), json!({"paused": true}));
+    world.set_image("shop:2").wait(60);
+    assert_eq!(
+        (world.running_images(), world.reason(Progressing)),
+        ("shop:1=4".into(), "DeploymentPaused".into())
+    );
+    assert_eq!(
+        world.command(request::resume).wait(5).running_images(),
+        "shop:2=4"
+    );
+}
+
+#[test]
+fn a_newer_api_servers_form_of_the_template_starts_no_release() {
+    let mut world = World::guarded(json!({}), json!({}));
+    let served = json!({"template": {"metadata": {"creationTimestamp": null}, "spec": {"newDefault": true}}});
+    world.lag("replicaset/web-first").edit_spec(served.clone());
+    world
+        .patch("replicaset/web-first", json!({"spec": served}))
+        .wait(10);
+    assert_eq!(
+        (world.sizes(), world.names(Kind::ReplicaSet).len()),
+        (vec![4], 1)
+    );
+}
+
+#[test]
+fn a_stale_run_never_puts_an_earlier_size_back() {
+    let mut world = in_canary();
+    let earlier = world.json("web-2")["status"]["size"].clone();
+    world.command(request::cancel).wait(1);
+    // The cache is given the run as it was, and then misses its last change.
+    world
+        .patch("web-2", json!({"status": {"size": earlier}}))
+        .lag("web-2");
+    let ticket =
+        world.json(&world.holder("web-2"))["metadata"]["labels"][keys::SIZE_TICKET].clone();
+    world.patch(
+        "web-2",
+        json!({"status": {"size": {"replicas": 0, "ticket": ticket}}}),
+    );
+    world.clear_record().reconcile();
+    let mut resizes = world.resizes();
+    resizes.retain(|it| !it.contains("web-first"));
+    assert_eq!(resizes, [""; 0]);
+}
+
+#[test]
+fn a_deleted_set_is_put_back_if_it_serves() {
+    let mut world = cancelled();
+    for pod in world.names(Kind::Pod) {
+        world.remove(&pod);
+    }
+    assert_eq!(
+        world
+            .remove("replicaset/web-first")
+            .wait(5)
+            .running_images(),
+        "shop:1=4"
+    );
+}
+
+#[test]
+fn a_restore_waits_for_the_runs_and_releases_no_refused_template() {
+    let mut world = cancelled();
+    let runs = ["web-1", "web-2"].map(|name| world.json(name).clone());
+    world
+        .remove("web-1")
+        .remove("web-2")
+        .patch(DEPLOYMENT, json!({"status": null}));
+    for mut run in runs {
+        assert_eq!(world.wait(20).reason(ReleaseHeld), "Restore");
+        run["metadata"]["ownerReferences"] = json!([]);
+        world.create(Kind::Run, run);
+    }
+    assert_eq!(
+        (world.wait(700).running_images(), world.reason(Guarded)),
+        ("shop:1=4".into(), "Cancelled".into())
+    );
+}
+
+#[test]
+fn removing_the_annotation_at_rest_leaves_nothing_behind() {
+    let mut world = World::guarded(json!({}), json!({}));
+    unguard(&mut world).wait(0);
+    let set = &world.json("replicaset/web-first")["metadata"];
+    assert!(!set.to_string().contains("rolloutd"), "{set}");
+    assert_eq!(
+        (world.sizes(), world.running_images()),
+        (vec![], "shop:1=4".into())
+    );
+    assert!(!world.deployment_status().has_our_conditions());
+}
+
+#[test]
+fn removing_the_annotation_releases_no_refused_or_unjudged_template() {
+    let mut world = in_canary();
+    assert_eq!(unguard(&mut world).wait(60).sizes(), [3, 1]);
+    assert_says(
+        &message(&world),
+        "rolloutd -n shop unguard --release deploy/web",
+    );
+    world
+        .command(request::cancel)
+        .edit_spec(json!({"replicas": 5}))
+        .wait(60);
+    assert_eq!(
+        (world.sizes(), fence_of(&world, "web-2")),
+        (vec![5, 0], json!("0"))
+    );
+    world.set_image("shop:1").wait(0);
+    assert!(!world.deployment_status().has_our_conditions());
+}
+
+#[test]
+fn without_the_fences_it_is_left_to_kubernetes_and_said_so_until_they_are_back() {
+    let mut world = World::guarded(json!({}), json!({}));
+    world.set_fences(false).set_image("shop:2").wait(100);
+    assert_eq!(
+        (world.sizes(), fence_of(&world, "replicaset/web-first")),
+        (vec![], Value::Null)
+    );
+    assert_eq!(
+        (world.events(EventReason::NotGuarded).len(), outlook(&world)),
+        (1, Outlook::HeldBack)
+    );
+    assert_eq!(world.reason(StatusFenced), "");
+    assert_eq!(world.set_fences(true).wait(40).sizes(), [0, 4]);
+}
+
+#[test]
+fn a_route_leads_to_each_set_by_its_hash_and_back_after_a_cancel() {
+    let mut world = World::guarded(routed(json!([{"setWeight": 20}, {"pause": {}}])), json!({}));
+    world.set_image("shop:2").wait(5);
+    assert_eq!(
+        (world.backends(), world.behind("web-live")),
+        ("web-1=80 web-2=20".into(), vec![1])
+    );
+    world.command(request::cancel).wait(0);
+    assert_eq!(
+        (world.backends(), world.sizes()),
+        ("web-1=100".into(), vec![4, 1])
+    );
+    // The return takes over the set that the live Service names.
+    world.set_image("shop:1").wait(0);
+    assert_eq!(
+        (world.backends(), world.sizes()),
+        ("web-3=100".into(), vec![0, 1, 4])
+    );
+    assert_eq!(
+        (world.wait(60).backends(), world.sizes()),
+        ("web-live=100".into(), vec![0, 0, 4])
+    );
+    assert_eq!(
+        world.json("service/web-live")["spec"]["selector"],
+        json!({"app": "web"})
+    );
+}
+
+#[test]
+fn an_autoscaler_grows_both_revisions_for_load_and_not_for_their_own_pods() {
+    let preview = json!([{"setWeight": 0, "replicas": "100%"}, {"pause": {}}]);
+    for (resource, percent, replicas, size) in [
+        ("memory", 80, 7, 4),
+        ("memory", 150, 12, 6),
+        ("cpu", 54, 5, 4),
+        ("cpu", 75, 6, 6),
+    ] {
+        let mut world = World::guarded(routed(preview.clone()), json!({}));
+        assert_eq!(world.set_image("shop:2").wait(5).sizes(), [4, 4]);
+        let metric = |side: &str, percent| json!([{"resource": {"name": resource, side: {"averageUtilization": percent}}}]);
+        let autoscaler = json!({
+            "metadata": {"name": "web"},
+            "spec": {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "metrics": metric("target", 100)},
+            "status": {"desiredReplicas": replicas, "currentMetrics": metric("current", percent)},
+        });
+        let manager = json!({"manager": "kube-controller-manager", "fieldsV1": {"f:spec": {"f:replicas": {}}}});
+        let scale =
+            json!({"metadata": {"managedFields": [manager]}, "spec": {"replicas": replicas}});
+        world
+            .create(Kind::Autoscaler, autoscaler)
+            .patch(DEPLOYMENT, scale);
+        assert_eq!(
+            world.wait(60).sizes(),
+            [size, size],
+            "{resource} at {percent}%"
+        );
+    }
+}
+
+/// Its pods use the ConfigMap `settings` and the Secret `database`, which the policy tracks.
+fn tracking(mut policy: Value) -> World {
+    let from = json!([{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "database"}}]);
+    let container = json!({"name": "main", "image": "shop:1", "envFrom": from});
+    let mut world = World::guarded(
+        json!({}),
+        json!({"template": {"spec": {"containers": [container]}}}),
+    );
+    let data = |name| json!({"metadata": {"name": name}, "data": {"a": "1111"}});
+    world.create(Kind::ConfigMap, data("settings"));
+    world.create(Kind::Secret, data("database"));
+    policy["track"] = json!({"configMaps": ["*"], "secrets": ["*"]});
+    world.set_policy(policy).wait(100);
+    assert_eq!(world.sizes(), [4], "turning it on restarts nothing");
+    world
+}
+
+fn edit<'a>(world: &'a mut World, object: &str, value: &str) -> &'a mut World {
+    world.patch(object, json!({"data": {"a": value}}))
+}
+
+fn set_tracking_image(world: &mut World, image: &str) {
+    let mut containers = world.json(DEPLOYMENT)["spec"]["template"]["spec"]["containers"].clone();
+    containers[0]["image"] = json!(image);
+    world.edit_spec(json!({"template": {"spec": {"containers": containers}}}));
+}
+
+#[test]
+fn edits_of_tracked_objects_and_of_the_template_that_come_together_make_one_release() {
+    let mut world = tracking(json!({}));
+    edit(&mut world, "configmap/settings", "2222").wait(1);
+    edit(&mut world, "secret/database", "2222").wait(0);
+    set_tracking_image(&mut world, "shop:2");
+    assert_eq!(world.wait(100).sizes(), [0, 4]);
+    assert_eq!(
+        world.revision("web-2").reason,
+        "template change: ConfigMap settings, Secret database"
+    );
+}
+
+#[test]
+fn a_refused_edit_of_a_config_map_is_said_not_to_be_rolled_back_until_it_is_reverted() {
+    let mut world = tracking(canary());
+    edit(&mut world, "configmap/settings", "2222").wait(5);
+    assert_eq!(world.sizes(), [3, 1]);
+    assert_eq!(world.command(request::cancel).wait(100).sizes(), [4, 0]);
+    assert_says(
+        &message(&world),
+        "the content of the ConfigMap settings was not rolled back",
+    );
+    // The pod that the rollback has started has read the edit, so all restart, without the steps.
+    edit(&mut world, "configmap/settings", "1111").wait(100);
+    assert_eq!(
+        (world.sizes(), world.reason(Guarded)),
+        (vec![0, 0, 4], "Healthy".into())
+    );
+}
+
+#[test]
+fn a_secret_that_was_rotated_with_a_refused_template_restarts_the_one_that_serves() {
+    let mut world = tracking(canary());
+    set_tracking_image(&mut world, "shop:2");
+    edit(&mut world, "secret/database", "2222").wait(5);
+    world.command(request::cancel).wait(100).promote().wait(100);
+    assert_eq!(
+        (world.sizes(), world.running_images()),
+        (vec![0, 0, 4], "shop:1=4".into())
+    );
+}
+
+#[test]
+fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rolled_out() {
+    let mut world = tracking(json!({"steps": [{"setWeight": 25}, {"pause": {"duration": "20s"}}]}));
+    for value in 2000..2060 {
+        edit(&mut world, "configmap/settings", &value.to_string()).wait(5);
+    }
+    let runs = world.revisions();
+    assert!(
+        runs.last().unwrap().number < 15,
+        "{}",
+        runs.last().unwrap().number
+    );
+    assert!(
+        runs.iter()
+            .any(|it| it.number > 1 && it.phase == Phase::Complete)
+    );
+    let last = world.wait(200).revisions().pop().unwrap();
+    let Some(Object::Tracked(present)) = world.view("configmap/settings").cloned() else {
+        panic!("there is no ConfigMap")
+    };
+    assert_eq!(
+        last.tracked().config_maps["settings"].content,
+        present.digest()
+    );
+    assert_eq!(last.phase, Phase::Complete);
+}

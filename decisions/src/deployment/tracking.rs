@@ -1,0 +1,171 @@
+//! Restarts a Deployment's pods when a ConfigMap or a Secret that its policy tracks has changed.
+//!
+//! Kubernetes compares a ReplicaSet's template with the Deployment's, so the pods cannot be given
+//! copies. One annotation of the template starts the release instead, as a restart does. Each run
+//! records the content that it began with.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use super::due::Asked;
+use crate::api::{ContentKind, ContentReference, Template, Time, Tracked, TrackedConfigMap, after};
+use crate::core::tracked::{self, TrackedObjects};
+use crate::core::{History, Situation};
+use crate::observed::{Content, Deployment, Observed, Read, Revision, last_good};
+use crate::plan::{Action, Change, DeploymentEdit, Plan};
+
+/// Content that never stops changing is rolled out about this often.
+const RESTLESS_PERIOD: TimeDelta = TimeDelta::minutes(1);
+
+/// The objects that a process has to follow. While the spec's template is refused, the pods that
+/// serve may use others than it does.
+pub fn references(seen: &Observed) -> Vec<ContentReference> {
+    let Some(deployment) = &seen.deployment else {
+        return vec![];
+    };
+    let Some(track) = tracked::track_of(seen, deployment.policy.as_deref()) else {
+        return vec![];
+    };
+    let mut references = tracked::references_in(track, &deployment.spec.template);
+    if let Some(serving) = last_good(seen.revisions.iter().map(AsRef::as_ref)) {
+        // Its objects may have been pruned, and that holds no release back.
+        let optional = |it| ContentReference {
+            is_optional: true,
+            ..it
+        };
+        let recorded = track.references_of(serving.tracked());
+        tracked::add_references(&mut references, recorded.into_iter().map(optional));
+    }
+    references
+}
+
+/// How a Deployment's tracked objects stand.
+pub struct Tracking<'a> {
+    pub objects: TrackedObjects<'a>,
+    /// The content that the latest run has rolled out, or has tried to.
+    tried: Tracked,
+    present: Tracked,
+}
+
+impl<'a> Tracking<'a> {
+    pub fn of(situation: &Situation<'a>, asked: &Asked) -> Tracking<'a> {
+        let objects = TrackedObjects::of(situation.seen, references(situation.seen));
+        let tried = tried(&situation.history, asked);
+        Tracking {
+            present: record_of(&objects, &tried),
+            objects,
+            tried,
+        }
+    }
+
+    /// Such as `ConfigMap settings`.
+    pub fn changed(&self) -> Vec<String> {
+        tracked::changes(&self.tried, &self.present, false)
+    }
+
+    /// The record for a run that starts pods with this template.
+    pub fn record_for(&self, seen: &Observed, template: &Template) -> Tracked {
+        let policy = seen.deployment.as_ref().and_then(|it| it.policy.as_deref());
+        let track = tracked::track_of(seen, policy);
+        let references = track.map_or(vec![], |it| tracked::references_in(it, template));
+        record_of(&TrackedObjects::of(seen, references), &self.tried)
+    }
+
+    /// The record for a run that starts no pod. Some pod may have read what the latest run tried.
+    pub fn record_for_return(&self) -> Tracked {
+        self.tried.clone()
+    }
+}
+
+fn tried(history: &History, asked: &Asked) -> Tracked {
+    let Some(latest) = history.latest() else {
+        return Tracked::default();
+    };
+    let mut tried = latest.tracked().clone();
+    let refused = asked.refused.as_ref().filter(|_| latest.is_refused());
+    if let Some(serving) = refused.and_then(|it| it.other_template()) {
+        let of_serving = serving.tracked().clone();
+        for (name, entry) in of_serving.config_maps {
+            tried.config_maps.entry(name).or_insert(entry);
+        }
+        // A password that went out with a refused template has yet to reach the pods that serve.
+        if latest.template != serving.template {
+            tried.secrets.extend(of_serving.secrets);
+        }
+    }
+    tried
+}
+
+/// An object that is in the way counts as unchanged.
+fn record_of(objects: &TrackedObjects, before: &Tracked) -> Tracked {
+    let mut record = Tracked::default();
+    for (reference, object) in (objects.0.iter()).filter(|it| it.0.kind == ContentKind::ConfigMap) {
+        let name = &reference.name;
+        let uncopied = |digest: &str| TrackedConfigMap {
+            copy: name.clone(),
+            content: digest.to_owned(),
+            source: digest.to_owned(),
+        };
+        let entry = match object.map(|object| &object.content) {
+            Some(Content::Digest(digest)) => Some(uncopied(digest)),
+            Some(Content::Missing) if reference.is_optional => Some(uncopied("")),
+            _ => before.config_maps.get(name).cloned(),
+        };
+        record
+            .config_maps
+            .extend(entry.map(|it| (name.clone(), it)));
+    }
+    objects.record_secrets(&mut record, before);
+    record
+}
+
+/// For the time when no run is due, and the policy can be used.
+pub fn next(situation: &Situation, deployment: &Arc<Deployment>, tracking: &Tracking) -> Plan {
+    let Some(latest) = situation.history.latest() else {
+        return Plan::idle();
+    };
+    let plan = if tracking.changed().is_empty() {
+        update_record(situation.seen, deployment, latest, tracking)
+    } else if let Some(wait) = wait_if_restless(&situation.history, situation.now) {
+        return wait;
+    } else {
+        Plan::act(Action::EditDeployment {
+            deployment: deployment.clone(),
+            edits: vec![DeploymentEdit::ContentChanged(situation.now)],
+        })
+    };
+    plan.resting_on(tracking.objects.reads().chain([Read::Revisions]))
+}
+
+/// Notes an object that has come to be tracked or no longer is, or a hash under a new key. None of
+/// these restarts a pod.
+fn update_record(
+    seen: &Observed,
+    deployment: &Deployment,
+    latest: &Revision,
+    tracking: &Tracking,
+) -> Plan {
+    let (stored, mut record) = (latest.tracked(), tracking.present.clone());
+    let of_spec = tracking.record_for(seen, &deployment.spec.template);
+    record.config_maps.retain(|name, _| {
+        stored.config_maps.contains_key(name) || of_spec.config_maps.contains_key(name)
+    });
+    (record.secrets)
+        .retain(|name, _| stored.secrets.contains_key(name) || of_spec.secrets.contains_key(name));
+    if record == *stored {
+        return Plan::idle();
+    }
+    Plan::change(latest, Change::Tracked(record))
+}
+
+/// If each change replaced the rollout under way, none would ever end.
+fn wait_if_restless(history: &History, now: Time) -> Option<Plan> {
+    let (latest, third_latest) = (history.latest()?, history.iter().nth_back(2)?);
+    let is_restless = latest.created < after(third_latest.created, RESTLESS_PERIOD)
+        && third_latest.template == latest.template
+        && third_latest.prints() != latest.prints();
+    let calm_at = after(latest.created, RESTLESS_PERIOD);
+    let has_to_wait = is_restless && (now < calm_at || latest.phase.is_in_progress());
+    has_to_wait.then(|| Plan::wake(Some(calm_at).filter(|at| now < *at)))
+}

@@ -1,0 +1,165 @@
+//! A guarded Deployment beside a quota, a route, a second edit and a restore.
+
+use super::{begin_canary, refuse_release, web};
+use crate::kit::*;
+
+#[test]
+fn a_second_edit_in_mid_canary_replaces_the_canary() {
+    let project = Project::new();
+    begin_canary(&project);
+    let next = config("web")
+        .careful()
+        .replicas(4)
+        .image("3")
+        .as_deployment(json!({}));
+    project.api.apply(&project.path(WEB), &next).unwrap();
+    project.await_tags("1=3 3=1");
+    assert_eq!(
+        project.get("rolloutruns/web-2")["status"]["attempt"]["outcome"],
+        "superseded"
+    );
+}
+
+#[test]
+fn a_quota_that_refuses_the_new_pods_is_named_and_the_old_pods_stay() {
+    let project = Project::new();
+    let strategy = json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}});
+    project.guard(
+        &web(json!({"progressDeadlineSeconds": 6, "strategy": strategy})),
+        json!({}),
+    );
+    let pods = project.pod_uids();
+    project.limit_pods(4);
+    project.set_tag("2");
+    assert_has(&project.await_guarded("Failed"), "exceeded quota");
+    project.await_tags("1=4");
+    assert_eq!(project.pod_uids(), pods);
+}
+
+#[test]
+fn a_route_sends_each_weight_to_its_sets_pods_and_is_at_rest_afterwards() {
+    let project = Project::new();
+    project.guard(
+        &web(json!({})),
+        routed(json!([{"setWeight": 20}, {"pause": {}}])),
+    );
+    let hash_of =
+        |run: &str| project.get(&format!("rolloutruns/{run}"))["status"]["podTemplateHash"].clone();
+    let selector =
+        |service: &str| project.get(&format!("services/{service}"))["spec"]["selector"].clone();
+    project.set_tag("2");
+    project.await_guarded("Paused");
+    assert_eq!(project.backends(), "web-live=80 web-preview=20");
+    for (service, run) in [("web-live", "web-1"), ("web-preview", "web-2")] {
+        assert_eq!(
+            selector(service),
+            json!({"app": "web", "pod-template-hash": hash_of(run)})
+        );
+    }
+    project.rolloutd("promote web").succeeds();
+    project.await_tags("2=4");
+    wait_until("the live Service to select every pod", || {
+        project.accept_routes();
+        selector("web-live") == json!({"app": "web"}) && project.backends() == "web-live=100"
+    });
+    project.await_guarded("Healthy");
+}
+
+#[test]
+fn a_restore_from_a_backup_keeps_a_refused_template_out() {
+    let source = Project::new();
+    refuse_release(&source);
+    let target = source.neighbour().with_daemon();
+    // This is Velero's order. It drops owners, and statuses that are a subresource.
+    for collection in [
+        "replicasets",
+        "deployments",
+        "rolloutpolicies",
+        "rolloutruns",
+    ] {
+        if collection == "rolloutpolicies" {
+            target.await_event("web", "DeploymentAwaitingRestore");
+        }
+        for mut object in source.list(collection) {
+            let meta = object["metadata"].take();
+            object["metadata"] = json!({"name": meta["name"], "labels": meta["labels"], "annotations": meta["annotations"]});
+            target.post(collection, object);
+        }
+    }
+    assert_has(
+        &target.await_guarded("Cancelled"),
+        "web-2 was cancelled, so web-1 serves",
+    );
+    target.await_tags("1=4");
+    assert_eq!(target.names("rolloutruns"), ["web-1", "web-2"]);
+}
+
+#[test]
+fn a_disruption_budget_counts_both_revisions_and_an_eviction_fails_no_release() {
+    let project = Project::new();
+    begin_canary(&project);
+    project
+        .kubectl("create pdb web --selector app=web --max-unavailable 1")
+        .succeeds();
+    project
+        .kubectl("wait pdb/web --for jsonpath={.status.disruptionsAllowed}=1")
+        .succeeds();
+    let pods = project.list("pods");
+    let canary = pods
+        .iter()
+        .find(|it| it.text("/spec/containers/0/image").ends_with(":2"));
+    project.evict(canary.unwrap().name());
+    project.await_gone(&format!("pods/{}", canary.unwrap().name()));
+    project.await_tags("1=3 2=1");
+    project.rolloutd("promote web").succeeds();
+    project.rolloutd("status web").succeeds();
+}
+
+/// `helm create` writes the chart that most others begin as, and that has no value for annotations.
+#[test]
+fn a_chart_that_someone_else_wrote_is_guarded_through_its_upgrades() {
+    let project = Project::new();
+    let (chart, folder) = (Chart::with(json!({})), tempfile::tempdir().unwrap());
+    let helm = |words: &str| {
+        let mut helm = chart.helm();
+        helm.env("KUBECONFIG", project.site.cluster.admin_kubeconfig());
+        helm.current_dir(&folder)
+            .args(words.split(' '))
+            .args(["-n", &project.namespace]);
+        helm
+    };
+    let upgrade = |tag| {
+        helm(&format!(
+            "upgrade --install --wait --timeout 2m web ./web --set image.repository=localhost/app --set-string image.tag={tag}"
+        ))
+    };
+    helm("create web").succeeds();
+    upgrade("1").succeeds();
+    project.set_policy(json!({}));
+    project.annotate(WEB, "rolloutd.dev/policy", "careful");
+    project.patch(WEB, json!({"spec": {"progressDeadlineSeconds": 6}}));
+    project.await_guarded("Healthy");
+
+    upgrade("2").succeeds();
+    let pods = project.pod_uids();
+    upgrade("exit-3").arg("--rollback-on-failure").exits(1);
+    project.await_guarded("Healthy");
+    project.await_tags("2=1");
+    assert_eq!(project.pod_uids(), pods);
+    assert_has(&project.rolloutd("history web").succeeds(), "code 3");
+}
+
+#[test]
+fn a_new_daemon_restarts_no_pod_and_carries_a_canary_on() {
+    let project = Project::without_daemon();
+    let daemon = project.start_daemon();
+    begin_canary(&project);
+    let pods = project.pod_uids();
+    daemon.stop();
+    let _daemon = project.start_daemon();
+    project.patch(WEB, json!({"spec": {"replicas": 8}}));
+    project.await_tags("1=6 2=2");
+    assert!(project.pod_uids().is_superset(&pods));
+    project.rolloutd("promote web").succeeds();
+    project.await_tags("2=8");
+}

@@ -1,0 +1,36 @@
+//! A Deployment whose policy tracks a ConfigMap.
+
+use crate::kit::*;
+
+#[test]
+fn an_edit_is_a_release_that_helm_waits_for_and_a_failed_one_is_said_not_to_be_rolled_back() {
+    let project = Project::new();
+    let from = json!({"envFrom": [{"configMapRef": {"name": "settings"}}]});
+    let web = Config(
+        config("web")
+            .careful()
+            .container(from)
+            .as_deployment(json!({})),
+    );
+    let release = Release::of(&project);
+    let upgrade = |mode, command: &[&str]| {
+        let hooks = json!({"post": hook("Abort", command)});
+        release.add_policy(json!({"track": {"configMaps": ["*"]}, "hooks": hooks}));
+        release.add("settings", &settings(mode));
+        release.upgrade(&web)
+    };
+    upgrade("first", &["true"]).succeeds();
+    upgrade("second", &["true"]).succeeds();
+    let run = project.get("rolloutruns/web-2")["status"].take();
+    assert_eq!(
+        (run.text("/phase"), run.text("/cause/message")),
+        ("Complete", "content change: ConfigMap settings")
+    );
+
+    upgrade("third", &["exit", "1"]).exits(1);
+    assert_has(
+        &project.rolloutd("status deploy/web").exits(3),
+        "the content of the ConfigMap settings was not rolled back",
+    );
+    assert_eq!(project.names("rolloutruns"), ["web-1", "web-2", "web-3"]);
+}
