@@ -13,6 +13,7 @@ mod aggregated;
 mod check;
 mod cli;
 mod cluster;
+mod convert;
 mod daemon;
 mod deployer;
 mod egress;

@@ -21,6 +21,12 @@ images:
     path: spec/strategy/customParams/image
   - kind: RolloutPolicy
     path: spec/steps[]/hook/execNewPod/steps[]/image
+  - kind: RolloutPolicy
+    path: spec/hooks/pre/execNewPod/steps[]/image
+  - kind: RolloutPolicy
+    path: spec/hooks/mid/execNewPod/steps[]/image
+  - kind: RolloutPolicy
+    path: spec/hooks/post/execNewPod/steps[]/image
 
 # Without these, a Service's selector gains a label that the config's pods lack.
 commonLabels:
@@ -82,7 +88,19 @@ nameReference:
       - kind: RolloutPolicy
         path: spec/steps/hook/execNewPod/env/valueFrom/configMapKeyRef/name
       - kind: RolloutPolicy
+        path: spec/hooks/pre/execNewPod/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/mid/execNewPod/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/post/execNewPod/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
         path: spec/steps/hook/execNewPod/steps/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/pre/execNewPod/steps/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/mid/execNewPod/steps/env/valueFrom/configMapKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/post/execNewPod/steps/env/valueFrom/configMapKeyRef/name
   - kind: Secret
     version: v1
     fieldSpecs:
@@ -125,7 +143,19 @@ nameReference:
       - kind: RolloutPolicy
         path: spec/steps/hook/execNewPod/env/valueFrom/secretKeyRef/name
       - kind: RolloutPolicy
+        path: spec/hooks/pre/execNewPod/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/mid/execNewPod/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/post/execNewPod/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
         path: spec/steps/hook/execNewPod/steps/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/pre/execNewPod/steps/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/mid/execNewPod/steps/env/valueFrom/secretKeyRef/name
+      - kind: RolloutPolicy
+        path: spec/hooks/post/execNewPod/steps/env/valueFrom/secretKeyRef/name
   - kind: ServiceAccount
     version: v1
     fieldSpecs:
@@ -149,4 +179,6 @@ nameReference:
   - kind: RolloutPolicy
     fieldSpecs:
       - kind: DeploymentConfig
+        path: metadata/annotations/rolloutd.dev\/policy
+      - kind: Deployment
         path: metadata/annotations/rolloutd.dev\/policy

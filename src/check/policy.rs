@@ -181,6 +181,26 @@ pub fn has_no_effect(object: &Value, kind: &str) -> Option<Fault> {
         let advice = "Only a Deployment and a DeploymentConfig go by a policy.";
         return is_at(&annotation()).then(|| fault.advise(advice));
     }
+    let annotations = object["metadata"]["annotations"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    let is_misspelt = |key: &&String| {
+        key.to_lowercase().starts_with("rollout")
+            && key.to_lowercase().ends_with("/policy")
+            && *key != keys::POLICY
+    };
+    if let Some(key) = annotations.map(|(key, _)| key).find(is_misspelt) {
+        let fault = Fault::warning(
+            Code::Invalid,
+            Field::of("metadata.annotations").key(key),
+            "has no effect",
+        );
+        return Some(fault.advise(format!(
+            "The annotation that names a policy is {}.",
+            keys::POLICY
+        )));
+    }
     let in_template = Field::of("spec.template.metadata.annotations").key(keys::POLICY);
     (is_at(&in_template) && !is_at(&annotation())).then(|| {
         let fault = Fault::warning(Code::Invalid, in_template, "has no effect in the template");

@@ -153,7 +153,7 @@ fn unchecked(tally: &Tally) -> Vec<String> {
         .collect()
 }
 
-fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Result {
+pub fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Result {
     write!(f, "{label}: {}", finding.file)?;
     if let Some(line) = finding.line {
         write!(f, ":{line}")?;
@@ -171,6 +171,6 @@ fn entry(f: &mut fmt::Formatter<'_>, label: &str, finding: &Finding) -> fmt::Res
     Ok(())
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

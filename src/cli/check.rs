@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 /// A write error fails the command, so that output cut short by a full disk is not taken for
 /// complete. A reader that has gone, such as `head`, is no error.
-fn print_manifests(manifests: &str) -> anyhow::Result<()> {
+pub(super) fn print_manifests(manifests: &str) -> anyhow::Result<()> {
     let mut stdout = std::io::stdout();
     let written = stdout
         .write_all(manifests.as_bytes())

@@ -58,7 +58,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     if !printed_any && !printed_kept_log {
         let history = session.command("history");
         bail!(
-            "revision {number} has no logs: its pods never ran, or have been removed; \
+            "revision {number} has no logs: no deployer or hook ran for it, or their pods and events are gone; \
              for its outcome run: {history} --revision {number}"
         );
     }

@@ -3,6 +3,7 @@
 mod check;
 mod content;
 mod control;
+mod convert;
 mod deploy;
 mod diff;
 mod gates;
@@ -79,8 +80,10 @@ enum Command {
     Unguard(unguard::Args),
     /// Point an image stream tag at an image
     Tag(tag::Args),
-    /// Say what in OpenShift manifests would stop them on Kubernetes. Needs no cluster
+    /// Find faults in policies, in the workloads that name them, and in OpenShift manifests. Needs no cluster
     Check(check::Args),
+    /// Turn DeploymentConfigs into guarded Deployments, in files or in a cluster
+    Convert(convert::Args),
     /// Print everything that an install needs, for `kubectl apply -f -`
     Manifests(manifests::Args),
     /// Hand every Deployment back to Kubernetes and remove the fences, before rolloutd is deleted
@@ -133,6 +136,7 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Uninstall(args) => uninstall::run(args, place).await,
             Command::Tag(args) => tag::run(args, place).await,
             Command::Check(args) => check::run(&args),
+            Command::Convert(args) => convert::run(args, place).await,
             Command::Manifests(args) => manifests::run(&args),
             Command::Run(args) => run::run(*args, &place.connection).await,
             Command::Deploy(args) => deploy::run(args, &place.connection).await,

@@ -164,11 +164,13 @@ impl Session {
             (_, _, Some(deployment)) => Ok(Box::new(deployment::Request::of(seen, deployment))),
             (WorkloadKind::Config, ..) => bail!(
                 "there is no DeploymentConfig {name:?} in the namespace {namespace:?}; \
-                 to list them run: kubectl -n {namespace} get dc"
+                 to list what rolloutd looks after run: {} -n {namespace} list",
+                program()
             ),
             (WorkloadKind::Deployment, ..) => bail!(
                 "there is no guarded Deployment {name:?} in the namespace {namespace:?}; \
-                 to guard one run: kubectl -n {namespace} annotate deployment {name} {}=POLICY",
+                 if it exists, the annotation has to be in its own metadata and not in its template; \
+                 to guard it run: kubectl -n {namespace} annotate deployment {name} {}=POLICY",
                 crate::api::keys::POLICY
             ),
         }
@@ -232,6 +234,10 @@ impl Session {
             Rejected::UnderWay(_) => ("stop it", "cancel"),
             Rejected::NotFailed(_, phase) if phase.is_in_progress() => ("follow it", "status"),
             Rejected::NothingToPromote(_) => ("see where it stands", "status"),
+            // A Deployment's first rollout needs no request, so something is holding it back.
+            Rejected::NoRevision if self.workload.kind == WorkloadKind::Deployment => {
+                ("see why", "status")
+            }
             Rejected::NotFailed(..) | Rejected::HeldBack(_) | Rejected::NoRevision => {
                 ("start a new rollout", "latest")
             }

@@ -44,6 +44,14 @@ pub async fn run(mut args: Args, place: Place) -> anyhow::Result<ExitCode> {
             session.command("unguard --release")
         );
     }
+    let deployment = look(&session).await?.deployment;
+    if deployment.is_some_and(|it| it.policy.is_none() && !it.status.has_our_conditions()) {
+        say(format_args!(
+            "deploy/{} is not guarded",
+            session.workload.name
+        ));
+        return Ok(ExitCode::SUCCESS);
+    }
     remove_annotation(&session).await?;
     ensure!(
         hand_back(&session).await?,

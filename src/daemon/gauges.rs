@@ -197,6 +197,7 @@ impl Gauges {
             HoldKind::SpecPaused => Some("DeploymentPaused"),
             HoldKind::Policy => Some(Reason::PolicyNotReady.as_ref()),
             HoldKind::Invalid | HoldKind::CreationRefused => Some("ReplicaSetCreateError"),
+            HoldKind::ImageMissing => Some(Reason::AwaitingImage.as_ref()),
             HoldKind::Unguarded => Some("NotGuarded"),
             _ => None,
         });

@@ -208,6 +208,10 @@ impl Editor {
             if let Some(new) = rest.next_if(|new| name_of(new) == name_of(old) || replaces(new)) {
                 let layout = layout.child_or_self(&Step::Index(index));
                 out.extend(self.item(entry, Change { old, new, layout }));
+                // A config is replaced by a Deployment and a policy, both of its name.
+                if let Some(second) = rest.next_if(|second| replaces(&new) && replaces(second)) {
+                    out.extend(indented(&write::item_of(second, None), entry.indent));
+                }
             } else {
                 out.extend(self.comments_of(entry));
             }

@@ -6,6 +6,7 @@
 mod document;
 mod edit;
 mod field;
+mod json;
 mod read;
 mod stream;
 mod syntax;
@@ -13,6 +14,7 @@ mod write;
 
 pub use document::{Document, Layout};
 pub use field::{Field, Step, items};
+pub use json::to_json;
 pub use read::{Malformed, parse};
 pub use stream::{Revised, Stream};
 pub use write::to_string;

@@ -216,7 +216,7 @@ fn errors_say_what_to_do_next() {
     let project = Project::without_daemon();
     assert_has(
         &project.rolloutd("status web").exits(1),
-        "to list them run: kubectl -n",
+        "to list what rolloutd looks after run: rolloutd -n",
     );
     assert_has(
         &project.rolloutd("status statefulset/web").exits(2),

@@ -34,11 +34,11 @@ enum Outcome {
 }
 
 /// What `check --fix` makes of a file.
-fn fixed(file: &Path) -> Vec<Value> {
+pub fn fixed(file: &Path) -> Vec<Value> {
     serde_saphyr::from_multiple(&rolloutd().args(["check", "--fix"]).arg(file).outcome().1).unwrap()
 }
 
-fn objects(documents: Vec<Value>) -> Vec<Value> {
+pub fn objects(documents: Vec<Value>) -> Vec<Value> {
     documents
         .into_iter()
         .flat_map(|it| {
@@ -51,7 +51,7 @@ fn objects(documents: Vec<Value>) -> Vec<Value> {
         .collect()
 }
 
-fn place(project: &Project, mut object: Value) -> Value {
+pub fn place(project: &Project, mut object: Value) -> Value {
     object["metadata"]["namespace"] = json!(project.namespace);
     object
 }
@@ -226,9 +226,7 @@ fn outcome(project: &Project, config: &Value) -> Outcome {
     })
 }
 
-#[test]
-#[ignore = "needs a folder of configs: run by `make test-corpus CORPUS=FOLDER`"]
-fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
+pub fn files() -> Vec<PathBuf> {
     let folder = std::env::var_os("ROLLOUTD_CORPUS").expect("ROLLOUTD_CORPUS names no folder");
     let is_manifest = |file: &Path| {
         file.extension()
@@ -238,8 +236,13 @@ fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
         .sort_by_file_name()
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
-    let files: Vec<_> = files.filter(|file| is_manifest(file)).collect();
+    files.filter(|file| is_manifest(file)).collect()
+}
 
+#[test]
+#[ignore = "needs a folder of configs: run by `make test-corpus CORPUS=FOLDER`"]
+fn real_configs_are_accepted_and_complete_or_name_their_own_fault() {
+    let files = files();
     let first = Project::on(Site::installed);
     let kubeconfig = first
         .site

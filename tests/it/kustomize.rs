@@ -328,12 +328,15 @@ fn a_config_follows_its_policys_new_name_and_the_policys_hooks_are_rewritten() {
         let env = variables_from(&name, &name);
         let step = json!({"command": ["true"], "image": image, "env": env});
         let hook = json!({"failurePolicy": "Abort", "execNewPod": {"env": env, "steps": [step]}});
-        policy(json!({"steps": [{"pause": {}}, {"hook": hook}]}))
+        policy(
+            json!({"steps": [{"pause": {}}, {"hook": hook}], "hooks": {"pre": hook, "mid": hook, "post": hook}}),
+        )
     };
     let named = |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "settings"}});
     let layout = Layout {
         objects: vec![
             config("web").careful().0,
+            config("api").careful().as_deployment(json!({})),
             with_hook("", "tools:1"),
             named("ConfigMap"),
             named("Secret"),
@@ -345,6 +348,10 @@ fn a_config_follows_its_policys_new_name_and_the_policys_hooks_are_rewritten() {
         of_kind(built, "DeploymentConfig")["metadata"]["annotations"]["rolloutd.dev/policy"].take()
     };
     assert_eq!(policy_of(&built), "new-careful");
+    assert_eq!(
+        of_kind(&built, "Deployment").annotation("rolloutd.dev/policy"),
+        Some("new-careful")
+    );
     assert_eq!(policy_of(&layout.without_component()), "careful");
     assert_eq!(
         of_kind(&built, "RolloutPolicy")["spec"],

@@ -9,6 +9,7 @@ mod check;
 mod command_line;
 mod compatibility;
 mod conflicts;
+mod convert;
 mod corpus;
 mod deployer;
 mod deployments;

@@ -33,6 +33,8 @@ pub enum HoldKind {
     Restore,
     /// Kubernetes has yet to end a rollout that it began before the Deployment was guarded.
     Adoption,
+    /// Under Recreate, the config that the Deployment was converted from still has pods.
+    Predecessor,
     /// Nothing keeps Kubernetes from rolling the Deployment out, so it is left to Kubernetes.
     Unguarded,
 
@@ -67,7 +69,7 @@ impl HoldKind {
         use WorkloadState::{Blocked, Paused, Progressing};
         match self {
             Requested | ImageMoving | Traffic | Cancellation | MoreChanges | Restore | Adoption
-            | TagMoving => (Progressing, Patience::Wait),
+            | Predecessor | TagMoving => (Progressing, Patience::Wait),
             // An approval is part of a rollout that has not succeeded yet.
             Approval => (Paused, Patience::Wait),
             SpecPaused | NoTrigger | ImageTriggerOff | RolloutPaused | ScaleUp

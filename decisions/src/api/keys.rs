@@ -37,6 +37,12 @@ pub const TRIGGER_PROBLEM: &str = "rolloutd.dev/trigger-problem";
 // On a guarded Deployment.
 /// JSON: see [`super::RolloutRequest`].
 pub const REQUEST: &str = "rolloutd.dev/request";
+/// While `rolloutd convert --live` moves a config to it: the config's fingerprint. Its first
+/// rollout then runs no hooks, since that template has had them. The policy that the command has
+/// made has the config's name there.
+pub const CONVERTED_FROM: &str = "rolloutd.dev/converted-from";
+/// While that command gives up and goes back to the config: the size that the config gets again.
+pub const CONVERTED_REPLICAS: &str = "rolloutd.dev/converted-replicas";
 /// In its template. `kubectl rollout restart` sets it.
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// In its template. rolloutd sets it when a tracked object has changed.

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Gate, Hook, HookStage, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track, Traffic,
-    is_default,
+    Amount, Gate, Hook, HookStage, Labels, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track,
+    Traffic, is_default,
 };
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
@@ -57,7 +57,8 @@ pub struct PolicySpec {
     pub hooks: Option<Box<PolicyHooks>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct PolicyHooks {
     /// Runs before any pod is replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,18 +69,21 @@ pub struct PolicyHooks {
     /// Runs once every new pod is available.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post: Option<Box<Hook>>,
-}
-
-/// A hook has parts that are kept as JSON.
-impl std::hash::Hash for PolicyHooks {
-    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        serde_json::json!(self).hash(hasher);
-    }
+    /// They are put on the pods of all hooks, also of those among the steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Labels,
+    /// They are put on the pods of all hooks, also of those among the steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub annotations: Labels,
+    /// A hook that has not ended after this long fails. Defaults to 21600.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub active_deadline_seconds: Option<u32>,
 }
 
 impl PolicyHooks {
     pub fn is_empty(&self) -> bool {
-        self.iter().next().is_none()
+        *self == PolicyHooks::default()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (HookStage, &Hook)> {

@@ -277,6 +277,15 @@ impl Strategy {
         if hooks.is_empty() {
             return;
         }
+        for (own, more) in [
+            (&mut self.labels, hooks.labels),
+            (&mut self.annotations, hooks.annotations),
+        ] {
+            *own = Labels::from_iter(more.into_iter().chain(own.unpack())).into();
+        }
+        if let Some(seconds) = hooks.active_deadline_seconds {
+            self.active_deadline_seconds = seconds;
+        }
         let slots = match self.kind {
             StrategyKind::Rolling => {
                 let own = self.rolling_params.get_or_insert_default();

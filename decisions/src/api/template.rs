@@ -19,7 +19,7 @@ const RESTART_ANNOTATIONS: [&str; 3] = [
 ];
 
 /// A hash of a template or a strategy, in a form that ignores how it is spelled. The hash function
-/// may change between releases, so it is stored only in a status, which each pass works out anew.
+/// may change between releases, so it is stored only where it can be worked out anew.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64);
 
@@ -30,7 +30,7 @@ impl fmt::Display for Fingerprint {
 }
 
 impl Fingerprint {
-    pub(super) fn of(value: &Value) -> Fingerprint {
+    pub fn of(value: &Value) -> Fingerprint {
         let mut hasher = DefaultHasher::new();
         value.hash(&mut hasher);
         Fingerprint(hasher.finish())

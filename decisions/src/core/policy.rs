@@ -15,7 +15,7 @@ pub const APPLIED_WITHIN: TimeDelta = TimeDelta::seconds(2);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Unusable {
-    #[error("the RolloutPolicy {:?} does not exist; create it, or remove the annotation", text::quote(.0))]
+    #[error("the RolloutPolicy {:?} does not exist; create it, or correct the annotation", text::quote(.0))]
     Missing(String),
     #[error("the RolloutPolicy {:?} cannot be used: {why}", text::quote(name))]
     Faulty { name: String, why: String },
@@ -62,7 +62,8 @@ pub fn hooks_of(seen: &Observed, workload: &Workload) -> PolicyHooks {
 fn fits(policy: &PolicySpec, workload: &Workload, spec: &WorkloadSpec) -> Result<(), String> {
     let is_empty = policy.steps.is_empty() && policy.traffic.is_none();
     if !is_empty && !spec.strategy.takes_steps() {
-        return Err("steps and traffic need the Rolling strategy, without customParams".to_owned());
+        let rolling = workload.kind.rolling_strategy();
+        return Err(format!("steps and traffic need {rolling}"));
     }
     if !is_empty && workload.no_deployer {
         return Err(format!(

@@ -50,6 +50,7 @@ pub fn for_scale_up(seen: &Observed, revision: &Revision) -> String {
 /// Why the last good revision is short of pods, while a release that has not completed has some.
 pub fn for_old_pods(seen: &Observed, revision: &Revision, now: Time) -> Option<String> {
     let old = last_good(seen.siblings(revision)).filter(|_| revision.phase != Phase::Complete)?;
+    let old = Some(old).filter(|it| it.replicas > 0)?;
     let mut all = seen.siblings(revision).chain([revision]);
     let other = all.find(|it| it.number != old.number && it.available() > 0)?;
     let fault = diagnosis::of_refused_pods(old)

@@ -8,7 +8,7 @@ use crate::api::{
 };
 use crate::core::report::{self, UNSEEN_CHANGE};
 use crate::core::request::{self, Accepted, Asked, Controls, Hooks, Rejected};
-use crate::core::standing::{HoldKind, Standing};
+use crate::core::standing::{HoldKind, Standing, health};
 use crate::core::{History, Situation};
 use crate::observed::{Deployment, Observed, Revision, Workload};
 use crate::plan::{Action, DeploymentEdit};
@@ -98,7 +98,14 @@ impl Controls for Request<'_> {
     }
 
     fn standing<'a>(&'a self, situation: &Situation<'a>) -> Result<Standing<'a>, String> {
-        self.state().ok_or(UNSEEN_CHANGE)?;
+        // At rest the state names no generation, so it may be from before a scale-up.
+        let state = self.state().ok_or(UNSEEN_CHANGE)?;
+        if state == WorkloadState::Healthy
+            && situation.spec.replicas > 0
+            && !health::is_available(situation)
+        {
+            return Err(UNSEEN_CHANGE.to_owned());
+        }
         let asked = self.asked();
         // The hold of a rollout that is under way is worked out afresh, from its run.
         let of_rollout = [
@@ -108,7 +115,10 @@ impl Controls for Request<'_> {
         ];
         let hold = status::held_for(self.deployment).filter(|it| !of_rollout.contains(&it.kind));
         let latest = match (hold, self.history.latest()) {
-            (Some(hold), _) if asked.is_revision_due || hold.kind == HoldKind::Restore => {
+            (Some(hold), _)
+                if asked.is_revision_due
+                    || matches!(hold.kind, HoldKind::Restore | HoldKind::MoreChanges) =>
+            {
                 return Ok(Standing::held(hold));
             }
             (_, Some(latest)) if !asked.is_revision_due => latest,
@@ -146,6 +156,22 @@ impl Controls for Request<'_> {
         let latest = self.history.latest().ok_or(Rejected::NoRevision)?;
         let is_in_place =
             latest.template == target.template && self.deployment.prints.release == target.template;
+        let keeps_content = !target.tracked().has_config_maps_of(latest.tracked());
+        let of_content = if keeps_content {
+            "; an undo reverts no edit of a ConfigMap, so revert that yourself"
+        } else {
+            ""
+        };
+        if is_in_place
+            && latest.phase != Phase::Failed
+            && !latest.is_undo
+            && latest.prints() != target.prints()
+        {
+            return Err(Rejected::Invalid(format!(
+                "{} has only restarted the template of revision {}, so name an earlier one with --to-revision{of_content}",
+                latest.id.name, target.number
+            )));
+        }
         if is_in_place && latest.phase != Phase::Failed {
             let message = format!(
                 "{} already has the template of revision {}",
@@ -153,11 +179,10 @@ impl Controls for Request<'_> {
             );
             return Ok(request::unchanged(&message));
         }
-        self.ask(
-            DeploymentEdit::Template(template.clone()),
-            Some(target.number),
-            hooks,
-        )
+        let edit = DeploymentEdit::Template(template.clone());
+        let mut accepted = self.ask(edit, Some(target.number), hooks)?;
+        accepted.message += of_content;
+        Ok(accepted)
     }
 
     fn set_paused(&self, paused: bool) -> Action {

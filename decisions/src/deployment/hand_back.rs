@@ -9,7 +9,7 @@ use crate::api::{DeploymentCondition, RoutingRecord, Time, after, keys};
 use crate::core::standing::{Hold, HoldKind};
 use crate::core::{Situation, removal::still_acting, traffic};
 use crate::observed::{
-    Deployment, Marks, Observed, Read, ReplicaSet, Service, ServiceRole, SizeFence,
+    Deployment, Marks, Observed, Read, ReplicaSet, RolloutState, Service, ServiceRole, SizeFence,
 };
 use crate::plan::{Action, EventReason, Grace, Plan, WantedService};
 
@@ -34,7 +34,7 @@ pub(super) fn if_unguarded(guard: &Guard) -> Option<Plan> {
         Some(false) => Some(remove_marks(guard).unwrap_or_else(|| {
             let message = format!(
                 "it is NOT guarded, and Kubernetes rolls it out by itself: the admission policy {} is not in force for it; \
-                 install rolloutd's manifests again, with this namespace among those that it serves",
+                 unless rolloutd is being removed, install its manifests again, with this namespace among those that it serves",
                 crate::api::names::FENCES
             );
             let hold = Hold::new(HoldKind::Unguarded, message);
@@ -63,9 +63,12 @@ pub fn what_would_be_released(seen: &Observed, now: Time) -> Option<String> {
         let history = &guard.situation.history;
         if let Some(refused) = &guard.asked.refused {
             let name = &refused.revision().id.name;
-            return Some(format!(
-                "its template is that of {name}, which has failed, was cancelled or was undone"
-            ));
+            let fate = match refused.revision().state() {
+                _ if refused.is_undone => "was undone",
+                RolloutState::Cancelled => "was cancelled",
+                _ => "has failed",
+            };
+            return Some(format!("its template is that of {name}, which {fate}"));
         }
         match history.latest() {
             Some(latest) if latest.phase.is_in_progress() => {

@@ -13,6 +13,7 @@ mod guard;
 pub mod hand_back;
 mod join;
 mod next_run;
+mod predecessor;
 mod sets;
 mod status;
 #[cfg(test)]
@@ -103,7 +104,8 @@ fn update_runs(guard: &Guard) -> Plan {
     if let Some(reads) = guard.tracking.objects.read_unknown(situation.seen) {
         return reads.and(pass_on()).and(sizes());
     }
-    let content = match asked.is_due || guard.unready_policy().is_some() {
+    let restless = tracking::hold_if_restless(history, &guard.tracking, situation.now);
+    let content = match asked.is_due || restless.is_some() || guard.unready_policy().is_some() {
         true => Plan::wake(guard.tracking.objects.read_again_at(situation.now)),
         false => tracking::next(situation, guard.deployment, &guard.tracking),
     };
@@ -114,7 +116,7 @@ fn update_runs(guard: &Guard) -> Plan {
         NextRevision::Create(plan) => return plan,
         NextRevision::Replaces(hold, cancel) => (Some(hold), cancel),
         NextRevision::Held(hold) => (Some(hold), pass_on()),
-        NextRevision::NotDue => (None, pass_on()),
+        NextRevision::NotDue => (restless, pass_on()),
     };
     let limit = guard.deployment.revision_history_limit;
     // The status goes before the sets, so that it tells tools to wait before any new pod is ready.

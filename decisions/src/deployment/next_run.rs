@@ -1,6 +1,6 @@
 //! Creates the run that a Deployment is due, or says what holds it back.
 
-use super::{guard::Guard, join, sets};
+use super::{guard::Guard, join, predecessor, sets};
 use crate::api::{
     Attempt, Cause, Details, Fence, HeldBack, Outcome, Phase, Progress, RunRelease, RunSize,
     RunStatus, SECOND, Template, TemplatePrints, Time, after, names,
@@ -50,7 +50,9 @@ pub fn decide(guard: &Guard) -> NextRevision {
         return Held(hold);
     }
     match find_set(guard, &template, prints) {
-        Ok(set) => begin(guard, set, &template, prints),
+        // A config is asked to stop its pods only once the set is known to be accepted.
+        Ok(set) => predecessor::wait_for_its_pods(guard)
+            .unwrap_or_else(|| begin(guard, set, &template, prints)),
         Err(not_yet) => not_yet,
     }
 }
@@ -76,7 +78,15 @@ fn next_template(guard: &Guard) -> Result<(Template, TemplatePrints), NextRevisi
         .as_ref()
         .and_then(|it| it.other_template())
     else {
-        own.outline.as_ref().map_err(|why| invalid(why))?;
+        let outline = own.outline.as_ref().map_err(|why| invalid(why))?;
+        // A manifest has a blank image where a trigger is to set one.
+        if let Some(blank) = outline
+            .all_containers()
+            .find(|it| it.image.trim().is_empty())
+        {
+            let message = format!("the container {:?} has no image", blank.name);
+            return Err(Held(Hold::new(HoldKind::ImageMissing, message)));
+        }
         return Ok((own.clone(), guard.deployment.prints));
     };
     match guard.situation.seen.frozen_spec(stand_in) {
@@ -241,9 +251,12 @@ fn begin(
             .policy
             .clone()
             .filter(|_| situation.spec.strategy.takes_steps());
-        status.skip_hooks = deployment
-            .request_after(history.latest())
-            .is_some_and(|it| it.skip_hooks);
+        status.skip_hooks = match history.latest() {
+            None => deployment.is_being_converted,
+            latest => deployment
+                .request_after(latest)
+                .is_some_and(|it| it.skip_hooks),
+        };
     }
     let message = format!(
         "Created {:?} for the ReplicaSet {:?} ({})",

@@ -47,7 +47,11 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
     );
     let unready = guard.unready_policy().filter(|_| !is_left_to_kubernetes);
     let message = message(guard, &standing, unready.as_ref());
-    let is_fenced = !is_left_to_kubernetes && !guard.is_at_rest();
+    let awaits_content = standing
+        .hold
+        .as_ref()
+        .is_some_and(|it| it.kind == HoldKind::MoreChanges);
+    let is_fenced = !is_left_to_kubernetes && (awaits_content || !guard.is_at_rest());
 
     let mut status = deployment.status.clone();
     report_standing(&mut status, &standing, &message, now);
@@ -135,7 +139,7 @@ fn message(guard: &Guard, standing: &Standing, unready: Option<&Unready>) -> Str
         .is_some_and(|it| it.is_carried_over);
     if guard.deployment.policy.is_none() && !is_carried_over {
         message += &format!(
-            "; the annotation is gone, and rolloutd hands the Deployment back once that releases nothing unjudged; \
+            "; the annotation is gone, and rolloutd hands the Deployment back once its template serves; \
              to do so now run: rolloutd -n {} unguard --release deploy/{}",
             id.namespace, id.name
         );

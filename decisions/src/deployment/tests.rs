@@ -315,7 +315,7 @@ fn a_policy_that_does_not_fit_names_the_cause() {
         (
             canary(),
             recreate(),
-            "steps and traffic need the Rolling strategy",
+            "steps and traffic need the strategy RollingUpdate",
         ),
         (
             routed(json!([])),
@@ -606,12 +606,15 @@ fn a_secret_that_was_rotated_with_a_refused_template_restarts_the_one_that_serve
 #[test]
 fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rolled_out() {
     let mut world = tracking(json!({"steps": [{"setWeight": 25}, {"pause": {"duration": "20s"}}]}));
+    let mut has_said_why = false;
     for value in 2000..2060 {
         edit(&mut world, "configmap/settings", &value.to_string()).wait(5);
+        has_said_why |= message(&world).contains("keeps changing") && !is_observed(&world);
     }
+    assert!(has_said_why);
     let runs = world.revisions();
     assert!(
-        runs.last().unwrap().number < 15,
+        runs.last().unwrap().number < 30,
         "{}",
         runs.last().unwrap().number
     );
@@ -628,4 +631,26 @@ fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rol
         present.digest()
     );
     assert_eq!(last.phase, Phase::Complete);
+}
+
+#[test]
+fn a_blank_image_waits_for_its_trigger_and_is_no_release() {
+    let mut world = World::guarded(json!({}), json!({}));
+    assert_eq!(world.set_image(" ").wait(10).sizes(), [4]);
+    assert_says(&message(&world), "has no image");
+    world.set_image("shop:1").wait(10);
+    assert_eq!(
+        (world.sizes(), world.reason(Guarded)),
+        (vec![4], "Healthy".into())
+    );
+}
+
+#[test]
+fn status_does_not_take_the_health_from_before_a_scale_up_for_current() {
+    let mut world = World::guarded(json!({}), json!({"replicas": 0}));
+    assert_eq!(outlook(&world), Outlook::Complete);
+    assert_eq!(
+        outlook(world.edit_spec(json!({"replicas": 2}))),
+        Outlook::Waiting
+    );
 }

@@ -10,12 +10,14 @@ use chrono::TimeDelta;
 
 use super::due::Asked;
 use crate::api::{ContentKind, ContentReference, Template, Time, Tracked, TrackedConfigMap, after};
+use crate::core::standing::{Hold, HoldKind};
 use crate::core::tracked::{self, TrackedObjects};
 use crate::core::{History, Situation};
-use crate::observed::{Content, Deployment, Observed, Read, Revision, last_good};
+use crate::observed::{Content, Deployment, Observed, Read, Revision, TrackedObject, last_good};
 use crate::plan::{Action, Change, DeploymentEdit, Plan};
 
-/// Content that never stops changing is rolled out about this often.
+/// So many restarts within a minute show content that never stops changing. The next waits a minute.
+const RESTLESS_RESTARTS: usize = 6;
 const RESTLESS_PERIOD: TimeDelta = TimeDelta::minutes(1);
 
 /// The objects that a process has to follow. While the spec's template is refused, the pods that
@@ -117,25 +119,30 @@ fn record_of(objects: &TrackedObjects, before: &Tracked) -> Tracked {
             .extend(entry.map(|it| (name.clone(), it)));
     }
     objects.record_secrets(&mut record, before);
+    let version = |(it, object): &(ContentReference, Option<&TrackedObject>)| {
+        Some((
+            format!("{}/{}", it.kind, it.name),
+            (*object)?.id.version.0.clone(),
+        ))
+    };
+    record.versions = objects.0.iter().filter_map(version).collect();
     record
 }
 
-/// For the time when no run is due, and the policy can be used.
+/// For the time when no run is due, and nothing holds one back.
 pub fn next(situation: &Situation, deployment: &Arc<Deployment>, tracking: &Tracking) -> Plan {
     let Some(latest) = situation.history.latest() else {
         return Plan::idle();
     };
     let plan = if tracking.changed().is_empty() {
         update_record(situation.seen, deployment, latest, tracking)
-    } else if let Some(wait) = wait_if_restless(&situation.history, situation.now) {
-        return wait;
     } else {
         Plan::act(Action::EditDeployment {
             deployment: deployment.clone(),
             edits: vec![DeploymentEdit::ContentChanged(situation.now)],
         })
     };
-    plan.resting_on(tracking.objects.reads().chain([Read::Revisions]))
+    plan.resting_on([Read::Revisions])
 }
 
 /// Notes an object that has come to be tracked or no longer is, or a hash under a new key. None of
@@ -160,12 +167,26 @@ fn update_record(
 }
 
 /// If each change replaced the rollout under way, none would ever end.
-fn wait_if_restless(history: &History, now: Time) -> Option<Plan> {
-    let (latest, third_latest) = (history.latest()?, history.iter().nth_back(2)?);
-    let is_restless = latest.created < after(third_latest.created, RESTLESS_PERIOD)
-        && third_latest.template == latest.template
-        && third_latest.prints() != latest.prints();
+pub fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Option<Hold> {
+    let (latest, earlier) = (
+        history.latest()?,
+        history.iter().nth_back(RESTLESS_RESTARTS)?,
+    );
+    let is_restless = latest.created < after(earlier.created, RESTLESS_PERIOD)
+        && earlier.template == latest.template;
     let calm_at = after(latest.created, RESTLESS_PERIOD);
-    let has_to_wait = is_restless && (now < calm_at || latest.phase.is_in_progress());
-    has_to_wait.then(|| Plan::wake(Some(calm_at).filter(|at| now < *at)))
+    let changed = tracking.changed().join(", ");
+    if !is_restless || changed.is_empty() || (now >= calm_at && !latest.phase.is_in_progress()) {
+        return None;
+    }
+    let message = format!(
+        "{changed} keeps changing, so the next release waits a minute, and for {} to end",
+        latest.id.name
+    );
+    let hold = Hold::new(HoldKind::MoreChanges, message);
+    Some(if now < calm_at {
+        hold.until(calm_at)
+    } else {
+        hold
+    })
 }

@@ -20,6 +20,8 @@ pub struct Deployment {
     pub request: Option<RolloutRequest>,
     pub change_cause: Option<String>,
     pub is_from_helm: bool,
+    /// See [`crate::api::keys::CONVERTED_FROM`].
+    pub is_being_converted: bool,
     pub selector: LabelSelector,
     /// The strategy has no hooks here, because those are the policy's.
     pub spec: WorkloadSpec,

@@ -87,6 +87,14 @@ impl WorkloadKind {
         }
     }
 
+    /// The strategy that can go by steps, in this kind's words.
+    pub fn rolling_strategy(self) -> &'static str {
+        match self {
+            WorkloadKind::Config => "the Rolling strategy, without customParams",
+            WorkloadKind::Deployment => "the strategy RollingUpdate",
+        }
+    }
+
     /// How a command names the workload.
     pub fn argument(self, name: &str) -> String {
         match self {

@@ -14,6 +14,8 @@ pub enum Read {
     Revisions,
     /// The application's pods, of every revision.
     AppPods,
+    /// For a Deployment, the pods of the config of the same name.
+    PodsOfConfig,
     Revision(String),
     /// The spec that this revision was made from, which the cache drops once its rollout has ended.
     FrozenSpec(String),

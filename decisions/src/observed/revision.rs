@@ -371,8 +371,8 @@ impl OwnerRevision {
         matches!(self, OwnerRevision::Revision { uid, .. } if *uid == revision.id.uid)
     }
 
-    /// Whether the owner is a deleted revision that had the same name. The garbage collector is
-    /// about to remove what it owned.
+    /// Whether the owner is another revision with the same name. That has mostly been deleted, and
+    /// the garbage collector is about to remove what it owned.
     pub fn preceded(&self, revision: &Revision) -> bool {
         match self {
             OwnerRevision::Revision { name, uid } => {

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::api::{HookStage, Outcome, Phase, StrategyKind};
-use crate::observed::{Identity, Revision, Subject};
+use crate::observed::{Identity, Kind, Revision, Subject};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +46,7 @@ pub enum EventReason {
     DeploymentAwaitingRestore,
     #[strum(serialize = "ReplicationControllerScaled")]
     RevisionScaled,
+    ReplicaSetScaled,
     RolloutCancelled,
     RolloutComplete,
     RolloutRetried,
@@ -111,9 +112,15 @@ impl EventReason {
     }
 
     fn about(self, about: Subject, message: &str) -> Notice {
+        let reason = match (self, about.kind) {
+            (EventReason::RevisionScaled, Kind::Deployment | Kind::Run) => {
+                EventReason::ReplicaSetScaled
+            }
+            _ => self,
+        };
         Notice::Event(Event {
             about,
-            reason: self,
+            reason,
             message: text::line(message, text::MESSAGE),
         })
     }

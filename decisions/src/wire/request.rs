@@ -203,6 +203,7 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Autoscalers => Request::List(Watch::Autoscalers),
         Read::Revisions => Request::List(Watch::of_revisions(workload.kind)),
         Read::AppPods => Request::List(Watch::of_app_pods(workload.kind)),
+        Read::PodsOfConfig => Request::List(Watch::AppPods),
         Read::Revision(name) => Request::Get(workload.object(workload.kind.revision(), name)),
         Read::FrozenSpec(name) => {
             Request::GetFrozenSpec(workload.object(workload.kind.revision(), name))

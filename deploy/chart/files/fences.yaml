@@ -24,7 +24,7 @@ spec:
       - apiGroups: [apps]
         apiVersions: [v1]
         operations: [UPDATE]
-        resources: [deployments/status]
+        resources: [deployments, deployments/status]
   matchConditions:
     - name: is-guarded
       expression: >-
@@ -60,13 +60,23 @@ spec:
         `rolloutd uninstall`
     # Kubernetes also writes an annotation this way, and scales nothing until it has.
     - expression: >-
-        variables.isSet || object.status == oldObject.status ||
+        request.?subResource.orValue('') != 'status' || object.status == oldObject.status ||
         !object.status.?conditions.orValue([]).exists(it, it.type == 'StatusFenced') ||
         request.options.?fieldManager.orValue('') == 'rolloutd'
       reason: Forbidden
       message: >-
         the Deployment is guarded, so rolloutd writes its status during a release. If rolloutd has been
         removed, run `rolloutd uninstall`
+    # Without the annotation, nothing would keep Kubernetes from creating the set for a restart.
+    - expression: >-
+        variables.isSet || object.metadata.?annotations[?'rolloutd.dev/policy'].orValue('').trim() != '' ||
+        object.spec.template.spec != oldObject.spec.template.spec ||
+        object.spec.template.metadata.?annotations[?'kubectl.kubernetes.io/restartedAt'].orValue('') in
+        ['', oldObject.spec.template.metadata.?annotations[?'kubectl.kubernetes.io/restartedAt'].orValue('')]
+      reason: Forbidden
+      message: >-
+        a restart would have Kubernetes release a template that rolloutd has not passed. Revert the template,
+        put the annotation rolloutd.dev/policy back, or run `rolloutd unguard --release`
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

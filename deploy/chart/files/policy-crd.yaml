@@ -147,6 +147,22 @@ spec:
                   Commands that run at fixed points of a rollout, each at most once. A config may
                   not have its own hook at the same point.
                 properties:
+                  activeDeadlineSeconds:
+                    description: A hook that has not ended after this long fails. Defaults to 21600.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: They are put on the pods of all hooks, also of those among the steps.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: They are put on the pods of all hooks, also of those among the steps.
+                    type: object
                   mid:
                     description: Runs while no pod of the application does. It needs the strategy Recreate.
                     properties:

@@ -215,13 +215,16 @@ fn a_deployment_is_judged_against_its_policy() {
     let hook = json!({"failurePolicy": "Abort", "execNewPod": {"containerName": "other", "command": ["true"]}});
     let mut misplaced = deployment("RollingUpdate");
     misplaced["spec"]["template"] = careful(misplaced["spec"]["template"].take());
+    let mut misspelt = deployment("RollingUpdate");
+    misspelt["metadata"]["annotations"] = json!({"rolloutd.io/policy": "careful"});
     let rolling = careful(deployment("RollingUpdate"));
     for (objects, words) in [
+        (vec![misspelt], Some("has no effect")),
         (vec![rolling.clone(), canary.clone()], None),
         (vec![rolling.clone()], Some("is not in the input")),
         (
             vec![careful(deployment("Recreate")), canary],
-            Some("need the Rolling strategy"),
+            Some("need the strategy RollingUpdate"),
         ),
         (
             vec![rolling, policy(json!({"hooks": {"pre": hook}}))],

@@ -99,7 +99,7 @@ pub async fn follow(
     let mut daemon_seen_at = Instant::now();
     // An edit that came before this command is waited for, and no later one is.
     let mut edits = None;
-    let mut has_seen_edits = revision.is_some() || !is_config;
+    let mut has_seen_edits = revision.is_some();
     loop {
         let seen = session.seen();
         let request = &*session.request(&seen)?;
@@ -111,6 +111,9 @@ pub async fn follow(
                 None => edits.insert((Instant::now(), versions::read(session, config).await)),
             };
             has_seen_edits = has_daemon_seen(config, read);
+        }
+        if !is_config && !has_seen_edits {
+            has_seen_edits = versions::are_recorded(session, request).await;
         }
         let mut report = if has_seen_edits {
             report::of(request, revision, Utc::now()).map_err(|why| session.explain(why))?

@@ -1,9 +1,10 @@
-//! Reads the versions of a config's policy and tracked objects, as far as the user may.
+//! Reads the versions of a workload's policy and tracked objects, as far as the user may.
 
-use crate::api::{ContentKind, POLICY_KIND};
+use crate::api::{ContentKind, DeploymentCondition, HoldKind, POLICY_KIND};
 use crate::cli::session::Session;
 use crate::cluster::Resource;
 use crate::config::versions::ReadVersion;
+use crate::core::request::Controls;
 use crate::observed::{Config, Kind, Object, Version};
 use crate::wire::raw::Raw;
 use crate::wire::view;
@@ -42,4 +43,30 @@ pub async fn read(session: &Session, config: &Config) -> Vec<ReadVersion> {
         }
     }
     versions
+}
+
+/// Whether the daemon has seen each object that a Deployment's latest run has recorded, as it is now.
+pub async fn are_recorded(session: &Session, deployment: &dyn Controls) -> bool {
+    let (requests, namespace) = (&session.cluster.requests, &session.workload.namespace);
+    // While a release is due or held back, the daemon records nothing, and the status says why.
+    let status = deployment.seen().deployment.as_ref().map(|it| &it.status);
+    let hold = status.and_then(|it| it.reason(DeploymentCondition::ReleaseHeld));
+    let is_waiting = deployment.asked().is_revision_due
+        || deployment.workload().reported.policy_fault.is_some()
+        || matches!(hold, Some((HoldKind::MoreChanges, _)));
+    let Some(latest) = deployment.history().latest().filter(|_| !is_waiting) else {
+        return true;
+    };
+    for (object, recorded) in &latest.tracked().versions {
+        if let Some((kind, name)) = object.split_once('/')
+            && let Ok(kind) = kind.parse::<ContentKind>()
+            && let Ok(Some(version)) = requests
+                .version_of(Kind::from(kind).into(), namespace, name)
+                .await
+            && version > Version(recorded.clone())
+        {
+            return false;
+        }
+    }
+    true
 }

@@ -41,6 +41,10 @@ fn removing_the_annotation_releases_no_refused_template_and_the_next_template_is
     );
     project.patch(WEB, json!({"spec": {"replicas": 5}}));
     project.await_tags("1=5");
+    assert_has(
+        &project.kubectl("rollout restart deployment/web").exits(1),
+        "a restart would have Kubernetes release",
+    );
     project.set_tag("3");
     project.await_handed_back();
     project

@@ -34,3 +34,31 @@ fn an_edit_is_a_release_that_helm_waits_for_and_a_failed_one_is_said_not_to_be_r
     );
     assert_eq!(project.names("rolloutruns"), ["web-1", "web-2", "web-3"]);
 }
+
+#[test]
+fn status_does_not_report_on_the_last_release_until_the_daemon_has_seen_an_edit() {
+    let project = Project::without_daemon();
+    let daemon = project.start_daemon();
+    project.post("configmaps", settings("first"));
+    let from = json!({"envFrom": [{"configMapRef": {"name": "settings"}}]});
+    let web = config("web").container(from).as_deployment(json!({}));
+    project.guard(&web, json!({"track": {"configMaps": ["*"]}}));
+    project.annotate("configmaps/settings", "note", "no change of content");
+    assert_has(
+        &project.rolloutd("status web").succeeds(),
+        "web-1 is rolled out",
+    );
+    daemon.stop();
+
+    project.patch("configmaps/settings", json!({"data": {"MODE": "second"}}));
+    project.rolloutd("status web --timeout 1s").exits(6);
+    let _daemon = project.start_daemon();
+    assert_has(
+        &project.rolloutd("status web").succeeds(),
+        "web-2 is rolled out",
+    );
+    assert_has(
+        &project.rolloutd("undo web").exits(1),
+        "an undo reverts no edit of a ConfigMap",
+    );
+}

@@ -8,7 +8,7 @@ use crate::kit::*;
 #[test]
 #[ignore = "fetches Kubernetes 1.33: run by `make test-versions`"]
 fn an_upgrade_from_1_33_to_1_34_starts_no_release_and_frees_no_refused_template() {
-    let at_rest = Project::on(|| Site::installed_on("1.33.3")).with_daemon();
+    let at_rest = Project::on(|| Site::installed_on("1.33.4")).with_daemon();
     let refused = at_rest.neighbour().with_daemon();
     at_rest.guard(&super::web(json!({})), json!({}));
     at_rest.set_tag("2");

@@ -1,6 +1,7 @@
 //! The image and the manifests on a real kubelet and containerd, as a user installs them.
 
 mod chart;
+mod convert;
 mod deployments;
 mod gates;
 mod migration;

@@ -61,7 +61,7 @@ fn apply(project: &Project, objects: &[Value]) {
     project.kubectl("apply -f -").input(&manifests).succeeds();
 }
 
-fn open(adapt: impl FnOnce(Config) -> Config, more: &[Value]) -> Shop {
+pub fn open(adapt: impl FnOnce(Config) -> Config, more: &[Value]) -> Shop {
     let project = super::project();
     apply(
         &project,

@@ -19,6 +19,10 @@ pub struct Tracked {
     /// revision is refused, the serving pods still have to restart for them.
     #[serde(skip_serializing_if = "is_default")]
     pub rotated: BTreeSet<String>,
+    /// For a Deployment: by `KIND/NAME`, the resourceVersion at which each object last had this
+    /// content. `rolloutd status` tells by it whether the daemon has seen an edit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub versions: Labels,
 }
 
 /// A digest is empty for an optional ConfigMap that does not exist.
@@ -54,6 +58,7 @@ impl Tracked {
             config_maps: BTreeMap::new(),
             secrets: BTreeMap::new(),
             rotated: BTreeSet::new(),
+            versions: Labels::new(),
         };
         &NONE
     }

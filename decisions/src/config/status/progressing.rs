@@ -43,7 +43,7 @@ fn reason_of(kind: HoldKind) -> Option<Reason> {
         MoreChanges => Reason::AwaitingChanges,
         Restore => Reason::AwaitingRestore,
         Requested | RolloutPaused | Approval | ScaleUp | TemplateUntriggered | TagMoving
-        | TagMovedSinceUndo | Untracked | Adoption | Unguarded => return None,
+        | TagMovedSinceUndo | Untracked | Adoption | Predecessor | Unguarded => return None,
     })
 }
 

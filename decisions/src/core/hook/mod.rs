@@ -39,7 +39,7 @@ pub fn fatal_failure(revision: &Revision) -> Option<&str> {
 /// Records the start of a run. `follow` then creates its pod.
 pub fn start(context: &HookContext) -> Plan {
     match work::find(context) {
-        Work::Absent | Work::Leaving | Work::Unrelated => {}
+        Work::Absent | Work::Leaving | Work::Spent | Work::Unrelated => {}
         // An earlier run's pod has the same name, and would be mistaken for this run's.
         Work::Running
         | Work::Succeeded
@@ -113,11 +113,12 @@ fn follow_pod(context: &HookContext, run: &HookRun) -> Plan {
         Work::Obsolete if is_ours_to_create => work::clear_away(context),
         // Such an object need not have rolloutd's labels, so no watch reports when it is gone.
         Work::Leaving if is_ours_to_create => Plan::wake(after(context.now, SECOND)),
+        Work::Spent if is_ours_to_create => work::clear_away(context),
         Work::Unrelated if is_ours_to_create => {
             let why = format!("an unrelated {} already exists", work::describe(context));
             end(context, run, Some(why))
         }
-        Work::Absent | Work::Obsolete | Work::Leaving | Work::Unrelated => {
+        Work::Absent | Work::Obsolete | Work::Leaving | Work::Spent | Work::Unrelated => {
             let why = format!(
                 "its {} is gone, and left no outcome",
                 work::describe(context)

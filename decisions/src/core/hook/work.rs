@@ -17,8 +17,11 @@ pub enum Work {
     Interrupted(String),
     /// It belongs to an earlier attempt.
     Obsolete,
-    /// It belongs to something else, and is about to be removed.
+    /// It belongs to something else, and is about to end or to be removed.
     Leaving,
+    /// It has ended, and was a hook of another revision with the same name. A Deployment meets
+    /// those of the config that it was converted from.
+    Spent,
     /// It belongs to something else.
     Unrelated,
 }
@@ -26,10 +29,17 @@ pub enum Work {
 pub fn find(context: &HookContext) -> Work {
     if let Some(pod) = own_pod(context) {
         let deleting = pod.deletion_deadline.is_some();
+        if pod.owner.preceded(context.revision) && pod.is_terminal() && !deleting {
+            return Work::Spent;
+        }
         let foreign = foreign(context.revision, &pod.owner, pod.attempt_id, deleting);
         return foreign.unwrap_or_else(|| of_pod(context, pod));
     }
     if let Some(job) = own_job(context) {
+        let has_ended = !matches!(job.state, JobState::Running);
+        if job.owner.preceded(context.revision) && has_ended && !job.deleting {
+            return Work::Spent;
+        }
         let foreign = foreign(context.revision, &job.owner, job.attempt_id, job.deleting);
         return foreign.unwrap_or_else(|| of_job(context, job));
     }

@@ -65,7 +65,7 @@ fn of_fallback(fallback: &Fallback) -> String {
 pub fn why_undone_is_held(revision: &Revision) -> String {
     format!(
         "the template of {} was undone and has been applied again, so it is held back; revert the \
-         manifest to what serves, or correct it, unless a manual rollout is to release it again",
+         manifest to what serves, correct it, or release it again with `rolloutd latest`",
         revision.id.name
     )
 }

@@ -110,6 +110,7 @@ fn hash_deployment(deployment: &Deployment, hasher: &mut impl Hasher) {
         deleting: _,
         change_cause: _,
         is_from_helm: _,
+        is_being_converted: _,
         selector: _,
         revision_history_limit: _,
         is_autoscaled: _,

@@ -66,6 +66,7 @@ pub fn view(raw: &Raw) -> Deployment {
         request: request.and_then(|json| api::parse(json).ok()),
         change_cause: meta.annotation(keys::CHANGE_CAUSE).map(text::quote),
         is_from_helm: meta.annotations.contains_key(keys::HELM_RELEASE),
+        is_being_converted: meta.annotations.contains_key(keys::CONVERTED_FROM),
         selector: bounded::<LabelSelector>(&spec.selector),
         spec: WorkloadSpec {
             replicas: spec.replicas,

@@ -50,8 +50,9 @@ fn main() -> Result<()> {
     });
 
     heading("A plain Deployment, with one annotation");
-    shell.run("kubectl apply -f examples/deployment.yaml")?;
-    shell.run("kubectl rollout status deployment/blog")?;
+    let hasty = r"sed '/replicas:/a\  progressDeadlineSeconds: 10' examples/deployment.yaml";
+    shell.run(&format!("{hasty} | kubectl apply -f -"))?;
+    shell.run("rolloutd status deploy/blog")?;
     heading("Its next image crashes, so rolloutd rolls it back, and kubectl says that it failed");
     shell.run("kubectl set image deployment/blog main=localhost/app:exit-3")?;
     shell.run_expecting("rolloutd status deploy/blog", FAILED)?;

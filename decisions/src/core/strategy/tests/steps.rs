@@ -243,7 +243,7 @@ fn a_missing_policy_is_waited_for_and_is_stalled_only_after_a_while() {
     assert_eq!(world.status().state, Some(WorkloadState::Progressing));
     assert_eq!(
         world.wait(1).status().message,
-        "the RolloutPolicy \"careful\" does not exist; create it, or remove the annotation"
+        "the RolloutPolicy \"careful\" does not exist; create it, or correct the annotation"
     );
     assert!(world.status().is_true(ConditionKind::Reconciling));
     assert!(world.wait(31).status().is_true(ConditionKind::Stalled));

@@ -109,7 +109,7 @@ impl<'a> Application<'a> {
             let is_current = match self.contender {
                 Contender::Deployment | Contender::Guarded => {
                     let env = &object["spec"]["template"]["spec"]["containers"][0]["env"];
-                    env[0]["value"] == self.version.to_string()
+                    env[0]["value"] == *self.version.to_string()
                         && status["observedGeneration"] == object["metadata"]["generation"]
                 }
                 _ => status["observedGeneration"] == self.version,
