@@ -52,6 +52,15 @@ fn a_crashed_pods_output_outlasts_the_rollback_and_is_only_in_its_failure_log(pr
 }
 
 #[test]
+fn the_latest_run_is_kept_if_the_kubelet_has_deleted_the_previous_one() {
+    let project = Project::with_executor("controller");
+    project.apply(&crashing().image("no-previous-log"));
+    project.fails("web-1");
+    let kept = project.get("failurelogs/web-1-failure-log");
+    assert_eq!(kept["log"], "simulating localhost/app:no-previous-log \n");
+}
+
+#[test]
 fn a_hooks_output_is_shown_once_and_outlasts_its_pod_in_each_attempt() {
     let project = Project::with_executor("controller");
     project.apply(&config("web").rolling(json!({"pre": hook("Abort", &["exit", "7"])})));

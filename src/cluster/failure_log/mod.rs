@@ -22,6 +22,10 @@ const COPY_TIMEOUT: Duration = Duration::from_secs(3);
 /// The kubelet applies a limit in bytes from the start of the lines, and it is their end that is
 /// wanted. So more is read than is kept.
 const MAX_READ: u64 = 512 * 1024;
+/// How the kubelet's answer begins if it has deleted the run that was asked for. It has sent the
+/// status 200 by then, so the error arrives as the log.
+const RUN_IS_GONE: &[u8] = b"unable to retrieve container logs for ";
+const RETRY_DELAY: Duration = Duration::from_millis(200);
 
 impl Requests {
     pub(super) async fn copy_log(&self, namespace: &str, log: &ContainerLog, object: &Value) {
@@ -53,7 +57,22 @@ impl Requests {
         }
     }
 
+    /// The kubelet deletes a container's previous run as soon as the next one has ended, and says so
+    /// in the pod's status only afterwards. The log to keep is then that of the latest run.
     async fn last_lines(&self, namespace: &str, log: &ContainerLog) -> anyhow::Result<Vec<u8>> {
+        let latest = ContainerLog {
+            previous: false,
+            ..log.clone()
+        };
+        let mut lines = self.tail(namespace, log).await?;
+        while lines.starts_with(RUN_IS_GONE) {
+            tokio::time::sleep(RETRY_DELAY).await;
+            lines = self.tail(namespace, &latest).await?;
+        }
+        Ok(lines)
+    }
+
+    async fn tail(&self, namespace: &str, log: &ContainerLog) -> anyhow::Result<Vec<u8>> {
         let params = LogParams {
             container: Some(log.container.clone()),
             previous: log.previous,

@@ -24,6 +24,7 @@ type Key = (String, String, String);
 struct Log {
     file: PathBuf,
     growing: bool,
+    previous_is_gone: bool,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +50,8 @@ impl Logs {
             Log {
                 file: file.clone(),
                 growing: true,
+                previous_is_gone: (container.image.as_deref())
+                    .is_some_and(|image| image.ends_with(":no-previous-log")),
             },
         );
         file
@@ -110,13 +113,12 @@ async fn read(
     extract::Path(key): extract::Path<Key>,
     RawQuery(query): RawQuery,
 ) -> Result<Body, StatusCode> {
-    let file = logs
-        .all()
-        .get(&key)
-        .ok_or(StatusCode::NOT_FOUND)?
-        .file
-        .clone();
-    let follow = query.is_some_and(|query| query.contains("follow=true"));
+    let log = logs.all().get(&key).cloned().ok_or(StatusCode::NOT_FOUND)?;
+    let query = query.unwrap_or_default();
+    if log.previous_is_gone && query.contains("previous=true") {
+        return Ok("unable to retrieve container logs for containerd://4ece2248".into());
+    }
+    let (file, follow) = (log.file, query.contains("follow=true"));
     let chunks = futures::stream::unfold(Some(0), move |offset| {
         let growing = follow
             && logs

@@ -3,6 +3,7 @@
 //! | Image tag | Effect |
 //! |---|---|
 //! | `never-ready`, `exit-CODE`, `oom` | On an application's pod: as it says |
+//! | `no-previous-log` | An application crashes, and the kubelet has deleted its previous run |
 //! | `instant` | On a deployer's pod: it succeeds without running |
 //! | `no-pull`, `no-secret` | The container cannot start |
 //!
@@ -66,6 +67,7 @@ pub(super) fn of(pod: &Pod, container: &Container, restarts: i32) -> Script {
         },
         _ if container.restart_policy.is_some() => Script::Serve,
         ("never-ready", _) if serves && is_main => Script::NeverReady,
+        ("no-previous-log", _) if serves && is_main => Script::Exit(1),
         ("oom", _) if serves && is_main => Script::OutOfMemory,
         (tag, _) if serves && is_main => tag
             .strip_prefix("exit-")
