@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures::FutureExt;
 use serde_json::{Value, json};
 use testbed::hostile;
 
@@ -84,6 +85,17 @@ fn pods_seen(cache: &Cache, name: &str) -> Option<usize> {
 
 fn only(name: &str) -> Choice {
     Choice::Only(HashSet::from([name.to_owned()]))
+}
+
+#[test]
+fn deleting_an_object_that_was_left_out_has_its_namespace_reviewed() {
+    let cache = full();
+    let (_, signals) = cache.next_full_namespace().now_or_never().unwrap();
+    let needs_review = || signals.changed.notified().now_or_never().is_some();
+    assert!(needs_review());
+    assert!(!needs_review());
+    event(&cache, pod("c999", 0), true);
+    assert!(needs_review());
 }
 
 #[test]

@@ -98,7 +98,8 @@ impl Cache {
         let Ok(left) = store.remove(&namespace, &name, &version) else {
             return vec![];
         };
-        let needs_review = !is_admitted && (wanted_in.is_some() || left.is_some());
+        // A workload that is held back may fit once one of its own objects has been deleted.
+        let needs_review = !is_admitted && (deleted || wanted_in.is_some() || left.is_some());
         let mut joined = None;
         match (entry, &left) {
             (Some(entry), _) if is_admitted => joined = store.insert(entry, cost),
