@@ -125,7 +125,7 @@ fn each_refused_request_names_one_that_is_not() {
     );
 
     assert_has(
-        &project.follow_advice(&refusal("status wbe"), "to list them"),
+        &project.follow_advice(&refusal("status wbe"), "to list what rolloutd looks after"),
         "web",
     );
     project.delete("pods/web-1-deploy");

@@ -1,12 +1,13 @@
 //! `rolloutd convert --live`, with real pods.
 
+use super::own_objects::{listening_on, open};
 use super::shop::lingering;
 use crate::kit::*;
 
 #[test]
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn a_rolling_config_moves_under_load_and_loses_no_request() {
-    let shop = super::own_objects::open(lingering, &[]);
+    let shop = open(|app| lingering(listening_on(8080, app)), &[]);
     shop.assert_share("1", 100);
     shop.run("convert --live dc/web");
     assert_eq!(shop.list("pods?labelSelector=deployment").len(), 0);

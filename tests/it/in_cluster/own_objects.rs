@@ -48,7 +48,7 @@ fn own_policy() -> Value {
     policy
 }
 
-fn listening_on(port: u16, app: Config) -> Config {
+pub fn listening_on(port: u16, app: Config) -> Config {
     app.container(json!({
         "env": [{"name": "PORT", "value": port.to_string()}],
         "ports": [{"name": "http", "containerPort": port}],

@@ -20,7 +20,7 @@ pub enum Work {
     /// It belongs to something else, and is about to end or to be removed.
     Leaving,
     /// It has ended, and was a hook of another revision with the same name. A Deployment meets
-    /// those of the config that it was converted from.
+    /// those of the workload that it was converted from.
     Spent,
     /// It belongs to something else.
     Unrelated,
