@@ -49,7 +49,7 @@ capture-format:
 
 # Only the model's search is worth the time that optimising takes.
 soak:
-	cargo test --locked -p rolloutd-decisions --lib --config profile.dev.package.rolloutd-decisions.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak model::deployments::soak --ignored --nocapture
+	cargo test --locked -p rolloutd-decisions --lib --config profile.dev.package.rolloutd-decisions.opt-level=2 -- model::soak model::policies::soak model::gates::soak model::tracking::soak model::refusal::soak model::deployments::soak model::turn::soak --ignored --nocapture
 	cargo test --locked --workspace --test it -- faults::soak faults::policies::soak --ignored --nocapture
 	cargo test --locked --workspace --test it ::slowly_ -- --ignored
 

@@ -17,7 +17,7 @@ use super::route::{self, Gateway};
 use super::schema::Schemas;
 use super::source::Origin;
 use super::streams::{self, Streams, Wanted};
-use super::{assigned, config, exported, generated, reliance, workload};
+use super::{assigned, config, exported, generated, order, reliance, workload};
 use crate::observed::WorkloadKind;
 use crate::text;
 use crate::yaml::{Document, Field, Layout, Malformed, Step};
@@ -295,6 +295,7 @@ impl<'a> Inspection<'a> {
             Role::Other => exported::strip_metadata(object, faults),
             Role::List => {}
         }
+        faults.extend(order::check(object, kind, parameters, self.inventory));
         if built_in.is_some() {
             self.tally.only_typed.insert(kind.to_owned());
         } else if matches!(role, Role::Kubernetes | Role::Other) {

@@ -8,6 +8,8 @@ use super::conform::unquoted;
 use super::generated;
 use super::kinds::{self, Role};
 use super::parameters::placeholders;
+use crate::api::keys;
+use crate::observed::PeerName;
 use crate::text;
 
 /// Each Route looks through its Service's ports, so there has to be a limit. No real one is near it.
@@ -17,6 +19,8 @@ const MAX_PORTS: usize = 200;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 pub enum Listed {
     ConfigMap,
+    Deployment,
+    DeploymentConfig,
     ImageStream,
     Ingress,
     #[strum(serialize = "HTTPRoute")]
@@ -45,6 +49,8 @@ pub struct Facts {
     pub has_selector: bool,
     /// Whether a stream has `lookupPolicy.local`.
     pub is_local: bool,
+    /// The workloads that a workload comes after.
+    pub peers: Vec<PeerName>,
 }
 
 #[derive(Default)]
@@ -85,7 +91,9 @@ impl Inventory {
             self.with_unknown_name.insert(kind);
         }
         let ports = object["spec"]["ports"].as_array().into_iter().flatten();
+        let after = object["metadata"]["annotations"][keys::AFTER].as_str();
         let facts = Facts {
+            peers: PeerName::list(after.unwrap_or_default()).unwrap_or_default(),
             ports: ports.take(MAX_PORTS).map(repaired_port).collect(),
             has_selector: object["spec"]["selector"]
                 .as_object()

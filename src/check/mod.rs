@@ -17,6 +17,7 @@ mod inspect;
 mod inventory;
 pub(crate) mod kinds;
 mod limits;
+mod order;
 pub(crate) mod parameters;
 mod pod;
 mod pod_rules;

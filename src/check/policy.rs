@@ -50,6 +50,7 @@ impl Policies {
             match &policy.spec {
                 Ok(spec) => {
                     faults.extend(better_gates(spec));
+                    faults.extend(policy.freeze_fault.as_deref().map(wrong_freeze));
                     let namespace = namespace_of(object);
                     let traffic = spec.traffic.as_ref();
                     faults.extend(
@@ -233,6 +234,15 @@ fn own_objects(traffic: &Traffic, namespace: Option<&str>, inventory: &Inventory
         let message = format!("is not a port of the Service {name}");
         Fault::error(Code::Invalid, Field::of("spec.traffic.route.port"), message)
     })
+}
+
+fn wrong_freeze(why: &str) -> Fault {
+    let fault = Fault::error(
+        Code::Invalid,
+        Field::of("spec.freeze"),
+        format!("cannot be used: {why}"),
+    );
+    fault.advise("The daemon would start no release until this is corrected.")
 }
 
 fn better_gates(spec: &PolicySpec) -> impl Iterator<Item = Fault> {

@@ -36,6 +36,10 @@ fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
         api::COMPARE_HAS_ONE_PART,
         api::MARGIN_IN_RANGE,
         api::THRESHOLD_HAS_BOUNDS,
+        api::FREEZE_HAS_ONE_FORM,
+        api::FREEZE_HAS_LENGTH,
+        api::SCHEDULE_IS_CRON,
+        api::ZONE_IS_KNOWN,
     ];
     let mut of_policies = PolicyRule::iter()
         .map(PolicyRule::message)

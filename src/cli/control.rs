@@ -11,6 +11,7 @@ use super::values::{Output, WorkloadName, say_json, workload_name};
 use crate::cluster::Retry;
 use crate::config::request;
 use crate::config::request::{Accepted, Controls, Hooks, Rejected, Request};
+use crate::core::{freeze, request::unless_frozen};
 use crate::observed::{Observed, Read, WorkloadKind};
 use crate::plan::Action;
 use crate::process::say;
@@ -59,7 +60,16 @@ pub async fn run(
 
 pub async fn retry(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     let hooks = args.hooks();
-    run(args.common, place, |request| request::retry(request, hooks)).await
+    let session = Session::open(&place, args.common.name).await?;
+    let decide = async |request: &dyn Controls| {
+        let accepted = request::retry(request, hooks).map_err(|why| session.explain(why))?;
+        if let Some(policy) = session.policy(request).await {
+            unless_frozen(request, &policy, Utc::now()).map_err(|why| session.explain(why))?;
+        }
+        Ok(accepted)
+    };
+    let accepted = session.control(decide).await?;
+    announce(&session, &accepted, args.common.output)
 }
 
 pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
@@ -68,10 +78,22 @@ pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     if session.workload.kind == WorkloadKind::Config {
         learn_of_images(&session).await?;
     }
-    submit(&session, args.common.output, |request| {
-        request.roll_out(hooks, Utc::now())
-    })
-    .await
+    let decide = async |request: &dyn Controls| {
+        let now = Utc::now();
+        let mut accepted = request
+            .roll_out(hooks, now)
+            .map_err(|why| session.explain(why))?;
+        if let Some(hold) = session
+            .policy(request)
+            .await
+            .and_then(|it| freeze::hold(&it, now))
+        {
+            accepted.message += &format!(", but not yet: {}", hold.message);
+        }
+        Ok(accepted)
+    };
+    let accepted = session.control(decide).await?;
+    announce(&session, &accepted, args.common.output)
 }
 
 /// Gives the daemon a moment to resolve the triggers of a config that has just been applied, and

@@ -11,8 +11,10 @@ use super::{Place, program};
 use crate::api::names;
 use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, connect};
 use crate::core::request::{Accepted, Controls, Rejected};
-use crate::observed::{Observed, WorkloadKey, WorkloadKind};
+use crate::observed::{Object, Observed, Policy, Read, WorkloadKey, WorkloadKind};
+use crate::plan::Action;
 use crate::wire::raw::Raw;
+use crate::wire::request::Reply;
 use crate::wire::{Watch, view};
 use crate::{config, deployment};
 
@@ -201,6 +203,15 @@ impl Session {
         )
     }
 
+    /// The workload's policy. It is `None` too if the user may not read it.
+    pub async fn policy(&self, request: &dyn Controls) -> Option<Arc<Policy>> {
+        let read = Action::Read(Read::Policy(request.workload().policy?.to_owned()));
+        match self.cluster.perform(&read, &self.workload).await {
+            Ok(Reply::Object(Some(Object::Policy(policy)))) => Some(policy),
+            _ => None,
+        }
+    }
+
     /// Each revision's number, and what it was made from. They have to be listed, because the cache keeps
     /// only those of rollouts in progress.
     pub async fn frozen(&self) -> anyhow::Result<Vec<(u64, Result<view::Origin, String>)>> {
@@ -233,6 +244,7 @@ impl Session {
             Rejected::Paused => ("end the pause", "resume"),
             Rejected::UnderWay(_) => ("stop it", "cancel"),
             Rejected::NotFailed(_, phase) if phase.is_in_progress() => ("follow it", "status"),
+            Rejected::Freeze(_) => ("have a new rollout begin after that", "latest"),
             Rejected::NothingToPromote(_) => ("see where it stands", "status"),
             // A Deployment's first rollout needs no request, so something is holding it back.
             Rejected::NoRevision if self.workload.kind == WorkloadKind::Deployment => {

@@ -30,15 +30,7 @@ pub fn workload_name(text: &str) -> Result<WorkloadName, &'static str> {
             name: dns_name(text)?,
         });
     };
-    let kind = match kind
-        .to_lowercase()
-        .trim_end_matches(".openshift.io")
-        .trim_end_matches(".apps")
-    {
-        "dc" | "deploymentconfig" | "deploymentconfigs" => WorkloadKind::Config,
-        "deploy" | "deployment" | "deployments" => WorkloadKind::Deployment,
-        _ => return Err("expected NAME, deploy/NAME or dc/NAME"),
-    };
+    let kind = WorkloadKind::from_spelling(kind).ok_or("expected NAME, deploy/NAME or dc/NAME")?;
     Ok(WorkloadName {
         kind: Some(kind),
         name: dns_name(name)?,

@@ -154,9 +154,9 @@ impl Recorder {
             at.timestamp_nanos_opt().unwrap_or_default()
         );
         let (api_version, kind) = match about.kind {
-            Kind::Config => (api::API_VERSION, api::KIND),
+            Kind::Config | Kind::PeerConfig => (api::API_VERSION, api::KIND),
             Kind::Revision => ("v1", "ReplicationController"),
-            Kind::Deployment => ("apps/v1", "Deployment"),
+            Kind::Deployment | Kind::PeerDeployment => ("apps/v1", "Deployment"),
             Kind::ReplicaSet => ("apps/v1", "ReplicaSet"),
             Kind::Run => (api::POLICY_API_VERSION, api::RUN_KIND),
             Kind::Autoscaler => ("autoscaling/v2", "HorizontalPodAutoscaler"),

@@ -43,7 +43,7 @@ pub enum Resource {
 impl From<Kind> for Resource {
     fn from(kind: Kind) -> Self {
         match kind {
-            Kind::Config => Resource::DeploymentConfigs,
+            Kind::Config | Kind::PeerConfig => Resource::DeploymentConfigs,
             Kind::Revision => Resource::ReplicationControllers,
             Kind::Pod => Resource::Pods,
             Kind::Job => Resource::Jobs,
@@ -55,7 +55,9 @@ impl From<Kind> for Resource {
             Kind::TlsPolicy => Resource::BackendTlsPolicies,
             Kind::ConfigMap | Kind::Copy => Resource::ConfigMaps,
             Kind::Secret => Resource::Secrets,
-            Kind::Deployment | Kind::Follower(FollowerKind::Deployment) => Resource::Deployments,
+            Kind::Deployment | Kind::PeerDeployment | Kind::Follower(FollowerKind::Deployment) => {
+                Resource::Deployments
+            }
             Kind::Run => Resource::RolloutRuns,
             Kind::ReplicaSet => Resource::ReplicaSets,
             Kind::Autoscaler => Resource::HorizontalPodAutoscalers,

@@ -100,6 +100,7 @@ impl Scope {
             (Watch::Deployments | Watch::StatefulSets | Watch::DaemonSets | Watch::CronJobs, _) => {
                 ListParams::default()
             }
+            (Watch::PeerConfigs | Watch::PeerDeployments, _) => ListParams::default(),
             (Watch::Copies, _) => labelled(keys::COPY_FOR, self.name()),
             (Watch::Services | Watch::Routes | Watch::Endpoints, _) => {
                 labelled(keys::TRAFFIC_OF, self.name())

@@ -215,7 +215,8 @@ fn drop_records(object: &mut Value, notes: &mut Vec<Fault>) {
     if let Some(Value::Object(annotations)) = at.find_in(object) {
         annotations.retain(|key, _| {
             let is_record = key == "kubectl.kubernetes.io/last-applied-configuration"
-                || (key.starts_with("rolloutd.dev/") && key != keys::POLICY);
+                || (key.starts_with("rolloutd.dev/")
+                    && ![keys::POLICY, keys::AFTER].contains(&key.as_str()));
             if is_record {
                 notes.push(note(
                     at.key(key),

@@ -58,8 +58,10 @@ impl Controller {
                 Services,
                 Routes,
             ],
+            // A workload of either kind may come after one of the other.
             Controller::Config => &[
                 Configs,
+                GuardedDeployments,
                 Revisions,
                 AppPods,
                 RolloutPods,
@@ -70,6 +72,7 @@ impl Controller {
                 Routes,
             ],
             Controller::Deployment => &[
+                Configs,
                 GuardedDeployments,
                 Runs,
                 ReplicaSets,

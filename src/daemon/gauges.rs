@@ -192,12 +192,14 @@ impl Gauges {
     fn add_deployment(&self, deployment: &Deployment) {
         let reported = deployment.workload(None).reported;
         let hold = deployment.status.reason(DeploymentCondition::ReleaseHeld);
-        // As for a config, only a hold that lasts until a user acts counts.
+        // As for a config, a hold that normally ends within minutes does not count.
         let reason = hold.and_then(|(kind, _)| match kind {
             HoldKind::SpecPaused => Some("DeploymentPaused"),
             HoldKind::Policy => Some(Reason::PolicyNotReady.as_ref()),
             HoldKind::Invalid | HoldKind::CreationRefused => Some("ReplicaSetCreateError"),
             HoldKind::ImageMissing => Some(Reason::AwaitingImage.as_ref()),
+            HoldKind::Freeze => Some(Reason::Freeze.as_ref()),
+            HoldKind::OrderBlocked => Some(Reason::OrderBlocked.as_ref()),
             HoldKind::Unguarded => Some("NotGuarded"),
             _ => None,
         });

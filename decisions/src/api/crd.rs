@@ -390,6 +390,19 @@ fn policies() -> Value {
     let has_bounds = "has(self.min) && has(self.max) ? self.min <= self.max \
                       : has(self.min) || has(self.max)";
     add("spec.gates.[].threshold", has_bounds, THRESHOLD_HAS_BOUNDS);
+    let one_form = "has(self.schedule) ? has(self.duration) && !has(self.from) && !has(self.until) \
+                    : has(self.until) && !has(self.duration) && !has(self.timeZone)";
+    add("spec.freeze.[]", one_form, FREEZE_HAS_ONE_FORM);
+    let has_length = "!has(self.from) || !has(self.until) || self.from < self.until";
+    add("spec.freeze.[]", has_length, FREEZE_HAS_LENGTH);
+    let is_not_zero = "string(self).matches('[1-9]')";
+    add("spec.freeze.[].duration", is_not_zero, FREEZE_HAS_LENGTH);
+    let is_cron = format!("self.matches('{}')", SCHEDULE.as_str());
+    add("spec.freeze.[].schedule", &is_cron, SCHEDULE_IS_CRON);
+    // An unknown name is an error in CEL. An offset and Go's `Local` are not.
+    let is_known = "self.matches('^[A-Z]') && self != 'Local' && \
+                    timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0";
+    add("spec.freeze.[].timeZone", is_known, ZONE_IS_KNOWN);
     for hook in [
         "spec.steps.[].hook",
         "spec.hooks.pre",

@@ -63,6 +63,8 @@ const GENERATION: &str = "Generation";
 impl DeploymentStatus {
     /// The reason of `Progressing` once a rollout has ended well.
     pub const ROLLED_OUT: &str = "NewReplicaSetAvailable";
+    /// The reason of `Progressing` once a rollout has failed.
+    pub const FAILED: &str = "ProgressDeadlineExceeded";
 
     pub fn condition(&self, kind: DeploymentCondition) -> Option<&Condition> {
         self.conditions.iter().find(|it| it.kind == kind.as_ref())

@@ -29,6 +29,12 @@ pub enum HoldKind {
     Cancellation,
     /// A change may be the first of several.
     MoreChanges,
+    /// The policy has a freeze at this time.
+    Freeze,
+    /// A workload that it comes after is on its way to being Healthy.
+    AwaitingOrder,
+    /// A workload that it comes after has failed, is missing or closes a circle.
+    OrderBlocked,
     /// The other revisions have yet to come back from a backup.
     Restore,
     /// Kubernetes has yet to end a rollout that it began before the Deployment was guarded.
@@ -69,12 +75,14 @@ impl HoldKind {
         use WorkloadState::{Blocked, Paused, Progressing};
         match self {
             Requested | ImageMoving | Traffic | Cancellation | MoreChanges | Restore | Adoption
-            | Predecessor | TagMoving => (Progressing, Patience::Wait),
-            // An approval is part of a rollout that has not succeeded yet.
-            Approval => (Paused, Patience::Wait),
+            | Predecessor | AwaitingOrder | TagMoving => (Progressing, Patience::Wait),
+            // Neither is a failure, so Helm must not roll its release back.
+            Approval | Freeze => (Paused, Patience::Wait),
             SpecPaused | NoTrigger | ImageTriggerOff | RolloutPaused | ScaleUp
             | TemplateUntriggered => (Paused, Patience::GiveUp),
-            CreationRefused | ImageMissing | Policy => (Blocked, Patience::WaitBriefly),
+            CreationRefused | ImageMissing | Policy | OrderBlocked => {
+                (Blocked, Patience::WaitBriefly)
+            }
             Refused | Invalid | TagMovedSinceUndo | Untracked | Unguarded => {
                 (Blocked, Patience::GiveUp)
             }

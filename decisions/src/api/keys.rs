@@ -18,6 +18,9 @@ pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 /// its rollout by that policy.
 pub const POLICY: &str = "rolloutd.dev/policy";
 
+/// The workloads that have to be Healthy before its rollout begins, such as `deployment/api,dc/auth`.
+pub const AFTER: &str = "rolloutd.dev/after";
+
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 /// The label that Velero puts on everything that it restores.
 pub const RESTORED_BY: &str = "velero.io/restore-name";

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Gate, Hook, HookStage, Labels, MAX_GATES, MAX_RULES_WITH_PREVIEW, Span, Step, Track,
-    Traffic, is_default,
+    Amount, Freeze, Gate, Hook, HookStage, Labels, MAX_FREEZES, MAX_GATES, MAX_RULES_WITH_PREVIEW,
+    Span, Step, Track, Traffic, is_default,
 };
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
@@ -55,6 +55,10 @@ pub struct PolicySpec {
     /// own hook at the same point.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hooks: Option<Box<PolicyHooks>>,
+    /// The times in which no release begins. An undo, a rollout that is under way and scaling go on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = MAX_FREEZES))]
+    pub freeze: Vec<Freeze>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -236,6 +240,21 @@ impl PolicySpec {
             ));
         }
         self.check_gates()
+    }
+
+    /// A wrong freeze is no part of [`PolicySpec::check`], because an undo must still go by the policy.
+    pub fn check_freezes(&self) -> Result<(), String> {
+        if self.freeze.len() > MAX_FREEZES {
+            return Err(format!("it has more than {MAX_FREEZES} freezes"));
+        }
+        self.freeze
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, freeze)| {
+                freeze
+                    .check()
+                    .map_err(|why| format!("freeze[{index}]: {why}"))
+            })
     }
 
     fn check_gates(&self) -> Result<(), String> {

@@ -28,7 +28,7 @@ pub enum WorkloadState {
     /// A change cannot roll out.
     Blocked,
     Cancelled,
-    /// It waits for a person, by design.
+    /// It waits by design, for a person or for the end of a freeze.
     Paused,
     /// A rollout is running, or pods are starting.
     Progressing,

@@ -40,6 +40,10 @@ pub struct Status {
     /// manual rollout or a retry lets it out again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refused_template: Option<Box<RefusedTemplate>>,
+    /// When the daemon saw the change for which a revision is due. That revision waits a moment, in
+    /// case its policy, or a workload that it comes after, is changed too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_since: Option<Time>,
     /// Present if the config has a RolloutPolicy, or its newest rollout is still going by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<Box<PolicyStatus>>,
@@ -93,19 +97,31 @@ impl Status {
             .is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
-    /// Why the next revision is held back, if it stays so until a user acts.
+    /// Why the next revision is held back, if it stays so until a user acts or a freeze ends.
     pub fn held_back(&self) -> Option<Reason> {
         let reason = self.condition(ConditionKind::Progressing)?.reason()?;
         let needs_user = match reason {
             Reason::DeploymentConfigPaused
             | Reason::AwaitingManualRollout
             | Reason::PolicyNotReady
+            | Reason::Freeze
+            | Reason::OrderBlocked
             | Reason::ReplicationControllerCreateError => true,
             // A tag that is being resolved delivers its image without anyone's help.
             Reason::AwaitingImage => self.moving_tag().is_none(),
             _ => false,
         };
         needs_user.then_some(reason)
+    }
+
+    pub fn awaits_turn(&self) -> bool {
+        let reason = self
+            .condition(ConditionKind::Progressing)
+            .and_then(Condition::reason);
+        matches!(
+            reason,
+            Some(Reason::Freeze | Reason::AwaitingOrder | Reason::OrderBlocked)
+        )
     }
 
     pub fn awaits_restore(&self) -> bool {
@@ -174,10 +190,6 @@ pub struct PolicyStatus {
     /// Present while the policy is not ready, for a cause that normally passes by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting: Option<PolicyWait>,
-    /// When the daemon saw the change for which a revision is due. That revision waits a moment, in
-    /// case the policy is changed too.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub due_since: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -373,4 +385,7 @@ pub enum Reason {
     AwaitingTraffic,
     /// A change of tracked content, or of the config, may be the first of several.
     AwaitingChanges,
+    Freeze,
+    AwaitingOrder,
+    OrderBlocked,
 }

@@ -101,6 +101,7 @@ fn update_revisions(reconcile: &Reconcile) -> Plan {
         // A rollout that is being cancelled should not be resized, and a second edit of its
         // revision would conflict with the cancellation.
         NextRevision::Replaces(hold, cancel) => (Some(hold), cancel),
+        NextRevision::Unsure(hold, reads) => (Some(hold), reads.and(pass_on())),
         NextRevision::Held(hold) => (Some(hold), pass_on()),
         NextRevision::NotDue => (None, pass_on()),
     };

@@ -11,6 +11,7 @@ use super::{deleted, housekeeping, images::Images, reconcile::Reconcile, streak}
 use crate::api::{Cause, Outline, after, names};
 use crate::core::admission::{self, NextRevision};
 use crate::core::standing::{Hold, HoldKind};
+use crate::core::turn::{self, Candidate};
 use crate::core::{policy, traffic};
 use crate::observed::{Read, Revision};
 use crate::plan::{Action, Creation, EventReason, NextContent, Origin, Plan};
@@ -28,6 +29,9 @@ pub fn decide(reconcile: &Reconcile) -> NextRevision {
     let of_spec = hold_for_spec(reconcile, name, cause);
     if let Some(hold) = of_spec.or_else(|| Some(reconcile.unready_policy()?.hold)) {
         return NextRevision::Held(hold);
+    }
+    if let Some(not_yet) = wait_for_turn(reconcile, origin(reconcile, number, cause)) {
+        return not_yet;
     }
     let routing = &reconcile.situation.routing;
     if let Some(reads) = traffic::read_conflicts(routing) {
@@ -107,6 +111,27 @@ fn hold_for_image(images: &Images, outline: &Outline) -> Option<Hold> {
     Some(Hold::new(kind, images.awaited().or(blank)?))
 }
 
+fn wait_for_turn(reconcile: &Reconcile, origin: Origin) -> Option<NextRevision> {
+    let is_manual = origin.cause == Cause::Manual;
+    let candidate = Candidate {
+        template: reconcile.next_template(),
+        content: &reconcile.tracking.next.tracked,
+        is_undo: origin.undo_to.is_some() || reverted_to(reconcile, origin.cause).is_some(),
+        is_asked_restart: is_manual,
+        changed_at: reconcile.due_since().filter(|_| !is_manual),
+    };
+    turn::wait(reconcile.situation, &candidate)
+}
+
+/// The revision that an edit of the spec has gone back to, with no command's help.
+fn reverted_to<'a>(reconcile: &Reconcile<'a>, cause: Cause) -> Option<&'a Revision> {
+    let history = reconcile.history;
+    if cause == Cause::Manual || reconcile.config.has_undone(history.latest()?) {
+        return None;
+    }
+    history.reverted_to(reconcile.next_template(), &reconcile.tracking.next.tracked)
+}
+
 fn hold_for_policy(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
     let (history, tracking) = (reconcile.history, reconcile.tracking);
     let latest = history.latest()?;
@@ -115,11 +140,13 @@ fn hold_for_policy(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
         reconcile.next_template() == serving.template
             && tracking.next.tracked.has_content_of(serving.tracked())
     });
-    let skips_steps =
-        is_undo || (returns_to.is_some_and(|it| it.number < latest.number) && !is_manual);
+    let is_revert = reverted_to(reconcile, cause).is_some();
+    let skips_steps = is_undo
+        || is_revert
+        || (returns_to.is_some_and(|it| it.number < latest.number) && !is_manual);
     // A user who asks for a rollout or an undo has finished editing.
     let may_edit_more = !is_manual && !is_undo;
-    let is_way_back = is_undo || returns_to.is_some();
+    let is_way_back = is_undo || is_revert || returns_to.is_some();
     admission::hold_for_conflict(reconcile.situation, skips_steps)
         .or_else(|| tracking::wait(tracking, reconcile.now).filter(|_| may_edit_more))
         .or_else(|| admission::hold_for_last_drain(history).filter(|_| !is_way_back))
@@ -133,6 +160,7 @@ fn hold_for_policy_edit(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
         .serving()
         .is_some_and(|it| it.template == reconcile.next_template());
     if is_asked_for
+        || !reconcile.awaits_policy_edit()
         || (is_return && policy::hooks_of(situation.seen, situation.workload).is_empty())
     {
         return None;
@@ -212,9 +240,11 @@ fn origin(reconcile: &Reconcile, number: u64, cause: Cause) -> Origin {
     };
     let undo = history.latest().and_then(|latest| config.undo_of(latest));
     let undo = undo.filter(|undo| history.numbered(undo.to).is_none_or(is_brought_back));
+    // Without a policy there are no steps to skip, and the cause keeps OpenShift's words.
+    let revert = reverted_to(reconcile, cause).filter(|_| config.policy().is_some());
     Origin {
         cause,
-        undo_to: undo.as_ref().map(|undo| undo.to),
+        undo_to: (undo.as_ref().map(|undo| undo.to)).or(revert.map(|it| it.number)),
         skips_hooks: match undo {
             Some(undo) => undo.skip_hooks,
             None => config.status.skip_hooks_of == Some(number),

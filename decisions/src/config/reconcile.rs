@@ -34,22 +34,25 @@ impl<'a> Reconcile<'a> {
         due::due(self.config, self.spec, self.history.latest(), wanted)
     }
 
-    /// Present while a revision is due that has to wait for an edit of the policy. The time is in
+    /// Present while a revision is due that has to wait for edits of other objects. The time is in
     /// the status, so that a new leader neither waits again nor cuts the wait short.
     pub fn due_since(&self) -> Option<Time> {
-        let (status, latest) = (&self.config.status, self.history.latest()?);
-        // Tracking has a longer wait of its own.
-        if self.config.policy().is_none() || self.tracking.is_involved() || self.due().is_none() {
+        let may_wait = self.awaits_policy_edit() || self.situation.workload.after.is_some();
+        if !may_wait || self.due().is_none() {
             return None;
         }
+        let status = &self.config.status;
         let is_current = status.observed_generation == self.config.generation
-            && status.latest_version >= latest.number;
-        let stored = status.policy.as_ref().and_then(|it| it.due_since);
-        Some(
-            stored
-                .filter(|_| is_current)
-                .map_or(self.now, |at| at.min(self.now)),
-        )
+            && status.latest_version >= self.history.latest_number();
+        let stored = status.due_since.filter(|_| is_current);
+        Some(stored.map_or(self.now, |at| at.min(self.now)))
+    }
+
+    /// Tracking has a longer wait of its own.
+    pub fn awaits_policy_edit(&self) -> bool {
+        self.config.policy().is_some()
+            && self.history.latest().is_some()
+            && !self.tracking.is_involved()
     }
 
     pub fn refused(&self) -> Option<&'a Refused<'a>> {

@@ -63,11 +63,12 @@ pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
 /// What the next revision has to record.
 pub fn next_held_back(reconcile: &Reconcile, origin: Origin) -> HeldBack {
     let (history, content) = (reconcile.history, &reconcile.tracking.next.tracked);
+    let pending = due::pending(reconcile.config, history);
     refused::next_record(
-        due::pending(reconcile.config, history),
+        pending,
         history,
         reconcile.refused(),
-        origin.undo_to.is_some(),
+        pending.is_undo && origin.undo_to.is_some(),
         reconcile.next_template(),
         |other| content.has_config_maps_of(other.tracked()),
     )

@@ -21,6 +21,8 @@ pub enum NextRevision {
     Held(Hold),
     /// It waits for an earlier rollout, which the plan brings to a stop.
     Replaces(Hold, Plan),
+    /// The plan reads what has yet to be known. The hold is for as long as those reads fail.
+    Unsure(Hold, Plan),
 }
 
 /// Why the policy is not ready.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::api::{Fingerprint, Phase, Tracked};
 use crate::observed::{Identity, Observed, Pod, Revision, last_good};
 use crate::plan::{Grace, Plan};
 
@@ -36,6 +37,32 @@ impl<'a> History<'a> {
     /// The revision that serves between rollouts.
     pub fn serving(&self) -> Option<&'a Revision> {
         last_good(self.iter())
+    }
+
+    /// The revision that this template and content go back to, if they are those of the release
+    /// before the one that serves. `git revert` and `helm rollback` do no more than put them back.
+    pub fn reverted_to(&self, template: Fingerprint, content: &Tracked) -> Option<&'a Revision> {
+        let serving = self.serving()?;
+        let completed = || self.iter().rev().filter(|it| it.phase == Phase::Complete);
+        // What has been undone is no way back, also once the pods have been restarted.
+        let first_to_serve = completed()
+            .take_while(|it| it.is_same_release_as(serving))
+            .last()?;
+        let before =
+            completed().find(|it| it.number < first_to_serve.number && !first_to_serve.is_undo)?;
+        let keeps_content =
+            before.template != serving.template && content.has_config_maps_of(serving.tracked());
+        (before.template == template && (keeps_content || before.has_release(template, content)))
+            .then_some(before)
+    }
+
+    /// Whether some revisions have had this release, and none of them has completed.
+    pub fn has_only_failed(&self, template: Fingerprint, content: &Tracked) -> bool {
+        let mut tries = self
+            .iter()
+            .filter(|it| it.has_release(template, content))
+            .peekable();
+        tries.peek().is_some() && tries.all(|it| it.phase != Phase::Complete)
     }
 
     /// Deletes the oldest unused revisions beyond `limit`. An undo may have to take its template

@@ -9,9 +9,11 @@
 
 pub mod admission;
 pub mod diagnosis;
+pub mod freeze;
 pub mod gates;
 mod history;
 pub mod hook;
+pub mod order;
 pub mod policy;
 pub mod refused;
 pub mod removal;
@@ -26,6 +28,7 @@ pub mod steady_state;
 pub mod strategy;
 pub mod tracked;
 pub mod traffic;
+pub mod turn;
 pub mod waiting;
 
 pub use history::History;

@@ -72,7 +72,9 @@ fn decide(seen: &Observed, deployment: &Arc<Deployment>, now: Time) -> Plan {
     match adoption::next(guard) {
         NextRevision::NotDue => {}
         NextRevision::Create(plan) => return plan,
-        NextRevision::Held(hold) | NextRevision::Replaces(hold, _) => {
+        NextRevision::Held(hold)
+        | NextRevision::Replaces(hold, _)
+        | NextRevision::Unsure(hold, _) => {
             return sets::only_label(guard).and(status::update(guard, Some(hold)));
         }
     }
@@ -115,6 +117,7 @@ fn update_runs(guard: &Guard) -> Plan {
     let (hold, plan): (Option<Hold>, _) = match next_run::decide(guard) {
         NextRevision::Create(plan) => return plan,
         NextRevision::Replaces(hold, cancel) => (Some(hold), cancel),
+        NextRevision::Unsure(hold, reads) => (Some(hold), reads.and(pass_on())),
         NextRevision::Held(hold) => (Some(hold), pass_on()),
         NextRevision::NotDue => (restless, pass_on()),
     };

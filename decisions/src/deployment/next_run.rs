@@ -7,8 +7,9 @@ use crate::api::{
 };
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue, Replaces};
 use crate::core::standing::{Hold, HoldKind};
+use crate::core::turn::{self, Candidate};
 use crate::core::{admission, policy, refused, traffic};
-use crate::observed::{Read, ReplicaSet, Revision, last_good};
+use crate::observed::{Read, ReplicaSet, Revision};
 use crate::plan::{Creation, EventReason, Plan};
 use crate::text;
 
@@ -107,10 +108,22 @@ fn wait_for_policy(
     if let Some(unready) = guard.unready_policy() {
         return Some(Held(unready.hold));
     }
+    let is_undo = undo_target(guard, prints).is_some();
+    let candidate = Candidate {
+        template: prints.release,
+        content: &guard.tracking.present,
+        is_undo,
+        is_asked_restart: guard.asked.pending.is_manual
+            || (is_restart(guard) && !guard.tracking.has_changed_since(history.serving())),
+        changed_at: changed_at(guard),
+    };
+    if let Some(not_yet) = turn::wait(situation, &candidate) {
+        return Some(not_yet);
+    }
     if let Some(reads) = traffic::read_conflicts(&situation.routing) {
         return Some(Create(reads));
     }
-    let is_way_back = undo_target(guard, prints).is_some()
+    let is_way_back = is_undo
         || history
             .serving()
             .is_some_and(|it| it.template == template.fingerprint && !is_restart(guard));
@@ -119,19 +132,24 @@ fn wait_for_policy(
     hold.map(Held)
 }
 
-fn hold_for_policy_edit(guard: &Guard) -> Option<Hold> {
-    let (deployment, now) = (guard.deployment, guard.situation.now);
-    // A user who asks for a rollout or an undo has finished editing.
-    let latest = guard.situation.history.latest()?;
-    if deployment.request_after(Some(latest)).is_some() {
+/// When the daemon saw the current spec. A user who asks for a rollout or an undo has finished editing.
+fn changed_at(guard: &Guard) -> Option<Time> {
+    let (deployment, situation) = (guard.deployment, guard.situation);
+    if deployment
+        .request_after(situation.history.latest())
+        .is_some()
+    {
         return None;
     }
-    let changed_at = deployment
-        .status
-        .fenced_at(deployment.generation)
-        .unwrap_or(now);
+    let fenced_at = deployment.status.fenced_at(deployment.generation);
     // The stored time is rounded down to the second.
-    admission::hold_for_policy_edit(after(changed_at, SECOND), now)
+    Some(after(fenced_at.unwrap_or(situation.now), SECOND))
+}
+
+fn hold_for_policy_edit(guard: &Guard) -> Option<Hold> {
+    // A first rollout has no earlier policy that it could go by.
+    guard.situation.history.latest()?;
+    admission::hold_for_policy_edit(changed_at(guard)?, guard.situation.now)
 }
 
 /// The set is made first, so that the status can say why if the API server refuses the template.
@@ -160,24 +178,14 @@ fn is_restart(guard: &Guard) -> bool {
     latest.is_some_and(|it| it.prints().restart != guard.deployment.prints.restart)
 }
 
-/// The run that the next one goes back to. `kubectl rollout undo` and `helm rollback` only put the
-/// template back, so a return to the release before the one that serves counts too.
+/// The run that the next one goes back to.
 fn undo_target<'a>(guard: &Guard<'a>, next: TemplatePrints) -> Option<&'a Revision> {
     let (history, pending) = (&guard.situation.history, guard.asked.pending);
-    let target = if pending.is_undo {
-        pending.undo_target
-    } else {
-        // What has been undone is no way back, and goes through the steps again.
-        let serving = history
-            .serving()
-            .filter(|it| !it.is_undo && !pending.is_manual)?;
-        last_good(
-            history
-                .iter()
-                .filter(|it| it.number < serving.number && it.template != serving.template),
-        )
-    };
-    target.filter(|it| it.template == next.release)
+    if pending.is_undo {
+        return pending.undo_target.filter(|it| it.template == next.release);
+    }
+    let reverted_to = history.reverted_to(next.release, &guard.tracking.present);
+    reverted_to.filter(|_| !pending.is_manual)
 }
 
 fn begin(

@@ -12,7 +12,7 @@ use crate::api::{DeploymentStatus, SECOND, Time, WorkloadState, after, earliest,
 use crate::core::admission::Unready;
 use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::standing::{self, Hold, HoldKind, Patience, Release, Standing, health, words};
-use crate::core::tracked;
+use crate::core::{tracked, turn};
 use crate::observed::{Deployment, Read, ReplicaSet, RolloutState};
 use crate::plan::{Action, EventReason, Notice, Plan};
 
@@ -45,7 +45,9 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
         standing.hold.as_ref().map(|it| it.kind),
         Some(HoldKind::Adoption | HoldKind::Unguarded)
     );
-    let unready = guard.unready_policy().filter(|_| !is_left_to_kubernetes);
+    let unready = (guard.unready_policy())
+        .or_else(|| turn::wrong_freeze(guard.situation))
+        .filter(|_| !is_left_to_kubernetes);
     let message = message(guard, &standing, unready.as_ref());
     let awaits_content = standing
         .hold
@@ -252,7 +254,7 @@ fn report_pods(guard: &Guard, status: &mut DeploymentStatus, answer: Answer, mes
     let (value, reason) = match answer {
         Answer::Wait => (True, "ReplicaSetUpdated"),
         Answer::Done => (True, DeploymentStatus::ROLLED_OUT),
-        Answer::Failed => (False, "ProgressDeadlineExceeded"),
+        Answer::Failed => (False, DeploymentStatus::FAILED),
         Answer::Paused => (Unknown, "DeploymentPaused"),
     };
     let progressing = ConditionUpdate::new(value, message).because(reason);
@@ -302,6 +304,8 @@ fn events(deployment: &Deployment, status: &DeploymentStatus) -> Vec<Notice> {
             HoldKind::Unguarded => EventReason::NotGuarded,
             HoldKind::Invalid | HoldKind::CreationRefused => EventReason::DeploymentCreationFailed,
             HoldKind::Restore => EventReason::DeploymentAwaitingRestore,
+            HoldKind::Freeze | HoldKind::AwaitingOrder => EventReason::RolloutHeld,
+            HoldKind::OrderBlocked => EventReason::OrderBlocked,
             _ => return None,
         };
         Some((reason, it))

@@ -47,7 +47,7 @@ pub struct Tracking<'a> {
     pub objects: TrackedObjects<'a>,
     /// The content that the latest run has rolled out, or has tried to.
     tried: Tracked,
-    present: Tracked,
+    pub present: Tracked,
 }
 
 impl<'a> Tracking<'a> {
@@ -64,6 +64,13 @@ impl<'a> Tracking<'a> {
     /// Such as `ConfigMap settings`.
     pub fn changed(&self) -> Vec<String> {
         tracked::changes(&self.tried, &self.present, false)
+    }
+
+    /// Whether some object differs from what the latest run has, or from what `serving` has.
+    pub fn has_changed_since(&self, serving: Option<&Revision>) -> bool {
+        let differs =
+            |it: &Revision| !tracked::changes(it.tracked(), &self.present, false).is_empty();
+        !self.changed().is_empty() || serving.is_some_and(differs)
     }
 
     /// The record for a run that starts pods with this template.

@@ -46,6 +46,7 @@ impl Config {
             id: &self.id,
             spec: spec.clone().into(),
             policy: self.policy(),
+            after: self.after(),
             no_deployer: self.annotations.contains_key(keys::NO_DEPLOYER),
             is_autoscaled: self.is_autoscaled,
             reported: Reported {
@@ -58,6 +59,7 @@ impl Config {
                 availability_since: available.and_then(|it| it.last_transition_time),
                 has_all_revisions: status.condition(ConditionKind::Progressing).is_some()
                     && !status.awaits_restore(),
+                awaits_turn: status.awaits_turn(),
                 policy_fault: status.policy_fault(),
                 policy_wait: status.policy.as_ref().and_then(|it| it.waiting),
             },
@@ -75,6 +77,12 @@ impl Config {
     pub fn policy(&self) -> Option<&str> {
         let name = self.annotations.get(keys::POLICY)?.trim();
         Some(name).filter(|name| !name.is_empty())
+    }
+
+    pub fn after(&self) -> Option<&str> {
+        self.annotations
+            .get(keys::AFTER)
+            .filter(|it| !it.trim().is_empty())
     }
 
     /// Whether a container's image comes from a trigger, or is kept from one that has been removed.

@@ -17,6 +17,8 @@ pub struct Deployment {
     pub deleting: bool,
     /// The name of its RolloutPolicy.
     pub policy: Option<String>,
+    /// See [`crate::api::keys::AFTER`].
+    pub after: Option<String>,
     pub request: Option<RolloutRequest>,
     pub change_cause: Option<String>,
     pub is_from_helm: bool,
@@ -46,6 +48,7 @@ impl Deployment {
                 .map(|(key, value)| (key.as_str(), value.as_str()))
                 .collect(),
             policy: self.policy.as_deref(),
+            after: self.after.as_deref(),
             no_deployer: false,
             // A Deployment's selector cannot be narrowed, so its autoscaler sees every pod.
             is_autoscaled: false,
@@ -78,6 +81,10 @@ impl Deployment {
             is_available: available.is_some_and(|it| it.status == ConditionStatus::True),
             availability_since: available.and_then(|it| it.last_transition_time),
             has_all_revisions: state.is_some() && hold != Some(HoldKind::Restore),
+            awaits_turn: matches!(
+                hold,
+                Some(HoldKind::Freeze | HoldKind::AwaitingOrder | HoldKind::OrderBlocked)
+            ),
             policy_fault: fault.map(|it| it.message.as_str()),
             policy_wait: status
                 .reason(PolicyReady)

@@ -32,6 +32,20 @@ pub enum Kind {
     Run,
     ReplicaSet,
     Autoscaler,
+    /// A config as one that another workload comes after.
+    PeerConfig,
+    PeerDeployment,
+}
+
+impl Kind {
+    /// The kind by which the workloads that come after such an object know it.
+    pub fn as_peer(self) -> Option<Kind> {
+        match self {
+            Kind::Config => Some(Kind::PeerConfig),
+            Kind::Deployment => Some(Kind::PeerDeployment),
+            _ => None,
+        }
+    }
 }
 
 /// The kinds of workload, and what sets each apart in messages and in selectors.
@@ -42,6 +56,26 @@ pub enum WorkloadKind {
 }
 
 impl WorkloadKind {
+    /// Any of the spellings that kubectl takes or prints.
+    pub fn from_spelling(kind: &str) -> Option<WorkloadKind> {
+        let kind = kind.to_lowercase();
+        match kind
+            .trim_end_matches(".openshift.io")
+            .trim_end_matches(".apps")
+        {
+            "dc" | "deploymentconfig" | "deploymentconfigs" => Some(WorkloadKind::Config),
+            "deploy" | "deployment" | "deployments" => Some(WorkloadKind::Deployment),
+            _ => None,
+        }
+    }
+
+    pub fn peer(self) -> Kind {
+        match self {
+            WorkloadKind::Config => Kind::PeerConfig,
+            WorkloadKind::Deployment => Kind::PeerDeployment,
+        }
+    }
+
     pub fn object(self) -> Kind {
         match self {
             WorkloadKind::Config => Kind::Config,
@@ -157,6 +191,8 @@ impl Identity {
             Kind::Deployment => Read::Deployment,
             Kind::ReplicaSet => Read::ReplicaSets,
             Kind::Autoscaler => Read::Autoscalers,
+            Kind::PeerConfig => Read::PeerConfig(self.name.clone()),
+            Kind::PeerDeployment => Read::PeerDeployment(self.name.clone()),
             Kind::Revision | Kind::Run => Read::Revision(self.name.clone()),
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),

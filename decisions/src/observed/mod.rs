@@ -6,6 +6,7 @@ mod follower;
 mod identity;
 mod job;
 mod object;
+mod peer;
 mod pod;
 mod policy;
 mod query;
@@ -28,6 +29,7 @@ pub use follower::*;
 pub use identity::*;
 pub use job::*;
 pub use object::*;
+pub use peer::*;
 pub use pod::*;
 pub use policy::*;
 pub use query::*;
@@ -66,6 +68,8 @@ pub struct Observed {
     pub sources: Vec<Arc<Stream>>,
     /// The policy that the config names.
     pub policy: Option<Arc<Policy>>,
+    /// The workloads that it comes after. Only those that have just been read are here.
+    pub peers: Vec<Arc<Peer>>,
     /// Those with the config's label, and any others that have just been read.
     pub services: Vec<Arc<Service>>,
     pub routes: Vec<Arc<Route>>,
@@ -252,6 +256,7 @@ impl Observed {
             Object::Tracked(object) => self.tracked.push(object),
             Object::Copy(copy) => self.copies.push(copy),
             Object::Follower(follower) => self.followers.push(follower),
+            Object::Peer(peer) => self.peers.push(peer),
         }
     }
 
@@ -274,6 +279,10 @@ impl Observed {
             Kind::TlsPolicy => self.tls_policies.retain(|policy| is_other(&policy.id)),
             Kind::Copy => self.copies.retain(|copy| is_other(&copy.id)),
             Kind::Follower(kind) => self.followers.retain(|follower| follower.kind != kind),
+            Kind::PeerConfig | Kind::PeerDeployment => {
+                self.peers
+                    .retain(|it| it.id.kind != name.kind || is_other(&it.id));
+            }
             Kind::ConfigMap | Kind::Secret => {
                 self.tracked
                     .retain(|it| it.id.kind != name.kind || is_other(&it.id));

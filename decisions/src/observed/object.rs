@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{
     Autoscaler, Config, ConfigMapCopy, Deployment, Endpoints, Follower, Identity, Job, Kind,
-    ObjectName, Pod, Policy, ReplicaSet, Revision, Route, Service, Stream, TlsPolicy,
-    TrackedObject,
+    ObjectName, Peer, PeerName, Pod, Policy, ReplicaSet, Revision, Route, Service, Stream,
+    TlsPolicy, TrackedObject,
 };
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,7 @@ pub enum Object {
     Tracked(Arc<TrackedObject>),
     Copy(Arc<ConfigMapCopy>),
     Follower(Arc<Follower>),
+    Peer(Arc<Peer>),
 }
 
 impl Object {
@@ -48,12 +49,29 @@ impl Object {
             Object::Tracked(object) => &object.id,
             Object::Copy(copy) => &copy.id,
             Object::Follower(follower) => &follower.id,
+            Object::Peer(peer) => &peer.id,
         }
     }
 
-    /// The objects that this one refers to by name. Its workload observes them too, and is
-    /// reconciled whenever one of them changes.
+    /// The objects that this one refers to by name. Its workload is reconciled whenever one of them
+    /// changes.
     pub fn references(&self) -> Vec<ObjectName> {
+        let after = match self {
+            Object::Config(config) => config.after(),
+            Object::Deployment(deployment) => deployment.after.as_deref(),
+            _ => None,
+        };
+        let peers = PeerName::list(after.unwrap_or_default()).unwrap_or_default();
+        let peers = peers.into_iter().map(|peer| ObjectName {
+            kind: peer.kind.peer(),
+            namespace: self.id().namespace.clone(),
+            name: peer.name,
+        });
+        self.inputs().into_iter().chain(peers).collect()
+    }
+
+    /// Those of [`Object::references`] that its workload's decisions are shown without a read.
+    pub fn inputs(&self) -> Vec<ObjectName> {
         let (streams, policy) = match self {
             Object::Config(config) => (config.sources(), config.policy()),
             Object::Deployment(deployment) => (vec![], deployment.policy.as_deref()),

@@ -9,4 +9,6 @@ pub struct Policy {
     pub generation: i64,
     /// `Err` says why it cannot be used.
     pub spec: Result<PolicySpec, String>,
+    /// What is wrong with one of its freezes.
+    pub freeze_fault: Option<String>,
 }

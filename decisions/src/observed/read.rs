@@ -41,4 +41,7 @@ pub enum Read {
     Copies,
     Copy(String),
     Follower(FollowerKind),
+    /// A workload that this one comes after.
+    PeerConfig(String),
+    PeerDeployment(String),
 }

@@ -180,7 +180,12 @@ impl Revision {
 
     /// Whether an undo from one of the two to the other would change nothing.
     pub fn is_same_release_as(&self, other: &Revision) -> bool {
-        self.template == other.template && self.tracked().has_config_maps_of(other.tracked())
+        self.has_release(other.template, other.tracked())
+    }
+
+    /// Whether it has this template and these ConfigMaps. Secrets are no part of a release.
+    pub fn has_release(&self, template: Fingerprint, content: &Tracked) -> bool {
+        self.template == template && self.tracked().has_config_maps_of(content)
     }
 
     pub fn state(&self) -> RolloutState {

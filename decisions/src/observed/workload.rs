@@ -16,6 +16,8 @@ pub struct Workload<'a> {
     pub pod_labels: Vec<(&'a str, &'a str)>,
     /// The name of its RolloutPolicy.
     pub policy: Option<&'a str>,
+    /// Its annotation [`super::AFTER`].
+    pub after: Option<&'a str>,
     /// Something other than rolloutd provides its deployer pods.
     pub no_deployer: bool,
     /// Whether `replicas` comes from an autoscaler that is shown only the busiest revision.
@@ -51,6 +53,8 @@ pub struct Reported<'a> {
     pub availability_since: Option<Time>,
     /// False while some of its revisions may have yet to come back from a backup.
     pub has_all_revisions: bool,
+    /// Whether a change waits for the end of a freeze, or for another workload.
+    pub awaits_turn: bool,
     pub policy_fault: Option<&'a str>,
     pub policy_wait: Option<PolicyWait>,
 }

@@ -62,6 +62,8 @@ pub fn key(kind: Kind, name: &str) -> String {
         | Kind::Deployment
         | Kind::ReplicaSet
         | Kind::Autoscaler
+        | Kind::PeerConfig
+        | Kind::PeerDeployment
         | Kind::Service
         | Kind::Endpoints
         | Kind::Route

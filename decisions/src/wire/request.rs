@@ -200,6 +200,8 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Config => Request::Get(workload.object(Kind::Config, &workload.name)),
         Read::Deployment => Request::Get(workload.object(Kind::Deployment, &workload.name)),
         Read::ReplicaSets => Request::List(Watch::ReplicaSets),
+        Read::PeerConfig(name) => Request::Get(workload.object(Kind::PeerConfig, name)),
+        Read::PeerDeployment(name) => Request::Get(workload.object(Kind::PeerDeployment, name)),
         Read::Autoscalers => Request::List(Watch::Autoscalers),
         Read::Revisions => Request::List(Watch::of_revisions(workload.kind)),
         Read::AppPods => Request::List(Watch::of_app_pods(workload.kind)),

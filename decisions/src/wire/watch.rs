@@ -37,6 +37,9 @@ pub enum Watch {
     /// The tracked objects themselves. They are read by name, and never listed or cached.
     ConfigMaps,
     Secrets,
+    // The workloads that one comes after are also only read by name.
+    PeerConfigs,
+    PeerDeployments,
     // The rest are only ever listed.
     /// The EndpointSlices of those Services, which inherit their labels.
     Endpoints,
@@ -54,6 +57,8 @@ impl Watch {
             Object::Deployment(_) => Watch::GuardedDeployments,
             Object::ReplicaSet(_) => Watch::ReplicaSets,
             Object::Autoscaler(_) => Watch::Autoscalers,
+            Object::Peer(peer) if peer.id.kind == Kind::PeerConfig => Watch::PeerConfigs,
+            Object::Peer(_) => Watch::PeerDeployments,
             Object::Revision(revision) => Watch::of_revisions(revision.workload_kind),
             Object::Pod(pod) if matches!(pod.owner, OwnerRevision::ReplicaSet(_)) => {
                 Watch::DeploymentPods
@@ -117,6 +122,8 @@ impl Watch {
             Watch::Runs => Kind::Run,
             Watch::ReplicaSets => Kind::ReplicaSet,
             Watch::Autoscalers => Kind::Autoscaler,
+            Watch::PeerConfigs => Kind::PeerConfig,
+            Watch::PeerDeployments => Kind::PeerDeployment,
             Watch::AppPods | Watch::RolloutPods | Watch::DeploymentPods => Kind::Pod,
             Watch::Jobs => Kind::Job,
             Watch::Streams => Kind::Stream,

@@ -1200,6 +1200,12 @@ spec:
                   message:
                     type: string
                 type: object
+              dueSince:
+                description: >-
+                  When the daemon saw the change for which a revision is due. That revision waits
+                  a moment, in case its policy, or a workload that it comes after, is changed too.
+                format: date-time
+                type: string
               fault:
                 description: While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
                 type: string
@@ -1269,12 +1275,6 @@ spec:
                     items:
                       type: string
                     type: array
-                  dueSince:
-                    description: >-
-                      When the daemon saw the change for which a revision is due. That revision waits
-                      a moment, in case the policy is changed too.
-                    format: date-time
-                    type: string
                   name:
                     default: ""
                     description: The name of the policy.
@@ -2687,6 +2687,12 @@ spec:
                   message:
                     type: string
                 type: object
+              dueSince:
+                description: >-
+                  When the daemon saw the change for which a revision is due. That revision waits
+                  a moment, in case its policy, or a workload that it comes after, is changed too.
+                format: date-time
+                type: string
               fault:
                 description: While it is Degraded, a short name for the cause, such as exit/CONTAINER/CODE.
                 type: string
@@ -2756,12 +2762,6 @@ spec:
                     items:
                       type: string
                     type: array
-                  dueSince:
-                    description: >-
-                      When the daemon saw the change for which a revision is due. That revision waits
-                      a moment, in case the policy is changed too.
-                    format: date-time
-                    type: string
                   name:
                     default: ""
                     description: The name of the policy.

@@ -44,6 +44,72 @@ spec:
             default: {}
             description: How the Deployments and configs that name this policy release a new revision.
             properties:
+              freeze:
+                description: >-
+                  The times in which no release begins. An undo, a rollout that is under way and
+                  scaling go on.
+                items:
+                  description: >-
+                    A time in which no release begins. It recurs by a schedule, or lasts until a
+                    given time.
+                  properties:
+                    duration:
+                      description: How long it lasts each time, such as 64h.
+                      maxLength: 20
+                      maximum: 2147483647
+                      minimum: 0
+                      pattern: ^([0-9]{1,4}[dhms]){1,4}$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: a freeze has to end later than it begins
+                        rule: string(self).matches('[1-9]')
+                    from:
+                      description: >-
+                        When a freeze with no schedule begins, such as "2027-11-25T00:00:00Z". Defaults
+                        to at once.
+                      format: date-time
+                      maxLength: 64
+                      type: string
+                    reason:
+                      description: It is shown to whoever waits for a release.
+                      maxLength: 200
+                      type: string
+                    schedule:
+                      description: When it begins, as in a CronJob, such as "0 16 * * FRI".
+                      maxLength: 100
+                      type: string
+                      x-kubernetes-validations:
+                      - message: >-
+                          expected minute, hour, day of the month, month and day of the week, such as 0
+                          16 * * FRI
+                        rule: >-
+                          self.matches('(?i)^
+                          *([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?(,([*]|([0-5]?[0-9])(-([0-5]?[0-9]))?)(/[1-9][0-9]?)?)*
+                          +([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,([*]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?)* +([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,([*]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?)* +([*]|([0-7]|sun|mon|tue|wed|thu|fri|sat)(-([0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,([*]|([0-7]|sun|mon|tue|wed|thu|fri|sat)(-([0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?)* *$')
+                    timeZone:
+                      description: The schedule's time zone, such as Europe/Berlin. Defaults to UTC.
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: expected the name of a time zone, such as Europe/Berlin
+                        rule: >-
+                          self.matches('^[A-Z]') && self != 'Local' &&
+                          timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0
+                    until:
+                      description: When a freeze with no schedule ends.
+                      format: date-time
+                      maxLength: 64
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: >-
+                      needs either schedule and duration, or until; timeZone goes with the first, and
+                      from with the second
+                    rule: "has(self.schedule) ? has(self.duration) && !has(self.from) && !has(self.until) : has(self.until) && !has(self.duration) && !has(self.timeZone)"
+                  - message: a freeze has to end later than it begins
+                    rule: "!has(self.from) || !has(self.until) || self.from < self.until"
+                maxItems: 20
+                type: array
               gates:
                 description: >-
                   Checks on Prometheus' metrics, from the first step to the last. One that fails

@@ -241,3 +241,70 @@ fn a_deployment_is_judged_against_its_policy() {
         );
     }
 }
+
+#[test]
+fn a_wrong_freeze_is_an_error() {
+    let freeze = |zone| json!({"schedule": "0 16 * * FRI", "duration": "64h", "timeZone": zone});
+    let once = json!({"from": "2027-11-25T00:00:00Z", "until": "2027-11-30T00:00:00Z"});
+    assert_eq!(
+        found(policy(json!({"freeze": [freeze("Europe/Berlin"), once]}))),
+        []
+    );
+    let finding = only(policy(json!({"freeze": [once, freeze("Berlin")]})));
+    assert_eq!(finding.severity, Severity::Error);
+    assert!(
+        finding
+            .message
+            .contains(r#"freeze[1]: the timeZone "Berlin""#),
+        "{finding:?}"
+    );
+}
+
+#[test]
+fn an_order_that_cannot_work_is_found() {
+    let workload = |name: &str, after: &str| {
+        let mut object = config(json!({}));
+        object["metadata"] = json!({"name": name, "annotations": {"rolloutd.dev/after": after}});
+        object
+    };
+    let list = |items: Value| json!({"apiVersion": "v1", "kind": "List", "items": items});
+    let mut unguarded = workload("web", "dc/api");
+    json_patch::merge(
+        &mut unguarded,
+        &json!({
+            "apiVersion": "apps/v1", "kind": "Deployment", "spec": {"selector": {"matchLabels": {"app": "web"}}},
+        }),
+    );
+    assert_eq!(
+        found(list(json!([
+            workload("web", "dc/api"),
+            workload("api", "")
+        ]))),
+        []
+    );
+    for (input, severity, words) in [
+        (
+            workload("web", "api"),
+            Severity::Error,
+            "neither deployment/NAME nor dc/NAME",
+        ),
+        (
+            workload("web", "dc/api"),
+            Severity::Warning,
+            "dc/api, which is not in the input",
+        ),
+        (unguarded, Severity::Error, "is not guarded"),
+        (
+            list(json!([
+                workload("web", "dc/api"),
+                workload("api", "dc/web")
+            ])),
+            Severity::Error,
+            "dc/web after dc/api after dc/web",
+        ),
+    ] {
+        let finding = findings(input).remove(0);
+        assert_eq!(finding.severity, severity);
+        assert!(finding.message.contains(words), "{finding:?}");
+    }
+}

@@ -194,7 +194,7 @@ impl Cache {
         }
         let mut references = HashSet::new();
         for object in stores.values().flat_map(|store| store.objects_of(workload)) {
-            references.extend(object.references());
+            references.extend(object.inputs());
             match object {
                 Object::Stream(stream) => seen.stream = Some(stream.clone()),
                 // A policy that merely has the config's name is not the config's.
@@ -290,11 +290,17 @@ impl Contents {
     }
 
     fn referrers_of(&self, name: &ObjectName) -> Vec<Arc<WorkloadKey>> {
-        let stores = self.stores.all();
-        stores
-            .flat_map(|(_, store)| store.referrers_of(name))
-            .cloned()
-            .collect()
+        let as_peer = name.kind.as_peer().map(|kind| ObjectName {
+            kind,
+            ..name.clone()
+        });
+        let in_any_store = |name| {
+            self.stores
+                .all()
+                .flat_map(move |(_, it)| it.referrers_of(name))
+        };
+        let names = [name].into_iter().chain(&as_peer);
+        names.flat_map(in_any_store).cloned().collect()
     }
 
     /// A deployer pod can succeed and be deleted before the state machine has looked at it.

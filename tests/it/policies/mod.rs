@@ -7,6 +7,7 @@ mod pauses;
 mod refused;
 mod rights;
 mod tracking;
+mod turn;
 mod validation;
 
 use crate::kit::*;

@@ -11,6 +11,13 @@ fn a_policy_that_cannot_work_is_refused_at_apply_with_the_reason() {
         json_patch::merge(&mut spec["traffic"], &fields);
         spec
     };
+    let freeze = |fields| {
+        let mut freeze =
+            json!({"schedule": "0 16 * * FRI", "duration": "64h", "timeZone": "Europe/Berlin"});
+        json_patch::merge(&mut freeze, &fields);
+        json!({"freeze": [freeze]})
+    };
+    project.set_policy(freeze(json!({})));
     for (spec, why) in [
         (
             steps(json!([{}])),
@@ -59,6 +66,28 @@ fn a_policy_that_cannot_work_is_refused_at_apply_with_the_reason() {
             "may be 0 only",
         ),
         (json!({"maxRestarts": 0}), "maxRestarts"),
+        (
+            freeze(json!({"schedule": "0 25 * * *"})),
+            "such as 0 16 * * FRI",
+        ),
+        (
+            freeze(json!({"timeZone": "Europe/Berln"})),
+            "such as Europe/Berlin",
+        ),
+        (
+            freeze(json!({"timeZone": "+02:00"})),
+            "such as Europe/Berlin",
+        ),
+        (
+            freeze(json!({"duration": null})),
+            "needs either schedule and duration",
+        ),
+        (freeze(json!({"duration": "0h"})), "end later"),
+        (json!({"freeze": [{"until": "Monday"}]}), "date-time"),
+        (
+            json!({"freeze": [{"from": "2027-01-02T00:00:00Z", "until": "2027-01-01T00:00:00Z"}]}),
+            "end later",
+        ),
         (traffic(json!({"ports": []})), "ports"),
         (
             traffic(json!({"ports": [{"port": 80}, {"port": 81}]})),

@@ -87,6 +87,8 @@ pub enum Outcome {
     Unreadable,
     /// Only under a policy.
     GateFailed,
+    /// It was retried during a freeze.
+    RetriedInFreeze,
 }
 
 /// The deployer pod that takes over from one that was evicted or deleted.

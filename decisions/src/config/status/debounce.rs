@@ -54,6 +54,7 @@ fn is_only_progress(old: &Status, new: &Status) -> bool {
         && old.observed_generation == new.observed_generation
         && old.images == new.images
         && old.selector == new.selector
+        && old.due_since == new.due_since
         && old.policy == new.policy
         && old.tracked == new.tracked
         && old.held_back() == new.held_back()

@@ -28,6 +28,8 @@ fn event_for_hold(config: &Config, status: &Status) -> Option<Notice> {
         Reason::ReplicationControllerCreateError => EventReason::DeploymentCreationFailed,
         Reason::AwaitingCancellation => EventReason::DeploymentAwaitingCancellation,
         Reason::AwaitingRestore => EventReason::DeploymentAwaitingRestore,
+        Reason::Freeze | Reason::AwaitingOrder => EventReason::RolloutHeld,
+        Reason::OrderBlocked => EventReason::OrderBlocked,
         _ => return None,
     };
     Some(reason.event_on(&config.id, &condition.message))

@@ -16,7 +16,7 @@ use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
 use crate::api::ConditionStatus::{False, True};
 use crate::api::{Cause, Labels, Reason, Status, Time, earliest, total};
 use crate::core::standing::{Hold, HoldKind, Standing, health, words};
-use crate::core::{Situation, replicas};
+use crate::core::{Situation, replicas, turn};
 use crate::observed::{Config, Observed, Read, Revision, Tried};
 use crate::plan::{Action, Plan};
 
@@ -24,7 +24,9 @@ use crate::plan::{Action, Plan};
 pub fn update(reconcile: &Reconcile, next: Option<Hold>) -> Plan {
     let (situation, config, now) = (reconcile.situation, reconcile.config, reconcile.now);
     let standing = standing::of(reconcile, next);
-    let unready = reconcile.unready_policy();
+    let unready = reconcile
+        .unready_policy()
+        .or_else(|| turn::wrong_freeze(situation));
     let activity = words::activity(situation, unready.as_ref().map(|it| &it.hold));
 
     let mut status = counts_and_records(reconcile);
@@ -100,6 +102,7 @@ fn counts_and_records(reconcile: &Reconcile) -> Status {
         images: reconcile.images.report(),
         warnings: current.map_or(vec![], |it| warnings(reconcile.seen, config, it)),
         skip_hooks_of: config.status.skip_hooks_of.filter(|_| current.is_none()),
+        due_since: reconcile.due_since(),
         streak: streak::streak(reconcile),
         refused_template: deleted::refused_template(reconcile).map(Box::new),
         // A state that came back from a backup has not lasted since the time that it gives.

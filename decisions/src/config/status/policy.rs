@@ -47,7 +47,6 @@ pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Stat
         steps: run.map(|run| count(run.listed().count())),
         weight: run.map(|run| run.weight.into()),
         waiting: unready.as_ref().and_then(|it| it.wait),
-        due_since: reconcile.due_since(),
         ..PolicyStatus::default()
     };
     let plan = report_bypasses(reconcile, &mut report, status);

@@ -42,6 +42,9 @@ fn reason_of(kind: HoldKind) -> Option<Reason> {
         Cancellation => Reason::AwaitingCancellation,
         MoreChanges => Reason::AwaitingChanges,
         Restore => Reason::AwaitingRestore,
+        Freeze => Reason::Freeze,
+        AwaitingOrder => Reason::AwaitingOrder,
+        OrderBlocked => Reason::OrderBlocked,
         Requested | RolloutPaused | Approval | ScaleUp | TemplateUntriggered | TagMoving
         | TagMovedSinceUndo | Untracked | Adoption | Predecessor | Unguarded => return None,
     })
@@ -70,6 +73,9 @@ pub fn reported_hold(status: &Status) -> Option<Hold> {
         Reason::AwaitingCancellation => HoldKind::Cancellation,
         Reason::AwaitingChanges => HoldKind::MoreChanges,
         Reason::AwaitingRestore => HoldKind::Restore,
+        Reason::Freeze => HoldKind::Freeze,
+        Reason::AwaitingOrder => HoldKind::AwaitingOrder,
+        Reason::OrderBlocked => HoldKind::OrderBlocked,
         _ => return None,
     };
     Some(Hold::new(kind, &progressing.message))

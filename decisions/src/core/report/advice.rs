@@ -123,6 +123,8 @@ fn ways_forward(controls: &dyn Controls, spec: &WorkloadSpec, revision: &Revisio
         _ if revision.has_other_strategy_than(spec) => vec![Advice::Latest],
         // A new revision has another frozen spec, and another name for its deployer pod.
         Some(Unreadable | UnrelatedPod) => vec![Advice::Latest],
+        // A new revision can wait for the freeze to end.
+        Some(RetriedInFreeze) => vec![Advice::Latest],
         // A retry takes the policy as it is then.
         Some(HookFailed) if has_failed_in_a_step(revision) => {
             vec![Advice::RetryOnceMended(hooks)]

@@ -61,7 +61,10 @@ fn of_hold(controls: &dyn Controls, hold: &Hold) -> Report {
         _ => Outlook::HeldBack,
     };
     Report {
-        may_be_outdated: matches!(hold.kind, HoldKind::Policy | HoldKind::Untracked),
+        may_be_outdated: matches!(
+            hold.kind,
+            HoldKind::Policy | HoldKind::Untracked | HoldKind::Freeze | HoldKind::OrderBlocked
+        ),
         ..Report::new(controls, outlook, &hold.message)
     }
 }

@@ -24,8 +24,8 @@ pub struct Report {
     /// The daemon has something to do here, and has not done it yet.
     #[serde(skip)]
     pub awaits_daemon: bool,
-    /// It is held back by a policy that may have been mended a moment ago. That leaves the workload's
-    /// generation as it is, so nothing shows whether the daemon has seen it.
+    /// It is held back by another object, which may have been mended a moment ago. That leaves the
+    /// workload's generation as it is, so nothing shows whether the daemon has seen it.
     #[serde(skip)]
     pub may_be_outdated: bool,
     /// What to do next.

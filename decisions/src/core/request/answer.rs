@@ -48,6 +48,8 @@ pub enum Rejected {
     NotFailed(u64, Phase),
     #[error("revision {0} cannot be retried, as a later one has restarted the pods in its place")]
     HeldBack(u64),
+    #[error("{0}")]
+    Freeze(String),
     #[error("there is no revision yet")]
     NoRevision,
     #[error("there is no revision {0}")]

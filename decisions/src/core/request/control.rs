@@ -2,9 +2,9 @@
 
 use super::answer::{Accepted, Hooks, Rejected, accepted, unchanged};
 use super::controls::Controls;
-use crate::api::Phase;
-use crate::core::{history::History, refused::Refused};
-use crate::observed::{Cancellation, Revision, RolloutState, last_good};
+use crate::api::{Phase, Time};
+use crate::core::{freeze, history::History, refused::Refused};
+use crate::observed::{Cancellation, Policy, Revision, RolloutState, last_good};
 use crate::plan::{Action, Change};
 
 /// Asks the daemon to try the policy's gates on the revision that serves.
@@ -76,6 +76,13 @@ pub fn retry(controls: &dyn Controls, hooks: Hooks) -> Result<Accepted, Rejected
     ))
 }
 
+/// The daemon would fail such a retry, and the cause of the first failure would be lost.
+pub fn unless_frozen(controls: &dyn Controls, policy: &Policy, now: Time) -> Result<(), Rejected> {
+    let latest = controls.history().latest().ok_or(Rejected::NoRevision)?;
+    let why = freeze::why_no_retry(policy, latest, controls.seen().siblings(latest), now);
+    why.map_or(Ok(()), |why| Err(Rejected::Freeze(why)))
+}
+
 pub fn pause(controls: &dyn Controls) -> Result<Accepted, Rejected> {
     if controls.workload().spec.paused {
         return Ok(unchanged("Already paused"));
@@ -112,7 +119,18 @@ pub fn undo_target(controls: &dyn Controls, number: Option<u64>) -> Result<&Revi
     let earlier = history.iter().filter(|revision| {
         revision.number < latest.number && !(is_refused && latest.holds_back(revision))
     });
-    last_good(earlier).ok_or(Rejected::NothingToUndo)
+    let target = last_good(earlier);
+    // The user may mean the change that waits, and would then take a good release out of service.
+    if latest.phase == Phase::Complete && controls.workload().reported.awaits_turn {
+        let go_back =
+            target.map(|it| format!(", or --to-revision {} to go back from that", it.number));
+        return Err(Rejected::Invalid(format!(
+            "a change is waiting to be released, so add --to-revision {} to withdraw it and keep what serves{}",
+            latest.number,
+            go_back.unwrap_or_default()
+        )));
+    }
+    target.ok_or(Rejected::NothingToUndo)
 }
 
 /// The failed or cancelled revision that the spec still asks for, if a later one has rolled out in

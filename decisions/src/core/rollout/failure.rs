@@ -25,6 +25,7 @@ pub enum Failure<'a> {
     NoProgress(&'a str),
     Hook(&'a str),
     Gate(&'a str),
+    Freeze(&'a str),
     Cancelled,
 }
 
@@ -53,6 +54,7 @@ pub fn outcome_of(rollout: &Rollout, failure: Failure) -> (Outcome, String) {
         Failure::NoProgress(why) => (Outcome::NoProgress, with_cause(rollout, why)),
         Failure::Hook(why) => (Outcome::HookFailed, why.to_owned()),
         Failure::Gate(why) => (Outcome::GateFailed, why.to_owned()),
+        Failure::Freeze(why) => (Outcome::RetriedInFreeze, why.to_owned()),
         Failure::Cancelled if rollout.revision.is_superseded() => (
             Outcome::Superseded,
             Cancellation::Superseded.reason().to_owned(),

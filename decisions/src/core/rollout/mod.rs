@@ -28,7 +28,7 @@ use missing_image::{
     abandoned_deployer, go_on_without_pod, why_image_is_not_pulled, why_image_is_refused,
 };
 use podless::{ask_about_gates, run_strategy};
-use start::{create_deployer, replace_deployer, start_without_pod};
+use start::{create_deployer, refuse_frozen_retry, replace_deployer, start_without_pod};
 pub use transitions::supersede;
 use transitions::{
     advance, close_attempt, complete, fail, finish_cancelling, open_attempt, record_pause,
@@ -84,6 +84,7 @@ fn transition(rollout: &Rollout) -> Plan {
         (_, Succeeded(pod), _) => complete(revision, now, Some(pod)),
         _ if revision.cancellation.is_some() => finish_cancelling(rollout),
         _ if rollout.has_newer_sibling() => supersede(revision),
+        (Phase::New, Daemon | Wanted, _) if let Some(plan) = refuse_frozen_retry(rollout) => plan,
 
         (_, Daemon | Lost(_), Frozen::Unreadable(why)) => fail(rollout, Failure::Unreadable(why)),
         (_, Daemon, _) if let Some(pod) = abandoned_deployer(rollout) => remove_pod(pod, now),

@@ -5,12 +5,24 @@ use chrono::SubsecRound;
 use super::deployer::{self, Loss};
 use super::{context::Rollout, failure::Failure, transitions};
 use crate::api::{Attempt, AttemptId, Diagnosis, Fence, Phase, Replacement, SECOND, Time, after};
+use crate::core::freeze;
 use crate::core::removal::{delete_job, remove_pod, still_acting};
 use crate::observed::{NO_DEPLOYER, Refusal, Revision, last_good};
 use crate::plan::{Action, Change, Creation, EventReason, Plan};
 
 /// How many times one attempt's deployer is replaced after being evicted or deleted.
 const MAX_DISRUPTIONS: u32 = 3;
+
+/// `rolloutd retry` refuses by itself, but `oc` writes the phase directly.
+pub fn refuse_frozen_retry(rollout: &Rollout) -> Option<Plan> {
+    let (seen, revision) = (rollout.seen, rollout.revision);
+    let policy = seen
+        .policy
+        .as_ref()
+        .filter(|_| revision.attempt.retries > 0)?;
+    let why = freeze::why_no_retry(policy, revision, seen.siblings(revision), rollout.now)?;
+    Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on([policy.id.read()]))
+}
 
 pub fn start_without_pod(rollout: &Rollout) -> Plan {
     let Some(waiting) = wait_for_predecessors(rollout) else {

@@ -15,6 +15,7 @@ use super::process::{Controller, Worker};
 use super::refusal::RefusalAudit;
 use super::scenario::TIMEOUT;
 use super::traffic_audit::TrafficAudit;
+use super::turn::TurnAudit;
 use super::user;
 use super::world::{Seat, World};
 use crate::api::{AttemptId, FailurePolicy, HookStage, Outcome, Phase, StrategyKind, Time, names};
@@ -41,6 +42,9 @@ pub enum Promise {
     PausesHold,
     RefusedStaysOut,
     OnlyAdmittedTemplatesRun,
+    FreezesHold,
+    OrderHolds,
+    UndoIsNeverHeld,
     NoDataNeverPasses,
     PausesNeedEvidence,
     PeriodsJoinUp,
@@ -99,6 +103,7 @@ pub struct Audit {
     pub traffic: TrafficAudit,
     pub gates: GateAudit,
     pub refusal: RefusalAudit,
+    pub turn: TurnAudit,
     /// When the latest rollout came to want its current deployer.
     wanted_at: Time,
     furthest: Furthest,
@@ -134,6 +139,7 @@ impl World {
         }
         self.audit_readiness();
         self.audit_refusal();
+        self.audit_way_back();
         let objects = &self.server.objects;
         if self.server.spec().strategy.kind == StrategyKind::Recreate {
             let pods = objects.pods().filter(|pod| pod.role == Role::App);

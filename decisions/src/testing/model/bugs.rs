@@ -84,6 +84,10 @@ pub enum Bug {
     CreatesUnfencedSet,
     /// A Deployment's status always says that its generation has been observed.
     NeverHoldsGenerationBack,
+    OverlooksFreeze,
+    TakesPeerForHealthy,
+    /// `web-2` seems to be an undo, so that the template before it is no way back.
+    TakesRevertForRelease,
 }
 
 impl Bug {
@@ -124,6 +128,7 @@ impl Bug {
         self.distort_gates(&mut seen);
         self.distort_content(&mut seen);
         self.distort_refusal(&mut seen);
+        self.distort_turn(&mut seen);
         let mut next = decide(&seen, now);
         if let Next::Do(plan) = &mut next {
             if self == Bug::SetsNoTimers {

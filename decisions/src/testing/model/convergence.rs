@@ -44,6 +44,9 @@ impl Convergence {
         if world.server.spec().paused {
             world = world.after(|world| world.ask(Request::Resume));
         }
+        if world.is_backend_ill() {
+            world = world.after(|world| world.ask(Request::Backend(true)));
+        }
         self.check_end(world)
     }
 

@@ -26,8 +26,15 @@ pub fn of_object(object: &Object) -> u64 {
         Object::Config(config) => hash_config(config, &mut hasher),
         Object::Revision(revision) => hash_revision(revision, &mut hasher),
         Object::Pod(pod) => hash_pod(pod, &mut hasher),
-        // A scenario's policy never changes.
-        Object::Policy(policy) => hash_identity(&policy.id, &mut hasher),
+        Object::Policy(policy) => {
+            hash_identity(&policy.id, &mut hasher);
+            // Nothing else of a scenario's policy ever changes.
+            policy.spec.as_ref().unwrap().freeze.hash(&mut hasher);
+        }
+        Object::Peer(peer) => {
+            hash_identity(&peer.id, &mut hasher);
+            (&peer.after, peer.state.to_string()).hash(&mut hasher);
+        }
         Object::Service(service) => hash_service(service, &mut hasher),
         Object::Route(route) => hash_route(route, &mut hasher),
         Object::Tracked(object) => {
@@ -108,6 +115,7 @@ fn hash_deployment(deployment: &Deployment, hasher: &mut impl Hasher) {
         // These are the same throughout a search.
         created: _,
         deleting: _,
+        after: _,
         change_cause: _,
         is_from_helm: _,
         is_being_converted: _,
@@ -299,7 +307,7 @@ fn hash_copy(copy: &ConfigMapCopy, hasher: &mut impl Hasher) {
 
 /// What the wait for more changes depends on. The versions are only there to be shown.
 pub fn settling(status: &Status) -> Option<impl Hash + PartialEq> {
-    let due_since = status.policy.as_ref().and_then(|it| it.due_since);
+    let due_since = status.due_since;
     let of_tracking = status.tracked.as_ref().and_then(|tracked| {
         let digests: Vec<_> = tracked.objects.iter().map(|it| &it.digest).collect();
         Some((tracked.settling?, digests))
@@ -408,6 +416,7 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         endpoints,
         tracked,
         copies,
+        peers,
         departed,
         confirmed,
         answers,
@@ -454,9 +463,11 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         .chain(services)
         .chain(routes)
         .chain(tracked.iter().cloned().map(Object::Tracked))
+        .chain(peers.iter().cloned().map(Object::Peer))
+        .chain(policy.iter().cloned().map(Object::Policy))
         .chain(copies.iter().cloned().map(Object::Copy))
         .map(hash_of_copy);
-    (policy.is_some(), has_fences).hash(hasher);
+    has_fences.hash(hasher);
     // There is at most one.
     for (query, answer) in answers {
         (query, format!("{answer:?}")).hash(hasher);

@@ -26,6 +26,7 @@ mod stored;
 mod stories;
 mod tracking;
 mod traffic_audit;
+mod turn;
 mod user;
 mod witnesses;
 mod world;

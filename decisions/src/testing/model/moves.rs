@@ -242,7 +242,7 @@ impl World {
     }
 
     fn tick(&self) -> Option<World> {
-        if self.next_work().is_some() {
+        if self.next_work().is_some() || self.has_waited_enough_for_backend() {
             return None;
         }
         // Gates are checked for as long as a pause lasts, and a search has to end.

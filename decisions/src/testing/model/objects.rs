@@ -40,6 +40,7 @@ impl Entry {
             Object::TlsPolicy(policy) => Arc::make_mut(policy).id.version = version,
             Object::Tracked(object) => Arc::make_mut(object).id.version = version,
             Object::Follower(follower) => Arc::make_mut(follower).id.version = version,
+            Object::Peer(peer) => Arc::make_mut(peer).id.version = version,
             Object::Copy(copy) => Arc::make_mut(copy).id.version = version,
         }
         Arc::new(Entry {

@@ -256,6 +256,7 @@ impl World {
         if result.is_ok() {
             worker.note_recorded(&call.effect.action);
             self.audit_write(seat, worker, &call.effect.action, &before);
+            self.audit_beginning(&before);
             self.audit_policy_write(worker, &call.effect.action, &before);
         }
         result

@@ -44,7 +44,7 @@ impl World {
     /// Applies the scenario's policy, if it has one, and lets the daemon make its objects.
     pub fn with_policy(self) -> World {
         // A Deployment is guarded only while it names one.
-        let empty = release(Router::Pods, &[]).filter(|_| self.scenario.is_deployment());
+        let empty = EMPTY.filter(|_| self.scenario.is_deployment());
         let Some(Release {
             steps,
             router,
@@ -96,6 +96,8 @@ const fn release(router: Router, steps: &'static [Step]) -> Option<Release> {
         gating: None,
     })
 }
+
+pub const EMPTY: Option<Release> = release(Router::Pods, &[]);
 
 pub const BY_PODS: Scenario = Scenario {
     name: "canary by pods",

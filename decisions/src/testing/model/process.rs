@@ -183,7 +183,7 @@ impl Process {
     }
 
     fn is_watched(&self, entry: &Entry, server: &Objects) -> bool {
-        // The policy never changes, so its watch has no way to lag.
+        // No story lets the watch on the policy lag.
         if !self.watches.contains(&entry.watch) && entry.watch != Watch::Policies {
             return false;
         }

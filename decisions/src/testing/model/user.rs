@@ -30,6 +30,10 @@ pub enum Request {
     Rotate(u8),
     /// As `kubectl rollout restart` does.
     Restart,
+    /// Gives the policy a freeze that begins at once.
+    Freeze,
+    /// Makes the workload that this one comes after Healthy, or not.
+    Backend(bool),
 }
 
 impl World {
@@ -49,6 +53,8 @@ impl World {
         let latest = self.server.objects.latest().clone();
         self.note_request(request);
         match request {
+            Request::Freeze => self.freeze(),
+            Request::Backend(is_healthy) => self.set_backend(is_healthy),
             Request::Rotate(value) => self.rotate_secret(value),
             Request::Image(tag) => {
                 let image = format!("shop:{tag}");

@@ -82,6 +82,7 @@ impl World {
             .with_policy()
             .with_tracking()
             .with_secret()
+            .with_backend()
             .after(|world| world.ask(Request::Image(2)))
     }
 

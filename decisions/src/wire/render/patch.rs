@@ -23,6 +23,7 @@ pub fn status(config: &Identity, status: &Status) -> Value {
     patch["status"]["images"] = json!(Some(&status.images).filter(|images| !images.is_empty()));
     patch["status"]["warnings"] = json!(Some(&status.warnings).filter(|all| !all.is_empty()));
     patch["status"]["skipHooksOf"] = json!(status.skip_hooks_of);
+    patch["status"]["dueSince"] = json!(status.due_since);
     patch["status"]["streak"] = json!(status.streak);
     patch["status"]["refusedTemplate"] = json!(status.refused_template);
     patch["status"]["tracked"] = json!(status.tracked);
@@ -36,7 +37,6 @@ pub fn status(config: &Identity, status: &Status) -> Value {
             "steps": policy.steps,
             "weight": policy.weight,
             "waiting": policy.waiting,
-            "dueSince": policy.due_since,
             "bypasses": Some(&policy.bypasses).filter(|all| !all.is_empty()),
             "observedGeneration": Some(policy.observed_generation).filter(|it| *it != 0),
         }),

@@ -63,6 +63,10 @@ pub fn view(raw: &Raw) -> Deployment {
         created: meta.creation_timestamp.unwrap_or_default(),
         deleting: meta.deletion_timestamp.is_some(),
         policy: policy(meta),
+        after: meta
+            .annotation(keys::AFTER)
+            .filter(|it| !it.trim().is_empty())
+            .map(str::to_owned),
         request: request.and_then(|json| api::parse(json).ok()),
         change_cause: meta.annotation(keys::CHANGE_CAUSE).map(text::quote),
         is_from_helm: meta.annotations.contains_key(keys::HELM_RELEASE),

@@ -6,6 +6,7 @@ mod content;
 mod deployment;
 mod follower;
 mod job;
+mod peer;
 mod pod;
 mod pod_spec;
 mod policy;
@@ -49,6 +50,8 @@ pub fn of(raw: &Raw, kind: Kind) -> Option<Entry> {
         Kind::ReplicaSet => Object::ReplicaSet(compact(deployment::set(raw))),
         Kind::Run => Object::Revision(compact(run::view(raw)?)),
         Kind::Autoscaler => Object::Autoscaler(Arc::new(autoscaler::view(raw))),
+        Kind::PeerConfig => Object::Peer(Arc::new(peer::view(raw, WorkloadKind::Config)?)),
+        Kind::PeerDeployment => Object::Peer(Arc::new(peer::view(raw, WorkloadKind::Deployment)?)),
         Kind::Job => Object::Job(Arc::new(job::view(raw))),
         Kind::Pod => Object::Pod(compact(pod::view(raw))),
         Kind::Policy => Object::Policy(Arc::new(policy::view(raw))),
@@ -111,6 +114,7 @@ fn workload_of<'a>(raw: &'a Raw, object: &Object) -> Option<(WorkloadKind, &'a s
         }
         Watch::Endpoints | Watch::OtherServices | Watch::OtherRoutes | Watch::TlsPolicies => None,
         Watch::ConfigMaps | Watch::Secrets | Watch::Autoscalers => None,
+        Watch::PeerConfigs | Watch::PeerDeployments => None,
     }
 }
 

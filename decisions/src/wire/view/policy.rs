@@ -5,10 +5,12 @@ use crate::observed::{Kind, Policy};
 use crate::wire::raw::Raw;
 
 pub fn view(raw: &Raw) -> Policy {
+    let spec = spec(raw.spec.as_ref().map_or("{}", |spec| spec.get()));
     Policy {
         id: raw.metadata.identity(Kind::Policy),
         generation: raw.metadata.generation,
-        spec: spec(raw.spec.as_ref().map_or("{}", |spec| spec.get())),
+        freeze_fault: spec.as_ref().ok().and_then(|it| it.check_freezes().err()),
+        spec,
     }
 }
 

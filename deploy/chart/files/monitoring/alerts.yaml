@@ -111,7 +111,7 @@ spec:
             runbook: docs/alerts.md#rolloutdconfigdegraded
 
         - alert: RolloutdConfigRefused
-          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason=~"ReplicationControllerCreateError|ReplicaSetCreateError|PolicyNotReady"}[2m])) == 1
+          expr: max by (namespace, name) (max_over_time(rolloutd_config_held{reason=~"ReplicationControllerCreateError|ReplicaSetCreateError|PolicyNotReady|OrderBlocked"}[2m])) == 1
           for: 5m
           labels:
             severity: warning

@@ -1,0 +1,98 @@
+//! Says whether it is a revision's turn: no freeze applies, and what it comes after is Healthy.
+//!
+//! Only a release waits for its turn. A way back never does, and nor does a rotated Secret.
+
+#[cfg(test)]
+mod tests;
+
+use super::admission::{NextRevision, Unready};
+use super::standing::{self, Hold, HoldKind, words};
+use super::{freeze, order, situation::Situation};
+use crate::api::{Fingerprint, Phase, Time, Tracked};
+use crate::observed::{Policy, Revision, RolloutState};
+use crate::text;
+
+/// The revision that is due.
+pub struct Candidate<'a> {
+    pub template: Fingerprint,
+    pub content: &'a Tracked,
+    /// Whether it is an undo or a revert.
+    pub is_undo: bool,
+    /// Whether it is there to start new pods, which may pull another image under the same tag.
+    pub is_asked_restart: bool,
+    /// When the daemon saw the change. It is absent if a command has asked for the revision.
+    pub changed_at: Option<Time>,
+}
+
+/// `None` if the revision may be made.
+pub fn wait(situation: &Situation, candidate: &Candidate) -> Option<NextRevision> {
+    if !is_release(situation, candidate) {
+        return None;
+    }
+    let frozen = policy_of(situation).and_then(|it| freeze::hold(it, situation.now));
+    let mut next = match frozen {
+        Some(hold) => NextRevision::Held(hold),
+        None => order::wait(situation, candidate.changed_at)?,
+    };
+    if let NextRevision::Held(hold) = &mut next
+        && hold.kind != HoldKind::MoreChanges
+    {
+        hold.message += &what_else_stands(situation, candidate);
+    }
+    Some(next)
+}
+
+/// The hold takes the place of the latest rollout in the status, and may last for days.
+fn what_else_stands(situation: &Situation, candidate: &Candidate) -> String {
+    let (history, mut ending) = (&situation.history, String::new());
+    if let Some(secret) = history
+        .serving()
+        .and_then(|it| rotated_since(it, candidate))
+    {
+        ending += &format!(
+            "; the rotated Secret {} waits too, and rolls out alone if the other changes are reverted",
+            text::quote(secret)
+        );
+    }
+    if let Some(latest) = history.latest().filter(|it| it.phase != Phase::Complete) {
+        let standing = standing::of_rollout(situation, latest);
+        ending += &format!("; meanwhile, {}", words::summary(&standing, None));
+    }
+    ending
+}
+
+fn rotated_since<'a>(revision: &'a Revision, candidate: &Candidate<'a>) -> Option<&'a String> {
+    candidate
+        .content
+        .secrets_changed_since(revision.tracked())
+        .next()
+}
+
+/// For the status, which names a wrong freeze before it has held anything back.
+pub fn wrong_freeze(situation: &Situation) -> Option<Unready> {
+    let hold = Hold::new(HoldKind::Policy, freeze::fault(policy_of(situation)?)?);
+    Some(Unready { hold, wait: None })
+}
+
+fn policy_of<'a>(situation: &Situation<'a>) -> Option<&'a Policy> {
+    let policy = situation.seen.policy.as_deref()?;
+    (situation.workload.policy == Some(&policy.id.name)).then_some(policy)
+}
+
+fn is_release(situation: &Situation, candidate: &Candidate) -> bool {
+    let history = &situation.history;
+    if candidate.is_undo {
+        // An undo to a template that has never served is one more try at it.
+        return history.has_only_failed(candidate.template, candidate.content);
+    }
+    let has_release = |it: &&Revision| it.has_release(candidate.template, candidate.content);
+    let serving = history.serving().filter(has_release);
+    // A rotation replaces the rollout that is under way, which is then superseded.
+    let under_way = history
+        .latest()
+        .filter(|it| it.state() == RolloutState::InProgress || it.is_superseded());
+    let mut running = serving.into_iter().chain(under_way.filter(has_release));
+    let brings_secret = running.any(|it| rotated_since(it, candidate).is_some());
+    let is_return = serving.is_some() && !candidate.is_asked_restart;
+    !brings_secret && !is_return
+}

@@ -1,0 +1,105 @@
+//! Freezes, and the order of several workloads.
+
+use super::*;
+
+for_both_kinds!(a_freeze_holds_a_release_and_a_retry_but_no_revert);
+
+fn a_freeze_holds_a_release_and_a_retry_but_no_revert(kind: Workload) {
+    let project = Project::new().of(kind);
+    let (web, name) = (web().replicas(1), project.argument("web"));
+    let steps = json!([{"setWeight": 50}, {"pause": {}}]);
+    project.set_policy(json!({}));
+    project.deploy(&web);
+    project.apply(&web.clone().image("2"));
+    project.completes("web-2");
+    project.set_policy(json!({"steps": steps}));
+    project.apply(&web.clone().image("3"));
+    project.await_approval(3, 2);
+
+    let freeze = json!([{"until": "2999-01-01T00:00:00Z", "reason": "stocktaking"}]);
+    project.set_policy(json!({"steps": steps, "freeze": freeze}));
+    project.rolloutd(&format!("cancel {name}")).succeeds();
+    project.rolloutd(&format!("status {name}")).exits(4);
+    let frozen = "releases are frozen until Tue 2999-01-01 00:00 UTC (stocktaking)";
+    assert_has(&project.rolloutd(&format!("retry {name}")).exits(1), frozen);
+
+    project.apply(&web);
+    project.completes("web-4");
+    project.apply(&web.image("2"));
+    assert_has(
+        &project.rolloutd(&format!("status {name}")).exits(5),
+        frozen,
+    );
+    assert_has(&project.await_event("web", "RolloutHeld"), frozen);
+    project.set_policy(json!({"steps": steps}));
+    project.await_approval(5, 2);
+}
+
+#[test]
+fn one_apply_releases_a_chain_in_order_and_a_failure_stops_it() {
+    let project = Project::new();
+    project.set_policy(json!({}));
+    let workload = |name: &str, after: &str, tag: &str| {
+        let mut workload = config(name).replicas(1).image(tag);
+        workload.0["metadata"]["annotations"]["rolloutd.dev/after"] = json!(after);
+        workload
+    };
+    // The last of the chain is applied first.
+    let apply = |tag: &str, first_tag: &str| {
+        let guarded = |it: Config| {
+            it.careful()
+                .as_deployment(json!({"progressDeadlineSeconds": 600}))
+        };
+        let web = guarded(workload("web", "dc/auth", tag));
+        project
+            .api
+            .apply(&project.path("deployments/web"), &web)
+            .unwrap();
+        project.apply(&workload("auth", "deployment/backend", tag));
+        let mut backend = guarded(workload("backend", "", first_tag));
+        if first_tag != tag {
+            backend["spec"]["progressDeadlineSeconds"] = json!(2);
+        }
+        project
+            .api
+            .apply(&project.path("deployments/backend"), &backend)
+            .unwrap();
+    };
+    for tag in ["1", "2"] {
+        apply(tag, tag);
+        project.rolloutd("status deploy/web").succeeds();
+    }
+    let time_of = |name: &str, reason: &str| {
+        let events = wait_for(reason, || {
+            Some(project.events(name, reason)).filter(|it| it.len() == 2)
+        });
+        let times = events
+            .iter()
+            .map(|it| it.annotation("rolloutd.dev/occurred-at").unwrap());
+        let mut times =
+            Vec::from_iter(times.map(|it| chrono::DateTime::parse_from_rfc3339(it).unwrap()));
+        times.sort();
+        times
+    };
+    for (earlier, later) in [("backend", "auth"), ("auth", "web")] {
+        let (ended, began) = (
+            time_of(earlier, "RolloutComplete"),
+            time_of(later, "DeploymentCreated"),
+        );
+        assert!(
+            ended[0] < began[0] && ended[1] < began[1],
+            "{earlier}: {ended:?}, {later}: {began:?}"
+        );
+    }
+
+    apply("3", "never-ready");
+    assert_has(
+        &project.rolloutd("status deploy/web").exits(5),
+        "dc/auth, which is Blocked, as deployment/backend is Failed",
+    );
+    assert_has(
+        &project.rolloutd("status dc/auth").exits(5),
+        "deployment/backend, which is Failed",
+    );
+    assert!(project.find("rc/auth-3").is_none() && project.find("rolloutruns/web-3").is_none());
+}
