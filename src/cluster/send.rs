@@ -143,16 +143,17 @@ impl Cluster {
             let result = requests
                 .create_with_warnings(resource, namespace, &object)
                 .await;
-            let next = match &result {
+            let refusal = match &result {
                 // After a 403 the object certainly does not exist, so another form may be sent.
-                Err(Error::Refused(status)) if status.code == 403 => {
-                    unused.iter().position(|it| it.answers(&status.message))
-                }
-                _ => None,
+                Err(Error::Refused(status)) if status.code == 403 => &status.message,
+                _ => return result,
             };
-            match next {
-                Some(position) => unused.remove(position).apply_to(object.to_mut()),
-                None => return result,
+            if render::is_owner_unknown(&object, refusal) {
+                render::unblock_owner(object.to_mut());
+            } else if let Some(position) = unused.iter().position(|it| it.answers(refusal)) {
+                unused.remove(position).apply_to(object.to_mut());
+            } else {
+                return result;
             }
         }
     }

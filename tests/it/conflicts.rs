@@ -93,6 +93,26 @@ fn lost_replies_make_nothing_twice() {
 }
 
 #[test]
+fn a_rollout_begins_while_admission_does_not_know_the_kind_of_its_config() {
+    let project = Project::without_daemon();
+    let (_daemon, _proxy) = project.start_daemon_behind(|call| {
+        if call.method == "POST" && call.body.contains(r#""blockOwnerDeletion":true"#) {
+            Treatment::Forbid(
+                "cannot set blockOwnerDeletion in this case because cannot find RESTMapping",
+            )
+        } else {
+            Treatment::Forward
+        }
+    });
+    project.deploy(&config("web"));
+    let owner = &project.get("rc/web-1")["metadata"]["ownerReferences"][0];
+    assert_eq!(
+        (&owner["controller"], &owner["blockOwnerDeletion"]),
+        (&json!(true), &json!(false))
+    );
+}
+
+#[test]
 fn a_deployer_that_the_cache_has_not_seen_is_not_taken_for_lost() {
     let project = Project::without_daemon();
     let is_blind = |call: &Call| {

@@ -116,7 +116,7 @@ impl Network {
             Treatment::Spoil {
                 end: Break::Gone, ..
             } => Fault::Gone,
-            Treatment::Forward | Treatment::Refuse(_) => {
+            Treatment::Forward | Treatment::Refuse(_) | Treatment::Forbid(_) => {
                 unreachable!("{verdict:?} is never injected")
             }
         });

@@ -33,6 +33,8 @@ pub enum Treatment {
     Forward,
     /// Answers with this status code, and forwards nothing.
     Refuse(u16),
+    /// Answers 403 with this message, as an admission plugin does.
+    Forbid(&'static str),
     /// Forwards the request, and then answers as a gateway that timed out.
     LoseReply,
     DelayRequest(Duration),
@@ -142,6 +144,7 @@ async fn relay(
     let reply = match verdict {
         Treatment::Forward => return forward(request).await,
         Treatment::Refuse(code) => refusal(code, "refused by the test"),
+        Treatment::Forbid(message) => refusal(403, message),
         Treatment::LoseReply => {
             if forward(request).await?.status().is_success() {
                 ledger.note(verdict);

@@ -1,4 +1,4 @@
-//! Other forms of a deployer pod, for a namespace whose rules refuse the usual one.
+//! Other forms of an object, above all of a deployer pod, for when admission refuses the usual one.
 //!
 //! Asking the API server takes no right to read LimitRanges, quotas or policies, and gives its own
 //! verdict on all of them together.
@@ -48,6 +48,18 @@ impl Fallback {
             stand_ins: vec![],
         }
     }
+}
+
+/// The admission plugin OwnerReferencesPermissionEnforcement looks the owner's kind up in a table that
+/// it renews every 30 s. That lacks DeploymentConfig after an install, or a restart of the API for `oc`.
+pub fn is_owner_unknown(object: &Value, refusal: &str) -> bool {
+    refusal.contains("cannot find RESTMapping")
+        && object["metadata"]["ownerReferences"][0]["blockOwnerDeletion"] == true
+}
+
+/// The object is still deleted with its owner. Only a foreground deletion no longer waits for it.
+pub fn unblock_owner(object: &mut Value) {
+    object["metadata"]["ownerReferences"][0]["blockOwnerDeletion"] = json!(false);
 }
 
 fn replace_fields(object: &mut Value, fields: &Value) {

@@ -17,7 +17,7 @@ mod traffic;
 pub use copy::{copy, set_owners};
 pub use deployer::{add_pull_secrets, deployer};
 pub use deployment::{deployment_edit, deployment_status, fence_probe, replica_set, set_marks};
-pub use fallback::{Fallback, fallbacks};
+pub use fallback::{Fallback, fallbacks, is_owner_unknown, unblock_owner};
 pub use follower::follow;
 pub use hook::hook;
 pub use patch::{adoption, amend, edit, guarded, imports, status};
