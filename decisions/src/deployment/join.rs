@@ -150,8 +150,11 @@ pub fn needs_pods(seen: &Observed) -> bool {
     let is_moving =
         |set: &ReplicaSet| set.replicas != set.counts.available || set.replicas != set.counts.pods;
     let is_short = |it: &Arc<Deployment>| sets_of(seen).all(|set| set.replicas < it.spec.replicas);
+    // After a rollout has ended, a route goes back only once a Service's endpoints are the right pods.
+    let is_draining = sets_of(seen).filter(|set| set.replicas > 0).count() > 1;
     !seen.revisions.is_empty()
         && (seen.revisions.iter().any(is_active)
+            || is_draining
             || sets_of(seen).any(is_moving)
             || seen.deployment.iter().any(is_short))
 }

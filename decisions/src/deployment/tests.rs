@@ -654,3 +654,17 @@ fn status_does_not_take_the_health_from_before_a_scale_up_for_current() {
         Outlook::Waiting
     );
 }
+
+#[test]
+fn pods_stay_cached_until_a_stopped_rollouts_traffic_has_gone_back() {
+    let steps = json!([{"setWeight": 100}, {"pause": {}}]);
+    let mut world = World::guarded(routed(steps), json!({}));
+    world.set_image("shop:2").wait(120);
+    world.command(request::cancel).roll();
+    assert_eq!(world.revision("web-2").phase, Phase::Failed);
+    assert_eq!(world.running_images(), "shop:1=4 shop:2=4");
+    assert!(super::needs_pods(&world.seen()));
+
+    assert_eq!(world.wait(120).running_images(), "shop:1=4");
+    assert!(!super::needs_pods(&world.seen()));
+}
