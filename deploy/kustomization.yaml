@@ -6,10 +6,13 @@ resources:
   - crd.yaml
   - stream-crd.yaml
   - policy-crd.yaml
+  - cluster-policy-crd.yaml
+  - freeze-crd.yaml
   - run-crd.yaml
   - failure-log-crd.yaml
   - policy-admission.yaml
   - fences.yaml
+  - namespace-fence.yaml
   - roles.yaml
   - account.yaml
   - binding.yaml

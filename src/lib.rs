@@ -17,6 +17,7 @@ mod convert;
 mod daemon;
 mod deployer;
 mod egress;
+mod notify;
 mod process;
 mod prometheus_api;
 mod registry;

@@ -79,6 +79,14 @@ prometheus:
   namespaceLabel: ""
   podLabel: ""
 
+# Where a policy's `notify` may send messages.
+notifications:
+  # HOST[:PORT], *.example.com or *. Empty means Slack's and Teams' hosts.
+  allow: []
+  # Receivers that are allowed too, and are spoken to without TLS.
+  plainHttp: []
+  caConfigMap: {name: "", key: ca.crt}
+
 # One leads, and the others stand by with warm caches.
 replicas: 2
 resources:

@@ -252,7 +252,12 @@ impl<'a> Inspection<'a> {
                 remarks.policy = Named::of(WorkloadKind::Config, &stored, parameters, faults);
             }
             Role::Policy => {
-                let stored = stored(object, &self.schemas.policy, Reader::Policy, faults);
+                let schema = if kind == crate::api::CLUSTER_POLICY_KIND {
+                    &self.schemas.cluster_policy
+                } else {
+                    &self.schemas.policy
+                };
+                let stored = stored(object, schema, Reader::Policy, faults);
                 self.policies
                     .add(object, &stored, parameters, self.inventory, faults);
             }

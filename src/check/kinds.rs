@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 use super::finding::{Code, Fault};
 use crate::api::{
-    API_VERSION, DIRECT_VERSION, KIND, POLICY_API_VERSION, POLICY_KIND, STREAM_API_VERSION,
-    STREAM_KIND,
+    API_VERSION, CLUSTER_POLICY_KIND, DIRECT_VERSION, FREEZE_KIND, KIND, POLICY_API_VERSION,
+    POLICY_KIND, RUN_KIND, STREAM_API_VERSION, STREAM_KIND,
 };
 use crate::wire::failure_log;
 use crate::yaml::Field;
@@ -63,7 +63,7 @@ pub fn role(object: &Value) -> Role {
     if group.ends_with(".k8s.io") {
         return Role::Kubernetes;
     }
-    if kind == POLICY_KIND && (!is_foreign || is_ours(version)) {
+    if [POLICY_KIND, CLUSTER_POLICY_KIND].contains(&kind) && (!is_foreign || is_ours(version)) {
         return Role::Policy;
     }
     if is_foreign {
@@ -95,10 +95,19 @@ pub fn misspelt(kind: &str, version: &str) -> Option<Fault> {
         let edits = if known.len() > "Template".len() { 1 } else { 0 };
         strsim::osa_distance(&known.to_lowercase(), &letters) <= edits
     };
-    let meant = [KIND, STREAM_KIND, POLICY_KIND, "Template", "List"]
-        .into_iter()
-        .find(is_near);
-    let is_unserved = is_ours(version) && kind != failure_log::KIND && !kind.ends_with("List");
+    let meant = [
+        KIND,
+        STREAM_KIND,
+        POLICY_KIND,
+        CLUSTER_POLICY_KIND,
+        "Template",
+        "List",
+    ]
+    .into_iter()
+    .find(is_near);
+    let is_unserved = is_ours(version)
+        && ![failure_log::KIND, FREEZE_KIND, RUN_KIND].contains(&kind)
+        && !kind.ends_with("List");
     let meant = meant.or(is_unserved.then_some(POLICY_KIND));
     let is_well_formed = kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let advice = match meant {

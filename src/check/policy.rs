@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::finding::{Code, Fault, Severity};
 use super::inventory::{Inventory, Listed, namespace_of};
 use super::parameters::Parameters;
-use crate::api::{MAX_TRACKED, POLICY_KIND, PolicySpec, Traffic, keys};
+use crate::api::{CLUSTER_POLICY_KIND, MAX_TRACKED, POLICY_KIND, PolicySpec, Traffic, keys};
 use crate::core::tracked;
 use crate::observed::{Kind, Object, Observed, Policy, WorkloadKind};
 use crate::text;
@@ -45,6 +45,7 @@ impl Policies {
         faults: &mut Vec<Fault>,
     ) {
         let is_known = !has_errors(faults) && !parameters.has_unknown(&stored["spec"]);
+        let is_of_cluster = object["kind"] == CLUSTER_POLICY_KIND;
         let mut usable = None;
         if is_known && let Some(Object::Policy(policy)) = view(Kind::Policy, stored) {
             match &policy.spec {
@@ -55,6 +56,10 @@ impl Policies {
                     let traffic = spec.traffic.as_ref();
                     faults.extend(
                         traffic.and_then(|it| own_objects(it, namespace.as_deref(), inventory)),
+                    );
+                    faults.extend(
+                        missing_secrets(spec, namespace.as_deref(), inventory)
+                            .filter(|_| !is_of_cluster),
                     );
                     usable = Some(policy);
                 }
@@ -67,6 +72,10 @@ impl Policies {
                     .advise("No workload that names it would roll out until this is corrected."),
                 ),
             }
+        }
+        // No annotation can name it.
+        if is_of_cluster {
+            return;
         }
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
         self.has_unknown_name |= parameters.occur_in(name);
@@ -233,6 +242,22 @@ fn own_objects(traffic: &Traffic, namespace: Option<&str>, inventory: &Inventory
     service.ports.iter().all(is_another).then(|| {
         let message = format!("is not a port of the Service {name}");
         Fault::error(Code::Invalid, Field::of("spec.traffic.route.port"), message)
+    })
+}
+
+fn missing_secrets(
+    spec: &PolicySpec,
+    namespace: Option<&str>,
+    inventory: &Inventory,
+) -> impl Iterator<Item = Fault> {
+    let receivers = spec.notify.iter().enumerate();
+    let missing =
+        receivers.filter(move |(_, it)| !inventory.may_have(Listed::Secret, namespace, &it.secret));
+    missing.map(|(index, it)| {
+        let field = Field::of("spec.notify").index(index).key("secret");
+        let message = format!("names the Secret {}, which is not in the input", it.secret);
+        Fault::warning(Code::MissingReference, field, message)
+            .advise("Make sure that the cluster has it, and try it with `rolloutd notify`.")
     })
 }
 

@@ -32,6 +32,8 @@ fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
     let when_parsed = [
         api::STEP_HAS_ONE_ACTION,
         api::REPLICAS_NEED_WEIGHT,
+        api::APPROVERS_NEED_NO_DURATION,
+        api::APPROVERS_ARE_NAMED,
         api::GATE_HAS_ONE_TEST,
         api::COMPARE_HAS_ONE_PART,
         api::MARGIN_IN_RANGE,

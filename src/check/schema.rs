@@ -21,6 +21,8 @@ use super::shape::{Pattern, Shape, Type};
 const CONFIG_CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
+const CLUSTER_POLICY_CRD: &str = include_str!("../../deploy/cluster-policy-crd.yaml");
+
 /// The API server requires these formats of every object, so they are in no schema.
 const OBJECT_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const LABEL_VALUE: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$";
@@ -29,6 +31,7 @@ pub struct Schemas {
     pub config: Schema,
     pub stream: Schema,
     pub policy: Schema,
+    pub cluster_policy: Schema,
     /// For Kubernetes' own workloads.
     pub pod: Schema,
     pub built_in: BuiltIn,
@@ -55,6 +58,7 @@ impl Schemas {
                 config: of_crd(CONFIG_CRD)?,
                 stream: of_crd(STREAM_CRD)?,
                 policy: of_crd(POLICY_CRD)?,
+                cluster_policy: of_crd(CLUSTER_POLICY_CRD)?,
                 pod: Schema::of(of_type::<PodSpec>()?),
                 built_in: built_in::schemas()?,
             })

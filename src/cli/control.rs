@@ -1,4 +1,4 @@
-//! `rolloutd latest`, `cancel`, `retry`, `pause` and `resume`. Each makes at most one write.
+//! `rolloutd latest`, `cancel`, `retry`, `pause` and `resume`.
 
 use std::process::ExitCode;
 
@@ -6,12 +6,15 @@ use chrono::Utc;
 use serde_json::json;
 
 use super::Place;
+use super::note::{self, Why};
 use super::session::Session;
 use super::values::{Output, WorkloadName, say_json, workload_name};
+use crate::api::{Fingerprint, NotedRequest};
 use crate::cluster::Retry;
 use crate::config::request;
 use crate::config::request::{Accepted, Controls, Hooks, Rejected, Request};
-use crate::core::{freeze, request::unless_frozen};
+use crate::core::freeze;
+use crate::core::request::unless_frozen;
 use crate::observed::{Observed, Read, WorkloadKind};
 use crate::plan::Action;
 use crate::process::say;
@@ -28,6 +31,15 @@ pub struct Args {
     pub output: Output,
 }
 
+#[derive(clap::Args)]
+pub struct CancelArgs {
+    #[command(flatten)]
+    common: Args,
+
+    #[command(flatten)]
+    why: Why,
+}
+
 /// The arguments of a command that starts a rollout.
 #[derive(clap::Args)]
 #[group(skip)]
@@ -37,6 +49,9 @@ pub struct StartArgs {
     /// Run none of the hooks in this rollout
     #[arg(long)]
     skip_hooks: bool,
+
+    #[command(flatten)]
+    pub why: Why,
 }
 
 impl StartArgs {
@@ -58,17 +73,24 @@ pub async fn run(
     submit(&session, args.output, decide).await
 }
 
+pub async fn cancel(args: CancelArgs, place: Place) -> anyhow::Result<ExitCode> {
+    let session = Session::open(&place, args.common.name).await?;
+    let decide =
+        async |request: &dyn Controls| request::cancel(request).map_err(|why| session.explain(why));
+    let accepted = note::control(&session, NotedRequest::Cancel, &args.why, decide).await?;
+    announce(&session, &accepted, args.common.output)
+}
+
 pub async fn retry(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
     let hooks = args.hooks();
     let session = Session::open(&place, args.common.name).await?;
     let decide = async |request: &dyn Controls| {
         let accepted = request::retry(request, hooks).map_err(|why| session.explain(why))?;
-        if let Some(policy) = session.policy(request).await {
-            unless_frozen(request, &policy, Utc::now()).map_err(|why| session.explain(why))?;
-        }
+        unless_frozen(request, Utc::now()).map_err(|why| session.explain(why))?;
         Ok(accepted)
     };
-    let accepted = session.control(decide).await?;
+    session.learn_rules().await?;
+    let accepted = note::control(&session, NotedRequest::Retry, &args.why, decide).await?;
     announce(&session, &accepted, args.common.output)
 }
 
@@ -83,17 +105,26 @@ pub async fn latest(args: StartArgs, place: Place) -> anyhow::Result<ExitCode> {
         let mut accepted = request
             .roll_out(hooks, now)
             .map_err(|why| session.explain(why))?;
-        if let Some(hold) = session
-            .policy(request)
-            .await
-            .and_then(|it| freeze::hold(&it, now))
-        {
-            accepted.message += &format!(", but not yet: {}", hold.message);
-        }
+        accepted.message += &note_on_freeze(request, request.asked().template);
         Ok(accepted)
     };
-    let accepted = session.control(decide).await?;
+    session.learn_rules().await?;
+    let accepted = note::control(&session, NotedRequest::Latest, &args.why, decide).await?;
     announce(&session, &accepted, args.common.output)
+}
+
+/// The end of a message about the next revision, if a freeze will hold that back.
+pub fn note_on_freeze(request: &dyn Controls, template: Fingerprint) -> String {
+    let number = request.history().latest_number() + 1;
+    let hold = freeze::hold(
+        request.seen(),
+        &request.workload(),
+        number,
+        template,
+        Utc::now(),
+    );
+    hold.map(|it| format!(", but not yet: {}", it.message))
+        .unwrap_or_default()
 }
 
 /// Gives the daemon a moment to resolve the triggers of a config that has just been applied, and

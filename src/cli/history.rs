@@ -21,7 +21,8 @@ use crate::core::request::Rejected;
 use crate::observed::{Pod, Revision, RolloutState, WorkloadSpec};
 use crate::process::say;
 use crate::text;
-use crate::wire::{Watch, view::Origin};
+use crate::wire::Watch;
+use crate::wire::view::Origin;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +31,10 @@ pub struct Args {
     /// Show this revision in full, with what it changed
     #[arg(long, value_name = "NUMBER")]
     revision: Option<u64>,
+
+    /// Show each rollout's steps, gates, approvals and outcome, with times and names
+    #[arg(long)]
+    timeline: bool,
 }
 
 #[derive(Serialize)]
@@ -70,6 +75,15 @@ enum Outcome {
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let session = Session::open(&place, args.common.name).await?;
+    if args.timeline {
+        super::timeline::show(
+            &session,
+            args.revision.filter(|number| *number > 0),
+            args.common.output,
+        )
+        .await?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let seen = session.look_at_revisions().await?;
     let request = session.request(&seen)?;
     let history = request.history();

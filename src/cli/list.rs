@@ -1,6 +1,6 @@
 //! `rolloutd list`: how each workload stands, worst first.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::Place;
 use super::session::explain;
+use super::skipped::{self, Skipped};
 use super::values::{Output, say_json, seconds};
 use crate::api::{KIND, PolicyStatus, Time, WorkloadState};
 use crate::cluster::{Error, Listing, Requests, Resource, Unobserved, connect};
@@ -72,7 +73,9 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         .unwrap_or_else(|| client.default_namespace().to_owned());
     let namespace = (!args.all_namespaces).then_some(home.as_str());
     let requests = Requests::new(client, Arc::new(Unobserved));
-    let mut items = read_all(&requests, namespace, args.selector).await?;
+    let Found {
+        mut items, skipped, ..
+    } = read_all(&requests, namespace, args.selector).await?;
     let total = items.len();
     if args.problems {
         items.retain(|item| item.state.is_problem());
@@ -85,35 +88,64 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         None => "any namespace".to_owned(),
     };
     match args.output {
-        Output::Json => say_json(&json!({"items": items}))?,
+        Output::Json => say_json(&json!({"items": items, "skipped": skipped}))?,
         Output::Text if total == 0 => {
             eprintln!("No configs or guarded Deployments found in {scope}")
         }
         Output::Text if items.is_empty() => eprintln!("Nothing has a problem in {scope}"),
         Output::Text => say(table(&items, args.all_namespaces)),
     }
+    for Skipped {
+        namespace,
+        workload,
+        why,
+    } in skipped
+        .iter()
+        .filter(|_| args.output == Output::Text && !args.problems)
+    {
+        eprintln!("The policy of the namespace {namespace} does not apply to {workload}: {why}");
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+#[derive(Default)]
+struct Found {
+    items: Vec<Item>,
+    skipped: Vec<Skipped>,
+    /// The namespaces that name a policy.
+    labelled: HashSet<String>,
 }
 
 async fn read_all(
     requests: &Requests,
     namespace: Option<&str>,
     selector: Option<String>,
-) -> anyhow::Result<Vec<Item>> {
+) -> anyhow::Result<Found> {
     let params = ListParams {
         label_selector: selector,
         ..ListParams::default()
     };
-    let mut items = vec![];
+    let mut found = Found {
+        labelled: skipped::labelled_namespaces(requests, namespace).await,
+        ..Found::default()
+    };
     let configs = requests.list(Resource::DeploymentConfigs, namespace, params.clone());
-    let of_configs = for_each(configs, |raw| items.push(Item::of_config(raw))).await;
-    let of_deployments = read_deployments(requests, namespace, params, &mut items).await;
+    let of_configs = for_each(configs, |raw| {
+        let item = Item::of_config(raw);
+        found.skipped.extend(
+            skipped::of(raw, WorkloadKind::Config, &found.labelled)
+                .filter(|_| item.policy.is_none()),
+        );
+        found.items.push(item);
+    })
+    .await;
+    let of_deployments = read_deployments(requests, namespace, params, &mut found).await;
     // An install, or a user's role, may have only one of the two kinds.
     let is_absent = |error: &Error| matches!(error.code(), Some(403 | 404));
     match (of_configs, of_deployments) {
         (Err(error), Err(_)) => Err(explain(error)),
         (Err(error), _) | (_, Err(error)) if !is_absent(&error) => Err(explain(error)),
-        _ => Ok(items),
+        _ => Ok(found),
     }
 }
 
@@ -121,7 +153,7 @@ async fn read_deployments(
     requests: &Requests,
     namespace: Option<&str>,
     params: ListParams,
-    items: &mut Vec<Item>,
+    found: &mut Found,
 ) -> Result<(), Error> {
     let mut latest = HashMap::<WorkloadKey, Arc<Revision>>::new();
     let runs = requests.list(Resource::RolloutRuns, namespace, ListParams::default());
@@ -144,10 +176,14 @@ async fn read_deployments(
                 object: Object::Deployment(deployment),
             }) = view::in_watch(raw, Watch::GuardedDeployments)
             {
-                items.push(Item::of_deployment(
+                found.items.push(Item::of_deployment(
                     &deployment,
                     latest.get(&key).map(Arc::as_ref),
                 ));
+            } else {
+                found
+                    .skipped
+                    .extend(skipped::of(raw, WorkloadKind::Deployment, &found.labelled));
             }
         },
     )
@@ -170,14 +206,21 @@ impl Item {
             .and_then(Revision::steps)
             .filter(|it| it.is_worth_showing());
         let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
-        let policy = deployment.policy.clone().map(|name| PolicyStatus {
-            name,
-            step: steps.map(|it| count(it.number())),
-            steps: steps.map(|it| count(it.listed().count())),
-            weight: steps.map(|it| it.weight.into()),
-            waiting: reported.policy_wait,
-            ..PolicyStatus::default()
-        });
+        let of_rollout = latest
+            .and_then(|it| it.policy.as_deref())
+            .map(str::to_owned);
+        let policy = deployment
+            .policy
+            .clone()
+            .or(of_rollout)
+            .map(|name| PolicyStatus {
+                name,
+                step: steps.map(|it| count(it.number())),
+                steps: steps.map(|it| count(it.listed().count())),
+                weight: steps.map(|it| it.weight.into()),
+                waiting: reported.policy_wait,
+                ..PolicyStatus::default()
+            });
         Item {
             kind: DEPLOYMENT,
             namespace: deployment.id.namespace.clone(),

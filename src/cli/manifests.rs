@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::values::{dns_name, image_name};
+use crate::api::names;
 use crate::process::say;
 use crate::prometheus_api::server_url;
 use crate::registry::secret_name;
@@ -17,6 +18,9 @@ const CRD_GUARD: &str = include_str!("../../deploy/crd-guard.yaml");
 const CRD: &str = include_str!("../../deploy/crd.yaml");
 const STREAM_CRD: &str = include_str!("../../deploy/stream-crd.yaml");
 const POLICY_CRD: &str = include_str!("../../deploy/policy-crd.yaml");
+const CLUSTER_POLICY_CRD: &str = include_str!("../../deploy/cluster-policy-crd.yaml");
+const FREEZE_CRD: &str = include_str!("../../deploy/freeze-crd.yaml");
+const NAMESPACE_FENCE: &str = include_str!("../../deploy/namespace-fence.yaml");
 const FAILURE_LOG_CRD: &str = include_str!("../../deploy/failure-log-crd.yaml");
 const RUN_CRD: &str = include_str!("../../deploy/run-crd.yaml");
 const FENCES: &str = include_str!("../../deploy/fences.yaml");
@@ -64,6 +68,15 @@ pub struct Args {
     /// The Prometheus that gates ask, such as http://prometheus.monitoring:9090
     #[arg(long, value_name = "URL", value_parser = server_url)]
     prometheus: Option<url::Url>,
+
+    /// A host that notifications may be sent to, in place of Slack's and Teams'. Repeatable
+    #[arg(long, value_name = "PATTERN", value_parser = host_pattern)]
+    allow_receiver: Vec<String>,
+}
+
+fn host_pattern(text: &str) -> Result<String, &'static str> {
+    text.parse::<crate::egress::Pattern>()
+        .map(|_| text.to_owned())
 }
 
 /// The rights that only one feature needs.
@@ -86,7 +99,11 @@ impl Rights {
             Rights::Services => &["rolloutd-services"],
             Rights::Routes => &["rolloutd-routes"],
             Rights::ConfigMaps => &["rolloutd-config-maps"],
-            Rights::Secrets => &["rolloutd-secrets", "rolloutd-hash-key"],
+            Rights::Secrets => &[
+                "rolloutd-secrets",
+                "rolloutd-hash-key",
+                "rolloutd-receivers",
+            ],
             Rights::WorkloadTriggers => &["rolloutd-workload-triggers"],
         }
     }
@@ -144,7 +161,10 @@ fn render(args: &Args) -> anyhow::Result<String> {
         if object["kind"] == "Deployment" {
             configure_daemon(object, args).context("the built-in Deployment lacks a field")?;
         }
-        if object["spec"]["policyName"] == crate::api::names::FENCES {
+        if [names::FENCES, names::NAMESPACE_FENCE]
+            .iter()
+            .any(|it| object["spec"]["policyName"] == *it)
+        {
             confine_fences(object, args);
         }
         if args.no_deployment_configs
@@ -187,10 +207,13 @@ fn documents(args: &Args) -> anyhow::Result<Vec<Document>> {
     }
     for file in [
         POLICY_CRD,
+        CLUSTER_POLICY_CRD,
+        FREEZE_CRD,
         RUN_CRD,
         FAILURE_LOG_CRD,
         POLICY_ADMISSION,
         FENCES,
+        NAMESPACE_FENCE,
         ROLES,
         ACCOUNT,
     ] {
@@ -271,6 +294,9 @@ fn configure_daemon(deployment: &mut Value, args: &Args) -> Option<()> {
     if let Some(url) = &args.prometheus {
         flags.extend([json!("--prometheus"), json!(url.as_str())]);
     }
+    for host in &args.allow_receiver {
+        flags.extend([json!("--allow-receiver"), json!(host)]);
+    }
     for name in &args.pull_secret {
         flags.extend([json!("--pull-secret"), json!(name)]);
     }
@@ -285,12 +311,25 @@ fn move_to_namespace(object: &mut Value, namespace: &str) {
         *own = json!(namespace);
     }
     if let Some(Value::Array(subjects)) = object.get_mut("subjects") {
-        for subject in subjects {
+        for subject in subjects
+            .iter_mut()
+            .filter(|it| it["kind"] == "ServiceAccount")
+        {
             subject["namespace"] = json!(namespace);
         }
     }
+    if let Some(skipped) =
+        object.pointer_mut("/spec/matchResources/namespaceSelector/matchExpressions/1/values/0")
+    {
+        *skipped = json!(namespace);
+    }
     // These bindings are cluster-wide, so each install needs its own names for them.
-    for prefix in ["rolloutd-preflight:", "rolloutd-fences."] {
+    for prefix in [
+        "rolloutd-preflight:",
+        "rolloutd-cluster-policies:",
+        "rolloutd-fences.",
+        "rolloutd-namespace-fence.",
+    ] {
         if object["metadata"]["name"] == format!("{prefix}{DEFAULT_NAMESPACE}") {
             object["metadata"]["name"] = json!(format!("{prefix}{namespace}"));
         }
@@ -305,6 +344,7 @@ mod tests {
     fn a_name_that_looks_like_a_number_or_a_boolean_stays_a_string() {
         for name in ["123", "no", "on", "y", "1e3", "0x1f", "0644", "null"] {
             let args = Args {
+                allow_receiver: vec![],
                 image: name.to_owned(),
                 image_pull_secret: vec![],
                 namespace: Some(name.to_owned()),

@@ -6,19 +6,24 @@ mod control;
 mod convert;
 mod deploy;
 mod diff;
+mod freeze;
 mod gates;
 mod history;
 mod list;
 mod logging;
 mod logs;
 mod manifests;
+mod note;
+mod notify;
 mod place;
 mod program;
 mod promote;
 mod run;
 mod session;
+mod skipped;
 mod status;
 mod tag;
+mod timeline;
 mod undo;
 mod unguard;
 mod uninstall;
@@ -65,7 +70,7 @@ enum Command {
     /// Try a policy's gates on the revision that serves, and print their queries. Needs `edit`
     Gates(gates::Args),
     /// Stop the running rollout, and return to the last good revision
-    Cancel(control::Args),
+    Cancel(control::CancelArgs),
     /// Run the latest rollout again, after it has failed
     Retry(control::StartArgs),
     /// Roll out an earlier revision's template
@@ -74,6 +79,12 @@ enum Command {
     Pause(control::Args),
     /// End a pause
     Resume(control::Args),
+    /// Keep releases from beginning, in one namespace or in all
+    Freeze(freeze::FreezeArgs),
+    /// End such a freeze, or let one rollout through every freeze
+    Unfreeze(freeze::UnfreezeArgs),
+    /// Send a trial message to a workload's receivers. Needs `edit`
+    Notify(notify::Args),
     /// Follow the logs of a rollout's deployer and hooks
     Logs(logs::Args),
     /// Hand a Deployment back to Kubernetes. Needs no daemon
@@ -126,7 +137,10 @@ fn dispatch(Cli { command, place }: Cli) -> anyhow::Result<ExitCode> {
             Command::Latest(args) => control::latest(args, place).await,
             Command::Promote(args) => promote::run(args, place).await,
             Command::Gates(args) => gates::run(args, place).await,
-            Command::Cancel(args) => control::run(args, place, request::cancel).await,
+            Command::Cancel(args) => control::cancel(args, place).await,
+            Command::Freeze(args) => freeze::freeze(args, place).await,
+            Command::Unfreeze(args) => freeze::unfreeze(args, place).await,
+            Command::Notify(args) => notify::run(args, place).await,
             Command::Retry(args) => control::retry(args, place).await,
             Command::Undo(args) => undo::run(args, place).await,
             Command::Pause(args) => control::run(args, place, request::pause).await,

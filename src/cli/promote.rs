@@ -21,6 +21,9 @@ pub struct Args {
     /// Pass only this step, and never a later one. It may also be an analysis
     #[arg(long, value_name = "NUMBER", conflicts_with = "full", value_parser = clap::value_parser!(u8).range(1..))]
     step: Option<u8>,
+
+    #[command(flatten)]
+    why: super::note::Why,
 }
 
 pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
@@ -34,8 +37,9 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     let seen = session.look_at_revisions().await?;
     let approval = request::approval_as_seen(&*session.request(&seen)?, asked);
     let approval = approval.map_err(|rejected| session.explain(rejected))?;
+    let signature = session.signature(args.why.reason.as_deref()).await?;
     control::submit(&session, args.common.output, |request| {
-        request::promote(request, approval)
+        request::promote(request, approval, Some(&signature))
     })
     .await
 }

@@ -55,6 +55,9 @@ pub struct Args {
     registries: registry::Options,
     #[command(flatten, next_help_heading = "Gates")]
     prometheus: prometheus_api::Options,
+
+    #[command(flatten, next_help_heading = "Notifications")]
+    notifications: crate::notify::Options,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -93,6 +96,7 @@ pub async fn run(args: Args, connection: &Connection) -> anyhow::Result<ExitCode
         oc_api: args.oc_api,
         registries: args.registries,
         prometheus: args.prometheus,
+        notifications: args.notifications,
         import_interval: args.import_interval,
         lease_namespace: args
             .lease_namespace

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use kube::api::{Api, PostParams};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use super::values::WorkloadName;
 use super::{Place, program};
-use crate::api::names;
+use crate::api::{Signature, names};
 use crate::cluster::{Cluster, Error, Resource, Retry, Scope, Unobserved, connect};
 use crate::core::request::{Accepted, Controls, Rejected};
-use crate::observed::{Object, Observed, Policy, Read, WorkloadKey, WorkloadKind};
+use crate::observed::{Object, Observed, Read, WorkloadKey, WorkloadKind};
 use crate::plan::Action;
 use crate::wire::raw::Raw;
 use crate::wire::request::Reply;
@@ -26,6 +29,8 @@ pub struct Session {
     pub workload: WorkloadKey,
     /// The namespace whose streams are looked at.
     pub streams: String,
+    /// See [`Session::learn_rules`].
+    rules: Mutex<Vec<Object>>,
 }
 
 /// Keeps a session's cache current for as long as it lives.
@@ -63,6 +68,7 @@ impl Session {
         Session {
             cluster: Cluster::new(client, Arc::new(Unobserved), None),
             streams: workload.namespace.clone(),
+            rules: Mutex::default(),
             workload,
         }
     }
@@ -97,7 +103,7 @@ impl Session {
     /// The watches of the workload and its revisions, and of their pods if `with_pods`.
     pub fn watches(&self, with_pods: bool) -> Vec<Watch> {
         let mut watches = match self.workload.kind {
-            WorkloadKind::Config => vec![Watch::Configs, Watch::Revisions],
+            WorkloadKind::Config => vec![Watch::Configs, Watch::Revisions, Watch::Companions],
             WorkloadKind::Deployment => {
                 vec![Watch::GuardedDeployments, Watch::Runs, Watch::ReplicaSets]
             }
@@ -120,16 +126,22 @@ impl Session {
     /// Lists `watches` in order. What was written before this call is in what it returns.
     pub async fn look(&self, watches: &[Watch]) -> anyhow::Result<Observed> {
         for watch in watches {
-            self.cluster
-                .sync(*watch, &self.scope(*watch), drop)
-                .await
-                .map_err(explain)?;
+            match self.cluster.sync(*watch, &self.scope(*watch), drop).await {
+                // A role that is only for configs is enough for everything but their timelines.
+                Err(error)
+                    if *watch == Watch::Companions && matches!(error.code(), Some(403 | 404)) => {}
+                result => drop(result.map_err(explain)?),
+            }
         }
         Ok(self.seen())
     }
 
     pub fn seen(&self) -> Observed {
-        let seen = self.cluster.cache.observe(&self.workload);
+        let mut seen = self.cluster.cache.observe(&self.workload);
+        self.rules
+            .lock()
+            .iter()
+            .for_each(|it| seen.insert(it.clone()));
         match self.workload.kind {
             WorkloadKind::Config => seen,
             WorkloadKind::Deployment => deployment::with_sets(&seen),
@@ -203,13 +215,52 @@ impl Session {
         )
     }
 
-    /// The workload's policy. It is `None` too if the user may not read it.
-    pub async fn policy(&self, request: &dyn Controls) -> Option<Arc<Policy>> {
-        let read = Action::Read(Read::Policy(request.workload().policy?.to_owned()));
-        match self.cluster.perform(&read, &self.workload).await {
-            Ok(Reply::Object(Some(Object::Policy(policy)))) => Some(policy),
-            _ => None,
+    /// Reads the policies and the freezes that bind the workload, as far as the user may. From then on
+    /// they are in all that this session sees.
+    pub async fn learn_rules(&self) -> anyhow::Result<()> {
+        let seen = self.look_at_revisions().await?;
+        let own = seen
+            .workload()
+            .ok()
+            .and_then(|it| it.policy)
+            .map(|name| Read::Policy(name.to_owned()));
+        let mut reads = Vec::from_iter(own.into_iter().chain([Read::Namespace, Read::Freezes]));
+        let mut rules = vec![];
+        while let Some(read) = reads.pop() {
+            match self
+                .cluster
+                .perform(&Action::Read(read), &self.workload)
+                .await
+            {
+                Ok(Reply::Object(Some(Object::Namespace(it)))) => {
+                    reads.push(Read::ClusterPolicy(it.policy.clone()));
+                    rules.push(Object::Namespace(it));
+                }
+                Ok(Reply::Object(object)) => rules.extend(object),
+                Ok(Reply::List(objects)) => rules.extend(objects),
+                _ => {}
+            }
         }
+        *self.rules.lock() = rules;
+        Ok(())
+    }
+
+    /// The user's name and groups, as the API server knows them.
+    pub async fn signature(&self, reason: Option<&str>) -> anyhow::Result<Signature> {
+        let reviews = Api::<SelfSubjectReview>::all(self.cluster.requests.client.clone());
+        let review = reviews
+            .create(&PostParams::default(), &SelfSubjectReview::default())
+            .await;
+        let user = review
+            .map_err(|it| explain(it.into()))?
+            .status
+            .and_then(|it| it.user_info)
+            .unwrap_or_default();
+        Ok(Signature {
+            by: user.username.unwrap_or_default(),
+            groups: user.groups.unwrap_or_default(),
+            reason: reason.unwrap_or_default().to_owned(),
+        })
     }
 
     /// Each revision's number, and what it was made from. They have to be listed, because the cache keeps
@@ -273,6 +324,10 @@ pub fn explain(error: Error) -> anyhow::Error {
             "this cluster does not have rolloutd's CRDs; to install them run: \
              rolloutd manifests --image IMAGE | kubectl apply -f -"
         ),
+        // An admission policy's own words say what to do.
+        Some(403) if let Some((_, words)) = error.to_string().split_once("denied request: ") => {
+            anyhow!("{words}")
+        }
         Some(403) => anyhow!(
             "{error}; ask for the role `view` in this namespace to look, or `edit` to make changes"
         ),

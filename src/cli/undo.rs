@@ -9,10 +9,11 @@ use super::diff::difference;
 use super::program::program;
 use super::session::Session;
 use super::values::{self, Output, say_json};
-use super::{Place, content, control};
-use crate::api::{HookStage, Template, Tracked, keys};
+use super::{Place, content, control, note};
+use crate::api::{HookStage, NotedRequest, Template, Tracked, keys};
 use crate::config::request;
 use crate::config::request::{Accepted, Controls, Hooks};
+use crate::core::has_served;
 use crate::process::say;
 
 #[derive(clap::Args)]
@@ -55,9 +56,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let accepted = session
-        .control(async |request| Ok(decide(&session, request, number, hooks).await?.accepted))
-        .await?;
+    session.learn_rules().await?;
+    let decide =
+        async |request: &dyn Controls| Ok(decide(&session, request, number, hooks).await?.accepted);
+    let accepted = note::control(&session, NotedRequest::Undo, &args.start.why, decide).await?;
     if output == Output::Json {
         say_json(&to_json(&session, &accepted, &undo))?;
         return Ok(ExitCode::SUCCESS);
@@ -155,9 +157,14 @@ async fn decide(
     };
     let frozen = frozen.with_context(|| format!("cannot go back to {}", target.id.name))?;
     let template = frozen.spec.template;
-    let accepted = request
+    let mut accepted = request
         .undo(target, &template, hooks)
         .map_err(|rejected| session.explain(rejected))?;
+    if accepted.action.is_some()
+        && !has_served(request.history().iter(), target.template, target.tracked())
+    {
+        accepted.message += &control::note_on_freeze(request, target.template);
+    }
     if accepted.action.is_some()
         && let Some(why) = content::lost(session, target.tracked(), &template).await
     {

@@ -9,11 +9,13 @@ use super::Place;
 use super::session::{Session, explain};
 use super::values::{WorkloadName, workload_name};
 use crate::cluster::Scope;
+use crate::core::namespace_policy;
 use crate::deployment::hand_back;
 use crate::observed::{Object, Observed, Read, WorkloadKind};
 use crate::plan::{Action, DeploymentEdit};
 use crate::process::say;
-use crate::wire::{Watch, request::Reply};
+use crate::wire::Watch;
+use crate::wire::request::Reply;
 
 /// Kubernetes and a running daemon write the same objects, so a pass may have to be repeated.
 const MAX_PASSES: usize = 10;
@@ -35,6 +37,19 @@ pub async fn run(mut args: Args, place: Place) -> anyhow::Result<ExitCode> {
         "only a Deployment can be handed back to Kubernetes"
     );
     let session = Session::open(&place, args.name).await?;
+    session.learn_rules().await?;
+    let seen = look(&session).await?;
+    if let Some(policy) = seen
+        .workload()
+        .ok()
+        .and_then(|it| namespace_policy::name(&seen, &it))
+    {
+        bail!(
+            "nothing was changed, because the namespace names the ClusterRolloutPolicy {policy:?}; \
+         unless that is enforced, first set the annotation {} to an empty value",
+            crate::api::keys::POLICY
+        );
+    }
     if let Some(why) = what_would_be_released(&session)
         .await?
         .filter(|_| !args.release)

@@ -12,11 +12,12 @@ use serde_json::json;
 
 use super::session::{Session, explain};
 use super::{Place, unguard};
-use crate::api::names::FENCES;
+use crate::api::names::{FENCES, NAMESPACE_FENCE};
 use crate::cluster::{Error, Requests, Scope, connect};
 use crate::observed::WorkloadKey;
 use crate::process::say;
-use crate::wire::{Watch, raw::Raw, view};
+use crate::wire::raw::Raw;
+use crate::wire::{Watch, view};
 
 const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -74,21 +75,27 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         anyhow::Ok(all.len())
     };
     let count = hand_all_back().await?;
-    remove(&bindings, &name).await?;
-    let others = bindings
-        .list(&ListParams::default())
-        .await
-        .map_err(explained)?;
-    let is_of_fences = |it: &ValidatingAdmissionPolicyBinding| {
-        it.spec.as_ref().and_then(|it| it.policy_name.as_deref()) == Some(FENCES)
-    };
-    if !others.iter().any(is_of_fences) {
-        remove(
-            &Api::<ValidatingAdmissionPolicy>::all(client.clone()),
-            FENCES,
-        )
-        .await?;
+    // The binding that was read above goes last, so that a run which is cut short can be repeated.
+    for fence in [NAMESPACE_FENCE, FENCES] {
+        remove(&bindings, &format!("{fence}.{home}")).await?;
+        let others = bindings
+            .list(&ListParams::default())
+            .await
+            .map_err(explained)?;
+        let policy_of = |it: ValidatingAdmissionPolicyBinding| it.spec?.policy_name;
+        if !others
+            .into_iter()
+            .filter_map(policy_of)
+            .any(|it| it == fence)
+        {
+            remove(
+                &Api::<ValidatingAdmissionPolicy>::all(client.clone()),
+                fence,
+            )
+            .await?;
+        }
     }
+
     hand_all_back().await?;
     say(format_args!(
         "Handed {count} Deployments back to Kubernetes, and removed the fences. rolloutd can now be deleted"

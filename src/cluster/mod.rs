@@ -8,6 +8,7 @@ mod background;
 mod budget;
 mod cache;
 mod client;
+mod deliveries;
 mod error;
 mod event_log;
 mod events;
@@ -15,6 +16,7 @@ mod failure_log;
 mod fair_share;
 mod full_namespaces;
 mod gate_checks;
+mod labelled;
 mod large_writes;
 pub mod lease;
 mod listing;
@@ -49,10 +51,12 @@ pub use scope::Scope;
 pub use tracked::Tracker;
 
 use crate::api::Executor;
+use crate::core::record;
 use crate::deployment;
 use crate::observed::{Kind, Observed, WorkloadKey, WorkloadKind};
 use crate::plan::{Effect, Notice};
-use crate::wire::{Watch, request::Context};
+use crate::wire::Watch;
+use crate::wire::request::Context;
 
 /// One process's view of the cluster, and its means to change it.
 pub struct Cluster {
@@ -68,6 +72,8 @@ pub struct Cluster {
 
 /// Only the daemon creates revisions and deployer pods, and runs queries.
 pub struct DaemonParts {
+    /// The namespace in which it runs.
+    pub home: String,
     pub deployer_image: String,
     pub default_executor: Executor,
     pub keeps_failure_logs: bool,
@@ -143,6 +149,26 @@ impl Cluster {
         daemon
             .queries
             .keep_at_most(workload, cache::cost::lookups_allowed(seen));
+        // No policy may keep the daemon itself from being mended.
+        seen.namespace.take_if(|it| it.id.name == daemon.home);
+        let receivers = || {
+            let receivers = seen
+                .workload()
+                .map(|it| record::receivers(seen, &it))
+                .unwrap_or_default();
+            let in_outboxes = seen
+                .revisions
+                .iter()
+                .flat_map(|it| it.outbox())
+                .map(|it| it.to.clone());
+            receivers
+                .into_iter()
+                .map(|(to, _)| to)
+                .chain(in_outboxes)
+                .collect()
+        };
+        daemon.queries.deliveries.keep_only(workload, receivers);
+        seen.deliveries = daemon.queries.deliveries.results_for(workload);
         daemon.tracker.digests.observe(workload, seen);
         seen.answers = daemon.queries.answers_for(workload);
         seen.registries = daemon.queries.registries.clone();

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::background::{Runner, Task};
+use super::deliveries::Deliveries;
 use super::gate_checks::GateChecks;
 use super::pull_secrets::PullSecrets;
 use super::{Requests, Retry};
@@ -20,7 +21,7 @@ use crate::api::after;
 use crate::observed::{
     Answer, Finding, Found, Query, QueryFailure, Question, Registries, WorkloadKey,
 };
-use crate::{prometheus_api, registry};
+use crate::{notify, prometheus_api, registry};
 
 /// An answer is dropped once its next try is this much overdue. If a plan still needed
 /// it, the plan would have asked again by then.
@@ -29,6 +30,7 @@ const FORGET_AFTER: TimeDelta = TimeDelta::hours(1);
 pub struct Queries {
     pub registries: Registries,
     pub(super) gate_checks: Arc<GateChecks>,
+    pub(super) deliveries: Arc<Deliveries>,
     registry_client: registry::Client,
     pull_secrets: PullSecrets,
     asked: Mutex<HashMap<WorkloadKey, HashMap<Query, Asked>>>,
@@ -63,6 +65,8 @@ impl Queries {
         options: &registry::Options,
         poll_interval: Duration,
         prometheus: &prometheus_api::Options,
+        notifications: &notify::Options,
+        home: &str,
     ) -> anyhow::Result<(Arc<Queries>, mpsc::UnboundedReceiver<Arc<WorkloadKey>>)> {
         let (answered, receiver) = mpsc::unbounded_channel();
         let queries = Queries {
@@ -72,6 +76,11 @@ impl Queries {
             },
             gate_checks: GateChecks::new(
                 prometheus_api::Client::new(prometheus)?,
+                Runner::new(answered.clone()),
+            ),
+            deliveries: Deliveries::new(
+                notify::Client::new(notifications)?,
+                home.to_owned(),
                 Runner::new(answered.clone()),
             ),
             registry_client: registry::Client::new(options)?,
@@ -118,6 +127,9 @@ impl Queries {
     ) {
         let image = match &query.question {
             Question::ImageDigest(image) => image.clone(),
+            Question::Delivery(to, message) => {
+                return self.deliveries.send(requests, workload, to, message);
+            }
             Question::GateCheck(probes) | Question::GateTrial(probes) => {
                 return self.gate_checks.ask(workload, query, probes);
             }

@@ -13,6 +13,9 @@ pub enum Resource {
     DeploymentConfigs,
     ImageStreams,
     RolloutPolicies,
+    ClusterRolloutPolicies,
+    RolloutFreezes,
+    Namespaces,
     FailureLogs,
     RolloutRuns,
     ReplicaSets,
@@ -58,7 +61,10 @@ impl From<Kind> for Resource {
             Kind::Deployment | Kind::PeerDeployment | Kind::Follower(FollowerKind::Deployment) => {
                 Resource::Deployments
             }
-            Kind::Run => Resource::RolloutRuns,
+            Kind::Run | Kind::Companion => Resource::RolloutRuns,
+            Kind::ClusterPolicy => Resource::ClusterRolloutPolicies,
+            Kind::Freeze => Resource::RolloutFreezes,
+            Kind::Namespace => Resource::Namespaces,
             Kind::ReplicaSet => Resource::ReplicaSets,
             Kind::Autoscaler => Resource::HorizontalPodAutoscalers,
             Kind::Follower(FollowerKind::StatefulSet) => Resource::StatefulSets,
@@ -74,15 +80,18 @@ impl Resource {
         let group = match self {
             Resource::DeploymentConfigs => &format!("apis/{GROUP}/{DIRECT_VERSION}"),
             Resource::ImageStreams => &format!("apis/{STREAM_GROUP}/{DIRECT_VERSION}"),
-            Resource::RolloutPolicies | Resource::FailureLogs | Resource::RolloutRuns => {
-                &format!("apis/{POLICY_API_VERSION}")
-            }
+            Resource::RolloutPolicies
+            | Resource::ClusterRolloutPolicies
+            | Resource::RolloutFreezes
+            | Resource::FailureLogs
+            | Resource::RolloutRuns => &format!("apis/{POLICY_API_VERSION}"),
             Resource::HttpRoutes | Resource::BackendTlsPolicies => {
                 &format!("apis/{GATEWAY_API_VERSION}")
             }
             Resource::AlphaBackendTlsPolicies => "apis/gateway.networking.k8s.io/v1alpha3",
             Resource::EndpointSlices => "apis/discovery.k8s.io/v1",
             Resource::ReplicationControllers
+            | Resource::Namespaces
             | Resource::Services
             | Resource::Secrets
             | Resource::ConfigMaps
@@ -99,7 +108,12 @@ impl Resource {
             Resource::Leases => "apis/coordination.k8s.io/v1",
             Resource::ApiServices => "apis/apiregistration.k8s.io/v1",
         };
+        let is_cluster_wide = matches!(
+            self,
+            Resource::ClusterRolloutPolicies | Resource::RolloutFreezes | Resource::Namespaces
+        );
         let scope = namespace
+            .filter(|_| !is_cluster_wide)
             .map(|namespace| format!("/namespaces/{namespace}"))
             .unwrap_or_default();
         Request::new(format!("/{group}{scope}/{self}"))

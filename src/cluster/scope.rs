@@ -101,6 +101,9 @@ impl Scope {
                 ListParams::default()
             }
             (Watch::PeerConfigs | Watch::PeerDeployments, _) => ListParams::default(),
+            (Watch::ClusterPolicies | Watch::Freezes, _) => ListParams::default(),
+            (Watch::Namespaces, _) => labelled(keys::POLICY, None),
+            (Watch::Companions, _) => labelled(keys::RECORD_OF, self.name()),
             (Watch::Copies, _) => labelled(keys::COPY_FOR, self.name()),
             (Watch::Services | Watch::Routes | Watch::Endpoints, _) => {
                 labelled(keys::TRAFFIC_OF, self.name())

@@ -14,7 +14,7 @@ use crate::plan::{Action, Grace};
 use crate::wire::raw::Raw;
 use crate::wire::render::{self, Fallback};
 use crate::wire::request::{self, Part, Reply, Request};
-use crate::wire::view;
+use crate::wire::{Watch, view};
 
 impl Cluster {
     /// Carries out one action without a driver, for a command that deals with conflicts itself.
@@ -56,6 +56,10 @@ impl Cluster {
                 let revision = self.requests.get(name.kind.into(), namespace, &name.name);
                 Ok(Reply::frozen_spec(revision.await?, name.kind))
             }
+            // Without the cached Deployment's selector, this would miss the sets that have no marks yet.
+            Request::List(Watch::ReplicaSets) if !self.cache.serves(workload) => Err(
+                Error::Invalid("its namespace has reached its limit in the cache".to_owned()),
+            ),
             Request::List(watch) => {
                 let (entries, _) = Scope::of(workload, self.cache.deployment(workload).as_deref())
                     .list(*watch, &self.requests)

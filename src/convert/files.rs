@@ -107,7 +107,7 @@ fn survey(sources: &[Source], schemas: &Schemas) -> Survey {
     };
     let mut survey = Survey::default();
     visit_all(&mut |object, _| {
-        if kinds::role(object) == Role::Policy {
+        if kinds::role(object) == Role::Policy && object["kind"] == crate::api::POLICY_KIND {
             survey.policies.add(object);
         }
     });

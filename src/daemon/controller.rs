@@ -11,6 +11,7 @@ pub enum Controller {
     Rollout,
     Config,
     Deployment,
+    Record,
     Stream,
     Follower,
 }
@@ -19,7 +20,7 @@ impl Controller {
     /// Whether it has anything to do under a key of this kind.
     pub fn serves(self, kind: WorkloadKind) -> bool {
         match self {
-            Controller::Rollout => true,
+            Controller::Rollout | Controller::Record => true,
             Controller::Deployment => kind == WorkloadKind::Deployment,
             Controller::Config | Controller::Stream | Controller::Follower => {
                 kind == WorkloadKind::Config
@@ -35,6 +36,10 @@ impl Controller {
             Controller::Deployment => crate::deployment::next(seen, now),
             Controller::Rollout => crate::core::rollout::next(seen, now),
             Controller::Config => crate::config::next(seen, now),
+            Controller::Record if kind == WorkloadKind::Deployment => {
+                crate::deployment::record(seen, now)
+            }
+            Controller::Record => crate::config::record(seen, now),
             Controller::Stream => crate::stream::next(seen, now),
             Controller::Follower => crate::follower::next(seen, now),
         }
@@ -51,10 +56,14 @@ impl Controller {
                 ReplicaSets,
                 DeploymentPods,
                 Revisions,
+                Companions,
                 AppPods,
                 RolloutPods,
                 Jobs,
                 Policies,
+                Namespaces,
+                ClusterPolicies,
+                Freezes,
                 Services,
                 Routes,
             ],
@@ -63,11 +72,15 @@ impl Controller {
                 Configs,
                 GuardedDeployments,
                 Revisions,
+                Companions,
                 AppPods,
                 RolloutPods,
                 Jobs,
                 Streams,
                 Policies,
+                Namespaces,
+                ClusterPolicies,
+                Freezes,
                 Services,
                 Routes,
             ],
@@ -80,8 +93,21 @@ impl Controller {
                 RolloutPods,
                 Jobs,
                 Policies,
+                Namespaces,
+                ClusterPolicies,
+                Freezes,
                 Services,
                 Routes,
+            ],
+            Controller::Record => &[
+                Configs,
+                GuardedDeployments,
+                Runs,
+                Revisions,
+                Companions,
+                Policies,
+                Namespaces,
+                ClusterPolicies,
             ],
             Controller::Stream => &[Streams],
             Controller::Follower => &[Streams, Deployments, StatefulSets, DaemonSets, CronJobs],

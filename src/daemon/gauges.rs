@@ -63,6 +63,7 @@ pub fn of_rollouts(
             gauges.add_revision(revision, now);
         }
         gauges.add_failures(&seen);
+        gauges.add_notifications(&seen);
     }
     Ok(registry)
 }
@@ -73,6 +74,7 @@ struct Gauges {
     stalled: GaugeVec,
     failed: GaugeVec,
     held: GaugeVec,
+    undelivered: GaugeVec,
     states: GaugeVec,
     unhealthy: GaugeVec,
     policies: PolicyGauges,
@@ -121,6 +123,12 @@ impl Gauges {
                 "config_held",
                 "1 while a config cannot get the revision that it is due.",
                 &["namespace", "name", "reason"],
+            )?,
+            undelivered: gauge(
+                "rolloutd",
+                "notifications_undelivered",
+                "Notifications that are waiting, while one of the workload's receivers fails.",
+                &["namespace", "name"],
             )?,
             states: gauge("rolloutd", "configs", "Configs by their state.", &["state"])?,
             unhealthy: gauge(
@@ -271,6 +279,20 @@ impl Gauges {
         }
         if revision.attempt.trouble.is_some() {
             self.stalled.with_label_values(&[namespace, name]).set(1.);
+        }
+    }
+
+    fn add_notifications(&self, seen: &Observed) {
+        let letters = || seen.revisions.iter().flat_map(|it| it.outbox());
+        if let Some(revision) = seen
+            .revisions
+            .last()
+            .filter(|_| letters().any(|it| it.fault.is_some()))
+        {
+            let labels = [&revision.id.namespace, &revision.workload];
+            self.undelivered
+                .with_label_values(&labels)
+                .set(letters().count() as f64);
         }
     }
 

@@ -49,6 +49,7 @@ pub struct Settings {
     pub lease_namespace: String,
     pub registries: registry::Options,
     pub prometheus: prometheus_api::Options,
+    pub notifications: crate::notify::Options,
     pub import_interval: Duration,
 }
 
@@ -69,13 +70,19 @@ pub async fn run(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
-    let metrics = Arc::new(Metrics::new()?);
+    let (metrics, home) = (
+        Arc::new(Metrics::new()?),
+        client.default_namespace().to_owned(),
+    );
     let (queries, answered) = Queries::new(
         &settings.registries,
         settings.import_interval,
         &settings.prometheus,
+        &settings.notifications,
+        &home,
     )?;
     let parts = DaemonParts {
+        home,
         deployer_image: settings.deployer_image.clone(),
         default_executor: settings.default_executor,
         keeps_failure_logs: settings.keeps_failure_logs,
@@ -105,10 +112,8 @@ pub async fn run(
         api_thread,
     };
     // Until these have been listed, the replica is not ready and does not stand for election.
-    for scope in &daemon.settings.scopes {
-        for watch in daemon.watches() {
-            daemon.cluster.cache.expect(&scope.feed(watch));
-        }
+    for (watch, scope) in daemon.watches() {
+        daemon.cluster.cache.expect(&scope.feed(watch));
     }
     let lease_thread = Thread::start("lease", connection, &daemon.cluster.requests).await?;
     let mut election = daemon.start_election(&lease_thread);
@@ -164,11 +169,13 @@ impl Daemon {
             preflight::outlasting_outages(|| preflight::check(&cluster.requests)).await?;
             self.start_oc_api(&mut background).await?;
         }
+        for (watch, scope) in self.watches() {
+            let wake = self.waker(|controller| controller.watches().contains(&watch));
+            background.spawn(cluster.watch(watch, scope, wake));
+        }
+        let wake = self.waker(|controller| matches!(controller, Controller::Deployment));
+        background.spawn(cluster.clone().follow_labels(settings.scopes.clone(), wake));
         for scope in &settings.scopes {
-            for watch in self.watches() {
-                let wake = self.waker(|controller| controller.watches().contains(&watch));
-                background.spawn(cluster.watch(watch, scope.clone(), wake));
-            }
             let wake = self.waker(|controller| {
                 matches!(controller, Controller::Config | Controller::Deployment)
             });
@@ -226,13 +233,25 @@ impl Daemon {
         Ok(())
     }
 
-    fn watches(&self) -> BTreeSet<Watch> {
+    fn watches(&self) -> Vec<(Watch, Scope)> {
         let controllers = self.controllers.iter().map(|workers| workers.controller);
         let mut watches: BTreeSet<_> = controllers.flat_map(Controller::watches).copied().collect();
         if !self.settings.serves_configs {
-            watches.retain(|it| !matches!(it, Watch::Configs | Watch::Revisions | Watch::AppPods));
+            watches.retain(|it| {
+                !matches!(
+                    it,
+                    Watch::Configs | Watch::Revisions | Watch::Companions | Watch::AppPods
+                )
+            });
         }
+        let scopes = |watch: Watch| match watch.kind().is_cluster_wide() {
+            true => vec![Scope::Cluster],
+            false => self.settings.scopes.clone(),
+        };
         watches
+            .into_iter()
+            .flat_map(|watch| scopes(watch).into_iter().map(move |scope| (watch, scope)))
+            .collect()
     }
 
     /// A function that starts a pass over a workload in each of the chosen controllers.
@@ -258,6 +277,10 @@ impl Daemon {
                     self.metrics.set_leader(true);
                     self.controllers.iter().for_each(Workers::start);
                     self.cluster.cache.review_full_namespaces();
+                    self.cluster
+                        .cache
+                        .may_have_unseen_deployments()
+                        .notify_one();
                     let scopes = self
                         .settings
                         .scopes

@@ -90,6 +90,24 @@ impl Client {
         self.follow_redirects(start, request, credentials).await
     }
 
+    /// Follows no redirect, because the body and its signature are meant for this server alone.
+    pub async fn post(
+        &self,
+        to: &Approved,
+        headers: HeaderMap,
+        body: String,
+    ) -> Result<Reply, Error> {
+        let request = self.http.post(to.url().clone()).headers(headers).body(body);
+        let response = request
+            .send()
+            .await
+            .map_err(|error| explain(to.url().into(), error))?;
+        Ok(Reply {
+            from: to.clone(),
+            response,
+        })
+    }
+
     async fn follow_redirects(
         &self,
         start: &Approved,

@@ -70,3 +70,76 @@ fn the_application_is_synced_at_every_step_and_nothing_is_healed_or_pruned() {
     project.assert_synced(&sync, "Degraded");
     assert_eq!(project.get("services/web-preview").uid(), preview.uid());
 }
+
+for_both_kinds!(
+    #[ignore = "needs git and Redis: run by `make test-gitops`"]
+    promote_and_cancel_are_actions_and_a_revert_is_served_at_once_in_a_freeze
+);
+
+fn promote_and_cancel_are_actions_and_a_revert_is_served_at_once_in_a_freeze(kind: Workload) {
+    let project = Project::new().of(kind);
+    let account = project
+        .kubectl("auth whoami -o jsonpath={.status.userInfo.username}")
+        .succeeds();
+    let patch = std::fs::read_to_string(repository("deploy/argocd/actions.yaml")).unwrap();
+    let patch = patch.replace("system:serviceaccount:argocd:argocd-server", &account);
+    let settings = serde_saphyr::from_str::<Value>(&patch).unwrap()["data"].take();
+    let argo = ArgoCd::start(&project.site.cluster, &project.namespace, &settings).unwrap();
+    let release = |image| {
+        let web = config("web").replicas(2).careful().image(image);
+        let web = if kind == Workload::Config {
+            web.0
+        } else {
+            web.as_deployment(json!({}))
+        };
+        let steps = json!([{"setWeight": 50}, {"pause": {"approvers": {"users": [account]}}}]);
+        project.sync(&argo, &[policy(json!({"steps": steps})), web]);
+    };
+    let act = |revision, action| {
+        let run = project.run_of(revision);
+        project.await_that(&run, "to await approval", |it| {
+            it["status"]["awaits"].is_object()
+        });
+        // The run has to be in the application's tree first.
+        wait_until("the action", || {
+            project.refreshed();
+            let result = argo.run_action(
+                "shop",
+                &project.namespace,
+                &run.replace("rolloutruns/", ""),
+                action,
+            );
+            result.inspect_err(|error| eprintln!("{error:#}")).is_ok()
+        });
+    };
+
+    release("1");
+    project.completes("web-1");
+    release("2");
+    act("web-2", "promote");
+    project.completes("web-2");
+    let history = project
+        .rolloutd(&format!("history {} --timeline", project.argument("web")))
+        .succeeds();
+    assert_has(
+        &history,
+        &format!("{account} approved step 2: \"in Argo CD\""),
+    );
+
+    project
+        .rolloutd("freeze --until 1h --reason incident")
+        .succeeds();
+    let began = std::time::Instant::now();
+    release("1");
+    project.completes("web-3");
+    eprintln!(
+        "From the commit of the revert until it served alone: {:?}",
+        began.elapsed()
+    );
+    assert_has(&project.await_event("web", "StepsSkipped"), "because");
+
+    project.rolloutd("unfreeze").succeeds();
+    release("2");
+    act("web-4", "cancel");
+    assert_eq!(project.fails("web-4"), "cancelled by the user");
+}

@@ -42,6 +42,7 @@ mod policies;
 mod recovery;
 mod restore;
 mod strategies;
+mod teams;
 mod templates;
 mod tenants;
 mod timeouts;

@@ -4,9 +4,9 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::*;
-use strum::IntoEnumIterator;
 
 fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
@@ -359,12 +359,10 @@ fn remove_defaults_in_lists(schema: &mut Value, is_in_list: bool) {
     }
 }
 
-fn policies() -> Value {
-    let (group, version_name) = POLICY_API_VERSION.split_once('/').unwrap();
+fn policy_schema(description: &str) -> Value {
     let mut schema = json!({
-        "description": "Releases new revisions in steps, such as a canary or a blue-green switch. \
-                        A Deployment or a config names it in the annotation rolloutd.dev/policy.",
-        "type": "object",
+    "description": description,
+    "type": "object",
         "properties": {"spec": schema_of::<PolicySpec>()},
     });
     schema["properties"]["spec"]["default"] = json!({});
@@ -377,6 +375,14 @@ fn policies() -> Value {
     add("spec.steps.[]", one_action, STEP_HAS_ONE_ACTION);
     let beside_weight = "has(self.setWeight) || !has(self.replicas)";
     add("spec.steps.[]", beside_weight, REPLICAS_NEED_WEIGHT);
+    let one_end = "!has(self.duration) || !has(self.approvers)";
+    add("spec.steps.[].pause", one_end, APPROVERS_NEED_NO_DURATION);
+    let has_name = "(has(self.users) && self.users.size() > 0) || (has(self.groups) && self.groups.size() > 0)";
+    add(
+        "spec.steps.[].pause.approvers",
+        has_name,
+        APPROVERS_ARE_NAMED,
+    );
     let one_test = "has(self.compare) != has(self.threshold)";
     add("spec.gates.[]", one_test, GATE_HAS_ONE_TEST);
     let one_part = "has(self.bad) != has(self.good)";
@@ -424,32 +430,87 @@ fn policies() -> Value {
         let (path, cel) = policy_validation(rule);
         add(path, cel, rule.message());
     }
-    let version = json!({
-        "name": version_name, "served": true, "storage": true,
-        "schema": {"openAPIV3Schema": schema},
-        // A column shows only the first value that its path matches.
-        "additionalPrinterColumns": [
-            column("First weight", "integer", ".spec.steps[*].setWeight"),
-            column("Port", "integer", ".spec.traffic.ports[0].port"),
-            column("Gateway", "string", ".spec.traffic.route.parentRefs[0].name"),
-            column("Host", "string", ".spec.traffic.route.hostnames[0]"),
-            column("Age", "date", ".metadata.creationTimestamp"),
-        ],
-    });
+    schema
+}
+
+fn policy_definition(
+    scope: &str,
+    kind: &str,
+    short_name: &str,
+    schema: &Value,
+    columns: &[Value],
+) -> Value {
+    let (group, version) = POLICY_API_VERSION.split_once('/').unwrap();
+    let singular = kind.to_lowercase();
+    let plural = singular.replace("policy", "policies");
+    let until = column("Frozen until", "string", ".spec.freeze[*].until");
+    let schedule = column("Freeze", "string", ".spec.freeze[*].schedule");
+    let age = column("Age", "date", ".metadata.creationTimestamp");
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": metadata(&format!("rolloutpolicies.{group}")),
+        "metadata": metadata(&format!("{plural}.{group}")),
         "spec": {
             "group": group,
-            "scope": "Namespaced",
-            "names": {
-                "kind": POLICY_KIND, "plural": "rolloutpolicies", "singular": "rolloutpolicy",
-                "shortNames": ["rop"],
-            },
-            "versions": [version],
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural, "singular": singular, "shortNames": [short_name]},
+            "versions": [{
+                "name": version, "served": true, "storage": true,
+                "schema": {"openAPIV3Schema": schema},
+                // A column shows only the first value that its path matches.
+                "additionalPrinterColumns": ([columns, &[schedule, until, age]].concat()),
+            }],
         },
     })
+}
+
+fn policies() -> Value {
+    let schema = policy_schema(
+        "Releases new revisions in steps, such as a canary or a blue-green switch. \
+         A Deployment or a config names it in the annotation rolloutd.dev/policy.",
+    );
+    let columns = [
+        column("First weight", "integer", ".spec.steps[*].setWeight"),
+        column("Port", "integer", ".spec.traffic.ports[0].port"),
+        column(
+            "Gateway",
+            "string",
+            ".spec.traffic.route.parentRefs[0].name",
+        ),
+        column("Host", "string", ".spec.traffic.route.hostnames[0]"),
+    ];
+    policy_definition("Namespaced", POLICY_KIND, "rop", &schema, &columns)
+}
+
+/// It lacks the fields that only make sense for one workload, and so the rules about those.
+fn cluster_policies() -> Value {
+    let mut schema = policy_schema(
+        "The policy for every workload in a namespace. The namespace names it in the label rolloutd.dev/policy.",
+    );
+    let spec = &mut schema["properties"]["spec"];
+    let fields = spec["properties"].as_object_mut().unwrap();
+    fields.retain(|name, _| !["traffic", "hooks", "track"].contains(&name.as_str()));
+    let enforce = "Whether its steps replace those of a workload's own policy, and apply to a workload \
+                   whose annotation is empty. Its approvals then hold a first rollout too.";
+    fields.insert(
+        "enforce".to_owned(),
+        json!({"type": "boolean", "description": enforce}),
+    );
+    let rules = spec["x-kubernetes-validations"].as_array_mut().unwrap();
+    rules.retain(|it| it["message"] != PolicyRule::SplitNeedsRoute.message());
+    for rule in rules {
+        rule["rule"] = json!(
+            rule["rule"]
+                .as_str()
+                .unwrap()
+                .replace("has(self.traffic) || ", "")
+        );
+    }
+    let columns = [
+        column("Enforce", "boolean", ".spec.enforce"),
+        column("First weight", "integer", ".spec.steps[*].setWeight"),
+    ];
+    policy_definition("Cluster", CLUSTER_POLICY_KIND, "crop", &schema, &columns)
 }
 
 #[test]
@@ -458,6 +519,7 @@ fn the_crd_files_match_the_types() {
         ("deploy/crd.yaml", configs()),
         ("deploy/stream-crd.yaml", streams()),
         ("deploy/policy-crd.yaml", policies()),
+        ("deploy/cluster-policy-crd.yaml", cluster_policies()),
     ] {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("..")

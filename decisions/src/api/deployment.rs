@@ -48,6 +48,8 @@ pub enum DeploymentCondition {
     PolicyReady,
     /// Present while the application is down. The reason is the kind of fault.
     Degraded,
+    /// Present, and False, while a notification cannot be delivered.
+    Notified,
 }
 
 impl DeploymentCondition {

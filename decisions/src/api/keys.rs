@@ -15,9 +15,11 @@ pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 pub const UNDONE_IMAGES: &str = "rolloutd.dev/undone-images";
 
 /// The name of a RolloutPolicy in the config's namespace. A revision has it too, if the daemon runs
-/// its rollout by that policy.
+/// its rollout by that policy. As a label on a namespace, it names a ClusterRolloutPolicy.
 pub const POLICY: &str = "rolloutd.dev/policy";
 
+/// The commit that a change comes from, which a pipeline may put on a workload. The second is OCI's.
+pub const COMMIT: [&str; 2] = ["rolloutd.dev/commit", "org.opencontainers.image.revision"];
 /// The workloads that have to be Healthy before its rollout begins, such as `deployment/api,dc/auth`.
 pub const AFTER: &str = "rolloutd.dev/after";
 
@@ -46,6 +48,9 @@ pub const REQUEST: &str = "rolloutd.dev/request";
 pub const CONVERTED_FROM: &str = "rolloutd.dev/converted-from";
 /// While that command gives up and goes back to the config: the size that the config gets again.
 pub const CONVERTED_REPLICAS: &str = "rolloutd.dev/converted-replicas";
+/// On a Deployment that its namespace's label does not guard: its own uid. Kubernetes copies this to a
+/// new ReplicaSet, which the namespace's fence then lets through.
+pub const LEFT_ALONE: &str = "rolloutd.dev/left-alone";
 /// In its template. `kubectl rollout restart` sets it.
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// In its template. rolloutd sets it when a tracked object has changed.
@@ -101,6 +106,9 @@ pub const GATE_TRIAL: &str = "rolloutd.dev/gate-trial";
 pub const POLICY_HOOKS: &str = "rolloutd.dev/policy-hooks";
 /// JSON: its copies of ConfigMaps, and its hashes of Secrets. See [`super::Tracked`].
 pub const TRACKED: &str = "rolloutd.dev/tracked";
+
+/// A label on the RolloutRun that accompanies a revision: the name of the config.
+pub const RECORD_OF: &str = "rolloutd.dev/record-of";
 
 // On the copy of a tracked ConfigMap.
 /// A label: the name of the config whose revisions use it.

@@ -13,6 +13,20 @@ pub const STEP_PREFIX: &str = "step-";
 /// The admission policy that keeps Kubernetes from rolling a guarded Deployment out.
 pub const FENCES: &str = "rolloutd-fences";
 
+/// The same for every Deployment in a namespace that names a ClusterRolloutPolicy.
+pub const NAMESPACE_FENCE: &str = "rolloutd-namespace-fence";
+/// A Deployment's RolloutRuns end in a number, so none has such a name.
+const COMPANION_SUFFIX: &str = ".dc";
+
+/// The RolloutRun that accompanies a config's revision.
+pub fn companion(revision: &str) -> String {
+    format!("{revision}{COMPANION_SUFFIX}")
+}
+
+pub fn revision_of_companion(name: &str) -> Option<&str> {
+    name.strip_suffix(COMPANION_SUFFIX)
+}
+
 pub fn is_dns(text: &str) -> bool {
     let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     text.len() <= 253

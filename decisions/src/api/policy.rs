@@ -6,17 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Freeze, Gate, Hook, HookStage, Labels, MAX_FREEZES, MAX_GATES, MAX_RULES_WITH_PREVIEW,
-    Span, Step, Track, Traffic, is_default,
+    Amount, DEFAULT_MAX_RESTARTS, Freeze, Gate, Hook, HookStage, Labels, MAX_FREEZES, MAX_GATES,
+    MAX_RECEIVERS, MAX_RULES_WITH_PREVIEW, Receiver, Span, Step, Track, Traffic, is_default,
 };
 
 pub const POLICY_API_VERSION: &str = "rolloutd.dev/v1";
 pub const POLICY_KIND: &str = "RolloutPolicy";
 
+pub const CLUSTER_POLICY_KIND: &str = "ClusterRolloutPolicy";
 pub const MAX_STEPS: usize = 50;
 /// Each rollout keeps a copy of the steps, gates and hooks in an annotation.
 pub const MAX_STEPS_BYTES: usize = 24 * 1024;
-pub const DEFAULT_MAX_RESTARTS: u32 = 3;
 const DEFAULT_INTERVAL: Span = Span(20);
 
 /// How the Deployments and configs that name this policy release a new revision.
@@ -59,6 +59,10 @@ pub struct PolicySpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(length(max = MAX_FREEZES))]
     pub freeze: Vec<Freeze>,
+    /// Who is told when a rollout needs a person, or has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = MAX_RECEIVERS))]
+    pub notify: Vec<Receiver>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -1,4 +1,5 @@
-//! The RolloutRun, which is the record of one rollout of a Deployment.
+//! The RolloutRun, which is the record of one rollout of a Deployment. A config's revision has its
+//! records in annotations, so its RolloutRun has only the timeline and the [`super::Ledger`].
 //!
 //! It has no `status` subresource. So it is created whole in one write, and a backup restores its
 //! records. An admission policy keeps everyone but the daemon from writing the status.
@@ -6,8 +7,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Details, Fence, HeldBack, Phase, Progress, Promotion, Strategy, Tracked, Trial,
-    is_default,
+    Attempt, Details, Fence, HeldBack, Note, Phase, Progress, SignedPromotion, Strategy, Tracked,
+    Trial, is_default,
 };
 
 pub const RUN_KIND: &str = "RolloutRun";
@@ -17,7 +18,9 @@ pub const RUN_KIND: &str = "RolloutRun";
 #[serde(rename_all = "camelCase", default)]
 pub struct RunSpec {
     pub cancel: bool,
-    pub promote: Option<Promotion>,
+    pub promote: Option<SignedPromotion>,
+    /// The daemon moves each into the timeline.
+    pub notes: Vec<Note>,
     pub retry: Option<Retry>,
     pub try_gates: bool,
 }

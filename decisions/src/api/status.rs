@@ -358,6 +358,8 @@ pub enum ConditionKind {
     PolicyReady,
     /// Whether the revisions that run have their copies of tracked ConfigMaps.
     CopiesIntact,
+    /// Present, and False, while a notification cannot be delivered.
+    Notified,
     // Helm, Flux and other tools that use the kstatus library act on these three.
     Ready,
     Reconciling,

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Hook, Span};
+use super::{APPROVERS_ARE_NAMED, Amount, Approvers, Hook, Span};
 
 pub const STEP_HAS_ONE_ACTION: &str = "needs exactly one of setWeight, pause, hook and analysis; \
      a pause for approval is written pause: {}";
+pub const APPROVERS_NEED_NO_DURATION: &str =
+    "a pause with a duration ends by itself, so it cannot have approvers";
 pub const REPLICAS_NEED_WEIGHT: &str = "replicas may stand only beside setWeight";
+
+pub const DEFAULT_MAX_RESTARTS: u32 = 3;
 
 /// A percentage of the traffic, from 0 to 100.
 pub type Weight = u8;
@@ -25,7 +29,7 @@ pub enum Step {
         replicas: Option<Amount>,
     },
     Wait(Span),
-    Approval,
+    Approval(Option<Arc<Approvers>>),
     Hook(Arc<Hook>),
     Analysis(Analysis),
 }
@@ -65,8 +69,20 @@ impl Step {
     pub fn weight(&self) -> Option<Weight> {
         match self {
             Step::SetWeight { weight, .. } => Some(*weight),
-            Step::Wait(_) | Step::Approval | Step::Hook(_) | Step::Analysis(_) => None,
+            Step::Wait(_) | Step::Approval(_) | Step::Hook(_) | Step::Analysis(_) => None,
         }
+    }
+
+    pub fn is_approval(&self) -> bool {
+        matches!(self, Step::Approval(_))
+    }
+
+    /// Each of these that names approvers, with its number.
+    pub fn approvers_of(steps: &[Step]) -> impl Iterator<Item = (usize, &Approvers)> {
+        (1..).zip(steps).filter_map(|(number, step)| match step {
+            Step::Approval(approvers) => Some((number, approvers.as_deref()?)),
+            _ => None,
+        })
     }
 
     /// Whether one of these keeps some requests from the new revision.
@@ -78,7 +94,7 @@ impl Step {
     /// Whether it waits outside the rollout's timeout. Only such a step takes `promote --step`.
     pub fn is_hold(&self) -> bool {
         match self {
-            Step::Wait(_) | Step::Approval | Step::Analysis(_) => true,
+            Step::Wait(_) | Step::Approval(_) | Step::Analysis(_) => true,
             Step::SetWeight { .. } | Step::Hook(_) => false,
         }
     }
@@ -96,7 +112,8 @@ impl fmt::Display for Step {
                 }
             }
             Step::Wait(span) => write!(f, "pause for {span}"),
-            Step::Approval => f.write_str("pause for approval"),
+            Step::Approval(None) => f.write_str("pause for approval"),
+            Step::Approval(Some(approvers)) => write!(f, "pause for approval by {approvers}"),
             Step::Hook(_) => f.write_str("run a hook"),
             Step::Analysis(analysis) => write!(f, "analyse for up to {}", analysis.timeout),
         }
@@ -125,11 +142,13 @@ struct StepFields {
 }
 
 /// Holds the rollout at its weight.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Pause {
     /// How long, such as 90s or 1h30m. Without it, the rollout waits for `rolloutd promote`.
     #[serde(skip_serializing_if = "Option::is_none")]
     duration: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approvers: Option<Arc<Approvers>>,
 }
 
 impl TryFrom<StepFields> for Step {
@@ -148,9 +167,14 @@ impl TryFrom<StepFields> for Step {
                 _ => Err("setWeight must be from 0 to 100"),
             },
             (None, ..) if replicas.is_some() => Err(REPLICAS_NEED_WEIGHT),
-            (None, Some(pause), None, None) => {
-                Ok(pause.duration.map_or(Step::Approval, Step::Wait))
-            }
+            (None, Some(pause), None, None) => match (pause.duration, pause.approvers) {
+                (Some(_), Some(_)) => Err(APPROVERS_NEED_NO_DURATION),
+                (Some(duration), None) => Ok(Step::Wait(duration)),
+                (None, Some(approvers)) if *approvers == Approvers::default() => {
+                    Err(APPROVERS_ARE_NAMED)
+                }
+                (None, approvers) => Ok(Step::Approval(approvers)),
+            },
             (None, None, Some(hook), None) => Ok(Step::Hook(hook)),
             (None, None, None, Some(analysis)) => Ok(Step::Analysis(analysis)),
             _ => Err(STEP_HAS_ONE_ACTION),
@@ -166,11 +190,8 @@ impl From<Step> for StepFields {
                 fields.set_weight = Some(weight.into());
                 fields.replicas = replicas;
             }
-            Step::Wait(span) => {
-                let duration = Some(span);
-                fields.pause = Some(Pause { duration });
-            }
-            Step::Approval => fields.pause = Some(Pause { duration: None }),
+            Step::Wait(span) => fields.pause.get_or_insert_default().duration = Some(span),
+            Step::Approval(approvers) => fields.pause.get_or_insert_default().approvers = approvers,
             Step::Hook(hook) => fields.hook = Some(hook),
             Step::Analysis(analysis) => fields.analysis = Some(analysis),
         }

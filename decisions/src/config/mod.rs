@@ -3,6 +3,7 @@
 //! It says when a config is due a revision, creates that, and writes the config's status. Moving
 //! pods and requests is left to the [core](crate::core). [`request`] answers users.
 
+mod companion;
 mod controls;
 mod deleted;
 mod due;
@@ -23,6 +24,7 @@ pub mod tracking;
 mod validate;
 pub mod versions;
 
+pub use companion::record;
 use images::Images;
 use reconcile::Reconcile;
 pub use selector::{default_selector, pod_labels, selector};

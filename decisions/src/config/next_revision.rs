@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use super::images::Images;
+use super::reconcile::Reconcile;
 use super::stand_in::{self, NoSource, Source};
 use super::tracking::{self, Copies};
 use super::validate::{self, InvalidSpec};
-use super::{deleted, housekeeping, images::Images, reconcile::Reconcile, streak};
+use super::{deleted, housekeeping, streak};
 use crate::api::{Cause, Outline, after, names};
 use crate::core::admission::{self, NextRevision};
 use crate::core::standing::{Hold, HoldKind};
@@ -30,7 +32,7 @@ pub fn decide(reconcile: &Reconcile) -> NextRevision {
     if let Some(hold) = of_spec.or_else(|| Some(reconcile.unready_policy()?.hold)) {
         return NextRevision::Held(hold);
     }
-    if let Some(not_yet) = wait_for_turn(reconcile, origin(reconcile, number, cause)) {
+    if let Some(not_yet) = wait_for_turn(reconcile, number, origin(reconcile, number, cause)) {
         return not_yet;
     }
     let routing = &reconcile.situation.routing;
@@ -111,9 +113,10 @@ fn hold_for_image(images: &Images, outline: &Outline) -> Option<Hold> {
     Some(Hold::new(kind, images.awaited().or(blank)?))
 }
 
-fn wait_for_turn(reconcile: &Reconcile, origin: Origin) -> Option<NextRevision> {
+fn wait_for_turn(reconcile: &Reconcile, number: u64, origin: Origin) -> Option<NextRevision> {
     let is_manual = origin.cause == Cause::Manual;
     let candidate = Candidate {
+        number,
         template: reconcile.next_template(),
         content: &reconcile.tracking.next.tracked,
         is_undo: origin.undo_to.is_some() || reverted_to(reconcile, origin.cause).is_some(),
@@ -191,6 +194,7 @@ fn create(reconcile: &Reconcile, name: &str, number: u64, cause: Cause) -> NextR
     let content = NextContent {
         held_back: stand_in::next_held_back(reconcile, origin),
         hooks: policy::hooks_of(reconcile.seen, reconcile.situation.workload),
+        policy: policy_of_rollout(reconcile),
         ..reconcile.tracking.next.clone()
     };
     let cause = content.describe(origin);
@@ -226,8 +230,17 @@ fn create(reconcile: &Reconcile, name: &str, number: u64, cause: Cause) -> NextR
     // A stale list could miss a revision that has just been restored from a backup.
     reads.push(Read::Revisions);
     // The revision freezes the policy's hooks.
-    reads.extend(reconcile.seen.policy.as_ref().map(|it| it.id.read()));
+    reads.extend(policy::reads(reconcile.seen));
     NextRevision::Create(Plan::effect(Action::Create(creation), vec![event]).resting_on(reads))
+}
+
+/// Under a policy that does nothing but track, the strategy runs as it would without one.
+fn policy_of_rollout(reconcile: &Reconcile) -> Option<String> {
+    let (seen, workload) = (reconcile.seen, reconcile.situation.workload);
+    let only_tracks = policy::of(seen, workload, &workload.spec)
+        .is_ok_and(|it| it.is_some_and(|it| it.only_tracks()));
+    policy::for_next_rollout(seen, workload)
+        .filter(|_| !only_tracks || !workload.spec.strategy.takes_steps())
 }
 
 fn origin(reconcile: &Reconcile, number: u64, cause: Cause) -> Origin {
@@ -241,7 +254,7 @@ fn origin(reconcile: &Reconcile, number: u64, cause: Cause) -> Origin {
     let undo = history.latest().and_then(|latest| config.undo_of(latest));
     let undo = undo.filter(|undo| history.numbered(undo.to).is_none_or(is_brought_back));
     // Without a policy there are no steps to skip, and the cause keeps OpenShift's words.
-    let revert = reverted_to(reconcile, cause).filter(|_| config.policy().is_some());
+    let revert = reverted_to(reconcile, cause).filter(|_| reconcile.policy_name().is_some());
     Origin {
         cause,
         undo_to: (undo.as_ref().map(|undo| undo.to)).or(revert.map(|it| it.number)),

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::due::{self, Wanted};
-use super::{images::Images, tracking::Tracking};
+use super::images::Images;
+use super::tracking::Tracking;
 use crate::api::{Cause, Fingerprint, Spec, Time};
 use crate::core::admission::{self, Unready};
 use crate::core::refused::Refused;
-use crate::core::{History, Situation, standing::Hold};
+use crate::core::standing::Hold;
+use crate::core::{History, Situation, policy};
 use crate::observed::{Config, Observed, Read};
 
 pub struct Reconcile<'a> {
@@ -53,6 +55,11 @@ impl<'a> Reconcile<'a> {
         self.config.policy().is_some()
             && self.history.latest().is_some()
             && !self.tracking.is_involved()
+    }
+
+    /// Its own policy's, or its namespace's.
+    pub fn policy_name(&self) -> Option<&'a str> {
+        policy::name(self.seen, self.situation.workload)
     }
 
     pub fn refused(&self) -> Option<&'a Refused<'a>> {

@@ -2,10 +2,13 @@
 
 use chrono::{SubsecRound, TimeDelta};
 
+use super::history::History;
 use super::policy::{self, Obstacle, Unusable};
+use super::removal::still_acting;
+use super::rollout;
+use super::situation::Situation;
 use super::standing::{Hold, HoldKind};
 use super::traffic::{self, Routing};
-use super::{history::History, removal::still_acting, rollout, situation::Situation};
 use crate::api::{HookStage, PolicyWait, Prerequisite, SECOND, Step, Time, after};
 use crate::observed::{Revision, RolloutState};
 use crate::plan::Plan;
@@ -38,7 +41,9 @@ pub fn unready_policy(situation: &Situation, of_tracking: Option<Obstacle>) -> O
     let (seen, workload, now) = (situation.seen, situation.workload, situation.now);
     let obstacle = match policy::of(seen, workload, situation.spec) {
         Ok(None) => return None,
-        Err(why @ Unusable::Missing(_)) => Obstacle::Passing(Prerequisite::Policy, why.to_string()),
+        Err(why @ (Unusable::Missing(_) | Unusable::MissingFromCluster(_))) => {
+            Obstacle::Passing(Prerequisite::Policy, why.to_string())
+        }
         Err(why @ Unusable::Faulty { .. }) => Obstacle::Lasting(why.to_string()),
         Ok(Some(_)) if let Some(obstacle) = of_tracking => obstacle,
         Ok(Some(_)) if !situation.routing.is_asked_for() => return None,

@@ -1,10 +1,11 @@
-//! Says whether a policy's freezes keep a release from beginning, and until when.
+//! Says whether a freeze keeps a release from beginning, and until when.
 
 use chrono::TimeDelta;
 
 use super::standing::{Hold, HoldKind};
-use crate::api::{Time, after};
-use crate::observed::{Policy, Revision, last_good};
+use super::{history, policy};
+use crate::api::{Fingerprint, FreezeException, FreezeOrder, Signature, Time, Window, after};
+use crate::observed::{Observed, PeerName, Policy, Revision, Workload, last_good};
 use crate::text;
 
 /// Freezes that follow one another without a gap count as one, up to this many.
@@ -12,20 +13,74 @@ const MAX_JOINED: usize = 16;
 /// A freeze may end in years, which is too far off for a timer.
 const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::hours(1);
 
-/// The hold on a release that would begin now.
-pub fn hold(policy: &Policy, now: Time) -> Option<Hold> {
-    if let Some(why) = fault(policy) {
+/// The hold on this revision of the workload, if its rollout would begin now.
+pub fn hold(
+    seen: &Observed,
+    workload: &Workload,
+    number: u64,
+    template: Fingerprint,
+    now: Time,
+) -> Option<Hold> {
+    if exception(seen, workload, number, template, now).is_some() {
+        return None;
+    }
+    let policies = policy::all(seen, workload);
+    if let Some(why) = policies.iter().find_map(|it| fault(it)) {
         return Some(Hold::new(HoldKind::Policy, why));
     }
-    let freezes = &policy.spec.as_ref().ok()?.freeze;
-    let windows = Vec::from_iter(
-        freezes
-            .iter()
-            .filter_map(|it| Some((it.window().ok()?, &it.reason))),
-    );
+
+    let of_policies = policies
+        .iter()
+        .flat_map(|it| &it.spec)
+        .flat_map(|it| &it.freeze);
+    let of_policies = of_policies.filter_map(|it| Some((it.window().ok()?, it.reason.clone())));
+    let ordered = orders(seen, workload)
+        .filter(|it| it.let_through.is_none())
+        .map(|it| {
+            let Signature { by, reason, .. } = &it.signature;
+            (
+                Window::Once {
+                    from: None,
+                    until: it.until,
+                },
+                Some(format!("{reason}, by {by}")),
+            )
+        });
+    hold_in(&Vec::from_iter(of_policies.chain(ordered)), now)
+}
+
+fn orders<'a>(seen: &'a Observed, workload: &Workload) -> impl Iterator<Item = &'a FreezeOrder> {
+    let orders = seen.freezes.iter().map(|it| &it.order);
+    orders.filter(|it| it.covers(&workload.id.namespace))
+}
+
+/// What an order has to say to let this revision through.
+pub fn exception_for(workload: &Workload, revision: u64, template: Fingerprint) -> FreezeException {
+    FreezeException {
+        workload: PeerName::of(workload).to_string(),
+        revision,
+        template: template.to_string(),
+    }
+}
+
+/// The order that lets this revision through every freeze.
+pub fn exception<'a>(
+    seen: &'a Observed,
+    workload: &Workload,
+    number: u64,
+    template: Fingerprint,
+    now: Time,
+) -> Option<&'a FreezeOrder> {
+    let is_for_it = |it: &FreezeException| *it == exception_for(workload, number, template);
+    orders(seen, workload)
+        .find(|it| now < it.until && it.let_through.as_ref().is_some_and(is_for_it))
+}
+
+/// Each window comes with its reason.
+fn hold_in(windows: &[(Window, Option<String>)], now: Time) -> Option<Hold> {
     let longest_at = |time| {
         let current =
-            (windows.iter()).filter_map(|(it, reason)| Some((it.end_if_at(time)?, *reason)));
+            (windows.iter()).filter_map(|(it, reason)| Some((it.end_if_at(time)?, reason)));
         current.max_by_key(|(end, _)| *end)
     };
     let joined = std::iter::successors(longest_at(now), |(end, _)| longest_at(end.to_utc()));
@@ -51,25 +106,22 @@ pub fn hold(policy: &Policy, now: Time) -> Option<Hold> {
 pub fn fault(policy: &Policy) -> Option<String> {
     let (name, why) = (&policy.id.name, policy.freeze_fault.as_ref()?);
     Some(format!(
-        "no release begins until the RolloutPolicy {name:?} is corrected: {why}"
+        "no release begins until the {} {name:?} is corrected: {why}",
+        policy.kind_name()
     ))
 }
 
 /// A retry cannot wait as a new revision does, because it takes the rollout's place at once.
-/// `others` are the workload's other revisions, oldest first.
-pub fn why_no_retry<'a>(
-    policy: &Policy,
-    revision: &Revision,
-    others: impl DoubleEndedIterator<Item = &'a Revision>,
-    now: Time,
-) -> Option<String> {
-    let only_restarts = last_good(others).is_some_and(|it| it.is_same_release_as(revision))
+pub fn why_no_retry(seen: &Observed, revision: &Revision, now: Time) -> Option<String> {
+    let workload = &seen.workload().ok()?;
+    let only_restarts = last_good(seen.siblings(revision))
+        .is_some_and(|it| it.is_same_release_as(revision))
         && !revision.is_manual();
-    if revision.is_undo || only_restarts {
+    if history::is_way_back(seen, revision) || only_restarts {
         return None;
     }
     Some(format!(
         "a retry cannot begin, as {}",
-        hold(policy, now)?.message
+        hold(seen, workload, revision.number, revision.template, now)?.message
     ))
 }

@@ -56,21 +56,21 @@ impl<'a> History<'a> {
             .then_some(before)
     }
 
-    /// Whether some revisions have had this release, and none of them has completed.
-    pub fn has_only_failed(&self, template: Fingerprint, content: &Tracked) -> bool {
-        let mut tries = self
-            .iter()
-            .filter(|it| it.has_release(template, content))
-            .peekable();
-        tries.peek().is_some() && tries.all(|it| it.phase != Phase::Complete)
-    }
-
     /// Deletes the oldest unused revisions beyond `limit`. An undo may have to take its template
     /// from the revision that it goes back to, so that is kept.
     pub fn prune(&self, seen: &Observed, limit: u32, undo_target: Option<&Revision>) -> Plan {
         let in_use = [self.latest(), self.serving(), undo_target].map(|it| Some(it?.number));
         // A release is held back by comparison with its revision.
-        let is_needed = |revision| self.latest().is_some_and(|it| it.holds_back(revision));
+        let is_held_back = |revision| self.latest().is_some_and(|it| it.holds_back(revision));
+        // An undo skips the steps only while a revision shows that its template has served.
+        let undo = self
+            .latest()
+            .filter(|it| it.is_undo && it.phase != Phase::Complete);
+        let proof = self.iter().rfind(|it| {
+            it.phase == Phase::Complete && undo.is_some_and(|undo| undo.template == it.template)
+        });
+        let is_needed =
+            |it| is_held_back(it) || proof.is_some_and(|proof| proof.number == it.number);
         let mut unused = self.0.clone();
         unused
             .retain(|it| !is_needed(it) && !in_use.contains(&Some(it.number)) && is_idle(seen, it));
@@ -84,9 +84,43 @@ impl<'a> History<'a> {
     }
 }
 
+/// Whether one of these revisions has completed with this template, and not every try with this very
+/// content has failed. Anyone with `edit` can call a change an undo, so only this makes it a way back.
+pub fn has_served<'a>(
+    revisions: impl Iterator<Item = &'a Revision>,
+    template: Fingerprint,
+    content: &Tracked,
+) -> bool {
+    let of_template = Vec::from_iter(revisions.filter(|it| it.template == template));
+    let mut tries = of_template.clone();
+    tries.retain(|it| it.has_release(template, content));
+    let judged = if tries.is_empty() { of_template } else { tries };
+    judged.iter().any(|it| it.phase == Phase::Complete)
+}
+
+/// Whether the revision is an undo to something that has served.
+pub fn is_way_back(seen: &Observed, revision: &Revision) -> bool {
+    revision.is_undo
+        && has_served(
+            seen.siblings(revision),
+            revision.template,
+            revision.tracked(),
+        )
+}
+
+/// Whether the revision brings back what serves, after a rollout that did not complete. Helm's rollback
+/// makes such a one. After `latest`, an image's tag may have moved.
+pub fn is_return(revision: &Revision, serving: &Revision) -> bool {
+    revision.template == serving.template
+        && revision.tracked().has_content_of(serving.tracked())
+        && revision.number > serving.number + 1
+        && !revision.is_manual()
+}
+
 fn is_idle(seen: &Observed, revision: &Revision) -> bool {
     !revision.phase.is_in_progress()
         && !revision.deleting
+        && revision.outbox().is_empty()
         && revision.size() == 0
         // A rollback under Recreate finds terminating pods through their revision.
         && seen.app_pods(revision).all(Pod::is_terminal)

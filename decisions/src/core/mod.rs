@@ -13,8 +13,10 @@ pub mod freeze;
 pub mod gates;
 mod history;
 pub mod hook;
+pub mod namespace_policy;
 pub mod order;
 pub mod policy;
+pub mod record;
 pub mod refused;
 pub mod removal;
 pub mod replicas;
@@ -31,5 +33,5 @@ pub mod traffic;
 pub mod turn;
 pub mod waiting;
 
-pub use history::History;
+pub use history::{History, has_served};
 pub use situation::Situation;

@@ -1,12 +1,15 @@
 //! Finds a workload's policy, and says whether a rollout can go by it.
 
+use std::borrow::Cow;
+
 use chrono::TimeDelta;
 
-use super::hook;
+use super::{hook, namespace_policy};
 use crate::api::{
-    HookStage, PolicyHooks, PolicySpec, Prerequisite, Step, StrategyKind, Track, Traffic,
+    CLUSTER_POLICY_KIND, HookStage, POLICY_KIND, PolicyHooks, PolicySpec, Prerequisite, Step,
+    StrategyKind, Track, Traffic,
 };
-use crate::observed::{Kind, NO_DEPLOYER, Observed, Workload, WorkloadSpec};
+use crate::observed::{Kind, NO_DEPLOYER, Observed, Policy, Read, Workload, WorkloadSpec};
 use crate::text;
 
 /// Helm applies a workload before its policy, so for this long after a change the policy may be
@@ -17,46 +20,159 @@ pub const APPLIED_WITHIN: TimeDelta = TimeDelta::seconds(2);
 pub enum Unusable {
     #[error("the RolloutPolicy {:?} does not exist; create it, or correct the annotation", text::quote(.0))]
     Missing(String),
-    #[error("the RolloutPolicy {:?} cannot be used: {why}", text::quote(name))]
-    Faulty { name: String, why: String },
+    #[error(
+        "the ClusterRolloutPolicy {0:?} does not exist; create it, or correct the namespace's label"
+    )]
+    MissingFromCluster(String),
+    #[error("the {kind} {:?} cannot be used: {why}", text::quote(name))]
+    Faulty {
+        kind: &'static str,
+        name: String,
+        why: String,
+    },
 }
 
-/// `Ok(None)` if the workload has no policy. `spec` is the one that is to be rolled out.
+/// The name of the policy whose steps the workload goes by, whether or not that can be used.
+pub fn name<'a>(seen: &'a Observed, workload: &Workload<'a>) -> Option<&'a str> {
+    match namespace_policy::find(seen, workload) {
+        Some(required) if namespace_policy::sets_steps(required, workload) => {
+            Some(&required.id.name)
+        }
+        _ => workload.policy.or(namespace_policy::name(seen, workload)),
+    }
+}
+
+/// The namespace's policy and the workload's own, as far as they apply and exist.
+pub fn all<'a>(seen: &'a Observed, workload: &Workload) -> Vec<&'a Policy> {
+    let own = seen
+        .policy
+        .as_deref()
+        .filter(|it| workload.policy == Some(&it.id.name));
+    namespace_policy::find(seen, workload)
+        .into_iter()
+        .chain(own)
+        .collect()
+}
+
+/// What a write rests on if it freezes any of the policy on a revision.
+pub fn reads(seen: &Observed) -> impl Iterator<Item = Read> {
+    let policies = seen.policy.iter().chain(&seen.cluster_policy);
+    policies.map(|it| it.id.read())
+}
+
+/// The policy in force. It is `Ok(None)` if there is none. `spec` is the one that is to be rolled out.
 pub fn of<'a>(
     seen: &'a Observed,
     workload: &Workload,
     spec: &WorkloadSpec,
-) -> Result<Option<&'a PolicySpec>, Unusable> {
+) -> Result<Option<Cow<'a, PolicySpec>>, Unusable> {
+    let (own, required) = (own(seen, workload)?, of_namespace(seen, workload)?);
+    let required = required.filter(|(it, _)| namespace_policy::sets_steps(it, workload));
+    let (source, policy) = match (required, own) {
+        (Some((source, required)), own) => {
+            let can_take_steps =
+                namespace_policy::can_take_steps(&spec.strategy, workload.no_deployer);
+            let combined =
+                namespace_policy::combine(required, own.map(|(_, it)| it), can_take_steps);
+            if let Some((own, _)) = own {
+                let beside = |why| {
+                    format!(
+                        "beside the enforced {CLUSTER_POLICY_KIND} {:?}, {why}",
+                        source.id.name
+                    )
+                };
+                combined.check().map_err(|why| faulty(own, beside(why)))?;
+            }
+            (own.map_or(source, |(own, _)| own), Cow::Owned(combined))
+        }
+        (None, Some((source, own))) => (source, Cow::Borrowed(own)),
+        (None, None) => return Ok(None),
+    };
+    let works = fits(&policy, workload, spec).and_then(|()| has_means(seen, &policy));
+    works.map_err(|why| faulty(source, why))?;
+    Ok(Some(policy))
+}
+
+type Found<'a> = Result<Option<(&'a Policy, &'a PolicySpec)>, Unusable>;
+
+fn own<'a>(seen: &'a Observed, workload: &Workload) -> Found<'a> {
     let Some(name) = workload.policy else {
         return Ok(None);
     };
-    let faulty = |why| Unusable::Faulty {
+    can_see(seen, Kind::Policy, POLICY_KIND, name)?;
+    let policy = seen
+        .policy
+        .as_deref()
+        .filter(|policy| policy.id.name == name);
+    with_spec(policy.ok_or_else(|| Unusable::Missing(name.to_owned()))?)
+}
+
+pub fn of_namespace<'a>(seen: &'a Observed, workload: &Workload) -> Found<'a> {
+    let Some(name) = namespace_policy::name(seen, workload) else {
+        return Ok(None);
+    };
+    can_see(seen, Kind::ClusterPolicy, CLUSTER_POLICY_KIND, name)?;
+    let policy = namespace_policy::find(seen, workload);
+    with_spec(policy.ok_or_else(|| Unusable::MissingFromCluster(name.to_owned()))?)
+}
+
+fn can_see(seen: &Observed, watched: Kind, kind: &'static str, name: &str) -> Result<(), Unusable> {
+    let needed = needs(seen, watched, "install rolloutd's manifests again");
+    needed.map_err(|why| Unusable::Faulty {
+        kind,
         name: name.to_owned(),
         why,
-    };
-    needs(seen, Kind::Policy, "install rolloutd's manifests again").map_err(faulty)?;
-    let policy = seen.policy.as_ref().filter(|policy| policy.id.name == name);
-    let policy = policy.ok_or_else(|| Unusable::Missing(name.to_owned()))?;
-    let policy = policy.spec.as_ref().map_err(|why| faulty(why.clone()))?;
-    fits(policy, workload, spec).map_err(faulty)?;
+    })
+}
+
+fn with_spec(policy: &Policy) -> Found<'_> {
+    let spec = policy
+        .spec
+        .as_ref()
+        .map_err(|why| faulty(policy, why.clone()))?;
+    Ok(Some((policy, spec)))
+}
+
+fn faulty(policy: &Policy, why: String) -> Unusable {
+    Unusable::Faulty {
+        kind: policy.kind_name(),
+        name: policy.id.name.clone(),
+        why,
+    }
+}
+
+fn has_means(seen: &Observed, policy: &PolicySpec) -> Result<(), String> {
     if !policy.gates.is_empty() && !seen.has_prometheus {
-        let why = "gates need Prometheus, and the daemon runs without --prometheus";
-        return Err(faulty(why.to_owned()));
+        return Err("gates need Prometheus, and the daemon runs without --prometheus".to_owned());
     }
     if let Some(track) = &policy.track {
-        can_track(seen, track).map_err(faulty)?;
+        can_track(seen, track)?;
     }
-    if let Some(traffic) = &policy.traffic {
-        can_route(seen, traffic).map_err(faulty)?;
-    }
-    Ok(Some(policy))
+    policy
+        .traffic
+        .as_ref()
+        .map_or(Ok(()), |traffic| can_route(seen, traffic))
+}
+
+/// The policy's name, if the workload's next rollout is to go by its steps or wait for its approvals.
+pub fn for_next_rollout(seen: &Observed, workload: &Workload) -> Option<String> {
+    let required = namespace_policy::find(seen, workload);
+    let has_approvals =
+        required.is_some_and(|it| !namespace_policy::approvals(it, workload).is_empty());
+    let goes_by_it = workload.spec.strategy.takes_steps() || has_approvals;
+    name(seen, workload)
+        .filter(|_| goes_by_it)
+        .map(str::to_owned)
 }
 
 /// The hooks that the workload's next revision takes from its policy.
 pub fn hooks_of(seen: &Observed, workload: &Workload) -> PolicyHooks {
     let policy = of(seen, workload, &workload.spec);
-    let hooks = policy.ok().flatten().and_then(|it| it.hooks.as_deref());
-    hooks.cloned().unwrap_or_default()
+    let hooks = policy
+        .ok()
+        .flatten()
+        .and_then(|it| it.hooks.as_deref().cloned());
+    hooks.unwrap_or_default()
 }
 
 fn fits(policy: &PolicySpec, workload: &Workload, spec: &WorkloadSpec) -> Result<(), String> {

@@ -3,8 +3,11 @@
 //! That is also the automatic rollback: after a failure, pods move back to the last good revision
 //! by the strategy's own rules.
 
+use super::history::History;
+use super::removal::still_acting;
 use super::scaling::{Scaling, Target};
-use super::{history::History, removal::still_acting, situation::Situation, traffic};
+use super::situation::Situation;
+use super::traffic;
 use crate::api::{Phase, StrategyKind, names};
 use crate::observed::{Observed, Read, Revision, Workload, WorkloadSpec};
 use crate::plan::{Action, Change, EventReason, Plan};
@@ -82,7 +85,7 @@ fn sizes(situation: &Situation) -> Plan {
 }
 
 /// When no other revision has pods, this simply gives `serving` the workload's size.
-fn return_to(
+pub fn return_to(
     seen: &Observed,
     spec: &WorkloadSpec,
     serving: &Revision,

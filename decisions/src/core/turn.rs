@@ -6,14 +6,16 @@
 mod tests;
 
 use super::admission::{NextRevision, Unready};
+use super::situation::Situation;
 use super::standing::{self, Hold, HoldKind, words};
-use super::{freeze, order, situation::Situation};
+use super::{freeze, history, order, policy};
 use crate::api::{Fingerprint, Phase, Time, Tracked};
-use crate::observed::{Policy, Revision, RolloutState};
+use crate::observed::{Revision, RolloutState};
 use crate::text;
 
 /// The revision that is due.
 pub struct Candidate<'a> {
+    pub number: u64,
     pub template: Fingerprint,
     pub content: &'a Tracked,
     /// Whether it is an undo or a revert.
@@ -29,7 +31,13 @@ pub fn wait(situation: &Situation, candidate: &Candidate) -> Option<NextRevision
     if !is_release(situation, candidate) {
         return None;
     }
-    let frozen = policy_of(situation).and_then(|it| freeze::hold(it, situation.now));
+    let frozen = freeze::hold(
+        situation.seen,
+        situation.workload,
+        candidate.number,
+        candidate.template,
+        situation.now,
+    );
     let mut next = match frozen {
         Some(hold) => NextRevision::Held(hold),
         None => order::wait(situation, candidate.changed_at)?,
@@ -70,20 +78,19 @@ fn rotated_since<'a>(revision: &'a Revision, candidate: &Candidate<'a>) -> Optio
 
 /// For the status, which names a wrong freeze before it has held anything back.
 pub fn wrong_freeze(situation: &Situation) -> Option<Unready> {
-    let hold = Hold::new(HoldKind::Policy, freeze::fault(policy_of(situation)?)?);
+    let policies = policy::all(situation.seen, situation.workload);
+    let hold = Hold::new(
+        HoldKind::Policy,
+        policies.into_iter().find_map(freeze::fault)?,
+    );
     Some(Unready { hold, wait: None })
-}
-
-fn policy_of<'a>(situation: &Situation<'a>) -> Option<&'a Policy> {
-    let policy = situation.seen.policy.as_deref()?;
-    (situation.workload.policy == Some(&policy.id.name)).then_some(policy)
 }
 
 fn is_release(situation: &Situation, candidate: &Candidate) -> bool {
     let history = &situation.history;
     if candidate.is_undo {
         // An undo to a template that has never served is one more try at it.
-        return history.has_only_failed(candidate.template, candidate.content);
+        return !history::has_served(history.iter(), candidate.template, candidate.content);
     }
     let has_release = |it: &&Revision| it.has_release(candidate.template, candidate.content);
     let serving = history.serving().filter(has_release);

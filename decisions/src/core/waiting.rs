@@ -1,6 +1,7 @@
 //! Says what a rollout waits for, in the same words for the workload's status and the command line.
 
-use super::{diagnosis, gates, strategy::serving_revision_if_down};
+use super::strategy::serving_revision_if_down;
+use super::{diagnosis, gates};
 use crate::api::{Phase, Step, StepsRun, Time};
 use crate::observed::{Observed, Revision, last_good};
 
@@ -10,7 +11,10 @@ pub fn for_approval(seen: &Observed, revision: &Revision) -> String {
         return format!("{name} waits for approval");
     };
     let (place, weight) = (run.place(), run.weight);
-    let mut message = format!("{name} waits for approval at {place}, with weight {weight}%");
+    let mut message = format!(
+        "{name} waits for approval{} at {place}, with weight {weight}%",
+        run.by_whom()
+    );
     message += match run.current() {
         _ if revision.is_down() => ", but has no available pod",
         Some(Step::Analysis(_)) => ", as its analysis has timed out",

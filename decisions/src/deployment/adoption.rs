@@ -3,8 +3,9 @@
 
 use chrono::TimeDelta;
 
-use super::{guard::Guard, next_run, sets};
-use crate::api::{Cause, DeploymentCondition, DeploymentStatus, Details, Outcome, after, keys};
+use super::guard::Guard;
+use super::{next_run, sets};
+use crate::api::{Cause, DeploymentCondition, DeploymentStatus, Details, Outcome, after};
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue};
 use crate::core::standing::{Hold, HoldKind};
 use crate::observed::{Cancellation, Read, ReplicaSet};
@@ -104,9 +105,8 @@ fn hold_for_kubernetes(guard: &Guard) -> Option<Hold> {
     let has_ended =
         is_alone && (current.counts.available >= deployment.spec.replicas || is_reported);
     let message = format!(
-        "Kubernetes began to roll out {} before the Deployment had {}, and is left to finish that",
-        current.id.name,
-        keys::POLICY
+        "Kubernetes began to roll out {} before the Deployment was guarded, and is left to finish that",
+        current.id.name
     );
     (!has_ended).then(|| Hold::new(HoldKind::Adoption, message))
 }
@@ -153,5 +153,5 @@ fn record(guard: &Guard, set: &ReplicaSet, template: &crate::api::Template) -> N
             set.id.name
         )
     };
-    next_run::create(guard, status, EventReason::Guarded, &message)
+    next_run::create(guard, status, template, EventReason::Guarded, &message)
 }

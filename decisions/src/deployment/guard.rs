@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{due::Asked, join, tracking::Tracking};
+use super::due::Asked;
+use super::join;
+use super::tracking::Tracking;
 use crate::api::TemplatePrints;
 use crate::core::standing::{Hold, HoldKind};
-use crate::core::{Situation, admission};
+use crate::core::{Situation, admission, policy};
 use crate::observed::{Deployment, Kind, ReplicaSet, Revision};
 
 pub struct Guard<'a> {
@@ -25,6 +27,11 @@ impl<'a> Guard<'a> {
             tracking: Tracking::of(situation, &asked),
             asked,
         }
+    }
+
+    /// Whether its annotation or its namespace's label asks for a policy.
+    pub fn has_policy(&self) -> bool {
+        policy::name(self.situation.seen, self.situation.workload).is_some()
     }
 
     pub fn sets(&self) -> impl Iterator<Item = &'a ReplicaSet> + Clone + use<'a> {
@@ -82,7 +89,11 @@ impl<'a> Guard<'a> {
         let seen = self.situation.seen;
         let why = seen
             .why_unavailable(Kind::Run)
-            .or(seen.why_unavailable(Kind::ReplicaSet))?;
+            .or(seen.why_unavailable(Kind::ReplicaSet))
+            // Its namespace may name a policy, so it must not be handed back.
+            .or(seen
+                .why_unavailable(Kind::Namespace)
+                .filter(|_| !self.has_policy()))?;
         let message =
             format!("it is not guarded, because {why}; install rolloutd's manifests again");
         Some(Hold::new(HoldKind::Unguarded, message))

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::{guard::Guard, join, sets, status};
+use super::guard::Guard;
+use super::{join, sets, status};
 use crate::api::{DeploymentCondition, RoutingRecord, Time, after, keys};
+use crate::core::removal::still_acting;
 use crate::core::standing::{Hold, HoldKind};
-use crate::core::{Situation, removal::still_acting, traffic};
+use crate::core::{Situation, traffic};
 use crate::observed::{
     Deployment, Marks, Observed, Read, ReplicaSet, RolloutState, Service, ServiceRole, SizeFence,
 };
@@ -18,7 +20,7 @@ const PROBE_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(30);
 /// `None` while rolloutd goes on guarding the Deployment.
 pub(super) fn if_unguarded(guard: &Guard) -> Option<Plan> {
     let (situation, deployment) = (guard.situation, guard.deployment);
-    if deployment.policy.is_none() {
+    if !guard.has_policy() {
         let plan = may_let_go(guard)
             .then(|| remove_marks(guard).unwrap_or_else(|| remove_conditions(deployment)))?;
         return Some(plan.resting_on([Read::Deployment, Read::Revisions]));

@@ -12,6 +12,7 @@ mod due;
 mod guard;
 pub mod hand_back;
 mod join;
+mod label;
 mod next_run;
 mod predecessor;
 mod sets;
@@ -42,15 +43,24 @@ pub fn roll(seen: &Observed, now: Time) -> Plan {
     join::reading_sets_too(rollout::next(&with_sets(seen), now))
 }
 
+/// The recorder's decision for a Deployment.
+pub fn record(seen: &Observed, now: Time) -> Plan {
+    crate::core::record::next(&with_sets(seen), now)
+}
+
 /// The Deployment controller's decision.
 pub fn next(seen: &Observed, now: Time) -> Plan {
     let Some(deployment) = &seen.deployment else {
-        // The cache drops a Deployment that has lost both its annotation and its conditions.
-        let has_marks = !seen.sets.is_empty() || !seen.revisions.is_empty();
-        return Plan::reading(seen, has_marks.then_some(Read::Deployment)).unwrap_or_default();
+        // The cache has no Deployment that lacks both the annotation and rolloutd's conditions.
+        let may_be_ours =
+            !seen.sets.is_empty() || !seen.revisions.is_empty() || seen.namespace.is_some();
+        return Plan::reading(seen, may_be_ours.then_some(Read::Deployment)).unwrap_or_default();
     };
     if deployment.deleting {
         return Plan::idle();
+    }
+    if let Some(plan) = label::next(seen, deployment, now) {
+        return plan;
     }
     join::reading_sets_too(decide(&with_sets(seen), deployment, now))
 }

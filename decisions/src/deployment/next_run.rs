@@ -1,14 +1,15 @@
 //! Creates the run that a Deployment is due, or says what holds it back.
 
-use super::{guard::Guard, join, predecessor, sets};
+use super::guard::Guard;
+use super::{join, predecessor, sets};
 use crate::api::{
-    Attempt, Cause, Details, Fence, HeldBack, Outcome, Phase, Progress, RunRelease, RunSize,
-    RunStatus, SECOND, Template, TemplatePrints, Time, after, names,
+    Attempt, Cause, Details, Fence, HeldBack, Ledger, Outcome, Phase, Progress, RunRelease,
+    RunSize, RunStatus, SECOND, Template, TemplatePrints, Time, after, names,
 };
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue, Replaces};
 use crate::core::standing::{Hold, HoldKind};
 use crate::core::turn::{self, Candidate};
-use crate::core::{admission, policy, refused, traffic};
+use crate::core::{admission, policy, record, refused, traffic};
 use crate::observed::{Read, ReplicaSet, Revision};
 use crate::plan::{Creation, EventReason, Plan};
 use crate::text;
@@ -41,7 +42,7 @@ pub fn decide(guard: &Guard) -> NextRevision {
     if let Some(hold) = admission::hold_for_drain(&situation.routing).filter(|_| !is_return) {
         return Held(hold);
     }
-    if guard.deployment.policy.is_none() && !is_return {
+    if !guard.has_policy() && !is_return {
         return Held(Hold::new(
             HoldKind::Traffic,
             "waiting to hand the Deployment back to Kubernetes",
@@ -110,6 +111,7 @@ fn wait_for_policy(
     }
     let is_undo = undo_target(guard, prints).is_some();
     let candidate = Candidate {
+        number: history.latest_number() + 1,
         template: prints.release,
         content: &guard.tracking.present,
         is_undo,
@@ -255,10 +257,7 @@ fn begin(
             .release
             .strategy
             .add_hooks(policy::hooks_of(situation.seen, situation.workload));
-        status.policy = deployment
-            .policy
-            .clone()
-            .filter(|_| situation.spec.strategy.takes_steps());
+        status.policy = policy::for_next_rollout(situation.seen, situation.workload);
         status.skip_hooks = match history.latest() {
             None => deployment.is_being_converted,
             latest => deployment
@@ -272,7 +271,13 @@ fn begin(
         set.id.name,
         status.cause.message
     );
-    create(guard, status, EventReason::DeploymentCreated, &message)
+    create(
+        guard,
+        status,
+        template,
+        EventReason::DeploymentCreated,
+        &message,
+    )
 }
 
 /// The status of a new run, which takes the set over with the size that it has or is about to get.
@@ -339,22 +344,40 @@ pub fn end(status: &mut RunStatus, outcome: Outcome, now: Time) {
     };
 }
 
+fn first_ledger(guard: &Guard, status: &RunStatus, template: &Template) -> Ledger {
+    let (situation, deployment) = (guard.situation, guard.deployment);
+    let mut ledger = Ledger::default();
+    ledger.change.images = record::images_of(template);
+    // `rolloutd undo` leaves the annotations as they were, so they describe the change that is undone.
+    if !guard.asked.pending.is_undo {
+        ledger.change.tool.clone_from(&deployment.tool);
+        ledger.change.commit.clone_from(&deployment.commit);
+        ledger
+            .change
+            .change_cause
+            .clone_from(&deployment.change_cause);
+    }
+    if status.policy.is_some() {
+        ledger.approvers = record::expected_approvers(situation.seen, situation.workload);
+    }
+    ledger
+}
+
 pub fn create(
     guard: &Guard,
     status: RunStatus,
+    template: &Template,
     reason: EventReason,
     message: &str,
 ) -> NextRevision {
     let (seen, deployment) = (guard.situation.seen, &guard.deployment.id);
     // The run freezes the policy's hooks.
-    let of_policy = seen
-        .policy
-        .as_ref()
-        .filter(|_| status.phase == Phase::New)
-        .map(|it| it.id.read());
+    let is_rollout = status.phase == Phase::New;
+    let of_policy = policy::reads(seen).filter(|_| is_rollout);
     let creation = Creation::Run {
         deployment: deployment.clone(),
         number: guard.situation.history.latest_number() + 1,
+        ledger: Box::new(first_ledger(guard, &status, template)),
         status: Box::new(status),
     };
     let what = format!("the RolloutRun {:?}", name(guard));

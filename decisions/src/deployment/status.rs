@@ -12,7 +12,7 @@ use crate::api::{DeploymentStatus, SECOND, Time, WorkloadState, after, earliest,
 use crate::core::admission::Unready;
 use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::standing::{self, Hold, HoldKind, Patience, Release, Standing, health, words};
-use crate::core::{tracked, turn};
+use crate::core::{record, tracked, turn};
 use crate::observed::{Deployment, Read, ReplicaSet, RolloutState};
 use crate::plan::{Action, EventReason, Notice, Plan};
 
@@ -58,6 +58,10 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
     let mut status = deployment.status.clone();
     report_standing(&mut status, &standing, &message, now);
     report_policy(&mut status, unready.as_ref(), now);
+    let undelivered = record::why_undelivered(&guard.situation.history);
+    let undelivered =
+        undelivered.map(|why| ConditionUpdate::new(False, why).because("Undelivered"));
+    set_own(&mut status, Notified, undelivered, now);
     let fence = ConditionUpdate::new(
         True,
         "rolloutd writes this status until the spec's template serves alone",
@@ -101,6 +105,22 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
         .and(wake)
 }
 
+/// For a Deployment of which the daemon has read nothing else yet.
+pub fn first_report(deployment: &Deployment, now: Time) -> Plan {
+    let message = "its namespace names a ClusterRolloutPolicy, so rolloutd is about to guard it";
+    let mut status = Box::new(deployment.status.clone());
+    report_standing(
+        &mut status,
+        &Standing::held(Hold::new(HoldKind::Adoption, message)),
+        message,
+        now,
+    );
+    Plan::act(Action::SetDeploymentStatus {
+        deployment: deployment.id.clone(),
+        status,
+    })
+}
+
 fn standing_of<'a>(guard: &Guard<'a>, next: Option<Hold>) -> Standing<'a> {
     let situation = guard.situation;
     let Some(latest) = situation.history.latest() else {
@@ -139,7 +159,7 @@ fn message(guard: &Guard, standing: &Standing, unready: Option<&Unready>) -> Str
         .outage
         .as_ref()
         .is_some_and(|it| it.is_carried_over);
-    if guard.deployment.policy.is_none() && !is_carried_over {
+    if !guard.has_policy() && !is_carried_over {
         message += &format!(
             "; the annotation is gone, and rolloutd hands the Deployment back once its template serves; \
              to do so now run: rolloutd -n {} unguard --release deploy/{}",

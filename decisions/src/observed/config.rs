@@ -1,6 +1,6 @@
 //! The view of a DeploymentConfig, and what the core sees of it.
 
-use super::{Identity, Reported, Revision, Workload, WorkloadKind, WorkloadSpec};
+use super::{Identity, Independence, Reported, Revision, Workload, WorkloadKind, WorkloadSpec};
 use crate::api::{
     self, ConditionKind, Labels, PackedLabels, Spec, Status, StreamName, Time, Undo, keys,
 };
@@ -19,6 +19,9 @@ pub struct Config {
     pub has_default_selector: bool,
     /// Whether it was a HorizontalPodAutoscaler that last wrote `spec.replicas`.
     pub is_autoscaled: bool,
+    pub independence: Independence,
+    /// The field manager that last wrote the template.
+    pub tool: Option<Box<str>>,
     pub status: Status,
 }
 
@@ -46,6 +49,7 @@ impl Config {
             id: &self.id,
             spec: spec.clone().into(),
             policy: self.policy(),
+            independence: self.independence,
             after: self.after(),
             no_deployer: self.annotations.contains_key(keys::NO_DEPLOYER),
             is_autoscaled: self.is_autoscaled,

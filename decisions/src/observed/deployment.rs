@@ -2,7 +2,9 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::{Counts, Identity, Reported, Revision, Uid, Workload, WorkloadKind, WorkloadSpec};
+use super::{
+    Counts, Identity, Independence, Reported, Revision, Uid, Workload, WorkloadKind, WorkloadSpec,
+};
 use crate::api::DeploymentCondition::{Available, Degraded, Guarded, PolicyReady, ReleaseHeld};
 use crate::api::{
     ConditionStatus, DeploymentStatus, HoldKind, PolicyWait, RolloutRequest, SECOND, Template,
@@ -19,7 +21,13 @@ pub struct Deployment {
     pub policy: Option<String>,
     /// See [`crate::api::keys::AFTER`].
     pub after: Option<String>,
+    pub independence: Independence,
+    /// See [`crate::api::keys::LEFT_ALONE`].
+    pub is_left_alone: bool,
     pub request: Option<RolloutRequest>,
+    /// The field manager that last wrote the template.
+    pub tool: Option<String>,
+    pub commit: Option<String>,
     pub change_cause: Option<String>,
     pub is_from_helm: bool,
     /// See [`crate::api::keys::CONVERTED_FROM`].
@@ -48,6 +56,7 @@ impl Deployment {
                 .map(|(key, value)| (key.as_str(), value.as_str()))
                 .collect(),
             policy: self.policy.as_deref(),
+            independence: self.independence,
             after: self.after.as_deref(),
             no_deployer: false,
             // A Deployment's selector cannot be narrowed, so its autoscaler sees every pod.

@@ -35,9 +35,19 @@ pub enum Kind {
     /// A config as one that another workload comes after.
     PeerConfig,
     PeerDeployment,
+    /// The RolloutRun beside a config's revision.
+    Companion,
+    // These three are in no namespace.
+    Namespace,
+    ClusterPolicy,
+    Freeze,
 }
 
 impl Kind {
+    pub fn is_cluster_wide(self) -> bool {
+        matches!(self, Kind::Namespace | Kind::ClusterPolicy | Kind::Freeze)
+    }
+
     /// The kind by which the workloads that come after such an object know it.
     pub fn as_peer(self) -> Option<Kind> {
         match self {
@@ -197,6 +207,10 @@ impl Identity {
             Kind::Pod => Read::Pod(self.name.clone()),
             Kind::Job => Read::Job(self.name.clone()),
             Kind::Policy => Read::Policy(self.name.clone()),
+            Kind::ClusterPolicy => Read::ClusterPolicy(self.name.clone()),
+            Kind::Namespace => Read::Namespace,
+            Kind::Freeze => Read::Freezes,
+            Kind::Companion => Read::Companion(self.name.clone()),
             Kind::Service => Read::Service(self.name.clone()),
             Kind::Endpoints => Read::Endpoints,
             Kind::Route => Read::Route(self.name.clone()),

@@ -12,6 +12,7 @@ mod policy;
 mod query;
 mod read;
 mod reading;
+mod record;
 mod revision;
 mod stream;
 mod tag_source;
@@ -35,6 +36,7 @@ pub use policy::*;
 pub use query::*;
 pub use read::Read;
 pub use reading::*;
+pub use record::*;
 pub use revision::*;
 pub use stream::*;
 pub use tag_source::*;
@@ -68,6 +70,14 @@ pub struct Observed {
     pub sources: Vec<Arc<Stream>>,
     /// The policy that the config names.
     pub policy: Option<Arc<Policy>>,
+    /// Present if the namespace names a ClusterRolloutPolicy. The second is that policy.
+    pub namespace: Option<Arc<Namespace>>,
+    pub cluster_policy: Option<Arc<Policy>>,
+    /// Those that may cover the namespace.
+    pub freezes: Vec<Arc<OrderedFreeze>>,
+    /// Each revision has its own companion's record in [`Revision::record`].
+    pub companions: Vec<Arc<Companion>>,
+    pub deliveries: Vec<Delivery>,
     /// The workloads that it comes after. Only those that have just been read are here.
     pub peers: Vec<Arc<Peer>>,
     /// Those with the config's label, and any others that have just been read.
@@ -242,7 +252,15 @@ impl Observed {
                 let is_older = |other: &Arc<Revision>| other.number < revision.number;
                 let position = self.revisions.partition_point(is_older);
                 self.revisions.insert(position, revision);
+                self.join_companions();
             }
+            Object::Companion(companion) => {
+                self.companions.push(companion);
+                self.join_companions();
+            }
+            Object::Namespace(namespace) => self.namespace = Some(namespace),
+            Object::ClusterPolicy(policy) => self.cluster_policy = Some(policy),
+            Object::Freeze(freeze) => self.freezes.push(freeze),
             Object::Pod(pod) => self.pods.push(pod),
             Object::Job(job) => self.jobs.push(job),
             Object::Stream(stream) if self.is_own_stream(&stream) => self.stream = Some(stream),
@@ -272,6 +290,10 @@ impl Observed {
             Kind::Pod => self.pods.retain(|pod| is_other(&pod.id)),
             Kind::Job => self.jobs.retain(|job| is_other(&job.id)),
             Kind::Policy => self.policy = None,
+            Kind::ClusterPolicy => self.cluster_policy = None,
+            Kind::Namespace => self.namespace = None,
+            Kind::Freeze => self.freezes.retain(|it| it.id.name != name.name),
+            Kind::Companion => self.companions.retain(|it| is_other(&it.id)),
             Kind::Service => self.services.retain(|service| is_other(&service.id)),
             Kind::Endpoints => self.endpoints.retain(|endpoints| is_other(&endpoints.id)),
             Kind::Route => self.routes.retain(|route| is_other(&route.id)),
@@ -323,6 +345,31 @@ impl Observed {
         of(&mut self.other_routes, Object::OtherRoute, &keep);
         of(&mut self.tls_policies, Object::TlsPolicy, &keep);
         of(&mut self.copies, Object::Copy, &keep);
+        of(&mut self.freezes, Object::Freeze, &keep);
+    }
+
+    /// The RolloutRun that has the revision's timeline.
+    pub fn run_of<'a>(&'a self, revision: &'a Revision) -> Option<&'a Identity> {
+        match revision.id.kind {
+            Kind::Run => Some(&revision.id),
+            _ => Some(&self.companion_of(revision)?.id),
+        }
+    }
+
+    pub fn companion_of(&self, revision: &Revision) -> Option<&Companion> {
+        let mut companions = self.companions.iter().map(Arc::as_ref);
+        companions.find(|it| it.owner.as_ref() == Some(&revision.id.uid))
+    }
+
+    fn join_companions(&mut self) {
+        for companion in &self.companions {
+            let is_owner = |it: &&mut Arc<Revision>| companion.owner.as_ref() == Some(&it.id.uid);
+            if let Some(revision) = self.revisions.iter_mut().find(is_owner)
+                && revision.record.as_ref() != Some(&companion.record)
+            {
+                Arc::make_mut(revision).record = Some(companion.record.clone());
+            }
+        }
     }
 
     fn is_own_stream(&self, stream: &Stream) -> bool {

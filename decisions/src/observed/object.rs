@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    Autoscaler, Config, ConfigMapCopy, Deployment, Endpoints, Follower, Identity, Job, Kind,
-    ObjectName, Peer, PeerName, Pod, Policy, ReplicaSet, Revision, Route, Service, Stream,
-    TlsPolicy, TrackedObject,
+    Autoscaler, Companion, Config, ConfigMapCopy, Deployment, Endpoints, Follower, Identity, Job,
+    Kind, Namespace, ObjectName, OrderedFreeze, Peer, PeerName, Pod, Policy, ReplicaSet, Revision,
+    Route, Service, Stream, TlsPolicy, TrackedObject,
 };
 
 #[derive(Clone, Debug)]
@@ -19,6 +19,10 @@ pub enum Object {
     Job(Arc<Job>),
     Stream(Arc<Stream>),
     Policy(Arc<Policy>),
+    ClusterPolicy(Arc<Policy>),
+    Namespace(Arc<Namespace>),
+    Freeze(Arc<OrderedFreeze>),
+    Companion(Arc<Companion>),
     Service(Arc<Service>),
     Endpoints(Arc<Endpoints>),
     Route(Arc<Route>),
@@ -41,7 +45,10 @@ impl Object {
             Object::Pod(pod) => &pod.id,
             Object::Job(job) => &job.id,
             Object::Stream(stream) => &stream.id,
-            Object::Policy(policy) => &policy.id,
+            Object::Policy(policy) | Object::ClusterPolicy(policy) => &policy.id,
+            Object::Namespace(namespace) => &namespace.id,
+            Object::Freeze(freeze) => &freeze.id,
+            Object::Companion(companion) => &companion.id,
             Object::Service(service) => &service.id,
             Object::Endpoints(endpoints) => &endpoints.id,
             Object::Route(route) | Object::OtherRoute(route) => &route.id,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Identity, Read, WorkloadKind};
+use super::{Identity, Read, Workload, WorkloadKind};
 use crate::api::{WorkloadState, keys, names};
 use crate::text;
 
@@ -29,6 +29,13 @@ pub struct PeerName {
 }
 
 impl PeerName {
+    pub fn of(workload: &Workload) -> PeerName {
+        PeerName {
+            kind: workload.kind,
+            name: workload.id.name.clone(),
+        }
+    }
+
     /// Reads the annotation [`AFTER`].
     pub fn list(annotation: &str) -> Result<Vec<PeerName>, String> {
         let items = annotation.split(',').map(str::trim);

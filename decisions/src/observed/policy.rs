@@ -1,7 +1,7 @@
-//! The view of a RolloutPolicy.
+//! The views of a policy of either kind, and of what else binds every workload in a namespace.
 
-use super::Identity;
-use crate::api::PolicySpec;
+use super::{Identity, Kind};
+use crate::api::{CLUSTER_POLICY_KIND, FreezeOrder, POLICY_KIND, PolicySpec};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
@@ -11,4 +11,29 @@ pub struct Policy {
     pub spec: Result<PolicySpec, String>,
     /// What is wrong with one of its freezes.
     pub freeze_fault: Option<String>,
+    /// Only a ClusterRolloutPolicy can be.
+    pub is_enforced: bool,
+}
+
+impl Policy {
+    pub fn kind_name(&self) -> &'static str {
+        match self.id.kind {
+            Kind::ClusterPolicy => CLUSTER_POLICY_KIND,
+            _ => POLICY_KIND,
+        }
+    }
+}
+
+/// A namespace whose label names a ClusterRolloutPolicy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Namespace {
+    pub id: Identity,
+    pub policy: String,
+}
+
+/// A RolloutFreeze.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OrderedFreeze {
+    pub id: Identity,
+    pub order: FreezeOrder,
 }

@@ -4,7 +4,7 @@
 //! [`crate::plan::Action::Ask`], and finds the answer in what a later pass observes.
 
 use super::{Probe, Reading};
-use crate::api::Time;
+use crate::api::{Address, Message, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -32,6 +32,8 @@ pub enum Question {
     GateCheck(Vec<Probe>),
     /// The same, for `rolloutd gates`. It does not take the place of a check.
     GateTrial(Vec<Probe>),
+    /// Whether this receiver takes this message. The answer is a [`super::Delivery`].
+    Delivery(Address, Box<Message>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -23,6 +23,12 @@ pub enum Read {
     Job(String),
     Stream(StreamName),
     Policy(String),
+    ClusterPolicy(String),
+    /// The workload's namespace.
+    Namespace,
+    /// Every RolloutFreeze.
+    Freezes,
+    Companion(String),
     /// The Services with the workload's label.
     Services,
     Service(String),

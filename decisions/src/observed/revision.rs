@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-
-use super::{Identity, Uid, WorkloadKind, WorkloadSpec};
-use crate::api::{
-    Attempt, Cause, Details, Executor, Fence, Fingerprint, HeldBack, Hook, HookStage, PackedLabels,
-    Passes, Phase, Progress, Promotion, Router, RunSize, StepsRun, TemplatePrints, Time, Tracked,
-};
-
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use super::{Identity, Record, Uid, WorkloadKind, WorkloadSpec};
+use crate::api::{
+    Attempt, Cause, Details, Executor, Fence, Fingerprint, HeldBack, Hook, HookStage, Letter,
+    PackedLabels, Passes, Phase, Progress, Promotion, Router, RunSize, Signature, SignedPromotion,
+    StepsRun, TemplatePrints, Time, Tracked,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Revision {
@@ -48,7 +48,10 @@ pub struct Revision {
     /// The name of the policy that its workload had when it was made, if the daemon runs it by
     /// that.
     pub policy: Option<Box<str>>,
+    /// An approval that is written on the revision itself, and so has no name that was checked.
     pub promotion: Option<Promotion>,
+    /// It is absent if the revision neither is nor has a RolloutRun.
+    pub record: Option<Arc<Record>>,
     /// A user waits for the workload's gates to be tried on its pods.
     pub wants_gate_trial: bool,
     pub attempt: Attempt,
@@ -267,10 +270,48 @@ impl Revision {
         self.steps().is_some_and(|run| run.router != Router::Pods)
     }
 
-    /// What a user has approved of the current attempt.
+    /// What a user has approved of the current attempt. It counts only if that user is an approver of
+    /// every step that it would pass.
     pub fn promoted(&self) -> Option<Passes> {
-        let promotion = self.promotion.filter(|_| !self.is_reopening())?;
-        (promotion.retries == self.attempt.retries).then_some(promotion.passes)
+        let counts = |promotion: &Promotion, signature: Option<&Signature>| {
+            let ahead = self.steps().into_iter().flat_map(StepsRun::approvers_ahead);
+            let mut passed = ahead.filter(|(number, _)| promotion.passes.covers(*number));
+            !self.is_reopening()
+                && promotion.retries == self.attempt.retries
+                && passed.all(|(_, approvers)| signature.is_some_and(|it| approvers.include(it)))
+        };
+        let signed = self
+            .signed_promotion()
+            .filter(|it| counts(&it.promotion, Some(&it.signature)));
+        let unsigned = self.promotion.filter(|it| counts(it, None));
+        signed
+            .map(|it| it.promotion)
+            .into_iter()
+            .chain(unsigned)
+            .map(|it| it.passes)
+            .max()
+    }
+
+    pub fn signed_promotion(&self) -> Option<&SignedPromotion> {
+        self.record.as_ref()?.promotion.as_deref()
+    }
+
+    /// A promotion takes effect only once it is in the timeline. The next could overwrite it otherwise.
+    pub fn recorded_promotion(&self) -> Option<Passes> {
+        let is_news = |it: &Arc<Record>| {
+            let is_named = it
+                .promotion
+                .as_ref()
+                .is_some_and(|it| !it.signature.by.is_empty());
+            is_named && it.promotion != it.ledger.recorded.promotion
+        };
+        self.promoted()
+            .filter(|_| !self.record.as_ref().is_some_and(is_news))
+    }
+
+    /// The messages about it that have yet to be delivered.
+    pub fn outbox(&self) -> &[Letter] {
+        self.record.as_ref().map_or(&[], |it| &it.ledger.outbox)
     }
 
     /// Whether it has been given weight, and has no available pod to serve that with.

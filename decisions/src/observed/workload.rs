@@ -16,6 +16,7 @@ pub struct Workload<'a> {
     pub pod_labels: Vec<(&'a str, &'a str)>,
     /// The name of its RolloutPolicy.
     pub policy: Option<&'a str>,
+    pub independence: Independence,
     /// Its annotation [`super::AFTER`].
     pub after: Option<&'a str>,
     /// Something other than rolloutd provides its deployer pods.
@@ -23,6 +24,23 @@ pub struct Workload<'a> {
     /// Whether `replicas` comes from an autoscaler that is shown only the busiest revision.
     pub is_autoscaled: bool,
     pub reported: Reported<'a>,
+}
+
+/// What may keep a namespace's policy from applying to a workload.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Independence {
+    /// Its annotation for a policy is there, and is empty.
+    pub has_opted_out: bool,
+    pub controller: Option<ControllerKind>,
+}
+
+/// What kind of object is a workload's controller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ControllerKind {
+    /// A custom resource, as of an operator.
+    Custom,
+    /// Such as a ConfigMap. Anyone who may write the workload could make one of those.
+    BuiltIn,
 }
 
 /// The pods to run, and how to replace them.

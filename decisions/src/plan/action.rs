@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::{NextContent, Origin, WantedRoute, WantedService};
 use crate::api::{
-    Attempt, DeploymentStatus, Executor, Fence, HeldBack, HookStage, Imports, Labels, Phase,
-    Progress, Promotion, RolloutRequest, RoutingRecord, RunStatus, Status, StreamStatus, Template,
-    Time, Tracked, TrackedConfigMap, Trial, Trigger, Undo, names,
+    Attempt, DeploymentStatus, Executor, Fence, HeldBack, HookStage, Imports, Labels, Ledger, Note,
+    Phase, Progress, Promotion, RolloutRequest, RoutingRecord, RunStatus, SignedPromotion, Status,
+    StreamStatus, Template, Time, TimelineEntry, Tracked, TrackedConfigMap, Trial, Trigger, Undo,
+    names,
 };
 use crate::observed::{
     Cancellation, Config, CreationKey, Deployment, Follower, FollowingContainer, Identity, Marks,
@@ -26,6 +27,16 @@ pub enum Action {
     Edit {
         revision: Identity,
         changes: Vec<Change>,
+    },
+    /// Writes the part of a RolloutRun that is kept for people.
+    EditRecord {
+        run: Identity,
+        edits: Vec<RecordEdit>,
+    },
+    /// Sets or removes [`crate::api::keys::LEFT_ALONE`].
+    LeaveAlone {
+        deployment: Identity,
+        is_left_alone: bool,
     },
     SetStatus {
         config: Identity,
@@ -138,7 +149,9 @@ pub enum Creation {
         deployment: Identity,
         number: u64,
         status: Box<RunStatus>,
+        ledger: Box<Ledger>,
     },
+    Companion(Arc<Revision>, Box<Ledger>),
     /// It has no pods at first.
     ReplicaSet {
         deployment: Arc<Deployment>,
@@ -174,6 +187,9 @@ impl Creation {
             Creation::Run {
                 deployment, number, ..
             } => Read::Revision(names::revision(&deployment.name, *number)),
+            Creation::Companion(revision, _) => {
+                Read::Companion(names::companion(&revision.id.name))
+            }
             Creation::ReplicaSet { .. } => Read::ReplicaSets,
             Creation::Service(_, wanted) => Read::Service(wanted.name.clone()),
             Creation::Route(_, wanted) => Read::Route(wanted.name.clone()),
@@ -213,6 +229,7 @@ impl Creation {
                 (&deployment.id, None)
             }
             Creation::Copy { config, .. } => (&config.id, None),
+            Creation::Companion(revision, _) => (&revision.id, None),
             Creation::Deployer(revision) => (&revision.id, Some(revision.attempt.id())),
             Creation::Hook(revision, stage) => {
                 // Each run of a hook has a pod of its own, under the same name.
@@ -263,6 +280,23 @@ pub enum DeploymentEdit {
     Request(RolloutRequest),
     /// Removes the annotation that names the policy.
     Unguard,
+}
+
+/// One part of an edit to what a RolloutRun keeps for people.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RecordEdit {
+    // A user makes these two.
+    Promote(SignedPromotion),
+    Notes(Vec<Note>),
+    /// Adds to a timeline that has so many entries.
+    Append(usize, Vec<TimelineEntry>),
+    Ledger(Box<Ledger>),
+    // The rest are only for a companion.
+    /// For the column of `kubectl get`.
+    Phase(Phase),
+    ForgetCancel,
+    /// It also drops the promotion, which may have been for another revision of the same name.
+    Owner(Identity),
 }
 
 /// One part of an edit to a revision.

@@ -82,6 +82,7 @@ pub enum EventReason {
     PolicyNotReady,
     OrderBlocked,
     NotGuarded,
+    NotificationFailed,
     RoutingFailed,
     CopyLost,
     CopyRestored,

@@ -41,8 +41,8 @@ pub struct NextContent {
     pub changed: Vec<String>,
     /// The objects whose content has failed before, and goes out again with this revision.
     pub tried_again: Vec<String>,
-    /// The policy does nothing but track, so the strategy runs as it would without one.
-    pub has_no_steps: bool,
+    /// The policy by whose steps or approvals the rollout goes.
+    pub policy: Option<String>,
     pub held_back: HeldBack,
     pub hooks: PolicyHooks,
 }

@@ -59,6 +59,9 @@ pub fn without_copy(request: &Request, json_of: impl Fn(&str) -> Option<Value>) 
 pub fn key(kind: Kind, name: &str) -> String {
     match kind {
         Kind::Policy
+        | Kind::ClusterPolicy
+        | Kind::Namespace
+        | Kind::Freeze
         | Kind::Deployment
         | Kind::ReplicaSet
         | Kind::Autoscaler

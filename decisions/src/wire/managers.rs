@@ -1,8 +1,9 @@
-//! Reads from `metadata.managedFields` who has written a selector, or a config's `replicas`.
+//! Reads from `metadata.managedFields` who has written a selector, a template or `replicas`.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::api::Time;
 use crate::api::names::FIELD_MANAGER;
 
 /// The programs in which the HorizontalPodAutoscaler runs: in Kubernetes, k3s, MicroK8s and GKE.
@@ -17,6 +18,7 @@ const AUTOSCALERS: [&str; 4] = [
 #[serde(default)]
 pub struct Manager {
     manager: String,
+    time: Option<Time>,
     #[serde(rename = "fieldsV1")]
     fields: Option<Fields>,
 }
@@ -47,6 +49,8 @@ struct SpecFields {
     selector: Option<IgnoredAny>,
     #[serde(rename = "f:replicas")]
     replicas: Option<IgnoredAny>,
+    #[serde(rename = "f:template")]
+    template: Option<IgnoredAny>,
 }
 
 impl Manager {
@@ -65,6 +69,19 @@ impl Manager {
         let labels = metadata.and_then(|it| it.labels.as_ref());
         labels.is_some_and(|it| it.traffic_of.is_some())
     }
+}
+
+/// The one that has last written any of the template.
+pub fn of_template(managers: &[Manager]) -> Option<String> {
+    let has_template = |it: &&Manager| {
+        let spec = it.fields.as_ref().and_then(|fields| fields.spec.as_ref());
+        spec.is_some_and(|spec| spec.template.is_some())
+    };
+    let last = managers
+        .iter()
+        .filter(has_template)
+        .max_by_key(|it| it.time)?;
+    Some(crate::text::quote(&last.manager))
 }
 
 pub fn is_autoscaled(managers: &[Manager]) -> bool {

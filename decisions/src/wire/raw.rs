@@ -8,7 +8,9 @@ use serde_json::value::RawValue;
 
 use super::managers;
 use crate::api::{self, AttemptId, Extent, Labels, Time, keys};
-use crate::observed::{Claim, Identity, Kind, OwnerRevision, Uid, Version, WorkloadKind};
+use crate::observed::{
+    Claim, ControllerKind, Identity, Independence, Kind, OwnerRevision, Uid, Version, WorkloadKind,
+};
 
 /// An object of any kind, whose spec and status have not been parsed yet. So however ill-typed or
 /// deeply nested a tenant makes them, the object cannot fail the list or the watch that it is in.
@@ -93,6 +95,30 @@ impl Metadata {
         self.owner_references
             .iter()
             .find(|owner| owner.controller == Some(true))
+    }
+
+    pub fn independence(&self) -> Independence {
+        let kind_of = |owner: &OwnerReference| {
+            let group = owner
+                .api_version
+                .split_once('/')
+                .map_or("", |(group, _)| group);
+            let is_built_in = !group.contains('.')
+                || group.ends_with(".k8s.io")
+                || [api::GROUP, api::STREAM_GROUP].contains(&group)
+                || owner.api_version == api::POLICY_API_VERSION;
+            if is_built_in {
+                ControllerKind::BuiltIn
+            } else {
+                ControllerKind::Custom
+            }
+        };
+        Independence {
+            has_opted_out: self
+                .annotation(keys::POLICY)
+                .is_some_and(|it| it.trim().is_empty()),
+            controller: self.controller().map(kind_of),
+        }
     }
 
     /// Kept because adoption has to write the whole list of owners.

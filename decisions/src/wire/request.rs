@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::raw::Raw;
 use super::render::{self, Apply, Fallback};
-use super::{Invalid, failure_log, raw::Raw, view, watch::Watch};
+use super::watch::Watch;
+use super::{Invalid, failure_log, view};
 use crate::api::{Time, names};
 use crate::core::rollout;
 use crate::observed::{Identity, Kind, Object, ObjectName, Query, Read, WorkloadKey, WorkloadSpec};
@@ -144,6 +146,11 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
             (revision, render::run_edit(revision, changes))
         }
         Action::Edit { revision, changes } => (revision, render::edit(revision, changes)),
+        Action::EditRecord { run, edits } => (run, render::record_edit(run, edits)),
+        Action::LeaveAlone {
+            deployment,
+            is_left_alone,
+        } => (deployment, render::leave_alone(deployment, *is_left_alone)),
         Action::SetStatus { config, status } => (config, render::status(config, status)),
         Action::Amend { config, amendments } => (&config.id, render::amend(config, amendments)),
         Action::SetTags { stream, status } => {
@@ -184,8 +191,10 @@ pub fn of(action: &Action, context: &Context) -> Result<Request, Invalid> {
             Part::Status
         }
         Action::Edit { revision, .. } if revision.kind == Kind::Run => Part::Operations,
+        // The status subresource also writes annotations, and takes a right that tenants lack.
+        Action::LeaveAlone { .. } => Part::Status,
         Action::Follow { .. } => Part::Containers,
-        Action::Disown { .. } => Part::Operations,
+        Action::Disown { .. } | Action::EditRecord { .. } => Part::Operations,
         _ => Part::Object,
     };
     Ok(Request::Patch {
@@ -214,6 +223,10 @@ pub fn of_read(read: &Read, workload: &WorkloadKey) -> Request {
         Read::Job(name) => Request::Get(workload.object(Kind::Job, name)),
         Read::Stream(name) => Request::Get(name.clone().into()),
         Read::Policy(name) => Request::Get(workload.object(Kind::Policy, name)),
+        Read::ClusterPolicy(name) => Request::Get(workload.object(Kind::ClusterPolicy, name)),
+        Read::Namespace => Request::Get(workload.object(Kind::Namespace, &workload.namespace)),
+        Read::Freezes => Request::List(Watch::Freezes),
+        Read::Companion(name) => Request::Get(workload.object(Kind::Companion, name)),
         Read::Services => Request::List(Watch::Services),
         Read::Service(name) => Request::Get(workload.object(Kind::Service, name)),
         Read::Endpoints => Request::List(Watch::Endpoints),
@@ -268,7 +281,14 @@ fn of_creation(creation: &Creation, context: &Context) -> Result<Request, Invali
             deployment,
             number,
             status,
-        } => Ok(create(Kind::Run, render::run(deployment, *number, status))),
+            ledger,
+        } => Ok(create(
+            Kind::Run,
+            render::run(deployment, *number, status, ledger),
+        )),
+        Creation::Companion(revision, ledger) => {
+            Ok(create(Kind::Companion, render::companion(revision, ledger)))
+        }
         Creation::ReplicaSet {
             deployment,
             template,

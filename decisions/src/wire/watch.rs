@@ -22,6 +22,12 @@ pub enum Watch {
     /// It delivers every Deployment, and only the guarded ones are cached.
     GuardedDeployments,
     Runs,
+    /// The RolloutRuns beside configs' revisions.
+    Companions,
+    /// Those that name a ClusterRolloutPolicy.
+    Namespaces,
+    ClusterPolicies,
+    Freezes,
     ReplicaSets,
     /// It delivers the pods of every Deployment. The daemon caches a guarded one's only while its
     /// decisions need them.
@@ -68,6 +74,10 @@ impl Watch {
             Object::Job(_) => Watch::Jobs,
             Object::Stream(_) => Watch::Streams,
             Object::Policy(_) => Watch::Policies,
+            Object::ClusterPolicy(_) => Watch::ClusterPolicies,
+            Object::Namespace(_) => Watch::Namespaces,
+            Object::Freeze(_) => Watch::Freezes,
+            Object::Companion(_) => Watch::Companions,
             Object::Service(service) if service.claim.is_some() => Watch::Services,
             Object::Service(_) => Watch::OtherServices,
             Object::Endpoints(_) => Watch::Endpoints,
@@ -109,6 +119,10 @@ impl Watch {
             Kind::Deployment | Kind::Run | Kind::ReplicaSet => {
                 Some("guarded Deployments do not roll out")
             }
+            Kind::Companion => Some("configs keep no timeline"),
+            Kind::Namespace => Some("no namespace has a ClusterRolloutPolicy"),
+            Kind::ClusterPolicy => Some("namespaces that name one are held back"),
+            Kind::Freeze => Some("`rolloutd freeze` has no effect"),
             Kind::Follower(_) => Some("their trigger annotations have no effect"),
             _ => None,
         }
@@ -128,6 +142,10 @@ impl Watch {
             Watch::Jobs => Kind::Job,
             Watch::Streams => Kind::Stream,
             Watch::Policies => Kind::Policy,
+            Watch::ClusterPolicies => Kind::ClusterPolicy,
+            Watch::Namespaces => Kind::Namespace,
+            Watch::Freezes => Kind::Freeze,
+            Watch::Companions => Kind::Companion,
             Watch::Services | Watch::OtherServices => Kind::Service,
             Watch::Endpoints => Kind::Endpoints,
             Watch::Routes => Kind::Route,

@@ -55,6 +55,38 @@ subjects:
     name: rolloutd
     namespace: rolloutd-system
 ---
+# For the Secrets that a ClusterRolloutPolicy's `notify` names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rolloutd-receivers
+  namespace: rolloutd-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rolloutd-receivers
+  namespace: rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rolloutd-receivers}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-cluster-policies:rolloutd-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-cluster-policies}
+subjects:
+  - kind: ServiceAccount
+    name: rolloutd
+    namespace: rolloutd-system
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

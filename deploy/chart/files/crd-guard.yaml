@@ -26,7 +26,8 @@ spec:
       expression: >-
         oldObject.metadata.name in
         ['deploymentconfigs.apps.openshift.io', 'imagestreams.image.openshift.io',
-        'rolloutpolicies.rolloutd.dev', 'rolloutruns.rolloutd.dev', 'failurelogs.rolloutd.dev']
+        'rolloutpolicies.rolloutd.dev', 'clusterrolloutpolicies.rolloutd.dev', 'rolloutfreezes.rolloutd.dev',
+        'rolloutruns.rolloutd.dev', 'failurelogs.rolloutd.dev']
   validations:
     - expression: >-
         has(oldObject.metadata.annotations) && 'rolloutd.dev/confirm-delete' in oldObject.metadata.annotations &&

@@ -70,6 +70,8 @@ spec:
     # Without the annotation, nothing would keep Kubernetes from creating the set for a restart.
     - expression: >-
         variables.isSet || object.metadata.?annotations[?'rolloutd.dev/policy'].orValue('').trim() != '' ||
+        (namespaceObject.metadata.?labels[?'rolloutd.dev/policy'].orValue('') != '' &&
+        !object.metadata.?annotations[?'rolloutd.dev/left-alone'].hasValue()) ||
         object.spec.template.spec != oldObject.spec.template.spec ||
         object.spec.template.metadata.?annotations[?'kubectl.kubernetes.io/restartedAt'].orValue('') in
         ['', oldObject.spec.template.metadata.?annotations[?'kubectl.kubernetes.io/restartedAt'].orValue('')]

@@ -30,6 +30,12 @@ spec:
     - jsonPath: .spec.traffic.route.hostnames[0]
       name: Host
       type: string
+    - jsonPath: .spec.freeze[*].schedule
+      name: Freeze
+      type: string
+    - jsonPath: .spec.freeze[*].until
+      name: Frozen until
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -743,6 +749,47 @@ spec:
                 maximum: 2147483647
                 minimum: 1
                 type: integer
+              notify:
+                description: Who is told when a rollout needs a person, or has ended.
+                items:
+                  description: A chat channel or a webhook that is told about rollouts.
+                  properties:
+                    events:
+                      description: "Any of Started, AwaitingApproval, Blocked, Complete, Failed, Cancelled and Degraded. Defaults to those that need a person: AwaitingApproval, Blocked, Failed and Degraded."
+                      items:
+                        enum:
+                        - Started
+                        - AwaitingApproval
+                        - Blocked
+                        - Complete
+                        - Failed
+                        - Cancelled
+                        - Degraded
+                        type: string
+                      maxItems: 7
+                      type: array
+                    format:
+                      description: >-
+                        slack, teams or cloudevents. The last is signed if the Secret also has the key
+                        `key`.
+                      enum:
+                      - slack
+                      - teams
+                      - cloudevents
+                      type: string
+                    secret:
+                      description: >-
+                        A Secret whose key `url` has the webhook's address. It is in the policy's
+                        namespace, or for a ClusterRolloutPolicy in the daemon's.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - secret
+                  - format
+                  type: object
+                maxItems: 5
+                type: array
               steps:
                 description: >-
                   What happens between the pre hook and the post hook, in order. A weight of 100
@@ -933,6 +980,33 @@ spec:
                     pause:
                       description: Holds the rollout at its weight.
                       properties:
+                        approvers:
+                          description: >-
+                            Who may let the rollout go on. Any one of them is enough. Without this, anyone
+                            with `edit` may.
+                          properties:
+                            groups:
+                              description: Groups as `kubectl auth whoami` prints them.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 20
+                              type: array
+                            users:
+                              description: Names as `kubectl auth whoami` prints them.
+                              items:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              maxItems: 20
+                              type: array
+                          type: object
+                          x-kubernetes-validations:
+                          - message: approvers needs at least one of users and groups
+                            rule: >-
+                              (has(self.users) && self.users.size() > 0) || (has(self.groups) &&
+                              self.groups.size() > 0)
                         duration:
                           description: >-
                             How long, such as 90s or 1h30m. Without it, the rollout waits for `rolloutd
@@ -943,6 +1017,9 @@ spec:
                           pattern: ^([0-9]{1,4}[dhms]){1,4}$
                           x-kubernetes-int-or-string: true
                       type: object
+                      x-kubernetes-validations:
+                      - message: a pause with a duration ends by itself, so it cannot have approvers
+                        rule: "!has(self.duration) || !has(self.approvers)"
                     replicas:
                       description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the config's replicas. Defaults to the weight's share, rounded up."
                       maxLength: 7

@@ -145,7 +145,7 @@ rules:
     resources: [deployments]
     verbs: [patch]
 ---
-# For a policy's `track.secrets`. The daemon reads the tracked ones by name, and watches the metadata of the rest.
+# For a policy's `track.secrets` and `notify`. The daemon reads those by name, and watches the metadata of the rest.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -181,6 +181,47 @@ rules:
     resources: [apiservices]
     resourceNames: [v1.apps.openshift.io, v1direct.apps.openshift.io]
     verbs: [get]
+---
+# What binds the workloads of many namespaces is in none, so even a confined daemon reads it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-cluster-policies
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [rolloutd.dev]
+    resources: [clusterrolloutpolicies, rolloutfreezes]
+    verbs: [get, list, watch]
+---
+# Whoever is bound by a ClusterRolloutPolicy may read it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-policy-reader
+rules:
+  - apiGroups: [rolloutd.dev]
+    resources: [clusterrolloutpolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: rolloutd-policy-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rolloutd-policy-reader}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+# For `rolloutd freeze` and `unfreeze`. Nobody has it until you bind it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: rolloutd-freeze
+rules:
+  - apiGroups: [rolloutd.dev]
+    resources: [rolloutfreezes]
+    verbs: [get, list, watch, create, patch, delete]
 ---
 # What a deployer pod, built-in or custom, may do in its own namespace.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -25,7 +25,7 @@ spec:
         - {name: Reason, type: string, jsonPath: .status.reason, priority: 1}
       schema:
         openAPIV3Schema:
-          description: One rollout of a guarded Deployment.
+          description: One rollout of a guarded Deployment, or the timeline of one of a config's rollouts.
           type: object
           properties:
             spec:
@@ -44,6 +44,24 @@ spec:
                     passes:
                       description: Either allSteps, or an object whose field step has the number of a step.
                       x-kubernetes-preserve-unknown-fields: true
+                    by: {type: string, maxLength: 1000, description: "Your name, as `kubectl auth whoami` prints it. The API server checks it."}
+                    reason: {type: string, maxLength: 300, description: It is kept in the timeline.}
+                    groups:
+                      description: Those of your groups that make you an approver. The API server checks them.
+                      type: array
+                      maxItems: 100
+                      items: {type: string, maxLength: 253}
+                notes:
+                  description: Who has asked for what, and why. rolloutd moves each into the timeline.
+                  type: array
+                  maxItems: 20
+                  items:
+                    type: object
+                    required: [asked, by]
+                    properties:
+                      asked: {type: string, enum: [Cancel, Retry, Undo, Latest, TrialMessage]}
+                      by: {type: string, maxLength: 1000, description: "Your name, as `kubectl auth whoami` prints it. The API server checks it."}
+                      reason: {type: string, maxLength: 300, description: It is kept in the timeline.}
                 retry:
                   description: Asks for another attempt after a failure.
                   type: object

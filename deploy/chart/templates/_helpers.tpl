@@ -73,6 +73,9 @@ subjects:
   (list "--prometheus-ca" (and $prometheus.caConfigMap.name "/etc/rolloutd/prometheus-ca"))
   (list "--prometheus-namespace-label" $prometheus.namespaceLabel)
   (list "--prometheus-pod-label" $prometheus.podLabel)
+  (prepend .Values.notifications.allow "--allow-receiver")
+  (prepend .Values.notifications.plainHttp "--plain-http-receiver")
+  (list "--receiver-ca" (and .Values.notifications.caConfigMap.name "/etc/rolloutd/receiver-ca"))
   (prepend $registries.pullSecretNames "--pull-secret")
   (prepend (.Values.namespaces | default list | sortAlpha) "--namespace")
 }}
@@ -93,6 +96,7 @@ subjects:
   (list "secret" (.Values.prometheus.passwordSecret | default dict) "prometheus-password")
   (list "secret" (.Values.prometheus.headersSecret | default dict) "prometheus-headers")
   (list "configMap" .Values.prometheus.caConfigMap "prometheus-ca")
+  (list "configMap" .Values.notifications.caConfigMap "receiver-ca")
 }}
 {{- $source := index . 1 }}
 {{- if $source.name }}

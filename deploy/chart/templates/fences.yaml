@@ -1,10 +1,16 @@
-{{- $documents := splitList "\n---\n" (.Files.Get "files/fences.yaml") }}
+{{- range list "fences" "namespace-fence" }}
+{{- $documents := splitList "\n---\n" ($.Files.Get (printf "files/%s.yaml" .)) }}
+---
 {{ first $documents }}
 {{- $binding := fromYaml (last $documents) }}
-{{- $_ := set $binding.metadata "name" (print "rolloutd-fences." .Release.Namespace) }}
+{{- $_ := set $binding.metadata "name" (print $binding.spec.policyName "." $.Release.Namespace) }}
+{{- $terms := $binding.spec.matchResources.namespaceSelector.matchExpressions }}
 {{- /* A fence in a namespace that no daemon serves would freeze its guarded Deployments. */}}
-{{- $term := first $binding.spec.matchResources.namespaceSelector.matchExpressions }}
-{{- $_ := set $term "operator" (ternary "NotIn" "In" (empty .Values.namespaces)) }}
-{{- $_ := set $term "values" (.Values.namespaces | default (list .Release.Namespace) | sortAlpha) }}
+{{- $_ := set (first $terms) "operator" (ternary "NotIn" "In" (empty $.Values.namespaces)) }}
+{{- $_ := set (first $terms) "values" ($.Values.namespaces | default (list $.Release.Namespace) | sortAlpha) }}
+{{- with rest $terms }}
+  {{- $_ := set (first .) "values" (list $.Release.Namespace "kube-system") }}
+{{- end }}
 ---
 {{ toYaml $binding }}
+{{- end }}

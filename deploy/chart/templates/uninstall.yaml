@@ -15,7 +15,11 @@ rules:
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [rolloutd-fences, {{ print "rolloutd-fences." .Release.Namespace | quote }}]
+    resourceNames:
+      {{- range list "rolloutd-fences" "rolloutd-namespace-fence" }}
+      - {{ . }}
+      - {{ print . "." $.Release.Namespace | quote }}
+      {{- end }}
     verbs: [get, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

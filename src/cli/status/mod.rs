@@ -92,6 +92,7 @@ pub async fn follow(
         session.watches(true),
     ]
     .concat();
+    in_time(deadline, session.learn_rules()).await?;
     let watches = in_time(deadline, session.watch(&watched)).await?;
     let mut view = View::new(output);
     let began = Instant::now();

@@ -10,8 +10,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::{gates, steps};
 use crate::api::{HookStage, Phase};
 use crate::cli::values::{Output, seconds};
-use crate::core::report::{HookReport, HookState, Pods, RolloutReport};
-use crate::core::report::{Outlook, Report};
+use crate::core::namespace_policy::PolicySource;
+use crate::core::report::{HookReport, HookState, Outlook, Pods, Report, RolloutReport};
 use crate::process::say;
 use crate::text;
 
@@ -28,6 +28,8 @@ pub enum View {
 #[derive(PartialEq, Eq, Hash)]
 pub enum Topic {
     Summary,
+    /// The number is the policy's place in the list.
+    Policy(usize),
     Hook(u64, HookStage),
     /// The second number is the step's.
     Step(u64, usize),
@@ -108,11 +110,14 @@ fn print_changes(printed: &mut HashMap<Topic, String>, lines: Vec<(Topic, String
 
 /// The lines below the summary, in plain output.
 fn details(report: &Report) -> Vec<(Topic, String)> {
+    let policies = report.policies.iter().enumerate();
+    let mut lines = Vec::from_iter(
+        policies.map(|(index, it)| (Topic::Policy(index), format!("  {}", in_force(it)))),
+    );
     let Some(rollout) = &report.rollout else {
-        return vec![];
+        return lines;
     };
     let revision = rollout.revision;
-    let mut lines = vec![];
     for (index, warning) in report.warnings.iter().enumerate() {
         lines.push((
             Topic::Warning(revision, index),
@@ -166,6 +171,20 @@ fn details(report: &Report) -> Vec<(Topic, String)> {
     lines
 }
 
+/// Such as `the enforced ClusterRolloutPolicy production gives steps, freeze`.
+fn in_force(policy: &PolicySource) -> String {
+    let enforced = if policy.enforced { "enforced " } else { "" };
+    let gives = if policy.gives.is_empty() {
+        "automatic rollback".to_owned()
+    } else {
+        policy.gives.join(", ")
+    };
+    format!(
+        "the {enforced}{} {} gives {gives}",
+        policy.kind, policy.name
+    )
+}
+
 fn state_of(hook: &HookReport) -> String {
     match &hook.detail {
         Some(detail) => format!("{} ({detail})", hook.state),
@@ -179,7 +198,14 @@ fn frame(report: &Report) -> String {
     let warnings = report.warnings.iter();
     let warnings =
         warnings.map(|warning| ("warning".to_owned(), style(warning).yellow().to_string()));
-    for (label, value) in report.rollout.iter().flat_map(rows).chain(warnings) {
+    let policies = report
+        .policies
+        .iter()
+        .map(|it| ("in force".to_owned(), in_force(it)));
+    for (label, value) in policies
+        .chain(report.rollout.iter().flat_map(rows))
+        .chain(warnings)
+    {
         frame += &format!("\n  {} {value}", style(format!("{label:<11}")).dim());
     }
     frame

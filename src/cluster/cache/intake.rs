@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::{Cache, Feed, Store, cost};
 use crate::observed::{Version, WorkloadKey};
+use crate::wire::Watch;
 use crate::wire::view::Entry;
 
 pub struct Intake<'a> {
@@ -88,7 +89,11 @@ impl Intake<'_> {
             concerned.extend(contents.enforce_ceiling(namespace));
         }
         // Any workload may refer to an object that was left out, and that has changed.
-        if old.unavailable.is_some() || has_full_namespace {
+        let binds_all = feed.watch.kind().is_cluster_wide() && !concerned.is_empty();
+        if binds_all || feed.watch == Watch::GuardedDeployments {
+            contents.labels_changed.notify_one();
+        }
+        if old.unavailable.is_some() || has_full_namespace || binds_all {
             concerned.extend(contents.workloads());
         }
         concerned

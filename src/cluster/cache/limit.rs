@@ -266,7 +266,10 @@ impl Cache {
         let stores = contents.stores.covering(namespace).iter();
         let available =
             stores.filter(|(_, store)| store.unavailable.is_none() && store.followed.is_none());
-        available.map(|(watch, _)| *watch).collect()
+        available
+            .map(|(watch, _)| *watch)
+            .filter(|it| !it.kind().is_cluster_wide())
+            .collect()
     }
 
     /// Stores a listed object, if it belongs to the load. Returns the workloads that had to be

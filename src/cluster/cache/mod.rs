@@ -6,6 +6,7 @@ mod intake;
 mod limit;
 #[cfg(test)]
 mod limit_tests;
+mod namespace_rules;
 mod pods;
 mod store;
 #[cfg(test)]
@@ -39,6 +40,8 @@ struct Contents {
     /// See [`Observed::departed`].
     departed: HashMap<Arc<WorkloadKey>, Arc<Pod>>,
     limits: Limits,
+    /// See [`Cache::may_have_unseen_deployments`].
+    labels_changed: Arc<tokio::sync::Notify>,
 }
 
 /// All of a workload's objects, and those that they refer to.
@@ -114,11 +117,14 @@ impl Cache {
         let mut concerned: Vec<_> = left.into_iter().chain(joined).collect();
         concerned.dedup();
         concerned.extend(contents.enforce_ceiling(&namespace));
-        concerned.extend(contents.referrers_of(&ObjectName {
+        let changed = ObjectName {
             kind: feed.watch.kind(),
             namespace,
             name,
-        }));
+        };
+        concerned.extend(contents.bound_by(&changed));
+        concerned.extend(contents.referrers_of(&changed));
+
         concerned
     }
 
@@ -212,6 +218,7 @@ impl Cache {
             let why = store.unavailable.clone();
             seen.unavailable.extend(why.map(|why| (watch.kind(), why)));
         }
+        contents.add_namespace_rules(&workload.namespace, &mut seen);
         seen.departed = contents.departed_deployer(workload);
         Some(Snapshot { seen, left_out })
     }

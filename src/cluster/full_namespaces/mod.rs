@@ -24,8 +24,8 @@ use crate::plan::{EventReason, Notice};
 use crate::wire::raw::Raw;
 use crate::wire::{Watch, view};
 
-/// All that the daemon caches.
-const CACHED: [Watch; 17] = [
+/// All that the daemon caches of a namespace.
+const CACHED: [Watch; 18] = [
     Watch::Revisions,
     Watch::Runs,
     Watch::GuardedDeployments,
@@ -43,6 +43,7 @@ const CACHED: [Watch; 17] = [
     Watch::Services,
     Watch::Routes,
     Watch::Copies,
+    Watch::Companions,
 ];
 /// The objects that users expect the daemon to act on.
 const TOLD: [Watch; 7] = [

@@ -15,6 +15,7 @@ mod project;
 mod release;
 mod requests;
 mod site;
+mod team;
 mod waits;
 
 pub use as_config::Workload;

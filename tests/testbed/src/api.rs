@@ -233,11 +233,15 @@ impl Drop for Recording {
 
 /// The body of a successful plain-HTTP GET from `address`, such as `127.0.0.1:8080`.
 pub fn http_get(address: &str, path: &str) -> Result<String> {
+    http(address, Request::get(path).body(vec![])?)
+}
+
+pub(crate) fn http(address: &str, request: Request<Vec<u8>>) -> Result<String> {
     RUNTIME.block_on(async {
         let mut config = kube::Config::new(format!("http://{address}").parse()?);
         config.default_retry = false;
         Ok(kube::Client::try_from(config)?
-            .request_text(Request::get(path).body(vec![])?)
+            .request_text(request)
             .await?)
     })
 }

@@ -20,6 +20,8 @@ const KINDS: [(&str, &str); 3] = [
 pub struct ArgoCd {
     _processes: Vec<Process>,
     folder: TempDir,
+    /// That of the API server, which runs resource actions.
+    port: u16,
 }
 
 impl ArgoCd {
@@ -69,6 +71,23 @@ impl ArgoCd {
             &format!("127.0.0.1:{repositories_port}"),
         ]);
 
+        let (mut api, port) = (server("argocd-server")?, free_port()?);
+        api.args([
+            "-n",
+            namespace,
+            "--repo-server",
+            &format!("127.0.0.1:{repositories_port}"),
+        ]);
+        api.args([
+            "--address",
+            "127.0.0.1",
+            "--metrics-address",
+            "127.0.0.1",
+            "--port",
+            &port.to_string(),
+        ]);
+        api.args(["--insecure", "--disable-auth"]);
+
         let redis = Process::spawn(redis, &log("redis"))?;
         let repositories = Process::spawn(repositories, &log("repositories"))?;
         repositories.wait_until("listen", || {
@@ -79,7 +98,13 @@ impl ArgoCd {
         })?;
         let controller = Process::spawn(controller, &log("controller"))?;
         let argo = ArgoCd {
-            _processes: vec![controller, repositories, redis],
+            _processes: vec![
+                Process::spawn(api, &log("api"))?,
+                controller,
+                repositories,
+                redis,
+            ],
+            port,
             folder,
         };
         fs::create_dir(argo.repository())?;
@@ -110,6 +135,27 @@ impl ArgoCd {
                 "syncPolicy": {"automated": {"prune": true, "selfHeal": true}},
             },
         })
+    }
+
+    /// As the button on a RolloutRun in the application's tree does.
+    pub fn run_action(
+        &self,
+        application: &str,
+        namespace: &str,
+        run: &str,
+        action: &str,
+    ) -> Result<()> {
+        let body = json!({
+                    "namespace": namespace, "resourceName": run, "action": action,
+                    "group": "rolloutd.dev", "version": "v1", "kind": "RolloutRun",
+        });
+        let request = http::Request::post(format!(
+            "/api/v1/applications/{application}/resource/actions/v2"
+        ));
+        let request = request
+            .header("content-type", "application/json")
+            .body(body.to_string().into_bytes())?;
+        crate::api::http(&format!("127.0.0.1:{}", self.port), request).map(drop)
     }
 
     fn repository(&self) -> PathBuf {

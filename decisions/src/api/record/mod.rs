@@ -8,6 +8,7 @@ mod gates;
 mod held_back;
 mod progress;
 mod steps;
+mod timeline;
 mod tracked;
 
 pub use attempt::*;
@@ -15,4 +16,5 @@ pub use gates::*;
 pub use held_back::HeldBack;
 pub use progress::*;
 pub use steps::*;
+pub use timeline::*;
 pub use tracked::*;

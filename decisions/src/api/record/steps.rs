@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{GateRun, GatesRun};
-use crate::api::{FULL_WEIGHT, Hook, HookStage, Port, Span, Step, Time, Weight, is_default};
+use crate::api::{
+    Approvers, DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, FULL_WEIGHT, Hook, HookStage, Port, Span, Step,
+    Time, Weight, is_default,
+};
 
 /// The policy as it was when an attempt's first step began, and how far the attempt has got.
 ///
@@ -51,6 +54,18 @@ pub struct StepsRun {
     /// Present while the new revision has weight, and none of its pods is ready.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub down_since: Option<Time>,
+    /// Each step that has been entered. The timeline is written from this, so it misses no short step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub entered: Vec<EnteredStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct EnteredStep {
+    pub position: usize,
+    pub at: Time,
+    /// What the gates had measured by then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub findings: String,
 }
 
 /// What turns a weight into a share of the requests.
@@ -66,6 +81,46 @@ pub enum Router {
 }
 
 impl StepsRun {
+    /// Before its first step, with no traffic and no gates.
+    pub fn new(steps: Vec<Step>, now: Time) -> StepsRun {
+        StepsRun {
+            steps,
+            router: Router::Pods,
+            drain: DEFAULT_DRAIN,
+            max_restarts: DEFAULT_MAX_RESTARTS,
+            position: 0,
+            entered_at: now,
+            weight: 0,
+            skipped_from: None,
+            skipped_in_outage: BTreeSet::new(),
+            restarts_before: BTreeMap::new(),
+            gates: None,
+            prolonged_at: None,
+            timed_out_at: None,
+            stopped_at: None,
+            down_since: None,
+            entered: vec![],
+        }
+    }
+
+    /// Begins the step at `position`.
+    pub fn enter(&mut self, now: Time, findings: String) {
+        self.entered_at = now;
+        (self.prolonged_at, self.timed_out_at, self.stopped_at) = (None, None, None);
+        if !self.steps.is_empty() {
+            self.entered.push(EnteredStep {
+                position: self.position,
+                at: now,
+                findings,
+            });
+        }
+    }
+
+    /// The approvers of each step that has yet to be passed, with the step's number.
+    pub fn approvers_ahead(&self) -> impl Iterator<Item = (usize, &Approvers)> {
+        Step::approvers_of(&self.steps).filter(|(number, _)| *number > self.position)
+    }
+
     /// `None` once the last step is done.
     pub fn current(&self) -> Option<&Step> {
         let implied = (self.position == self.steps.len()).then_some(&Step::LAST);
@@ -97,7 +152,15 @@ impl StepsRun {
     }
 
     pub fn awaits_approval(&self) -> bool {
-        self.current() == Some(&Step::Approval) || self.timed_out_at.is_some()
+        self.current().is_some_and(Step::is_approval) || self.timed_out_at.is_some()
+    }
+
+    /// Such as ` by the group release-managers`, if the current step names approvers.
+    pub fn by_whom(&self) -> String {
+        match self.current() {
+            Some(Step::Approval(Some(approvers))) => format!(" by {approvers}"),
+            _ => String::new(),
+        }
     }
 
     /// Whether it is at a step that a plain `promote` passes.
@@ -130,7 +193,7 @@ pub struct Promotion {
     pub passes: Passes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Passes {
     /// The step with this number, from 1.

@@ -6,10 +6,13 @@ use chrono::TimeDelta;
 
 use crate::api::ConditionKind::{CopiesIntact, PolicyReady};
 use crate::api::ConditionStatus::{False, True, Unknown};
-use crate::api::{PolicyStatus, Reason, Status, after};
-use crate::config::{reconcile::Reconcile, tracking};
+use crate::api::{ConditionKind, PolicyStatus, Reason, Status, after};
+use crate::config::reconcile::Reconcile;
+use crate::config::tracking;
+use crate::core::admission::Unready;
+use crate::core::standing::HoldKind;
 use crate::core::standing::conditions::{self, ConditionUpdate};
-use crate::core::{admission::Unready, standing::HoldKind, traffic};
+use crate::core::{record, traffic};
 use crate::observed::{Kind, Read, Revision};
 use crate::plan::Plan;
 use crate::text;
@@ -20,9 +23,9 @@ const MAX_BYPASSES: usize = 10;
 const READ_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(30);
 
 pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Status) -> Plan {
-    let (situation, config) = (reconcile.situation, reconcile.config);
+    let situation = reconcile.situation;
     let hold = unready.as_ref().map(|it| &it.hold);
-    let update = config.policy().map(|_| match hold {
+    let update = reconcile.policy_name().map(|_| match hold {
         Some(hold) if hold.kind == HoldKind::Policy => {
             ConditionUpdate::new(False, &hold.message).because(Reason::PolicyNotReady)
         }
@@ -34,9 +37,18 @@ pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Stat
     });
     conditions::set(&mut status.conditions, PolicyReady, update, reconcile.now);
 
+    let undelivered =
+        record::why_undelivered(reconcile.history).map(|why| ConditionUpdate::new(False, why));
+    conditions::set(
+        &mut status.conditions,
+        ConditionKind::Notified,
+        undelivered,
+        reconcile.now,
+    );
+
     let run = situation.running_steps();
     let of_rollout = || run.and(situation.history.latest()?.policy.as_deref());
-    let Some(name) = config.policy().or_else(of_rollout) else {
+    let Some(name) = reconcile.policy_name().or_else(of_rollout) else {
         status.policy = None;
         return Plan::idle();
     };

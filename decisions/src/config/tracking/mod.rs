@@ -78,9 +78,9 @@ pub fn of<'a>(
         return tracking;
     }
     // A policy that is missing for a moment, as in a restore, has not stopped tracking.
-    let Ok(policy) = policy::of(seen, situation.workload, situation.spec) else {
+    if policy::of(seen, situation.workload, situation.spec).is_err() {
         return tracking;
-    };
+    }
     let (pods, template) = match tracking.other_template() {
         Some(stand_in) => match seen.frozen_spec(stand_in) {
             Some(Ok(frozen)) => (&frozen.template, stand_in.template),
@@ -96,7 +96,7 @@ pub fn of<'a>(
         tracking.next = NextContent {
             changed,
             tried_again: record::tried_again(&tracked, history),
-            has_no_steps: policy.is_some_and(|policy| policy.only_tracks()),
+
             tracked,
             ..NextContent::default()
         };

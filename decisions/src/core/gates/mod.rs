@@ -22,5 +22,5 @@ pub use schedule::{begin, begin_analysis, begin_comparing, is_up_to_date};
 pub use sequential::{nearness_to_failing, nearness_to_passing};
 pub use trial::try_gates;
 pub use words::{
-    blind_gates, failure, findings, lack_of_data, why_analysis_is_open, why_undecided,
+    all_findings, blind_gates, failure, findings, lack_of_data, why_analysis_is_open, why_undecided,
 };

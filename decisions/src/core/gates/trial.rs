@@ -1,5 +1,7 @@
 //! Tries a workload's gates on the revision that serves, when `rolloutd gates` has asked for that.
 
+use std::borrow::Cow;
+
 use chrono::TimeDelta;
 
 use super::check::warm_pods;
@@ -60,7 +62,7 @@ pub fn try_gates(seen: &Observed, serving: &Revision) -> Plan {
 fn what_to_try<'a>(
     seen: &'a Observed,
     serving: &Revision,
-) -> Result<(&'a PolicySpec, Query), String> {
+) -> Result<(Cow<'a, PolicySpec>, Query), String> {
     let workload = seen.workload()?;
     let noun = workload.kind.noun();
     let policy = policy::of(seen, &workload, &workload.spec).map_err(|why| why.to_string())?;

@@ -29,6 +29,13 @@ pub fn findings(run: &GateRun) -> Option<String> {
     }
 }
 
+/// The same for every gate that counts.
+pub fn all_findings(run: &StepsRun) -> String {
+    let of_gate = |it: &GateRun| Some(format!("{}: {}", it.gate.name, findings(it)?));
+    let all: Vec<_> = run.counting_gates().filter_map(of_gate).collect();
+    all.join("; ")
+}
+
 /// What keeps a gate from passing an analysis. `None` if it has passed or failed.
 pub fn why_undecided(gates: &GatesRun, run: &GateRun) -> Option<String> {
     if let GateVerdict::Passed | GateVerdict::Failed = judge::verdict(gates, run) {

@@ -167,6 +167,17 @@ fn that_would_work(controls: &dyn Controls, now: Time, mut advice: Vec<Advice>) 
     if controls.workload().spec.paused {
         return vec![Advice::Resume];
     }
+    // A retry is refused in a freeze, while a new revision waits for the end of it.
+    if request::unless_frozen(controls, now)
+        .is_err_and(|why| matches!(why, request::Rejected::Freeze(_)))
+    {
+        for it in advice
+            .iter_mut()
+            .filter(|it| matches!(it, Advice::Retry(_) | Advice::RetryOnceMended(_)))
+        {
+            *it = Advice::Latest;
+        }
+    }
     advice.retain(|advice| match *advice {
         Advice::Latest => controls.roll_out(Hooks::Run, now).is_ok(),
         Advice::Retry(hooks) | Advice::RetryOnceMended(hooks) => {

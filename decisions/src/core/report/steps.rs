@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::gates::GateReport;
 use crate::api::{Phase, Step, StepsRun, Time, Weight, after};
-use crate::core::{gates, strategy::MAX_PROLONGATION, waiting};
+use crate::core::strategy::MAX_PROLONGATION;
+use crate::core::{gates, waiting};
 use crate::observed::Revision;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -111,7 +112,7 @@ fn until(run: &StepsRun) -> Option<Time> {
         (Step::Wait(_), Some(at)) => Some(after(at, MAX_PROLONGATION.delta())),
         (Step::Wait(duration), None) => Some(after(run.entered_at, duration.delta())),
         (Step::Analysis(analysis), _) => Some(after(run.entered_at, analysis.timeout.delta())),
-        (Step::SetWeight { .. } | Step::Approval | Step::Hook(_), _) => None,
+        (Step::SetWeight { .. } | Step::Approval(_) | Step::Hook(_), _) => None,
     }
 }
 
@@ -123,6 +124,7 @@ fn state(run: &StepsRun, position: usize, phase: Phase) -> StepState {
     match position.cmp(&run.position) {
         std::cmp::Ordering::Less => StepState::Done,
         std::cmp::Ordering::Equal if phase == Phase::Failed => StepState::Stopped,
+        std::cmp::Ordering::Equal if phase == Phase::Complete => StepState::Done,
         std::cmp::Ordering::Equal => StepState::Current,
         std::cmp::Ordering::Greater if phase == Phase::Failed => StepState::NotRun,
         std::cmp::Ordering::Greater => StepState::Waiting,
@@ -143,7 +145,7 @@ fn awaited(revision: &Revision, run: &StepsRun) -> Option<Awaited> {
         Some(Step::Wait(_)) if run.prolonged_at.is_none() => Awaited::Time,
         Some(Step::Wait(_)) if revision.is_down() => Awaited::Pods,
         Some(Step::Wait(_) | Step::Analysis(_)) => Awaited::Gates,
-        Some(Step::Approval) => Awaited::Approval,
+        Some(Step::Approval(_)) => Awaited::Approval,
         Some(Step::Hook(_)) => Awaited::Hook,
         None if revision.is_routed() => Awaited::Drain,
         None => return None,

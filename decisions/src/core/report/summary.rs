@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::advice::Advice;
 use super::rollout::RolloutReport;
 use crate::api::WorkloadState;
+use crate::core::namespace_policy::{self, PolicySource};
 use crate::core::request::Controls;
 use crate::text;
 
@@ -19,6 +20,8 @@ pub struct Report {
     pub message: String,
     /// The API server's warnings about the revision's template, and those about its policy.
     pub warnings: Vec<String>,
+    /// Where each part of the policy in force comes from, if the namespace has a policy.
+    pub policies: Vec<PolicySource>,
     /// Absent while the revision that is waited for does not exist.
     pub rollout: Option<RolloutReport>,
     /// The daemon has something to do here, and has not done it yet.
@@ -54,6 +57,7 @@ impl Report {
             standing,
             state: controls.state(),
             message: text::line(message, 2 * text::MESSAGE),
+            policies: namespace_policy::sources(controls.seen(), &controls.workload()),
             rollout: None,
             awaits_daemon: false,
             may_be_outdated: false,

@@ -3,7 +3,8 @@
 use crate::api::Phase;
 use crate::core::gates::{self, Check};
 use crate::core::request::Controls;
-use crate::core::{History, Situation, standing::Standing, tracked, waiting};
+use crate::core::standing::Standing;
+use crate::core::{History, Situation, record, tracked, waiting};
 use crate::observed::Revision;
 use crate::text;
 
@@ -20,6 +21,7 @@ pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -
         .chain(blind_gates.map(|name| format!("the gate {name} never measured anything")))
         .chain(waiting::for_old_pods(seen, revision, now))
         .chain(of_content(&situation.history, revision))
+        .chain(record::why_undelivered(&situation.history))
         .collect()
 }
 

@@ -2,10 +2,12 @@
 
 use super::answer::{Accepted, Hooks, Rejected, accepted, unchanged};
 use super::controls::Controls;
-use crate::api::{Phase, Time};
-use crate::core::{freeze, history::History, refused::Refused};
-use crate::observed::{Cancellation, Policy, Revision, RolloutState, last_good};
-use crate::plan::{Action, Change};
+use crate::api::{FreezeException, Note, Phase, Time};
+use crate::core::freeze;
+use crate::core::history::History;
+use crate::core::refused::Refused;
+use crate::observed::{Cancellation, Revision, RolloutState, last_good};
+use crate::plan::{Action, Change, RecordEdit};
 
 /// Asks the daemon to try the policy's gates on the revision that serves.
 pub fn try_gates(controls: &dyn Controls) -> Result<Accepted, Rejected> {
@@ -77,10 +79,40 @@ pub fn retry(controls: &dyn Controls, hooks: Hooks) -> Result<Accepted, Rejected
 }
 
 /// The daemon would fail such a retry, and the cause of the first failure would be lost.
-pub fn unless_frozen(controls: &dyn Controls, policy: &Policy, now: Time) -> Result<(), Rejected> {
+pub fn unless_frozen(controls: &dyn Controls, now: Time) -> Result<(), Rejected> {
     let latest = controls.history().latest().ok_or(Rejected::NoRevision)?;
-    let why = freeze::why_no_retry(policy, latest, controls.seen().siblings(latest), now);
-    why.map_or(Ok(()), |why| Err(Rejected::Freeze(why)))
+    freeze::why_no_retry(controls.seen(), latest, now)
+        .map_or(Ok(()), |why| Err(Rejected::Freeze(why)))
+}
+
+/// The rollout that `rolloutd unfreeze NAME` lets through: the one that is due, or else a retry.
+pub fn rollout_to_let_through(controls: &dyn Controls) -> Result<FreezeException, Rejected> {
+    let (asked, history) = (controls.asked(), controls.history());
+    let (number, template) = match history.latest() {
+        _ if asked.is_revision_due => (history.latest_number() + 1, asked.template),
+        Some(latest) if latest.phase == Phase::Failed => (latest.number, latest.template),
+        _ => {
+            return Err(Rejected::Invalid(
+                "no change waits to be released, so apply it first".to_owned(),
+            ));
+        }
+    };
+    Ok(freeze::exception_for(
+        &controls.workload(),
+        number,
+        template,
+    ))
+}
+
+/// The write that leaves a user's note in the latest rollout's timeline, if that has one.
+pub fn leave_note(controls: &dyn Controls, note: &Note) -> Option<Action> {
+    let latest = controls.history().latest()?;
+    let mut notes = latest.record.as_ref()?.notes.clone();
+    notes.push(note.clone());
+    Some(Action::EditRecord {
+        run: controls.seen().run_of(latest)?.clone(),
+        edits: vec![RecordEdit::Notes(notes)],
+    })
 }
 
 pub fn pause(controls: &dyn Controls) -> Result<Accepted, Rejected> {

@@ -1,10 +1,10 @@
-//! Decides what a promotion comes to: one annotation on the revision, which names what it passes.
+//! Decides what a promotion comes to: one write, which names what it passes and who passes it.
 
 use super::answer::{Accepted, Rejected, accepted};
 use super::controls::Controls;
-use crate::api::{Passes, Promotion, Step, StepsRun};
+use crate::api::{Approvers, Passes, Promotion, Signature, SignedPromotion, Step, StepsRun};
 use crate::observed::{Revision, RolloutState};
-use crate::plan::{Action, Change};
+use crate::plan::{Action, Change, RecordEdit};
 
 /// What a user approves. What is left out is taken from the rollout as it stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -35,7 +35,12 @@ pub fn approval_as_seen(controls: &dyn Controls, asked: Approval) -> Result<Appr
     })
 }
 
-pub fn promote(controls: &dyn Controls, approval: Approval) -> Result<Accepted, Rejected> {
+/// `signature` has all of the user's groups. The API server decides whether they make an approver.
+pub fn promote(
+    controls: &dyn Controls,
+    approval: Approval,
+    signature: Option<&Signature>,
+) -> Result<Accepted, Rejected> {
     let revision = revision_to_promote(controls, approval)?;
     let (name, retries) = (&revision.id.name, revision.attempt.retries);
     let refuse = |why: String| Err(Rejected::NothingToPromote(why));
@@ -85,11 +90,49 @@ pub fn promote(controls: &dyn Controls, approval: Approval) -> Result<Accepted, 
     if workload.spec.paused {
         message += &format!(", once the {} is resumed", workload.kind.noun());
     }
-    let action = Action::edit(
-        revision,
-        vec![Change::Promote(Promotion { retries, passes })],
-    );
+    let promotion = Promotion { retries, passes };
+    let action = match (controls.seen().run_of(revision), signature) {
+        (Some(run), Some(signature)) => {
+            let signature = with_only_approving_groups(revision, signature);
+            let edits = vec![RecordEdit::Promote(SignedPromotion {
+                promotion,
+                signature,
+            })];
+            Action::EditRecord {
+                run: run.clone(),
+                edits,
+            }
+        }
+        _ if approvers_ahead(revision).any(|(number, _)| passes.covers(number)) => {
+            return refuse(format!(
+                "{name} has approvers, and you cannot see the RolloutRun in which they sign"
+            ));
+        }
+        _ => Action::edit(revision, vec![Change::Promote(promotion)]),
+    };
     Ok(accepted(action, revision.number, message))
+}
+
+fn approvers_ahead(revision: &Revision) -> impl Iterator<Item = (usize, &Approvers)> {
+    revision
+        .steps()
+        .into_iter()
+        .flat_map(StepsRun::approvers_ahead)
+}
+
+/// The user's other groups are nobody's business.
+fn with_only_approving_groups(revision: &Revision, signature: &Signature) -> Signature {
+    let expected = revision
+        .record
+        .iter()
+        .flat_map(|it| &it.ledger.approvers)
+        .map(|it| &it.approvers);
+    let all = Vec::from_iter(expected.chain(approvers_ahead(revision).map(|(_, it)| it)));
+    let mut signature = signature.clone();
+    signature
+        .groups
+        .retain(|group| all.iter().any(|it| it.groups.contains(group)));
+    signature
 }
 
 fn revision_to_promote(controls: &dyn Controls, approval: Approval) -> Result<&Revision, Rejected> {

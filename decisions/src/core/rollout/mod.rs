@@ -3,6 +3,7 @@
 //! This is the only code that moves a phase. It looks at a revision and its pods, so it runs
 //! even while their workload cannot be read.
 
+mod approval;
 mod cleanup;
 mod context;
 mod culprit;
@@ -34,7 +35,8 @@ use transitions::{
     advance, close_attempt, complete, fail, finish_cancelling, open_attempt, record_pause,
 };
 
-use super::{gates, removal::remove_pod};
+use super::gates;
+use super::removal::remove_pod;
 use crate::api::{Phase, SECOND, Time, after};
 use crate::observed::{Frozen, Observed, Revision};
 use crate::plan::Plan;
@@ -81,6 +83,7 @@ fn transition(rollout: &Rollout) -> Plan {
         (Phase::Failed, ..) => close_attempt(rollout).and(clean_up(rollout)),
         _ if revision.is_reopening() => open_attempt(revision, now),
 
+        _ if let Some(plan) = approval::await_approvals(rollout) => plan,
         (_, Succeeded(pod), _) => complete(revision, now, Some(pod)),
         _ if revision.cancellation.is_some() => finish_cancelling(rollout),
         _ if rollout.has_newer_sibling() => supersede(revision),

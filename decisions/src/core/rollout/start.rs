@@ -2,11 +2,13 @@
 
 use chrono::SubsecRound;
 
+use super::context::Rollout;
 use super::deployer::{self, Loss};
-use super::{context::Rollout, failure::Failure, transitions};
+use super::failure::Failure;
+use super::transitions;
 use crate::api::{Attempt, AttemptId, Diagnosis, Fence, Phase, Replacement, SECOND, Time, after};
-use crate::core::freeze;
 use crate::core::removal::{delete_job, remove_pod, still_acting};
+use crate::core::{freeze, policy};
 use crate::observed::{NO_DEPLOYER, Refusal, Revision, last_good};
 use crate::plan::{Action, Change, Creation, EventReason, Plan};
 
@@ -16,12 +18,11 @@ const MAX_DISRUPTIONS: u32 = 3;
 /// `rolloutd retry` refuses by itself, but `oc` writes the phase directly.
 pub fn refuse_frozen_retry(rollout: &Rollout) -> Option<Plan> {
     let (seen, revision) = (rollout.seen, rollout.revision);
-    let policy = seen
-        .policy
-        .as_ref()
-        .filter(|_| revision.attempt.retries > 0)?;
-    let why = freeze::why_no_retry(policy, revision, seen.siblings(revision), rollout.now)?;
-    Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on([policy.id.read()]))
+    if revision.attempt.retries == 0 {
+        return None;
+    }
+    let why = freeze::why_no_retry(seen, revision, rollout.now)?;
+    Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on(policy::reads(seen)))
 }
 
 pub fn start_without_pod(rollout: &Rollout) -> Plan {

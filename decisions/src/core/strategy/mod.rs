@@ -25,10 +25,11 @@ use std::sync::Arc;
 
 pub use context::{Assignment, Exit, Next};
 use context::{Break, Flow, StrategyRun};
-pub use steps::{MAX_PROLONGATION, crashing_pod, serving_revision_if_down};
+pub use steps::{MAX_PROLONGATION, crashing_pod, event_for_approval, serving_revision_if_down};
 pub use until::Until;
 
-use super::{hook, traffic::Routing};
+use super::hook;
+use super::traffic::Routing;
 use crate::api::{Stage, Time};
 use crate::observed::{Frozen, Observed, Revision, RolloutState, WorkloadSpec, last_good};
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use crate::api::{DEFAULT_DRAIN, RouteSettings, Router, Time, Traffic, after};
-use crate::core::{history::History, policy};
+use crate::core::history::History;
+use crate::core::policy;
 use crate::observed::{
     Claim, Kind, Observed, Read, Revision, Route, Service, ServiceRole, Workload, last_good,
 };
@@ -36,7 +37,14 @@ impl<'a> Routing<'a> {
         let mut routes: Vec<_> = seen.routes.iter().map(Arc::as_ref).collect();
         routes.retain(|route| is_ours(&route.claim));
         routes.sort_by_key(|route| route.seniority());
-        let policy = policy::of(seen, workload, &workload.spec).ok().flatten();
+        // Only a workload's own policy has `traffic`.
+        let is_usable =
+            workload.policy.is_some() && policy::of(seen, workload, &workload.spec).is_ok();
+        let policy = seen
+            .policy
+            .as_ref()
+            .filter(|_| is_usable)
+            .and_then(|it| it.spec.as_ref().ok());
         let history = History::of(seen, workload.id);
         Routing {
             seen,

@@ -49,11 +49,11 @@ fn time(text: &str) -> Time {
 }
 
 fn hold_at(freezes: Value, now: &str) -> Option<String> {
-    let policy = json!({"metadata": {"name": "careful"}, "spec": {"freeze": freezes}});
-    let Object::Policy(policy) = entry(Kind::Policy, &policy).unwrap().object else {
-        unreachable!()
-    };
-    freeze::hold(&policy, time(now)).map(|it| it.message)
+    let seen = World::with_deployment(json!({}))
+        .set_policy(json!({"freeze": freezes}))
+        .seen();
+    let workload = seen.workload().unwrap();
+    freeze::hold(&seen, &workload, 1, Default::default(), time(now)).map(|it| it.message)
 }
 
 /// Gives the Deployment that `web` comes after this status, and creates it if need be.
@@ -117,7 +117,7 @@ fn a_rollout_under_way_outlasts_a_freeze_and_the_edit_that_waits_for_it() {
         };
         assert_eq!(
             world
-                .command(|it| request::promote(it, approval))
+                .command(|it| request::promote(it, approval, None))
                 .wait(60)
                 .sizes(),
             [0, 4]

@@ -46,6 +46,10 @@ pub fn of_object(object: &Object) -> u64 {
         Object::ReplicaSet(set) => hash_set(set, &mut hasher),
         Object::Job(_)
         | Object::Autoscaler(_)
+        | Object::ClusterPolicy(_)
+        | Object::Namespace(_)
+        | Object::Freeze(_)
+        | Object::Companion(_)
         | Object::Stream(_)
         | Object::Follower(_)
         | Object::Endpoints(_)
@@ -83,6 +87,8 @@ fn hash_config(config: &Config, hasher: &mut impl Hasher) {
         // No scenario has an autoscaler.
         is_autoscaled: _,
         status,
+        independence: _,
+        tool: _,
     } = config;
     hash_identity(id, hasher);
     (
@@ -122,6 +128,10 @@ fn hash_deployment(deployment: &Deployment, hasher: &mut impl Hasher) {
         selector: _,
         revision_history_limit: _,
         is_autoscaled: _,
+        independence: _,
+        is_left_alone: _,
+        tool: _,
+        commit: _,
     } = deployment;
     hash_identity(id, hasher);
     hash_workload_spec(spec, hasher);
@@ -199,6 +209,7 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         replicas,
         counts,
         pod_refusal,
+        record,
     } = revision;
     (tracked, held_back, set).hash(hasher);
     hash_identity(id, hasher);
@@ -222,6 +233,11 @@ fn hash_revision(revision: &Revision, hasher: &mut impl Hasher) {
         discriminant(executor),
     )
         .hash(hasher);
+    let signed = record.as_ref().and_then(|it| it.promotion.as_ref());
+    signed.map(|it| it.promotion).hash(hasher);
+    // The list of steps that were entered feeds only the timeline.
+    let mut progress = progress.clone();
+    progress.steps.iter_mut().for_each(|it| it.entered.clear());
     // The start of a phase feeds only metrics.
     Attempt {
         phase_since: None,
@@ -444,6 +460,12 @@ fn hash_observed(seen: &Observed, server: &Objects, hasher: &mut impl Hasher) {
         actor: _,
         tried: _,
         followers: _,
+        // No scenario has these.
+        namespace: _,
+        cluster_policy: _,
+        freezes: _,
+        companions: _,
+        deliveries: _,
     } = seen;
     let configs = config.iter().cloned().map(Object::Config);
     let revisions = revisions.iter().cloned().map(Object::Revision);

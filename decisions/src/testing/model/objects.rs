@@ -31,7 +31,12 @@ impl Entry {
             Object::Pod(pod) => Arc::make_mut(pod).id.version = version,
             Object::Job(job) => Arc::make_mut(job).id.version = version,
             Object::Stream(stream) => Arc::make_mut(stream).id.version = version,
-            Object::Policy(policy) => Arc::make_mut(policy).id.version = version,
+            Object::Policy(policy) | Object::ClusterPolicy(policy) => {
+                Arc::make_mut(policy).id.version = version
+            }
+            Object::Namespace(namespace) => Arc::make_mut(namespace).id.version = version,
+            Object::Freeze(freeze) => Arc::make_mut(freeze).id.version = version,
+            Object::Companion(companion) => Arc::make_mut(companion).id.version = version,
             Object::Service(service) => Arc::make_mut(service).id.version = version,
             Object::Endpoints(endpoints) => Arc::make_mut(endpoints).id.version = version,
             Object::Route(route) | Object::OtherRoute(route) => {

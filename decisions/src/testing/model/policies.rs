@@ -103,7 +103,7 @@ pub const BY_PODS: Scenario = Scenario {
     name: "canary by pods",
     executor: Executor::Controller,
     replicas: 2,
-    release: release(Router::Pods, const { &[weight(50), Step::Approval] }),
+    release: release(Router::Pods, const { &[weight(50), Step::Approval(None)] }),
     script: &[Promote],
     reaches: &[AtApproval, Completed],
     ..SURGE
@@ -111,7 +111,7 @@ pub const BY_PODS: Scenario = Scenario {
 pub const CANARY: Scenario = Scenario {
     name: "canary by route",
     replicas: 1,
-    release: release(Router::Route, const { &[weight(20), Step::Approval] }),
+    release: release(Router::Route, const { &[weight(20), Step::Approval(None)] }),
     reaches: &[AtApproval, Split, Completed],
     ..BY_PODS
 };
@@ -124,7 +124,7 @@ pub const BLUE_GREEN: Scenario = Scenario {
                 weight: 0,
                 replicas: Some(Amount::Percent(100)),
             },
-            Step::Approval,
+            Step::Approval(None),
         ],
     ),
     reaches: &[AtApproval, Completed],
@@ -134,7 +134,7 @@ const TWO_PAUSES: Scenario = Scenario {
     name: "two pauses",
     release: release(
         Router::Pods,
-        const { &[Step::Approval, weight(50), Step::Approval] },
+        const { &[Step::Approval(None), weight(50), Step::Approval(None)] },
     ),
     script: &[Promote, Cancel, Retry],
     reaches: &[AtApproval, Cancelled],

@@ -57,10 +57,7 @@ impl World {
             let Content::Hash(hash) = secret.unwrap().content.clone() else {
                 unreachable!("it has just been created")
             };
-            let mut content = NextContent {
-                has_no_steps: true,
-                ..NextContent::default()
-            };
+            let mut content = NextContent::default();
             content.tracked.secrets.insert("database".to_owned(), hash);
             let (config, cause) = (world.server.objects.config(), Cause::ConfigChange.into());
             let first = render::revision(config, 1, cause, &Labels::new(), &content, Executor::Pod);

@@ -118,7 +118,7 @@ impl World {
             })
         };
         let mut behind = (1..).zip(steps).take(passed);
-        let holds = behind.all(|(number, step)| *step != Step::Approval || is_approved(number));
+        let holds = behind.all(|(number, step)| !step.is_approval() || is_approved(number));
         self.require(Promise::PausesHold, holds);
     }
 

@@ -77,6 +77,14 @@ pub fn deployment_status(deployment: &Identity, status: &DeploymentStatus) -> Va
     guarded(deployment, json!({"status": status}))
 }
 
+pub fn leave_alone(deployment: &Identity, is_left_alone: bool) -> Value {
+    let annotations = json!({keys::LEFT_ALONE: is_left_alone.then_some(&deployment.uid)});
+    guarded(
+        deployment,
+        json!({"metadata": {"annotations": annotations}}),
+    )
+}
+
 pub fn deployment_edit(deployment: &Deployment, edits: &[DeploymentEdit]) -> Value {
     let mut patch = json!({});
     for edit in edits {
@@ -92,7 +100,10 @@ pub fn deployment_edit(deployment: &Deployment, edits: &[DeploymentEdit]) -> Val
                 patch["metadata"]["annotations"][keys::REQUEST] = json!(json!(request).to_string());
             }
             DeploymentEdit::Unguard => {
-                patch["metadata"]["annotations"] = json!({keys::POLICY: null, keys::REQUEST: null});
+                // An empty annotation keeps the namespace's policy away, so it stays.
+                let policy = deployment.independence.has_opted_out.then_some("");
+                patch["metadata"]["annotations"] =
+                    json!({keys::POLICY: policy, keys::REQUEST: null});
             }
         }
     }

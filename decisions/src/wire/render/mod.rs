@@ -16,13 +16,15 @@ mod traffic;
 
 pub use copy::{copy, set_owners};
 pub use deployer::{add_pull_secrets, deployer};
-pub use deployment::{deployment_edit, deployment_status, fence_probe, replica_set, set_marks};
+pub use deployment::{
+    deployment_edit, deployment_status, fence_probe, leave_alone, replica_set, set_marks,
+};
 pub use fallback::{Fallback, fallbacks, is_owner_unknown, unblock_owner};
 pub use follower::follow;
 pub use hook::hook;
 pub use patch::{adoption, amend, edit, guarded, imports, status};
 pub use revision::revision;
-pub use run::{run, run_edit};
+pub use run::{companion, record_edit, run, run_edit};
 use serde_json::{Value, json};
 pub use tag::{Apply, tag, tags_of_hook};
 pub use traffic::{disown, hand_back, route, route_patch, routing_record, service, service_patch};

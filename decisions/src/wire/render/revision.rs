@@ -31,14 +31,12 @@ pub fn revision(
     let mut spec = asked.clone();
     spec.template = asked.template.with_images(images).into_owned();
     // The executor is frozen too, so that a change of the daemon's default reaches no rollout.
-    let policy = config
-        .policy()
-        .filter(|_| asked.strategy.takes_steps() && !content.has_no_steps);
+    let policy = content.policy.as_deref();
     spec.strategy.executor = Some(match policy {
-        Some(_) => Executor::Controller,
-        None => asked.strategy.executor_or(default_executor),
+        Some(_) if asked.strategy.takes_steps() => Executor::Controller,
+        _ => asked.strategy.executor_or(default_executor),
     });
-    let limit = if config.policy().is_some() || !content.tracked.is_empty() {
+    let limit = if policy.or(config.policy()).is_some() || !content.tracked.is_empty() {
         FROZEN_LIMIT_UNDER_POLICY
     } else {
         FROZEN_LIMIT

@@ -3,12 +3,16 @@
 use serde_json::{Value, json};
 
 use super::controller_reference;
-use crate::api::{POLICY_API_VERSION, Phase, RUN_KIND, Retry, RunSize, RunStatus, keys, names};
-use crate::observed::{Cancellation, Identity};
-use crate::plan::Change;
+use crate::api::{
+    Ledger, POLICY_API_VERSION, Phase, RUN_KIND, Retry, RunSize, RunStatus, keys, names,
+};
+use crate::observed::{Cancellation, Identity, Revision};
+use crate::plan::{Change, RecordEdit};
 
 /// It gets none of the Deployment's labels, or a tool that prunes by label would take it for its own.
-pub fn run(deployment: &Identity, number: u64, status: &RunStatus) -> Value {
+pub fn run(deployment: &Identity, number: u64, status: &RunStatus, ledger: &Ledger) -> Value {
+    let mut status = json!(status);
+    json_patch::merge(&mut status, &json!(ledger));
     json!({
         "apiVersion": POLICY_API_VERSION,
         "kind": RUN_KIND,
@@ -22,11 +26,69 @@ pub fn run(deployment: &Identity, number: u64, status: &RunStatus) -> Value {
     })
 }
 
+/// The revision owns it, so it is pruned with that.
+pub fn companion(revision: &Revision, ledger: &Ledger) -> Value {
+    let mut status = json!({"phase": Phase::Running});
+    json_patch::merge(&mut status, &json!(ledger));
+    json!({
+        "apiVersion": POLICY_API_VERSION,
+        "kind": RUN_KIND,
+        "metadata": {
+            "name": names::companion(&revision.id.name),
+            "labels": {keys::RECORD_OF: revision.workload},
+            "ownerReferences": [owner_of_companion(&revision.id)],
+        },
+        "spec": {},
+        "status": status,
+    })
+}
+
+fn owner_of_companion(revision: &Identity) -> Value {
+    json!({"apiVersion": "v1", "kind": "ReplicationController", "name": revision.name, "uid": revision.uid})
+}
+
+/// Makes a JSON patch apply only to this version of the run. For any other, the answer is a 409.
+fn of_version(run: &Identity) -> Value {
+    json!({"op": "replace", "path": "/metadata/resourceVersion", "value": run.version})
+}
+
+pub fn record_edit(run: &Identity, edits: &[RecordEdit]) -> Value {
+    let mut operations = vec![of_version(run)];
+    let mut set = |path: &str, value: Value| {
+        operations.push(json!({"op": "add", "path": path, "value": value}))
+    };
+    for edit in edits {
+        match edit {
+            RecordEdit::Promote(promotion) => set("/spec/promote", json!(promotion)),
+            RecordEdit::Notes(notes) => set("/spec/notes", json!(notes)),
+            RecordEdit::Append(0, entries) => set("/status/timeline", json!(entries)),
+            RecordEdit::Append(_, entries) => entries
+                .iter()
+                .for_each(|it| set("/status/timeline/-", json!(it))),
+            RecordEdit::Ledger(ledger) => {
+                set("/status/approvers", json!(ledger.approvers));
+                set("/status/awaits", json!(ledger.awaits));
+                set("/status/recorded", json!(ledger.recorded));
+                set("/status/outbox", json!(ledger.outbox));
+            }
+            RecordEdit::Phase(phase) => set("/status/phase", json!(phase)),
+            RecordEdit::ForgetCancel => set("/spec/cancel", json!(false)),
+            RecordEdit::Owner(revision) => {
+                set(
+                    "/metadata/ownerReferences",
+                    json!([owner_of_companion(revision)]),
+                );
+                set("/spec/promote", Value::Null);
+            }
+        }
+    }
+    operations.into()
+}
+
 /// A JSON patch, because that replaces a record whole. A change that a user may ask for touches
 /// only the spec.
 pub fn run_edit(run: &Identity, changes: &[Change]) -> Value {
-    let mut operations =
-        vec![json!({"op": "replace", "path": "/metadata/resourceVersion", "value": run.version})];
+    let mut operations = vec![of_version(run)];
     // The API server drops a field that is set to null.
     let mut set = |path: &str, value: Value| {
         operations.push(json!({"op": "add", "path": path, "value": value}))

@@ -41,6 +41,8 @@ pub fn view(raw: &Raw) -> Config {
         annotations: annotations.into(),
         spec: spec(raw.spec.as_ref().map_or("{}", |spec| spec.get())),
         has_default_selector: managers::is_selector_ours(&meta.managed_fields),
+        independence: meta.independence(),
+        tool: managers::of_template(&meta.managed_fields).map(Box::from),
         is_autoscaled: managers::is_autoscaled(&meta.managed_fields),
         status: status(raw),
     }

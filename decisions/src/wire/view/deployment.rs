@@ -67,6 +67,13 @@ pub fn view(raw: &Raw) -> Deployment {
             .annotation(keys::AFTER)
             .filter(|it| !it.trim().is_empty())
             .map(str::to_owned),
+        independence: meta.independence(),
+        is_left_alone: meta.annotation(keys::LEFT_ALONE) == Some(&meta.uid),
+        tool: managers::of_template(&meta.managed_fields),
+        commit: keys::COMMIT
+            .iter()
+            .find_map(|key| meta.annotation(key))
+            .map(text::quote),
         request: request.and_then(|json| api::parse(json).ok()),
         change_cause: meta.annotation(keys::CHANGE_CAUSE).map(text::quote),
         is_from_helm: meta.annotations.contains_key(keys::HELM_RELEASE),

@@ -23,6 +23,7 @@ use std::sync::Arc;
 pub use config::{ConfigSummary, config_summary};
 pub use content::*;
 pub use revision::frozen_config;
+pub use run::timeline;
 pub use stream::stream;
 
 use super::raw::{Raw, validated};
@@ -54,7 +55,11 @@ pub fn of(raw: &Raw, kind: Kind) -> Option<Entry> {
         Kind::PeerDeployment => Object::Peer(Arc::new(peer::view(raw, WorkloadKind::Deployment)?)),
         Kind::Job => Object::Job(Arc::new(job::view(raw))),
         Kind::Pod => Object::Pod(compact(pod::view(raw))),
-        Kind::Policy => Object::Policy(Arc::new(policy::view(raw))),
+        Kind::Policy => Object::Policy(Arc::new(policy::view(raw, kind))),
+        Kind::ClusterPolicy => Object::ClusterPolicy(Arc::new(policy::view(raw, kind))),
+        Kind::Namespace => Object::Namespace(Arc::new(policy::namespace(raw)?)),
+        Kind::Freeze => Object::Freeze(Arc::new(policy::freeze(raw)?)),
+        Kind::Companion => Object::Companion(Arc::new(run::companion(raw)?)),
         Kind::Service => Object::Service(compact(service::view(raw))),
         Kind::Endpoints => Object::Endpoints(Arc::new(service::endpoints(raw))),
         Kind::Route => Object::Route(compact(route::view(raw))),
@@ -84,6 +89,8 @@ fn workload_of<'a>(raw: &'a Raw, object: &Object) -> Option<(WorkloadKind, &'a s
         Watch::Deployments | Watch::StatefulSets | Watch::DaemonSets | Watch::CronJobs => {
             Some(of_config(&meta.name))
         }
+        Watch::Namespaces | Watch::ClusterPolicies | Watch::Freezes => Some(of_config(&meta.name)),
+        Watch::Companions => meta.label(keys::RECORD_OF).map(of_config),
         Watch::Copies => meta.label(keys::COPY_FOR).map(of_config),
         Watch::Revisions => meta.label(keys::CONFIG_NAME).map(of_config),
         Watch::AppPods => meta.label(keys::CONFIG_LABEL).map(of_config),

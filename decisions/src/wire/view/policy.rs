@@ -1,13 +1,41 @@
-//! Reads a RolloutPolicy.
+//! Reads a policy of either kind, a namespace's label, and a RolloutFreeze.
 
-use crate::api::{self, Extent, PolicySpec};
-use crate::observed::{Kind, Policy};
-use crate::wire::raw::Raw;
+use crate::api::{self, Extent, PolicySpec, keys};
+use crate::observed::{Kind, Namespace, OrderedFreeze, Policy};
+use crate::wire::raw::{Raw, validated};
 
-pub fn view(raw: &Raw) -> Policy {
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Enforcement {
+    enforce: bool,
+}
+
+/// A policy that stopped the cluster's own Deployments could stop the cluster.
+const SYSTEM_NAMESPACE: &str = "kube-system";
+
+pub fn namespace(raw: &Raw) -> Option<Namespace> {
+    let meta = &raw.metadata;
+    let policy = meta
+        .label(keys::POLICY)
+        .filter(|it| !it.is_empty() && meta.name != SYSTEM_NAMESPACE)?;
+    Some(Namespace {
+        id: meta.identity(Kind::Namespace),
+        policy: policy.to_owned(),
+    })
+}
+
+pub fn freeze(raw: &Raw) -> Option<OrderedFreeze> {
+    Some(OrderedFreeze {
+        id: raw.metadata.identity(Kind::Freeze),
+        order: validated::<Option<_>>(&raw.spec)?,
+    })
+}
+
+pub fn view(raw: &Raw, kind: Kind) -> Policy {
     let spec = spec(raw.spec.as_ref().map_or("{}", |spec| spec.get()));
     Policy {
-        id: raw.metadata.identity(Kind::Policy),
+        id: raw.metadata.identity(kind),
+        is_enforced: kind == Kind::ClusterPolicy && validated::<Enforcement>(&raw.spec).enforce,
         generation: raw.metadata.generation,
         freeze_fault: spec.as_ref().ok().and_then(|it| it.check_freezes().err()),
         spec,

@@ -68,6 +68,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         held_back: held_back(meta),
         policy: meta.annotation(keys::POLICY).map(Box::from),
         promotion: record(meta, keys::PROMOTE).unwrap_or_default(),
+        record: None,
         wants_gate_trial: meta.annotations.contains_key(keys::TRY_GATES),
         failed_strategy: spec
             .filter(|_| phase == Phase::Failed)

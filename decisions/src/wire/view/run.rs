@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
 use super::revision::keep_progress;
 use crate::api::{
     self, Executor, PackedLabels, Phase, RunRelease, RunSpec, RunStatus, Template, TemplatePrints,
-    names,
+    TimelineEntry, names,
 };
 use crate::observed::{
-    Cancellation, Counts, Frozen, Kind, Revision, SetRecord, Uid, WorkloadKind, WorkloadSpec,
+    Cancellation, Companion, Counts, Frozen, Kind, Record, Revision, SetRecord, Uid, WorkloadKind,
+    WorkloadSpec,
 };
 use crate::text;
 use crate::wire::raw::{Raw, validated};
@@ -30,6 +34,45 @@ pub fn frozen_spec(release: RunRelease) -> (WorkloadSpec, TemplatePrints) {
         template,
     };
     (spec, prints)
+}
+
+/// Only the daemon writes it.
+pub fn timeline(raw: &Raw) -> Vec<TimelineEntry> {
+    validated::<Timeline<TimelineEntry>>(&raw.status).timeline
+}
+
+#[derive(Deserialize)]
+struct Timeline<T> {
+    #[serde(default = "Vec::new")]
+    timeline: Vec<T>,
+}
+
+impl<T> Default for Timeline<T> {
+    fn default() -> Self {
+        Timeline { timeline: vec![] }
+    }
+}
+
+fn record(raw: &Raw, asked: &RunSpec) -> Arc<Record> {
+    Arc::new(Record {
+        promotion: asked.promote.clone().map(Box::new),
+        notes: asked.notes.clone(),
+        ledger: validated(&raw.status),
+        entries: validated::<Timeline<IgnoredAny>>(&raw.status)
+            .timeline
+            .len(),
+    })
+}
+
+pub fn companion(raw: &Raw) -> Option<Companion> {
+    let (meta, asked) = (&raw.metadata, validated::<RunSpec>(&raw.spec));
+    Some(Companion {
+        id: meta.identity(Kind::Companion),
+        revision: names::revision_of_companion(&meta.name)?.to_owned(),
+        owner: meta.owner_references.first().map(|it| Uid(it.uid.clone())),
+        asks_to_cancel: asked.cancel,
+        record: record(raw, &asked),
+    })
 }
 
 pub fn view(raw: &Raw) -> Option<Revision> {
@@ -82,7 +125,8 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         is_undo: status.undo_to.is_some(),
         held_back: Some(Box::new(status.held_back)).filter(|it| !it.revisions.is_empty()),
         policy: status.policy.map(Box::from),
-        promotion: asked.promote,
+        promotion: None,
+        record: Some(record(raw, &asked)),
         wants_gate_trial: asked.try_gates,
         attempt: status.attempt,
         progress: keep_progress(status.phase, status.progress),

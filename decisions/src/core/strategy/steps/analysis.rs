@@ -42,7 +42,7 @@ pub fn analyse(
     if holds_for_every_gate(run, has_passed) && !new.is_down() {
         let message = format!(
             "Rollout of {name:?} passed the analysis at {place}: {}",
-            findings(run)
+            gates::all_findings(run)
         );
         notices.push(EventReason::AnalysisPassed.event(new, &message));
         return Continue(());
@@ -82,10 +82,4 @@ pub fn analyse(
 /// False if no gate counts, as when the old revision has been deleted.
 fn holds_for_every_gate(run: &StepsRun, holds: impl Fn(&GateRun) -> bool) -> bool {
     run.counting_gates().next().is_some() && run.counting_gates().all(holds)
-}
-
-fn findings(run: &StepsRun) -> String {
-    let of_gate = |it: &GateRun| Some(format!("{}: {}", it.gate.name, gates::findings(it)?));
-    let all: Vec<_> = run.counting_gates().filter_map(of_gate).collect();
-    all.join("; ")
 }

@@ -1,16 +1,11 @@
 //! Freezes the policy on the revision, when its first step begins.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::record;
-use crate::api::{
-    DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, Phase, PolicySpec, Router, Step, StepsRun, after,
-};
+use crate::api::{DEFAULT_DRAIN, DEFAULT_MAX_RESTARTS, PolicySpec, Router, Step, StepsRun, after};
 use crate::core::strategy::context::{Break, Flow, Next, StrategyRun};
 use crate::core::strategy::{clock, resize};
 use crate::core::traffic::{self, Routing};
-use crate::core::{gates, policy};
-use crate::observed::{Observed, Revision};
+use crate::core::{gates, history, policy};
 use crate::plan::{EventReason, Plan};
 
 pub fn begin(rollout: &StrategyRun) -> Flow {
@@ -24,7 +19,7 @@ pub fn begin(rollout: &StrategyRun) -> Flow {
         Err(why) => return await_policy(rollout, &why.to_string()),
     };
 
-    let mut run = first_record(rollout, policy, routing);
+    let mut run = first_record(rollout, policy.as_deref(), routing);
     let mut notices = vec![];
     if let Some(why) = skipped.filter(|_| !run.steps.is_empty()) {
         run.steps.clear();
@@ -46,7 +41,7 @@ pub fn begin(rollout: &StrategyRun) -> Flow {
     // A stale copy of any of these could let the revision out unguarded.
     let mut reads = Vec::from_iter(resize::read_of_older_revisions(rollout));
     reads.push(workload.id.read());
-    reads.extend(rollout.seen.policy.as_ref().map(|policy| policy.id.read()));
+    reads.extend(policy::reads(rollout.seen));
     reads.extend(routing.reads());
     let plan = record::enter(rollout, run, notices);
     Break(plan.resting_on(reads).into())
@@ -65,21 +60,11 @@ fn first_record(rollout: &StrategyRun, policy: Option<&PolicySpec>, routing: &Ro
     };
     let traffic = policy.and_then(|policy| policy.traffic.as_ref());
     StepsRun {
-        steps: policy.map(|it| it.steps.clone()).unwrap_or_default(),
         router,
         drain: traffic.map_or(DEFAULT_DRAIN, |traffic| traffic.drain),
         max_restarts: policy.map_or(DEFAULT_MAX_RESTARTS, |it| it.max_restarts),
-        position: 0,
-        entered_at: now,
-        weight: 0,
-        skipped_from: None,
-        skipped_in_outage: BTreeSet::new(),
-        restarts_before: BTreeMap::new(),
         gates: policy.and_then(|it| gates::begin(it, now)).map(Box::new),
-        prolonged_at: None,
-        timed_out_at: None,
-        stopped_at: None,
-        down_since: None,
+        ..StepsRun::new(policy.map(|it| it.steps.clone()).unwrap_or_default(), now)
     }
 }
 
@@ -87,7 +72,7 @@ fn why_steps_are_skipped(rollout: &StrategyRun) -> Option<String> {
     let Some(old) = rollout.old else {
         return Some("because no revision serves yet".to_owned());
     };
-    if rollout.new.is_undo && !has_only_failed_before(rollout.seen, rollout.new) {
+    if history::is_way_back(rollout.seen, rollout.new) {
         return Some("because it is an undo".to_owned());
     }
     if rollout.spec.test {
@@ -96,20 +81,8 @@ fn why_steps_are_skipped(rollout: &StrategyRun) -> Option<String> {
             "because a test {noun} runs no pods between rollouts"
         ));
     }
-    // Helm's rollback is such a return. After `latest`, an image's tag may have moved.
-    let is_return = rollout.new.template == old.template
-        && rollout.new.tracked().has_content_of(old.tracked())
-        && rollout.new.number > old.number + 1
-        && !rollout.new.is_manual();
-    is_return.then(|| "because it returns to the template that serves".to_owned())
-}
-
-/// Whether earlier revisions had this template and content, and none of them completed. An undo to
-/// such a revision is one more try at a release, and no way back.
-fn has_only_failed_before(seen: &Observed, new: &Revision) -> bool {
-    let siblings = seen.siblings(new);
-    let mut tries = siblings.filter(|it| it.is_same_release_as(new)).peekable();
-    tries.peek().is_some() && tries.all(|it| it.phase != Phase::Complete)
+    history::is_return(rollout.new, old)
+        .then(|| "because it returns to the template that serves".to_owned())
 }
 
 /// The user's own Services and routes are not watched, so this looks again by itself.

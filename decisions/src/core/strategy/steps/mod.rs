@@ -16,6 +16,7 @@ pub use crashes::{check_crashes, crashing_pod};
 pub use down::check_readiness;
 pub use outage::serving_revision_if_down;
 pub use pause::MAX_PROLONGATION;
+pub use record::event_for_approval;
 pub use routed::drain_old_revision;
 
 use super::context::{Break, Continue, Flow, StrategyRun};
@@ -38,7 +39,7 @@ pub fn run_steps(rollout: &StrategyRun) -> Flow {
     let Some(step) = run.current() else {
         return Continue(());
     };
-    let promoted = new.promoted();
+    let promoted = new.recorded_promotion();
     if promoted == Some(Passes::AllSteps) && run.position < run.steps.len() {
         return Break(skip_the_rest(rollout, run).into());
     }
@@ -58,7 +59,7 @@ pub fn run_steps(rollout: &StrategyRun) -> Flow {
         _ if run.timed_out_at.is_some() => {
             return Break(hold::while_waiting(rollout, Plan::idle()).into());
         }
-        Step::Approval => return Break(hold::while_waiting(rollout, Plan::idle()).into()),
+        Step::Approval(_) => return Break(hold::while_waiting(rollout, Plan::idle()).into()),
         Step::Analysis(analysis) => analysis::analyse(rollout, run, *analysis, &mut notices)?,
         Step::Wait(duration) => pause::wait_out(rollout, run, *duration)?,
     }

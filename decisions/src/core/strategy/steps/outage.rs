@@ -107,7 +107,7 @@ fn first_step_needed(run: &StepsRun) -> usize {
                 ..
             } => return index,
             Step::SetWeight { .. } => last_weight = Some(index),
-            Step::Approval | Step::Hook(_) => return last_weight.unwrap_or(index),
+            Step::Approval(_) | Step::Hook(_) => return last_weight.unwrap_or(index),
             // These are skipped.
             Step::Wait(_) | Step::Analysis(_) => {}
         }

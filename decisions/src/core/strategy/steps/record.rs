@@ -2,24 +2,32 @@
 
 use crate::api::{Progress, Step, StepsRun};
 use crate::core::gates;
-use crate::core::strategy::{context::StrategyRun, cursor};
+use crate::core::strategy::context::StrategyRun;
+use crate::core::strategy::cursor;
 use crate::observed::Revision;
 use crate::plan::{Action, Change, EventReason, Notice, Plan};
+use crate::text;
 
 /// Begins the step at `run.position`.
 pub fn enter(rollout: &StrategyRun, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan {
     let new = rollout.new;
-    run.entered_at = rollout.now;
-    run.prolonged_at = None;
-    run.timed_out_at = None;
-    run.stopped_at = None;
+    // A step that only moves pods adds nothing to what the gates had found before it.
+    let has_measured = new
+        .steps()
+        .and_then(StepsRun::current)
+        .is_some_and(Step::is_hold);
+    let findings = new
+        .steps()
+        .filter(|_| has_measured)
+        .map(gates::all_findings);
+    run.enter(rollout.now, text::quote(&findings.unwrap_or_default()));
     let needs_evidence = matches!(run.current(), Some(Step::Analysis(_) | Step::Wait(_)));
     if let Some(gates) = run.gates.as_mut().filter(|_| needs_evidence) {
         gates::begin_analysis(gates);
     }
     let (name, place) = (&new.id.name, run.place());
     match run.listed().nth(run.position) {
-        Some(Step::Approval) => notices.push(awaits_approval(new, &run)),
+        Some(Step::Approval(_)) => notices.push(event_for_approval(new, &run)),
         Some(step) if run.is_worth_showing() => {
             let message = format!("Rollout of {name:?} is at {place}: {step}");
             notices.push(EventReason::StepStarted.event(new, &message));
@@ -31,7 +39,7 @@ pub fn enter(rollout: &StrategyRun, mut run: StepsRun, mut notices: Vec<Notice>)
 
 /// Turns a step that has run out of time into a pause for approval.
 pub fn leave_it_to_a_person(rollout: &StrategyRun, run: &StepsRun, warning: Notice) -> Plan {
-    let notices = vec![warning, awaits_approval(rollout.new, run)];
+    let notices = vec![warning, event_for_approval(rollout.new, run)];
     let run = StepsRun {
         timed_out_at: Some(rollout.now),
         ..run.clone()
@@ -39,12 +47,13 @@ pub fn leave_it_to_a_person(rollout: &StrategyRun, run: &StepsRun, warning: Noti
     save_steps(rollout, run, notices)
 }
 
-fn awaits_approval(new: &Revision, run: &StepsRun) -> Notice {
+pub fn event_for_approval(new: &Revision, run: &StepsRun) -> Notice {
     let (id, place, weight) = (&new.id, run.place(), run.weight);
     let message = format!(
-        "Rollout of {:?} waits for approval at {place}, with weight {weight}%; \
+        "Rollout of {:?} waits for approval{} at {place}, with weight {weight}%; \
          to go on run: rolloutd -n {} promote {}",
         id.name,
+        run.by_whom(),
         id.namespace,
         new.workload_kind.argument(&new.workload)
     );

@@ -1,0 +1,232 @@
+//! Turns a timeline's entries into messages, and has each delivered.
+
+use chrono::TimeDelta;
+
+use super::timeline;
+use crate::api::{
+    Address, Happening, Ledger, Letter, Message, Passes, Receiver, Template, Time, TimelineEntry,
+    Topic, after,
+};
+use crate::core::history::History;
+use crate::core::policy;
+use crate::observed::{
+    Kind, Observed, PeerName, Query, QueryFailure, Question, Revision, Workload,
+};
+use crate::plan::{Action, EventReason, Notice, Plan};
+use crate::text;
+
+/// A message that is older than this would no longer help anyone.
+const GIVE_UP_AFTER: TimeDelta = TimeDelta::hours(24);
+const MAX_LETTERS: usize = 50;
+const MAX_IMAGES: usize = 5;
+
+/// Those of the namespace's policy and of the workload's own.
+pub fn receivers<'a>(seen: &'a Observed, workload: &Workload) -> Vec<(Address, &'a Receiver)> {
+    let mut receivers = vec![];
+    for policy in policy::all(seen, workload) {
+        for receiver in policy.spec.iter().flat_map(|it| &it.notify) {
+            let is_of_cluster = policy.id.kind == Kind::ClusterPolicy;
+            receivers.push((
+                Address {
+                    secret: receiver.secret.clone(),
+                    format: receiver.format,
+                    is_of_cluster,
+                },
+                receiver,
+            ));
+        }
+    }
+    receivers
+}
+
+pub fn images_of(template: &Template) -> Vec<String> {
+    let containers = template.outline.iter().flat_map(|it| it.all_containers());
+    let images = containers
+        .map(|it| text::quote(&it.image))
+        .filter(|it| !it.is_empty());
+    images.take(MAX_IMAGES).collect()
+}
+
+/// Adds a letter to the ledger's outbox for each receiver that wants to hear of one of these entries.
+pub fn post(
+    seen: &Observed,
+    workload: &Workload,
+    revision: &Revision,
+    entries: &[TimelineEntry],
+    ledger: &mut Ledger,
+    now: Time,
+) {
+    for entry in entries
+        .iter()
+        .filter(|it| now < after(it.time, GIVE_UP_AFTER))
+    {
+        let id = format!("{}-{}", revision.id.uid.0, ledger.recorded.messages + 1);
+        let Some(message) = message(workload, Some((revision, ledger)), entry, id) else {
+            continue;
+        };
+        let letters = letters(seen, workload, &message);
+        ledger.recorded.messages += u32::from(!letters.is_empty());
+        ledger.outbox.extend(letters);
+    }
+}
+
+/// A workload whose first rollout is Blocked has no RolloutRun to keep an outbox in. So only this
+/// process remembers the delivery, and the next leader repeats it.
+pub fn without_revision(seen: &Observed, workload: &Workload, now: Time) -> Vec<Letter> {
+    let entry =
+        timeline::of_trouble(workload, now).filter(|it| now < after(it.time, GIVE_UP_AFTER));
+    let id = |entry: &TimelineEntry| format!("{}-{}", workload.id.uid.0, entry.time.timestamp());
+    let message = entry.and_then(|entry| message(workload, None, &entry, id(&entry)));
+    message.map_or(vec![], |message| letters(seen, workload, &message))
+}
+
+fn letters(seen: &Observed, workload: &Workload, message: &Message) -> Vec<Letter> {
+    let mut letters: Vec<Letter> = vec![];
+    for (to, receiver) in receivers(seen, workload) {
+        if receiver.wants(message.event) && letters.iter().all(|it| it.to != to) {
+            letters.push(Letter {
+                to,
+                message: message.clone(),
+                fault: None,
+            });
+        }
+    }
+    letters
+}
+
+fn message(
+    workload: &Workload,
+    rollout: Option<(&Revision, &Ledger)>,
+    entry: &TimelineEntry,
+    id: String,
+) -> Option<Message> {
+    let event = match entry.event {
+        Happening::Started => Topic::Started,
+        Happening::AwaitingApproval => Topic::AwaitingApproval,
+        Happening::Blocked => Topic::Blocked,
+        Happening::Complete => Topic::Complete,
+        Happening::Failed => Topic::Failed,
+        Happening::Cancelled => Topic::Cancelled,
+        Happening::Degraded => Topic::Degraded,
+        Happening::Trial => Topic::Trial,
+        _ => return None,
+    };
+    // What is Blocked is the next change, and not the revision that keeps the entry.
+    let rollout = rollout.filter(|_| event != Topic::Blocked);
+    let (namespace, name) = (
+        &workload.id.namespace,
+        workload.kind.argument(&workload.id.name),
+    );
+    let awaited =
+        rollout.and_then(|(revision, ledger)| Some((revision.number, ledger.awaits?.passes)));
+    let command = match (event, awaited) {
+        (Topic::AwaitingApproval, Some((number, Passes::Step(step)))) => {
+            format!("promote {name} --revision {number} --step {step}")
+        }
+        (Topic::Complete | Topic::Cancelled, _) => format!("history {name} --timeline"),
+        _ => format!("status {name}"),
+    };
+    Some(Message {
+        id,
+        time: entry.time,
+        event,
+        namespace: namespace.clone(),
+        workload: PeerName::of(workload).to_string(),
+        revision: rollout.map(|(revision, _)| revision.number),
+        images: rollout.map_or_else(
+            || images_of(&workload.spec.template),
+            |(_, it)| it.change.images.clone(),
+        ),
+        text: Vec::from_iter(entry.by.iter().chain([&entry.message]).map(String::as_str)).join(" "),
+        command: format!("rolloutd -n {namespace} {command}"),
+    })
+}
+
+fn result_of<'a>(seen: &'a Observed, letter: &Letter) -> Option<&'a Result<(), QueryFailure>> {
+    let mut deliveries = seen.deliveries.iter();
+    Some(
+        &deliveries
+            .find(|it| it.to == letter.to && it.message_id == letter.message.id)?
+            .result,
+    )
+}
+
+/// Removes the letters that have been delivered, and notes why others have not. Returns an entry for
+/// each that is given up on, and an event for each new fault.
+pub fn take_in_results(
+    seen: &Observed,
+    workload: &Workload,
+    outbox: &mut Vec<Letter>,
+    now: Time,
+) -> (Vec<TimelineEntry>, Vec<Notice>) {
+    let (mut entries, mut notices) = (vec![], vec![]);
+    // A policy that is missing for a moment, as in a restore, has not dropped its receivers.
+    let is_known = policy::of(seen, workload, &workload.spec).is_ok();
+    let is_dropped =
+        |it: &Letter| is_known && receivers(seen, workload).iter().all(|(to, _)| *to != it.to);
+    let surplus = outbox.len().saturating_sub(MAX_LETTERS);
+
+    for (index, mut letter) in std::mem::take(outbox).into_iter().enumerate() {
+        match result_of(seen, &letter) {
+            Some(Ok(())) => continue,
+            _ if is_dropped(&letter) => continue,
+            Some(Err(failure)) if letter.fault.as_ref() != Some(&failure.message) => {
+                letter.fault = Some(failure.message.clone());
+                notices.push(
+                    EventReason::NotificationFailed.event_on(workload.id, &describe(&letter)),
+                );
+            }
+            _ => {}
+        }
+        if index < surplus || now >= after(letter.message.time, GIVE_UP_AFTER) {
+            entries.push(timeline::entry(
+                now,
+                Happening::Undelivered,
+                &describe(&letter),
+            ));
+        } else {
+            outbox.push(letter);
+        }
+    }
+    (entries, notices)
+}
+
+fn describe(letter: &Letter) -> String {
+    let why = letter
+        .fault
+        .as_deref()
+        .unwrap_or("earlier messages have not been delivered");
+    format!(
+        "cannot notify the receiver in the Secret {}: {why}",
+        letter.to.secret
+    )
+}
+
+/// For the workload's status.
+pub fn why_undelivered(history: &History) -> Option<String> {
+    history
+        .iter()
+        .flat_map(Revision::outbox)
+        .find(|it| it.fault.is_some())
+        .map(describe)
+}
+
+/// Each receiver gets one message at a time, so that they arrive in order.
+pub fn send(seen: &Observed, letters: &[Letter], now: Time) -> Plan {
+    let is_next =
+        |(index, letter): &(usize, &Letter)| letters[..*index].iter().all(|it| it.to != letter.to);
+    let send = |(_, letter): (usize, &Letter)| match result_of(seen, letter) {
+        Some(Ok(())) => Plan::idle(),
+        Some(Err(failure)) if now < failure.retry_at => Plan::wake(failure.retry_at),
+        _ => Plan::act(Action::Ask(Query {
+            question: Question::Delivery(letter.to.clone(), Box::new(letter.message.clone())),
+            purpose: String::new(),
+        })),
+    };
+    letters
+        .iter()
+        .enumerate()
+        .filter(is_next)
+        .map(send)
+        .collect()
+}

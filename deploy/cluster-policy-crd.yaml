@@ -1,0 +1,1 @@
+chart/files/cluster-policy-crd.yaml

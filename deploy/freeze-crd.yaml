@@ -1,0 +1,1 @@
+chart/files/freeze-crd.yaml
