@@ -4,7 +4,7 @@ export RUST_TEST_THREADS ?= 6
 # The API servers take most of the tests' processor time, and less if they collect garbage less often.
 test: export GOGC ?= 300
 
-.PHONY: demo test test-versions test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd
+.PHONY: demo test test-versions test-gitops test-packaging test-corpus test-in-cluster test-dist capture-format soak bench bench-real lint image dist crd reference picture
 
 demo:
 	cargo build --locked --workspace
@@ -39,8 +39,9 @@ test-in-cluster:
 	listed=$$($(SANDBOXED) --list in_cluster::chart::) && \
 		for test in $$(echo "$$listed" | sed -n 's/: test$$//p'); do $(SANDBOXED) --exact $$test || exit; done
 
-test-dist: dist
-	scripts/install-node-packages.sh qemu-user-static
+test-dist:
+	scripts/install-node-packages.sh qemu-user-static skopeo
+	scripts/dist.sh registry.example.com/rolloutd:tested
 	cargo test --locked --workspace --test it -- --ignored dist::
 
 capture-format:
@@ -83,3 +84,10 @@ dist:
 
 crd:
 	WRITE_CRD=1 cargo test --workspace --lib the_crd_files_match_the_types
+
+reference: crd
+	WRITE_REFERENCE=1 cargo test --workspace --lib the_reference_matches_the_source
+
+picture:
+	cargo build --locked --workspace
+	cargo run --quiet --locked -p testbed --bin demo -- "$${CARGO_TARGET_DIR:-target}/debug/rolloutd" --picture docs/rollback.svg

@@ -2,7 +2,7 @@
 # Builds a release into target/dist: a static binary for amd64 and for arm64, one image for both,
 # the packaged chart, and their checksums.
 #
-# Usage: scripts/dist.sh [IMAGE]
+# Usage: scripts/dist.sh [REPOSITORY:TAG]
 set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "$0")")")
@@ -46,6 +46,16 @@ for architecture in amd64 arm64; do
 done
 
 ROLLOUTD_BINARY=$binaries ROLLOUTD_ARCHIVE=$dist/rolloutd-$version-image.tar "$root/scripts/image.sh" "$@"
-helm package "$root/deploy/chart" --destination "$dist"
+
+# The packaged chart names the image, so that it installs with no values.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp --recursive --dereference "$root/deploy/chart" "$work/chart"
+image=${1:-localhost/rolloutd:dev}
+if [[ $image != localhost/* ]]; then
+    sed --in-place --expression "s|^  repository: \"\"$|  repository: ${image%:*}|" \
+        --expression "s|^  tag: \"\"$|  tag: \"${image##*:}\"|" "$work/chart/values.yaml"
+fi
+helm package "$work/chart" --destination "$dist"
 (cd "$dist" && sha256sum rolloutd-* >SHA256SUMS)
 echo "Wrote release $version, of commit $ROLLOUTD_COMMIT, to $dist"

@@ -1,7 +1,7 @@
-//! Runs OpenShift DeploymentConfigs, unchanged, on any Kubernetes.
+//! Releases Kubernetes applications in steps, and rolls a bad release back by itself.
 //!
 //! The product is the `rolloutd` binary; this library exports only its entry point. To read the
-//! code, start at `docs/architecture.md`, which follows one rollout from watch to write.
+//! code, start at `CONTRIBUTING.md`, which follows one rollout from watch to write.
 
 // Nearly everything here handles data that a tenant wrote.
 #![cfg_attr(
@@ -20,6 +20,8 @@ mod egress;
 mod notify;
 mod process;
 mod prometheus_api;
+#[cfg(test)]
+mod reference;
 mod registry;
 mod yaml;
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing here has a client, a runtime or a clock, so a test can run it in virtual time, and a
 //! model checker can run it in every order. It is a part of the `rolloutd` program, and promises no
-//! stable interface of its own. To read the code, start at `docs/architecture.md`.
+//! stable interface of its own. To read the code, start at `CONTRIBUTING.md`.
 
 // Nearly everything here handles data that a tenant wrote.
 #![cfg_attr(

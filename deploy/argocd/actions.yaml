@@ -1,4 +1,4 @@
-# A patch that gives Argo CD the actions Promote and Cancel on a RolloutRun. See docs/gitops.md.
+# A patch that gives Argo CD the actions Promote and Cancel on a RolloutRun. See docs/pipelines.md.
 # Do not `kubectl apply` it: that would remove the settings that were applied before.
 #
 # An action cannot find out which account runs it, and the API server checks the name that it signs with.

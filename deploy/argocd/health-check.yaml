@@ -1,4 +1,4 @@
-# A patch that gives Argo CD a health check for DeploymentConfigs. See docs/gitops.md.
+# A patch that gives Argo CD a health check for DeploymentConfigs. See docs/pipelines.md.
 # Do not `kubectl apply` it: that would remove the settings that were applied before.
 apiVersion: v1
 kind: ConfigMap

@@ -48,7 +48,7 @@ const LONG_VERSION: &str = concat!(
 
 #[derive(Parser)]
 #[command(name = "rolloutd", version, long_version = LONG_VERSION, about)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]

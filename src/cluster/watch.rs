@@ -159,8 +159,11 @@ impl Cluster {
             if matches!(error.code(), Some(410 | 504)) {
                 version = None;
             }
-            if error.code() != Some(410) {
-                tracing::warn!(%feed, %error, "cannot watch; trying again");
+            match error.code() {
+                Some(410) => {}
+                // That is no fault: it also comes for a moment after a CRD has been created.
+                Some(429) => tracing::info!(%feed, %error, "cannot watch; trying again"),
+                _ => tracing::warn!(%feed, %error, "cannot watch; trying again"),
             }
             sleep(retry.delay()).await;
         }

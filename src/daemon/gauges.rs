@@ -4,10 +4,11 @@
 mod policies;
 
 use policies::PolicyGauges;
-use prometheus::{GaugeVec, Opts, Registry};
+use prometheus::{GaugeVec, Opts};
 use strum::IntoEnumIterator;
 
-use super::metrics::{register, seconds};
+use super::catalog::Catalog;
+use super::metrics::seconds;
 use crate::api::{
     DeploymentCondition, HoldKind, Phase, Reason, Step, StepsRun, StrategyKind, Time, WorkloadState,
 };
@@ -20,13 +21,13 @@ use crate::text;
 /// The prefix of OpenShift's own metrics, which users' dashboards and alerts may already use.
 const OPENSHIFT: &str = "openshift_apps_deploymentconfigs";
 
-pub fn of_watches(cache: &Cache) -> prometheus::Result<Registry> {
-    let registry = Registry::new();
+pub fn of_watches(cache: &Cache) -> prometheus::Result<Catalog> {
+    let mut catalog = Catalog::default();
     let options = Opts::new(
         "rolloutd_watch_silence_seconds",
-        "Time since a watch last showed that it works.",
+        "Time since a watch last showed that it works. Up to a minute is normal.",
     );
-    let gauge = register(&registry, GaugeVec::new(options, &["feed"]))?;
+    let gauge = catalog.add(GaugeVec::new(options, &["feed"]))?;
     for (feed, silence) in cache.silences() {
         if let Some(silence) = silence {
             // With a list of namespaces, the longest silence counts.
@@ -38,19 +39,19 @@ pub fn of_watches(cache: &Cache) -> prometheus::Result<Registry> {
         "rolloutd_namespace_cache_full",
         "1 while a namespace has reached its limit in the cache, so that some of it is held back.",
     );
-    let gauge = register(&registry, GaugeVec::new(options, &["namespace"]))?;
+    let gauge = catalog.add(GaugeVec::new(options, &["namespace"]))?;
     for namespace in cache.full_namespaces() {
         gauge.with_label_values(&[namespace]).set(1.);
     }
-    Ok(registry)
+    Ok(catalog)
 }
 
 pub fn of_rollouts(
     workloads: impl Iterator<Item = Observed>,
     now: Time,
-) -> prometheus::Result<Registry> {
-    let registry = Registry::new();
-    let gauges = Gauges::new(&registry)?;
+) -> prometheus::Result<Catalog> {
+    let mut catalog = Catalog::default();
+    let gauges = Gauges::new(&mut catalog)?;
     gauges.start_at_zero();
     for seen in workloads {
         if let Some(config) = &seen.config {
@@ -65,7 +66,7 @@ pub fn of_rollouts(
         gauges.add_failures(&seen);
         gauges.add_notifications(&seen);
     }
-    Ok(registry)
+    Ok(catalog)
 }
 
 struct Gauges {
@@ -86,24 +87,25 @@ struct Gauges {
 }
 
 impl Gauges {
-    fn new(registry: &Registry) -> prometheus::Result<Gauges> {
-        let gauge = |prefix: &str, name: &str, help: &str, labels: &[&str]| {
-            register(
-                registry,
-                GaugeVec::new(Opts::new(name, help).namespace(prefix), labels),
-            )
+    fn new(catalog: &mut Catalog) -> prometheus::Result<Gauges> {
+        let policies = PolicyGauges::new(catalog)?;
+        let mut gauge = |prefix: &str, name: &str, help: &str, labels: &[&str]| {
+            catalog.add(GaugeVec::new(
+                Opts::new(name, help).namespace(prefix),
+                labels,
+            ))
         };
         Ok(Gauges {
             in_progress: gauge(
                 "rolloutd",
                 "active_rollouts",
-                "Rollouts that have not ended.",
+                "Rollouts that have not ended, paused ones too.",
                 &["phase"],
             )?,
             age: gauge(
                 "rolloutd",
                 "active_rollout_age_seconds",
-                "Time since an unpaused rollout's attempt, or its current step, began.",
+                "Time since a rollout, its retry or its current step began. Absent in a pause or an analysis.",
                 &["namespace", "name", "phase"],
             )?,
             stalled: gauge(
@@ -115,13 +117,13 @@ impl Gauges {
             failed: gauge(
                 "rolloutd",
                 "rollout_failed",
-                "1 while a config's newest rollout is a failure.",
+                "1 while a workload's newest rollout has failed. A cancelled one does not count.",
                 &["namespace", "name", "reason"],
             )?,
             held: gauge(
                 "rolloutd",
                 "config_held",
-                "1 while a config cannot get the revision that it is due.",
+                "1 while a workload's change cannot begin to roll out.",
                 &["namespace", "name", "reason"],
             )?,
             undelivered: gauge(
@@ -130,24 +132,29 @@ impl Gauges {
                 "Notifications that are waiting, while one of the workload's receivers fails.",
                 &["namespace", "name"],
             )?,
-            states: gauge("rolloutd", "configs", "Configs by their state.", &["state"])?,
+            states: gauge(
+                "rolloutd",
+                "configs",
+                "Workloads in each state.",
+                &["state"],
+            )?,
             unhealthy: gauge(
                 "rolloutd",
                 "config_state",
-                "1 for each config whose state is not Healthy.",
+                "1 for each workload that is not Healthy. Only Degraded has a fault, such as exit/main/42.",
                 &["namespace", "name", "state", "fault"],
             )?,
-            policies: PolicyGauges::new(registry)?,
+            policies,
             ended: gauge(
                 OPENSHIFT,
                 "complete_rollouts_total",
-                "Revisions whose rollouts have ended.",
+                "Revisions that are available, failed or cancelled. It falls when they are deleted.",
                 &["phase"],
             )?,
             duration: gauge(
                 OPENSHIFT,
                 "active_rollouts_duration_seconds",
-                "Time since an active rollout's revision was created.",
+                "Time since an active rollout's revision was created, pauses included.",
                 &["namespace", "name", "phase", "latest_version"],
             )?,
             last_failure: gauge(
@@ -159,7 +166,7 @@ impl Gauges {
             strategies: gauge(
                 OPENSHIFT,
                 "strategy_total",
-                "Configs by the type of their strategy.",
+                "DeploymentConfigs by the type of their strategy.",
                 &["type"],
             )?,
         })

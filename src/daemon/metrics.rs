@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, Registry,
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts,
 };
 use strum::IntoEnumIterator;
 
+use super::catalog::Catalog;
 use super::controller::Controller;
 use crate::api::{HookStage, Outcome, Phase, StrategyKind};
 use crate::cluster::{Observer, Resource};
@@ -26,7 +26,7 @@ const QUICK_BUCKETS: [f64; 12] = [
 ];
 
 pub struct Metrics {
-    registry: Registry,
+    pub(super) catalog: Catalog,
     transitions: IntCounterVec,
     phase_duration: HistogramVec,
     rollouts: IntCounterVec,
@@ -45,130 +45,103 @@ pub struct Metrics {
     pub oc_api_unreachable: IntGauge,
 }
 
-pub(super) fn register<M: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<M>,
-) -> prometheus::Result<M> {
-    let metric = metric?;
-    registry.register(Box::new(metric.clone()))?;
-    Ok(metric)
-}
-
 impl Metrics {
     pub fn new() -> prometheus::Result<Metrics> {
-        let registry = Registry::new();
-        let counter = |name, help, labels: &[&str]| {
-            register(&registry, IntCounterVec::new(Opts::new(name, help), labels))
-        };
+        let mut catalog = Catalog::default();
+        let counter =
+            |name, help, labels: &[&str]| IntCounterVec::new(Opts::new(name, help), labels);
         let options =
             |name, help, buckets: &[f64]| HistogramOpts::new(name, help).buckets(buckets.to_vec());
-        let histogram = |name, help, label, buckets| {
-            register(
-                &registry,
-                HistogramVec::new(options(name, help, buckets), &[label]),
-            )
-        };
+        let histogram =
+            |name, help, label, buckets| HistogramVec::new(options(name, help, buckets), &[label]);
 
-        let build = Opts::new(
-            "rolloutd_build_info",
-            "Always 1, with the version and the commit as labels.",
-        )
-        .const_label("version", env!("CARGO_PKG_VERSION"))
-        .const_label("commit", process::COMMIT);
-        register(&registry, IntGauge::with_opts(build))?.set(1);
-        let lateness = options(
-            "rolloutd_timeout_lateness_seconds",
-            "How long after its deadline a timeout was decided.",
-            &QUICK_BUCKETS,
-        );
+        let build = Opts::new("rolloutd_build_info", "Always 1.")
+            .const_label("version", env!("CARGO_PKG_VERSION"))
+            .const_label("commit", process::COMMIT);
+        catalog.add(IntGauge::with_opts(build))?.set(1);
         let metrics = Metrics {
-            transitions: counter(
+            leader: catalog.add(IntGauge::new(
+                "rolloutd_leader",
+                "1 on the replica that holds the Lease, else 0.",
+            ))?,
+            transitions: catalog.add(counter(
                 "rolloutd_phase_transitions_total",
-                "Changes of a rollout's phase.",
+                "Changes of a rollout's phase. A retry goes from Failed to New.",
                 &["from", "to"],
-            )?,
-            phase_duration: histogram(
+            ))?,
+            phase_duration: catalog.add(histogram(
                 "rolloutd_phase_duration_seconds",
-                "Time that rollouts spent in a phase.",
+                "Time spent in New, Pending or Running, counted on leaving it.",
                 "phase",
                 &ROLLOUT_BUCKETS,
-            )?,
-            rollouts: counter(
+            ))?,
+            rollouts: catalog.add(counter(
                 "rolloutd_rollouts_total",
-                "Rollouts that ended, by how.",
+                "Rollouts that ended. A retried one counts each time.",
                 &["strategy", "reason"],
-            )?,
-            rollout_duration: histogram(
+            ))?,
+            rollout_duration: catalog.add(histogram(
                 "rolloutd_rollout_duration_seconds",
-                "Time that completed rollouts took.",
+                "Time that completed rollouts took, pauses included.",
                 "strategy",
                 &ROLLOUT_BUCKETS,
-            )?,
-            hooks: counter(
+            ))?,
+            hooks: catalog.add(counter(
                 "rolloutd_hooks_total",
-                "Hooks that ran, counted when their rollout ends.",
+                "Hooks that succeeded or failed, counted when their rollout ends.",
                 &["stage", "result"],
-            )?,
-            hook_duration: histogram(
+            ))?,
+            hook_duration: catalog.add(histogram(
                 "rolloutd_hook_duration_seconds",
                 "Time that hooks took.",
                 "stage",
                 &ROLLOUT_BUCKETS,
-            )?,
-            gate_checks: counter(
+            ))?,
+            gate_checks: catalog.add(counter(
                 "rolloutd_gate_checks_total",
-                "Checks of one gate, by what came of them.",
+                "Checks of one gate: measured, no_data, or error if Prometheus did not answer.",
                 &["result"],
-            )?,
-            timeouts: counter(
+            ))?,
+            timeouts: catalog.add(counter(
                 "rolloutd_timeouts_total",
-                "Rollouts that timed out before their deployer started.",
+                "Rollouts that timed out before their deployer pod started.",
                 &["phase"],
-            )?,
-            lateness: register(&registry, Histogram::with_opts(lateness))?,
-            conflicts: counter(
+            ))?,
+            lateness: catalog.add(Histogram::with_opts(options(
+                "rolloutd_timeout_lateness_seconds",
+                "How long after its deadline each of those timeouts was decided.",
+                &QUICK_BUCKETS,
+            )))?,
+            conflicts: catalog.add(counter(
                 "rolloutd_conflicts_total",
-                "Writes that met a 409, and were decided again.",
+                "Writes that met a 409, and were decided again. Some are normal.",
                 &["kind"],
-            )?,
-            reconcile_duration: histogram(
+            ))?,
+            reconcile_duration: catalog.add(histogram(
                 "rolloutd_reconcile_duration_seconds",
-                "Time of one pass over a config.",
+                "Time of one reconciliation.",
                 "controller",
                 &QUICK_BUCKETS,
-            )?,
-            reconcile_errors: counter(
+            ))?,
+            reconcile_errors: catalog.add(counter(
                 "rolloutd_reconcile_errors_total",
-                "Passes in which a request failed.",
+                "Reconciliations in which a request failed, other than a refused pod or revision.",
                 &["controller"],
-            )?,
-            requests: counter(
+            ))?,
+            requests: catalog.add(counter(
                 "rolloutd_api_requests_total",
-                "Requests to the API server.",
+                "Requests to the API server. The code is 200 for any success, and none if no answer came.",
                 &["verb", "resource", "code"],
-            )?,
-            leader: register(
-                &registry,
-                IntGauge::new(
-                    "rolloutd_leader",
-                    "1 on the replica that holds the lease, else 0.",
-                ),
-            )?,
-            dropped_events: register(
-                &registry,
-                IntCounter::new(
-                    "rolloutd_events_dropped_total",
-                    "Events that were dropped because too many of their namespace were waiting.",
-                ),
-            )?,
-            oc_api_unreachable: register(
-                &registry,
-                IntGauge::new(
-                    "rolloutd_oc_api_unreachable",
-                    "1 while v1 is left to the CRDs because the API server cannot reach the daemon.",
-                ),
-            )?,
-            registry,
+            ))?,
+            dropped_events: catalog.add(IntCounter::new(
+                "rolloutd_events_dropped_total",
+                "Events that were dropped because too many of their namespace were waiting.",
+            ))?,
+            oc_api_unreachable: catalog.add(IntGauge::new(
+                "rolloutd_oc_api_unreachable",
+                "1 while the API server cannot reach the API for oc, else 0.",
+            ))?,
+            catalog,
         };
         metrics.start_at_zero();
         Ok(metrics)
@@ -224,7 +197,7 @@ impl Metrics {
     }
 
     pub fn gather(&self) -> Vec<MetricFamily> {
-        self.registry.gather()
+        self.catalog.gather()
     }
 }
 

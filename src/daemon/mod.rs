@@ -1,5 +1,6 @@
 //! `rolloutd run`: watches the cluster and, while it holds the Lease, runs the controllers.
 
+mod catalog;
 mod controller;
 mod election;
 mod gauges;
@@ -316,4 +317,14 @@ impl Daemon {
             aggregated::stop(&thread.requests).await;
         }
     }
+}
+
+/// Every metric: those that count, those of the watches, and those of the workloads.
+#[cfg(test)]
+pub fn catalogs() -> prometheus::Result<[catalog::Catalog; 3]> {
+    Ok([
+        Metrics::new()?.catalog,
+        gauges::of_watches(&Default::default())?,
+        gauges::of_rollouts(std::iter::empty(), chrono::Utc::now())?,
+    ])
 }

@@ -21,10 +21,11 @@ fn after_a_crash_the_logs_show_why_and_an_undo_ends_healthy() {
     );
 
     let status = project.rolloutd("status web").exits(3);
+    assert_has(&status, "It is rolled back to web-1");
     assert!(!status.contains(" retry web"), "{status}");
     assert_has(&project.follow_advice(&status, "To read its logs"), output);
     project.apply(&config("web").image("exit-42"));
-    let undo = project.follow_advice(&status, "To go back to the revision before it");
+    let undo = project.follow_advice(&status, "To put the last good template back");
     assert_has(
         &project.follow_advice(&undo, "to follow it"),
         "web-3 is rolled out",

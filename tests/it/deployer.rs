@@ -66,8 +66,8 @@ fn an_account_that_exists_is_used_as_it_is_and_gets_no_secrets() {
     project.deploy(&config("web"));
     assert_eq!(project.get("serviceaccounts/deployer"), account);
 
-    // The daemon reads the Secrets that a policy tracks, by a role of its own.
-    project.delete("rolebindings/rolloutd-secrets");
+    // The daemon reads the Secrets that a policy names, by roles of their own.
+    project.withhold_secrets();
     let daemon = format!("--as system:serviceaccount:{}:rolloutd", project.namespace);
     wait_until("the right to go", || {
         project

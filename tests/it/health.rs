@@ -36,7 +36,7 @@ fn a_crash_after_complete_is_named_everywhere_and_the_advice_mends_it() {
     assert_has(&status, cause);
     assert_eq!(dc["status"]["latestVersion"], 2, "nothing is rolled back");
 
-    project.follow_advice(&status, "To go back to the revision before it");
+    project.follow_advice(&status, "To put the last good template back");
     assert_has(
         &project.rolloutd("status web").succeeds(),
         "web-3 is rolled out",

@@ -94,9 +94,8 @@ fn named_pull_secrets_need_no_right_to_list_and_a_missing_right_is_named() {
         Registry::start("builder", PASSWORD).unwrap(),
     );
     let (host, kubeconfig) = (registry.host(), project.daemon_kubeconfig());
-    for binding in ["rolloutd-pull-secrets", "rolloutd-secrets"] {
-        project.delete(&format!("rolebindings/{binding}"));
-    }
+    project.delete("rolebindings/rolloutd-pull-secrets");
+    project.withhold_secrets();
     let account = format!("{}:rolloutd", project.namespace);
     let may = |request: &str| {
         let words = format!("auth can-i {request} --as system:serviceaccount:{account}");

@@ -182,7 +182,7 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     for _ in 0..3 {
         let (code, _, errors) = delete_manifests();
         assert_eq!(code, 1, "{errors}");
-        assert_eq!(errors.matches("confirm-delete=true").count(), 5, "{errors}");
+        assert_eq!(errors.matches("confirm-delete=true").count(), 7, "{errors}");
         assert_has(
             &errors,
             "every DeploymentConfig in the cluster, and their pods",
@@ -202,6 +202,7 @@ fn applications_outlive_deleting_the_manifests_and_a_removal_by_the_manual() {
     kubectl("delete dc --all --all-namespaces --cascade=orphan");
     kubectl(&format!(
         "annotate crd {CONFIG_CRD} imagestreams.image.openshift.io rolloutpolicies.rolloutd.dev rolloutruns.rolloutd.dev failurelogs.rolloutd.dev \
+         clusterrolloutpolicies.rolloutd.dev rolloutfreezes.rolloutd.dev \
          rolloutd.dev/confirm-delete=true"
     ));
     kubectl(&format!("delete crd {CONFIG_CRD}"));
@@ -235,8 +236,9 @@ fn helm_argo_cd_and_flux_are_told_to_keep_the_crds_and_their_guard() {
         it["kind"] == "CustomResourceDefinition"
             || it.name() == "rolloutd-crd-guard"
             || it.name().starts_with("rolloutd-fences")
+            || it.name().starts_with("rolloutd-namespace-fence")
     });
-    assert_eq!(objects.len(), 9);
+    assert_eq!(objects.len(), 13);
     let keep = json!({
         "helm.sh/resource-policy": "keep",
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",

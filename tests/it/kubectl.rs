@@ -1,4 +1,4 @@
-//! Where kubectl fails on a config, and the remedies that `docs/oc.md` and `docs/hooks.md` give.
+//! Where kubectl fails on a config, and the remedies that `docs/configs.md` and `docs/hooks.md` give.
 
 use crate::kit::*;
 

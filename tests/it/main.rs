@@ -21,6 +21,7 @@ mod failure_logs;
 mod faults;
 mod followers;
 mod gitops;
+mod guides;
 mod health;
 mod helm;
 mod history;

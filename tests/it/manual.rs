@@ -1,17 +1,30 @@
-//! The manual's links.
+//! The manual's links, its length, and that no guide goes untested.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use regex::Regex;
+use walkdir::WalkDir;
 
 use crate::kit::*;
 
 fn pages() -> Vec<PathBuf> {
-    let docs = fs::read_dir(repository("docs")).unwrap();
-    let docs = docs.map(|entry| entry.unwrap().path());
-    docs.chain([repository("README.md")]).collect()
+    let beside = [
+        "README.md",
+        "CHANGELOG.md",
+        "CONTRIBUTING.md",
+        "SECURITY.md",
+    ];
+    [files("docs", "md"), beside.map(repository).to_vec()].concat()
+}
+
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let all = WalkDir::new(repository(folder)).into_iter();
+    all.map(|entry| entry.unwrap().into_path())
+        .filter(|path| path.extension().is_some_and(|it| it == extension))
+        .collect()
 }
 
 fn links(page: &Path) -> Vec<String> {
@@ -77,4 +90,41 @@ fn the_readme_leads_to_every_page() {
     let mut unlinked = pages();
     unlinked.retain(|page| *page != readme && !linked.contains(page));
     assert_eq!(unlinked, Vec::<PathBuf>::new());
+}
+
+/// Past this, a newcomer does not finish it. An edge case belongs in a test's name or a comment.
+#[test]
+fn the_manual_stays_short() {
+    let words = |page| fs::read_to_string(page).unwrap().split_whitespace().count();
+    let words: usize = files("docs", "md").into_iter().map(words).sum();
+    assert!(words <= 30_000, "the manual has {words} words");
+}
+
+#[test]
+fn a_test_runs_every_block_of_commands() {
+    let call =
+        Regex::new(r#"Guide::(?:page|sections)\(\s*"([\w/]+\.md)"(?:,\s*&(\[[^\]]*\]))?"#).unwrap();
+    let mut tested = String::new();
+    for file in files("tests/it", "rs") {
+        for found in call.captures_iter(&fs::read_to_string(file).unwrap()) {
+            let guide = match found.get(2) {
+                None => Guide::page(&found[1]),
+                Some(headings) => {
+                    let headings: Vec<String> = serde_json::from_str(headings.as_str()).unwrap();
+                    Guide::sections(
+                        &found[1],
+                        &Vec::from_iter(headings.iter().map(String::as_str)),
+                    )
+                }
+            };
+            tested += &guide.commands();
+        }
+    }
+    // `.ci/run` runs the README's `make` commands itself.
+    let is_run = |block: &str| tested.contains(block) || block.starts_with("make demo");
+    for page in [files("docs", "md"), vec![repository("README.md")]].concat() {
+        let guide = Guide::page(page.to_str().unwrap());
+        let untested = guide.blocks("sh").into_iter().find(|block| !is_run(block));
+        assert_eq!(untested, None, "in {}", page.display());
+    }
 }

@@ -307,3 +307,22 @@ tests:
               description: "The CRDs serve v1, so most oc commands fail. For the cause run: kubectl -n ops describe service rolloutd-api"
               runbook: docs/alerts.md#rolloutdapiunreachable
       - {alertname: RolloutdAPIUnreachable, eval_time: 7m, exp_alerts: []}
+
+  - name: a receiver that keeps failing is reported, and one that soon recovers is not
+    interval: 1m
+    input_series:
+      - series: 'rolloutd_notifications_undelivered{namespace="shop", name="web", instance="a"}'
+        values: 2x17 stale
+      - series: 'rolloutd_notifications_undelivered{namespace="shop", name="api", instance="a"}'
+        values: 1x5 stale
+    alert_rule_test:
+      - {alertname: RolloutdNotificationsFailing, eval_time: 14m, exp_alerts: []}
+      - alertname: RolloutdNotificationsFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, name: web}
+            exp_annotations:
+              summary: A workload's notifications are not being delivered.
+              description: "A receiver of shop/web has been failing for over 15 minutes. For the cause run: rolloutd notify web -n shop"
+              runbook: docs/alerts.md#rolloutdnotificationsfailing
+      - {alertname: RolloutdNotificationsFailing, eval_time: 22m, exp_alerts: []}

@@ -19,7 +19,7 @@ pub const MAX_STEPS: usize = 50;
 pub const MAX_STEPS_BYTES: usize = 24 * 1024;
 const DEFAULT_INTERVAL: Span = Span(20);
 
-/// How the Deployments and configs that name this policy release a new revision.
+/// How the workloads that name this policy release a new revision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicySpec {
@@ -51,7 +51,7 @@ pub struct PolicySpec {
     pub warm_up: Option<Span>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<Box<Track>>,
-    /// Commands that run at fixed points of a rollout, each at most once. A config may not have its
+    /// Commands that run at fixed points of a rollout, each at most once. A DeploymentConfig may not have its
     /// own hook at the same point.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hooks: Option<Box<PolicyHooks>>,

@@ -41,8 +41,8 @@ pub struct Analysis {
     /// How long the gates have to decide. Defaults to 30m.
     #[serde(default = "default_analysis_timeout")]
     pub timeout: Span,
-    /// What happens after the timeout: Pause for `rolloutd promote`, which is the default, Fail or
-    /// Pass. Pass pauses too, unless every gate has data that looks well.
+    /// What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass.
+    /// Pass pauses too, unless every gate has data that looks well.
     #[serde(default)]
     pub on_timeout: OnTimeout,
 }
@@ -129,7 +129,7 @@ struct StepFields {
     #[schemars(range(min = 0, max = 100))]
     set_weight: Option<u32>,
     /// Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a
-    /// percentage of the config's replicas. Defaults to the weight's share, rounded up.
+    /// percentage of the workload's replicas. Defaults to the weight's share, rounded up.
     #[serde(skip_serializing_if = "Option::is_none")]
     replicas: Option<Amount>,
     #[serde(skip_serializing_if = "Option::is_none")]

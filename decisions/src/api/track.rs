@@ -12,13 +12,13 @@ use super::{Template, Tracked, is_default, names};
 pub const MAX_TRACKED: usize = 25;
 const ALL: &str = "*";
 
-/// The ConfigMaps and Secrets whose changes start a rollout. A name that a config's template does
+/// The ConfigMaps and Secrets whose changes start a rollout. A name that a workload's template does
 /// not refer to is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Track {
-    /// Their names, or "*" for all. Each revision uses an immutable copy, so a failed change is
-    /// rolled back.
+    /// Their names, or "*" for all. Each revision of a DeploymentConfig uses an immutable copy, so
+    /// a failed change is rolled back.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(
         length(max = 100),

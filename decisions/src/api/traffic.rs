@@ -17,7 +17,7 @@ const HOSTNAME: &str = r"^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0
 #[serde(rename_all = "camelCase")]
 pub struct Traffic {
     /// The name of the Service for clients. It moves to the new revision at weight 100. It may be a
-    /// Service of your own, if its manifest has no selector. Defaults to CONFIG-live.
+    /// Service of your own, if its manifest has no selector. Defaults to NAME-live.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(r"^[a-z]([-a-z0-9]*[a-z0-9])?$"))]
     pub service: Option<String>,
@@ -98,7 +98,7 @@ pub enum Protocol {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteSettings {
-    /// The route's name. Defaults to the config's.
+    /// The route's name. Defaults to the workload's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), pattern(DOMAIN))]
     pub name: Option<String>,
@@ -160,7 +160,7 @@ pub struct Parent {
     /// Its name.
     #[schemars(length(min = 1, max = 253))]
     pub name: String,
-    /// Its namespace. Defaults to the config's.
+    /// Its namespace. Defaults to the workload's.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(LABEL))]
     pub namespace: Option<String>,

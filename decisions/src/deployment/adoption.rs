@@ -33,6 +33,12 @@ pub fn next(guard: &Guard) -> NextRevision {
     let Some(set) = next_to_adopt(guard).filter(|_| !guard.is_rolling_out()) else {
         return NotDue;
     };
+    // The sets are marked first. Otherwise the next pass could find the run without its set, and
+    // report that no pod is available.
+    let labels = sets::only_label(guard);
+    if !labels.only_waits() {
+        return Create(labels);
+    }
     match &set.template {
         Some(template) => record(guard, set, template),
         // It names a run that is gone, and its template is cached once that mark is removed.

@@ -4,6 +4,21 @@
 //! [core](crate::core) asks for. [`sets`] gives that size to the run's ReplicaSet, and [`join`] shows
 //! the core that set's pods as the run's own. Kubernetes' controller runs all the while, and an
 //! admission policy, the *fences*, lets it do nothing but scale the set that serves.
+//!
+//! - The core resizes a run, and the adapter copies that size to the ReplicaSet. So a resize and a
+//!   cancel meet in one object's version, as they do for a config. Each size has a ticket, which
+//!   the set gets as a label once it has that size.
+//! - Marks on a set are labels, because `kubectl rollout undo` copies a set's annotations to the
+//!   Deployment. For that reason every set also has the annotation that names the policy, or an
+//!   undo would remove the guard.
+//! - Templates are compared as the API server serves them now, and never with a stored hash,
+//!   because their form changes between versions of Kubernetes.
+//! - A RolloutRun has no `status` subresource, so that a backup restores its records. An admission
+//!   policy keeps users from writing them.
+//! - The fences use no `paramKind`, which can refuse every write after an API server restarts. The
+//!   daemon finds out whether they are in force by a dry run, before each release.
+//! - Pods are cached only while a Deployment is changing or unwell, so one at rest costs no memory
+//!   for them.
 
 mod adoption;
 mod autoscaler;

@@ -1,4 +1,4 @@
-//! Keeps the structure that `docs/architecture.md` describes, as far as the compiler does not.
+//! Keeps the structure that `CONTRIBUTING.md` describes, as far as the compiler does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

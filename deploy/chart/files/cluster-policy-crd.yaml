@@ -42,7 +42,7 @@ spec:
         properties:
           spec:
             default: {}
-            description: How the Deployments and configs that name this policy release a new revision.
+            description: How the workloads that name this policy release a new revision.
             properties:
               enforce:
                 description: >-
@@ -286,7 +286,7 @@ spec:
                       description: Holds the rollout at its weight until every gate has passed.
                       properties:
                         onTimeout:
-                          description: "What happens after the timeout: Pause for `rolloutd promote`, which is the default, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
+                          description: "What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
                           enum:
                           - Pause
                           - Fail
@@ -506,7 +506,7 @@ spec:
                       - message: a pause with a duration ends by itself, so it cannot have approvers
                         rule: "!has(self.duration) || !has(self.approvers)"
                     replicas:
-                      description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the config's replicas. Defaults to the weight's share, rounded up."
+                      description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the workload's replicas. Defaults to the weight's share, rounded up."
                       maxLength: 7
                       maximum: 2147483647
                       minimum: 0

@@ -36,7 +36,7 @@ spec:
       messageExpression: >-
         'deleting this CRD deletes every ' + oldObject.spec.names.kind + ' in the cluster' +
         (oldObject.spec.names.kind == 'DeploymentConfig' ? ', and their pods' : '') +
-        '; first read "Remove" in docs/install.md of rolloutd, and then to confirm it run: kubectl annotate crd ' +
+        '; first read "Remove the CRDs too" in docs/install.md of rolloutd, and then to confirm it run: kubectl annotate crd ' +
         oldObject.metadata.name + ' rolloutd.dev/confirm-delete=true'
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -48,7 +48,7 @@ spec:
         properties:
           spec:
             default: {}
-            description: How the Deployments and configs that name this policy release a new revision.
+            description: How the workloads that name this policy release a new revision.
             properties:
               freeze:
                 description: >-
@@ -216,8 +216,8 @@ spec:
                   rule: self.all(g, self.exists_one(h, h.name == g.name))
               hooks:
                 description: >-
-                  Commands that run at fixed points of a rollout, each at most once. A config may
-                  not have its own hook at the same point.
+                  Commands that run at fixed points of a rollout, each at most once. A
+                  DeploymentConfig may not have its own hook at the same point.
                 properties:
                   activeDeadlineSeconds:
                     description: A hook that has not ended after this long fails. Defaults to 21600.
@@ -801,7 +801,7 @@ spec:
                       description: Holds the rollout at its weight until every gate has passed.
                       properties:
                         onTimeout:
-                          description: "What happens after the timeout: Pause for `rolloutd promote`, which is the default, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
+                          description: "What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
                           enum:
                           - Pause
                           - Fail
@@ -1021,7 +1021,7 @@ spec:
                       - message: a pause with a duration ends by itself, so it cannot have approvers
                         rule: "!has(self.duration) || !has(self.approvers)"
                     replicas:
-                      description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the config's replicas. Defaults to the weight's share, rounded up."
+                      description: "Beside setWeight, and only with traffic: the new revision's size, as a number of pods or a percentage of the workload's replicas. Defaults to the weight's share, rounded up."
                       maxLength: 7
                       maximum: 2147483647
                       minimum: 0
@@ -1051,12 +1051,12 @@ spec:
               track:
                 description: >-
                   The ConfigMaps and Secrets whose changes start a rollout. A name that a
-                  config's template does not refer to is ignored.
+                  workload's template does not refer to is ignored.
                 properties:
                   configMaps:
                     description: >-
-                      Their names, or "*" for all. Each revision uses an immutable copy, so a failed
-                      change is rolled back.
+                      Their names, or "*" for all. Each revision of a DeploymentConfig uses an
+                      immutable copy, so a failed change is rolled back.
                     items:
                       maxLength: 253
                       pattern: ^(\*|[-.a-z0-9]+)$
@@ -1155,7 +1155,7 @@ spec:
                         maxItems: 16
                         type: array
                       name:
-                        description: The route's name. Defaults to the config's.
+                        description: The route's name. Defaults to the workload's.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -1179,7 +1179,7 @@ spec:
                               minLength: 1
                               type: string
                             namespace:
-                              description: Its namespace. Defaults to the config's.
+                              description: Its namespace. Defaults to the workload's.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -1275,7 +1275,7 @@ spec:
                     description: >-
                       The name of the Service for clients. It moves to the new revision at weight
                       100. It may be a Service of your own, if its manifest has no selector. Defaults to
-                      CONFIG-live.
+                      NAME-live.
                     maxLength: 63
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string

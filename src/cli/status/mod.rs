@@ -143,7 +143,11 @@ pub async fn follow(
                 .advice
                 .iter()
                 .map(|advice| in_words(session, *advice));
-            view.finish(&report, advice);
+            let rollback = report
+                .rolled_back_to
+                .iter()
+                .map(|it| format!("It is rolled back to {it}"));
+            view.finish(&report, rollback.chain(advice));
             return Ok(report);
         }
         if !is_over {
@@ -199,7 +203,7 @@ fn in_words(session: &Session, advice: Advice) -> String {
         Advice::LatestOnceStrategyIsMended => {
             ("Once the strategy is mended, to roll it out", "latest")
         }
-        Advice::Undo => ("To go back to the revision before it", "undo"),
+        Advice::Undo => ("To put the last good template back", "undo"),
         Advice::Promote { revision, step } => {
             let promote = session.command("promote");
             return format!("To go on run: {promote} --revision {revision} --step {step}");

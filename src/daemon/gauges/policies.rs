@@ -1,11 +1,12 @@
 //! The gauges of a rollout's steps and gates.
 
-use prometheus::{GaugeVec, Opts, Registry};
+use prometheus::{GaugeVec, Opts};
 
 use crate::api::{StepsRun, Time};
 use crate::core::gates::GateVerdict;
 use crate::core::report::GateReport;
-use crate::daemon::metrics::{register, seconds};
+use crate::daemon::catalog::Catalog;
+use crate::daemon::metrics::seconds;
 use crate::observed::Revision;
 
 pub struct PolicyGauges {
@@ -19,10 +20,10 @@ pub struct PolicyGauges {
 }
 
 impl PolicyGauges {
-    pub fn new(registry: &Registry) -> prometheus::Result<PolicyGauges> {
-        let gauge = |name: &str, help: &str, more_labels: &[&str]| {
+    pub fn new(catalog: &mut Catalog) -> prometheus::Result<PolicyGauges> {
+        let mut gauge = |name: &str, help: &str, more_labels: &[&str]| {
             let labels = [&["namespace", "name"], more_labels].concat();
-            register(registry, GaugeVec::new(Opts::new(name, help), &labels))
+            catalog.add(GaugeVec::new(Opts::new(name, help), &labels))
         };
         Ok(PolicyGauges {
             step: gauge(
@@ -37,7 +38,7 @@ impl PolicyGauges {
             )?,
             weight: gauge(
                 "rolloutd_rollout_weight_ratio",
-                "The share of the traffic that is meant for a rollout's new revision.",
+                "The weight of a rollout's new revision, from 0 to 1. It is not a measurement.",
                 &[],
             )?,
             approval_wait: gauge(
@@ -47,17 +48,17 @@ impl PolicyGauges {
             )?,
             no_data: gauge(
                 "rolloutd_gate_no_data",
-                "1 while a gate's last check has told nothing, else 0.",
+                "1 while a gate's last check has had no data, else 0.",
                 &["gate"],
             )?,
             nearness: gauge(
                 "rolloutd_gate_progress_ratio",
-                "How near a gate is to each verdict, from 0 to 1.",
+                "How near a gate is to the verdicts pass and fail, from 0 to 1.",
                 &["gate", "verdict"],
             )?,
             bad_requests: gauge(
                 "rolloutd_gate_bad_requests_ratio",
-                "The share of bad requests that a compare gate has counted for each revision.",
+                "The share of bad requests that a comparison has counted for the new and the old revision.",
                 &["gate", "revision"],
             )?,
         })

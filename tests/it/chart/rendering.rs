@@ -114,6 +114,9 @@ pub fn everything() -> Value {
             "url": "https://prometheus.invalid", "namespaceLabel": "ns", "podLabel": "instance",
             "tokenSecret": {"name": "reader"}, "caConfigMap": {"name": "authorities", "key": "other.crt"},
         },
+        "notifications": {
+            "allow": ["chat.invalid"], "plainHttp": ["hook.invalid"], "caConfigMap": {"name": "authorities"},
+        },
         "replicas": 3,
         "resources": {"limits": {"memory": "1Gi"}},
         "nodeSelector": {"pool": "system"},

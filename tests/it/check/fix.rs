@@ -85,23 +85,18 @@ fn a_whole_export_passes_a_strict_dry_run_with_either_kind_of_route() {
 
 #[test]
 fn the_guide_processes_a_template_and_exports_every_kind_of_its_example() {
-    let (project, folder) = (Project::without_daemon(), tempfile::tempdir().unwrap());
+    let project = Project::without_daemon();
     let template = fs::read_to_string(repository("tests/fixtures/check/template.yml")).unwrap();
     let route = "  - {apiVersion: v1, kind: Route, metadata: {name: a}, \
                  spec: {host: '${NAME}.example.com', to: {name: a}, port: {targetPort: http}}}\n";
-    fs::write(folder.path().join("template.yaml"), template + route).unwrap();
-    as_printed(
-        &project,
-        "docs/migrating.md",
-        &["Templates", "2."],
-        folder.path(),
-    )
-    .succeeds();
-    let result = fs::read_to_string(folder.path().join("project.yaml")).unwrap();
+    let guide = Guide::sections("docs/openshift.md", &["Templates", "2."])
+        .file("template.yaml", &(template + route));
+    guide.run(&project);
+    let result = fs::read_to_string(guide.folder.path().join("project.yaml")).unwrap();
     assert_has(&result, "kind: Ingress");
     assert_has(&result, "host: web.example.com");
 
-    let guide = fs::read_to_string(repository("docs/migrating.md")).unwrap();
+    let guide = fs::read_to_string(repository("docs/openshift.md")).unwrap();
     let exported = guide
         .lines()
         .find(|line| line.contains("deploymentconfigs,"))

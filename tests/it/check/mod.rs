@@ -68,7 +68,7 @@ fn each_finding_has_its_file_line_and_field() {
 
 #[test]
 fn the_guide_shows_what_is_printed() {
-    let guide = fs::read_to_string(repository("docs/check.md")).unwrap();
+    let guide = fs::read_to_string(repository("docs/openshift.md")).unwrap();
     assert_has(
         &guide,
         &format!(

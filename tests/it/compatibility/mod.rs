@@ -1,4 +1,14 @@
-//! What an earlier release stored opens whole. `docs/compatibility.md` describes that promise.
+//! What an earlier release stored opens whole.
+//!
+//! A fixture is one namespace as a release's binary left it, in one scenario. It holds the objects,
+//! what that release's `history` and `status` said of them, and what has yet to happen. Loading one
+//! changes only what it has to:
+//!
+//! - The API server assigns new uids, resourceVersions and addresses, and references follow.
+//! - Stored times move forward by the fixture's age, so each deadline is as far off as it was.
+//! - The statuses of configs, streams, finished pods and routes are written back. Kubernetes works
+//!   out the others.
+//! - A deployer pod that was running runs the current deployer.
 
 mod capture;
 mod finish;

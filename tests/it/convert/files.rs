@@ -94,7 +94,7 @@ fn write_edits_only_the_files_that_have_something_to_convert() {
 
 #[test]
 fn the_guides_commands_take_a_running_config_to_a_guarded_deployment() {
-    let (project, folder) = (Project::new(), tempfile::tempdir().unwrap());
+    let project = Project::new();
     project
         .site
         .cluster
@@ -103,19 +103,10 @@ fn the_guides_commands_take_a_running_config_to_a_guarded_deployment() {
         .arg(repository("examples/hooks.yaml"))
         .succeeds();
     project.completes("shop-1");
-    fs::create_dir(folder.path().join("manifests")).unwrap();
-    fs::copy(
-        repository("examples/hooks.yaml"),
-        folder.path().join("manifests/shop.yaml"),
-    )
-    .unwrap();
-    let printed = as_printed(
-        &project,
-        "docs/convert.md",
-        &["2.", "3.", "4."],
-        folder.path(),
-    )
-    .succeeds();
+    let manifest = fs::read_to_string(repository("examples/hooks.yaml")).unwrap();
+    let printed = Guide::page("docs/convert.md")
+        .file("manifests/shop.yaml", &manifest)
+        .run(&project);
     assert_has(&printed, "shop is a Deployment now");
     // Applying the converted manifest has started no release.
     assert_eq!(project.names("rolloutruns"), ["shop-1"]);

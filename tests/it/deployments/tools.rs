@@ -167,20 +167,3 @@ fn a_new_deployment_that_is_applied_with_its_policy_rolls_out_with_its_hook() {
     );
     assert_eq!(project.list("replicasets").len(), 1);
 }
-
-#[test]
-fn the_guides_commands_guard_release_and_hand_back() {
-    let (project, folder) = (Project::new(), tempfile::tempdir().unwrap());
-    project
-        .api
-        .apply(&project.path(WEB), &web(json!({})))
-        .unwrap();
-    project.await_tags("1=4");
-    let headings = ["Turn it on", "Release", "Turn it off"];
-    let printed = as_printed(&project, "docs/deployments.md", &headings, folder.path())
-        .env("IMAGE", "localhost/app:2")
-        .succeeds();
-    assert_has(&printed, "web-2   Complete");
-    project.await_handed_back();
-    assert_eq!(project.tags(), "2=4");
-}

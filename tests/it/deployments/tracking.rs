@@ -4,7 +4,8 @@ use crate::kit::*;
 
 #[test]
 fn an_edit_is_a_release_that_helm_waits_for_and_a_failed_one_is_said_not_to_be_rolled_back() {
-    let project = Project::new();
+    // The daemon has to see the edit before Helm looks, and so must get the processor at once.
+    let project = Project::alone().with_daemon();
     let from = json!({"envFrom": [{"configMapRef": {"name": "settings"}}]});
     let web = Config(
         config("web")

@@ -1,6 +1,11 @@
 //! Rollouts on a real API server, while requests fail, the daemon is killed and users meddle.
 //!
 //! A seed fixes every random choice. It cannot fix timing, so a replay may take a few tries.
+//!
+//! A recorder watches the API server directly, and judges the history by the promises that always
+//! hold. Then the faults stop, and it judges the rest, with 2 s of silence standing for "no further
+//! writes". Each judge has a test with a history that breaks it, and a run fails if one of its
+//! faults never happened. `ROLLOUTD_FAULT_SEED` repeats the seed that a failure prints.
 
 mod history;
 mod network;

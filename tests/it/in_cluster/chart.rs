@@ -87,3 +87,41 @@ fn taking_over_from_the_manifests_starts_no_rollout() {
     assert_eq!(shop.names("pods"), pods);
     shop.close("web-1", "1");
 }
+
+#[test]
+#[ignore = "needs root: run by `make test-in-cluster`"]
+fn the_guides_commands_install_upgrade_and_remove_everything() {
+    let project = Project::on(|| Arc::new(Site::bare_real()));
+    let cluster = &project.site.cluster;
+    cluster
+        .name_image("localhost/rolloutd:dev", "localhost/rolloutd:0.2.0")
+        .unwrap();
+    let run = |guide: Guide| guide.with("REGISTRY", "localhost").run(&project);
+
+    run(Guide::sections("docs/install.md", &["Install with Helm"]));
+    project.site.await_daemon();
+    assert_has(
+        &run(Guide::page("docs/alerts.md")),
+        "lease.coordination.k8s.io/rolloutd",
+    );
+    run(Guide::sections("docs/install.md", &["Upgrade", "Remove\n"]));
+    wait_until("the daemon to go", || daemon_pods(&project.site).is_empty());
+
+    run(Guide::sections(
+        "docs/install.md",
+        &["Install without Helm"],
+    ));
+    project.site.await_daemon();
+    project.site.await_garbage_collector();
+    project.deploy(&super::app(super::READY));
+    let pods = project.pods_of("web-1");
+    run(Guide::sections("docs/install.md", &["Remove the CRDs"]));
+    let left = project
+        .kubectl("get crd,validatingadmissionpolicy -o name")
+        .succeeds();
+    assert!(
+        !left.contains("rolloutd") && !left.contains("openshift"),
+        "{left}"
+    );
+    assert_eq!(project.pods_of("web-1")[0].name(), pods[0].name());
+}

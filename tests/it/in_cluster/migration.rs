@@ -10,9 +10,8 @@ use crate::kit::*;
 #[ignore = "needs root: run by `make test-in-cluster`"]
 fn an_exported_project_answers_after_the_guides_commands() {
     let project = super::project();
-    let (folder, disk) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let disk = tempfile::tempdir().unwrap();
     let export = fs::read_to_string(repository("tests/fixtures/migration/export.yaml")).unwrap();
-    fs::write(folder.path().join("export.yaml"), export).unwrap();
     // The test's cluster has no provisioner, so this stands in for its storage class.
     let volume = json!({
         "metadata": {"name": "disk"},
@@ -26,16 +25,12 @@ fn an_exported_project_answers_after_the_guides_commands() {
         .post("/api/v1/persistentvolumes", &volume)
         .unwrap();
 
-    as_printed(
-        &project,
-        "docs/migrating.md",
-        &["2.", "3.", "4."],
-        folder.path(),
-    )
-    .env("PROJECT", "shop")
-    .env("WEB_IMAGE", "localhost/app:2")
-    .env("DATABASE_IMAGE", "localhost/app:1")
-    .succeeds();
+    Guide::sections("docs/openshift.md", &["2.", "3.", "4."])
+        .file("export.yaml", &export)
+        .with("PROJECT", "shop")
+        .with("WEB_IMAGE", "localhost/app:2")
+        .with("DATABASE_IMAGE", "localhost/app:1")
+        .run(&project);
 
     let router = Gateway::start(&project.site.cluster, "shop", "public").unwrap();
     wait_until("the application to answer through its Ingress", || {

@@ -70,7 +70,7 @@ pub fn open(adapt: impl FnOnce(Config) -> Config, more: &[Value]) -> Shop {
     Shop::open_without_policy(project, adapt)
 }
 
-/// The steps of "Keep your own Service and route" in `docs/canary.md`.
+/// The steps of "Keep your own Service and route" in `docs/traffic.md`.
 fn move_to_a_policy(shop: &Shop) {
     apply(shop, &[policy(own_policy())]);
     shop.apply(&shop.app);
@@ -86,7 +86,7 @@ fn move_to_a_policy(shop: &Shop) {
     shop.assert_share("1", 100);
 }
 
-/// And those of "Removing a policy" in `docs/traffic.md`.
+/// And those by which that section goes back.
 fn remove_the_policy(shop: &Shop, version: &str) {
     shop.kubectl("annotate dc/web rolloutd.dev/policy-")
         .succeeds();

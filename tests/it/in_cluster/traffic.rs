@@ -1,4 +1,7 @@
 //! Rollouts under a policy, behind real Traefik and under constant load. No request may fail.
+//!
+//! Traefik reloads at most every 2 s, which is why `drain` is several seconds. The application
+//! exits at SIGTERM, so removing a pod that has not drained fails requests.
 
 use super::shop::{Shop, blue_green, canary, held_hook, lingering};
 use crate::kit::*;

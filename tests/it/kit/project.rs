@@ -166,6 +166,12 @@ impl Project {
             .unwrap()
     }
 
+    /// Takes from the daemon what `rolloutd manifests --without secrets` leaves out.
+    pub fn withhold_secrets(&self) {
+        self.delete("rolebindings/rolloutd-secrets");
+        self.delete("rolebindings/rolloutd-receivers");
+    }
+
     /// The URL path of `object`, such as `dc/web`, `rc/web-1/scale` or `pods`.
     pub fn path(&self, object: &str) -> String {
         let (kind, rest) = object.split_at(object.find(['/', '?']).unwrap_or(object.len()));

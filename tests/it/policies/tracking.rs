@@ -318,7 +318,7 @@ fn a_config_map_that_configs_share_rolls_each_out_once_and_watches_run_only_whil
 fn without_the_right_to_secrets_only_a_policy_that_tracks_one_is_held_back() {
     let project = Project::without_daemon();
     let kubeconfig = project.daemon_kubeconfig();
-    project.delete("rolebindings/rolloutd-secrets");
+    project.withhold_secrets();
     let can_i = format!(
         "auth can-i watch secrets --as system:serviceaccount:{}:rolloutd",
         project.namespace

@@ -1,84 +1,13 @@
 //! Notifications, against a receiver that hangs, fails and recovers.
 
-use std::sync::Arc;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use http::{HeaderMap, StatusCode};
-use parking_lot::Mutex;
+use http::StatusCode;
 use ring::hmac;
 
 use super::*;
 
 for_both_kinds!(every_message_arrives_although_the_receiver_fails_and_the_leader_is_killed);
-
-const TOKEN: &str = "s3cr3t-path";
-
-#[derive(Default)]
-struct Inbox {
-    /// Without one, the receiver never answers.
-    status: Option<StatusCode>,
-    tried: Vec<Value>,
-    taken: Vec<(HeaderMap, String)>,
-}
-
-struct Receiver {
-    address: String,
-    inbox: Arc<Mutex<Inbox>>,
-    _runtime: tokio::runtime::Runtime,
-}
-
-impl Receiver {
-    fn start() -> Receiver {
-        let (runtime, inbox) = (
-            tokio::runtime::Runtime::new().unwrap(),
-            Arc::<Mutex<Inbox>>::default(),
-        );
-        let listener = runtime
-            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
-            .unwrap();
-        let (address, shared) = (listener.local_addr().unwrap().to_string(), inbox.clone());
-        let answer = async move |headers: HeaderMap, body: String| {
-            shared
-                .lock()
-                .tried
-                .push(serde_json::from_str(&body).unwrap());
-            let Some(status) = shared.lock().status else {
-                return std::future::pending().await;
-            };
-            shared
-                .lock()
-                .taken
-                .extend(status.is_success().then_some((headers, body)));
-            status
-        };
-        let routes = axum::Router::new().route(&format!("/{TOKEN}"), axum::routing::post(answer));
-        runtime.spawn(axum::serve(listener, routes).into_future());
-        Receiver {
-            address,
-            inbox,
-            _runtime: runtime,
-        }
-    }
-
-    fn store_in(&self, project: &Project) {
-        let values =
-            json!({"url": format!("http://{}/{TOKEN}\n", self.address), "key": "whsec_c2VjcmV0"});
-        project.post(
-            "secrets",
-            json!({"metadata": {"name": "chat"}, "stringData": values}),
-        );
-    }
-
-    fn taken(&self) -> Vec<Value> {
-        self.inbox
-            .lock()
-            .taken
-            .iter()
-            .map(|(_, body)| serde_json::from_str(body).unwrap())
-            .collect()
-    }
-}
 
 fn every_message_arrives_although_the_receiver_fails_and_the_leader_is_killed(kind: Workload) {
     let (project, receiver) = (Project::without_daemon().of(kind), Receiver::start());

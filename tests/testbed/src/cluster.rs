@@ -157,6 +157,11 @@ impl Cluster {
         self.runtime()?.import(oci_archive)
     }
 
+    /// Gives an image that has been imported a further name.
+    pub fn name_image(&self, image: &str, name: &str) -> Result<()> {
+        self.runtime()?.name_image(image, name)
+    }
+
     /// Sends SIGKILL to a container, which is named by the `containerID` in its pod's status.
     pub fn kill_container(&self, id: &str) -> Result<()> {
         self.runtime()?.kill(id)

@@ -1,4 +1,6 @@
 //! The CRDs of Gateway API, and a stand-in for a Gateway's controller.
+//!
+//! To use the real CRDs, set `GATEWAY_API_CRDS` to a folder that holds them.
 
 use std::env;
 use std::path::Path;

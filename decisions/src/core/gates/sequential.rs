@@ -1,9 +1,23 @@
-//! The sequential test behind a `compare` gate. `docs/gates.md` gives its formulas and its limits.
+//! The sequential test behind a `compare` gate. `docs/gates.md` gives its limits.
 //!
 //! A fixed threshold that is checked again and again is bound to be crossed by chance. This test
 //! instead multiplies up evidence whose expected value cannot grow while the claim that it tests
 //! is false. By Ville's inequality, such evidence reaches 100 with a chance of at most 1 in 100,
 //! however often it is looked at.
+//!
+//! In period t = 1, 2, …, the new revision has had e1 bad requests of n1, and the old one e0 of n0.
+//! Every W and M starts at 0, and M and its count of periods start again at each analysis.
+//!
+//! ```text
+//! for r in 3, 6, 15, 50, 200:
+//!     x    = e1 ln(r / 1.5) - (e0 + e1) ln((n0 + r n1) / (n0 + 1.5 n1))
+//!     W[r] = (W[r] + 1 / (t (t + 1))) exp(min(x, 2))
+//! for l in 0.1, 0.3, 0.6, 0.9:
+//!     M[l] += e1 ln(1 - l) + e0 ln(1 + l n1 / n0) + (margin / 100) l n1
+//! ```
+//!
+//! The gate fails once the mean of W reaches 100 times the number of comparisons. It passes once
+//! the mean of exp(M) has reached 20 after at least six periods.
 
 use crate::api::{Evidence, Real, Safety, Tally};
 

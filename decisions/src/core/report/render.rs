@@ -4,12 +4,13 @@
 
 use std::sync::Arc;
 
+use super::rollout::RolloutReport;
 use super::summary::{Outlook, Report};
-use super::{advice, rollout::RolloutReport, stored, warnings};
+use super::{advice, stored, warnings};
 use crate::api::{Diagnosis, Phase, Time, WorkloadState};
 use crate::core::Situation;
 use crate::core::request::{Controls, Rejected};
-use crate::core::standing::{Hold, HoldKind, PodsHealth, Release, Standing, words};
+use crate::core::standing::{Fallback, Hold, HoldKind, PodsHealth, Release, Standing, words};
 use crate::observed::{Pod, Revision};
 
 /// Reports on revision `number`, or else on the one that the current spec asks for.
@@ -109,7 +110,16 @@ fn of_release(
     if let Some(stand_in) = release.stand_in() {
         message += &format!("; {} serves in its place", stand_in.id.name);
     }
-    Report::new(controls, outlook, &message)
+    let rolled_back_to = match release {
+        Release::Failed(Fallback::Serves(good)) | Release::Cancelled(Fallback::Serves(good)) => {
+            Some(good.id.name.clone())
+        }
+        _ => None,
+    };
+    Report {
+        rolled_back_to,
+        ..Report::new(controls, outlook, &message)
+    }
 }
 
 /// Why the revision failed, for a reader who may come after its pods have gone. A command that

@@ -31,6 +31,9 @@ pub struct Report {
     /// workload's generation as it is, so nothing shows whether the daemon has seen it.
     #[serde(skip)]
     pub may_be_outdated: bool,
+    /// The revision that takes the pods back, after a failure or a cancel.
+    #[serde(skip)]
+    pub rolled_back_to: Option<String>,
     /// What to do next.
     #[serde(skip)]
     pub advice: Vec<Advice>,
@@ -62,6 +65,7 @@ impl Report {
             awaits_daemon: false,
             may_be_outdated: false,
             warnings: vec![],
+            rolled_back_to: None,
             advice: vec![],
         }
     }

@@ -2,6 +2,22 @@
 //!
 //! This is the only code that moves a phase. It looks at a revision and its pods, so it runs
 //! even while their workload cannot be read.
+//!
+//! A deadline limits how long a deployer pod may take to be created and to start. It is the
+//! `timeoutSeconds` of the strategy's own type, or 600 s for Custom. Absent means 600 s, and 0
+//! means none. It counts from the revision's creation, from a retry, or from when a replacement
+//! deployer was wanted. A pause does not count. Those times are stored, so a restart does not move
+//! it. A rollout with no deployer pod has no such deadline, only its strategy's limit on time
+//! without progress.
+//!
+//! Stored times are cut to the second, so the deadline is one second later than their sum, which
+//! keeps it from being early. A timer fires it within 0.25 s. So the rollout fails at most 1.25 s
+//! late, unless the API server is saturated.
+//!
+//! The write that sets Failed also closes the attempt. A retry, by `rolloutd` or `oc`, sets the
+//! phase back to New. The daemon then opens a fresh attempt, with its own deadline and no hook
+//! outcomes. Each deployer and hook pod names its attempt. So the status of an earlier attempt's
+//! pod is ignored, and a pod from a later attempt shows that the cached revision is stale.
 
 mod approval;
 mod cleanup;

@@ -89,7 +89,7 @@ fn a_rollback_that_is_held_up_past_a_retry_needs_no_excuse() {
     }
 }
 
-// The two limits that docs/guarantees.md admits to. If one of these fails, its text can go.
+// The first two limits that docs/guarantees.md admits to. If one of these fails, its text can go.
 
 #[test]
 fn a_former_leader_that_is_held_up_past_a_rollback_can_break_the_bounds() {

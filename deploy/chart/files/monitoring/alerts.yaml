@@ -158,3 +158,13 @@ spec:
             summary: A gate cannot see the release that it guards.
             description: "The gate {{ $labels.gate }} of {{ $labels.namespace }}/{{ $labels.name }} has had no data for over 5 minutes. For the cause and the query run: rolloutd status {{ $labels.name }} -n {{ $labels.namespace }}"
             runbook: docs/alerts.md#rolloutdgatehasnodata
+
+        - alert: RolloutdNotificationsFailing
+          expr: max by (namespace, name) (max_over_time(rolloutd_notifications_undelivered[2m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A workload's notifications are not being delivered.
+            description: "A receiver of {{ $labels.namespace }}/{{ $labels.name }} has been failing for over 15 minutes. For the cause run: rolloutd notify {{ $labels.name }} -n {{ $labels.namespace }}"
+            runbook: docs/alerts.md#rolloutdnotificationsfailing

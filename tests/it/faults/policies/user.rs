@@ -180,7 +180,7 @@ impl User {
             (steps["steps"][position as usize] == json!({"pause": {}})).then(|| {
                 (
                     json!({"rolloutd.dev/promote": promotion.to_string()}),
-                    json!({"promote": promotion}),
+                    json!({"promote": {"retries": 0, "passes": promotion["passes"], "by": "admin"}}),
                 )
             })
         });

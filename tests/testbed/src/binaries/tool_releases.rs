@@ -49,6 +49,12 @@ fn release_of(tool: Tool, mirrors: &Mirrors) -> Result<Release> {
     let version = tool.version();
     let downloads = |project| format!("{}/{project}/releases/download", mirrors.github);
     Ok(match tool {
+        Tool::Actionlint => Release {
+            folder: format!("{}/v{version}", downloads("rhysd/actionlint")),
+            file: format!("actionlint_{version}_linux_{arch}.tar.gz"),
+            checksum_file: format!("actionlint_{version}_checksums.txt"),
+            member: Some("actionlint".into()),
+        },
         Tool::Argocd => Release {
             folder: format!("{}/v{version}", downloads("argoproj/argo-cd")),
             file: format!("argocd-linux-{arch}"),

@@ -11,6 +11,7 @@ use crate::command::Run;
 
 #[derive(Clone, Copy, Debug, strum::VariantArray)]
 pub enum Tool {
+    Actionlint,
     Argocd,
     Helm,
     /// It judges a Deployment by other rules than Helm 4.
@@ -84,7 +85,9 @@ impl Tool {
             Tool::Argocd => &["version", "--client", "--short"],
             Tool::Helm | Tool::Helm3 => &["version", "--short"],
             Tool::Kustomize | Tool::Traefik => &["version"],
-            Tool::Prometheus | Tool::Promtool | Tool::Redis | Tool::Registry => return true,
+            Tool::Actionlint | Tool::Prometheus | Tool::Promtool | Tool::Redis | Tool::Registry => {
+                return true;
+            }
         };
         let Ok(printed) = Command::new(program).args(arguments).run() else {
             return false;
@@ -98,6 +101,7 @@ impl Tool {
     /// The name that its package gives the program.
     pub(super) fn name(self) -> &'static str {
         match self {
+            Tool::Actionlint => "actionlint",
             Tool::Argocd => "argocd",
             Tool::Helm | Tool::Helm3 => "helm",
             Tool::Kustomize => "kustomize",
@@ -111,6 +115,7 @@ impl Tool {
 
     fn package(self) -> Package {
         match self {
+            Tool::Actionlint => Package::Conda("actionlint"),
             Tool::Argocd => Package::Conda("argocd-cli"),
             Tool::Helm | Tool::Helm3 => Package::Conda("kubernetes-helm"),
             Tool::Kustomize => Package::Conda("kustomize"),
@@ -126,6 +131,7 @@ impl Tool {
     /// The version that is fetched. With apt, the distribution decides.
     pub(super) fn version(self) -> &'static str {
         match self {
+            Tool::Actionlint => "1.7.12",
             Tool::Argocd => "3.4.3",
             Tool::Helm => "4.2.0",
             Tool::Helm3 => "3.19.0",

@@ -57,8 +57,16 @@ impl Runtime {
         import
             .run()
             .with_context(|| format!("cannot import {}", archive.display()))?;
+        self.await_images()
+    }
 
-        // A pod that is created before the CRI plugin has caught up would go into pull back-off.
+    pub(crate) fn name_image(&self, image: &str, name: &str) -> Result<()> {
+        self.ctr().args(["images", "tag", image, name]).run()?;
+        self.await_images()
+    }
+
+    /// A pod that is created before the CRI plugin has caught up would go into pull back-off.
+    fn await_images(&self) -> Result<()> {
         self.containerd
             .wait_until("offer the images to the kubelet", || {
                 let unseen = r#"labels."io.cri-containerd.image"!=managed"#;

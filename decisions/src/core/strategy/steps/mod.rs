@@ -1,4 +1,14 @@
 //! The steps of a policy, which run between the pre hook and the post hook.
+//!
+//! A step is decided again after every write and every restart, so what it has to remember goes
+//! into `StepsRun`. An arm of `run_steps` that returns `Break` says what to do now, and any other
+//! lets the rollout go on. A step that waits outside the timeout is a hold (`Step::is_hold`), and
+//! its arm stands after the one for promotions. One that waits until the timeout fails the rollout
+//! calls `clock::wait`, and stands before it. Either wraps its plan in `hold::while_waiting`, which
+//! keeps the sizes in step with `replicas`.
+//!
+//! The strategy never shrinks the old revision under `traffic`, because that write could race with
+//! a cancel that sends requests back to it. The workload's controller does, after the drain.
 
 mod analysis;
 mod begin;

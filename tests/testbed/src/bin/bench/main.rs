@@ -1,5 +1,13 @@
 //! `make bench`: rolloutd beside OpenShift's deployer and a Deployment, or beside another build of
 //! itself. It prints figures, and judges none.
+//!
+//! `make bench PARTS="burst"` picks some of: rolling, burst, timeouts, memory, deployments, list,
+//! tenants, growth, policies and tracking. The binary is first copied as containerd would unpack
+//! it, because what wrote a program's file changes its resident memory by over 1 MiB.
+//!
+//! `BASELINE=main` builds that commit too, and prints the ratio of each figure of rolling, burst,
+//! timeouts and memory to its own. A ratio above 1 is worse. The two binaries take turns, and a
+//! figure of several rounds also gets the ratio of its means, with twice the standard error.
 
 mod builds;
 mod bursts;
