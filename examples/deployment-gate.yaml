@@ -13,7 +13,7 @@ spec:
     - setWeight: 25
     - analysis: {}
   gates:
-    - name: errors
+    - name: http-5xx
       compare:
         bad: http_requests_total{code=~"5.."}
         total: http_requests_total

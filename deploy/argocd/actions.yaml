@@ -25,7 +25,9 @@ data:
             error("the rollout does not wait for approval")
           end
           obj.spec = obj.spec or {}
-          obj.spec.promote = { retries = awaited.retries, passes = awaited.passes, by = account, reason = "in Argo CD" }
+          -- Argo CD cannot encode a table that appears twice, so this is a copy.
+          local passes = { step = awaited.passes.step }
+          obj.spec.promote = { retries = awaited.retries, passes = passes, by = account, reason = "in Argo CD" }
           return obj
       - name: cancel
         action.lua: |

@@ -117,7 +117,7 @@ async fn in_cluster(name: &str, is_dry_run: bool, place: Place) -> anyhow::Resul
         mover.clean_up().await.map_err(explain)?;
     }
     say(format_args!(
-        "{name} is a Deployment now. Convert its manifest too, or applying that brings the config back"
+        "{name} is a Deployment now, and the config is gone. Applying a manifest that has not been converted would bring it back"
     ));
     Ok(ExitCode::SUCCESS)
 }

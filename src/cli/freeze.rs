@@ -151,7 +151,7 @@ async fn let_through(session: &Session, reason: &str) -> anyhow::Result<()> {
         ("follow it", "status")
     };
     say(format_args!(
-        "No freeze holds {name} back; to {purpose} run: {}",
+        "{name} may now begin in spite of any freeze; to {purpose} run: {}",
         session.command(verb)
     ));
     Ok(())

@@ -18,7 +18,8 @@ use crate::api::{Trial, TrialResult, names};
 use crate::core::request;
 use crate::process::say;
 use crate::text;
-use crate::wire::{raw::Raw, view};
+use crate::wire::raw::Raw;
+use crate::wire::view;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const MAX_LINE: usize = 4 * text::MESSAGE;
@@ -80,7 +81,7 @@ async fn await_trial(session: &Session, revision: &str) -> anyhow::Result<Trial>
 /// Anyone who may edit the revision could have written the answer.
 fn print(trial: &Trial, revision: &str) {
     let clean = |words: &str| text::line(words, MAX_LINE);
-    for gate in &trial.gates {
+    for gate in trial.gates.iter().filter(|it| !it.queries.is_empty()) {
         say(format_args!(
             "The queries of the gate {}:",
             clean(&gate.name)

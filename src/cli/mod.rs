@@ -77,7 +77,7 @@ enum Command {
     Undo(undo::Args),
     /// Hold the running rollout, and hold new ones back
     Pause(control::Args),
-    /// End a pause
+    /// Undo `pause`. For a pause among the steps, use `promote`
     Resume(control::Args),
     /// Keep releases from beginning, in one namespace or in all
     Freeze(freeze::FreezeArgs),
@@ -85,7 +85,7 @@ enum Command {
     Unfreeze(freeze::UnfreezeArgs),
     /// Send a trial message to a workload's receivers. Needs `edit`
     Notify(notify::Args),
-    /// Follow the logs of a rollout's deployer and hooks
+    /// Follow a rollout's log with its hooks' output, and after a failure show the pod's last lines
     Logs(logs::Args),
     /// Hand a Deployment back to Kubernetes. Needs no daemon
     Unguard(unguard::Args),
@@ -97,7 +97,7 @@ enum Command {
     Convert(convert::Args),
     /// Print everything that an install needs, for `kubectl apply -f -`
     Manifests(manifests::Args),
-    /// Hand every Deployment back to Kubernetes and remove the fences, before rolloutd is deleted
+    /// Hand every Deployment back to Kubernetes and lift the admission rules, before rolloutd is deleted
     Uninstall(uninstall::Args),
     /// Run the controllers
     Run(Box<run::Args>),

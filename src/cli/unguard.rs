@@ -25,7 +25,7 @@ pub struct Args {
     /// The Deployment, as NAME or deploy/NAME
     #[arg(value_parser = workload_name)]
     name: WorkloadName,
-    /// Go ahead even if Kubernetes would then roll out a template that has failed or is unjudged
+    /// Go ahead even if Kubernetes would then roll out a template that has failed or is still waiting
     #[arg(long)]
     release: bool,
 }

@@ -24,7 +24,7 @@ const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 #[derive(clap::Args)]
 #[command(after_help = "--namespace names the daemon's own namespace [default: rolloutd-system]")]
 pub struct Args {
-    /// Go ahead even if Kubernetes would then roll out templates that have failed or are unjudged
+    /// Go ahead even if Kubernetes would then roll out templates that have failed or are still waiting
     #[arg(long)]
     release: bool,
 }

@@ -43,6 +43,12 @@ fn within(schema: &Value) -> Vec<Field> {
     let object = schema.get("items").unwrap_or(schema);
     let fields = object["properties"].as_object().cloned();
     let mut fields = Vec::from_iter(fields.unwrap_or_default());
+    for (name, field) in &mut fields {
+        field["isRequired"] = object["required"]
+            .as_array()
+            .is_some_and(|it| it.contains(&name.as_str().into()))
+            .into();
+    }
     fields.sort_by(|(one, _), (other, _)| one.cmp(other));
     fields
 }
@@ -66,18 +72,19 @@ fn rows(prefix: &str, (name, schema): &Field) -> Vec<[String; 3]> {
 }
 
 fn type_of(schema: &Value) -> String {
-    match schema["type"].as_str() {
+    let name = match schema["type"].as_str() {
         Some("array") => "list",
         Some(other) => other,
         None => "integer or string",
-    }
-    .to_owned()
+    };
+    let is_required = schema["isRequired"] == true;
+    format!("{name}{}", if is_required { ", required" } else { "" })
 }
 
 fn description(schema: &Value) -> String {
     let words = cell(schema["description"].as_str().unwrap());
     match &schema["default"] {
-        Value::Null => words,
+        Value::Null | Value::Array(_) => words,
         default => format!("{words} Defaults to `{default}`."),
     }
 }

@@ -77,7 +77,8 @@ for_both_kinds!(
 );
 
 fn promote_and_cancel_are_actions_and_a_revert_is_served_at_once_in_a_freeze(kind: Workload) {
-    let project = Project::new().of(kind);
+    // Two Argo CDs on one cluster would prune each other's objects.
+    let project = Project::on(Site::installed).with_daemon().of(kind);
     let account = project
         .kubectl("auth whoami -o jsonpath={.status.userInfo.username}")
         .succeeds();

@@ -54,7 +54,8 @@ impl JsonSchema for FailurePolicy {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ExecNewPod {
-    /// The command and its arguments. Give either this or steps.
+    /// The command and its arguments. Give either this or steps. Beside steps it is stored as
+    /// ["(steps)"], because `oc describe` crashes on a hook without a command.
     #[serde(default = "placeholder", deserialize_with = "null_as_default")]
     #[schemars(length(min = 1, max = 1000))]
     pub command: Words,

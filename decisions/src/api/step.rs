@@ -42,7 +42,7 @@ pub struct Analysis {
     #[serde(default = "default_analysis_timeout")]
     pub timeout: Span,
     /// What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass.
-    /// Pass pauses too, unless every gate has data that looks well.
+    /// Under Pass, it still pauses if a gate has no data or looks bad.
     #[serde(default)]
     pub on_timeout: OnTimeout,
 }

@@ -286,7 +286,7 @@ spec:
                       description: Holds the rollout at its weight until every gate has passed.
                       properties:
                         onTimeout:
-                          description: "What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass. Pass pauses too, unless every gate has data that looks well. Defaults to Pause."
+                          description: "What happens after the timeout: Pause for `rolloutd promote`, Fail or Pass. Under Pass, it still pauses if a gate has no data or looks bad. Defaults to Pause."
                           enum:
                           - Pause
                           - Fail
@@ -309,7 +309,9 @@ spec:
                             containers.
                           properties:
                             command:
-                              description: The command and its arguments. Give either this or steps.
+                              description: >-
+                                The command and its arguments. Give either this or steps. Beside steps it is
+                                stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                               items:
                                 type: string
                               maxItems: 1000

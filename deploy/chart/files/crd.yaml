@@ -156,7 +156,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -320,7 +322,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -484,7 +488,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -686,7 +692,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -850,7 +858,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -1643,7 +1653,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -1807,7 +1819,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -1971,7 +1985,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -2173,7 +2189,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000
@@ -2337,7 +2355,9 @@ spec:
                               command:
                                 default:
                                 - (steps)
-                                description: The command and its arguments. Give either this or steps.
+                                description: >-
+                                  The command and its arguments. Give either this or steps. Beside steps it is
+                                  stored as ["(steps)"], because `oc describe` crashes on a hook without a command.
                                 items:
                                   type: string
                                 maxItems: 1000

@@ -20,7 +20,7 @@ use crate::config::versions::has_daemon_seen;
 use crate::core::report;
 use crate::core::report::{Advice, Outlook, Report};
 use crate::core::request::Hooks;
-use crate::observed::WorkloadKind;
+use crate::observed::{Observed, WorkloadKind};
 use crate::wire::Watch;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -94,6 +94,15 @@ pub async fn follow(
     .concat();
     in_time(deadline, session.learn_rules()).await?;
     let watches = in_time(deadline, session.watch(&watched)).await?;
+    // Just after a namespace has been given a policy, the daemon has yet to mark its Deployments.
+    let is_unmarked =
+        |seen: Observed| !is_config && seen.namespace.is_some() && seen.deployment.is_none();
+    let marked = async {
+        while is_unmarked(session.seen()) {
+            watches.changed.notified().await;
+        }
+    };
+    let _ = timeout(WARN_AFTER, marked).await;
     let mut view = View::new(output);
     let began = Instant::now();
     // The last time at which the daemon was known to be keeping up.

@@ -199,7 +199,11 @@ fn the_advice_follows_from_how_the_rollout_ended() {
     for (outcome, is_spec_at_fault, expected) in [
         ("no_progress", true, vec![ReadLogs, MendTemplate, Undo]),
         ("no_progress", false, vec![ReadLogs, retry]),
-        ("gate_failed", false, vec![ReadLogs, RevertOrFix, retry]),
+        (
+            "gate_failed",
+            false,
+            vec![ReadLogs, RevertOrFix, Undo, retry],
+        ),
         (
             "hook_failed",
             false,

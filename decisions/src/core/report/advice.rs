@@ -146,7 +146,15 @@ fn ways_forward(controls: &dyn Controls, spec: &WorkloadSpec, revision: &Revisio
             };
             [mend].into_iter().chain(undo).collect()
         }
-        Some(GateFailed) => vec![Advice::RevertOrFix, Advice::RetryOnceMended(hooks)],
+        Some(GateFailed) => {
+            let undo = undo_of(controls, revision);
+            let ways = [
+                Some(Advice::RevertOrFix),
+                undo,
+                Some(Advice::RetryOnceMended(hooks)),
+            ];
+            ways.into_iter().flatten().collect()
+        }
         Some(NoProgress | DeployerNotCreated | DeployerNotStarted | DeployerFailed) => {
             vec![Advice::RetryOnceMended(hooks)]
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::shell::{FAILED, Shell};
 
 const ROWS: u16 = 50;
-const COLUMNS: u16 = 124;
+const COLUMNS: u16 = 128;
 
 pub fn draw(shell: &Shell, file: &str) -> Result<()> {
     // The picture begins with an ordinary Deployment, which has a short deadline.
