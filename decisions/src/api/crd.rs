@@ -401,7 +401,8 @@ fn policy_schema(description: &str) -> Value {
     add("spec.freeze.[]", one_form, FREEZE_HAS_ONE_FORM);
     let has_length = "!has(self.from) || !has(self.until) || self.from < self.until";
     add("spec.freeze.[]", has_length, FREEZE_HAS_LENGTH);
-    let is_not_zero = "string(self).matches('[1-9]')";
+    // Kubernetes 1.30 finds a regular expression too costly here. The daemon finds a zero such as 0h0m.
+    let is_not_zero = "type(self) == int ? self > 0 : !(self in ['0s', '0m', '0h', '0d'])";
     add("spec.freeze.[].duration", is_not_zero, FREEZE_HAS_LENGTH);
     let is_cron = format!("self.matches('{}')", SCHEDULE.as_str());
     add("spec.freeze.[].schedule", &is_cron, SCHEDULE_IS_CRON);

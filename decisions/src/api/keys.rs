@@ -85,12 +85,19 @@ pub const DEPLOYER_NAME: &str = "openshift.io/deployer-pod.name";
 pub const DEPLOYER_CREATED: &str = "openshift.io/deployer-pod.created-at";
 pub const DEPLOYER_STARTED: &str = "openshift.io/deployer-pod.started-at";
 pub const DEPLOYER_COMPLETED: &str = "openshift.io/deployer-pod.completed-at";
+/// Copied from the config. If it is present, something else provides the deployer pod.
 pub const NO_DEPLOYER: &str = "deploy.openshift.io/deployer-pod.ignore";
+/// JSON: the attempt, with its times, its replacement deployers, its diagnosis and its outcome.
 pub const ATTEMPT: &str = "rolloutd.dev/attempt";
+/// JSON: the progress clock, each hook's start and outcome, the current stage, and the steps.
 pub const PROGRESS: &str = "rolloutd.dev/progress";
+/// JSON: by container, the image in the spec that a trigger's image has replaced.
 pub const REPLACED_IMAGES: &str = "rolloutd.dev/replaced-images";
+/// `true` while the config is paused.
 pub const PAUSED: &str = "rolloutd.dev/paused";
+/// JSON: the latest retry of a newer revision. Writing it makes a late rollback a conflict.
 pub const FENCE: &str = "rolloutd.dev/fence";
+/// `true` if the attempt runs no hooks. The frozen config still has them.
 pub const SKIP_HOOKS: &str = "rolloutd.dev/skip-hooks";
 /// The number of the revision whose template an undo has brought back in this one.
 pub const UNDO_TO: &str = "rolloutd.dev/undo-to";

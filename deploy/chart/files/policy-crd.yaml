@@ -68,7 +68,7 @@ spec:
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: a freeze has to end later than it begins
-                        rule: string(self).matches('[1-9]')
+                        rule: "type(self) == int ? self > 0 : !(self in ['0s', '0m', '0h', '0d'])"
                     from:
                       description: >-
                         When a freeze with no schedule begins, such as "2027-11-25T00:00:00Z". Defaults

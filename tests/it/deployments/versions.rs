@@ -1,9 +1,17 @@
-//! An upgrade of Kubernetes, which changes the form in which the API server gives a template.
+//! Other versions of Kubernetes. An upgrade changes the form in which the API server gives a template.
 
 use testbed::Binaries;
 
 use super::refuse_release;
 use crate::kit::*;
+
+/// It estimates the cost of a CRD's rules differently, and knows less of CEL.
+#[test]
+fn the_oldest_supported_version_takes_the_manifests_and_a_canary() {
+    let project = Project::on(|| Site::installed_on("1.30.3")).with_daemon();
+    refuse_release(&project);
+    project.await_tags("1=4");
+}
 
 #[test]
 #[ignore = "fetches Kubernetes 1.33: run by `make test-versions`"]

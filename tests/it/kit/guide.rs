@@ -76,9 +76,13 @@ impl Guide {
         let all = comparable(&printed);
         let mut rest = all.as_str();
         let shown = comparable(&self.blocks("text").concat());
-        for words in shown.lines().flat_map(|line| line.split("...")) {
-            assert_has(rest, words.trim());
-            rest = rest.split_once(words.trim()).unwrap().1;
+        let pieces = shown
+            .lines()
+            .flat_map(|line| line.split("..."))
+            .map(str::trim);
+        for words in pieces.filter(|it| !it.is_empty()) {
+            assert_has(rest, words);
+            rest = rest.split_once(words).unwrap().1;
         }
         printed
     }

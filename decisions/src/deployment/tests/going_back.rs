@@ -1,0 +1,81 @@
+//! Reverts, undos and restarts, and what they do to a refused template.
+
+use super::*;
+
+#[test]
+fn a_revert_is_healthy_at_once_and_lets_the_refused_template_be_tried_again() {
+    let mut world = cancelled();
+    let pods = world.names(Kind::Pod);
+    assert_eq!(fence_of(&world, "web-1"), "follow");
+    world.set_image("shop:1").wait(0);
+    assert_eq!(
+        (world.sizes(), world.names(Kind::Pod)),
+        (vec![0, 0, 4], pods)
+    );
+    assert_eq!(
+        (world.reason(Guarded), world.reason(StatusFenced)),
+        ("Healthy".into(), String::new())
+    );
+
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.holder("web-4"), world.holder("web-2"));
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn a_restart_after_a_refusal_restarts_the_template_that_serves() {
+    let mut world = cancelled();
+    world.restart_pods().wait(5);
+    assert_eq!(world.running_images(), "shop:1=1 shop:1=3");
+    world.promote().wait(0);
+    assert_eq!(
+        (world.sizes(), world.running_images()),
+        (vec![0, 0, 4], "shop:1=4".into())
+    );
+    assert_eq!(
+        (outlook(&world), world.reason(Progressing)),
+        (Outlook::Cancelled, FAILED.into())
+    );
+    // The fourth is for the spec's own template, so that Kubernetes has none to create.
+    assert_eq!(world.names(Kind::ReplicaSet).len(), 4);
+}
+
+#[test]
+fn a_manual_rollout_or_a_retry_asks_for_a_refused_template_again() {
+    let mut world = cancelled();
+    world.command(|it| request::retry(it, Hooks::Run)).wait(0);
+    assert_eq!(
+        (world.sizes(), world.revision("web-2").attempt.retries),
+        (vec![3, 1], 1)
+    );
+    // The request is spent, so the next refusal stands.
+    world.command(request::cancel).wait(60);
+    assert_eq!(world.sizes(), [4, 0]);
+
+    let now = world.now;
+    world.command(|it| it.roll_out(Hooks::Run, now)).wait(0);
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn a_return_to_the_release_before_skips_the_steps_and_a_return_from_there_does_not() {
+    let mut world = in_canary();
+    world.promote().wait(0).set_image("shop:1").wait(5);
+    assert_eq!(world.running_images(), "shop:1=4");
+    world.set_image("shop:2").wait(5);
+    assert_eq!(world.running_images(), "shop:1=3 shop:2=1");
+}
+
+#[test]
+fn an_undone_template_stays_out_when_it_is_applied_again_however_soon() {
+    for seconds in [None, Some(5)] {
+        let mut world = in_canary();
+        undo(world.promote().wait(0));
+        if let Some(seconds) = seconds {
+            world.wait(seconds);
+        }
+        world.set_image("shop:2").wait(60);
+        assert_eq!(world.running_images(), "shop:1=4", "{seconds:?}");
+        assert_says(&message(&world), "was undone and has been applied again");
+    }
+}
