@@ -171,7 +171,7 @@ fn the_deployments_work_as_typed_and_the_gate_rolls_a_faulty_image_back() {
         &project
             .rolloutd("status deploy/search --timeout 90s")
             .exits(3),
-        "the gate errors",
+        "the gate http-5xx",
     );
 }
 

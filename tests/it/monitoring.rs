@@ -130,6 +130,10 @@ fn every_dashboard_query_has_data_after_good_failed_held_and_timed_out_rollouts(
     project.apply(&under_policy("unguarded", "missing"));
     let blind = json!({"name": "blind", "threshold": {"query": "missing", "max": 1}});
     hold_canary(&project, "canary", json!({}), &[errors_gate(), blind]);
+    let notify = json!([{"secret": "absent", "format": "slack", "events": ["Complete"]}]);
+    project.set_policy(json!({"notify": notify}));
+    project.deploy(&config("unheard").careful());
+    prometheus.await_data(r#"rolloutd_notifications_undelivered{name="unheard"} == 1"#);
     project.limit_pods(0);
     project.apply(&config("late").rolling(json!({"timeoutSeconds": 1})));
     project.fails("late-1");

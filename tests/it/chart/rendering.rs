@@ -220,7 +220,7 @@ fn placement_and_files_reach_the_pod() {
     assert_eq!(container.text("/resources/limits/memory"), "1Gi");
     assert_eq!(container.text("/env/0/value"), "localhost/deployer:1");
     let sources = pod.list("/spec/volumes/0/projected/sources");
-    assert_eq!(sources.len(), 3);
+    assert_eq!(sources.len(), 4);
     for source in sources {
         let source = source.as_object().unwrap().values().next().unwrap();
         let folder = container.text("/volumeMounts/0/mountPath");

@@ -104,9 +104,12 @@ impl User {
 
     /// It then makes one more healthy release, and sees that through.
     pub fn meddle_until(&mut self, is_calm: &AtomicBool) {
-        wait_until("the first rollout", || {
-            self.config()["status"]["state"] == "Healthy"
-        });
+        // Nothing is promised of how soon a rollout ends while the faults last.
+        let is_healthy = |user: &User| user.config()["status"]["state"] == "Healthy";
+        while !is_calm.load(Ordering::Relaxed) && !is_healthy(self) {
+            sleep(Duration::from_millis(200));
+        }
+        wait_until("the first rollout", || is_healthy(self));
         while !is_calm.load(Ordering::Relaxed) {
             sleep(Duration::from_millis(self.rng.u64(200..1500)));
             self.act();
