@@ -31,7 +31,8 @@ const RECORDED: [&str; 8] = [
     "dc",
     "rc",
     "deployments",
-    "rolloutruns",
+    // Those with this label only keep the timeline of a config's revision.
+    "rolloutruns?labelSelector=!rolloutd.dev/record-of",
     "replicasets",
     "pods",
     "services",
