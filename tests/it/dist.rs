@@ -114,9 +114,13 @@ fn logged_in(registry: &Registry, folder: &Path, script: &str) -> Command {
     fs::write(&logins, json!({"auths": {&host: login}}).to_string()).unwrap();
     let helm = Tool::Helm.locate().unwrap().with_file_name("");
     let path = format!("{}:{}", std::env::var("PATH").unwrap(), helm.display());
+    // Older versions of skopeo do not read the variable by themselves.
+    let skopeo =
+        r#"skopeo() { command skopeo --registries-conf "$CONTAINERS_REGISTRIES_CONF" "$@"; }"#;
+    let script = format!("{skopeo}\nexport -f skopeo\n{script}");
     let mut shell = Command::new("bash");
     shell
-        .args(["-euxo", "pipefail", "-c", script])
+        .args(["-euxo", "pipefail", "-c", &script])
         .current_dir(repository(""))
         .env("PATH", path)
         .env("REGISTRY", host)
