@@ -35,6 +35,14 @@ fn both(policy: &Value) -> [World; 2] {
     ]
 }
 
+/// Of both kinds, with `shop:2` promoted and serving.
+fn after_second_release() -> [World; 2] {
+    both(&canary()).map(|mut world| {
+        world.set_image("shop:2").wait(5).promote().wait(5);
+        world
+    })
+}
+
 fn standing(world: &World) -> (WorkloadState, String) {
     let seen = world.joined();
     let reported = seen.workload().unwrap().reported;
@@ -130,13 +138,8 @@ fn a_rollout_under_way_outlasts_a_freeze_and_the_edit_that_waits_for_it() {
 
 #[test]
 fn a_revert_skips_the_steps_and_the_freeze_and_releasing_it_again_does_not() {
-    for mut world in both(&canary()) {
-        world
-            .set_image("shop:2")
-            .wait(5)
-            .promote()
-            .wait(5)
-            .set_policy(frozen(canary()));
+    for mut world in after_second_release() {
+        world.set_policy(frozen(canary()));
         assert_eq!(world.set_image("shop:1").wait(5).sizes(), [0, 0, 4]);
         assert_says(
             world.events(EventReason::DeploymentCreated)[1],
@@ -150,14 +153,8 @@ fn a_revert_skips_the_steps_and_the_freeze_and_releasing_it_again_does_not() {
 
 #[test]
 fn a_restart_after_a_revert_does_not_make_the_reverted_template_a_way_back() {
-    for mut world in both(&canary()) {
-        world
-            .set_image("shop:2")
-            .wait(5)
-            .promote()
-            .wait(5)
-            .set_image("shop:1")
-            .wait(5);
+    for mut world in after_second_release() {
+        world.set_image("shop:1").wait(5);
         let now = world.now;
         world
             .command(|it| it.roll_out(Hooks::Run, now))
