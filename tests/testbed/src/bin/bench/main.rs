@@ -2,8 +2,8 @@
 //! itself. It prints figures, and judges none.
 //!
 //! `make bench PARTS="burst"` picks some of: rolling, burst, timeouts, memory, deployments, list,
-//! tenants, growth, policies and tracking. The binary is first copied as containerd would unpack
-//! it, because what wrote a program's file changes its resident memory by over 1 MiB.
+//! tenants, growth, policies, tracking and notifications. The binary is first copied as containerd
+//! would unpack it, because what wrote a program's file changes its resident memory by over 1 MiB.
 //!
 //! `BASELINE=main` builds that commit too, and prints the ratio of each figure of rolling, burst,
 //! timeouts and memory to its own. A ratio above 1 is worse. The two binaries take turns, and a
@@ -20,6 +20,7 @@ mod hoard;
 mod lab;
 mod list;
 mod memory;
+mod notifications;
 mod policies;
 mod procfs;
 mod requests;
@@ -34,7 +35,7 @@ use anyhow::{Context, Result, bail, ensure};
 use builds::{Builds, Unpacked};
 use lab::Lab;
 
-const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|deployments|list|tenants|hoard|growth|policies|tracking|real]...";
+const USAGE: &str = "usage: bench ROLLOUTD [--baseline ROLLOUTD] [rolling|burst|timeouts|memory|deployments|list|tenants|hoard|growth|policies|tracking|notifications|real]...";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -50,6 +51,7 @@ enum Part {
     Growth,
     Policies,
     Tracking,
+    Notifications,
     Real,
 }
 
@@ -70,6 +72,9 @@ fn main() -> Result<()> {
             Part::Growth => growth::tenfold(&Lab::simulated(current)?)?,
             Part::Policies => policies::measure(current)?,
             Part::Tracking => tracking::beside_unrelated(&Lab::simulated(current)?)?,
+            Part::Notifications => {
+                notifications::to_a_receiver_that_hangs(&Lab::simulated(current)?)?
+            }
             Part::Real => rolling::on_real_node(Lab::real(current)?)?,
         }
     }
@@ -100,6 +105,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             "growth" => parts.push(Part::Growth),
             "policies" => parts.push(Part::Policies),
             "tracking" => parts.push(Part::Tracking),
+            "notifications" => parts.push(Part::Notifications),
             "real" => parts.push(Part::Real),
             other => bail!("there is no part {other:?}\n{USAGE}"),
         }
@@ -117,6 +123,7 @@ fn parse_arguments() -> Result<(Builds, Vec<Part>)> {
             Part::Growth,
             Part::Policies,
             Part::Tracking,
+            Part::Notifications,
         ];
     }
     ensure!(
