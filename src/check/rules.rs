@@ -41,6 +41,8 @@ fn rule_with_message<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
         api::FREEZE_HAS_ONE_FORM,
         api::FREEZE_HAS_LENGTH,
         api::SCHEDULE_IS_CRON,
+        api::RANGE_GOES_UPWARDS,
+        api::DAY_EXISTS,
         api::ZONE_IS_KNOWN,
     ];
     let mut of_policies = PolicyRule::iter()

@@ -18,6 +18,9 @@ pub const FREEZE_HAS_ONE_FORM: &str = "needs either schedule and duration, or un
 pub const FREEZE_HAS_LENGTH: &str = "a freeze has to end later than it begins";
 pub const SCHEDULE_IS_CRON: &str =
     "expected minute, hour, day of the month, month and day of the week, such as 0 16 * * FRI";
+pub const RANGE_GOES_UPWARDS: &str =
+    "a range has to go upwards, so write FRI-MON as FRI,SAT,SUN,MON";
+pub const DAY_EXISTS: &str = "its schedule names a day that does not exist";
 pub const ZONE_IS_KNOWN: &str = "expected the name of a time zone, such as Europe/Berlin";
 
 /// The five fields that a CronJob takes. The API server is given the same expression.
@@ -111,7 +114,7 @@ impl Freeze {
             Window::Recurring { schedule, .. }
                 if (schedule.find_previous_occurrence(&Time::UNIX_EPOCH, true)).is_err() =>
             {
-                Err("its schedule names a day that does not exist".to_owned())
+                Err(DAY_EXISTS.to_owned())
             }
             _ => Ok(()),
         }
@@ -150,8 +153,9 @@ fn parse_schedule(schedule: &str) -> Result<Cron, String> {
         .fixed_time_rule(FixedTimeRule::NoWildcard)
         .build();
     // Nothing else gets past the pattern.
-    let backwards = "a range has to go upwards, so write FRI-MON as FRI,SAT,SUN,MON";
-    parser.parse(schedule).map_err(|_| wrong(backwards))
+    parser
+        .parse(schedule)
+        .map_err(|_| wrong(RANGE_GOES_UPWARDS))
 }
 
 fn parse_zone(name: &str) -> Result<Tz, String> {

@@ -17,7 +17,14 @@ fn a_policy_that_cannot_work_is_refused_at_apply_with_the_reason() {
         json_patch::merge(&mut freeze, &fields);
         json!({"freeze": [freeze]})
     };
-    project.set_policy(freeze(json!({})));
+    for schedule in [
+        "0 16 * * FRI",
+        "0-45 08-17 2-31 2-12 SAT-SUN",
+        "0 0 29 feb *",
+        "0 0 30 2 mon-fri",
+    ] {
+        project.set_policy(freeze(json!({"schedule": schedule})));
+    }
     for (spec, why) in [
         (
             steps(json!([{}])),
@@ -69,6 +76,19 @@ fn a_policy_that_cannot_work_is_refused_at_apply_with_the_reason() {
         (
             freeze(json!({"schedule": "0 25 * * *"})),
             "such as 0 16 * * FRI",
+        ),
+        (
+            freeze(json!({"schedule": "0 16 * * FRI-MON"})),
+            "go upwards",
+        ),
+        (
+            freeze(json!({"schedule": "0 12,22-06 * * *"})),
+            "go upwards",
+        ),
+        (freeze(json!({"schedule": "0 0 1 Dec-Jan *"})), "go upwards"),
+        (
+            freeze(json!({"schedule": "0 0 31 11 *"})),
+            "a day that does not exist",
         ),
         (
             freeze(json!({"timeZone": "Europe/Berln"})),

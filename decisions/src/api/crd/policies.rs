@@ -138,6 +138,12 @@ fn policy_schema(description: &str) -> Value {
     add("spec.freeze.[].duration", is_not_zero, FREEZE_HAS_LENGTH);
     let is_cron = format!("self.matches('{}')", SCHEDULE.as_str());
     add("spec.freeze.[].schedule", &is_cron, SCHEDULE_IS_CRON);
+    // The daemon finds the rarer forms of these two, such as FRI-1.
+    let goes_upwards = format!("!self.matches(r'{}')", downward_range());
+    add("spec.freeze.[].schedule", &goes_upwards, RANGE_GOES_UPWARDS);
+    let day_exists =
+        "!self.matches('(?i) (30 +(0?2|feb)|31 +(0?[2469]|11|feb|apr|jun|sep|nov)) +[*] *$')";
+    add("spec.freeze.[].schedule", day_exists, DAY_EXISTS);
     // An unknown name is an error in CEL. An offset and Go's `Local` are not.
     let is_known = "self.matches('^[A-Z]') && self != 'Local' && \
                     timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0";
@@ -164,6 +170,23 @@ fn policy_schema(description: &str) -> Value {
         add(path, cel, rule.message());
     }
     schema
+}
+
+/// A pattern for a range of hours, days or months that ends before it begins. CEL could compare the
+/// two ends, but the API server cannot estimate what that costs.
+fn downward_range() -> String {
+    let numbers = Vec::from_iter((0..=31).map(|it| it.to_string()));
+    // A range may end on a Sunday as well as begin on one.
+    let days = "mon tue wed thu fri sat";
+    let months = "jan feb mar apr may jun jul aug sep oct nov dec";
+    let mut ranges = vec![];
+    for order in [&numbers.join(" "), days, months] {
+        let values = Vec::from_iter(order.split(' '));
+        for (place, start) in values.iter().enumerate().skip(1) {
+            ranges.push(format!("{start}-0?({})", values[..place].join("|")));
+        }
+    }
+    format!(r"(?i)\b0?({})\b", ranges.join("|"))
 }
 
 fn policy_definition(
