@@ -1,5 +1,6 @@
 //! `rolloutd notify`: has the daemon send a trial message to each of a workload's receivers.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use super::place::Place;
 use super::session::Session;
 use super::status::NO_DAEMON;
 use super::values::{self, WorkloadName, workload_name};
-use crate::api::{Letter, NotedRequest, Topic};
+use crate::api::{Address, Letter, NotedRequest, Topic};
 use crate::core::record;
 use crate::process::say;
 use crate::text;
@@ -35,6 +36,7 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     session.learn_rules().await?;
     let seen = session.seen();
     let receivers = record::receivers(&seen, &session.request(&seen)?.workload());
+    let receivers = Vec::from_iter(receivers.into_iter().map(|(address, _)| address));
     ensure!(
         !receivers.is_empty(),
         "no policy of this workload has `notify`"
@@ -45,10 +47,10 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
         "there is no revision yet to send a message about"
     );
 
-    let undelivered = timeout(args.timeout, await_results(&session)).await;
+    let undelivered = timeout(args.timeout, await_results(&session, &receivers)).await;
     let undelivered = undelivered
         .map_err(|_| anyhow!("no answer came in time: a receiver is slow, or {NO_DAEMON}"))??;
-    for (address, _) in receivers {
+    for address in receivers {
         let mut letters = undelivered.iter().filter(|it| it.to == address);
         say(match letters.find_map(|it| it.fault.as_deref()) {
             Some(why) => format!(
@@ -65,9 +67,9 @@ pub async fn run(args: Args, place: Place) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(if undelivered.is_empty() { 0 } else { 3 }))
 }
 
-/// Returns once each receiver has taken the trial message or has failed, with the letters that are left
-/// for those that have failed.
-async fn await_results(session: &Session) -> anyhow::Result<Vec<Letter>> {
+/// Returns once each receiver has taken the trial message or has failed, with the trial
+/// messages of those that have failed.
+async fn await_results(session: &Session, receivers: &[Address]) -> anyhow::Result<Vec<Letter>> {
     let watches = session.watch(&session.watches(false)).await?;
     loop {
         let seen = session.seen();
@@ -76,16 +78,16 @@ async fn await_results(session: &Session) -> anyhow::Result<Vec<Letter>> {
             .iter()
             .flat_map(|it| &it.record)
             .any(|it| !it.notes.is_empty());
-        let letters = Vec::from_iter(seen.revisions.iter().flat_map(|it| it.outbox()));
-        let faults = Vec::from_iter(
+        // An earlier trial may still be there, with a fault that has been mended since.
+        let mut trials: HashMap<_, &Letter> = HashMap::new();
+        let letters = seen.revisions.iter().flat_map(|it| it.outbox());
+        trials.extend(
             letters
-                .iter()
-                .filter(|it| it.fault.is_some())
-                .map(|it| (*it).clone()),
+                .filter(|it| it.message.event == Topic::Trial && receivers.contains(&it.to))
+                .map(|it| (&it.to, it)),
         );
-        let mut trials = letters.iter().filter(|it| it.message.event == Topic::Trial);
-        if !is_asked && trials.all(|trial| faults.iter().any(|it| it.to == trial.to)) {
-            return Ok(faults);
+        if !is_asked && trials.values().all(|it| it.fault.is_some()) {
+            return Ok(trials.into_values().cloned().collect());
         }
         watches.changed.notified().await;
     }

@@ -74,17 +74,15 @@ impl Deliveries {
         workload: &WorkloadKey,
         to: &Address,
         message: &Message,
+        purpose: &str,
     ) {
         let mut slots = self.slots.lock();
         let own = slots.entry(workload.clone()).or_default();
         // A pass that began before the result came asks once more.
         let is_settled = |it: &Delivery| {
-            it.message_id == message.id
-                && it
-                    .result
-                    .as_ref()
-                    .err()
-                    .is_none_or(|it| Utc::now() < it.retry_at)
+            let still_waits =
+                |why: &QueryFailure| it.purpose == purpose && Utc::now() < why.retry_at;
+            it.message_id == message.id && it.result.as_ref().err().is_none_or(still_waits)
         };
         if own
             .get(to)
@@ -98,6 +96,7 @@ impl Deliveries {
             workload.clone(),
             to.clone(),
             message.clone(),
+            purpose.to_owned(),
         );
         let (task, began) = (self.runner.start(workload, work), Utc::now());
         let (retry, last) = own
@@ -120,6 +119,7 @@ impl Deliveries {
         workload: WorkloadKey,
         to: Address,
         message: Message,
+        purpose: String,
     ) {
         let deliver = async { Box::pin(self.deliver(&requests, &to, &message)).await };
         let result = self.runner.turns.run(&workload.namespace, deliver).await;
@@ -139,6 +139,7 @@ impl Deliveries {
         slot.last = Some(Delivery {
             to,
             message_id: message.id,
+            purpose,
             result,
         });
     }

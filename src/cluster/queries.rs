@@ -128,7 +128,9 @@ impl Queries {
         let image = match &query.question {
             Question::ImageDigest(image) => image.clone(),
             Question::Delivery(to, message) => {
-                return self.deliveries.send(requests, workload, to, message);
+                return self
+                    .deliveries
+                    .send(requests, workload, to, message, &query.purpose);
             }
             Question::GateCheck(probes) | Question::GateTrial(probes) => {
                 return self.gate_checks.ask(workload, query, probes);

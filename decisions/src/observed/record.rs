@@ -32,5 +32,7 @@ pub struct Companion {
 pub struct Delivery {
     pub to: Address,
     pub message_id: String,
+    /// That of the [`super::Query`].
+    pub purpose: String,
     pub result: Result<(), QueryFailure>,
 }

@@ -118,9 +118,6 @@ fn a_trial_message_says_what_is_wrong_and_a_namespaces_receiver_is_in_the_daemon
 
     receiver.store_in(&home);
     project.set_policy(json!({}));
-    project.await_that("rolloutruns/web-1.dc", "to have sent it", |it| {
-        it.list("/status/outbox").is_empty()
-    });
     assert_has(
         &user.rolloutd("notify web").succeeds(),
         "chat has the message",

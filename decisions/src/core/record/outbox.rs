@@ -10,7 +10,7 @@ use crate::api::{
 use crate::core::history::History;
 use crate::core::policy;
 use crate::observed::{
-    Kind, Observed, PeerName, Query, QueryFailure, Question, Revision, Workload,
+    Delivery, Kind, Observed, PeerName, Query, QueryFailure, Question, Revision, Workload,
 };
 use crate::plan::{Action, EventReason, Notice, Plan};
 use crate::text;
@@ -143,12 +143,14 @@ fn message(
 }
 
 fn result_of<'a>(seen: &'a Observed, letter: &Letter) -> Option<&'a Result<(), QueryFailure>> {
-    let mut deliveries = seen.deliveries.iter();
-    Some(
-        &deliveries
-            .find(|it| it.to == letter.to && it.message_id == letter.message.id)?
-            .result,
-    )
+    let last = last_try(seen, letter)?;
+    // An earlier message that was tried for a trial's sake has failed in its place.
+    let is_for_it = last.purpose == letter.message.id && last.result.is_err();
+    (last.message_id == letter.message.id || is_for_it).then_some(&last.result)
+}
+
+fn last_try<'a>(seen: &'a Observed, letter: &Letter) -> Option<&'a Delivery> {
+    seen.deliveries.iter().find(|it| it.to == letter.to)
 }
 
 /// Removes the letters that have been delivered, and notes why others have not. Returns an entry for
@@ -215,13 +217,20 @@ pub fn why_undelivered(history: &History) -> Option<String> {
 pub fn send(seen: &Observed, letters: &[Letter], now: Time) -> Plan {
     let is_next =
         |(index, letter): &(usize, &Letter)| letters[..*index].iter().all(|it| it.to != letter.to);
-    let send = |(_, letter): (usize, &Letter)| match result_of(seen, letter) {
-        Some(Ok(())) => Plan::idle(),
-        Some(Err(failure)) if now < failure.retry_at => Plan::wake(failure.retry_at),
-        _ => Plan::act(Action::Ask(Query {
-            question: Question::Delivery(letter.to.clone(), Box::new(letter.message.clone())),
-            purpose: String::new(),
-        })),
+    let send = |(_, letter): (usize, &Letter)| {
+        // Whoever asks for a trial may have mended the receiver, so that ends the wait after a failure.
+        let is_trial = |it: &&Letter| it.to == letter.to && it.message.event == Topic::Trial;
+        let trial = letters.iter().rfind(is_trial);
+        let purpose = trial.map_or(String::new(), |it| it.message.id.clone());
+        let last = last_try(seen, letter).filter(|it| it.message_id == letter.message.id);
+        match last.map(|it| (&it.result, it.purpose == purpose)) {
+            Some((Ok(()), _)) => Plan::idle(),
+            Some((Err(failure), true)) if now < failure.retry_at => Plan::wake(failure.retry_at),
+            _ => Plan::act(Action::Ask(Query {
+                question: Question::Delivery(letter.to.clone(), Box::new(letter.message.clone())),
+                purpose,
+            })),
+        }
     };
     letters
         .iter()
