@@ -88,7 +88,7 @@ pub async fn freeze(args: FreezeArgs, place: Place) -> anyhow::Result<ExitCode> 
     };
     write(&session, &order).await?;
     say(format_args!(
-        "No release begins in {} until {}; to end that sooner run: {}",
+        "No release of a guarded Deployment or a DeploymentConfig begins in {} until {}; to end that sooner run: {}",
         place_of(&order),
         order.until.format("%a %Y-%m-%d %H:%M UTC"),
         command_to_end(&order)

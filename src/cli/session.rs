@@ -30,7 +30,14 @@ pub struct Session {
     /// The namespace whose streams are looked at.
     pub streams: String,
     /// See [`Session::learn_rules`].
-    rules: Mutex<Vec<Object>>,
+    rules: Mutex<Rules>,
+}
+
+#[derive(Default)]
+struct Rules {
+    objects: Vec<Object>,
+    /// Most users may not read the freezes.
+    has_freezes: bool,
 }
 
 /// Keeps a session's cache current for as long as it lives.
@@ -138,10 +145,10 @@ impl Session {
 
     pub fn seen(&self) -> Observed {
         let mut seen = self.cluster.cache.observe(&self.workload);
-        self.rules
-            .lock()
-            .iter()
-            .for_each(|it| seen.insert(it.clone()));
+        let rules = self.rules.lock();
+        rules.objects.iter().for_each(|it| seen.insert(it.clone()));
+        seen.confirmed
+            .extend(rules.has_freezes.then_some(Read::Freezes));
         match self.workload.kind {
             WorkloadKind::Config => seen,
             WorkloadKind::Deployment => deployment::with_sets(&seen),
@@ -225,7 +232,7 @@ impl Session {
             .and_then(|it| it.policy)
             .map(|name| Read::Policy(name.to_owned()));
         let mut reads = Vec::from_iter(own.into_iter().chain([Read::Namespace, Read::Freezes]));
-        let mut rules = vec![];
+        let mut rules = Rules::default();
         while let Some(read) = reads.pop() {
             match self
                 .cluster
@@ -234,10 +241,13 @@ impl Session {
             {
                 Ok(Reply::Object(Some(Object::Namespace(it)))) => {
                     reads.push(Read::ClusterPolicy(it.policy.clone()));
-                    rules.push(Object::Namespace(it));
+                    rules.objects.push(Object::Namespace(it));
                 }
-                Ok(Reply::Object(object)) => rules.extend(object),
-                Ok(Reply::List(objects)) => rules.extend(objects),
+                Ok(Reply::Object(object)) => rules.objects.extend(object),
+                Ok(Reply::List(freezes)) => {
+                    rules.objects.extend(freezes);
+                    rules.has_freezes = true;
+                }
                 _ => {}
             }
         }

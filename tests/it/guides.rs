@@ -186,14 +186,43 @@ fn find_out_what_went_wrong() {
     assert_has(&printed, "exited with code 42");
 }
 
-#[test]
-fn operate() {
-    let project = Project::new();
-    project.deploy(&web());
+for_both_kinds!(operate);
+
+fn operate(kind: Workload) {
+    let project = Project::new().of(kind);
+    project.set_policy(json!({}));
+    project.deploy(&web().careful());
+    project.apply(&web().careful().image("2"));
+    let name = project.argument("web");
+    project.completes("web-2");
+    project.await_that(&project.run_of("web-2"), "to be recorded", |run| {
+        run.list("/status/timeline")
+            .iter()
+            .any(|it| it["event"] == "Complete")
+    });
+    let timeline = || {
+        project
+            .rolloutd(&format!("history {name} --timeline"))
+            .succeeds()
+    };
+    let before = timeline();
+
     let guide = Guide::page("docs/operating.md");
     assert_has(&guide.run(&project), "replicationcontrollers");
-    let backup = fs::read_to_string(guide.folder.path().join("backup.yaml")).unwrap();
-    assert_has(&backup, "name: web-1");
+    let workload = project.web();
+    project
+        .kubectl(&format!(
+            "delete {workload} rolloutpolicy/careful --cascade=foreground"
+        ))
+        .succeeds();
+    wait_until("the runs to go", || project.list("rolloutruns").is_empty());
+    let backup = guide.folder.path().join("backup.yaml");
+    project.kubectl("create -f").arg(backup).succeeds();
+    assert_has(
+        &project.rolloutd(&format!("status {name}")).succeeds(),
+        "web-2 is rolled out",
+    );
+    assert_eq!(timeline(), before);
 }
 
 /// A block of YAML that begins at a policy's `spec`, or at a field of it, is a part of a policy.

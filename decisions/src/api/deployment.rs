@@ -50,6 +50,8 @@ pub enum DeploymentCondition {
     Degraded,
     /// Present, and False, while a notification cannot be delivered.
     Notified,
+    /// Present, and False, while a freeze keeps a failed rollout from being retried.
+    Retryable,
 }
 
 impl DeploymentCondition {

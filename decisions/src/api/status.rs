@@ -145,6 +145,10 @@ impl Status {
         self.why_false(ConditionKind::CopiesIntact)
     }
 
+    pub fn why_no_retry(&self) -> Option<&str> {
+        self.why_false(ConditionKind::Retryable)
+    }
+
     fn why_false(&self, kind: ConditionKind) -> Option<&str> {
         let condition = self.condition(kind)?;
         (condition.status == ConditionStatus::False).then_some(&condition.message)
@@ -360,6 +364,8 @@ pub enum ConditionKind {
     CopiesIntact,
     /// Present, and False, while a notification cannot be delivered.
     Notified,
+    /// Present, and False, while a freeze keeps a failed rollout from being retried.
+    Retryable,
     // Helm, Flux and other tools that use the kstatus library act on these three.
     Ready,
     Reconciling,

@@ -6,7 +6,8 @@
 
 use std::sync::Arc;
 
-use crate::api::{Ledger, Provenance, Time, keys};
+use super::restore;
+use crate::api::{Ledger, Provenance, Time, after, keys};
 use crate::core::{History, policy, record};
 use crate::observed::{
     Cancellation, Companion, Config, Kind, Observed, Read, Revision, RolloutState, Workload,
@@ -54,6 +55,11 @@ fn create(
         .policy
         .as_deref()
         .or(policy::name(seen, workload))?;
+    // A restore skips an object that exists, so an empty companion would take the real one's place.
+    let give_up_at = after(revision.created, restore::MAX_WAIT);
+    if has_ended_before_it_was_created(revision) && now < give_up_at {
+        return Some(Plan::wake(give_up_at));
+    }
 
     let Some(spec) = revision
         .spec()
@@ -64,8 +70,10 @@ fn create(
     };
     let annotation = |key: &&str| config.annotations.get(key).map(text::quote);
     let mut change = Provenance::default();
-    // An undo leaves the annotations as they were, so they describe the change that is undone.
-    if revision.phase.is_in_progress() && !revision.is_undo {
+    // The annotations describe the spec. After an undo that is the change that is undone, and for a
+    // restart of another template it is the change that is held back.
+    let is_of_spec = !revision.is_undo && is_made_from_spec(config, revision);
+    if revision.phase.is_in_progress() && is_of_spec {
         change.tool = config.tool.as_deref().map(str::to_owned);
         change.commit = keys::COMMIT.iter().find_map(annotation);
         change.change_cause = annotation(&keys::CHANGE_CAUSE);
@@ -82,6 +90,24 @@ fn create(
         Some(refusal) if now < refusal.retry_at => Plan::wake(refusal.retry_at),
         _ => Plan::act(Action::Create(creation)),
     })
+}
+
+/// So has one that has come from a backup.
+fn has_ended_before_it_was_created(revision: &Revision) -> bool {
+    let ended_at = revision
+        .attempt
+        .phase_since
+        .filter(|_| !revision.phase.is_in_progress());
+    ended_at.is_some_and(|at| at < revision.created)
+}
+
+fn is_made_from_spec(config: &Config, revision: &Revision) -> bool {
+    let images = revision.images.iter();
+    let images = images
+        .map(|it| (it.container.clone(), it.image.clone()))
+        .collect();
+    let spec = config.spec.as_ref();
+    spec.is_ok_and(|it| it.template.with_images(&images).fingerprint == revision.template)
 }
 
 /// Adopts a companion that has come from a backup, and passes on a cancel that was asked for on one.

@@ -9,7 +9,7 @@ use super::reconcile::Reconcile;
 use super::stand_in::{self, NoSource, Source};
 use super::tracking::{self, Copies};
 use super::validate::{self, InvalidSpec};
-use super::{deleted, housekeeping, streak};
+use super::{deleted, due, housekeeping, streak};
 use crate::api::{Cause, Outline, after, names};
 use crate::core::admission::{self, NextRevision};
 use crate::core::standing::{Hold, HoldKind};
@@ -28,18 +28,54 @@ pub fn decide(reconcile: &Reconcile) -> NextRevision {
     };
     let name = &names::revision(&reconcile.config.id.name, number);
     // These come before anything is cancelled, so that the latest rollout can end.
-    let of_spec = hold_for_spec(reconcile, name, cause);
-    if let Some(hold) = of_spec.or_else(|| Some(reconcile.unready_policy()?.hold)) {
+    if let Some(hold) = hold_for_spec(reconcile, name, cause) {
         return NextRevision::Held(hold);
     }
-    if let Some(not_yet) = wait_for_turn(reconcile, number, origin(reconcile, number, cause)) {
-        return not_yet;
+    let (situation, obstacle) = (reconcile.situation, reconcile.tracking.obstacle());
+    let candidate = candidate(reconcile, number, origin(reconcile, number, cause));
+    let is_way_back = candidate.is_way_back(reconcile.history);
+    if let Some(hold) = admission::hold_for_policy(situation, obstacle, is_way_back) {
+        return NextRevision::Held(hold);
     }
+    if let Some(not_yet) = turn::wait(situation, &candidate) {
+        return restart_meanwhile(reconcile, name, number, &not_yet).unwrap_or(not_yet);
+    }
+    make_way_and_create(reconcile, name, number, cause)
+}
+
+/// Brings a rotated Secret to the pods that run, while the spec's release waits for its turn.
+fn restart_meanwhile(
+    reconcile: &Reconcile,
+    name: &str,
+    number: u64,
+    not_yet: &NextRevision,
+) -> Option<NextRevision> {
+    let (history, content) = (reconcile.history, &reconcile.tracking.next.tracked);
+    let pending = due::pending(reconcile.config, history);
+    let running = turn::restart_meanwhile(history, pending, content, not_yet)?;
+    let restart = Reconcile {
+        tracking: &tracking::for_restart(reconcile.tracking, history, running),
+        ..*reconcile
+    };
+    Some(make_way_and_create(
+        &restart,
+        name,
+        number,
+        Cause::ConfigChange,
+    ))
+}
+
+fn make_way_and_create(
+    reconcile: &Reconcile,
+    name: &str,
+    number: u64,
+    cause: Cause,
+) -> NextRevision {
     let routing = &reconcile.situation.routing;
     if let Some(reads) = traffic::read_conflicts(routing) {
         return NextRevision::Create(reads);
     }
-    if let Some(hold) = hold_for_policy(reconcile, cause) {
+    if let Some(hold) = hold_for_traffic_or_content(reconcile, cause) {
         return NextRevision::Held(hold);
     }
     for revision in reconcile.history.iter() {
@@ -113,17 +149,16 @@ fn hold_for_image(images: &Images, outline: &Outline) -> Option<Hold> {
     Some(Hold::new(kind, images.awaited().or(blank)?))
 }
 
-fn wait_for_turn(reconcile: &Reconcile, number: u64, origin: Origin) -> Option<NextRevision> {
+fn candidate<'a>(reconcile: &Reconcile<'a>, number: u64, origin: Origin) -> Candidate<'a> {
     let is_manual = origin.cause == Cause::Manual;
-    let candidate = Candidate {
+    Candidate {
         number,
         template: reconcile.next_template(),
         content: &reconcile.tracking.next.tracked,
         is_undo: origin.undo_to.is_some() || reverted_to(reconcile, origin.cause).is_some(),
         is_asked_restart: is_manual,
         changed_at: reconcile.due_since().filter(|_| !is_manual),
-    };
-    turn::wait(reconcile.situation, &candidate)
+    }
 }
 
 /// The revision that an edit of the spec has gone back to, with no command's help.
@@ -135,7 +170,7 @@ fn reverted_to<'a>(reconcile: &Reconcile<'a>, cause: Cause) -> Option<&'a Revisi
     history.reverted_to(reconcile.next_template(), &reconcile.tracking.next.tracked)
 }
 
-fn hold_for_policy(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
+fn hold_for_traffic_or_content(reconcile: &Reconcile, cause: Cause) -> Option<Hold> {
     let (history, tracking) = (reconcile.history, reconcile.tracking);
     let latest = history.latest()?;
     let (is_undo, is_manual) = (reconcile.config.has_undone(latest), cause == Cause::Manual);

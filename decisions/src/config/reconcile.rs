@@ -68,7 +68,7 @@ impl<'a> Reconcile<'a> {
 
     /// The template that the next revision gets.
     pub fn next_template(&self) -> Fingerprint {
-        match self.refused().and_then(Refused::other_template) {
+        match self.tracking.other_template() {
             Some(stand_in) => stand_in.template,
             None => self.images.wanted().template,
         }

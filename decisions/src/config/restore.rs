@@ -10,7 +10,7 @@ use crate::api::{Time, after, keys};
 use crate::core::standing::{Hold, HoldKind};
 use crate::observed::{Config, Role};
 
-const MAX_WAIT: TimeDelta = TimeDelta::minutes(10);
+pub const MAX_WAIT: TimeDelta = TimeDelta::minutes(10);
 /// Revisions come back one at a time and in the order of their names, so the first that matches
 /// need not be the newest. They count as all there once none has come for this long.
 const QUIET: TimeDelta = TimeDelta::seconds(5);

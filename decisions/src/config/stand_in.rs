@@ -1,8 +1,10 @@
-//! What a [refused release](crate::core::refused) means for a config's next revision.
+//! The revision that a config gets in place of a [refused release](crate::core::refused), or of one
+//! that waits for its [turn](crate::core::turn).
 
 use std::sync::Arc;
 
-use super::{due, reconcile::Reconcile, validate};
+use super::reconcile::Reconcile;
+use super::{due, validate};
 use crate::api::{HeldBack, Labels, Spec};
 use crate::core::refused;
 use crate::observed::{Config, Read, Revision};
@@ -21,10 +23,9 @@ pub enum NoSource {
     Unusable(String),
 }
 
-/// The config as it is or, if its template is refused, as it would be with the stand-in's.
+/// The config as it is or, if its template is held back, as it would be with the stand-in's.
 pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
-    let refused = reconcile.refused();
-    let Some((refused, stand_in)) = refused.and_then(|it| Some((it, it.other_template()?))) else {
+    let Some(stand_in) = reconcile.tracking.other_template() else {
         return Ok(Source {
             config: reconcile.config.clone(),
             images: reconcile.images.chosen(),
@@ -45,12 +46,12 @@ pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
         selector: stand_in.selector.clone(),
         ..reconcile.spec.clone()
     };
-    // The hooks of a refused release are part of it, and one of them may be why it failed. An
-    // undo runs the config's own, as it has told its user, and so does an edited strategy.
+    // The hooks of a release that is held back are part of it, and one of them may be why it failed.
+    // An undo runs the config's own, as it has told its user, and so does a strategy edited since.
     let asked = reconcile.situation.spec;
-    let came_with_refused =
-        !refused.is_undone && !refused.revision().has_other_strategy_than(asked);
-    if came_with_refused || validate::check(name, &spec).is_err() {
+    let are_hooks_held_back = (reconcile.refused())
+        .is_none_or(|it| !it.is_undone && !it.revision().has_other_strategy_than(asked));
+    if are_hooks_held_back || validate::check(name, &spec).is_err() {
         spec.strategy = frozen.strategy.clone();
     }
     let config = Arc::new(Config {

@@ -1,6 +1,7 @@
 //! Works out how a config stands.
 
-use super::{due, reconcile::Reconcile};
+use super::due;
+use super::reconcile::Reconcile;
 use crate::core::policy;
 use crate::core::standing::{self, Hold, HoldKind, Standing, health};
 use crate::observed::{Revision, RolloutState};
@@ -19,7 +20,10 @@ pub fn of<'a>(reconcile: &Reconcile<'a>, next: Option<Hold>) -> Standing<'a> {
     match latest.state() {
         RolloutState::InProgress => health::during_rollout(situation, latest, &mut standing),
         RolloutState::Complete => return after_rollout(reconcile, latest, standing),
-        _ => {}
+        RolloutState::Cancelling => {}
+        RolloutState::Failed | RolloutState::Cancelled => {
+            health::between_rollouts(situation, &mut standing)
+        }
     }
     standing
 }
@@ -41,8 +45,9 @@ fn after_rollout<'a>(
     latest: &'a Revision,
     mut standing: Standing<'a>,
 ) -> Standing<'a> {
-    if standing.hold.is_none() {
-        standing = health::after_rollout(reconcile.situation, latest);
+    match standing.hold {
+        Some(_) => health::between_rollouts(reconcile.situation, &mut standing),
+        None => standing = health::after_rollout(reconcile.situation, latest),
     }
     if let Some(refused) = reconcile.refused() {
         // `latest` has only restarted what served, so the outcome is still the refused release's.
@@ -59,7 +64,7 @@ fn after_rollout<'a>(
 fn untracked(reconcile: &Reconcile, latest: &Revision) -> Option<Hold> {
     latest.tracked.as_ref()?;
     let workload = reconcile.situation.workload;
-    let why = policy::of(reconcile.seen, workload, &workload.spec).err()?;
+    let why = policy::without_steps(reconcile.seen, workload, &workload.spec).err()?;
     let has_lasted = reconcile.unready_policy()?.hold.kind == HoldKind::Policy;
     let message = format!("no change of a tracked object is rolled out, as {why}");
     has_lasted.then(|| Hold::new(HoldKind::Untracked, message))

@@ -38,8 +38,32 @@ pub struct Unready {
 
 /// `of_tracking` is what the adapter has found wrong with the objects that the policy tracks.
 pub fn unready_policy(situation: &Situation, of_tracking: Option<Obstacle>) -> Option<Unready> {
-    let (seen, workload, now) = (situation.seen, situation.workload, situation.now);
-    let obstacle = match policy::of(seen, workload, situation.spec) {
+    let policy = policy::of(situation.seen, situation.workload, situation.spec);
+    unready(situation, policy, of_tracking)
+}
+
+/// The hold on the revision that is due, if its policy is not ready for it.
+pub fn hold_for_policy(
+    situation: &Situation,
+    of_tracking: Option<Obstacle>,
+    is_way_back: bool,
+) -> Option<Hold> {
+    let find = if is_way_back {
+        policy::without_steps
+    } else {
+        policy::of
+    };
+    let policy = find(situation.seen, situation.workload, situation.spec);
+    Some(unready(situation, policy, of_tracking)?.hold)
+}
+
+fn unready(
+    situation: &Situation,
+    policy: policy::InForce,
+    of_tracking: Option<Obstacle>,
+) -> Option<Unready> {
+    let (workload, now) = (situation.workload, situation.now);
+    let obstacle = match policy {
         Ok(None) => return None,
         Err(why @ (Unusable::Missing(_) | Unusable::MissingFromCluster(_))) => {
             Obstacle::Passing(Prerequisite::Policy, why.to_string())

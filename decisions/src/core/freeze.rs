@@ -2,9 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::standing::{Hold, HoldKind};
+use super::hold::Hold;
 use super::{history, policy};
-use crate::api::{Fingerprint, FreezeException, FreezeOrder, Signature, Time, Window, after};
+use crate::api::{
+    Fingerprint, FreezeException, FreezeOrder, HoldKind, Signature, Time, Window, after,
+};
 use crate::observed::{Observed, PeerName, Policy, Revision, Workload, last_good};
 use crate::text;
 
@@ -112,7 +114,23 @@ pub fn fault(policy: &Policy) -> Option<String> {
 }
 
 /// A retry cannot wait as a new revision does, because it takes the rollout's place at once.
-pub fn why_no_retry(seen: &Observed, revision: &Revision, now: Time) -> Option<String> {
+pub fn hold_on_retry(seen: &Observed, revision: &Revision, now: Time) -> Option<Hold> {
+    let mut hold = hold_on_revision(seen, revision, now)?;
+    hold.message = format!("a retry cannot begin, as {}", hold.message);
+    Some(hold)
+}
+
+/// A rollout that waits for its approvals before it starts has not begun, so a freeze still holds it.
+pub fn hold_after_approval(seen: &Observed, revision: &Revision, now: Time) -> Option<Hold> {
+    if !revision.is_approved_to_start() {
+        return None;
+    }
+    let mut hold = hold_on_revision(seen, revision, now)?;
+    hold.message = format!("{} is approved, but {}", revision.id.name, hold.message);
+    Some(hold)
+}
+
+fn hold_on_revision(seen: &Observed, revision: &Revision, now: Time) -> Option<Hold> {
     let workload = &seen.workload().ok()?;
     let only_restarts = last_good(seen.siblings(revision))
         .is_some_and(|it| it.is_same_release_as(revision))
@@ -120,8 +138,5 @@ pub fn why_no_retry(seen: &Observed, revision: &Revision, now: Time) -> Option<S
     if history::is_way_back(seen, revision) || only_restarts {
         return None;
     }
-    Some(format!(
-        "a retry cannot begin, as {}",
-        hold(seen, workload, revision.number, revision.template, now)?.message
-    ))
+    hold(seen, workload, revision.number, revision.template, now)
 }

@@ -42,18 +42,23 @@ impl<'a> History<'a> {
     /// The revision that this template and content go back to, if they are those of the release
     /// before the one that serves. `git revert` and `helm rollback` do no more than put them back.
     pub fn reverted_to(&self, template: Fingerprint, content: &Tracked) -> Option<&'a Revision> {
+        let (serving, before) = (self.serving()?, self.way_back()?);
+        let keeps_content =
+            before.template != serving.template && content.has_config_maps_of(serving.tracked());
+        (before.template == template && (keeps_content || before.has_release(template, content)))
+            .then_some(before)
+    }
+
+    /// The last revision of the release before the one that serves.
+    fn way_back(&self) -> Option<&'a Revision> {
         let serving = self.serving()?;
         let completed = || self.iter().rev().filter(|it| it.phase == Phase::Complete);
         // What has been undone is no way back, also once the pods have been restarted.
         let first_to_serve = completed()
             .take_while(|it| it.is_same_release_as(serving))
             .last()?;
-        let before =
-            completed().find(|it| it.number < first_to_serve.number && !first_to_serve.is_undo)?;
-        let keeps_content =
-            before.template != serving.template && content.has_config_maps_of(serving.tracked());
-        (before.template == template && (keeps_content || before.has_release(template, content)))
-            .then_some(before)
+        let before = completed().find(|it| it.number < first_to_serve.number);
+        before.filter(|_| !went_back(&self.0, first_to_serve))
     }
 
     /// Deletes the oldest unused revisions beyond `limit`. An undo may have to take its template
@@ -74,10 +79,11 @@ impl<'a> History<'a> {
         let mut unused = self.0.clone();
         unused
             .retain(|it| !is_needed(it) && !in_use.contains(&Some(it.number)) && is_idle(seen, it));
-        // The latest failure is deleted last, because the pods with its logs go with it.
-        if let Some(failure) = self.iter().rfind(|revision| revision.is_failure()) {
-            unused.sort_by_key(|revision| revision.number == failure.number);
-        }
+        // Two are deleted last. The pods with a failure's logs go with it, and without the way back a
+        // revert would take the steps, however many canaries or restarts have come since.
+        let failure = self.iter().rfind(|revision| revision.is_failure());
+        let kept_longest = [self.way_back(), failure].map(|it| Some(it?.number));
+        unused.sort_by_key(|it| kept_longest.map(|number| number == Some(it.number)));
         let surplus = unused.len().saturating_sub(limit as usize);
         let delete = |revision: &Revision| Plan::delete(&revision.id, Grace::Usual);
         unused.into_iter().take(surplus).map(delete).collect()
@@ -85,17 +91,37 @@ impl<'a> History<'a> {
 }
 
 /// Whether one of these revisions has completed with this template, and not every try with this very
-/// content has failed. Anyone with `edit` can call a change an undo, so only this makes it a way back.
+/// content has failed, and no undo has left it since. Anyone with `edit` can call a change an undo, so
+/// only this makes it a way back.
 pub fn has_served<'a>(
     revisions: impl Iterator<Item = &'a Revision>,
     template: Fingerprint,
     content: &Tracked,
 ) -> bool {
-    let of_template = Vec::from_iter(revisions.filter(|it| it.template == template));
+    let mut revisions = Vec::from_iter(revisions);
+    revisions.sort_by_key(|it| it.number);
+    let mut of_template = revisions.clone();
+    of_template.retain(|it| it.template == template);
     let mut tries = of_template.clone();
     tries.retain(|it| it.has_release(template, content));
     let judged = if tries.is_empty() { of_template } else { tries };
-    judged.iter().any(|it| it.phase == Phase::Complete)
+    let is_complete = |it: &&Revision| it.phase == Phase::Complete;
+    let Some(served) = judged.into_iter().rfind(is_complete) else {
+        return false;
+    };
+    let successor = (revisions.iter().copied().filter(is_complete))
+        .find(|it| it.number > served.number && !it.is_same_release_as(served));
+    !successor.is_some_and(|it| went_back(&revisions, it))
+}
+
+/// Whether the revision was an undo, and not a release by that name.
+fn went_back(all: &[&Revision], revision: &Revision) -> bool {
+    let mut earlier = all.to_vec();
+    earlier.retain(|it| it.number < revision.number);
+    let is_target_pruned = earlier.iter().all(|it| it.template != revision.template);
+    revision.is_undo
+        && (is_target_pruned
+            || has_served(earlier.into_iter(), revision.template, revision.tracked()))
 }
 
 /// Whether the revision is an undo to something that has served.

@@ -12,6 +12,7 @@ pub mod diagnosis;
 pub mod freeze;
 pub mod gates;
 mod history;
+mod hold;
 pub mod hook;
 pub mod namespace_policy;
 pub mod order;

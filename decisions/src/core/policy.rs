@@ -60,12 +60,11 @@ pub fn reads(seen: &Observed) -> impl Iterator<Item = Read> {
     policies.map(|it| it.id.read())
 }
 
-/// The policy in force. It is `Ok(None)` if there is none. `spec` is the one that is to be rolled out.
-pub fn of<'a>(
-    seen: &'a Observed,
-    workload: &Workload,
-    spec: &WorkloadSpec,
-) -> Result<Option<Cow<'a, PolicySpec>>, Unusable> {
+/// It is `Ok(None)` if there is no policy.
+pub type InForce<'a> = Result<Option<Cow<'a, PolicySpec>>, Unusable>;
+
+/// The policy in force. `spec` is the one that is to be rolled out.
+pub fn of<'a>(seen: &'a Observed, workload: &Workload, spec: &WorkloadSpec) -> InForce<'a> {
     let (own, required) = (own(seen, workload)?, of_namespace(seen, workload)?);
     let required = required.filter(|(it, _)| namespace_policy::sets_steps(it, workload));
     let (source, policy) = match (required, own) {
@@ -91,6 +90,30 @@ pub fn of<'a>(
     let works = fits(&policy, workload, spec).and_then(|()| has_means(seen, &policy));
     works.map_err(|why| faulty(source, why))?;
     Ok(Some(policy))
+}
+
+/// As [`of`], for what needs no steps, such as an undo. A tenant cannot mend the namespace's policy, so
+/// that is left out if it cannot be used.
+pub fn without_steps<'a>(
+    seen: &'a Observed,
+    workload: &Workload,
+    spec: &WorkloadSpec,
+) -> InForce<'a> {
+    let in_force = of(seen, workload, spec);
+    if in_force.is_ok() || namespace_policy::name(seen, workload).is_none() {
+        return in_force;
+    }
+    let Some((source, own)) = own(seen, workload)? else {
+        return Ok(None);
+    };
+    let policy = PolicySpec {
+        steps: vec![],
+        gates: vec![],
+        ..own.clone()
+    };
+    let works = fits(&policy, workload, spec).and_then(|()| has_means(seen, &policy));
+    works.map_err(|why| faulty(source, why))?;
+    Ok(Some(Cow::Owned(policy)))
 }
 
 type Found<'a> = Result<Option<(&'a Policy, &'a PolicySpec)>, Unusable>;
@@ -167,7 +190,7 @@ pub fn for_next_rollout(seen: &Observed, workload: &Workload) -> Option<String> 
 
 /// The hooks that the workload's next revision takes from its policy.
 pub fn hooks_of(seen: &Observed, workload: &Workload) -> PolicyHooks {
-    let policy = of(seen, workload, &workload.spec);
+    let policy = without_steps(seen, workload, &workload.spec);
     let hooks = policy
         .ok()
         .flatten()

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-use super::{History, policy::Obstacle};
+use super::History;
+use super::policy::Obstacle;
 use crate::api::{
     ContentKind, ContentReference, MAX_TRACKED, Prerequisite, SecretHash, Template, Time, Track,
     Tracked, after,
@@ -43,7 +44,7 @@ pub fn add_references(
 }
 
 /// Each reference has its object, once that has been read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TrackedObjects<'a>(pub Vec<(ContentReference, Option<&'a TrackedObject>)>);
 
 impl<'a> TrackedObjects<'a> {

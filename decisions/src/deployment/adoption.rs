@@ -4,7 +4,7 @@
 use chrono::TimeDelta;
 
 use super::guard::Guard;
-use super::{next_run, sets};
+use super::{new_run, sets};
 use crate::api::{Cause, DeploymentCondition, DeploymentStatus, Details, Outcome, after};
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue};
 use crate::core::standing::{Hold, HoldKind};
@@ -143,21 +143,21 @@ fn record(guard: &Guard, set: &ReplicaSet, template: &crate::api::Template) -> N
         message: "adopted".to_owned(),
         ..Cause::ConfigChange.into()
     };
-    let mut status = next_run::first_status(guard, set, template, cause);
-    let name = next_run::name(guard);
+    let mut status = new_run::first_status(guard, set, template, cause);
+    let name = new_run::name(guard);
     let message = if serves {
-        next_run::end(&mut status, Outcome::Complete, guard.situation.now);
+        new_run::end(&mut status, Outcome::Complete, guard.situation.now);
         format!(
             "Adopted the ReplicaSet {:?} as {name:?}, which serves",
             set.id.name
         )
     } else {
-        next_run::end(&mut status, Outcome::Superseded, guard.situation.now);
+        new_run::end(&mut status, Outcome::Superseded, guard.situation.now);
         status.reason = Cancellation::Superseded.reason().to_owned();
         format!(
             "Adopted the ReplicaSet {:?} as {name:?}, which is to be replaced",
             set.id.name
         )
     };
-    next_run::create(guard, status, template, EventReason::Guarded, &message)
+    new_run::create(guard, status, template, EventReason::Guarded, &message)
 }

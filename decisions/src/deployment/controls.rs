@@ -49,7 +49,10 @@ impl<'a> Request<'a> {
             None => format!("Rolling out {name}"),
         };
         message += hooks.ending();
-        message += &request::note_on_policy(self.workload().reported.policy_fault);
+        message += &match undo_to {
+            Some(_) => request::note_on_policy_for_undo(self),
+            None => request::note_on_policy(self.workload().reported.policy_fault),
+        };
         Ok(request::accepted(
             self.edit(vec![edit, asked]),
             number,

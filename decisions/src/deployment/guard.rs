@@ -81,7 +81,7 @@ impl<'a> Guard<'a> {
     }
 
     pub fn unready_policy(&self) -> Option<admission::Unready> {
-        admission::unready_policy(self.situation, self.tracking.objects.obstacle(|_| false))
+        admission::unready_policy(self.situation, self.tracking.obstacle())
     }
 
     /// Present if the daemon cannot see the runs or the sets, as after an upgrade of its image alone.

@@ -28,6 +28,7 @@ mod guard;
 pub mod hand_back;
 mod join;
 mod label;
+mod new_run;
 mod next_run;
 mod predecessor;
 mod sets;

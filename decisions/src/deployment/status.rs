@@ -62,6 +62,9 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
     let undelivered =
         undelivered.map(|why| ConditionUpdate::new(False, why).because("Undelivered"));
     set_own(&mut status, Notified, undelivered, now);
+    let no_retry = turn::hold_on_retry(guard.situation);
+    let retryable = no_retry.as_ref().map(ConditionUpdate::false_for);
+    set_own(&mut status, Retryable, retryable, now);
     let fence = ConditionUpdate::new(
         True,
         "rolloutd writes this status until the spec's template serves alone",
@@ -89,7 +92,7 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
     let policy_changes_at = unready.and_then(|it| it.hold.until);
     let wake = Plan::wake(earliest(
         earliest(standing.changes_at(), stalls_at),
-        policy_changes_at,
+        earliest(policy_changes_at, no_retry.and_then(|it| it.until)),
     ));
     if status == deployment.status {
         return wake;
@@ -140,7 +143,8 @@ fn standing_of<'a>(guard: &Guard<'a>, next: Option<Hold>) -> Standing<'a> {
                 standing.rollout = Some(refused.release(latest));
             }
         }
-        _ => {}
+        RolloutState::Cancelling => {}
+        _ => health::between_rollouts(situation, &mut standing),
     }
     standing
 }
@@ -331,12 +335,13 @@ fn events(deployment: &Deployment, status: &DeploymentStatus) -> Vec<Notice> {
         Some((reason, it))
     });
     let of_policy = news(PolicyReady).filter(|it| it.status == False);
-    let is_healthy = status
-        .reason(Guarded)
-        .is_some_and(|(state, _): (WorkloadState, _)| state == WorkloadState::Healthy);
+    // A new rollout has yet to show that it is the cure.
+    let is_up = (status.reason(Guarded)).is_some_and(|(state, _)| {
+        !matches!(state, WorkloadState::Degraded | WorkloadState::Progressing)
+    });
     let recovery = status
         .condition(Guarded)
-        .filter(|_| is_healthy && stored.condition(Degraded).is_some());
+        .filter(|_| is_up && stored.condition(Degraded).is_some());
     let events = [
         of_hold,
         of_policy.map(|it| (EventReason::PolicyNotReady, it)),

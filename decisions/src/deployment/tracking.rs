@@ -10,6 +10,7 @@ use chrono::TimeDelta;
 
 use super::due::Asked;
 use crate::api::{ContentKind, ContentReference, Template, Time, Tracked, TrackedConfigMap, after};
+use crate::core::policy::Obstacle;
 use crate::core::standing::{Hold, HoldKind};
 use crate::core::tracked::{self, TrackedObjects};
 use crate::core::{History, Situation};
@@ -59,6 +60,11 @@ impl<'a> Tracking<'a> {
             objects,
             tried,
         }
+    }
+
+    /// Why no run can be made. The pods have no copy that would stand in for a missing ConfigMap.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.objects.obstacle(|_| false)
     }
 
     /// Such as `ConfigMap settings`.
@@ -141,15 +147,19 @@ pub fn next(situation: &Situation, deployment: &Arc<Deployment>, tracking: &Trac
     let Some(latest) = situation.history.latest() else {
         return Plan::idle();
     };
-    let plan = if tracking.changed().is_empty() {
-        update_record(situation.seen, deployment, latest, tracking)
-    } else {
-        Plan::act(Action::EditDeployment {
-            deployment: deployment.clone(),
-            edits: vec![DeploymentEdit::ContentChanged(situation.now)],
-        })
+    if !tracking.changed().is_empty() {
+        return restart(deployment, situation.now);
+    }
+    update_record(situation.seen, deployment, latest, tracking).resting_on([Read::Revisions])
+}
+
+/// Kubernetes has one ReplicaSet for each template, so new pods need a template that differs.
+pub fn restart(deployment: &Arc<Deployment>, now: Time) -> Plan {
+    let edit = Action::EditDeployment {
+        deployment: deployment.clone(),
+        edits: vec![DeploymentEdit::ContentChanged(now)],
     };
-    plan.resting_on([Read::Revisions])
+    Plan::act(edit).resting_on([Read::Revisions])
 }
 
 /// Notes an object that has come to be tracked or no longer is, or a hash under a new key. None of

@@ -64,6 +64,7 @@ impl Config {
                 has_all_revisions: status.condition(ConditionKind::Progressing).is_some()
                     && !status.awaits_restore(),
                 awaits_turn: status.awaits_turn(),
+                why_no_retry: status.why_no_retry(),
                 policy_fault: status.policy_fault(),
                 policy_wait: status.policy.as_ref().and_then(|it| it.waiting),
             },

@@ -5,7 +5,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use super::{
     Counts, Identity, Independence, Reported, Revision, Uid, Workload, WorkloadKind, WorkloadSpec,
 };
-use crate::api::DeploymentCondition::{Available, Degraded, Guarded, PolicyReady, ReleaseHeld};
+use crate::api::DeploymentCondition::{
+    Available, Degraded, Guarded, PolicyReady, ReleaseHeld, Retryable,
+};
 use crate::api::{
     ConditionStatus, DeploymentStatus, HoldKind, PolicyWait, RolloutRequest, SECOND, Template,
     TemplatePrints, Time, after,
@@ -94,6 +96,7 @@ impl Deployment {
                 hold,
                 Some(HoldKind::Freeze | HoldKind::AwaitingOrder | HoldKind::OrderBlocked)
             ),
+            why_no_retry: status.condition(Retryable).map(|it| it.message.as_str()),
             policy_fault: fault.map(|it| it.message.as_str()),
             policy_wait: status
                 .reason(PolicyReady)

@@ -328,6 +328,16 @@ impl Revision {
         self.state() == RolloutState::InProgress && self.steps().is_some_and(is_unapproved)
     }
 
+    /// Whether it has waited for approvals before any hook or pod, and the last of them has come.
+    pub fn is_approved_to_start(&self) -> bool {
+        let is_last_given = |run: &StepsRun| {
+            run.awaits_approval() && self.promoted().is_some_and(|it| it.covers(run.steps.len()))
+        };
+        self.phase == Phase::New
+            && self.state() == RolloutState::InProgress
+            && self.steps().is_some_and(is_last_given)
+    }
+
     /// Whether its steps have stopped because the workload has 0 replicas.
     pub fn awaits_scale_up(&self) -> bool {
         let has_stopped = self.steps().is_some_and(|run| run.stopped_at.is_some());

@@ -73,6 +73,7 @@ pub struct Reported<'a> {
     pub has_all_revisions: bool,
     /// Whether a change waits for the end of a freeze, or for another workload.
     pub awaits_turn: bool,
+    pub why_no_retry: Option<&'a str>,
     pub policy_fault: Option<&'a str>,
     pub policy_wait: Option<PolicyWait>,
 }

@@ -2,7 +2,10 @@
 
 use super::*;
 
-for_both_kinds!(a_freeze_holds_a_release_and_a_retry_but_no_revert);
+for_both_kinds!(
+    a_freeze_holds_a_release_and_a_retry_but_no_revert,
+    a_rotated_secret_reaches_the_pods_while_a_freeze_holds_a_release
+);
 
 fn a_freeze_holds_a_release_and_a_retry_but_no_revert(kind: Workload) {
     let project = Project::new().of(kind);
@@ -33,6 +36,39 @@ fn a_freeze_holds_a_release_and_a_retry_but_no_revert(kind: Workload) {
     assert_has(&project.await_event("web", "RolloutHeld"), frozen);
     project.set_policy(json!({"steps": steps}));
     project.await_approval(5, 2);
+}
+
+fn a_rotated_secret_reaches_the_pods_while_a_freeze_holds_a_release(kind: Workload) {
+    let project = Project::new().of(kind);
+    let from = json!({"envFrom": [{"secretRef": {"name": "database"}}]});
+    let (web, name) = (web().replicas(1).container(from), project.argument("web"));
+    let status = || project.rolloutd(&format!("status {name}"));
+    let image_of = |revision| {
+        let revision = project.get(&format!("rc/{revision}"));
+        revision
+            .text("/spec/template/spec/containers/0/image")
+            .to_owned()
+    };
+    let track = json!({"secrets": ["*"]});
+    project.post(
+        "secrets",
+        json!({"metadata": {"name": "database"}, "stringData": {"a": "old"}}),
+    );
+    project.set_policy(json!({"track": track}));
+    project.deploy(&web);
+
+    project.set_policy(json!({"track": track, "freeze": [{"until": "2999-01-01T00:00:00Z"}]}));
+    project.apply(&web.image("2"));
+    status().exits(5);
+    project.patch("secrets/database", json!({"stringData": {"a": "new"}}));
+    project.await_phase("web-2", "Complete");
+    project.await_size("web-1", 0);
+    assert_eq!(image_of("web-2"), "localhost/app:1");
+    assert_has(&status().exits(5), "releases are frozen");
+
+    project.set_policy(json!({"track": track}));
+    project.completes("web-3");
+    assert_eq!(image_of("web-3"), "localhost/app:2");
 }
 
 #[test]

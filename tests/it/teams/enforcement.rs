@@ -4,7 +4,8 @@ use super::*;
 
 for_both_kinds!(
     no_edit_gets_past_an_enforced_approval_or_forges_a_name,
-    no_edit_gets_past_a_freeze_and_whoever_may_freeze_lets_one_through
+    no_edit_gets_past_a_freeze_and_whoever_may_freeze_lets_one_through,
+    a_user_who_may_not_read_a_freeze_is_refused_a_retry_and_keeps_the_outcome
 );
 
 /// The images of the application's pods that are not being deleted.
@@ -198,6 +199,37 @@ fn no_edit_gets_past_a_freeze_and_whoever_may_freeze_lets_one_through(kind: Work
     mallory.rolloutd(&format!("status {name}")).exits(5);
     assert_has(&project.rolloutd("unfreeze").succeeds(), "Ended the freeze");
     project.completes("web-3");
+}
+
+fn a_user_who_may_not_read_a_freeze_is_refused_a_retry_and_keeps_the_outcome(kind: Workload) {
+    let project = Project::without_daemon().of(kind);
+    let home = project.neighbour();
+    let _daemon = project.start_daemon_from(&home, &[]);
+    let (bob, name) = (project.user("bob", &[]), project.argument("web"));
+    serving_under(&project, production());
+    project.apply(&web().image("2"));
+    project.await_approval(2, 2);
+    bob.rolloutd(&format!("cancel {name}")).succeeds();
+
+    project
+        .rolloutd("freeze --until 4h --reason incident")
+        .succeeds();
+    bob.kubectl(&format!(
+        "wait --for condition=Retryable=False {}",
+        project.web()
+    ))
+    .succeeds();
+    assert_has(
+        &bob.rolloutd(&format!("retry {name}")).exits(1),
+        "a retry cannot begin, as releases are frozen",
+    );
+    bob.rolloutd(&format!("status {name}")).exits(4);
+
+    project
+        .rolloutd(&format!("unfreeze {name} --reason hotfix"))
+        .succeeds();
+    project.rolloutd(&format!("retry {name}")).succeeds();
+    project.await_approval(2, 2);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::context::Request;
 use crate::api::{Labels, Phase, Spec, Template, Trigger, Undo, names};
 use crate::core::request::{
-    Accepted, Hooks, Rejected, accepted, note_on_policy, unchanged, unless_paused,
+    Accepted, Hooks, Rejected, accepted, note_on_policy_for_undo, unchanged, unless_paused,
 };
 use crate::observed::Revision;
 use crate::plan::Amendment;
@@ -87,7 +87,7 @@ pub fn restore(
         message += ", with the content that its ConfigMaps had, until they next change";
     }
     message += &what_stays(latest, target);
-    message += &note_on_policy(request.config.status.policy_fault());
+    message += &note_on_policy_for_undo(request);
     Ok(accepted(request.amend(amendments), number, message))
 }
 

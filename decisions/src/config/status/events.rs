@@ -80,7 +80,9 @@ fn event_for_health(config: &Config, status: &Status) -> Option<Notice> {
         WorkloadState::Degraded if !was_degraded || config.status.fault != status.fault => {
             EventReason::Degraded
         }
-        WorkloadState::Healthy if was_degraded => EventReason::Recovered,
+        // A new rollout has yet to show that it is the cure.
+        WorkloadState::Degraded | WorkloadState::Progressing => return None,
+        _ if was_degraded => EventReason::Recovered,
         _ => return None,
     };
     Some(reason.event_on(&config.id, &status.message))

@@ -6,15 +6,15 @@ mod policy;
 mod progressing;
 mod state;
 
-use crate::core::standing::conditions::{self, ConditionUpdate};
 pub use debounce::StatusDebounce;
 pub use progressing::reported_hold;
 
 use super::reconcile::Reconcile;
 use super::{deleted, due, housekeeping, restore, selector, standing, streak};
-use crate::api::ConditionKind::{Available, ImageTriggers, Progressing};
+use crate::api::ConditionKind::{Available, ImageTriggers, Progressing, Retryable};
 use crate::api::ConditionStatus::{False, True};
 use crate::api::{Cause, Labels, Reason, Status, Time, earliest, total};
+use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::standing::{Hold, HoldKind, Standing, health, words};
 use crate::core::{Situation, replicas, turn};
 use crate::observed::{Config, Observed, Read, Revision, Tried};
@@ -44,6 +44,9 @@ pub fn update(reconcile: &Reconcile, next: Option<Hold>) -> Plan {
         image_triggers(reconcile),
         now,
     );
+    let no_retry = turn::hold_on_retry(situation);
+    let retryable = no_retry.as_ref().map(ConditionUpdate::false_for);
+    conditions::set(&mut status.conditions, Retryable, retryable, now);
     let of_policy = policy::report(reconcile, unready, &mut status)
         .and(policy::report_content(reconcile, &mut status));
     if !of_policy.only_waits() {
@@ -66,6 +69,7 @@ pub fn update(reconcile: &Reconcile, next: Option<Hold>) -> Plan {
     write(config, status)
         .resting_on(is_ready_at_once.then_some(Read::Revisions))
         .and(of_policy)
+        .and(Plan::wake(no_retry.and_then(|it| it.until)))
         .and(Plan::wake(earliest(standing.changes_at(), stalls_at)))
 }
 

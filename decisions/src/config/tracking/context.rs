@@ -10,6 +10,7 @@ use crate::observed::{Config, Content, Observed, Read, Revision};
 use crate::plan::{NextContent, Plan};
 
 /// How a config's tracked objects stand.
+#[derive(Clone)]
 pub struct Tracking<'a> {
     pub seen: &'a Observed,
     pub config: &'a Arc<Config>,
@@ -17,6 +18,8 @@ pub struct Tracking<'a> {
     pub objects: TrackedObjects<'a>,
     /// Present while the spec asks for a release that has been refused.
     pub refused: Option<Refused<'a>>,
+    /// The revision that the next one restarts, while the spec's release waits for its turn.
+    pub restarts: Option<&'a Revision>,
     pub next: NextContent,
 }
 
@@ -25,9 +28,9 @@ pub fn track_of(seen: &Observed) -> Option<&Track> {
 }
 
 impl<'a> Tracking<'a> {
-    /// The revision whose template counts in place of the spec's, if that is refused.
+    /// The revision whose template counts in place of the spec's, if that is refused or has to wait.
     pub fn other_template(&self) -> Option<&'a Revision> {
-        self.refused.as_ref()?.other_template()
+        (self.restarts).or_else(|| self.refused.as_ref()?.other_template())
     }
 
     pub fn is_missing(&self, kind: ContentKind, name: &str) -> bool {

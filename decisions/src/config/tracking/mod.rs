@@ -64,6 +64,7 @@ pub fn of<'a>(
         latest,
         objects: TrackedObjects::default(),
         refused: None,
+        restarts: None,
         next: NextContent::default(),
     };
     let may_be_refused =
@@ -78,7 +79,7 @@ pub fn of<'a>(
         return tracking;
     }
     // A policy that is missing for a moment, as in a restore, has not stopped tracking.
-    if policy::of(seen, situation.workload, situation.spec).is_err() {
+    if policy::without_steps(seen, situation.workload, situation.spec).is_err() {
         return tracking;
     }
     let (pods, template) = match tracking.other_template() {
@@ -96,12 +97,35 @@ pub fn of<'a>(
         tracking.next = NextContent {
             changed,
             tried_again: record::tried_again(&tracked, history),
-
             tracked,
             ..NextContent::default()
         };
     }
     tracking
+}
+
+/// As `tracking`, for a next revision that has the template and the ConfigMaps of `running`.
+pub fn for_restart<'a>(
+    tracking: &Tracking<'a>,
+    history: &History,
+    running: &'a Revision,
+) -> Tracking<'a> {
+    let mut tracked = running.tracked().clone();
+    for (name, hash) in &mut tracked.secrets {
+        if let Some(present) = tracking.next.tracked.secrets.get(name) {
+            hash.clone_from(present);
+        }
+    }
+    tracked.rotated = refused::rotated(&tracked, running.template, history);
+    Tracking {
+        restarts: Some(running),
+        next: NextContent {
+            changed: tracked::changes(running.tracked(), &tracked, true),
+            tracked,
+            ..NextContent::default()
+        },
+        ..tracking.clone()
+    }
 }
 
 /// The record for a next revision with this template, and the objects that have changed.

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use crate::api::{DeploymentCondition, Passes, Phase, RolloutRequest, Undo, keys};
 use crate::core::request::{self, Hooks};
-use crate::core::{namespace_policy, policy};
+use crate::core::{namespace_policy, policy, report};
 use crate::observed::Kind;
 use crate::testing::fixtures::{
-    DEPLOYMENT, World, assert_says, at, backlog_gate, controls, errors_gate,
+    DEPLOYMENT, World, assert_says, at, backlog_gate, controls, errors_gate, routed,
 };
 
 fn production(enforce: bool) -> Value {
@@ -335,5 +335,71 @@ fn a_retry_meets_the_namespaces_freeze() {
             &world.revision("web-2").reason,
             "a retry cannot begin, as releases are frozen",
         );
+    }
+}
+
+#[test]
+fn a_rollout_that_is_approved_in_a_freeze_begins_after_it_or_when_it_is_let_through() {
+    let config = json!({"strategy": {"type": "Recreate", "executor": "Controller"}});
+    for is_let_through in [false, true] {
+        let deployment = json!({"strategy": {"rollingUpdate": null}});
+        for mut world in worlds_with(production(true), config.clone(), deployment) {
+            order(
+                world.set_image("shop:2").wait(60),
+                "one",
+                Some("shop"),
+                Value::Null,
+            );
+            assert_eq!(
+                world.promote_as("alice", &[], None).wait(3600).sizes(),
+                [4, 0]
+            );
+
+            let mut seen = world.joined();
+            seen.freezes.clear();
+            let report = report::of(&*controls(&seen), None, world.now).unwrap();
+            assert_says(
+                &report.message,
+                "web-2 is approved, but releases are frozen",
+            );
+            assert!(report.standing.is_final());
+
+            if is_let_through {
+                let exception = request::rollout_to_let_through(&*controls(&seen)).unwrap();
+                order(&mut world, "exception", Some("shop"), json!(exception));
+            } else {
+                world.wait(3600);
+            }
+            assert_eq!(world.wait(60).sizes(), [0, 4]);
+        }
+    }
+}
+
+#[test]
+fn a_revert_does_not_wait_for_a_policy_that_only_an_administrator_can_mend() {
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"containerName": "other", "command": ["true"]}});
+    for broken in [
+        None,
+        Some(json!({"enforce": true, "steps": [{"hook": hook}]})),
+    ] {
+        for own in [None, Some(routed(json!([])))] {
+            for mut world in worlds(production(true)) {
+                if let Some(own) = &own {
+                    world.set_policy(own.clone()).wait(60);
+                }
+                world
+                    .set_image("shop:2")
+                    .wait(60)
+                    .promote_as("alice", &[], None)
+                    .wait(600);
+                match &broken {
+                    Some(policy) => world.set_cluster_policy(policy.clone()),
+                    None => world.remove("clusterpolicy/production"),
+                };
+                assert_eq!(world.set_image("shop:3").wait(60).sizes(), [0, 4]);
+                assert_eq!(world.set_image("shop:1").wait(600).sizes(), [0, 0, 4]);
+                assert_eq!(world.revision("web-3").is_routed(), own.is_some());
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@ use crate::api::{Note, NotedRequest, Passes, Signature, Topic};
 use crate::core::request::{self, Hooks};
 use crate::observed::Kind;
 use crate::plan::EventReason;
-use crate::testing::fixtures::{World, assert_says};
+use crate::testing::fixtures::{World, assert_says, at};
 
 fn worlds(policy: Value) -> [World; 2] {
     [
@@ -214,6 +214,36 @@ fn a_restored_run_keeps_its_timeline_and_a_config_without_a_policy_gets_none() {
         World::serving(json!({})).recording().names(Kind::Companion),
         [""; 0]
     );
+}
+
+#[test]
+fn a_restored_revision_waits_for_its_run_before_it_gets_a_new_one() {
+    let [mut world, _] = worlds(approved_canary());
+    let created = json!({"metadata": {"creationTimestamp": at(600)}});
+    world
+        .set_image("shop:2")
+        .wait(60)
+        .promote_as("alice", &[], None)
+        .wait(60);
+    world.at(600).remove("web-2.dc").patch("web-2", created);
+    assert!(!world.wait(599).has("web-2.dc"));
+    assert!(world.wait(1).has("web-2.dc"));
+}
+
+#[test]
+fn a_trial_ends_the_wait_after_a_failure_and_has_only_a_fault_that_came_after_it() {
+    for mut world in worlds(notifying(json!([]))) {
+        let fault_of_trial = |world: &World| world.joined().revisions[1].outbox()[1].fault.clone();
+        let first = world
+            .set_image("shop:2")
+            .wait(60)
+            .receive(Err("it is down"));
+        note(world.wait(1), NotedRequest::TrialMessage).wait(1);
+        assert_eq!(fault_of_trial(&world), None);
+        assert_eq!(world.receive(Err("it is still down")), first);
+        assert_eq!(fault_of_trial(world.wait(1)).unwrap(), "it is still down");
+        assert_eq!(world.receive(Ok(())), None, "the next try has to wait");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::api::{Phase, WorkloadState};
 use crate::core::request::Controls;
-use crate::core::standing::{self, PodsHealth, Release, Standing};
+use crate::core::standing::{self, Hold, HoldKind, PodsHealth, Release, Standing};
 use crate::core::{Situation, rollout};
 use crate::observed::{Revision, RolloutState};
 use crate::plan::{Action, Change, Effect};
@@ -15,6 +15,11 @@ pub fn of_revision<'a>(
     revision: &'a Revision,
 ) -> Standing<'a> {
     let mut standing = standing::of_rollout(situation, revision);
+    let reported = situation.workload.reported;
+    // Most users may not read a freeze that a command has set.
+    if revision.is_approved_to_start() && reported.awaits_turn && standing.hold.is_none() {
+        standing.hold = Some(Hold::new(HoldKind::Freeze, reported.message));
+    }
     // The status says nothing about the pods of an earlier revision.
     let is_latest = revision.number == situation.history.latest_number();
     if let Some((_, Release::Complete(pods))) = &mut standing.rollout
@@ -23,7 +28,7 @@ pub fn of_revision<'a>(
     {
         match controls.state() {
             Some(WorkloadState::Degraded) => *pods = PodsHealth::Down,
-            Some(WorkloadState::Progressing) if !situation.workload.reported.is_available => {
+            Some(WorkloadState::Progressing) if !reported.is_available => {
                 *pods = PodsHealth::Starting(None)
             }
             _ => {}

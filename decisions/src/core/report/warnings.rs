@@ -3,7 +3,7 @@
 use crate::api::Phase;
 use crate::core::gates::{self, Check};
 use crate::core::request::Controls;
-use crate::core::standing::Standing;
+use crate::core::standing::{Release, Standing, health};
 use crate::core::{History, Situation, record, tracked, waiting};
 use crate::observed::Revision;
 use crate::text;
@@ -11,11 +11,18 @@ use crate::text;
 pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -> Vec<String> {
     let (seen, now) = (situation.seen, situation.now);
     let line = |warning| text::line(warning, text::MESSAGE);
+    let outage = unmentioned_outage(situation, standing);
     let Some((revision, _)) = standing.rollout else {
-        return controls.warnings(None).into_iter().map(line).collect();
+        return controls
+            .warnings(None)
+            .into_iter()
+            .chain(outage.as_deref())
+            .map(line)
+            .collect();
     };
     let blind_gates = revision.steps().into_iter().flat_map(gates::blind_gates);
     (controls.warnings(Some(revision)).into_iter())
+        .chain(outage.as_deref())
         .chain(Check::of(seen, revision).and_then(|check| check.delay(now)))
         .map(line)
         .chain(blind_gates.map(|name| format!("the gate {name} never measured anything")))
@@ -23,6 +30,15 @@ pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -
         .chain(of_content(&situation.history, revision))
         .chain(record::why_undelivered(&situation.history))
         .collect()
+}
+
+/// The report on a failed release or a change that waits would otherwise hide an outage.
+fn unmentioned_outage(situation: &Situation, standing: &Standing) -> Option<String> {
+    let is_about_pods = matches!(
+        standing.rollout,
+        Some((_, Release::Complete(_) | Release::Running))
+    );
+    health::why_down(situation).filter(|_| !is_about_pods)
 }
 
 /// Says where the pods have something other than the spec, a ConfigMap or a Secret asks for.

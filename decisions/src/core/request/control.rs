@@ -3,10 +3,10 @@
 use super::answer::{Accepted, Hooks, Rejected, accepted, unchanged};
 use super::controls::Controls;
 use crate::api::{FreezeException, Note, Phase, Time};
-use crate::core::freeze;
 use crate::core::history::History;
 use crate::core::refused::Refused;
-use crate::observed::{Cancellation, Revision, RolloutState, last_good};
+use crate::core::{freeze, policy};
+use crate::observed::{Cancellation, Read, Revision, RolloutState, last_good};
 use crate::plan::{Action, Change, RecordEdit};
 
 /// Asks the daemon to try the policy's gates on the revision that serves.
@@ -81,16 +81,25 @@ pub fn retry(controls: &dyn Controls, hooks: Hooks) -> Result<Accepted, Rejected
 /// The daemon would fail such a retry, and the cause of the first failure would be lost.
 pub fn unless_frozen(controls: &dyn Controls, now: Time) -> Result<(), Rejected> {
     let latest = controls.history().latest().ok_or(Rejected::NoRevision)?;
-    freeze::why_no_retry(controls.seen(), latest, now)
-        .map_or(Ok(()), |why| Err(Rejected::Freeze(why)))
+    let (seen, reported) = (controls.seen(), controls.workload().reported);
+    // The status lags, so it counts only for a user who may not read the freezes.
+    let reported = (reported.why_no_retry).filter(|_| !seen.confirmed.contains(&Read::Freezes));
+    let known = freeze::hold_on_retry(seen, latest, now).map(|it| it.message);
+    match known.or(reported.map(str::to_owned)) {
+        Some(why) => Err(Rejected::Freeze(why)),
+        None => Ok(()),
+    }
 }
 
-/// The rollout that `rolloutd unfreeze NAME` lets through: the one that is due, or else a retry.
+/// The rollout that `rolloutd unfreeze NAME` lets through: the one that is due, or else one that
+/// has yet to start, or a retry.
 pub fn rollout_to_let_through(controls: &dyn Controls) -> Result<FreezeException, Rejected> {
     let (asked, history) = (controls.asked(), controls.history());
     let (number, template) = match history.latest() {
         _ if asked.is_revision_due => (history.latest_number() + 1, asked.template),
-        Some(latest) if latest.phase == Phase::Failed => (latest.number, latest.template),
+        Some(latest) if matches!(latest.phase, Phase::New | Phase::Failed) => {
+            (latest.number, latest.template)
+        }
         _ => {
             return Err(Rejected::Invalid(
                 "no change waits to be released, so apply it first".to_owned(),
@@ -203,4 +212,12 @@ pub fn note_on_policy(fault: Option<&str>) -> String {
         )
     };
     fault.map(note).unwrap_or_default()
+}
+
+/// As [`note_on_policy`], for an undo, which does not wait for the namespace's policy.
+pub fn note_on_policy_for_undo(controls: &dyn Controls) -> String {
+    let (seen, workload) = (controls.seen(), &controls.workload());
+    let goes_without = policy::of(seen, workload, &workload.spec).is_err()
+        && policy::without_steps(seen, workload, &workload.spec).is_ok();
+    note_on_policy(workload.reported.policy_fault.filter(|_| !goes_without))
 }

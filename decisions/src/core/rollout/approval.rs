@@ -7,7 +7,7 @@ use super::context::Rollout;
 use super::transitions;
 use crate::api::{Attempt, Diagnosis, FULL_WEIGHT, Passes, Phase, Progress, Step, StepsRun};
 use crate::core::policy::{self, Unusable};
-use crate::core::{history, namespace_policy, steady_state, strategy};
+use crate::core::{freeze, history, namespace_policy, steady_state, strategy};
 use crate::observed::{Read, Revision, RolloutState, Workload, WorkloadSpec, last_good};
 use crate::plan::{Change, EventReason, Notice, Plan};
 
@@ -25,6 +25,9 @@ pub fn await_approvals(rollout: &Rollout) -> Option<Plan> {
     };
     run.steps.get(run.position)?;
 
+    if let Some(hold) = freeze::hold_after_approval(rollout.seen, revision, rollout.now) {
+        return Some(keep_serving(rollout, spec).and(Plan::wake(hold.until)));
+    }
     let position = match revision.recorded_promotion().filter(|_| !revision.paused) {
         Some(Passes::AllSteps) => run.steps.len(),
         Some(passes) if passes.covers(run.number()) => run.position + 1,

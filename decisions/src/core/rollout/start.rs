@@ -21,7 +21,7 @@ pub fn refuse_frozen_retry(rollout: &Rollout) -> Option<Plan> {
     if revision.attempt.retries == 0 {
         return None;
     }
-    let why = freeze::why_no_retry(seen, revision, rollout.now)?;
+    let why = freeze::hold_on_retry(seen, revision, rollout.now)?.message;
     Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on(policy::reads(seen)))
 }
 

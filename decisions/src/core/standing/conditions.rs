@@ -4,6 +4,7 @@
 use chrono::SubsecRound;
 
 use crate::api::{Condition, ConditionStatus, Time};
+use crate::core::hold::Hold;
 use crate::text;
 
 /// A condition, without its type and its times.
@@ -20,6 +21,10 @@ impl ConditionUpdate {
             reason: String::new(),
             message: message.into(),
         }
+    }
+
+    pub fn false_for(hold: &Hold) -> ConditionUpdate {
+        ConditionUpdate::new(ConditionStatus::False, &hold.message).because(hold.kind)
     }
 
     pub fn because(self, reason: impl ToString) -> ConditionUpdate {

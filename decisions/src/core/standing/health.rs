@@ -6,10 +6,11 @@
 
 use chrono::{SubsecRound, TimeDelta};
 
-use super::value::{Outage, PodsHealth, Release, Standing};
-use crate::api::{Diagnosis, Time, WorkloadState, after, earliest, total};
-use crate::core::{diagnosis, situation::Situation, traffic};
-use crate::observed::{Container, Observed, Pod, Revision, State, Workload, WorkloadSpec};
+use super::value::{Fallback, Outage, PodsHealth, Release, Standing};
+use crate::api::{Diagnosis, HoldKind, Time, WorkloadState, after, earliest, total};
+use crate::core::situation::Situation;
+use crate::core::{diagnosis, traffic};
+use crate::observed::{Container, Observed, Pod, Revision, State, WorkloadSpec};
 
 /// How long a fault other than a crash loop has to keep the application short of pods.
 const DEGRADED_AFTER: TimeDelta = TimeDelta::seconds(30);
@@ -40,51 +41,108 @@ fn availability_since(situation: &Situation) -> Time {
     stored.unwrap_or(situation.now.trunc_subsecs(0))
 }
 
-/// How the workload stands once `latest` is Complete.
-pub fn after_rollout<'a>(situation: &Situation, latest: &'a Revision) -> Standing<'a> {
+/// How the workload stands by the pods of `serving`, while no rollout is under way.
+pub fn after_rollout<'a>(situation: &Situation, serving: &'a Revision) -> Standing<'a> {
     if situation.spec.replicas == 0 || situation.spec.test {
-        return complete(latest, PodsHealth::ScaledToZero, None);
+        return complete(serving, PodsHealth::ScaledToZero, None);
     }
     if !is_available(situation) {
-        return while_unavailable(situation, latest);
+        return while_unavailable(situation, serving);
     }
     let recovered_at = after(availability_since(situation), RECOVERED_AFTER);
-    match reported_outage(situation.workload, latest) {
+    match reported_outage(situation) {
         Some(outage) if situation.now < recovered_at => Standing {
             health_changes_at: Some(recovered_at),
-            ..down(latest, outage)
+            ..down(serving, outage)
         },
-        _ => complete(latest, PodsHealth::Available, None),
+        _ => complete(serving, PodsHealth::Available, None),
     }
 }
 
-fn while_unavailable<'a>(situation: &Situation, latest: &'a Revision) -> Standing<'a> {
-    let (seen, workload) = (situation.seen, situation.workload);
-    let (spec, now) = (situation.spec, situation.now);
-    let looping = unended_pods(seen, latest).filter(|pod| has_crash_loop(pod));
-    if let Some(found) = diagnosis::first_fault(looping, now) {
-        return down(latest, outage(latest, found));
-    }
-    // At 0 replicas a workload is unavailable too, and that time does not count.
-    let troubled_since = match workload.reported.state {
-        Some(WorkloadState::Progressing) => {
-            availability_since(situation).max(workload.reported.state_since.unwrap_or(now))
-        }
-        _ => now,
+/// Adds an outage to a `standing` that is about a failed rollout or a change that waits. Either can
+/// last for days, and the application may go down meanwhile.
+pub fn between_rollouts(situation: &Situation, standing: &mut Standing) {
+    let is_about_pods = standing.hold.as_ref().is_none_or(|hold| match hold.kind {
+        HoldKind::AwaitingOrder => true,
+        HoldKind::Unguarded => false,
+        // A rollout is about to begin, and may be the cure.
+        kind => kind.meaning().0 != WorkloadState::Progressing,
+    });
+    let Some(serving) = situation.history.serving().filter(|_| is_about_pods) else {
+        return;
     };
-    let degraded_at = after(troubled_since, DEGRADED_AFTER);
-    match (fault(situation, latest), reported_outage(workload, latest)) {
-        (None, Some(reported)) => down(latest, reported),
+    let of_pods = after_rollout(situation, serving);
+    (standing.outage, standing.health_changes_at) = (of_pods.outage, of_pods.health_changes_at);
+    if let Some((_, Release::Failed(fallback) | Release::Cancelled(fallback))) =
+        &mut standing.rollout
+        && standing.outage.is_some()
+    {
+        *fallback = Fallback::Down;
+    }
+}
+
+/// For a command, which takes the daemon's word that there is an outage.
+pub fn why_down(situation: &Situation) -> Option<String> {
+    let reported = situation.workload.reported;
+    let serving = situation.history.serving()?;
+    (reported.state == Some(WorkloadState::Degraded)).then(|| match fault(situation, serving) {
+        Some(found) => outage(serving, found).message,
+        None => reported.message.to_owned(),
+    })
+}
+
+fn while_unavailable<'a>(situation: &Situation, serving: &'a Revision) -> Standing<'a> {
+    let (seen, spec, now) = (situation.seen, situation.spec, situation.now);
+    let looping = unended_pods(seen, serving).filter(|pod| has_crash_loop(pod));
+    if let Some(found) = diagnosis::first_fault(looping, now) {
+        return down(serving, outage(serving, found));
+    }
+    let degraded_at = after(troubled_since(situation, serving), DEGRADED_AFTER);
+    match (fault(situation, serving), reported_outage(situation)) {
+        (None, Some(reported)) => down(serving, reported),
         (Some(found), reported) if now >= degraded_at || reported.is_some() => {
-            down(latest, outage(latest, found))
+            down(serving, outage(serving, found))
         }
-        (Some(found), _) => complete(latest, PodsHealth::Starting(Some(found)), Some(degraded_at)),
+        (Some(found), _) => complete(
+            serving,
+            PodsHealth::Starting(Some(found)),
+            Some(degraded_at),
+        ),
         (None, None) => {
-            let startups = unended_pods(seen, latest).filter_map(|pod| startup_deadline(spec, pod));
+            let startups =
+                unended_pods(seen, serving).filter_map(|pod| startup_deadline(spec, pod));
             let next_startup = startups.filter(|at| *at > now).min();
-            let changes_at = earliest(next_startup, diagnosis::next_change(seen, latest, now));
-            complete(latest, PodsHealth::Starting(None), changes_at)
+            let changes_at = earliest(next_startup, diagnosis::next_change(seen, serving, now));
+            complete(serving, PodsHealth::Starting(None), changes_at)
         }
+    }
+}
+
+/// At 0 replicas a workload is unavailable too, and that time does not count.
+fn troubled_since(situation: &Situation, serving: &Revision) -> Time {
+    let reported = situation.workload.reported;
+    let has_wanted_pods_since = match reported.state {
+        None | Some(WorkloadState::Healthy | WorkloadState::Degraded) => None,
+        Some(WorkloadState::Progressing) => reported.state_since,
+        // A scale-up leaves the other states as they are.
+        Some(_) => {
+            let oldest = unended_pods(situation.seen, serving)
+                .map(|it| it.created)
+                .min();
+            oldest.max(reported.state_since)
+        }
+    };
+    let since = has_wanted_pods_since.unwrap_or(situation.now);
+    // Kubernetes calls a Deployment available without any pod, if `maxUnavailable` covers them all.
+    let needs_no_pod = situation
+        .spec
+        .strategy
+        .bounds(situation.spec.replicas)
+        .floor
+        == 0;
+    match needs_no_pod && reported.is_available {
+        true => since,
+        false => since.max(availability_since(situation)),
     }
 }
 
@@ -114,11 +172,13 @@ pub fn during_rollout(situation: &Situation, latest: &Revision, standing: &mut S
     }
 }
 
-/// The outage that the status reports, if that is one of this revision.
-fn reported_outage(workload: &Workload, latest: &Revision) -> Option<Outage> {
-    let reported = workload.reported;
-    // While the rollout went on, it was the revision before it that was down.
-    let is_about_latest = reported.latest == (latest.number, Some(latest.phase));
+/// The outage that the status reports, if that is from after the latest rollout.
+fn reported_outage(situation: &Situation) -> Option<Outage> {
+    let (reported, latest) = (situation.workload.reported, situation.history.latest()?);
+    // While the rollout went on, it was the revision before it that was down. A manual rollout that
+    // has to wait is ahead in the status.
+    let is_about_latest = reported.latest == (latest.number, Some(latest.phase))
+        || (reported.latest.0 > latest.number && reported.latest.1.is_none());
     (reported.state == Some(WorkloadState::Degraded) && is_about_latest).then(|| Outage {
         fault: reported.fault.to_owned(),
         message: reported.message.to_owned(),

@@ -5,17 +5,19 @@
 
 pub mod conditions;
 pub mod health;
-mod hold;
+#[cfg(test)]
+mod tests;
 mod value;
 pub mod words;
 
-pub use hold::Hold;
 pub use value::{Fallback, Outage, PodsHealth, Release, Standing};
 
+pub use super::hold::Hold;
+use super::situation::Situation;
+use super::traffic::TrafficState;
+use super::{freeze, waiting};
 pub use crate::api::{HoldKind, Patience};
-
-use super::{situation::Situation, traffic::TrafficState, waiting};
-use crate::observed::{Observed, Revision, RolloutState, WorkloadSpec};
+use crate::observed::{Revision, RolloutState};
 
 pub fn of_rollout<'a>(situation: &Situation<'a>, revision: &'a Revision) -> Standing<'a> {
     let release = match revision.state() {
@@ -26,13 +28,14 @@ pub fn of_rollout<'a>(situation: &Situation<'a>, revision: &'a Revision) -> Stan
         RolloutState::Failed => Release::Failed(fallback(situation, revision)),
     };
     Standing {
-        hold: hold_of_rollout(situation.seen, situation.spec, revision),
+        hold: hold_of_rollout(situation, revision),
         rollout: Some((revision, release)),
         ..Standing::default()
     }
 }
 
-fn hold_of_rollout(seen: &Observed, spec: &WorkloadSpec, revision: &Revision) -> Option<Hold> {
+fn hold_of_rollout(situation: &Situation, revision: &Revision) -> Option<Hold> {
+    let (seen, spec) = (situation.seen, situation.spec);
     let (kind, message) = match revision.state() {
         RolloutState::InProgress if spec.paused => {
             let message = format!("the rollout of {} is paused", revision.id.name);
@@ -44,7 +47,7 @@ fn hold_of_rollout(seen: &Observed, spec: &WorkloadSpec, revision: &Revision) ->
         _ if revision.awaits_approval() => {
             (HoldKind::Approval, waiting::for_approval(seen, revision))
         }
-        _ => return None,
+        _ => return freeze::hold_after_approval(seen, revision, situation.now),
     };
     Some(Hold::new(kind, message))
 }

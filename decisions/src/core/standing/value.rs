@@ -1,7 +1,7 @@
 //! The parts of a [`Standing`], and the state that they come to.
 
-use super::hold::Hold;
 use crate::api::{Diagnosis, HoldKind, Patience, Time, WorkloadState, earliest};
+use crate::core::hold::Hold;
 use crate::observed::Revision;
 
 /// Where its parts differ, an outage outranks a hold, which outranks the rollout.
@@ -50,6 +50,8 @@ pub enum Fallback<'a> {
     },
     /// The last good revision does not get its pods back, for this reason.
     ShortOfPods(String),
+    /// The last good revision is not available either, and [`Standing::outage`] says why.
+    Down,
     Nothing,
 }
 

@@ -1,24 +1,29 @@
 //! Puts a [`Standing`] into the words of a workload's status.
 
-use super::hold::Hold;
 use super::value::{Fallback, PodsHealth, Release, Standing};
 use crate::api::{HoldKind, StepsRun};
-use crate::core::{gates, situation::Situation, waiting};
+use crate::core::hold::Hold;
+use crate::core::situation::Situation;
+use crate::core::{gates, waiting};
 use crate::observed::{Revision, WorkloadSpec};
 
 /// One line, which stays the same while a rollout only makes progress.
 pub fn summary(standing: &Standing, spec: Option<&WorkloadSpec>) -> String {
+    let outage = standing.outage.as_ref();
     let words = match (&standing.hold, &standing.rollout) {
+        // Such a message already has these words.
+        _ if outage.is_some_and(|it| it.is_carried_over) => None,
         (Some(hold), _) => Some(hold.message.clone()),
-        (None, Some((_, Release::Failed(_) | Release::Cancelled(_) | Release::Undone)))
-            if standing.outage.is_some() =>
+        (None, Some((_, release)))
+            if outage.is_some()
+                && (release.stand_in().is_some() || matches!(release, Release::Undone)) =>
         {
             None
         }
         (None, Some((revision, release))) => of_release(revision, release, spec),
         (None, None) => None,
     };
-    let outage = standing.outage.as_ref().map(|it| it.message.clone());
+    let outage = outage.map(|it| it.message.clone());
     Vec::from_iter(words.into_iter().chain(outage)).join(", and ")
 }
 
@@ -58,6 +63,7 @@ fn of_fallback(fallback: &Fallback) -> String {
             refused.id.name, serving.id.name
         ),
         Fallback::ShortOfPods(why) => format!(", but {why}"),
+        Fallback::Down => String::new(),
         Fallback::Nothing => ", and no revision serves".to_owned(),
     }
 }

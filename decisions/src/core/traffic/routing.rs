@@ -38,8 +38,8 @@ impl<'a> Routing<'a> {
         routes.retain(|route| is_ours(&route.claim));
         routes.sort_by_key(|route| route.seniority());
         // Only a workload's own policy has `traffic`.
-        let is_usable =
-            workload.policy.is_some() && policy::of(seen, workload, &workload.spec).is_ok();
+        let is_usable = workload.policy.is_some()
+            && policy::without_steps(seen, workload, &workload.spec).is_ok();
         let policy = seen
             .policy
             .as_ref()

@@ -1,40 +1,14 @@
 //! Releases that an edit of a ConfigMap or a Secret starts.
 
 use super::*;
-
-/// Its pods use the ConfigMap `settings` and the Secret `database`, which the policy tracks.
-fn tracking(mut policy: Value) -> World {
-    let from = json!([{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "database"}}]);
-    let container = json!({"name": "main", "image": "shop:1", "envFrom": from});
-    let mut world = World::guarded(
-        json!({}),
-        json!({"template": {"spec": {"containers": [container]}}}),
-    );
-    let data = |name| json!({"metadata": {"name": name}, "data": {"a": "1111"}});
-    world.create(Kind::ConfigMap, data("settings"));
-    world.create(Kind::Secret, data("database"));
-    policy["track"] = json!({"configMaps": ["*"], "secrets": ["*"]});
-    world.set_policy(policy).wait(100);
-    assert_eq!(world.sizes(), [4], "turning it on restarts nothing");
-    world
-}
-
-fn edit<'a>(world: &'a mut World, object: &str, value: &str) -> &'a mut World {
-    world.patch(object, json!({"data": {"a": value}}))
-}
-
-fn set_tracking_image(world: &mut World, image: &str) {
-    let mut containers = world.json(DEPLOYMENT)["spec"]["template"]["spec"]["containers"].clone();
-    containers[0]["image"] = json!(image);
-    world.edit_spec(json!({"template": {"spec": {"containers": containers}}}));
-}
+use crate::testing::fixtures::{DATABASE, SETTINGS};
 
 #[test]
 fn edits_of_tracked_objects_and_of_the_template_that_come_together_make_one_release() {
-    let mut world = tracking(json!({}));
-    edit(&mut world, "configmap/settings", "2222").wait(1);
-    edit(&mut world, "secret/database", "2222").wait(0);
-    set_tracking_image(&mut world, "shop:2");
+    let mut world = World::guarded_and_tracking(json!({}));
+    world.set_content(SETTINGS, "2222").wait(1);
+    world.set_content(DATABASE, "2222").wait(0);
+    world.change_image("shop:2");
     assert_eq!(world.wait(100).sizes(), [0, 4]);
     assert_eq!(
         world.revision("web-2").reason,
@@ -44,8 +18,8 @@ fn edits_of_tracked_objects_and_of_the_template_that_come_together_make_one_rele
 
 #[test]
 fn a_refused_edit_of_a_config_map_is_said_not_to_be_rolled_back_until_it_is_reverted() {
-    let mut world = tracking(canary());
-    edit(&mut world, "configmap/settings", "2222").wait(5);
+    let mut world = World::guarded_and_tracking(canary());
+    world.set_content(SETTINGS, "2222").wait(5);
     assert_eq!(world.sizes(), [3, 1]);
     assert_eq!(world.command(request::cancel).wait(100).sizes(), [4, 0]);
     assert_says(
@@ -53,7 +27,7 @@ fn a_refused_edit_of_a_config_map_is_said_not_to_be_rolled_back_until_it_is_reve
         "the content of the ConfigMap settings was not rolled back",
     );
     // The pod that the rollback has started has read the edit, so all restart, without the steps.
-    edit(&mut world, "configmap/settings", "1111").wait(100);
+    world.set_content(SETTINGS, "1111").wait(100);
     assert_eq!(
         (world.sizes(), world.reason(Guarded)),
         (vec![0, 0, 4], "Healthy".into())
@@ -62,9 +36,9 @@ fn a_refused_edit_of_a_config_map_is_said_not_to_be_rolled_back_until_it_is_reve
 
 #[test]
 fn a_secret_that_was_rotated_with_a_refused_template_restarts_the_one_that_serves() {
-    let mut world = tracking(canary());
-    set_tracking_image(&mut world, "shop:2");
-    edit(&mut world, "secret/database", "2222").wait(5);
+    let mut world = World::guarded_and_tracking(canary());
+    world.change_image("shop:2");
+    world.set_content(DATABASE, "2222").wait(5);
     world.command(request::cancel).wait(100).promote().wait(100);
     assert_eq!(
         (world.sizes(), world.running_images()),
@@ -74,10 +48,12 @@ fn a_secret_that_was_rotated_with_a_refused_template_restarts_the_one_that_serve
 
 #[test]
 fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rolled_out() {
-    let mut world = tracking(json!({"steps": [{"setWeight": 25}, {"pause": {"duration": "20s"}}]}));
+    let mut world = World::guarded_and_tracking(
+        json!({"steps": [{"setWeight": 25}, {"pause": {"duration": "20s"}}]}),
+    );
     let mut has_said_why = false;
     for value in 2000..2060 {
-        edit(&mut world, "configmap/settings", &value.to_string()).wait(5);
+        world.set_content(SETTINGS, &value.to_string()).wait(5);
         has_said_why |= message(&world).contains("keeps changing") && !is_observed(&world);
     }
     assert!(has_said_why);
@@ -92,7 +68,7 @@ fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rol
             .any(|it| it.number > 1 && it.phase == Phase::Complete)
     );
     let last = world.wait(200).revisions().pop().unwrap();
-    let Some(Object::Tracked(present)) = world.view("configmap/settings").cloned() else {
+    let Some(Object::Tracked(present)) = world.view(SETTINGS).cloned() else {
         panic!("there is no ConfigMap")
     };
     assert_eq!(

@@ -14,7 +14,13 @@ pub fn begin(rollout: &StrategyRun) -> Flow {
         return await_policy(rollout, &rollout.why_there_is_no_workload());
     };
     let skipped = why_steps_are_skipped(rollout);
-    let policy = match policy::of(rollout.seen, workload, rollout.spec) {
+    let is_way_back = history::is_way_back(rollout.seen, new);
+    let find = if is_way_back {
+        policy::without_steps
+    } else {
+        policy::of
+    };
+    let policy = match find(rollout.seen, workload, rollout.spec) {
         Ok(policy) => policy,
         Err(why) => return await_policy(rollout, &why.to_string()),
     };

@@ -60,7 +60,8 @@ fn an_undo_is_reached_where_its_template_was_although_the_policy_has_moved_on() 
     world.undo(None);
     assert_eq!(reached(world.wait(100)), [(3, 8080), (3, 8080)]);
     world.undo(Some(2));
-    assert_eq!(reached(world.wait(100)), [(4, 9090), (4, 9090)]);
+    assert_eq!(reached(world.wait(100)), [(3, 8080), (4, 9090)]);
+    assert_eq!(reached(world.promote().wait(100)), [(4, 9090), (4, 9090)]);
 }
 
 #[test]

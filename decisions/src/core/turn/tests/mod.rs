@@ -1,17 +1,16 @@
 mod peers;
+mod rotation;
 mod schedules;
 
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use crate::api::{Outcome, Phase, Time, WorkloadState, keys};
+use crate::api::{Outcome, Phase, Template, Time, WorkloadState, keys};
 use crate::core::request::{self, Hooks};
 use crate::core::{freeze, order};
 use crate::observed::{Kind, Object, PeerName};
 use crate::plan::EventReason;
-use crate::testing::fixtures::{
-    DATABASE, SETTINGS, World, assert_says, at, controls, entry, merged,
-};
+use crate::testing::fixtures::{World, assert_says, at, controls, entry, merged};
 
 const BACKEND: &str = "peerdeployment/backend";
 
@@ -194,63 +193,26 @@ fn a_manual_rollout_waits_for_a_freeze_and_a_retry_does_not_begin() {
 }
 
 #[test]
-fn in_a_freeze_a_rotated_secret_and_a_reverted_config_map_go_out_and_an_edited_one_waits() {
-    let mut world = World::tracking(json!({}));
-    world.set_content(SETTINGS, "better").wait(10);
-    world.set_policy(frozen(
-        json!({"track": {"configMaps": ["*"], "secrets": ["*"]}}),
-    ));
-    assert_eq!(
-        world.set_content(DATABASE, "MTEx").wait(10).sizes(),
-        [0, 0, 4]
-    );
-    assert_eq!(
-        world.set_content(SETTINGS, "good").wait(10).sizes(),
-        [0, 0, 0, 4]
-    );
-
-    world
-        .set_content(SETTINGS, "best")
-        .set_content(DATABASE, "MjIy")
-        .wait(10);
-    assert_eq!(world.sizes(), [0, 0, 0, 4]);
-    assert_stands(
-        &world,
-        WorkloadState::Paused,
-        "the rotated Secret database waits too",
-    );
-    assert_eq!(
-        world.set_content(SETTINGS, "good").wait(10).sizes(),
-        [0, 0, 0, 0, 4]
-    );
-}
-
-#[test]
-fn a_rotated_secret_goes_out_past_a_waiting_restart_and_with_the_canary_that_is_under_way() {
-    let tracking = |policy| {
-        merged(
-            json!({"track": {"configMaps": ["*"], "secrets": ["*"]}}),
-            policy,
-        )
+fn the_status_tells_a_user_who_cannot_read_the_freeze_that_a_retry_has_to_wait() {
+    let refusal_without_freeze = |world: &World| {
+        let mut seen = world.joined();
+        seen.policy = None;
+        request::unless_frozen(&*controls(&seen), world.now).err()
     };
-    let mut world = World::tracking(frozen(json!({})));
-    assert_eq!(world.revisions().len(), 0);
-    world
-        .set_policy(tracking(json!({})))
-        .wait(10)
-        .set_policy(tracking(frozen(json!({}))));
-    assert_eq!(world.roll_out_latest().wait(10).sizes(), [4]);
-    assert_eq!(world.set_content(DATABASE, "MTEx").wait(10).sizes(), [0, 4]);
-
-    world
-        .set_policy(tracking(canary()))
-        .change_image("shop:2")
-        .wait(10);
-    world.set_policy(tracking(frozen(canary())));
-    assert_eq!(
-        world.set_content(DATABASE, "MjIy").wait(10).sizes(),
-        [0, 3, 0, 1]
-    );
+    for mut world in both(&canary()) {
+        world
+            .set_image("shop:2")
+            .wait(5)
+            .command(request::cancel)
+            .wait(5);
+        assert!(refusal_without_freeze(&world).is_none());
+        world.set_policy(frozen(canary())).wait(1);
+        assert_says(
+            &refusal_without_freeze(&world).unwrap().to_string(),
+            "a retry cannot begin, as releases are frozen until Fri",
+        );
+        assert!(refusal_without_freeze(world.wait(7200)).is_none());
+    }
 }
 
 #[test]
@@ -297,5 +259,50 @@ fn a_wrong_freeze_is_named_at_once_and_holds_a_release_but_no_revert() {
         assert_eq!(world.set_image("shop:3").wait(60).sizes(), [0, 4]);
         assert_stands(&world, WorkloadState::Blocked, words);
         assert_eq!(world.set_image("shop:1").wait(5).sizes(), [0, 0, 4]);
+    }
+}
+
+fn undo(world: &mut World, to: u64) -> &mut World {
+    let template = world.json(&format!("web-{to}"));
+    let template = template.pointer("/status/release/template").cloned();
+    let template = template.map(|it| Template::of_deployment(it).0);
+    match template {
+        Some(template) => {
+            world.command(|it| it.undo(request::undo_target(it, Some(to))?, &template, Hooks::Run))
+        }
+        None => {
+            world.undo(Some(to));
+            world
+        }
+    }
+}
+
+#[test]
+fn an_undo_of_an_undo_is_a_release_with_its_steps_and_its_freeze() {
+    for mut world in after_second_release() {
+        world.set_policy(frozen(canary()));
+        assert_eq!(undo(&mut world, 1).wait(60).sizes(), [0, 0, 4]);
+        assert_eq!(undo(&mut world, 2).wait(60).sizes(), [0, 0, 4]);
+        assert_eq!(world.wait(7200).sizes(), [0, 0, 3, 1]);
+        undo(world.promote().wait(60), 3).wait(60);
+        assert_eq!(
+            world.sizes(),
+            [0, 0, 0, 0, 4],
+            "that release has a way back too"
+        );
+    }
+}
+
+#[test]
+fn canaries_that_were_replaced_do_not_push_the_way_back_out_of_the_history() {
+    for mut world in both(&canary()) {
+        for build in 2..=14 {
+            world.set_image(&format!("shop:{build}")).wait(10);
+        }
+        world.promote().wait(60).set_policy(frozen(canary()));
+        assert_eq!(world.revisions().len(), 11);
+        world.set_image("shop:1").wait(60);
+        let latest = world.revisions().pop().unwrap();
+        assert_eq!((latest.number, latest.phase), (15, Phase::Complete));
     }
 }
