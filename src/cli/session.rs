@@ -311,9 +311,10 @@ impl Session {
             Rejected::NoRevision if self.workload.kind == WorkloadKind::Deployment => {
                 ("see why", "status")
             }
-            Rejected::NotFailed(..) | Rejected::HeldBack(_) | Rejected::NoRevision => {
-                ("start a new rollout", "latest")
-            }
+            Rejected::NotFailed(..)
+            | Rejected::HeldBack(_)
+            | Rejected::OtherStrategy(_)
+            | Rejected::NoRevision => ("start a new rollout", "latest"),
             Rejected::NoSuchRevision(_) | Rejected::NothingToUndo => {
                 ("list the revisions", "history")
             }

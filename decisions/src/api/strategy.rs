@@ -322,6 +322,16 @@ impl Strategy {
         Fingerprint::of(&serde_json::json!(strategy))
     }
 
+    /// As [`Self::fingerprint`], of only what a Deployment can set. Its policy adds the rest to a run.
+    pub fn fingerprint_of_pace(&self) -> Fingerprint {
+        let timeout = self.timeout().map(|it| it.num_seconds());
+        Fingerprint::of(&serde_json::json!([
+            self.kind,
+            self.surge_and_unavailable(),
+            timeout
+        ]))
+    }
+
     pub fn executor_or(&self, default: Executor) -> Executor {
         if self.custom_params.is_some() {
             Executor::Pod

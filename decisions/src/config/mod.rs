@@ -110,7 +110,7 @@ fn update_revisions(reconcile: &Reconcile) -> Plan {
     let limit = reconcile.spec.revision_history_limit;
     let undo_target = due::pending(config, history).undo_target;
     let copies = tracking::tend_copies(tracking, hold.is_some(), reconcile.now);
-    plan.and(steady_state::next(situation))
+    plan.and(steady_state::next_before(situation, hold.as_ref()))
         .and(copies)
         .and(history.prune(reconcile.seen, limit, undo_target))
         .and(reconcile.images.poll())

@@ -12,6 +12,7 @@ use super::validate::{self, InvalidSpec};
 use super::{deleted, due, housekeeping, streak};
 use crate::api::{Cause, Outline, after, names};
 use crate::core::admission::{self, NextRevision};
+use crate::core::rotation::{self, Meanwhile};
 use crate::core::standing::{Hold, HoldKind};
 use crate::core::turn::{self, Candidate};
 use crate::core::{policy, traffic};
@@ -50,11 +51,15 @@ fn restart_meanwhile(
     number: u64,
     not_yet: &NextRevision,
 ) -> Option<NextRevision> {
-    let (history, content) = (reconcile.history, &reconcile.tracking.next.tracked);
+    let history = reconcile.history;
     let pending = due::pending(reconcile.config, history);
-    let running = turn::restart_meanwhile(history, pending, content, not_yet)?;
+    let (running, content) = match rotation::meanwhile(reconcile.situation, pending, not_yet) {
+        Meanwhile::Nothing => return None,
+        Meanwhile::Read(reads) => return not_yet.after(reads),
+        Meanwhile::Restart(running, content) => (running, content),
+    };
     let restart = Reconcile {
-        tracking: &tracking::for_restart(reconcile.tracking, history, running),
+        tracking: &tracking::for_restart(reconcile.tracking, history, running, content),
         ..*reconcile
     };
     Some(make_way_and_create(

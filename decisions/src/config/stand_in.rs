@@ -64,6 +64,13 @@ pub fn source(reconcile: &Reconcile) -> Result<Source, NoSource> {
 /// What the next revision has to record.
 pub fn next_held_back(reconcile: &Reconcile, origin: Origin) -> HeldBack {
     let (history, content) = (reconcile.history, &reconcile.tracking.next.tracked);
+    if let Some(running) = reconcile
+        .tracking
+        .restarts
+        .filter(|_| reconcile.refused().is_none())
+    {
+        return refused::record_for_restart(history, |it| it.is_same_release_as(running));
+    }
     let pending = due::pending(reconcile.config, history);
     refused::next_record(
         pending,

@@ -28,6 +28,16 @@ pub enum NextRevision {
     Unsure(Hold, Plan),
 }
 
+impl NextRevision {
+    /// The same hold, for as long as these reads fail.
+    pub fn after(&self, reads: Plan) -> Option<NextRevision> {
+        match self {
+            NextRevision::Held(hold) => Some(NextRevision::Unsure(hold.clone(), reads)),
+            _ => None,
+        }
+    }
+}
+
 /// Why the policy is not ready.
 pub struct Unready {
     /// Of the kind Traffic while it may still pass by itself, and of the kind Policy after that.

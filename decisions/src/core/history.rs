@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::{Fingerprint, Phase, Tracked};
-use crate::observed::{Identity, Observed, Pod, Revision, last_good};
+use crate::observed::{Identity, Observed, Pod, Revision, RolloutState, last_good};
 use crate::plan::{Grace, Plan};
 
 /// Oldest first.
@@ -37,6 +37,12 @@ impl<'a> History<'a> {
     /// The revision that serves between rollouts.
     pub fn serving(&self) -> Option<&'a Revision> {
         last_good(self.iter())
+    }
+
+    /// The latest revision, if it is rolling out, or is being replaced by one that has yet to be made.
+    pub fn under_way(&self) -> Option<&'a Revision> {
+        self.latest()
+            .filter(|it| it.state() == RolloutState::InProgress || it.is_superseded())
     }
 
     /// The revision that this template and content go back to, if they are those of the release
@@ -74,8 +80,13 @@ impl<'a> History<'a> {
         let proof = self.iter().rfind(|it| {
             it.phase == Phase::Complete && undo.is_some_and(|undo| undo.template == it.template)
         });
-        let is_needed =
-            |it| is_held_back(it) || proof.is_some_and(|proof| proof.number == it.number);
+        // And only the undo shows that a revision which is held back is no way back any more.
+        let last_undo = self
+            .iter()
+            .rfind(|it| it.is_undo && it.phase == Phase::Complete);
+        let last_undo = last_undo.filter(|_| self.iter().any(is_held_back));
+        let proofs = [proof, last_undo].map(|it| Some(it?.number));
+        let is_needed = |it| is_held_back(it) || proofs.contains(&Some(it.number));
         let mut unused = self.0.clone();
         unused
             .retain(|it| !is_needed(it) && !in_use.contains(&Some(it.number)) && is_idle(seen, it));
@@ -119,7 +130,9 @@ fn went_back(all: &[&Revision], revision: &Revision) -> bool {
     let mut earlier = all.to_vec();
     earlier.retain(|it| it.number < revision.number);
     let is_target_pruned = earlier.iter().all(|it| it.template != revision.template);
+    let took_steps = revision.steps().is_some_and(|run| !run.steps.is_empty());
     revision.is_undo
+        && !took_steps
         && (is_target_pruned
             || has_served(earlier.into_iter(), revision.template, revision.tracked()))
 }

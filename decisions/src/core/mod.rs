@@ -24,6 +24,7 @@ pub mod replicas;
 pub mod report;
 pub mod request;
 pub mod rollout;
+pub mod rotation;
 mod scaling;
 mod situation;
 pub mod standing;

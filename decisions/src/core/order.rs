@@ -58,7 +58,10 @@ pub fn wait(situation: &Situation, changed_at: Option<Time>) -> Option<NextRevis
     let settled_at = changed_at
         .map(|at| after(at, APPLIED_WITHIN))
         .filter(|at| now < *at);
-    let is_blocked = workload.reported.state == Some(WorkloadState::Blocked);
+    let is_blocked = match workload.reported.state {
+        Some(WorkloadState::Degraded) => workload.reported.awaits_turn,
+        state => state == Some(WorkloadState::Blocked),
+    };
     let hold =
         hold.filter(|it| it.kind == HoldKind::AwaitingOrder || is_blocked || settled_at.is_none());
     let hold = match hold {

@@ -149,6 +149,21 @@ pub fn next_record(
     }
 }
 
+/// What a restart has to record while another release waits. If that is withdrawn, the spec may ask for
+/// a refused one again. `is_restarted` says whether a revision has the release that is restarted.
+pub fn record_for_restart(history: &History, is_restarted: impl Fn(&Revision) -> bool) -> HeldBack {
+    match history.latest() {
+        Some(latest) if latest.is_refused() && !is_restarted(latest) => HeldBack {
+            revisions: vec![latest.number],
+            undone: false,
+            applied: true,
+        },
+        latest => latest
+            .and_then(|it| it.held_back.as_deref().cloned())
+            .unwrap_or_default(),
+    }
+}
+
 /// Notes that an undone template has been applied again, and ends the hold once the spec has gone
 /// back to what runs, as after `git revert`. Whoever then applies the refused template means it.
 pub fn update_record(

@@ -4,11 +4,12 @@
 //! by the strategy's own rules.
 
 use super::history::History;
+use super::hold::Hold;
 use super::removal::still_acting;
 use super::scaling::{Scaling, Target};
 use super::situation::Situation;
 use super::traffic;
-use crate::api::{Phase, StrategyKind, names};
+use crate::api::{HoldKind, Outcome, Phase, StrategyKind, names};
 use crate::observed::{Observed, Read, Revision, Workload, WorkloadSpec};
 use crate::plan::{Action, Change, EventReason, Plan};
 
@@ -75,13 +76,43 @@ fn sizes_while_draining(situation: &Situation) -> Plan {
 fn sizes(situation: &Situation) -> Plan {
     let (history, spec) = (&situation.history, situation.spec);
     let mut revisions = Vec::from_iter(history.iter().filter(|it| !it.deleting));
-    match history.serving() {
+    match history.serving().or(partly_serving(history)) {
         Some(serving) if !spec.test => {
             revisions.retain(|revision| revision.number != serving.number);
             return_to(situation.seen, spec, serving, revisions)
         }
         _ => resize(revisions.into_iter().map(Target::empty)),
     }
+}
+
+/// The revision that keeps its pods although none has ever completed, as when a quota has room for all
+/// but one.
+pub fn partly_serving<'a>(history: &History<'a>) -> Option<&'a Revision> {
+    let is_kept = |it: &&Revision| {
+        it.workload_kind.keeps_pods_without_fallback()
+            && it.replicas > 0
+            && !it.deleting
+            && matches!(
+                it.attempt.outcome,
+                Some(Outcome::NoProgress | Outcome::Superseded)
+            )
+    };
+    let kept = history
+        .iter()
+        .filter(|_| history.serving().is_none())
+        .filter(is_kept);
+    kept.max_by_key(|it| (it.available(), it.number))
+}
+
+/// As [`next`], beside this hold on a revision that is due. Pods of the old template must not start for
+/// the moment before a rollout, as they may not fit the data any more.
+pub fn next_before(situation: &Situation, hold: Option<&Hold>) -> Plan {
+    let is_about_to_begin = hold.is_some_and(|it| it.kind == HoldKind::MoreChanges);
+    let serving = situation.history.serving();
+    if is_about_to_begin && serving.is_some_and(|it| it.replicas == 0) {
+        return Plan::idle();
+    }
+    next(situation)
 }
 
 /// When no other revision has pods, this simply gives `serving` the workload's size.

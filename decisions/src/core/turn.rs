@@ -1,18 +1,16 @@
 //! Says whether it is a revision's turn: no freeze applies, and what it comes after is Healthy.
 //!
-//! Only a release waits for its turn. A way back never does, and nor does a rotated Secret. If one is
-//! rotated while a release waits, what runs is restarted meanwhile, since its password may expire.
+//! Only a release waits for its turn. A way back never does, and nor does a rotated Secret.
 
 #[cfg(test)]
 mod tests;
 
 use super::admission::{NextRevision, Unready};
-use super::refused::Pending;
 use super::situation::Situation;
 use super::standing::{self, Hold, HoldKind, words};
-use super::{History, freeze, history, order, policy};
+use super::{History, freeze, history, order, policy, rotation};
 use crate::api::{Fingerprint, Phase, Time, Tracked};
-use crate::observed::{Revision, RolloutState};
+use crate::observed::Revision;
 use crate::text;
 
 /// The revision that is due.
@@ -62,7 +60,7 @@ pub fn wait(situation: &Situation, candidate: &Candidate) -> Option<NextRevision
 /// The hold takes the place of the latest rollout in the status, and may last for days.
 fn what_else_stands(situation: &Situation, candidate: &Candidate) -> String {
     let (history, mut ending) = (&situation.history, String::new());
-    if let Some((_, secret)) = with_old_secret(history, candidate.content) {
+    if let Some(secret) = rotation::awaited(history, candidate.content) {
         ending += &format!(
             "; the rotated Secret {} waits too, and rolls out alone if the other changes are reverted",
             text::quote(secret)
@@ -73,47 +71,6 @@ fn what_else_stands(situation: &Situation, candidate: &Candidate) -> String {
         ending += &format!("; meanwhile, {}", words::summary(&standing, None));
     }
     ending
-}
-
-/// The revision to restart for a rotated Secret, while the one that is due has the answer `not_yet`.
-pub fn restart_meanwhile<'a>(
-    history: &History<'a>,
-    pending: Pending,
-    content: &'a Tracked,
-    not_yet: &NextRevision,
-) -> Option<&'a Revision> {
-    // One apply often changes the Secret with the template, and its turn then comes in a moment.
-    let may_last = matches!(not_yet, NextRevision::Held(hold)
-        if !matches!(hold.kind, HoldKind::MoreChanges | HoldKind::AwaitingOrder));
-    // A command has been told the next revision's number, and would take the restart for its release.
-    if !may_last || pending.is_manual || pending.is_undo {
-        return None;
-    }
-    with_old_secret(history, content).map(|(running, _)| running)
-}
-
-/// The revision that runs, with a Secret whose present value no rollout of it has tried.
-fn with_old_secret<'a>(
-    history: &History<'a>,
-    content: &'a Tracked,
-) -> Option<(&'a Revision, &'a String)> {
-    let running = under_way(history).or(history.serving())?;
-    let last_try = history.latest().filter(|it| it.is_same_release_as(running));
-    Some((
-        running,
-        rotated_since(last_try.unwrap_or(running), content)?,
-    ))
-}
-
-/// A rotation replaces the rollout that is under way, which is then superseded.
-fn under_way<'a>(history: &History<'a>) -> Option<&'a Revision> {
-    history
-        .latest()
-        .filter(|it| it.state() == RolloutState::InProgress || it.is_superseded())
-}
-
-fn rotated_since<'a>(revision: &'a Revision, content: &'a Tracked) -> Option<&'a String> {
-    content.secrets_changed_since(revision.tracked()).next()
 }
 
 /// Why the latest rollout, which has failed, cannot be retried just now. The status says so, because
@@ -142,8 +99,14 @@ fn is_release(situation: &Situation, candidate: &Candidate) -> bool {
     let serving = history.serving().filter(has_release);
     let mut running = serving
         .into_iter()
-        .chain(under_way(history).filter(has_release));
-    let brings_secret = running.any(|it| rotated_since(it, candidate.content).is_some());
+        .chain(history.under_way().filter(has_release));
+    let brings_secret = running.any(|it| {
+        candidate
+            .content
+            .secrets_changed_since(it.tracked())
+            .next()
+            .is_some()
+    });
     let is_return = serving.is_some() && !candidate.is_asked_restart;
     !brings_secret && !is_return
 }

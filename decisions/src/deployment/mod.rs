@@ -124,13 +124,13 @@ fn update_runs(guard: &Guard) -> Plan {
         return plan.resting_on([Read::Deployment]);
     }
     let pass_on = || replicas::pass_on(situation.workload, history);
-    let sizes = || match sets::is_scaled_by_kubernetes(guard) {
+    let sizes = |hold: Option<&Hold>| match sets::is_scaled_by_kubernetes(guard) {
         true => sets::follow_runs(guard),
-        false => sets::follow_runs(guard).and(steady_state::next(situation)),
+        false => sets::follow_runs(guard).and(steady_state::next_before(situation, hold)),
     };
     // A read that keeps failing holds up no rollback and no scaling.
     if let Some(reads) = guard.tracking.objects.read_unknown(situation.seen) {
-        return reads.and(pass_on()).and(sizes());
+        return reads.and(pass_on()).and(sizes(None));
     }
     let restless = tracking::hold_if_restless(history, &guard.tracking, situation.now);
     let content = match asked.is_due || restless.is_some() || guard.unready_policy().is_some() {
@@ -148,9 +148,10 @@ fn update_runs(guard: &Guard) -> Plan {
         NextRevision::NotDue => (restless, pass_on()),
     };
     let limit = guard.deployment.revision_history_limit;
+    let sizes = sizes(hold.as_ref().filter(|_| asked.is_due));
     // The status goes before the sets, so that it tells tools to wait before any new pod is ready.
     plan.and(status::update(guard, hold))
-        .and(sizes())
+        .and(sizes)
         .and(content)
         .and(history.prune(situation.seen, limit, asked.pending.undo_target))
         .and(sets::replace_missing(guard))

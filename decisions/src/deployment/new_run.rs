@@ -58,6 +58,9 @@ pub fn begin(
         _ if is_restart(guard) && serving.is_some_and(|it| it.template == prints.release) => {
             (Cause::Manual, "restart".to_owned())
         }
+        _ if history.latest().is_some_and(|it| it.prints() == prints) => {
+            (Cause::ConfigChange, "change of the spec".to_owned())
+        }
         _ => (Cause::ConfigChange, "template change".to_owned()),
     };
     if !changed.is_empty() && returns_to.is_none() {
@@ -73,14 +76,19 @@ pub fn begin(
         },
     );
     let is_asked_undo = asked.pending.is_undo && undo_to.is_some();
-    status.held_back = refused::next_record(
-        asked.pending,
-        history,
-        asked.refused.as_ref(),
-        is_asked_undo,
-        prints.release,
-        |_| true,
-    );
+    let does_spec_wait = prints.release != deployment.prints.release && asked.refused.is_none();
+    status.held_back = if does_spec_wait {
+        refused::record_for_restart(history, |it| it.template == prints.release)
+    } else {
+        refused::next_record(
+            asked.pending,
+            history,
+            asked.refused.as_ref(),
+            is_asked_undo,
+            prints.release,
+            |_| true,
+        )
+    };
     if let Some(number) = status
         .held_back
         .revisions

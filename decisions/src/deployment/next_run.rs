@@ -5,6 +5,7 @@ use super::new_run::{begin, is_restart, name, undo_target};
 use super::{predecessor, sets, tracking};
 use crate::api::{SECOND, Template, TemplatePrints, Time, after};
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue, Replaces};
+use crate::core::rotation::{self, Meanwhile};
 use crate::core::standing::{Hold, HoldKind};
 use crate::core::turn::{self, Candidate};
 use crate::core::{admission, traffic};
@@ -47,11 +48,14 @@ fn is_return(guard: &Guard, prints: TemplatePrints) -> bool {
 
 /// Brings a rotated Secret to the pods that run, while the spec's template waits for its turn.
 fn restart_meanwhile(guard: &Guard, not_yet: &NextRevision) -> Option<NextRevision> {
-    let (situation, content) = (guard.situation, &guard.tracking.present);
-    let history = &situation.history;
-    let running = turn::restart_meanwhile(history, guard.asked.pending, content, not_yet)?;
+    let (situation, history) = (guard.situation, &guard.situation.history);
+    let running = match rotation::meanwhile(situation, guard.asked.pending, not_yet) {
+        Meanwhile::Nothing => return None,
+        Meanwhile::Read(reads) => return not_yet.after(reads),
+        Meanwhile::Restart(running, _) => running,
+    };
     // New pods would read an edited ConfigMap too, and that is a release.
-    if !content.has_config_maps_of(running.tracked()) {
+    if !guard.tracking.present.has_config_maps_of(running.tracked()) {
         return None;
     }
     if let Some(hold) = tracking::hold_if_restless(history, &guard.tracking, situation.now) {

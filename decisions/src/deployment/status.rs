@@ -12,7 +12,7 @@ use crate::api::{DeploymentStatus, SECOND, Time, WorkloadState, after, earliest,
 use crate::core::admission::Unready;
 use crate::core::standing::conditions::{self, ConditionUpdate};
 use crate::core::standing::{self, Hold, HoldKind, Patience, Release, Standing, health, words};
-use crate::core::{record, tracked, turn};
+use crate::core::{record, steady_state, tracked, turn};
 use crate::observed::{Deployment, Read, ReplicaSet, RolloutState};
 use crate::plan::{Action, EventReason, Notice, Plan};
 
@@ -151,6 +151,14 @@ fn standing_of<'a>(guard: &Guard<'a>, next: Option<Hold>) -> Standing<'a> {
 
 fn message(guard: &Guard, standing: &Standing, unready: Option<&Unready>) -> String {
     let mut message = words::summary(standing, None);
+    // Such a message already has all that follows.
+    if standing
+        .outage
+        .as_ref()
+        .is_some_and(|it| it.is_carried_over)
+    {
+        return message;
+    }
     let activity = words::activity(guard.situation, unready.map(|it| &it.hold));
     if let Some(detail) = words::detail(standing, activity) {
         message += &format!(": {detail}");
@@ -159,11 +167,7 @@ fn message(guard: &Guard, standing: &Standing, unready: Option<&Unready>) -> Str
         message += &format!("; {warning}");
     }
     let id = &guard.deployment.id;
-    let is_carried_over = standing
-        .outage
-        .as_ref()
-        .is_some_and(|it| it.is_carried_over);
-    if !guard.has_policy() && !is_carried_over {
+    if !guard.has_policy() {
         message += &format!(
             "; the annotation is gone, and rolloutd hands the Deployment back once its template serves; \
              to do so now run: rolloutd -n {} unguard --release deploy/{}",
@@ -308,6 +312,7 @@ fn could_pass_for_success(guard: &Guard, answer: Answer) -> bool {
     match answer {
         Answer::Done => false,
         Answer::Wait | Answer::Paused => size >= floor,
+        Answer::Failed if steady_state::partly_serving(&guard.situation.history).is_some() => false,
         // The failure is shown once the rollback has taken those pods away.
         Answer::Failed => size >= floor.max(1),
     }

@@ -20,6 +20,8 @@ use crate::plan::{Action, Change, DeploymentEdit, Plan};
 /// So many restarts within a minute show content that never stops changing. The next waits a minute.
 const RESTLESS_RESTARTS: usize = 6;
 const RESTLESS_PERIOD: TimeDelta = TimeDelta::minutes(1);
+/// So many in a row that were replaced before they could end show the same.
+const MAX_REPLACED: usize = 3;
 
 /// The objects that a process has to follow. While the spec's template is refused, the pods that
 /// serve may use others than it does.
@@ -185,12 +187,17 @@ fn update_record(
 
 /// If each change replaced the rollout under way, none would ever end.
 pub fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Option<Hold> {
-    let (latest, earlier) = (
-        history.latest()?,
-        history.iter().nth_back(RESTLESS_RESTARTS)?,
-    );
-    let is_restless = latest.created < after(earlier.created, RESTLESS_PERIOD)
-        && earlier.template == latest.template;
+    let latest = history.latest()?;
+    let restarts = history
+        .iter()
+        .rev()
+        .skip(1)
+        .take_while(|it| it.template == latest.template);
+    let restarts = Vec::from_iter(restarts.take(RESTLESS_RESTARTS));
+    let are_frequent = (restarts.get(RESTLESS_RESTARTS - 1))
+        .is_some_and(|it| latest.created < after(it.created, RESTLESS_PERIOD));
+    let replaced = restarts.iter().take_while(|it| it.is_superseded()).count();
+    let is_restless = are_frequent || replaced >= MAX_REPLACED;
     let calm_at = after(latest.created, RESTLESS_PERIOD);
     let changed = tracking.changed().join(", ");
     if !is_restless || changed.is_empty() || (now >= calm_at && !latest.phase.is_in_progress()) {

@@ -131,6 +131,24 @@ impl WorkloadKind {
         }
     }
 
+    /// Whether Recreate waits for one new pod before it starts the others. Kubernetes starts them
+    /// together, so a Deployment's pods may need one another to become ready.
+    pub fn checks_first_pod(self) -> bool {
+        self == WorkloadKind::Config
+    }
+
+    /// Whether a rollout keeps its pods if it stops with no revision to go back to. Kubernetes leaves
+    /// them, and OpenShift does not.
+    pub fn keeps_pods_without_fallback(self) -> bool {
+        self == WorkloadKind::Deployment
+    }
+
+    /// Whether a retry may go by a strategy that has been edited since. A Deployment's users count on
+    /// Recreate from the moment that they ask for it.
+    pub fn retries_with_old_strategy(self) -> bool {
+        self == WorkloadKind::Config
+    }
+
     /// The strategy that can go by steps, in this kind's words.
     pub fn rolling_strategy(self) -> &'static str {
         match self {

@@ -376,7 +376,10 @@ impl Revision {
 
     /// Whether a retry of this failed revision would miss an edit of the strategy or its hooks.
     pub fn has_other_strategy_than(&self, spec: &WorkloadSpec) -> bool {
-        let differs = |frozen| frozen != spec.strategy.fingerprint(&spec.template);
+        let differs = |frozen| match self.workload_kind {
+            WorkloadKind::Config => frozen != spec.strategy.fingerprint(&spec.template),
+            WorkloadKind::Deployment => frozen != spec.strategy.fingerprint_of_pace(),
+        };
         // Under a policy the daemon runs the rollout, whatever the strategy says.
         let has_other_executor =
             self.policy.is_none() && spec.strategy.executor_or(self.executor) != self.executor;

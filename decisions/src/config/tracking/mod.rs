@@ -104,18 +104,13 @@ pub fn of<'a>(
     tracking
 }
 
-/// As `tracking`, for a next revision that has the template and the ConfigMaps of `running`.
+/// As `tracking`, for a next revision that has the template of `running`, and this content.
 pub fn for_restart<'a>(
     tracking: &Tracking<'a>,
     history: &History,
     running: &'a Revision,
+    mut tracked: Tracked,
 ) -> Tracking<'a> {
-    let mut tracked = running.tracked().clone();
-    for (name, hash) in &mut tracked.secrets {
-        if let Some(present) = tracking.next.tracked.secrets.get(name) {
-            hash.clone_from(present);
-        }
-    }
     tracked.rotated = refused::rotated(&tracked, running.template, history);
     Tracking {
         restarts: Some(running),

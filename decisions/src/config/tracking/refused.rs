@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{context::Tracking, record};
+use super::context::Tracking;
+use super::record;
 use crate::api::{ContentKind, ContentReference, Fingerprint, Track, Tracked, TrackedConfigMap};
 use crate::core::refused::Refused;
 use crate::core::{History, tracked};
@@ -108,13 +109,11 @@ pub(super) fn rotated(
 
 /// The objects that a stand-in may use. They are known by name without a read of its template.
 pub(super) fn recorded_references(seen: &Observed, track: &Track) -> Vec<ContentReference> {
-    let Some(latest) = seen.revisions.last() else {
-        return vec![];
-    };
-    let stand_in = if latest.is_refused() {
-        last_good(seen.revisions.iter().map(AsRef::as_ref))
-    } else {
-        latest.held_back.is_some().then_some(latest.as_ref())
-    };
-    track.references_of(stand_in.map_or(Tracked::none(), Revision::tracked))
+    let serving = last_good(seen.revisions.iter().map(AsRef::as_ref));
+    let latest = seen.revisions.last().filter(|it| !it.is_refused());
+    let mut references = vec![];
+    for stand_in in latest.map(AsRef::as_ref).into_iter().chain(serving) {
+        tracked::add_references(&mut references, track.references_of(stand_in.tracked()));
+    }
+    references
 }

@@ -48,6 +48,10 @@ pub enum Rejected {
     NotFailed(u64, Phase),
     #[error("revision {0} cannot be retried, as a later one has restarted the pods in its place")]
     HeldBack(u64),
+    #[error(
+        "a retry would run revision {0} with the strategy that it was made with, which has changed since"
+    )]
+    OtherStrategy(u64),
     #[error("{0}")]
     Freeze(String),
     #[error("there is no revision yet")]

@@ -56,6 +56,10 @@ pub fn retry(controls: &dyn Controls, hooks: Hooks) -> Result<Accepted, Rejected
         return Err(Rejected::NotFailed(latest.number, latest.phase));
     }
     hooks.can_be_honoured(latest.has_custom_deployer)?;
+    if !workload.kind.retries_with_old_strategy() && latest.has_other_strategy_than(&workload.spec)
+    {
+        return Err(Rejected::OtherStrategy(latest.number));
+    }
     let retry = Change::Retry {
         failed: latest.attempt.clone(),
         cause: latest.cause().to_owned(),

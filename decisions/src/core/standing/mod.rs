@@ -15,7 +15,7 @@ pub use value::{Fallback, Outage, PodsHealth, Release, Standing};
 pub use super::hold::Hold;
 use super::situation::Situation;
 use super::traffic::TrafficState;
-use super::{freeze, waiting};
+use super::{freeze, steady_state, waiting};
 pub use crate::api::{HoldKind, Patience};
 use crate::observed::{Revision, RolloutState};
 
@@ -54,7 +54,8 @@ fn hold_of_rollout(situation: &Situation, revision: &Revision) -> Option<Hold> {
 
 fn fallback<'a>(situation: &Situation<'a>, stopped: &Revision) -> Fallback<'a> {
     let Some(serving) = situation.history.serving() else {
-        return Fallback::Nothing;
+        return steady_state::partly_serving(&situation.history)
+            .map_or(Fallback::Nothing, Fallback::Kept);
     };
     if let TrafficState::Stranded { refused, .. } = TrafficState::of(&situation.routing) {
         return Fallback::Stranded { refused, serving };

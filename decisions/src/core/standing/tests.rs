@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::api::Topic;
 use crate::api::WorkloadState::{self, *};
+use crate::api::{Topic, keys};
 use crate::core::report::{self, Outlook};
 use crate::core::request::{self, Hooks};
 use crate::plan::EventReason;
@@ -120,4 +120,20 @@ fn a_deployment_that_kubernetes_calls_available_without_pods_is_degraded_all_the
         Progressing
     );
     assert_eq!(state(world.wait_with(2, |_| ())), Degraded);
+}
+
+#[test]
+fn an_autoscaler_does_not_make_an_outage_flap_beside_a_blocked_order() {
+    for mut world in both(json!({})) {
+        let workload = world.workload();
+        world
+            .annotate(&workload, keys::AFTER, "deployment/missing")
+            .set_image("shop:2")
+            .wait(60);
+        break_pods(&mut world, kubelet::crash_looping("main", 3)).wait_with(5, |_| ());
+        world
+            .edit_spec(json!({"replicas": 3}))
+            .wait_with(60, |_| ());
+        assert_eq!(world.events(EventReason::Degraded).len(), 1);
+    }
 }

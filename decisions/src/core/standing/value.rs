@@ -52,6 +52,8 @@ pub enum Fallback<'a> {
     ShortOfPods(String),
     /// The last good revision is not available either, and [`Standing::outage`] says why.
     Down,
+    /// No revision has completed, and this one keeps its pods.
+    Kept(&'a Revision),
     Nothing,
 }
 

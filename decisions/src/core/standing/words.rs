@@ -63,6 +63,10 @@ fn of_fallback(fallback: &Fallback) -> String {
             refused.id.name, serving.id.name
         ),
         Fallback::ShortOfPods(why) => format!(", but {why}"),
+        Fallback::Kept(it) => format!(
+            ", and {} keeps its pods, as no revision has completed",
+            it.id.name
+        ),
         Fallback::Down => String::new(),
         Fallback::Nothing => ", and no revision serves".to_owned(),
     }

@@ -39,12 +39,12 @@ pub fn stop_old_pods(rollout: &StrategyRun) -> Flow {
 
 /// One pod goes first, so that a broken revision fails without starting all of them. As on
 /// OpenShift, a workload's first rollout skips this.
-pub fn checks_first_pod(old: Option<&Revision>, desired: u32) -> bool {
-    old.is_some() && desired > 0
+pub fn checks_first_pod(rollout: &StrategyRun) -> bool {
+    rollout.new.workload_kind.checks_first_pod() && rollout.old.is_some() && rollout.desired > 0
 }
 
 pub fn start_first_pod(rollout: &StrategyRun) -> Flow {
-    if !checks_first_pod(rollout.old, rollout.desired) || rollout.new.replicas > 1 {
+    if !checks_first_pod(rollout) || rollout.new.replicas > 1 {
         return Continue(());
     }
     start_pods(rollout, 1)

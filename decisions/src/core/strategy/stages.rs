@@ -1,7 +1,8 @@
 //! The stages of each built-in strategy, and what each stage does.
 
 use super::context::{Flow, StrategyRun};
-use super::{clock, cursor, hooks, recreate, rolling, steps, until::Until, weights};
+use super::until::Until;
+use super::{clock, cursor, hooks, recreate, rolling, steps, weights};
 use crate::api::HookStage::{self, Mid, Post, Pre};
 use crate::api::{Stage, StrategyKind};
 use crate::observed::Revision;
@@ -79,9 +80,7 @@ pub fn point_after_stage(rollout: &StrategyRun) -> Option<Until> {
         Stage::StopOld => Some(Until::Percent(0)),
         Stage::Hook(Mid) => Some(Until::Mid),
         // Recreate starts all the other pods at once, so any share below 100% stops here.
-        Stage::FirstPod if recreate::checks_first_pod(rollout.old, rollout.desired) => {
-            Some(Until::Percent(99))
-        }
+        Stage::FirstPod if recreate::checks_first_pod(rollout) => Some(Until::Percent(99)),
         Stage::Steps | Stage::Replace | Stage::AllPods => Some(Until::Percent(100)),
         Stage::FirstPod | Stage::Hook(Post | HookStage::Step(_)) | Stage::Verify => None,
     }

@@ -1,5 +1,6 @@
 mod going_back;
 mod guarding;
+mod like_kubernetes;
 mod tracking;
 
 use serde_json::{Value, json};

@@ -77,3 +77,18 @@ fn content_that_never_stops_changing_lets_rollouts_end_and_its_last_value_is_rol
     );
     assert_eq!(last.phase, Phase::Complete);
 }
+
+#[test]
+fn content_that_changes_more_often_than_a_rollout_takes_lets_some_end() {
+    let steps = json!([{"setWeight": 25}, {"pause": {"duration": "40s"}}]);
+    let mut world = World::guarded_and_tracking(json!({"steps": steps}));
+    for value in 2000..2010 {
+        world.set_content(SETTINGS, &value.to_string()).wait(15);
+    }
+    assert!(
+        world
+            .revisions()
+            .iter()
+            .any(|it| it.number > 1 && it.phase == Phase::Complete)
+    );
+}

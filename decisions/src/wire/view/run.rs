@@ -134,7 +134,8 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         template: prints.release,
         selector: PackedLabels::default(),
         tracked: (!status.tracked.is_empty()).then(|| Arc::new(status.tracked)),
-        failed_strategy: None,
+        failed_strategy: (status.phase == Phase::Failed)
+            .then(|| spec.strategy.fingerprint_of_pace()),
         details: Some(status.cause),
         images: vec![],
         replicas: status.size.replicas,

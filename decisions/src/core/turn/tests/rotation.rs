@@ -178,3 +178,83 @@ fn a_rotation_goes_with_a_release_that_only_waits_its_turn_and_past_one_that_is_
         assert_eq!(templates(&world), [1, 1]);
     }
 }
+
+fn use_other_secret(world: &mut World) -> &mut World {
+    world.create(
+        Kind::Secret,
+        json!({"metadata": {"name": "other"}, "data": {"a": "MTEx"}}),
+    );
+    let from = json!([{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "other"}}]);
+    let container = json!({"name": "main", "image": "shop:2", "envFrom": from});
+    world.edit_spec(json!({"template": {"spec": {"containers": [container]}}}))
+}
+
+#[test]
+fn a_secret_that_only_the_running_template_uses_is_still_followed() {
+    for mut world in both_tracking(frozen(json!({}))) {
+        assert_eq!(use_other_secret(&mut world).wait(60).sizes(), [4]);
+        assert_eq!(
+            world.set_content(DATABASE, "MjIy").wait(600).sizes(),
+            [0, 4]
+        );
+        assert_eq!(templates(&world), [1, 1]);
+    }
+}
+
+#[test]
+fn nothing_is_restarted_whose_pods_might_not_come_back() {
+    let changes: [fn(&mut World) -> &mut World; 3] = [
+        |world| use_other_secret(world).remove(DATABASE),
+        |world| world.patch(DATABASE, json!({"data": {"a": null, "b": "MjIy"}})),
+        |world| {
+            let recreate =
+                json!({"type": "Recreate", "rollingUpdate": null, "rollingParams": null});
+            world
+                .edit_spec(json!({"strategy": recreate}))
+                .set_content(DATABASE, "MjIy")
+        },
+    ];
+    for change in changes {
+        for mut world in both_tracking(frozen(json!({}))) {
+            assert_eq!(change(world.change_image("shop:2")).wait(600).sizes(), [4]);
+            assert_eq!(world.wait(7200).sizes(), [0, 4]);
+        }
+    }
+}
+
+#[test]
+fn a_template_that_was_cancelled_stays_refused_after_a_restart_for_one_that_waited() {
+    for mut world in both_tracking(canary()) {
+        world
+            .change_image("shop:2")
+            .wait(10)
+            .command(request::cancel)
+            .wait(10);
+        world
+            .set_policy(tracking(frozen(canary())))
+            .change_image("shop:3");
+        world
+            .set_content(DATABASE, "MjIy")
+            .wait(60)
+            .promote()
+            .wait(60);
+        assert_eq!(world.change_image("shop:2").wait(7200).sizes(), [0, 0, 4]);
+        assert_eq!(standing(&world).0, WorkloadState::Cancelled);
+    }
+}
+
+#[test]
+fn restarts_do_not_push_the_proof_of_an_undo_out_of_the_history() {
+    for mut world in both_tracking(json!({})) {
+        world
+            .edit_spec(json!({"revisionHistoryLimit": 1}))
+            .change_image("shop:2")
+            .wait(60);
+        undo(&mut world, 1).wait(60);
+        for value in ["MjIy", "MzMz", "NDQ0"] {
+            world.set_content(DATABASE, value).wait(60);
+        }
+        world.set_policy(tracking(frozen(json!({}))));
+        assert!(undo(&mut world, 2).wait(60).has("web-6") && !world.has("web-7"));
+    }
+}
