@@ -137,7 +137,8 @@ async fn let_through(session: &Session, reason: &str) -> anyhow::Result<()> {
     let exception =
         request::rollout_to_let_through(&*controls).map_err(|why| session.explain(why))?;
     let name = names::revision(&session.workload.name, exception.revision);
-    let is_retry = exception.revision == controls.history().latest_number();
+    let is_retry = (controls.history().numbered(exception.revision))
+        .is_some_and(|it| !it.phase.is_in_progress());
     let order = FreezeOrder {
         namespace: Some(session.workload.namespace.clone()),
         until: Utc::now().trunc_subsecs(0) + EXCEPTION_LASTS,

@@ -13,7 +13,7 @@ use super::{Place, content, control, note};
 use crate::api::{HookStage, NotedRequest, Template, Tracked, keys};
 use crate::config::request;
 use crate::config::request::{Accepted, Controls, Hooks};
-use crate::core::has_served;
+use crate::core::{has_served, policy};
 use crate::process::say;
 
 #[derive(clap::Args)]
@@ -163,6 +163,10 @@ async fn decide(
     if accepted.action.is_some()
         && !has_served(request.history().iter(), target.template, target.tracked())
     {
+        if policy::name(request.seen(), &request.workload()).is_some() {
+            accepted.message +=
+                ", which counts as a release, since that revision was undone or never completed";
+        }
         accepted.message += &control::note_on_freeze(request, target.template);
     }
     if accepted.action.is_some()

@@ -56,7 +56,7 @@ impl<'a> History<'a> {
     }
 
     /// The last revision of the release before the one that serves.
-    fn way_back(&self) -> Option<&'a Revision> {
+    pub fn way_back(&self) -> Option<&'a Revision> {
         let serving = self.serving()?;
         let completed = || self.iter().rev().filter(|it| it.phase == Phase::Complete);
         // What has been undone is no way back, also once the pods have been restarted.

@@ -207,7 +207,9 @@ fn first_ledger(guard: &Guard, status: &RunStatus, template: &Template) -> Ledge
     let mut ledger = Ledger::default();
     ledger.change.images = record::images_of(template);
     if is_described_by_annotations(guard, template) {
-        ledger.change.tool.clone_from(&deployment.tool);
+        let is_restart =
+            (situation.history.serving()).is_some_and(|it| it.template == template.fingerprint);
+        ledger.change.tool = deployment.tool.clone().filter(|_| !is_restart);
         ledger.change.commit.clone_from(&deployment.commit);
         ledger
             .change

@@ -340,21 +340,25 @@ fn events(deployment: &Deployment, status: &DeploymentStatus) -> Vec<Notice> {
         Some((reason, it))
     });
     let of_policy = news(PolicyReady).filter(|it| it.status == False);
-    // A new rollout has yet to show that it is the cure.
-    let is_up = (status.reason(Guarded)).is_some_and(|(state, _)| {
-        !matches!(state, WorkloadState::Degraded | WorkloadState::Progressing)
+    let is_available = status
+        .condition(Available)
+        .is_some_and(|it| it.status == True);
+    let state = status
+        .reason(Guarded)
+        .filter(|_| stored.condition(Degraded).is_some());
+    let recovery = state.and_then(|(state, _)| match state {
+        WorkloadState::Healthy => Some(status.condition(Guarded)?.message.as_str()),
+        _ => health::has_recovered_beside(state, is_available).then_some(health::RECOVERED),
     });
-    let recovery = status
-        .condition(Guarded)
-        .filter(|_| is_up && stored.condition(Degraded).is_some());
     let events = [
         of_hold,
         of_policy.map(|it| (EventReason::PolicyNotReady, it)),
         news(Degraded).map(|it| (EventReason::Degraded, it)),
-        recovery.map(|it| (EventReason::Recovered, it)),
     ];
     let events = events.into_iter().flatten();
     events
-        .map(|(reason, it)| reason.event_on(&deployment.id, &it.message))
+        .map(|(reason, it)| (reason, it.message.as_str()))
+        .chain(recovery.map(|message| (EventReason::Recovered, message)))
+        .map(|(reason, message)| reason.event_on(&deployment.id, message))
         .collect()
 }

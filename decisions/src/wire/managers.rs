@@ -50,7 +50,13 @@ struct SpecFields {
     #[serde(rename = "f:replicas")]
     replicas: Option<IgnoredAny>,
     #[serde(rename = "f:template")]
-    template: Option<IgnoredAny>,
+    template: Option<TemplateFields>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct TemplateFields {
+    #[serde(rename = "f:spec")]
+    spec: Option<IgnoredAny>,
 }
 
 impl Manager {
@@ -75,7 +81,9 @@ impl Manager {
 pub fn of_template(managers: &[Manager]) -> Option<String> {
     let has_template = |it: &&Manager| {
         let spec = it.fields.as_ref().and_then(|fields| fields.spec.as_ref());
-        spec.is_some_and(|spec| spec.template.is_some())
+        let template = spec.and_then(|spec| spec.template.as_ref());
+        // rolloutd's annotation for a restart must not take the credit for a change that waits.
+        template.is_some_and(|template| template.spec.is_some() || it.manager != FIELD_MANAGER)
     };
     let last = managers
         .iter()

@@ -114,16 +114,16 @@ fn details(report: &Report) -> Vec<(Topic, String)> {
     let mut lines = Vec::from_iter(
         policies.map(|(index, it)| (Topic::Policy(index), format!("  {}", in_force(it)))),
     );
-    let Some(rollout) = &report.rollout else {
-        return lines;
-    };
-    let revision = rollout.revision;
+    let revision = report.rollout.as_ref().map_or(0, |it| it.revision);
     for (index, warning) in report.warnings.iter().enumerate() {
         lines.push((
             Topic::Warning(revision, index),
             format!("  warning: {warning}"),
         ));
     }
+    let Some(rollout) = &report.rollout else {
+        return lines;
+    };
     for hook in rollout
         .hooks
         .iter()

@@ -3,6 +3,7 @@
 use super::*;
 
 for_both_kinds!(
+    status_names_an_outage_while_a_change_waits,
     a_freeze_holds_a_release_and_a_retry_but_no_revert,
     a_rotated_secret_reaches_the_pods_while_a_freeze_holds_a_release
 );
@@ -66,9 +67,41 @@ fn a_rotated_secret_reaches_the_pods_while_a_freeze_holds_a_release(kind: Worklo
     assert_eq!(image_of("web-2"), "localhost/app:1");
     assert_has(&status().exits(5), "releases are frozen");
 
+    project.patch("secrets/database", json!({"stringData": {"a": "newer"}}));
+    project.await_phase("web-3", "Complete");
+
     project.set_policy(json!({"track": track}));
-    project.completes("web-3");
-    assert_eq!(image_of("web-3"), "localhost/app:2");
+    project.completes("web-4");
+    let timeline = project
+        .rolloutd(&format!("history {name} --timeline --revision 4"))
+        .succeeds();
+    assert!(!timeline.contains("tool \"rolloutd\""), "{timeline}");
+    assert_eq!(image_of("web-4"), "localhost/app:2");
+}
+
+fn status_names_an_outage_while_a_change_waits(kind: Workload) {
+    let project = Project::new().of(kind);
+    let web = web().replicas(1);
+    project.set_policy(json!({}));
+    project.deploy(&web);
+    project.set_policy(json!({"freeze": [{"until": "2999-01-01T00:00:00Z"}]}));
+    project.apply(&web.image("2"));
+    project.await_state("web", "Paused");
+
+    project
+        .kubectl("create quota none --hard=pods=0")
+        .succeeds();
+    project.await_that("resourcequotas/none", "to count", |it| {
+        it["status"]["used"].is_object()
+    });
+    project
+        .kubectl("delete pods -l app=web --wait=false")
+        .succeeds();
+    project.await_state("web", "Degraded");
+    let status = project
+        .rolloutd(&format!("status {}", project.argument("web")))
+        .exits(5);
+    assert_has(&status, "warning: web-1 is not available");
 }
 
 #[test]

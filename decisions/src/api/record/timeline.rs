@@ -86,6 +86,7 @@ pub struct RecordedAttempt {
     pub hooks: usize,
     /// The number of the last step at which it has waited for approval.
     pub awaited_step: usize,
+    pub is_let_through: bool,
     pub has_ended: bool,
 }
 

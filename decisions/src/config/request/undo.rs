@@ -22,8 +22,14 @@ pub fn undo(
         && request.wanted().template == template
         && latest.tracked().has_config_maps_of(target.tracked());
     if is_in_place && latest.phase != Phase::Failed {
+        let further = request.history.way_back().map_or(String::new(), |it| {
+            format!(
+                "; to go back to the release before, add --to-revision {}",
+                it.number
+            )
+        });
         return Ok(unchanged(&format!(
-            "{} already has the template{} of revision {}{}",
+            "{} already has the template{} of revision {}{}{further}",
             latest.id.name,
             if latest.tracked().config_maps.is_empty() || target.tracked().config_maps.is_empty() {
                 ""

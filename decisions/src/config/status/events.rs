@@ -1,6 +1,7 @@
 //! The events that follow a write of a config's status.
 
 use crate::api::{ConditionKind, Reason, Status, WorkloadState, names};
+use crate::core::standing::health;
 use crate::observed::Config;
 use crate::plan::{EventReason, Notice};
 
@@ -80,9 +81,16 @@ fn event_for_health(config: &Config, status: &Status) -> Option<Notice> {
         WorkloadState::Degraded if !was_degraded || config.status.fault != status.fault => {
             EventReason::Degraded
         }
-        // A new rollout has yet to show that it is the cure.
-        WorkloadState::Degraded | WorkloadState::Progressing => return None,
-        _ if was_degraded => EventReason::Recovered,
+        WorkloadState::Healthy if was_degraded => EventReason::Recovered,
+        state
+            if was_degraded
+                && health::has_recovered_beside(
+                    state,
+                    status.is_true(ConditionKind::Available),
+                ) =>
+        {
+            return Some(EventReason::Recovered.event_on(&config.id, health::RECOVERED));
+        }
         _ => return None,
     };
     Some(reason.event_on(&config.id, &status.message))

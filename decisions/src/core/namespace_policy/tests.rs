@@ -371,6 +371,9 @@ fn a_rollout_that_is_approved_in_a_freeze_begins_after_it_or_when_it_is_let_thro
                 world.wait(3600);
             }
             assert_eq!(world.wait(60).sizes(), [0, 4]);
+            let is_recorded = |it: &&String| it.starts_with("LetThrough: alice");
+            let recorded = world.timeline("web-2").iter().filter(is_recorded).count();
+            assert_eq!(recorded, usize::from(is_let_through));
         }
     }
 }

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use super::timeline;
 use crate::api::{
-    Address, Happening, Ledger, Letter, Message, Passes, Receiver, Template, Time, TimelineEntry,
-    Topic, after,
+    Address, Happening, Ledger, Letter, Message, Passes, Phase, Receiver, Template, Time,
+    TimelineEntry, Topic, after,
 };
 use crate::core::history::History;
 use crate::core::policy;
@@ -113,6 +113,10 @@ fn message(
     };
     // What is Blocked is the next change, and not the revision that keeps the entry.
     let rollout = rollout.filter(|_| event != Topic::Blocked);
+    // Unless that revision has completed, it is an earlier one that is down, and the text names it.
+    let is_of_earlier =
+        event == Topic::Degraded && rollout.is_some_and(|(it, _)| it.phase != Phase::Complete);
+    let rollout = rollout.filter(|_| !is_of_earlier);
     let (namespace, name) = (
         &workload.id.namespace,
         workload.kind.argument(&workload.id.name),
@@ -133,10 +137,11 @@ fn message(
         namespace: namespace.clone(),
         workload: PeerName::of(workload).to_string(),
         revision: rollout.map(|(revision, _)| revision.number),
-        images: rollout.map_or_else(
-            || images_of(&workload.spec.template),
-            |(_, it)| it.change.images.clone(),
-        ),
+        images: match rollout {
+            Some((_, ledger)) => ledger.change.images.clone(),
+            None if is_of_earlier => vec![],
+            None => images_of(&workload.spec.template),
+        },
         text: Vec::from_iter(entry.by.iter().chain([&entry.message]).map(String::as_str)).join(" "),
         command: format!("rolloutd -n {namespace} {command}"),
     })

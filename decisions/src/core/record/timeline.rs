@@ -32,7 +32,7 @@ pub fn unrecorded(
     {
         Some(attempt) => attempt,
         None => {
-            entries.extend(of_start(seen, workload, revision, record, now));
+            entries.push(of_start(seen, revision, record));
             RecordedAttempt {
                 retries: revision.attempt.retries,
                 ..RecordedAttempt::default()
@@ -40,6 +40,18 @@ pub fn unrecorded(
         }
     };
     if !attempt.has_ended {
+        // One that came before the start is listed before it.
+        let at = if entries.is_empty() {
+            now
+        } else {
+            revision.attempt_started()
+        };
+        let exception = freeze::exception(seen, workload, revision.number, revision.template, now);
+        if let Some(order) = exception.filter(|_| !attempt.is_let_through) {
+            attempt.is_let_through = true;
+            let let_through = entry(at, Happening::LetThrough, "let it through the freeze");
+            entries.insert(0, signed(let_through, &order.signature));
+        }
         entries.extend(of_hooks(revision, &mut attempt));
         entries.extend(of_steps(revision, &mut attempt));
         entries.extend(of_end(seen, revision, &mut attempt, now));
@@ -106,16 +118,10 @@ fn is_adoption(seen: &Observed, revision: &Revision) -> bool {
     revision.set.is_some() && !has_run && is_first && revision.phase == Phase::Complete
 }
 
-fn of_start(
-    seen: &Observed,
-    workload: &Workload,
-    revision: &Revision,
-    record: &Record,
-    now: Time,
-) -> Vec<TimelineEntry> {
+fn of_start(seen: &Observed, revision: &Revision, record: &Record) -> TimelineEntry {
     let (at, change) = (revision.attempt_started(), &record.ledger.change);
     let images = change.images.join(", ");
-    let start = match revision.attempt.retries {
+    match revision.attempt.retries {
         0 if is_adoption(seen, revision) => entry(
             at,
             Happening::Adopted,
@@ -131,15 +137,7 @@ fn of_start(
             Happening::Started,
             &format!("retry {retries}, with {images}"),
         ),
-    };
-    let exception = freeze::exception(seen, workload, revision.number, revision.template, now);
-    let let_through = exception.map(|it| {
-        signed(
-            entry(at, Happening::LetThrough, "let it through the freeze"),
-            &it.signature,
-        )
-    });
-    let_through.into_iter().chain([start]).collect()
+    }
 }
 
 /// Nothing has checked these, so they are quoted.

@@ -84,6 +84,7 @@ fn for_hold(
     let advice = match (kind, rollout) {
         _ if kind.meaning().0 == WorkloadState::Progressing => return vec![],
         (Approval, Some(revision)) => return for_approval(controls.history(), revision),
+        (Freeze | OrderBlocked, None) => return for_earlier_rollout(controls, now),
         (ScaleUp, _) => vec![Advice::PromoteFully],
         (NoTrigger | Refused | ImageTriggerOff | TemplateUntriggered | TagMovedSinceUndo, _) => {
             vec![Advice::Latest]
@@ -98,6 +99,20 @@ fn for_hold(
         advice.push(Advice::Cancel);
     }
     advice
+}
+
+/// While a change waits, the rollout before it may need a person too.
+fn for_earlier_rollout(controls: &dyn Controls, now: Time) -> Vec<Advice> {
+    let history = controls.history();
+    match (history.latest(), history.serving()) {
+        (Some(latest), _) if latest.awaits_approval() => for_approval(history, latest),
+        (Some(latest), Some(serving))
+            if latest.is_failure() && latest.is_same_release_as(serving) && !latest.is_manual() =>
+        {
+            that_would_work(controls, now, vec![Advice::RetryOnceMended(Hooks::Run)])
+        }
+        _ => vec![],
+    }
 }
 
 fn for_approval(history: &History, revision: &Revision) -> Vec<Advice> {

@@ -13,11 +13,10 @@ pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -
     let line = |warning| text::line(warning, text::MESSAGE);
     let outage = unmentioned_outage(situation, standing);
     let Some((revision, _)) = standing.rollout else {
-        return controls
-            .warnings(None)
-            .into_iter()
-            .chain(outage.as_deref())
+        let own = controls.warnings(None).into_iter().chain(outage.as_deref());
+        return own
             .map(line)
+            .chain(of_earlier_rollout(&situation.history))
             .collect();
     };
     let blind_gates = revision.steps().into_iter().flat_map(gates::blind_gates);
@@ -32,12 +31,29 @@ pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -
         .collect()
 }
 
-/// The report on a failed release or a change that waits would otherwise hide an outage.
+/// While a change waits, the report is about that, and not about the rollout before it.
+fn of_earlier_rollout(history: &History) -> Vec<String> {
+    let Some(latest) = history
+        .latest()
+        .filter(|it| it.phase != Phase::Complete && !it.is_superseded())
+    else {
+        return vec![];
+    };
+    let trouble = latest
+        .attempt
+        .trouble
+        .as_ref()
+        .filter(|_| latest.phase.is_in_progress());
+    let trouble = trouble.map(|why| format!("{} is held up: {why}", latest.id.name));
+    trouble
+        .into_iter()
+        .chain(of_content(history, latest))
+        .collect()
+}
+
+/// The report on a release or on a change that waits would otherwise hide an outage.
 fn unmentioned_outage(situation: &Situation, standing: &Standing) -> Option<String> {
-    let is_about_pods = matches!(
-        standing.rollout,
-        Some((_, Release::Complete(_) | Release::Running))
-    );
+    let is_about_pods = matches!(standing.rollout, Some((_, Release::Complete(_))));
     health::why_down(situation).filter(|_| !is_about_pods)
 }
 

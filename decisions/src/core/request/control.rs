@@ -167,8 +167,9 @@ pub fn undo_target(controls: &dyn Controls, number: Option<u64>) -> Result<&Revi
     let target = last_good(earlier);
     // The user may mean the change that waits, and would then take a good release out of service.
     if latest.phase == Phase::Complete && controls.workload().reported.awaits_turn {
-        let go_back =
-            target.map(|it| format!(", or --to-revision {} to go back from that", it.number));
+        let go_back = history
+            .way_back()
+            .map(|it| format!(", or --to-revision {} to go back from that", it.number));
         return Err(Rejected::Invalid(format!(
             "a change is waiting to be released, so add --to-revision {} to withdraw it and keep what serves{}",
             latest.number,

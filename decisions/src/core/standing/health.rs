@@ -81,6 +81,14 @@ pub fn between_rollouts(situation: &Situation, standing: &mut Standing) {
     }
 }
 
+pub const RECOVERED: &str = "The application is available again";
+
+/// Whether an outage is over, once Degraded has given way to a state that is about something else. A
+/// new rollout has yet to show that it is the cure.
+pub fn has_recovered_beside(state: WorkloadState, is_available: bool) -> bool {
+    is_available && !matches!(state, WorkloadState::Degraded | WorkloadState::Progressing)
+}
+
 /// For a command, which takes the daemon's word that there is an outage.
 pub fn why_down(situation: &Situation) -> Option<String> {
     let reported = situation.workload.reported;

@@ -81,7 +81,9 @@ fn a_crash_loop_is_told_once_beside_a_change_that_waits_or_a_release_that_was_st
             assert_eq!(report.standing, outlook);
             assert_says(&report.warnings.concat(), "code 3");
 
-            assert_eq!(world.receive(Ok(())).unwrap().event, Topic::Degraded);
+            let told = world.receive(Ok(())).unwrap();
+            assert_eq!(told.event, Topic::Degraded);
+            assert!(told.revision != Some(2) && told.images != ["shop:2"]);
             assert_eq!(state(world.wait(60)), before);
             assert_eq!(world.receive(Ok(())), None);
             for reason in [EventReason::Degraded, EventReason::Recovered] {

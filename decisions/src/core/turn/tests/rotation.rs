@@ -1,6 +1,7 @@
 //! A tracked Secret is rotated in a freeze.
 
 use super::*;
+use crate::core::report::{self, Advice};
 use crate::testing::fixtures::{DATABASE, SETTINGS};
 
 fn tracking(policy: Value) -> Value {
@@ -256,5 +257,33 @@ fn restarts_do_not_push_the_proof_of_an_undo_out_of_the_history() {
         }
         world.set_policy(tracking(frozen(json!({}))));
         assert!(undo(&mut world, 2).wait(60).has("web-6") && !world.has("web-7"));
+    }
+}
+
+#[test]
+fn status_says_what_a_restart_needs_while_it_reports_on_the_change_that_waits() {
+    for mut world in both_tracking(frozen(canary())) {
+        let report =
+            |world: &World| report::of(&*controls(&world.joined()), None, world.now).unwrap();
+        world
+            .change_image("shop:2")
+            .set_content(DATABASE, "MTEx")
+            .wait(60);
+        assert_eq!(
+            report(&world).advice[0],
+            Advice::Promote {
+                revision: 2,
+                step: 2
+            }
+        );
+
+        world
+            .make_unready(&world.holder("web-2"))
+            .wait_with(100, |_| ());
+        assert_eq!(report(&world).advice, [Advice::RetryOnceMended(Hooks::Run)]);
+        assert_says(
+            &report(&world).warnings.concat(),
+            "the old value of the Secret database",
+        );
     }
 }
