@@ -51,6 +51,9 @@ fn cell_of_code(argument: &Arg) -> String {
 
 fn meaning(argument: &Arg) -> String {
     let mut sentences = Vec::from_iter(argument.get_help().map(ToString::to_string));
+    if argument.is_required_set() && !argument.is_positional() {
+        sentences.push("Required".to_owned());
+    }
     if argument.get_action().takes_values() {
         let possible = argument.get_possible_values();
         let possible = Vec::from_iter(possible.iter().map(|it| format!("`{}`", it.get_name())));

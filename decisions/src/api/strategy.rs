@@ -175,6 +175,19 @@ pub struct Bounds {
     pub floor: u32,
 }
 
+/// The part of a strategy that can change while a rollout runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Rolling {
+        /// maxSurge and maxUnavailable.
+        bounds: (Amount, Amount),
+        timeout_seconds: Option<i64>,
+    },
+    Recreate {
+        timeout_seconds: Option<i64>,
+    },
+}
+
 impl Strategy {
     pub fn active_deadline(&self) -> TimeDelta {
         TimeDelta::seconds(self.active_deadline_seconds.into())
@@ -322,14 +335,23 @@ impl Strategy {
         Fingerprint::of(&serde_json::json!(strategy))
     }
 
-    /// As [`Self::fingerprint`], of only what a Deployment can set. Its policy adds the rest to a run.
-    pub fn fingerprint_of_pace(&self) -> Fingerprint {
-        let timeout = self.timeout().map(|it| it.num_seconds());
-        Fingerprint::of(&serde_json::json!([
-            self.kind,
-            self.surge_and_unavailable(),
-            timeout
-        ]))
+    pub fn pace(&self) -> Pace {
+        let rolling = self.rolling_params.as_ref();
+        let recreate = self.recreate_params.as_ref();
+        match self.kind {
+            StrategyKind::Rolling => Pace::Rolling {
+                bounds: self.surge_and_unavailable(),
+                timeout_seconds: rolling.and_then(|it| it.timeout_seconds),
+            },
+            _ => Pace::Recreate {
+                timeout_seconds: recreate.and_then(|it| it.timeout_seconds),
+            },
+        }
+    }
+
+    /// For a Deployment, whose runs follow every other edit of the strategy.
+    pub fn fingerprint_of_kind(&self) -> Fingerprint {
+        Fingerprint::of(&serde_json::json!(self.kind))
     }
 
     pub fn executor_or(&self, default: Executor) -> Executor {

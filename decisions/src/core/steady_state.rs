@@ -76,7 +76,7 @@ fn sizes_while_draining(situation: &Situation) -> Plan {
 fn sizes(situation: &Situation) -> Plan {
     let (history, spec) = (&situation.history, situation.spec);
     let mut revisions = Vec::from_iter(history.iter().filter(|it| !it.deleting));
-    match history.serving().or(partly_serving(history)) {
+    match history.serving().or(partly_serving(history.iter())) {
         Some(serving) if !spec.test => {
             revisions.retain(|revision| revision.number != serving.number);
             return_to(situation.seen, spec, serving, revisions)
@@ -87,21 +87,24 @@ fn sizes(situation: &Situation) -> Plan {
 
 /// The revision that keeps its pods although none has ever completed, as when a quota has room for all
 /// but one.
-pub fn partly_serving<'a>(history: &History<'a>) -> Option<&'a Revision> {
-    let is_kept = |it: &&Revision| {
-        it.workload_kind.keeps_pods_without_fallback()
-            && it.replicas > 0
-            && !it.deleting
-            && matches!(
-                it.attempt.outcome,
-                Some(Outcome::NoProgress | Outcome::Superseded)
-            )
+pub fn partly_serving<'a>(revisions: impl Iterator<Item = &'a Revision>) -> Option<&'a Revision> {
+    let revisions = Vec::from_iter(revisions);
+    if revisions.iter().any(|it| it.phase == Phase::Complete) {
+        return None;
+    }
+    let newest = revisions.iter().map(|it| it.number).max();
+    let is_kept = |it: &&Revision| match it.attempt.outcome {
+        _ if it.deleting || !it.workload_kind.keeps_pods_without_fallback() => false,
+        // It comes back from 0 replicas only if it has served, and so has had its approvals and its pre hook.
+        Some(Outcome::NoProgress) => {
+            let has_served = (it.progress.best.as_ref()).is_some_and(|best| best.available > 0);
+            it.replicas > 0 || (has_served && Some(it.number) == newest)
+        }
+        Some(Outcome::Superseded) => it.replicas > 0,
+        _ => false,
     };
-    let kept = history
-        .iter()
-        .filter(|_| history.serving().is_none())
-        .filter(is_kept);
-    kept.max_by_key(|it| (it.available(), it.number))
+    let kept = revisions.into_iter().filter(is_kept);
+    kept.max_by_key(|it| (it.available(), it.replicas > 0, it.number))
 }
 
 /// As [`next`], beside this hold on a revision that is due. Pods of the old template must not start for

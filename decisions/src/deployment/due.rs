@@ -2,7 +2,7 @@
 
 use crate::core::History;
 use crate::core::refused::{Pending, Refused};
-use crate::observed::{Deployment, Revision, RolloutState};
+use crate::observed::{Deployment, Revision};
 
 /// What a Deployment's spec asks for, given its runs.
 pub struct Asked<'a> {
@@ -29,9 +29,7 @@ impl<'a> Asked<'a> {
         let is_due = match (history.latest(), &refused) {
             (None, _) => true,
             (Some(latest), _) if request.is_some() || latest.is_superseded() => true,
-            (Some(latest), None) => {
-                latest.prints() != prints || is_mended_by_strategy(deployment, latest)
-            }
+            (Some(latest), None) => latest.prints() != prints,
             // A restart goes ahead, with the template that serves.
             (Some(latest), Some(_)) => {
                 serving.is_some_and(|it| it.restart != prints.restart)
@@ -44,11 +42,4 @@ impl<'a> Asked<'a> {
             is_due,
         }
     }
-}
-
-/// A run keeps its strategy. If it is stuck, as on a full quota, an edit of that is meant for it.
-fn is_mended_by_strategy(deployment: &Deployment, latest: &Revision) -> bool {
-    let is_stuck = latest.state() == RolloutState::InProgress && latest.attempt.trouble.is_some();
-    let wanted = || deployment.spec.strategy.fingerprint_of_pace();
-    is_stuck && (latest.spec()).is_some_and(|it| it.strategy.fingerprint_of_pace() != wanted())
 }

@@ -47,8 +47,8 @@ use crate::api::Time;
 use crate::core::admission::NextRevision;
 use crate::core::standing::Hold;
 use crate::core::{Situation, refused, replicas, rollout, steady_state, traffic};
-use crate::observed::{Deployment, Kind, Observed, Read};
-use crate::plan::Plan;
+use crate::observed::{Deployment, Kind, Observed, Read, RolloutState};
+use crate::plan::{Change, Plan};
 
 /// The rollout controller's decision, for the runs of a Deployment.
 pub fn roll(seen: &Observed, now: Time) -> Plan {
@@ -123,7 +123,8 @@ fn update_runs(guard: &Guard) -> Plan {
     if let Some(plan) = update_held_back() {
         return plan.resting_on([Read::Deployment]);
     }
-    let pass_on = || replicas::pass_on(situation.workload, history);
+    let pass_on =
+        || pass_on_pace(guard).unwrap_or_else(|| replicas::pass_on(situation.workload, history));
     let sizes = |hold: Option<&Hold>| match sets::is_scaled_by_kubernetes(guard) {
         true => sets::follow_runs(guard),
         false => sets::follow_runs(guard).and(steady_state::next_before(situation, hold)),
@@ -155,4 +156,17 @@ fn update_runs(guard: &Guard) -> Plan {
         .and(content)
         .and(history.prune(situation.seen, limit, asked.pending.undo_target))
         .and(sets::replace_missing(guard))
+}
+
+/// As in Kubernetes, an edit of the bounds or of the deadline applies to the rollout that is under way.
+/// That is how one is freed that a full quota holds up.
+fn pass_on_pace(guard: &Guard) -> Option<Plan> {
+    let latest = guard.situation.history.latest()?;
+    let (own, wanted) = (&latest.spec()?.strategy, &guard.deployment.spec.strategy);
+    // The strategy of a change that waits is for that change.
+    let applies = latest.state() == RolloutState::InProgress
+        && latest.template == guard.deployment.prints.release
+        && own.kind == wanted.kind;
+    (applies && own.pace() != wanted.pace())
+        .then(|| Plan::change(latest, Change::Pace(wanted.pace())))
 }

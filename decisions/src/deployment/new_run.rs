@@ -58,9 +58,6 @@ pub fn begin(
         _ if is_restart(guard) && serving.is_some_and(|it| it.template == prints.release) => {
             (Cause::Manual, "restart".to_owned())
         }
-        _ if history.latest().is_some_and(|it| it.prints() == prints) => {
-            (Cause::ConfigChange, "change of the spec".to_owned())
-        }
         _ => (Cause::ConfigChange, "template change".to_owned()),
     };
     if !changed.is_empty() && returns_to.is_none() {

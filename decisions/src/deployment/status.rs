@@ -312,7 +312,11 @@ fn could_pass_for_success(guard: &Guard, answer: Answer) -> bool {
     match answer {
         Answer::Done => false,
         Answer::Wait | Answer::Paused => size >= floor,
-        Answer::Failed if steady_state::partly_serving(&guard.situation.history).is_some() => false,
+        Answer::Failed
+            if steady_state::partly_serving(guard.situation.history.iter()).is_some() =>
+        {
+            false
+        }
         // The failure is shown once the rollback has taken those pods away.
         Answer::Failed => size >= floor.max(1),
     }

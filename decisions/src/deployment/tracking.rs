@@ -197,7 +197,9 @@ pub fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Op
     let are_frequent = (restarts.get(RESTLESS_RESTARTS - 1))
         .is_some_and(|it| latest.created < after(it.created, RESTLESS_PERIOD));
     let replaced = restarts.iter().take_while(|it| it.is_superseded()).count();
-    let is_restless = are_frequent || replaced >= MAX_REPLACED;
+    // One that waits for a person, or is in trouble, would not end by itself if it were left alone.
+    let would_end = !latest.awaits_approval() && latest.attempt.trouble.is_none();
+    let is_restless = are_frequent || (replaced >= MAX_REPLACED && would_end);
     let calm_at = after(latest.created, RESTLESS_PERIOD);
     let changed = tracking.changed().join(", ");
     if !is_restless || changed.is_empty() || (now >= calm_at && !latest.phase.is_in_progress()) {

@@ -378,7 +378,7 @@ impl Revision {
     pub fn has_other_strategy_than(&self, spec: &WorkloadSpec) -> bool {
         let differs = |frozen| match self.workload_kind {
             WorkloadKind::Config => frozen != spec.strategy.fingerprint(&spec.template),
-            WorkloadKind::Deployment => frozen != spec.strategy.fingerprint_of_pace(),
+            WorkloadKind::Deployment => frozen != spec.strategy.fingerprint_of_kind(),
         };
         // Under a policy the daemon runs the rollout, whatever the strategy says.
         let has_other_executor =

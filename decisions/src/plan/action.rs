@@ -9,9 +9,9 @@ use std::sync::Arc;
 use super::{NextContent, Origin, WantedRoute, WantedService};
 use crate::api::{
     Attempt, DeploymentStatus, Executor, Fence, HeldBack, HookStage, Imports, Labels, Ledger, Note,
-    Phase, Progress, Promotion, RolloutRequest, RoutingRecord, RunStatus, SignedPromotion, Status,
-    StreamStatus, Template, Time, TimelineEntry, Tracked, TrackedConfigMap, Trial, Trigger, Undo,
-    names,
+    Pace, Phase, Progress, Promotion, RolloutRequest, RoutingRecord, RunStatus, SignedPromotion,
+    Status, StreamStatus, Template, Time, TimelineEntry, Tracked, TrackedConfigMap, Trial, Trigger,
+    Undo, names,
 };
 use crate::observed::{
     Cancellation, Config, CreationKey, Deployment, Follower, FollowingContainer, Identity, Marks,
@@ -309,6 +309,8 @@ pub enum Change {
     Replicas(u32),
     Desired(Option<u32>),
     Paused(bool),
+    /// Only for a Deployment's run. A config's revision keeps its strategy, as on OpenShift.
+    Pace(Pace),
     /// A user asks for another attempt after the one that has failed.
     Retry {
         failed: Attempt,

@@ -37,6 +37,41 @@ fn a_quota_that_refuses_the_new_pods_is_named_and_the_old_pods_stay() {
 }
 
 #[test]
+fn an_edit_of_the_bounds_frees_a_release_that_a_quota_holds_up() {
+    let project = Project::new();
+    let bounds = |surge, unavailable| json!({"strategy": {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}});
+    project.guard(&web(bounds(1, 0)), json!({}));
+    project.limit_pods(4);
+    project.set_tag("2");
+    project.await_event("web", "RolloutStalled");
+    project.patch(WEB, json!({"spec": bounds(0, 2)}));
+    project.await_tags("2=4");
+    project.await_guarded("Healthy");
+    assert_eq!(project.names("rolloutruns"), ["web-1", "web-2"]);
+}
+
+#[test]
+fn a_first_rollout_that_a_quota_leaves_short_fails_and_keeps_its_pods() {
+    let project = Project::new();
+    project.limit_pods(3);
+    project.set_policy(json!({}));
+    let mut deployment = web(json!({"progressDeadlineSeconds": 6}));
+    deployment["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
+    project.post("deployments", deployment);
+    assert_has(&project.await_guarded("Failed"), "web-1 keeps its pods");
+    project.kubectl("rollout status deployment/web").exits(1);
+    let pods = project.pod_uids();
+
+    project.patch(
+        WEB,
+        json!({"spec": {"replicas": 3, "progressDeadlineSeconds": 600}}),
+    );
+    project.rolloutd("retry deploy/web").succeeds();
+    project.await_guarded("Healthy");
+    assert_eq!((pods.len(), project.pod_uids()), (3, pods));
+}
+
+#[test]
 fn a_route_sends_each_weight_to_its_sets_pods_and_is_at_rest_afterwards() {
     let project = Project::new();
     project.guard(

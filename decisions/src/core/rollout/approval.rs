@@ -120,7 +120,9 @@ fn enter(rollout: &Rollout, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan
 /// Nothing else scales the workload while it has a rollout in progress.
 fn keep_serving(rollout: &Rollout, spec: &WorkloadSpec) -> Plan {
     let (seen, revision) = (rollout.seen, rollout.revision);
-    let Some(serving) = last_good(seen.siblings(revision)).filter(|_| !spec.test) else {
+    let serving = last_good(seen.siblings(revision))
+        .or_else(|| steady_state::partly_serving(seen.siblings(revision)));
+    let Some(serving) = serving.filter(|_| !spec.test) else {
         return Plan::idle();
     };
     let spec = WorkloadSpec {

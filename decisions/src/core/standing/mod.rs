@@ -54,7 +54,7 @@ fn hold_of_rollout(situation: &Situation, revision: &Revision) -> Option<Hold> {
 
 fn fallback<'a>(situation: &Situation<'a>, stopped: &Revision) -> Fallback<'a> {
     let Some(serving) = situation.history.serving() else {
-        return steady_state::partly_serving(&situation.history)
+        return steady_state::partly_serving(situation.history.iter())
             .map_or(Fallback::Nothing, Fallback::Kept);
     };
     if let TrafficState::Stranded { refused, .. } = TrafficState::of(&situation.routing) {

@@ -26,10 +26,15 @@ fn a_first_rollout_that_fails_keeps_its_pods_and_they_still_scale() {
     );
     assert!(is_observed(&world), "kubectl has to see the failure");
     assert_says(&message(&world), "web-1 keeps its pods");
-    assert_eq!(
-        world.edit_spec(json!({"replicas": 9})).wait(60).sizes(),
-        [9]
-    );
+    for replicas in [0, 9] {
+        assert_eq!(
+            world
+                .edit_spec(json!({"replicas": replicas}))
+                .wait(60)
+                .sizes(),
+            [replicas]
+        );
+    }
     world.command(|it| request::retry(it, Hooks::Run)).wait(60);
     assert_eq!(world.reason(Guarded), "Healthy");
 }
@@ -81,32 +86,42 @@ fn no_old_pod_starts_for_the_moment_before_a_release() {
 }
 
 #[test]
-fn an_edit_of_the_strategy_replaces_a_release_that_is_stuck_and_no_other() {
-    let mut healthy = in_canary();
+fn an_edit_of_the_bounds_or_the_deadline_applies_to_the_release_that_is_under_way() {
+    let bounds = |surge, unavailable| json!({"strategy": {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}}});
+    let mut world = World::guarded(json!({}), bounds(1, 0));
     assert_eq!(
-        healthy
-            .edit_spec(json!({"progressDeadlineSeconds": 900}))
-            .wait(60)
-            .sizes(),
-        [3, 1]
+        world.set_image("shop:2").wait_with(60, |_| ()).sizes(),
+        [4, 1]
+    );
+    assert_eq!(
+        world.edit_spec(bounds(0, 2)).wait_with(1, |_| ()).sizes(),
+        [2, 2]
     );
 
-    let mut world = World::guarded(json!({}), json!({}));
-    world.set_image("shop:2").wait_with(5, |_| ());
-    for pod in world.replicas(&world.holder("web-2")) {
-        world.patch(&pod.id.name, kubelet::unschedulable("no room"));
+    for mut world in [world, World::guarded(json!({}), recreate())] {
+        world.set_image("shop:2").wait_with(10, |_| ());
+        world.edit_spec(json!({"progressDeadlineSeconds": 900}));
+        assert_eq!(
+            world.wait_with(800, |_| ()).revision("web-2").phase,
+            Phase::Running
+        );
+        assert_eq!(
+            world.wait_with(200, |_| ()).revision("web-2").phase,
+            Phase::Failed
+        );
     }
-    assert_eq!(world.wait_with(60, |_| ()).revisions().len(), 2);
-    world.edit_spec(recreate()).wait_with(60, |_| ());
-    assert_eq!(world.running_images(), "shop:2=4");
-    assert_eq!(world.wait(5).revision("web-3").phase, Phase::Complete);
 }
 
 #[test]
-fn a_retry_is_refused_once_the_strategy_is_another() {
+fn a_retry_is_refused_once_the_strategy_is_of_another_type() {
     let mut world = cancelled();
     let retry = |world: &World| request::retry(&*controls(&world.joined()), Hooks::Run).err();
-    assert_eq!(retry(&world), None);
-    world.edit_spec(json!({"progressDeadlineSeconds": 900}));
-    assert_eq!(retry(&world), Some(Rejected::OtherStrategy(2)));
+    assert_eq!(
+        retry(world.edit_spec(json!({"progressDeadlineSeconds": 900}))),
+        None
+    );
+    assert_eq!(
+        retry(world.edit_spec(recreate())),
+        Some(Rejected::OtherStrategy(2))
+    );
 }

@@ -92,3 +92,12 @@ fn content_that_changes_more_often_than_a_rollout_takes_lets_some_end() {
             .any(|it| it.number > 1 && it.phase == Phase::Complete)
     );
 }
+
+#[test]
+fn each_edit_replaces_a_canary_that_waits_for_approval_however_many_there_have_been() {
+    let mut world = World::guarded_and_tracking(canary());
+    for value in 2000..2006 {
+        world.set_content(SETTINGS, &value.to_string()).wait(600);
+    }
+    assert!(world.revision("web-7").awaits_approval());
+}

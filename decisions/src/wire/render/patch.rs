@@ -100,6 +100,7 @@ pub fn edit(revision: &Identity, changes: &[Change]) -> Value {
                 annotate(keys::STATUS_REASON, Some(cancellation.reason().to_owned()));
             }
             Change::Uncancel => annotate(keys::CANCELLED, None),
+            Change::Pace(_) => {}
             Change::Desired(desired) => annotate(
                 keys::DESIRED_REPLICAS,
                 desired.map(|desired| desired.to_string()),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::controller_reference;
 use crate::api::{
-    Ledger, POLICY_API_VERSION, Phase, RUN_KIND, Retry, RunSize, RunStatus, keys, names,
+    Ledger, POLICY_API_VERSION, Pace, Phase, RUN_KIND, Retry, RunSize, RunStatus, keys, names,
 };
 use crate::observed::{Cancellation, Identity, Revision};
 use crate::plan::{Change, RecordEdit};
@@ -134,6 +134,21 @@ pub fn run_edit(run: &Identity, changes: &[Change]) -> Value {
             }
             Change::Desired(desired) => set("/status/desired", json!(desired)),
             Change::Paused(paused) => set("/status/paused", json!(paused)),
+            Change::Pace(Pace::Rolling {
+                bounds: (surge, unavailable),
+                timeout_seconds,
+            }) => {
+                let path = |field| format!("/status/release/strategy/rollingParams/{field}");
+                set(&path("maxSurge"), json!(surge));
+                set(&path("maxUnavailable"), json!(unavailable));
+                set(&path("timeoutSeconds"), json!(timeout_seconds));
+            }
+            Change::Pace(Pace::Recreate { timeout_seconds }) => {
+                set(
+                    "/status/release/strategy/recreateParams/timeoutSeconds",
+                    json!(timeout_seconds),
+                );
+            }
             Change::Attempt(attempt) => set("/status/attempt", json!(attempt)),
             Change::Progress(progress) => {
                 set("/status/progress", json!(progress));

@@ -135,7 +135,7 @@ pub fn view(raw: &Raw) -> Option<Revision> {
         selector: PackedLabels::default(),
         tracked: (!status.tracked.is_empty()).then(|| Arc::new(status.tracked)),
         failed_strategy: (status.phase == Phase::Failed)
-            .then(|| spec.strategy.fingerprint_of_pace()),
+            .then(|| spec.strategy.fingerprint_of_kind()),
         details: Some(status.cause),
         images: vec![],
         replicas: status.size.replicas,
