@@ -9,7 +9,7 @@ use testbed::{Api, Binaries, Cluster, Process, audit, free_port, http_get, wait_
 
 use crate::Builds;
 
-const IMAGE: &str = "localhost/rolloutd:dev";
+pub const IMAGE: &str = "localhost/rolloutd:dev";
 const THREADS: usize = 16;
 
 pub struct Lab {

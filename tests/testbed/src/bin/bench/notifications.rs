@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::figures::{self, Figure};
-use crate::lab::{Lab, config, path, template, under_policy};
+use crate::lab::{IMAGE, Lab, config, path, template, under_policy};
 
 const NAMESPACE: &str = "default";
 const REPLICAS: u32 = 10;
@@ -18,7 +18,8 @@ pub fn to_a_receiver_that_hangs(lab: &Lab) -> Result<()> {
     // The kernel accepts its connections, and nothing ever reads them.
     let receiver = TcpListener::bind("127.0.0.1:0")?;
     let address = receiver.local_addr()?.to_string();
-    let daemon = lab.daemon_with(&["--plain-http-receiver", &address])?;
+    let daemon =
+        lab.daemon_with(&["--deployer-image", IMAGE, "--plain-http-receiver", &address])?;
     let secret =
         json!({"metadata": {"name": "chat"}, "stringData": {"url": format!("http://{address}/")}});
     lab.api.post(&path("secrets", NAMESPACE), &secret)?;
