@@ -127,14 +127,14 @@ pub fn has_served<'a>(
 
 /// Whether the revision was an undo, and not a release by that name.
 fn went_back(all: &[&Revision], revision: &Revision) -> bool {
+    let took_steps = revision.steps().is_some_and(|run| !run.steps.is_empty());
+    if !revision.is_undo || took_steps {
+        return false;
+    }
     let mut earlier = all.to_vec();
     earlier.retain(|it| it.number < revision.number);
     let is_target_pruned = earlier.iter().all(|it| it.template != revision.template);
-    let took_steps = revision.steps().is_some_and(|run| !run.steps.is_empty());
-    revision.is_undo
-        && !took_steps
-        && (is_target_pruned
-            || has_served(earlier.into_iter(), revision.template, revision.tracked()))
+    is_target_pruned || has_served(earlier.into_iter(), revision.template, revision.tracked())
 }
 
 /// Whether the revision is an undo to something that has served.
