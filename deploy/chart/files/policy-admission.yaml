@@ -23,12 +23,10 @@ spec:
         (oldObject == null || !has(oldObject.spec.traffic) || oldObject.spec.traffic != object.spec.traffic)
     - name: hasNewHooks
       expression: >-
-        has(object.spec.steps) && object.spec.steps.exists(step, has(step.hook) &&
-        (oldObject == null || !has(oldObject.spec.steps) || !(step in oldObject.spec.steps)))
-    - name: hasNewHooksForDeployments
-      expression: >-
-        has(object.spec.hooks) &&
-        (oldObject == null || !has(oldObject.spec.hooks) || oldObject.spec.hooks != object.spec.hooks)
+        (has(object.spec.steps) && object.spec.steps.exists(step, has(step.hook) &&
+        (oldObject == null || !has(oldObject.spec.steps) || !(step in oldObject.spec.steps)))) ||
+        (has(object.spec.hooks) &&
+        (oldObject == null || !has(oldObject.spec.hooks) || oldObject.spec.hooks != object.spec.hooks))
     - name: tracksNewConfigMaps
       expression: >-
         has(object.spec.track) && has(object.spec.track.configMaps) && object.spec.track.configMaps.exists(name,
@@ -54,7 +52,7 @@ spec:
       reason: Forbidden
       message: a hook runs as the application does, so it needs the right to patch deploymentconfigs in this namespace
     - expression: >-
-        !(variables.hasNewHooks || variables.hasNewHooksForDeployments) ||
+        !variables.hasNewHooks ||
         authorizer.group('apps').resource('deployments').namespace(variables.where).check('patch').allowed()
       reason: Forbidden
       message: a hook runs as the application does, so it needs the right to patch deployments in this namespace

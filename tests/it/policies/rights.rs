@@ -86,11 +86,26 @@ fn the_right_to_policies_alone_brings_no_service_and_no_hook_and_view_only_reads
         &apply(&author, switched(json!([]))).exits(1),
         "create and patch services",
     );
-    let with_hook = json!({"steps": [{"hook": hook("Abort", &["true"])}]});
-    assert_has(
-        &apply(&author, with_hook).exits(1),
-        "patch deploymentconfigs",
-    );
+
+    // Either kind of workload may name the policy, so the right to one of them is not enough.
+    let hook = hook("Abort", &["true"]);
+    for (has, lacks) in [
+        ("deployments", "deploymentconfigs"),
+        ("deploymentconfigs", "deployments"),
+    ] {
+        project
+            .kubectl(&format!(
+                "create role {has} --verb * --resource rolloutpolicies,{has}"
+            ))
+            .succeeds();
+        let writer = tenant(&project, has, &format!("--role {has}"));
+        for spec in [
+            json!({"steps": [{"hook": hook}]}),
+            json!({"hooks": {"pre": hook}}),
+        ] {
+            assert_has(&apply(&writer, spec).exits(1), &format!("patch {lacks} in"));
+        }
+    }
 
     for (kind, right) in [
         ("configMaps", "get and create configmaps"),
