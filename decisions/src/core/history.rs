@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::api::{Fingerprint, Phase, Tracked};
+use chrono::TimeDelta;
+
+use crate::api::{Fingerprint, Phase, Time, Tracked, after};
 use crate::observed::{Identity, Observed, Pod, Revision, RolloutState, last_good};
 use crate::plan::{Grace, Plan};
+
+/// A rollout that was stopped for a successor, which has not come in this time, has been abandoned.
+const REPLACED_WITHIN: TimeDelta = TimeDelta::minutes(1);
 
 /// Oldest first.
 #[derive(Clone)]
@@ -39,10 +44,16 @@ impl<'a> History<'a> {
         last_good(self.iter())
     }
 
-    /// The latest revision, if it is rolling out, or is being replaced by one that has yet to be made.
-    pub fn under_way(&self) -> Option<&'a Revision> {
-        self.latest()
-            .filter(|it| it.state() == RolloutState::InProgress || it.is_superseded())
+    /// The latest revision, if it is rolling out, or is being replaced by one that is about to be made.
+    pub fn under_way(&self, now: Time) -> Option<&'a Revision> {
+        let latest = self.latest().filter(|it| !it.has_yet_to_start())?;
+        let drain = latest
+            .steps()
+            .map_or(TimeDelta::zero(), |it| it.drain.delta());
+        let is_recent = |stopped_at| now < after(stopped_at, drain + REPLACED_WITHIN);
+        let is_being_replaced = latest.is_superseded()
+            && (latest.phase.is_in_progress() || latest.attempt.phase_since.is_some_and(is_recent));
+        (latest.state() == RolloutState::InProgress || is_being_replaced).then_some(latest)
     }
 
     /// The revision that this template and content go back to, if they are those of the release

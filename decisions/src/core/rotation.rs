@@ -3,10 +3,10 @@
 //! A freeze can outlast a password. But the release that waits may also have changed what the running
 //! template needs, so that is restarted only where a failure would leave its old pods serving.
 
+use super::Situation;
 use super::admission::NextRevision;
 use super::refused::Pending;
 use super::tracked::{self, TrackedObjects};
-use super::{History, Situation};
 use crate::api::{ContentKind, ContentReference, HoldKind, SecretHash, StrategyKind, Tracked};
 use crate::observed::{Read, Revision, WorkloadSpec};
 use crate::plan::Plan;
@@ -25,14 +25,14 @@ pub fn meanwhile<'a>(
     pending: Pending,
     not_yet: &NextRevision,
 ) -> Meanwhile<'a> {
-    let (seen, history) = (situation.seen, &situation.history);
+    let seen = situation.seen;
     // One apply often changes the Secret with the template, and its turn then comes in a moment.
     let may_last = matches!(not_yet, NextRevision::Held(hold)
         if !matches!(hold.kind, HoldKind::MoreChanges | HoldKind::AwaitingOrder));
     // A command has been told the next revision's number, and would take the restart for its release.
     let is_asked_for = pending.is_manual || pending.is_undo;
     let track = tracked::track_of(seen, situation.workload.policy);
-    let (Some(running), Some(track)) = (running(history), track) else {
+    let (Some(running), Some(track)) = (running(situation), track) else {
         return Meanwhile::Nothing;
     };
     if !may_last || is_asked_for || !is_rolling(situation.spec) {
@@ -57,7 +57,7 @@ pub fn meanwhile<'a>(
         .secrets
         .values()
         .zip(content.secrets.values());
-    if awaited(history, &content).is_none() || pairs.any(has_lost_something) {
+    if awaited(situation, &content).is_none() || pairs.any(has_lost_something) {
         return Meanwhile::Nothing;
     }
     match seen.frozen_spec(running) {
@@ -68,15 +68,16 @@ pub fn meanwhile<'a>(
 }
 
 /// A Secret whose value in `content` has yet to be tried with the template that runs.
-pub fn awaited<'a>(history: &History<'a>, content: &'a Tracked) -> Option<&'a String> {
-    let running = running(history)?;
-    let last_try = history.latest().filter(|it| it.is_same_release_as(running));
+pub fn awaited<'a>(situation: &Situation<'a>, content: &'a Tracked) -> Option<&'a String> {
+    let running = running(situation)?;
+    let last_try = (situation.history.latest()).filter(|it| it.is_same_release_as(running));
     let mut changed = content.secrets_changed_since(last_try.unwrap_or(running).tracked());
     changed.find(|name| !content.secrets[*name].hash.is_empty())
 }
 
-fn running<'a>(history: &History<'a>) -> Option<&'a Revision> {
-    history.under_way().or(history.serving())
+fn running<'a>(situation: &Situation<'a>) -> Option<&'a Revision> {
+    let history = &situation.history;
+    history.under_way(situation.now).or(history.serving())
 }
 
 fn is_rolling(spec: &WorkloadSpec) -> bool {

@@ -60,7 +60,7 @@ pub fn wait(situation: &Situation, candidate: &Candidate) -> Option<NextRevision
 /// The hold takes the place of the latest rollout in the status, and may last for days.
 fn what_else_stands(situation: &Situation, candidate: &Candidate) -> String {
     let (history, mut ending) = (&situation.history, String::new());
-    if let Some(secret) = rotation::awaited(history, candidate.content) {
+    if let Some(secret) = rotation::awaited(situation, candidate.content) {
         ending += &format!(
             "; the rotated Secret {} waits too, and rolls out alone if the other changes are reverted",
             text::quote(secret)
@@ -99,7 +99,7 @@ fn is_release(situation: &Situation, candidate: &Candidate) -> bool {
     let serving = history.serving().filter(has_release);
     let mut running = serving
         .into_iter()
-        .chain(history.under_way().filter(has_release));
+        .chain(history.under_way(situation.now).filter(has_release));
     let brings_secret = running.any(|it| {
         candidate
             .content

@@ -28,6 +28,7 @@ mod guard;
 pub mod hand_back;
 mod join;
 mod label;
+mod late_start;
 mod new_run;
 mod next_run;
 mod predecessor;
@@ -134,7 +135,10 @@ fn update_runs(guard: &Guard) -> Plan {
         return reads.and(pass_on()).and(sizes(None));
     }
     let restless = tracking::hold_if_restless(history, &guard.tracking, situation.now);
-    let content = match asked.is_due || restless.is_some() || guard.unready_policy().is_some() {
+    // After a first release has been cancelled, there is nothing that a restart could bring back.
+    let has_nothing_to_restart = asked.refused.is_some() && history.serving().is_none();
+    let is_held = restless.is_some() || guard.unready_policy().is_some();
+    let content = match asked.is_due || is_held || has_nothing_to_restart {
         true => Plan::wake(guard.tracking.objects.read_again_at(situation.now)),
         false => tracking::next(situation, guard.deployment, &guard.tracking),
     };

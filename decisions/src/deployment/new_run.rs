@@ -17,9 +17,14 @@ pub fn name(guard: &Guard) -> String {
     names::revision(&guard.deployment.id.name, number)
 }
 
+/// Whether the spec has a restart that is new, or that a user asked for and that has never completed.
 pub fn is_restart(guard: &Guard) -> bool {
-    let latest = guard.situation.history.latest();
-    latest.is_some_and(|it| it.prints().restart != guard.deployment.prints.restart)
+    let (history, restart) = (&guard.situation.history, guard.deployment.prints.restart);
+    let is_new = |it: &Revision| it.prints().restart != restart;
+    let mut since_serving = (history.iter().rev()).take_while(|it| it.phase != Phase::Complete);
+    let is_unfinished = history.serving().is_some_and(is_new)
+        && since_serving.any(|it| it.is_manual() && !is_new(it));
+    history.latest().is_some_and(is_new) || is_unfinished
 }
 
 /// The run that the next one goes back to.
@@ -100,7 +105,7 @@ pub fn begin(
     }
     if returns_to.is_some() {
         end(&mut status, Outcome::Complete, situation.now);
-        status.tracked = guard.tracking.record_for_return();
+        status.tracked = guard.tracking.record_for_return(history);
     } else {
         status
             .release

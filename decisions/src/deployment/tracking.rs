@@ -90,8 +90,15 @@ impl<'a> Tracking<'a> {
     }
 
     /// The record for a run that starts no pod. Some pod may have read what the latest run tried.
-    pub fn record_for_return(&self) -> Tracked {
-        self.tried.clone()
+    /// But a password that went out with another template has yet to reach the pods that serve.
+    pub fn record_for_return(&self, history: &History) -> Tracked {
+        let mut record = self.tried.clone();
+        if let (Some(latest), Some(serving)) = (history.latest(), history.serving())
+            && latest.template != serving.template
+        {
+            record.secrets.extend(serving.tracked().secrets.clone());
+        }
+        record
     }
 }
 

@@ -338,6 +338,11 @@ impl Revision {
             && self.steps().is_some_and(is_last_given)
     }
 
+    /// Whether it has got no further than the approvals that come before any hook or pod.
+    pub fn has_yet_to_start(&self) -> bool {
+        self.progress.cursor.is_none() && self.steps().is_some_and(StepsRun::awaits_approval)
+    }
+
     /// Whether its steps have stopped because the workload has 0 replicas.
     pub fn awaits_scale_up(&self) -> bool {
         let has_stopped = self.steps().is_some_and(|run| run.stopped_at.is_some());

@@ -7,7 +7,7 @@ use crate::core::request::{self, Hooks};
 use crate::core::{namespace_policy, policy, report};
 use crate::observed::Kind;
 use crate::testing::fixtures::{
-    DEPLOYMENT, World, assert_says, at, backlog_gate, controls, errors_gate, routed,
+    DEPLOYMENT, World, assert_says, at, backlog_gate, controls, errors_gate, kubelet, routed,
 };
 
 fn production(enforce: bool) -> Value {
@@ -375,6 +375,28 @@ fn a_rollout_that_is_approved_in_a_freeze_begins_after_it_or_when_it_is_let_thro
             let recorded = world.timeline("web-2").iter().filter(is_recorded).count();
             assert_eq!(recorded, usize::from(is_let_through));
         }
+    }
+}
+
+#[test]
+fn an_outage_shows_while_an_approved_rollout_waits_for_a_freeze() {
+    let config = json!({"strategy": {"type": "Recreate", "executor": "Controller"}});
+    let deployment = json!({"strategy": {"rollingUpdate": null}});
+    for mut world in worlds_with(production(true), config, deployment) {
+        order(
+            world.set_image("shop:2").wait(60),
+            "one",
+            Some("shop"),
+            Value::Null,
+        );
+        world.promote_as("alice", &[], None).wait(60);
+        let old = world.holder("web-1");
+        for pod in world.make_unready(&old).replicas(&old) {
+            let crashing = kubelet::pod("Running", [kubelet::crash_looping("main", 1)]);
+            world.patch(&pod.id.name, crashing);
+        }
+        world.wait_with(60, |_| ());
+        assert_says(&status(&world), "web-1 is not available");
     }
 }
 

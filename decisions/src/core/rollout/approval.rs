@@ -120,8 +120,10 @@ fn enter(rollout: &Rollout, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan
 /// Nothing else scales the workload while it has a rollout in progress.
 fn keep_serving(rollout: &Rollout, spec: &WorkloadSpec) -> Plan {
     let (seen, revision) = (rollout.seen, rollout.revision);
-    let serving = last_good(seen.siblings(revision))
-        .or_else(|| steady_state::partly_serving(seen.siblings(revision)));
+    // If it has taken over the pods that were kept, those serve, and no others are to start.
+    let kept =
+        || steady_state::partly_serving(seen.siblings(revision)).filter(|_| revision.replicas == 0);
+    let serving = last_good(seen.siblings(revision)).or_else(kept);
     let Some(serving) = serving.filter(|_| !spec.test) else {
         return Plan::idle();
     };

@@ -163,7 +163,7 @@ pub fn during_rollout(situation: &Situation, latest: &Revision, standing: &mut S
     let has_requests = match traffic::revisions_with_requests(&situation.routing) {
         Some(named) => named.iter().any(|it| it.number == serving.number),
         // Without steering, a rollout that moves is replacing those very pods.
-        None => latest.awaits_approval(),
+        None => latest.awaits_approval() || latest.is_approved_to_start(),
     };
     if !has_requests || situation.spec.replicas == 0 || is_available(situation) {
         return;

@@ -79,3 +79,11 @@ fn an_undone_template_stays_out_when_it_is_applied_again_however_soon() {
         assert_says(&message(&world), "was undone and has been applied again");
     }
 }
+
+#[test]
+fn a_revert_does_not_let_a_restart_past_the_steps_that_it_has_yet_to_take() {
+    let mut world = World::guarded(canary(), json!({}));
+    world.restart_pods().wait(5).change_image("shop:2").wait(5);
+    assert_eq!(world.change_image("shop:1").wait(60).sizes(), [3, 0, 0, 1]);
+    assert!(world.revision("web-4").awaits_approval());
+}

@@ -6,15 +6,17 @@ use crate::core::request::Rejected;
 /// All but one of the ten pods of a first rollout turn ready.
 fn short_of_one_pod(seconds: i64) -> World {
     let mut world = World::with_deployment(json!({"replicas": 10}));
-    world.set_policy(json!({})).wait_with(seconds, |world| {
-        if world.has("web-1") {
-            let set = world.holder("web-1");
-            for pod in world.replicas(&set).iter().skip(1) {
-                world.set_ready(&pod.id.name, true);
-            }
-        }
-    });
+    world.set_policy(json!({})).wait_with(seconds, all_but_one);
     world
+}
+
+fn all_but_one(world: &mut World) {
+    if world.has("web-1") {
+        let set = world.holder("web-1");
+        for pod in world.replicas(&set).iter().skip(1) {
+            world.set_ready(&pod.id.name, true);
+        }
+    }
 }
 
 #[test]
@@ -30,13 +32,59 @@ fn a_first_rollout_that_fails_keeps_its_pods_and_they_still_scale() {
         assert_eq!(
             world
                 .edit_spec(json!({"replicas": replicas}))
-                .wait(60)
+                .wait_with(60, all_but_one)
                 .sizes(),
             [replicas]
         );
     }
     world.command(|it| request::retry(it, Hooks::Run)).wait(60);
     assert_eq!(world.reason(Guarded), "Healthy");
+}
+
+#[test]
+fn a_first_rollout_whose_pods_come_up_late_is_healthy_unless_a_post_hook_has_yet_to_run() {
+    let mut world = short_of_one_pod(700);
+    let pods = world.names(Kind::Pod);
+    assert_eq!(world.wait(60).reason(Guarded), "Healthy");
+    assert_eq!((world.sizes(), world.names(Kind::Pod)), (vec![0, 10], pods));
+
+    let mut world = short_of_one_pod(700);
+    world.set_policy(json!({"hooks": {"post": hook("Abort")}}));
+    assert_eq!(world.wait(60).reason(Guarded), "Failed");
+}
+
+#[test]
+fn the_release_after_a_first_one_that_serves_although_it_failed_takes_its_steps() {
+    let mut world = short_of_one_pod(700);
+    world.set_policy(canary()).set_image("shop:2").wait(60);
+    assert_eq!(world.running_images(), "shop:1=7 shop:2=3");
+    world.command(request::cancel).wait(60);
+    assert_eq!(world.running_images(), "shop:1=10");
+}
+
+#[test]
+fn a_revert_that_waits_for_approval_does_not_start_the_template_that_failed() {
+    let mut world = World::with_deployment(json!({"replicas": 10}));
+    let first_pods = |run: &'static str, count| {
+        move |world: &mut World| {
+            for pod in world.replicas(&world.holder(run)).iter().take(count) {
+                world.set_ready(&pod.id.name, true);
+            }
+        }
+    };
+    world.set_policy(json!({})).wait_with(10, |_| ());
+    world.wait_with(700, first_pods("web-1", 5));
+    world.set_image("shop:2").wait_with(10, |_| ());
+    let second = world.holder("web-2");
+    world
+        .wait_with(10, first_pods("web-2", 1))
+        .make_unready(&second);
+    assert_eq!(world.wait_with(700, |_| ()).sizes(), [10, 0]);
+
+    world.set_cluster_policy(json!({"enforce": true, "steps": [{"pause": {}}]}));
+    world.set_image("shop:1").wait_with(60, |_| ());
+    assert!(world.revision("web-3").awaits_approval());
+    assert_eq!(world.sizes(), [0, 0, 10]);
 }
 
 #[test]

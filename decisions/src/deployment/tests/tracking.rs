@@ -101,3 +101,29 @@ fn each_edit_replaces_a_canary_that_waits_for_approval_however_many_there_have_b
     }
     assert!(world.revision("web-7").awaits_approval());
 }
+
+#[test]
+fn an_undo_of_a_canary_does_not_lose_a_secret_that_was_rotated_meanwhile() {
+    let mut world = World::guarded_and_tracking(canary());
+    let old_pods = world.holder("web-1");
+    world.change_image("shop:2").wait(10);
+    world.set_content(DATABASE, "2222").wait(10);
+    undo(&mut world).wait(100).promote().wait(100);
+    assert_eq!(world.running_images(), "shop:1=4");
+    assert_eq!(world.replicas(&old_pods).len(), 0);
+}
+
+#[test]
+fn an_edit_after_a_first_release_was_cancelled_writes_nothing_until_a_retry() {
+    let mut world = World::with_deployment(json!({}));
+    world.set_policy(json!({"track": {"secrets": ["database"]}}));
+    let secret = json!({"metadata": {"name": "database"}, "data": {"a": "MTEx"}});
+    world.create(Kind::Secret, secret).wait_with(10, |_| ());
+    world.command(request::cancel).wait(10);
+    let before = world.json(DEPLOYMENT)["spec"].clone();
+    assert_eq!(world.set_content(DATABASE, "2222").wait(60).sizes(), [0]);
+    assert_eq!(world.json(DEPLOYMENT)["spec"], before);
+
+    world.command(|it| request::retry(it, Hooks::Run)).wait(60);
+    assert_eq!(world.reason(Guarded), "Healthy");
+}

@@ -287,3 +287,44 @@ fn status_says_what_a_restart_needs_while_it_reports_on_the_change_that_waits() 
         );
     }
 }
+
+#[test]
+fn a_rotation_does_not_start_a_release_that_has_only_waited_for_approval() {
+    let strategy =
+        |kind| json!({"strategy": {"type": kind, "rollingUpdate": null, "rollingParams": null}});
+    for (rolling, mut world) in ["Rolling", "RollingUpdate"]
+        .into_iter()
+        .zip(both_tracking(json!({})))
+    {
+        world.set_cluster_policy(merged(canary(), json!({"enforce": true})));
+        world
+            .edit_spec(strategy("Recreate"))
+            .change_image("shop:2")
+            .wait(60);
+        assert!(world.revision("web-2").awaits_approval());
+
+        world
+            .set_policy(tracking(frozen(json!({}))))
+            .edit_spec(strategy(rolling));
+        world.set_content(DATABASE, "MjIy").wait(600);
+        let second = world.revision("web-2").template;
+        assert!(
+            world
+                .revisions()
+                .iter()
+                .all(|it| it.template != second || it.replicas == 0)
+        );
+    }
+}
+
+#[test]
+fn a_rotation_does_not_bring_back_a_release_that_was_abandoned() {
+    let [_, mut world] = both_tracking(canary());
+    world.change_image("shop:2").wait(10);
+    world.refuse("over quota").change_image("shop:3").wait(300);
+    assert_eq!(world.sizes(), [4, 0]);
+
+    world.set_policy(tracking(frozen(canary()))).stop_refusing();
+    world.set_content(DATABASE, "MjIy").wait(600);
+    assert_eq!(templates(&world), [1, 2, 1]);
+}
