@@ -9,7 +9,8 @@ image:
 # The names of Secrets in the release's namespace, for a private registry. No other namespace needs them.
 imagePullSecrets: []
 
-# The namespaces to serve, with rights in those alone. They must exist. Empty means all.
+# The namespaces to serve. The daemon may then write only in those and in its own. They must exist.
+# Empty means all.
 namespaces: []
 
 # Without these, rolloutd guards Deployments only. That install has none of OpenShift's CRDs, and also runs on OpenShift.

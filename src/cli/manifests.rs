@@ -44,10 +44,10 @@ pub struct Args {
     /// A Secret in the daemon's namespace with which to pull that image. Repeatable
     #[arg(long, value_name = "NAME", value_parser = secret_name)]
     image_pull_secret: Vec<String>,
-    /// Run the daemon in this existing namespace, with rights there and nowhere else
+    /// Run the daemon in this existing namespace, and let it write only there
     #[arg(long, short, value_parser = dns_name)]
     namespace: Option<String>,
-    /// Serve this existing namespace, with rights in no other. Repeatable
+    /// Serve this existing namespace, and let the daemon write in no other but its own. Repeatable
     #[arg(long, value_name = "NAMESPACE", value_parser = dns_name, value_delimiter = ',')]
     serve: Vec<String>,
     /// Withhold the rights of an optional feature. Repeatable

@@ -139,4 +139,12 @@ fn uninstall_names_each_refused_template_and_then_leaves_no_deployment_frozen() 
     project
         .kubectl("rollout status deployment/web --timeout 60s")
         .succeeds();
+
+    let pods = project.pod_uids();
+    Guide::sections("docs/install.md", &["Purge an install for"]).run(&project);
+    let left = project
+        .kubectl("get crd,validatingadmissionpolicy,clusterrole -o name")
+        .succeeds();
+    assert!(!left.contains("rolloutd"), "{left}");
+    assert_eq!(project.pod_uids(), pods);
 }

@@ -115,7 +115,10 @@ fn the_guides_commands_install_upgrade_and_remove_everything() {
     project.site.await_garbage_collector();
     project.deploy(&super::app(super::READY));
     let pods = project.pods_of("web-1");
-    run(Guide::sections("docs/install.md", &["Remove the CRDs"]));
+    run(Guide::sections(
+        "docs/install.md",
+        &["Purge an install with"],
+    ));
     let left = project
         .kubectl("get crd,validatingadmissionpolicy -o name")
         .succeeds();
