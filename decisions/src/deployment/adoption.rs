@@ -4,7 +4,7 @@
 use chrono::TimeDelta;
 
 use super::guard::Guard;
-use super::{late_start, new_run, sets};
+use super::{new_run, sets};
 use crate::api::{Cause, DeploymentCondition, DeploymentStatus, Details, Outcome, after};
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue};
 use crate::core::standing::{Hold, HoldKind};
@@ -28,9 +28,6 @@ pub fn next(guard: &Guard) -> NextRevision {
         hold_for_restore(guard).or_else(|| hold_for_kubernetes(guard).filter(|_| is_new))
     {
         return Held(hold);
-    }
-    if let Some(plan) = late_start::next(guard) {
-        return plan;
     }
     // A newer run would supersede the one that is under way.
     let Some(set) = next_to_adopt(guard).filter(|_| !guard.is_rolling_out()) else {

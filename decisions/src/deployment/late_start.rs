@@ -7,22 +7,24 @@
 use super::guard::Guard;
 use super::{join, new_run};
 use crate::api::{Cause, Details, Outcome};
-use crate::core::admission::NextRevision::{self, Create};
-use crate::core::{policy, steady_state};
+use crate::core::admission::NextRevision::{Create, Held};
+use crate::core::{policy, refused, steady_state};
 use crate::observed::{Read, Revision};
 use crate::plan::{EventReason, Plan};
 
-pub fn next(guard: &Guard) -> Option<NextRevision> {
+pub fn next(guard: &Guard) -> Option<Plan> {
     let (seen, history) = (guard.situation.seen, &guard.situation.history);
-    let kept = steady_state::partly_serving(history.iter())?;
+    let kept = steady_state::partly_serving(history.iter()).filter(|it| it.is_failure())?;
     let set = join::set_of(seen, kept)?;
     // A command has been told the next revision's number.
     let is_asked_for = guard.asked.pending.is_manual || guard.asked.pending.is_undo;
-    if !kept.is_failure() || guard.is_rolling_out() || is_asked_for || !has_come_up(guard, kept) {
+    // A release that still waits for its approvals is made again, and then takes the steps.
+    let is_moving_pods = |it: &Revision| it.phase.is_in_progress() && !it.has_yet_to_start();
+    if is_asked_for || history.iter().any(is_moving_pods) || !has_come_up(guard, kept) {
         return None;
     }
     let Some(frozen) = seen.frozen_spec(kept) else {
-        return Some(Create(Plan::read(Read::FrozenSpec(kept.id.name.clone()))));
+        return Some(Plan::read(Read::FrozenSpec(kept.id.name.clone())));
     };
     let template = &frozen.ok()?.template;
     let cause = Details {
@@ -31,29 +33,33 @@ pub fn next(guard: &Guard) -> Option<NextRevision> {
     };
     let mut status = new_run::first_status(guard, set, template, cause);
     status.tracked = kept.tracked().clone();
+    status.held_back = refused::record_for_restart(history, |it| it.template == kept.template);
     new_run::end(&mut status, Outcome::Complete, guard.situation.now);
     let message = format!(
         "The pods of {:?} have come up after it failed, and now serve as {:?}",
         kept.id.name,
         new_run::name(guard)
     );
-    // If the run is refused, as by a quota, the pods still have to follow `replicas`.
     match new_run::create(guard, status, template, EventReason::Recovered, &message) {
-        Create(plan) => Some(Create(plan)),
+        Create(plan) => Some(plan),
+        // The API server has refused the run. The pods still have to follow `replicas`.
+        Held(hold) => Some(Plan::wake(hold.until)),
         _ => None,
     }
 }
 
 fn has_come_up(guard: &Guard, kept: &Revision) -> bool {
     let (situation, spec) = (guard.situation, guard.situation.spec);
-    if !kept.counts.current || kept.replicas != spec.replicas || kept.available() == 0 {
+    if !kept.counts.current || kept.available() == 0 {
         return false;
     }
     if kept.prints() != guard.deployment.prints {
-        // Another template is to follow, and users have to be protected from that one.
-        return guard.asked.is_due && kept.available() >= spec.strategy.bounds(spec.replicas).floor;
+        // Users have to be protected from the spec's template, which may come with more replicas.
+        let size = kept.desired.unwrap_or(kept.replicas).min(spec.replicas);
+        return kept.available() >= spec.strategy.bounds(size).floor;
     }
     // Tools will be told that the spec is rolled out, so nothing may be left to do.
     let hooks = policy::hooks_of(situation.seen, situation.workload);
-    kept.available() >= spec.replicas && hooks.post.is_none() && guard.unready_policy().is_none()
+    let has_all_pods = kept.replicas == spec.replicas && kept.available() == spec.replicas;
+    has_all_pods && hooks.post.is_none() && guard.unready_policy().is_none()
 }

@@ -134,6 +134,10 @@ fn update_runs(guard: &Guard) -> Plan {
     if let Some(reads) = guard.tracking.objects.read_unknown(situation.seen) {
         return reads.and(pass_on()).and(sizes(None));
     }
+    let late_start = late_start::next(guard).unwrap_or_default();
+    if !late_start.only_waits() {
+        return late_start;
+    }
     let restless = tracking::hold_if_restless(history, &guard.tracking, situation.now);
     // After a first release has been cancelled, there is nothing that a restart could bring back.
     let has_nothing_to_restart = asked.refused.is_some() && history.serving().is_none();
@@ -158,6 +162,7 @@ fn update_runs(guard: &Guard) -> Plan {
     plan.and(status::update(guard, hold))
         .and(sizes)
         .and(content)
+        .and(late_start)
         .and(history.prune(situation.seen, limit, asked.pending.undo_target))
         .and(sets::replace_missing(guard))
 }

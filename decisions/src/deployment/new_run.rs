@@ -17,14 +17,16 @@ pub fn name(guard: &Guard) -> String {
     names::revision(&guard.deployment.id.name, number)
 }
 
-/// Whether the spec has a restart that is new, or that a user asked for and that has never completed.
 pub fn is_restart(guard: &Guard) -> bool {
-    let (history, restart) = (&guard.situation.history, guard.deployment.prints.restart);
-    let is_new = |it: &Revision| it.prints().restart != restart;
+    let latest = guard.situation.history.latest();
+    latest.is_some_and(|it| it.prints().restart != guard.deployment.prints.restart)
+}
+
+/// Whether the spec still has a restart of the template that serves, which never completed.
+fn has_unfinished_restart(guard: &Guard) -> bool {
+    let (history, prints) = (&guard.situation.history, guard.deployment.prints);
     let mut since_serving = (history.iter().rev()).take_while(|it| it.phase != Phase::Complete);
-    let is_unfinished = history.serving().is_some_and(is_new)
-        && since_serving.any(|it| it.is_manual() && !is_new(it));
-    history.latest().is_some_and(is_new) || is_unfinished
+    since_serving.any(|it| it.is_manual() && it.prints() == prints)
 }
 
 /// The run that the next one goes back to.
@@ -60,7 +62,9 @@ pub fn begin(
             (Cause::ConfigChange, "content change".to_owned())
         }
         // An image's tag may have moved, so a restart goes through the steps as a manual rollout does.
-        _ if is_restart(guard) && serving.is_some_and(|it| it.template == prints.release) => {
+        _ if (is_restart(guard) || has_unfinished_restart(guard))
+            && serving.is_some_and(|it| it.template == prints.release) =>
+        {
             (Cause::Manual, "restart".to_owned())
         }
         _ => (Cause::ConfigChange, "template change".to_owned()),

@@ -120,10 +120,7 @@ fn enter(rollout: &Rollout, mut run: StepsRun, mut notices: Vec<Notice>) -> Plan
 /// Nothing else scales the workload while it has a rollout in progress.
 fn keep_serving(rollout: &Rollout, spec: &WorkloadSpec) -> Plan {
     let (seen, revision) = (rollout.seen, rollout.revision);
-    // If it has taken over the pods that were kept, those serve, and no others are to start.
-    let kept =
-        || steady_state::partly_serving(seen.siblings(revision)).filter(|_| revision.replicas == 0);
-    let serving = last_good(seen.siblings(revision)).or_else(kept);
+    let serving = last_good(seen.siblings(revision)).or_else(|| kept_pods(rollout));
     let Some(serving) = serving.filter(|_| !spec.test) else {
         return Plan::idle();
     };
@@ -138,4 +135,16 @@ fn keep_serving(rollout: &Rollout, spec: &WorkloadSpec) -> Plan {
         .filter(is_other)
         .collect();
     steady_state::return_to(seen, &spec, serving, others).resting_on([Read::Revisions])
+}
+
+/// The revision whose pods serve although none has completed.
+fn kept_pods<'a>(rollout: &Rollout<'a>) -> Option<&'a Revision> {
+    let (seen, revision) = (rollout.seen, rollout.revision.as_ref());
+    // A retry has those pods itself, and so has a revision that goes back to their template.
+    if revision.replicas > 0 && revision.workload_kind.keeps_pods_without_fallback() {
+        return Some(revision);
+    }
+    let has_taken_over = |it: &Revision| it.pod_label() == revision.pod_label();
+    steady_state::partly_serving(seen.siblings(revision))
+        .filter(|it| it.replicas > 0 || !seen.siblings(revision).any(has_taken_over))
 }

@@ -1,6 +1,7 @@
 //! Reverts, undos and restarts, and what they do to a refused template.
 
 use super::*;
+use crate::testing::fixtures::{at, merged};
 
 #[test]
 fn a_revert_is_healthy_at_once_and_lets_the_refused_template_be_tried_again() {
@@ -86,4 +87,23 @@ fn a_revert_does_not_let_a_restart_past_the_steps_that_it_has_yet_to_take() {
     world.restart_pods().wait(5).change_image("shop:2").wait(5);
     assert_eq!(world.change_image("shop:1").wait(60).sizes(), [3, 0, 0, 1]);
     assert!(world.revision("web-4").awaits_approval());
+}
+
+#[test]
+fn a_revert_stops_a_canary_in_a_freeze_although_it_leaves_a_restart_in_the_spec() {
+    let mut restarted_first = World::guarded(canary(), json!({}));
+    restarted_first
+        .restart_pods()
+        .wait(5)
+        .change_image("shop:2");
+    let mut asked_again = cancelled();
+    let now = asked_again.now;
+    asked_again.command(|it| it.roll_out(Hooks::Run, now));
+
+    for mut world in [restarted_first, asked_again] {
+        assert_eq!(world.wait(5).running_images(), "shop:1=3 shop:2=1");
+        world.set_policy(merged(canary(), json!({"freeze": [{"until": at(7200)}]})));
+        let images = world.change_image("shop:1").wait(60).running_images();
+        assert!(!images.contains("shop:2"), "{images}");
+    }
 }

@@ -1,3 +1,4 @@
+mod first_release;
 mod going_back;
 mod guarding;
 mod like_kubernetes;
