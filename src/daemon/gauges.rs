@@ -10,7 +10,8 @@ use strum::IntoEnumIterator;
 use super::catalog::Catalog;
 use super::metrics::seconds;
 use crate::api::{
-    DeploymentCondition, HoldKind, Phase, Reason, Step, StepsRun, StrategyKind, Time, WorkloadState,
+    ConditionKind, DeploymentCondition, HoldKind, Phase, Reason, Step, StepsRun, StrategyKind,
+    Time, WorkloadState,
 };
 use crate::cluster::Cache;
 use crate::observed::{
@@ -291,15 +292,26 @@ impl Gauges {
 
     fn add_notifications(&self, seen: &Observed) {
         let letters = || seen.revisions.iter().flat_map(|it| it.outbox());
-        if let Some(revision) = seen
-            .revisions
-            .last()
-            .filter(|_| letters().any(|it| it.fault.is_some()))
-        {
-            let labels = [&revision.id.namespace, &revision.workload];
-            self.undelivered
-                .with_label_values(&labels)
-                .set(letters().count() as f64);
+        let (config, deployment) = (seen.config.as_ref(), seen.deployment.as_ref());
+        let of_config = config.map(|it| (&it.id, it.status.condition(ConditionKind::Notified)));
+        let of_deployment =
+            deployment.map(|it| (&it.id, it.status.condition(DeploymentCondition::Notified)));
+        let Some((id, condition)) = of_config.or(of_deployment) else {
+            return;
+        };
+        let waiting = if seen.revisions.is_empty() {
+            // Before the first revision there is no outbox, and only one message.
+            usize::from(condition.is_some())
+        } else if letters().any(|it| it.fault.is_some()) {
+            letters().count()
+        } else {
+            0
+        };
+        if waiting > 0 {
+            let gauge = self
+                .undelivered
+                .with_label_values(&[&id.namespace, &id.name]);
+            gauge.set(waiting as f64);
         }
     }
 

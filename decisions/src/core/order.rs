@@ -8,7 +8,7 @@ use super::admission::NextRevision;
 use super::situation::Situation;
 use super::standing::{Hold, HoldKind};
 use crate::api::{Time, WorkloadState, after};
-use crate::observed::{AFTER, Observed, Peer, PeerName};
+use crate::observed::{AFTER, Observed, Peer, PeerName, Workload};
 use crate::plan::Plan;
 
 /// One apply changes its workloads within this time of each other, in any order.
@@ -53,17 +53,13 @@ pub fn wait(situation: &Situation, changed_at: Option<Time>) -> Option<NextRevis
         }
         Err(why) => Some(blocked(why)),
     };
-    // What is missing or has failed may be mended by the same apply. A workload that is Blocked
-    // already stays so, or each step of an autoscaler would hide that for a moment.
+    // What is missing or has failed may be mended by the same apply.
     let settled_at = changed_at
         .map(|at| after(at, APPLIED_WITHIN))
         .filter(|at| now < *at);
-    let is_blocked = match workload.reported.state {
-        Some(WorkloadState::Degraded) => workload.reported.awaits_turn,
-        state => state == Some(WorkloadState::Blocked),
-    };
-    let hold =
-        hold.filter(|it| it.kind == HoldKind::AwaitingOrder || is_blocked || settled_at.is_none());
+    let hold = hold.filter(|it| {
+        it.kind == HoldKind::AwaitingOrder || is_blocked(workload) || settled_at.is_none()
+    });
     let hold = match hold {
         Some(hold) => hold.until(after(now, LOOK_AGAIN_AFTER)),
         None => {
@@ -72,6 +68,15 @@ pub fn wait(situation: &Situation, changed_at: Option<Time>) -> Option<NextRevis
         }
     };
     Some(NextRevision::Held(hold))
+}
+
+/// A workload that is Blocked stays so while its own spec or a peer's has only just changed. Otherwise
+/// each step of an autoscaler would hide that for a moment, and then report it anew.
+fn is_blocked(workload: &Workload) -> bool {
+    match workload.reported.state {
+        Some(WorkloadState::Degraded) => workload.reported.awaits_turn,
+        state => state == Some(WorkloadState::Blocked),
+    }
 }
 
 /// Everything that `own` comes after, directly or not. The error names a circle, or a limit.
@@ -120,7 +125,9 @@ fn hold_for(situation: &Situation, name: &PeerName) -> Option<Hold> {
             "it comes after {name}, which does not exist; create it, or correct the annotation {AFTER}"
         )));
     };
-    let mut message = match peer.state {
+    let lasting = peer.last_problem.filter(|_| is_blocked(situation.workload));
+    let state = lasting.unwrap_or(peer.state);
+    let mut message = match state {
         WorkloadState::Healthy => return None,
         WorkloadState::Progressing => {
             let message = format!("it comes after {name}, which is not Healthy yet");
@@ -137,7 +144,7 @@ fn hold_for(situation: &Situation, name: &PeerName) -> Option<Hold> {
         true => format!("; to see why run: rolloutd -n {namespace} status {cause_name}"),
         false => format!("; to see why run: kubectl -n {namespace} describe {cause_name}"),
     };
-    Some(match peer.state.is_problem() {
+    Some(match state.is_problem() {
         true => blocked(message),
         false => Hold::new(HoldKind::AwaitingOrder, message),
     })

@@ -18,6 +18,8 @@ pub struct Peer {
     pub after: Option<String>,
     /// It is Progressing until the status is about the current spec.
     pub state: WorkloadState,
+    /// The problem that its status names, even if that is about an earlier spec.
+    pub last_problem: Option<WorkloadState>,
     /// Whether rolloutd releases it, so that its commands know it.
     pub is_ours: bool,
 }

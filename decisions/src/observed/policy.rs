@@ -1,7 +1,7 @@
 //! The views of a policy of either kind, and of what else binds every workload in a namespace.
 
 use super::{Identity, Kind};
-use crate::api::{CLUSTER_POLICY_KIND, FreezeOrder, POLICY_KIND, PolicySpec};
+use crate::api::{CLUSTER_POLICY_KIND, FreezeOrder, POLICY_KIND, PolicySpec, Receiver};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
@@ -13,6 +13,8 @@ pub struct Policy {
     pub freeze_fault: Option<String>,
     /// Only a ClusterRolloutPolicy can be.
     pub is_enforced: bool,
+    /// They are known even if it cannot be used, which is when they most need to be told.
+    pub receivers: Vec<Receiver>,
 }
 
 impl Policy {

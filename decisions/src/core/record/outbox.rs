@@ -24,7 +24,7 @@ const MAX_IMAGES: usize = 5;
 pub fn receivers<'a>(seen: &'a Observed, workload: &Workload) -> Vec<(Address, &'a Receiver)> {
     let mut receivers = vec![];
     for policy in policy::all(seen, workload) {
-        for receiver in policy.spec.iter().flat_map(|it| &it.notify) {
+        for receiver in &policy.receivers {
             let is_of_cluster = policy.id.kind == Kind::ClusterPolicy;
             receivers.push((
                 Address {
@@ -167,23 +167,20 @@ pub fn take_in_results(
     now: Time,
 ) -> (Vec<TimelineEntry>, Vec<Notice>) {
     let (mut entries, mut notices) = (vec![], vec![]);
-    // A policy that is missing for a moment, as in a restore, has not dropped its receivers.
-    let is_known = policy::of(seen, workload, &workload.spec).is_ok();
-    let is_dropped =
-        |it: &Letter| is_known && receivers(seen, workload).iter().all(|(to, _)| *to != it.to);
+    outbox.retain(|it| result_of(seen, it) != Some(&Ok(())));
+    for letter in readdress(seen, workload, outbox) {
+        let secret = letter.to.secret;
+        let why = format!("the receiver in the Secret {secret} was removed before it was notified");
+        entries.push(timeline::entry(now, Happening::Undelivered, &why));
+    }
     let surplus = outbox.len().saturating_sub(MAX_LETTERS);
 
     for (index, mut letter) in std::mem::take(outbox).into_iter().enumerate() {
-        match result_of(seen, &letter) {
-            Some(Ok(())) => continue,
-            _ if is_dropped(&letter) => continue,
-            Some(Err(failure)) if letter.fault.as_ref() != Some(&failure.message) => {
-                letter.fault = Some(failure.message.clone());
-                notices.push(
-                    EventReason::NotificationFailed.event_on(workload.id, &describe(&letter)),
-                );
-            }
-            _ => {}
+        if let Some(Err(failure)) = result_of(seen, &letter)
+            && letter.fault.as_ref() != Some(&failure.message)
+        {
+            letter.fault = Some(failure.message.clone());
+            notices.push(EventReason::NotificationFailed.event_on(workload.id, &describe(&letter)));
         }
         if index < surplus || now >= after(letter.message.time, GIVE_UP_AFTER) {
             entries.push(timeline::entry(
@@ -198,24 +195,62 @@ pub fn take_in_results(
     (entries, notices)
 }
 
+/// Correcting a receiver's `secret` or `format` makes it another receiver, which gets the letters that
+/// waited. Returns those that no receiver is left for.
+fn readdress(seen: &Observed, workload: &Workload, outbox: &mut Vec<Letter>) -> Vec<Letter> {
+    // A policy that is missing for a moment, as in a restore, has not dropped its receivers.
+    if outbox.is_empty() || policy::of(seen, workload, &workload.spec).is_err() {
+        return vec![];
+    }
+    let (receivers, before) = (receivers(seen, workload), std::mem::take(outbox));
+    let mut unwanted = vec![];
+    for letter in &before {
+        if receivers.iter().any(|(to, _)| *to == letter.to) {
+            outbox.push(letter.clone());
+            continue;
+        }
+        let is_heir = |heir: &Letter| {
+            let is_same = |it: &Letter| it.to == heir.to && it.message.id == heir.message.id;
+            // One that has taken messages was there all along, and has had this one.
+            let has_worked = last_try(seen, heir).is_some_and(|it| it.result.is_ok());
+            heir.to.is_of_cluster == letter.to.is_of_cluster
+                && !has_worked
+                && !before.iter().chain(&*outbox).any(is_same)
+        };
+        let mut heirs = letters(seen, workload, &letter.message);
+        heirs.retain(is_heir);
+        if heirs.is_empty() {
+            unwanted.push(letter.clone());
+        }
+        outbox.extend(heirs);
+    }
+    unwanted
+}
+
 fn describe(letter: &Letter) -> String {
-    let why = letter
-        .fault
-        .as_deref()
-        .unwrap_or("earlier messages have not been delivered");
+    let why = (letter.fault.as_deref()).unwrap_or("earlier messages have not been delivered");
+    cannot_notify(&letter.to, why)
+}
+
+fn cannot_notify(to: &Address, why: &str) -> String {
     format!(
         "cannot notify the receiver in the Secret {}: {why}",
-        letter.to.secret
+        to.secret
     )
 }
 
 /// For the workload's status.
-pub fn why_undelivered(history: &History) -> Option<String> {
-    history
-        .iter()
-        .flat_map(Revision::outbox)
-        .find(|it| it.fault.is_some())
-        .map(describe)
+pub fn why_undelivered(seen: &Observed, history: &History) -> Option<String> {
+    if history.latest().is_none() {
+        let faults = seen
+            .deliveries
+            .iter()
+            .filter_map(|it| Some(cannot_notify(&it.to, &it.result.as_ref().err()?.message)));
+        // They come in no order, and the status must not change with that.
+        return faults.min();
+    }
+    let mut letters = history.iter().flat_map(Revision::outbox);
+    letters.find(|it| it.fault.is_some()).map(describe)
 }
 
 /// Each receiver gets one message at a time, so that they arrive in order.

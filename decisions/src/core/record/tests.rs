@@ -6,7 +6,7 @@ use crate::api::{Note, NotedRequest, Passes, Signature, Topic};
 use crate::core::request::{self, Hooks};
 use crate::observed::Kind;
 use crate::plan::EventReason;
-use crate::testing::fixtures::{World, assert_says, at};
+use crate::testing::fixtures::{World, assert_says, at, errors_gate};
 
 fn worlds(policy: Value) -> [World; 2] {
     [
@@ -335,5 +335,81 @@ fn a_workload_is_told_of_once_it_has_been_blocked_for_a_while_also_before_its_fi
         );
         assert_says(&message.text, "deployment/absent");
         assert_eq!(received(world.wait(600)), []);
+    }
+}
+
+#[test]
+fn a_receiver_that_fails_before_the_first_revision_shows_in_the_status() {
+    let mut world = World::with_deployment(json!({})).recording();
+    let workload = world.workload();
+    world.annotate(&workload, "rolloutd.dev/after", "deployment/absent");
+    world
+        .set_policy(notifying(json!([])))
+        .wait(60)
+        .receive(Err("it is down"));
+    let status = |world: &mut World| world.wait(15).json(&workload)["status"].to_string();
+    assert_says(&status(&mut world), "the Secret chat: it is down");
+    assert_eq!(received(&mut world), [Topic::Blocked]);
+    assert!(!status(&mut world).contains("it is down"));
+}
+
+#[test]
+fn the_receivers_of_a_policy_that_cannot_be_used_hear_that_it_blocks_a_release() {
+    for mut world in worlds(json!({})) {
+        let mut policy = notifying(json!([]));
+        (policy["steps"], policy["gates"]) = (json!([{"setWeight": 25}]), json!([errors_gate()]));
+        world.set_policy(policy).set_image("shop:2").wait(120);
+        assert_eq!(received(&mut world), [Topic::Blocked]);
+    }
+}
+
+#[test]
+fn a_message_that_waits_goes_to_a_corrected_receiver_and_is_recorded_as_lost_with_a_removed_one() {
+    for is_corrected in [true, false] {
+        for mut world in worlds(notifying(json!([]))) {
+            let first = world
+                .set_image("shop:2")
+                .wait(60)
+                .receive(Err("no such Secret"));
+            let mut policy = notifying(json!([]));
+            policy["notify"][0]["secret"] = json!("team-chat");
+            if !is_corrected {
+                policy["notify"] = json!([]);
+            }
+            world.set_policy(policy).wait(1);
+            assert_eq!(world.receive(Ok(())), first.filter(|_| is_corrected));
+            assert_eq!(received(world.wait(60)), []);
+            let last = world.timeline("web-2").pop().unwrap();
+            assert_eq!(last.contains("chat was removed"), !is_corrected, "{last}");
+        }
+    }
+}
+
+#[test]
+fn a_promotion_of_a_step_that_is_past_or_holds_nothing_is_recorded_as_without_effect() {
+    let mut policy = approved_canary();
+    let steps = policy["steps"].as_array_mut().unwrap();
+    steps.extend([
+        json!({"pause": {"duration": "1h"}}),
+        json!({"setWeight": 50}),
+    ]);
+    for mut world in worlds(policy) {
+        world
+            .set_image("shop:2")
+            .wait(60)
+            .promote_as("alice", &[], None)
+            .wait(60);
+        for step in [2, 4, 99] {
+            let promotion = json!({"retries": 0, "passes": {"step": step}, "by": "mallory"});
+            let run = world.joined();
+            let run = run.run_of(&run.revisions[1]).unwrap().name.clone();
+            world
+                .patch(&run, json!({"spec": {"promote": promotion}}))
+                .wait(1);
+            assert_eq!(
+                world.timeline("web-2").pop().unwrap(),
+                format!("Requested: mallory asked to pass step {step}, to no effect")
+            );
+        }
     }
 }

@@ -272,17 +272,24 @@ fn of_promotion(
         .steps()
         .into_iter()
         .flat_map(StepsRun::approvers_ahead);
-    let (event, message) =
-        if revision.promoted() < Some(promotion.passes) || !revision.phase.is_in_progress() {
-            (
-                Happening::Requested,
-                format!("asked to pass {what}, to no effect"),
-            )
-        } else if ahead.any(|(number, _)| promotion.passes.covers(number)) {
-            (Happening::Approved, format!("approved {what}"))
-        } else {
-            (Happening::Promoted, format!("promoted it past {what}"))
-        };
+    let is_still_to_come = match (promotion.passes, revision.steps()) {
+        (Passes::Step(number), Some(run)) => {
+            let step = run.steps.get(number.saturating_sub(1));
+            number >= run.number() && step.is_some_and(Step::is_hold)
+        }
+        _ => true,
+    };
+    let counts = revision.promoted() >= Some(promotion.passes) && revision.phase.is_in_progress();
+    let (event, message) = if !counts || !is_still_to_come {
+        (
+            Happening::Requested,
+            format!("asked to pass {what}, to no effect"),
+        )
+    } else if ahead.any(|(number, _)| promotion.passes.covers(number)) {
+        (Happening::Approved, format!("approved {what}"))
+    } else {
+        (Happening::Promoted, format!("promoted it past {what}"))
+    };
     signed(entry(now, event, &message), signature)
 }
 

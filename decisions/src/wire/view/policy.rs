@@ -1,13 +1,15 @@
 //! Reads a policy of either kind, a namespace's label, and a RolloutFreeze.
 
-use crate::api::{self, Extent, PolicySpec, keys};
+use crate::api::{self, Extent, PolicySpec, Receiver, keys};
 use crate::observed::{Kind, Namespace, OrderedFreeze, Policy};
 use crate::wire::raw::{Raw, validated};
 
+/// What counts even if the rest of the policy cannot be used.
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
-struct Enforcement {
+struct Essentials {
     enforce: bool,
+    notify: Vec<Receiver>,
 }
 
 /// A policy that stopped the cluster's own Deployments could stop the cluster.
@@ -33,9 +35,11 @@ pub fn freeze(raw: &Raw) -> Option<OrderedFreeze> {
 
 pub fn view(raw: &Raw, kind: Kind) -> Policy {
     let spec = spec(raw.spec.as_ref().map_or("{}", |spec| spec.get()));
+    let Essentials { enforce, notify } = validated(&raw.spec);
     Policy {
         id: raw.metadata.identity(kind),
-        is_enforced: kind == Kind::ClusterPolicy && validated::<Enforcement>(&raw.spec).enforce,
+        is_enforced: kind == Kind::ClusterPolicy && enforce,
+        receivers: notify,
         generation: raw.metadata.generation,
         freeze_fault: spec.as_ref().ok().and_then(|it| it.check_freezes().err()),
         spec,

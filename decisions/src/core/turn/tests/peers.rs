@@ -50,12 +50,21 @@ fn a_peer_that_is_missing_has_failed_or_closes_a_circle_is_named() {
         );
         assert_eq!(world.edit_spec(json!({"replicas": 5})).wait(1).sizes(), [5]);
         assert_eq!(standing(&world).0, WorkloadState::Blocked);
+        world
+            .patch(BACKEND, json!({"spec": {"replicas": 2}}))
+            .wait(1);
+        assert_eq!(
+            standing(&world).0,
+            WorkloadState::Blocked,
+            "its status is only behind"
+        );
+        world.patch(BACKEND, json!({"spec": {"replicas": 1}}));
 
         let own = PeerName {
             kind: world.revision("web-1").workload_kind,
             name: "web".to_owned(),
         };
-        set_backend(&mut world, rolled_out(1))
+        set_backend(&mut world, rolled_out(3))
             .annotate(BACKEND, keys::AFTER, own.to_string())
             .wait(10);
         assert_stands(
