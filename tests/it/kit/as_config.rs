@@ -58,6 +58,7 @@ pub fn config_of(deployment: &Value, latest_run: &Value) -> Value {
     config["status"] = json!({
         "observedGeneration": is_current.then_some(generation),
         "state": deployment.condition("Guarded")["reason"],
+        "message": deployment.condition("Guarded")["message"],
         "latestVersion": latest_run.name().rsplit('-').next().and_then(number),
         "phase": latest_run["status"]["phase"],
         "policy": {"step": step},

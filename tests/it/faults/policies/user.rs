@@ -11,6 +11,9 @@ use super::history::{DRAIN_SECONDS, Revision};
 use crate::faults::reading::CANCELLED;
 use crate::kit::*;
 
+/// More than the status gives in any one release.
+const MAX_MESSAGES: usize = 60;
+
 #[derive(Clone, Copy)]
 pub enum Kind {
     ByPods,
@@ -105,25 +108,37 @@ impl User {
     /// It then makes one more healthy release, and sees that through.
     pub fn meddle_until(&mut self, is_calm: &AtomicBool) {
         // Nothing is promised of how soon a rollout ends while the faults last.
-        let is_healthy = |user: &User| user.config()["status"]["state"] == "Healthy";
-        while !is_calm.load(Ordering::Relaxed) && !is_healthy(self) {
-            sleep(Duration::from_millis(200));
+        while !is_calm.load(Ordering::Relaxed) && !is_healthy(&self.config()) {
+            sleep(Duration::from_millis(500));
         }
-        wait_until("the first rollout", || is_healthy(self));
+        self.await_health();
         while !is_calm.load(Ordering::Relaxed) {
             sleep(Duration::from_millis(self.rng.u64(200..1500)));
             self.act();
         }
         self.release("1");
-        wait_until("the last release to complete", || {
-            self.approve();
-            let config = self.config();
-            let is_current =
-                config["status"]["observedGeneration"] == config["metadata"]["generation"];
-            is_current
-                && config["status"]["state"] == "Healthy"
-                && config.condition("Ready")["status"] == "True"
-        });
+        self.await_health();
+    }
+
+    /// Every workload releases at once, so the time that takes depends on the machine. Each step has to
+    /// follow the last in the usual time, and there may be only so many.
+    fn await_health(&self) {
+        let mut last_message = Value::Null;
+        for _ in 0..MAX_MESSAGES {
+            let config = wait_for("the release to get further", || {
+                // Sixteen users who ask without a pause would keep the API server from the daemon.
+                sleep(Duration::from_millis(500));
+                self.approve();
+                let config = self.config();
+                (is_healthy(&config) || config["status"]["message"] != last_message)
+                    .then_some(config)
+            });
+            if is_healthy(&config) {
+                return;
+            }
+            last_message = config["status"]["message"].clone();
+        }
+        panic!("the release of {} never ends: {last_message}", self.name);
     }
 
     fn act(&mut self) {
@@ -247,4 +262,10 @@ impl User {
             .get(&format!("{}/{}-{number}", self.paths[1], self.name))
             .ok()
     }
+}
+
+fn is_healthy(config: &Value) -> bool {
+    config["status"]["observedGeneration"] == config["metadata"]["generation"]
+        && config["status"]["state"] == "Healthy"
+        && config.condition("Ready")["status"] == "True"
 }
