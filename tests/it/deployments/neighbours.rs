@@ -1,6 +1,6 @@
 //! A guarded Deployment beside a quota, a route, a second edit and a restore.
 
-use super::{begin_canary, refuse_release, web};
+use super::{begin_canary, canary, refuse_release, web};
 use crate::kit::*;
 
 #[test]
@@ -51,7 +51,8 @@ fn an_edit_of_the_bounds_frees_a_release_that_a_quota_holds_up() {
 }
 
 #[test]
-fn a_first_rollout_that_a_quota_leaves_short_fails_and_keeps_its_pods() {
+fn a_first_rollout_that_a_quota_leaves_short_fails_keeps_its_pods_and_is_healthy_once_they_suffice()
+{
     let project = Project::new();
     project.limit_pods(3);
     project.set_policy(json!({}));
@@ -66,9 +67,33 @@ fn a_first_rollout_that_a_quota_leaves_short_fails_and_keeps_its_pods() {
         WEB,
         json!({"spec": {"replicas": 3, "progressDeadlineSeconds": 600}}),
     );
-    project.rolloutd("retry deploy/web").succeeds();
     project.await_guarded("Healthy");
+    project.kubectl("rollout status deployment/web").succeeds();
     assert_eq!((pods.len(), project.pod_uids()), (3, pods));
+    assert_has(
+        &project.rolloutd("history deploy/web").succeeds(),
+        "the pods of revision 1 came up late",
+    );
+}
+
+#[test]
+fn the_release_after_a_first_one_that_kept_its_pods_is_a_canary_and_goes_back_to_those() {
+    let project = Project::new();
+    project.limit_pods(3);
+    project.set_policy(canary());
+    let mut deployment = web(json!({"progressDeadlineSeconds": 6}));
+    deployment["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
+    project.post("deployments", deployment);
+    project.await_guarded("Failed");
+
+    project.patch(WEB, json!({"spec": {"progressDeadlineSeconds": 600}}));
+    project.set_tag("2");
+    project.await_object("rolloutruns/web-3");
+    project.kubectl("delete resourcequota --all").succeeds();
+    project.await_guarded("Paused");
+    project.await_tags("1=3 2=1");
+    project.rolloutd("cancel deploy/web").succeeds();
+    project.await_tags("1=4");
 }
 
 #[test]

@@ -127,3 +127,26 @@ fn a_trial_message_says_what_is_wrong_and_a_namespaces_receiver_is_in_the_daemon
         "bob asked for a trial message"
     );
 }
+
+for_both_kinds!(a_receiver_that_fails_before_the_first_revision_shows_in_the_status_and_the_metric);
+
+fn a_receiver_that_fails_before_the_first_revision_shows_in_the_status_and_the_metric(
+    kind: Workload,
+) {
+    let project = Project::without_daemon().of(kind);
+    let daemon = project.start_daemon();
+    project.set_policy(json!({"notify": [{"secret": "absent", "format": "slack"}]}));
+    let mut workload = web().careful();
+    workload.0["metadata"]["annotations"]["rolloutd.dev/after"] = json!("deployment/backend");
+    project.apply(&workload);
+
+    let namespace = &project.namespace;
+    daemon.await_metric(
+        &format!("rolloutd_notifications_undelivered{{name=\"web\",namespace=\"{namespace}\"}}"),
+        1.,
+    );
+    assert_has(
+        &project.kubectl("get dc,deploy -o json").succeeds(),
+        "the Secret absent",
+    );
+}
