@@ -23,6 +23,15 @@ pub fn next(guard: &Guard) -> Option<Plan> {
     if is_asked_for || history.iter().any(is_moving_pods) || !has_come_up(guard, kept) {
         return None;
     }
+    // Against the new run, a restart that has been refused would look like a new one.
+    let is_refused_restart = |it: &Revision| {
+        it.is_refused()
+            && it.prints() == guard.deployment.prints
+            && it.prints().restart != kept.prints().restart
+    };
+    if history.latest().is_some_and(is_refused_restart) {
+        return None;
+    }
     let Some(frozen) = seen.frozen_spec(kept) else {
         return Some(Plan::read(Read::FrozenSpec(kept.id.name.clone())));
     };

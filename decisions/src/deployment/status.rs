@@ -58,7 +58,7 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
     let mut status = deployment.status.clone();
     report_standing(&mut status, &standing, &message, now);
     report_policy(&mut status, unready.as_ref(), now);
-    let undelivered = record::why_undelivered(guard.situation.seen, &guard.situation.history);
+    let undelivered = record::why_undelivered(guard.situation);
     let undelivered =
         undelivered.map(|why| ConditionUpdate::new(False, why).because("Undelivered"));
     set_own(&mut status, Notified, undelivered, now);

@@ -37,8 +37,8 @@ pub fn report(reconcile: &Reconcile, unready: Option<Unready>, status: &mut Stat
     });
     conditions::set(&mut status.conditions, PolicyReady, update, reconcile.now);
 
-    let undelivered = record::why_undelivered(reconcile.seen, reconcile.history)
-        .map(|why| ConditionUpdate::new(False, why));
+    let undelivered =
+        record::why_undelivered(reconcile.situation).map(|why| ConditionUpdate::new(False, why));
     conditions::set(
         &mut status.conditions,
         ConditionKind::Notified,

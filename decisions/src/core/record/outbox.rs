@@ -7,8 +7,8 @@ use crate::api::{
     Address, Happening, Ledger, Letter, Message, Passes, Phase, Receiver, Template, Time,
     TimelineEntry, Topic, after,
 };
-use crate::core::history::History;
 use crate::core::policy;
+use crate::core::situation::Situation;
 use crate::observed::{
     Delivery, Kind, Observed, PeerName, Query, QueryFailure, Question, Revision, Workload,
 };
@@ -228,26 +228,25 @@ fn readdress(seen: &Observed, workload: &Workload, outbox: &mut Vec<Letter>) -> 
 }
 
 fn describe(letter: &Letter) -> String {
-    let why = (letter.fault.as_deref()).unwrap_or("earlier messages have not been delivered");
-    cannot_notify(&letter.to, why)
-}
-
-fn cannot_notify(to: &Address, why: &str) -> String {
+    let why = letter
+        .fault
+        .as_deref()
+        .unwrap_or("earlier messages have not been delivered");
     format!(
         "cannot notify the receiver in the Secret {}: {why}",
-        to.secret
+        letter.to.secret
     )
 }
 
 /// For the workload's status.
-pub fn why_undelivered(seen: &Observed, history: &History) -> Option<String> {
+pub fn why_undelivered(situation: &Situation) -> Option<String> {
+    let (seen, history) = (situation.seen, &situation.history);
     if history.latest().is_none() {
-        let faults = seen
-            .deliveries
-            .iter()
-            .filter_map(|it| Some(cannot_notify(&it.to, &it.result.as_ref().err()?.message)));
-        // They come in no order, and the status must not change with that.
-        return faults.min();
+        let letters = without_revision(seen, situation.workload, situation.now);
+        return letters.into_iter().find_map(|letter| {
+            let fault = Some(result_of(seen, &letter)?.as_ref().err()?.message.clone());
+            Some(describe(&Letter { fault, ..letter }))
+        });
     }
     let mut letters = history.iter().flat_map(Revision::outbox);
     letters.find(|it| it.fault.is_some()).map(describe)

@@ -349,6 +349,13 @@ fn a_receiver_that_fails_before_the_first_revision_shows_in_the_status() {
         .receive(Err("it is down"));
     let status = |world: &mut World| world.wait(15).json(&workload)["status"].to_string();
     assert_says(&status(&mut world), "the Secret chat: it is down");
+
+    // Once it only waits for a freeze, there is no message left to deliver.
+    let mut frozen = notifying(json!([]));
+    frozen["freeze"] = json!([{"until": at(7200)}]);
+    assert!(!status(world.set_policy(frozen)).contains("it is down"));
+
+    world.set_policy(notifying(json!([]))).wait(60);
     assert_eq!(received(&mut world), [Topic::Blocked]);
     assert!(!status(&mut world).contains("it is down"));
 }

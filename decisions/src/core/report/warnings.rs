@@ -27,7 +27,7 @@ pub fn of(controls: &dyn Controls, situation: &Situation, standing: &Standing) -
         .chain(blind_gates.map(|name| format!("the gate {name} never measured anything")))
         .chain(waiting::for_old_pods(seen, revision, now))
         .chain(of_content(&situation.history, revision))
-        .chain(record::why_undelivered(situation.seen, &situation.history))
+        .chain(record::why_undelivered(situation))
         .collect()
 }
 

@@ -140,11 +140,11 @@ fn keep_serving(rollout: &Rollout, spec: &WorkloadSpec) -> Plan {
 /// The revision whose pods serve although none has completed.
 fn kept_pods<'a>(rollout: &Rollout<'a>) -> Option<&'a Revision> {
     let (seen, revision) = (rollout.seen, rollout.revision.as_ref());
-    // A retry has those pods itself, and so has a revision that goes back to their template.
-    if revision.replicas > 0 && revision.workload_kind.keeps_pods_without_fallback() {
-        return Some(revision);
-    }
     let has_taken_over = |it: &Revision| it.pod_label() == revision.pod_label();
-    steady_state::partly_serving(seen.siblings(revision))
-        .filter(|it| it.replicas > 0 || !seen.siblings(revision).any(has_taken_over))
+    let earlier = steady_state::partly_serving(seen.siblings(revision))
+        .filter(|it| it.replicas > 0 || !seen.siblings(revision).any(has_taken_over));
+    // A retry may have those pods itself, and so may a revision that goes back to their template.
+    let has_them = revision.workload_kind.keeps_pods_without_fallback()
+        && revision.replicas > earlier.map_or(0, |it| it.replicas);
+    if has_them { Some(revision) } else { earlier }
 }

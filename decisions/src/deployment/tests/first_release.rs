@@ -147,3 +147,31 @@ fn a_second_edit_during_a_first_rollout_keeps_enough_pods_and_a_cancel_keeps_non
         [0]
     );
 }
+
+#[test]
+fn a_retry_that_waits_for_approval_gets_no_more_pods_than_it_was_left_with() {
+    let mut world = half_up();
+    world.set_image("shop:2").wait_with(10, |_| ());
+    set_ready(&mut world, "web-2", 2).wait_with(10, |_| ());
+    let left = world.command(request::cancel).wait_with(60, |_| ()).sizes();
+    assert_eq!(left, [10, 2]);
+
+    world.set_cluster_policy(json!({"enforce": true, "steps": [{"pause": {}}]}));
+    world
+        .command(|it| request::retry(it, Hooks::Run))
+        .wait_with(60, |_| ());
+    assert!(world.revision("web-2").awaits_approval());
+    assert_eq!(world.sizes(), left);
+}
+
+#[test]
+fn pods_that_come_up_late_do_not_bring_back_a_restart_that_was_cancelled() {
+    let mut world = half_up();
+    world.restart_pods().wait_with(10, |_| ());
+    world.command(request::cancel).wait_with(10, |_| ());
+    assert_eq!(world.wait(600).sizes(), [10, 0]);
+    assert_eq!(
+        world.set_image("shop:2").wait(60).running_images(),
+        "shop:1=7 shop:2=3"
+    );
+}
