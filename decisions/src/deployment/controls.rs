@@ -8,7 +8,7 @@ use crate::api::{
 };
 use crate::core::report::{self, UNSEEN_CHANGE};
 use crate::core::request::{self, Accepted, Asked, Controls, Hooks, Rejected};
-use crate::core::standing::{HoldKind, Standing, health};
+use crate::core::standing::{Hold, HoldKind, Standing, health};
 use crate::core::{History, Situation};
 use crate::observed::{Deployment, Observed, Revision, Workload};
 use crate::plan::{Action, DeploymentEdit};
@@ -117,13 +117,15 @@ impl Controls for Request<'_> {
             HoldKind::ScaleUp,
         ];
         let hold = status::held_for(self.deployment).filter(|it| !of_rollout.contains(&it.kind));
-        let latest = match (hold, self.history.latest()) {
-            (Some(hold), _)
-                if asked.is_revision_due
-                    || matches!(hold.kind, HoldKind::Restore | HoldKind::MoreChanges) =>
-            {
-                return Ok(Standing::held(hold));
-            }
+        let is_rolling_out = self.history.iter().any(|it| it.phase.is_in_progress());
+        // A change of tracked content is held before the spec shows it.
+        let is_in_force = |hold: &Hold| match hold.kind {
+            HoldKind::Restore | HoldKind::MoreChanges => true,
+            HoldKind::Policy if !is_rolling_out => true,
+            _ => asked.is_revision_due,
+        };
+        let latest = match (hold.filter(is_in_force), self.history.latest()) {
+            (Some(hold), _) => return Ok(Standing::held(hold)),
             (_, Some(latest)) if !asked.is_revision_due => latest,
             _ => return Err("waiting for the next revision".to_owned()),
         };

@@ -74,9 +74,20 @@ impl<'a> Guard<'a> {
         others.all(Revision::is_empty).then_some(serving)
     }
 
-    /// Whether the spec's own template serves alone, so that Kubernetes would change nothing.
+    /// Whether tracked content has changed, and the template has yet to be edited for it.
+    pub fn is_restart_due(&self) -> bool {
+        !self.asked.is_due && !self.has_nothing_to_restart() && !self.tracking.changed().is_empty()
+    }
+
+    /// After a first release has been cancelled, there is nothing that a restart could bring back.
+    pub fn has_nothing_to_restart(&self) -> bool {
+        self.asked.refused.is_some() && self.situation.history.serving().is_none()
+    }
+
+    /// Whether no release is due and the spec's own template serves alone, as Kubernetes would have it.
     pub fn is_at_rest(&self) -> bool {
-        let has_no_change = !self.asked.is_due && self.asked.refused.is_none();
+        let has_no_change =
+            !self.asked.is_due && !self.is_restart_due() && self.asked.refused.is_none();
         has_no_change && self.sole_run().is_some() && self.current_set().is_some()
     }
 

@@ -32,6 +32,7 @@ mod late_start;
 mod new_run;
 mod next_run;
 mod predecessor;
+mod restart;
 mod sets;
 mod status;
 #[cfg(test)]
@@ -43,6 +44,7 @@ use std::sync::Arc;
 pub use controls::Request;
 use guard::Guard;
 pub use join::{needs_pods, with_sets};
+use restart::Next;
 
 use crate::api::Time;
 use crate::core::admission::NextRevision;
@@ -138,23 +140,21 @@ fn update_runs(guard: &Guard) -> Plan {
     if !late_start.only_waits() {
         return late_start;
     }
-    let restless = tracking::hold_if_restless(history, &guard.tracking, situation.now);
-    // After a first release has been cancelled, there is nothing that a restart could bring back.
-    let has_nothing_to_restart = asked.refused.is_some() && history.serving().is_none();
-    let is_held = restless.is_some() || guard.unready_policy().is_some();
-    let content = match asked.is_due || is_held || has_nothing_to_restart {
-        true => Plan::wake(guard.tracking.objects.read_again_at(situation.now)),
-        false => tracking::next(situation, guard.deployment, &guard.tracking),
+    let (hold_on_restart, content) = match restart::next(guard) {
+        // Tools see nothing of this change but the status, and Helm looks at once. So that goes first.
+        Next::Restart(hold, edit) => {
+            let report = status::update(guard, Some(hold));
+            return report.and(edit).and(sets::follow_runs(guard));
+        }
+        Next::Record(plan) => return plan.and(sets::follow_runs(guard)),
+        Next::Wait(hold, wake) => (hold, wake),
     };
-    if !content.only_waits() {
-        return content.and(sets::follow_runs(guard));
-    }
     let (hold, plan): (Option<Hold>, _) = match next_run::decide(guard) {
         NextRevision::Create(plan) => return plan,
         NextRevision::Replaces(hold, cancel) => (Some(hold), cancel),
         NextRevision::Unsure(hold, reads) => (Some(hold), reads.and(pass_on())),
         NextRevision::Held(hold) => (Some(hold), pass_on()),
-        NextRevision::NotDue => (restless, pass_on()),
+        NextRevision::NotDue => (hold_on_restart, pass_on()),
     };
     let limit = guard.deployment.revision_history_limit;
     let sizes = sizes(hold.as_ref().filter(|_| asked.is_due));

@@ -2,7 +2,7 @@
 
 use super::guard::Guard;
 use super::new_run::{begin, is_restart, name, undo_target};
-use super::{predecessor, sets, tracking};
+use super::{predecessor, restart, sets};
 use crate::api::{SECOND, Template, TemplatePrints, Time, after};
 use crate::core::admission::NextRevision::{self, Create, Held, NotDue, Replaces};
 use crate::core::rotation::{self, Meanwhile};
@@ -58,11 +58,14 @@ fn restart_meanwhile(guard: &Guard, not_yet: &NextRevision) -> Option<NextRevisi
     if !guard.tracking.present.has_config_maps_of(running.tracked()) {
         return None;
     }
-    if let Some(hold) = tracking::hold_if_restless(history, &guard.tracking, situation.now) {
+    if let Some(hold) = restart::hold_if_restless(history, &guard.tracking, situation.now) {
         return Some(Held(hold));
     }
     if running.prints().restart == guard.deployment.prints.restart {
-        return Some(Create(tracking::restart(guard.deployment, situation.now)));
+        return Some(Create(restart::edit_template(
+            guard.deployment,
+            situation.now,
+        )));
     }
     Some(match restart_of(guard, running) {
         Ok((template, prints)) => make_way_and_begin(guard, &template, prints),

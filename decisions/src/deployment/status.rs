@@ -1,7 +1,8 @@
 //! A Deployment's status, which `kubectl rollout status`, Helm and Argo CD act on.
 //!
-//! At rest Kubernetes writes it, and rolloutd only adds conditions. From a change of the template
-//! until that template serves alone, rolloutd writes all of it, and the fence refuses Kubernetes.
+//! At rest Kubernetes writes it, and rolloutd only adds conditions. From a change of the template, or
+//! of tracked content, until that change serves alone, rolloutd writes all of it, and the fence
+//! refuses Kubernetes.
 
 use chrono::TimeDelta;
 
@@ -49,11 +50,7 @@ pub fn update(guard: &Guard, next: Option<Hold>) -> Plan {
         .or_else(|| turn::wrong_freeze(guard.situation))
         .filter(|_| !is_left_to_kubernetes);
     let message = message(guard, &standing, unready.as_ref());
-    let awaits_content = standing
-        .hold
-        .as_ref()
-        .is_some_and(|it| it.kind == HoldKind::MoreChanges);
-    let is_fenced = !is_left_to_kubernetes && (awaits_content || !guard.is_at_rest());
+    let is_fenced = !is_left_to_kubernetes && !guard.is_at_rest();
 
     let mut status = deployment.status.clone();
     report_standing(&mut status, &standing, &message, now);

@@ -1,27 +1,12 @@
-//! Restarts a Deployment's pods when a ConfigMap or a Secret that its policy tracks has changed.
-//!
-//! Kubernetes compares a ReplicaSet's template with the Deployment's, so the pods cannot be given
-//! copies. One annotation of the template starts the release instead, as a restart does. Each run
-//! records the content that it began with.
-
-use std::sync::Arc;
-
-use chrono::TimeDelta;
+//! The ConfigMaps and Secrets that a Deployment's policy tracks. Each run records the content that it
+//! began with.
 
 use super::due::Asked;
-use crate::api::{ContentKind, ContentReference, Template, Time, Tracked, TrackedConfigMap, after};
+use crate::api::{ContentKind, ContentReference, Template, Tracked, TrackedConfigMap};
 use crate::core::policy::Obstacle;
-use crate::core::standing::{Hold, HoldKind};
 use crate::core::tracked::{self, TrackedObjects};
 use crate::core::{History, Situation};
-use crate::observed::{Content, Deployment, Observed, Read, Revision, TrackedObject, last_good};
-use crate::plan::{Action, Change, DeploymentEdit, Plan};
-
-/// So many restarts within a minute show content that never stops changing. The next waits a minute.
-const RESTLESS_RESTARTS: usize = 6;
-const RESTLESS_PERIOD: TimeDelta = TimeDelta::minutes(1);
-/// So many in a row that were replaced before they could end show the same.
-const MAX_REPLACED: usize = 3;
+use crate::observed::{Content, Observed, Revision, TrackedObject, last_good};
 
 /// The objects that a process has to follow. While the spec's template is refused, the pods that
 /// serve may use others than it does.
@@ -149,77 +134,4 @@ fn record_of(objects: &TrackedObjects, before: &Tracked) -> Tracked {
     };
     record.versions = objects.0.iter().filter_map(version).collect();
     record
-}
-
-/// For the time when no run is due, and nothing holds one back.
-pub fn next(situation: &Situation, deployment: &Arc<Deployment>, tracking: &Tracking) -> Plan {
-    let Some(latest) = situation.history.latest() else {
-        return Plan::idle();
-    };
-    if !tracking.changed().is_empty() {
-        return restart(deployment, situation.now);
-    }
-    update_record(situation.seen, deployment, latest, tracking).resting_on([Read::Revisions])
-}
-
-/// Kubernetes has one ReplicaSet for each template, so new pods need a template that differs.
-pub fn restart(deployment: &Arc<Deployment>, now: Time) -> Plan {
-    let edit = Action::EditDeployment {
-        deployment: deployment.clone(),
-        edits: vec![DeploymentEdit::ContentChanged(now)],
-    };
-    Plan::act(edit).resting_on([Read::Revisions])
-}
-
-/// Notes an object that has come to be tracked or no longer is, or a hash under a new key. None of
-/// these restarts a pod.
-fn update_record(
-    seen: &Observed,
-    deployment: &Deployment,
-    latest: &Revision,
-    tracking: &Tracking,
-) -> Plan {
-    let (stored, mut record) = (latest.tracked(), tracking.present.clone());
-    let of_spec = tracking.record_for(seen, &deployment.spec.template);
-    record.config_maps.retain(|name, _| {
-        stored.config_maps.contains_key(name) || of_spec.config_maps.contains_key(name)
-    });
-    (record.secrets)
-        .retain(|name, _| stored.secrets.contains_key(name) || of_spec.secrets.contains_key(name));
-    if record == *stored {
-        return Plan::idle();
-    }
-    Plan::change(latest, Change::Tracked(record))
-}
-
-/// If each change replaced the rollout under way, none would ever end.
-pub fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Option<Hold> {
-    let latest = history.latest()?;
-    let restarts = history
-        .iter()
-        .rev()
-        .skip(1)
-        .take_while(|it| it.template == latest.template);
-    let restarts = Vec::from_iter(restarts.take(RESTLESS_RESTARTS));
-    let are_frequent = (restarts.get(RESTLESS_RESTARTS - 1))
-        .is_some_and(|it| latest.created < after(it.created, RESTLESS_PERIOD));
-    let replaced = restarts.iter().take_while(|it| it.is_superseded()).count();
-    // One that waits for a person, or is in trouble, would not end by itself if it were left alone.
-    let would_end = !latest.awaits_approval() && latest.attempt.trouble.is_none();
-    let is_restless = are_frequent || (replaced >= MAX_REPLACED && would_end);
-    let calm_at = after(latest.created, RESTLESS_PERIOD);
-    let changed = tracking.changed().join(", ");
-    if !is_restless || changed.is_empty() || (now >= calm_at && !latest.phase.is_in_progress()) {
-        return None;
-    }
-    let message = format!(
-        "{changed} keeps changing, so the next release waits a minute, and for {} to end",
-        latest.id.name
-    );
-    let hold = Hold::new(HoldKind::MoreChanges, message);
-    Some(if now < calm_at {
-        hold.until(calm_at)
-    } else {
-        hold
-    })
 }

@@ -134,7 +134,7 @@ async fn relay(
     let call = Call {
         method: head.method.clone(),
         path: head.uri.to_string(),
-        body: String::from_utf8(body.to_vec())?,
+        body: String::from_utf8_lossy(&body).into_owned(),
     };
     let verdict = tokio::task::spawn_blocking(move || judge(&call)).await?;
     let request = Request::from_parts(head, Vec::from(body));

@@ -127,3 +127,47 @@ fn an_edit_after_a_first_release_was_cancelled_writes_nothing_until_a_retry() {
     world.command(|it| request::retry(it, Hooks::Run)).wait(60);
     assert_eq!(world.reason(Guarded), "Healthy");
 }
+
+#[test]
+fn tools_are_told_to_wait_for_an_edit_as_soon_as_it_has_been_read() {
+    let mut world = World::guarded_and_tracking(json!({}));
+    world.set_content(SETTINGS, "2222");
+    world.clear_record().reconcile();
+    assert_eq!(
+        world.requests()[..3],
+        [
+            "read configmap/settings",
+            "read secret/database",
+            "set status"
+        ]
+    );
+}
+
+#[test]
+fn an_edit_that_a_policy_holds_back_is_not_reported_as_rolled_out() {
+    let mut world = World::guarded_and_tracking(json!({}));
+    world.remove(DATABASE).wait(100);
+    assert_eq!(world.reason(Guarded), "Healthy");
+
+    world.set_content(SETTINGS, "2222").wait(0);
+    assert!(!is_observed(&world));
+    assert_eq!(outlook(world.wait(100)), Outlook::HeldBack);
+    assert_eq!(
+        (world.reason(Progressing), world.sizes()),
+        (FAILED.into(), vec![4])
+    );
+    assert_says(&message(&world), r#"Secret "database" does not exist"#);
+    world.edit_spec(json!({"replicas": 6})).wait(10);
+    assert_eq!(world.running_images(), "shop:1=6");
+
+    world.set_content(SETTINGS, "1111").wait(10);
+    assert_eq!(
+        (outlook(&world), is_observed(&world)),
+        (Outlook::Complete, true)
+    );
+    assert_eq!(world.reason(Progressing), "NewReplicaSetAvailable");
+
+    world.set_content(SETTINGS, "3333").wait(100);
+    let secret = json!({"metadata": {"name": "database"}, "data": {"a": "1111"}});
+    assert_eq!(world.create(Kind::Secret, secret).wait(100).sizes(), [0, 6]);
+}
