@@ -322,6 +322,22 @@ fn an_exception_lets_that_change_through_every_freeze_and_no_other() {
 }
 
 #[test]
+fn a_retry_straight_after_the_end_of_a_freeze_is_not_refused_from_the_cache() {
+    for mut world in worlds(production(true)) {
+        world.set_image("shop:2").wait(60);
+        order(
+            world.command(request::cancel).wait(60),
+            "one",
+            None,
+            Value::Null,
+        );
+        world.lag("freeze/one").remove("freeze/one");
+        world.command(|it| request::retry(it, Hooks::Run)).wait(60);
+        assert!(world.revision("web-2").awaits_approval());
+    }
+}
+
+#[test]
 fn a_retry_meets_the_namespaces_freeze() {
     for mut world in worlds(production(true)) {
         world

@@ -13,11 +13,12 @@ pub use outbox::{images_of, receivers, why_undelivered};
 pub use timeline::unrecorded;
 
 use crate::api::{
-    Happening, Ledger, Passes, Phase, Promotion, Step, StepApprovers, Time, TimelineEntry,
+    Happening, Ledger, NotedRequest, Passes, Phase, Promotion, Step, StepApprovers, Time,
+    TimelineEntry,
 };
 use crate::core::history::History;
 use crate::core::{namespace_policy, policy};
-use crate::observed::{Kind, Observed, Policy, Record, Revision, Workload};
+use crate::observed::{Kind, Observed, Policy, Read, Record, Revision, Workload};
 use crate::plan::{Action, Plan, RecordEdit};
 
 /// Anyone with `edit` can add entries, and the run has to stay small enough to be written.
@@ -100,12 +101,27 @@ fn update(
     if run.kind == Kind::Companion {
         edits.push(RecordEdit::Phase(revision.phase.max(Phase::Running)));
     }
-    Plan::effect(
-        Action::EditRecord {
-            run: run.clone(),
-            edits,
-        },
-        notices,
+    let run = run.clone();
+    Plan::effect(Action::EditRecord { run, edits }, notices)
+        .resting_on(reads_for_trial(seen, workload, record))
+}
+
+/// A trial message is asked for straight after a receiver has been added or corrected.
+fn reads_for_trial(seen: &Observed, workload: &Workload, record: &Record) -> Vec<Read> {
+    if !record
+        .notes
+        .iter()
+        .any(|it| it.asked == NotedRequest::TrialMessage)
+    {
+        return vec![];
+    }
+    let own = workload.policy.map(|name| Read::Policy(name.to_owned()));
+    let of_namespace = seen.cluster_policy.as_ref().map(|it| it.id.read());
+    Vec::from_iter(
+        [workload.id.read()]
+            .into_iter()
+            .chain(own)
+            .chain(of_namespace),
     )
 }
 

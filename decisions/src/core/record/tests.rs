@@ -247,6 +247,36 @@ fn a_trial_ends_the_wait_after_a_failure_and_has_only_a_fault_that_came_after_it
 }
 
 #[test]
+fn a_trial_reaches_a_receiver_that_was_added_a_moment_before() {
+    for mut world in worlds(json!({})) {
+        let receivers = json!({"notify": notifying(json!([]))["notify"]});
+        world
+            .lag("policy/careful")
+            .patch("policy/careful", json!({"spec": receivers}));
+        note(&mut world, NotedRequest::TrialMessage).wait(1);
+        assert_eq!(received(&mut world), [Topic::Trial]);
+    }
+}
+
+#[test]
+fn a_wait_for_approval_is_recorded_although_the_approval_comes_before_the_recorder() {
+    for mut world in worlds(approved_canary()) {
+        world.set_image("shop:2").wait_with(60, |_| ());
+        world
+            .pause_recording()
+            .wait(60)
+            .promote_as("alice", &[], None);
+        let mut world = world.recording();
+        let timeline = world.wait(60).timeline("web-2");
+        assert_says(
+            &timeline[2],
+            "AwaitingApproval: waits for approval by alice",
+        );
+        assert_eq!(timeline[3], "Approved: alice approved step 2");
+    }
+}
+
+#[test]
 fn by_default_a_receiver_hears_only_of_what_needs_a_person_and_gets_the_command() {
     for mut world in worlds(notifying(json!([]))) {
         let message = world.set_image("shop:2").wait(60).receive(Ok(())).unwrap();

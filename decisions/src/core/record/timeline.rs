@@ -8,7 +8,7 @@ use crate::api::{
     WorkloadState, after,
 };
 use crate::core::{freeze, gates};
-use crate::observed::{Observed, Record, Revision, Workload};
+use crate::observed::{Observed, Record, Revision, RolloutState, Workload};
 use crate::text;
 
 /// A workload is often Blocked for a moment, as when Helm creates it before its policy.
@@ -175,11 +175,16 @@ fn of_steps(revision: &Revision, recorded: &mut RecordedAttempt) -> Vec<Timeline
         return vec![];
     };
     let (mut entries, count) = (vec![], run.listed().count());
+    // It has also waited if the approval was quicker than the recorder.
+    let is_passed = |it: Passes| it.covers(run.number());
+    let has_waited = revision.state() == RolloutState::InProgress
+        && run.awaits_approval()
+        && !revision.recorded_promotion().is_some_and(is_passed);
     for entered in run.entered.iter().skip(recorded.steps) {
         if !entered.findings.is_empty() {
             entries.push(entry(entered.at, Happening::Gates, &entered.findings));
         }
-        let is_awaited = entered.position == run.position && revision.awaits_approval();
+        let is_awaited = entered.position == run.position && has_waited;
         if let Some(step) = run
             .listed()
             .nth(entered.position)
@@ -194,7 +199,7 @@ fn of_steps(revision: &Revision, recorded: &mut RecordedAttempt) -> Vec<Timeline
     }
     recorded.steps = run.entered.len();
 
-    if revision.awaits_approval() && recorded.awaited_step != run.number() {
+    if has_waited && recorded.awaited_step != run.number() {
         recorded.awaited_step = run.number();
         let since = run.timed_out_at.unwrap_or(run.entered_at);
         entries.push(entry(

@@ -9,7 +9,7 @@ use super::transitions;
 use crate::api::{Attempt, AttemptId, Diagnosis, Fence, Phase, Replacement, SECOND, Time, after};
 use crate::core::removal::{delete_job, remove_pod, still_acting};
 use crate::core::{freeze, policy};
-use crate::observed::{NO_DEPLOYER, Refusal, Revision, last_good};
+use crate::observed::{Kind, NO_DEPLOYER, Read, Refusal, Revision, last_good};
 use crate::plan::{Action, Change, Creation, EventReason, Plan};
 
 /// How many times one attempt's deployer is replaced after being evicted or deleted.
@@ -22,7 +22,10 @@ pub fn refuse_frozen_retry(rollout: &Rollout) -> Option<Plan> {
         return None;
     }
     let why = freeze::hold_on_retry(seen, revision, rollout.now)?.message;
-    Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on(policy::reads(seen)))
+    // The user may have ended the freeze, or let this revision through, a moment ago.
+    let freezes = (seen.why_unavailable(Kind::Freeze).is_none()).then_some(Read::Freezes);
+    let reads = policy::reads(seen).chain(freezes);
+    Some(transitions::fail(rollout, Failure::Freeze(&why)).resting_on(reads))
 }
 
 pub fn start_without_pod(rollout: &Rollout) -> Plan {
