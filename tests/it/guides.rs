@@ -98,7 +98,8 @@ fn work_as_a_team() {
     let (project, receiver) = (running(Project::without_daemon(), web()), Receiver::start());
     receiver.inbox.lock().status = Some(StatusCode::OK);
     let home = project.neighbour();
-    let _daemon = project.start_daemon_from(&home, &["--plain-http-receiver", &receiver.address]);
+    let daemon = project.start_daemon_from(&home, &["--plain-http-receiver", &receiver.address]);
+    daemon.await_metric("rolloutd_leader", 1.);
     Guide::page("docs/teams.md")
         .with("NAMESPACE", &project.namespace)
         .with("APPROVERS", "system:masters")
@@ -178,9 +179,9 @@ fn export_a_project() {
 #[test]
 fn find_out_what_went_wrong() {
     let project = Project::new();
-    let deployment = web().as_deployment(json!({"progressDeadlineSeconds": 5}));
-    project.guard(&deployment, json!({}));
+    project.guard(&web().as_deployment(json!({})), json!({}));
     project.set_tag("exit-42");
+    project.fail_once_diagnosed("code 42");
     project.await_guarded("Failed");
     let printed = Guide::page("docs/troubleshooting.md").run(&project);
     assert_has(&printed, "exited with code 42");
@@ -222,7 +223,7 @@ fn operate(kind: Workload) {
         &project.rolloutd(&format!("status {name}")).succeeds(),
         "web-2 is rolled out",
     );
-    assert_eq!(timeline(), before);
+    wait_until("the timeline to be whole again", || timeline() == before);
 }
 
 /// A block of YAML that begins at a policy's `spec`, or at a field of it, is a part of a policy.

@@ -22,10 +22,9 @@ fn a_release_is_followed_cancelled_retried_promoted_and_undone() {
     );
 
     project.rolloutd("cancel deploy/web").succeeds();
-    project.follow_advice(
-        &project.rolloutd("status deploy/web").exits(4),
-        "To try it again",
-    );
+    let cancelled = project.rolloutd("status deploy/web").exits(4);
+    project.await_tags("1=4");
+    project.follow_advice(&cancelled, "To try it again");
     project.await_tags("1=3 2=1");
     project
         .rolloutd("promote deployment.apps/web --full")

@@ -24,13 +24,11 @@ fn a_second_edit_in_mid_canary_replaces_the_canary() {
 fn a_quota_that_refuses_the_new_pods_is_named_and_the_old_pods_stay() {
     let project = Project::new();
     let strategy = json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}});
-    project.guard(
-        &web(json!({"progressDeadlineSeconds": 6, "strategy": strategy})),
-        json!({}),
-    );
+    project.guard(&web(json!({"strategy": strategy})), json!({}));
     let pods = project.pod_uids();
     project.limit_pods(4);
     project.set_tag("2");
+    project.fail_once_diagnosed("exceeded quota");
     assert_has(&project.await_guarded("Failed"), "exceeded quota");
     project.await_tags("1=4");
     assert_eq!(project.pod_uids(), pods);
@@ -50,16 +48,28 @@ fn an_edit_of_the_bounds_frees_a_release_that_a_quota_holds_up() {
     assert_eq!(project.names("rolloutruns"), ["web-1", "web-2"]);
 }
 
+/// Returns the message about a first release that a quota has left with three pods of four.
+fn fail_first_release_with_three_pods(project: &Project) -> String {
+    project.limit_pods(3);
+    let mut deployment = web(json!({}));
+    deployment["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
+    project.post("deployments", deployment);
+    project.await_that(WEB, "to have three pods", |it| {
+        it["status"]["availableReplicas"] == 3
+    });
+    project.fail_once_diagnosed("exceeded quota");
+    project.await_guarded("Failed")
+}
+
 #[test]
 fn a_first_rollout_that_a_quota_leaves_short_fails_keeps_its_pods_and_is_healthy_once_they_suffice()
 {
     let project = Project::new();
-    project.limit_pods(3);
     project.set_policy(json!({}));
-    let mut deployment = web(json!({"progressDeadlineSeconds": 6}));
-    deployment["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
-    project.post("deployments", deployment);
-    assert_has(&project.await_guarded("Failed"), "web-1 keeps its pods");
+    assert_has(
+        &fail_first_release_with_three_pods(&project),
+        "web-1 keeps its pods",
+    );
     project.kubectl("rollout status deployment/web").exits(1);
     let pods = project.pod_uids();
 
@@ -79,12 +89,8 @@ fn a_first_rollout_that_a_quota_leaves_short_fails_keeps_its_pods_and_is_healthy
 #[test]
 fn the_release_after_a_first_one_that_kept_its_pods_is_a_canary_and_goes_back_to_those() {
     let project = Project::new();
-    project.limit_pods(3);
     project.set_policy(canary());
-    let mut deployment = web(json!({"progressDeadlineSeconds": 6}));
-    deployment["metadata"]["annotations"] = json!({"rolloutd.dev/policy": "careful"});
-    project.post("deployments", deployment);
-    project.await_guarded("Failed");
+    fail_first_release_with_three_pods(&project);
 
     project.patch(WEB, json!({"spec": {"progressDeadlineSeconds": 600}}));
     project.set_tag("2");
@@ -197,12 +203,14 @@ fn a_chart_that_someone_else_wrote_is_guarded_through_its_upgrades() {
     upgrade("1").succeeds();
     project.set_policy(json!({}));
     project.annotate(WEB, "rolloutd.dev/policy", "careful");
-    project.patch(WEB, json!({"spec": {"progressDeadlineSeconds": 6}}));
     project.await_guarded("Healthy");
 
     upgrade("2").succeeds();
     let pods = project.pod_uids();
-    upgrade("exit-3").arg("--rollback-on-failure").exits(1);
+    let mut failing = upgrade("exit-3");
+    let failing = std::thread::spawn(move || failing.arg("--rollback-on-failure").exits(1));
+    project.fail_once_diagnosed("code 3");
+    failing.join().unwrap();
     project.await_guarded("Healthy");
     project.await_tags("2=1");
     assert_eq!(project.pod_uids(), pods);

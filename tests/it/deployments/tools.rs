@@ -60,11 +60,9 @@ fn kubectl_waits_through_hooks_and_a_long_pause_and_succeeds_only_after_the_post
 fn an_empty_policy_rolls_a_bad_release_back_and_says_why_and_an_undo_is_healthy() {
     for strategy in ["RollingUpdate", "Recreate"] {
         let project = Project::new();
-        project.guard(
-            &web(json!({"progressDeadlineSeconds": 6, "strategy": {"type": strategy}})),
-            json!({}),
-        );
+        project.guard(&web(json!({"strategy": {"type": strategy}})), json!({}));
         project.set_tag("exit-3");
+        project.fail_once_diagnosed("code 3");
         assert_has(
             &project
                 .kubectl("rollout status deployment/web --timeout 90s")

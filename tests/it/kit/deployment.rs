@@ -62,6 +62,16 @@ impl Project {
         deployment.condition("Guarded").text("/message").to_owned()
     }
 
+    /// Lets the release fail once its status names this cause. A deadline that was short from the
+    /// start could pass before a busy node has shown any.
+    #[track_caller]
+    pub fn fail_once_diagnosed(&self, cause: &str) {
+        self.await_that(WEB, &format!("to name {cause:?}"), |it| {
+            it.condition("Guarded").text("/message").contains(cause)
+        });
+        self.patch(WEB, json!({"spec": {"progressDeadlineSeconds": 6}}));
+    }
+
     /// The tag and the size of each ReplicaSet that has pods, such as `1=3 2=1`.
     pub fn tags(&self) -> String {
         let describe = |set: &Value| {
@@ -85,7 +95,8 @@ impl Project {
     #[track_caller]
     pub fn await_tags(&self, tags: &str) {
         let is_ready = |set: &Value| {
-            set["spec"]["replicas"] == set["status"]["readyReplicas"].as_u64().unwrap_or(0)
+            let has = |count| set["spec"]["replicas"] == set["status"][count].as_u64().unwrap_or(0);
+            has("replicas") && has("readyReplicas")
         };
         wait_until(&format!("the ReplicaSets to be {tags}"), || {
             self.accept_routes();

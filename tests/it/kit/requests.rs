@@ -32,19 +32,26 @@ impl Project {
     pub fn start_prometheus_scraping_every(&self, seconds: u32) -> Prometheus {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let (api, path) = (self.api.clone(), self.path("pods"));
+        // A scrape that had to ask a busy API server would time out.
+        let recording = self.record("pods");
         std::thread::spawn(move || {
-            let mut scrapes = BTreeMap::new();
+            let (mut pods, mut scrapes) = (BTreeMap::new(), BTreeMap::new());
             for mut stream in listener.incoming().flatten() {
                 let head = BufReader::new(&stream).lines().map_while(Result::ok);
                 head.take_while(|line| !line.is_empty()).for_each(drop);
-                let pods = api.get(&path).unwrap_or_default();
+                for change in recording.drain() {
+                    let name = change.object.name().to_owned();
+                    match change.deleted {
+                        true => pods.remove(&name),
+                        false => pods.insert(name, change.object),
+                    };
+                }
                 let of_pod = |pod: &Value| {
                     let count = scrapes.entry(pod.name().to_owned()).or_insert(0);
                     *count += 1;
                     metrics(pod, *count)
                 };
-                let body: String = pods.list("/items").iter().map(of_pod).collect();
+                let body: String = pods.values().map(of_pod).collect();
                 // Prometheus may have been stopped meanwhile.
                 let _ = write!(
                     stream,

@@ -19,10 +19,13 @@ fn analysed(gates: &[Value]) -> Value {
 
 /// The gates of the latest revision, as `status` reports them at this moment.
 fn gates_in_status(project: &Project) -> Vec<Value> {
-    let (_, report, _) = project
-        .rolloutd("status web --timeout 1ms -o json")
-        .outcome();
-    let report: Value = serde_json::from_str(&report).unwrap();
+    // With so short a timeout, there is no report if the API server is slow.
+    let report: Value = wait_for("a report", || {
+        let (_, report, _) = project
+            .rolloutd("status web --timeout 1ms -o json")
+            .outcome();
+        serde_json::from_str(&report).ok()
+    });
     report.list("/rollout/policy/gates").to_vec()
 }
 

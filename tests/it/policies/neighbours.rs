@@ -71,11 +71,10 @@ fn applying_the_same_manifests_again_changes_nothing_at_any_step() {
 fn a_quota_with_no_room_for_both_revisions_is_named_and_the_old_one_serves_on() {
     let project = Project::new();
     project.set_policy(switched(json!([])));
-    let web = web().rolling(json!({"timeoutSeconds": 5}));
-    project.deploy(&web);
+    project.deploy(&web());
     project.limit_pods(6);
     let live = project.record("services");
-    project.apply(&web.image("2"));
+    project.apply(&web().rolling(json!({"timeoutSeconds": 5})).image("2"));
     assert_has(&project.rolloutd("status web").exits(3), "exceeded quota");
     project.await_rest("web-1");
     let changes = live.changes();
@@ -108,6 +107,7 @@ fn a_service_that_ignores_the_weights_holds_a_canary_back_and_is_never_written()
     renamed["traffic"]["service"] = json!("shop");
     project.delete("services/web-live");
     project.set_policy(renamed.clone());
+    project.completes("web-1");
     let warning = "the Service \"web\" selects the pods of every revision";
     assert_has(&project.rolloutd("status web").succeeds(), warning);
     wait_until("the Warning", || {

@@ -224,6 +224,13 @@ fn a_user_who_may_not_read_a_freeze_is_refused_a_retry_and_keeps_the_outcome(kin
         "a retry cannot begin, as releases are frozen",
     );
     bob.rolloutd(&format!("status {name}")).exits(4);
+    if matches!(kind, Workload::Config) {
+        project.oc("rollout retry dc/web").succeeds();
+        project.await_that("rc/web-2", "to be refused by the daemon", |it| {
+            it.annotation(REASON)
+                .is_some_and(|why| why.contains("a retry cannot begin"))
+        });
+    }
 
     project
         .rolloutd(&format!("unfreeze {name} --reason hotfix"))
