@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{Cluster, Error, Resource, Scope};
-use crate::api::Time;
+use crate::api::{Time, names};
 use crate::observed::{Identity, Kind, Object, ObjectName, WorkloadKey};
 use crate::plan::{Action, Grace};
 use crate::wire::raw::Raw;
@@ -21,6 +21,17 @@ impl Cluster {
     pub async fn perform(&self, action: &Action, workload: &WorkloadKey) -> Result<Reply, Error> {
         let request = request::of(action, &self.context(workload))?;
         self.send(&request, workload).await
+    }
+
+    /// The name may be any text from an annotation, and must not become part of another path.
+    pub(super) async fn get(&self, name: &ObjectName) -> Result<Option<Raw>, Error> {
+        if !names::is_dns(&name.name) {
+            return Ok(None);
+        }
+        let namespace = Some(name.namespace.as_str());
+        self.requests
+            .get(name.kind.into(), namespace, &name.name)
+            .await
     }
 
     pub(super) async fn send(
@@ -37,19 +48,11 @@ impl Cluster {
                 digest,
                 copy,
             } => self.copy(source, digest, copy).await,
-            Request::Get(ObjectName {
-                kind,
-                namespace,
-                name,
-            }) => {
-                match self
-                    .requests
-                    .get((*kind).into(), Some(namespace), name)
-                    .await?
-                {
-                    Some(raw) => Ok(Reply::Object(self.learn(*kind, &raw))),
-                    None => Ok(Reply::Object(None)),
-                }
+            Request::Get(name) => {
+                let raw = self.get(name).await?;
+                Ok(Reply::Object(
+                    raw.and_then(|raw| self.learn(name.kind, &raw)),
+                ))
             }
             Request::GetFrozenSpec(name) => {
                 let namespace = Some(name.namespace.as_str());

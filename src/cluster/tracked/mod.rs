@@ -15,7 +15,6 @@ use tokio::sync::OnceCell;
 use super::{Cluster, Error};
 use crate::observed::{Content, Kind, Object, ObjectName, TrackedObject, WorkloadKey};
 use crate::text;
-use crate::wire::raw::Raw;
 use crate::wire::request::Reply;
 use crate::wire::view;
 use crate::wire::view::HashKey;
@@ -71,7 +70,7 @@ impl Cluster {
         tracker: &Tracker,
         name: &ObjectName,
     ) -> Result<TrackedObject, Error> {
-        let Some(raw) = self.get_content(name).await? else {
+        let Some(raw) = self.get(name).await? else {
             return Ok(TrackedObject::unread(name, Content::Missing));
         };
         if name.kind == Kind::ConfigMap {
@@ -81,13 +80,6 @@ impl Cluster {
         Ok(view::secret(&raw, tracker.key.get_or_try_init(load).await?))
     }
 
-    async fn get_content(&self, name: &ObjectName) -> Result<Option<Raw>, Error> {
-        let namespace = Some(name.namespace.as_str());
-        self.requests
-            .get(name.kind.into(), namespace, &name.name)
-            .await
-    }
-
     /// See [`crate::wire::request::Request::Copy`].
     pub(super) async fn copy(
         &self,
@@ -95,7 +87,7 @@ impl Cluster {
         digest: &str,
         copy: &serde_json::Value,
     ) -> Result<Reply, Error> {
-        let filled = match self.get_content(source).await? {
+        let filled = match self.get(source).await? {
             Some(raw) if view::digest_as(&raw, &source.name) == digest => view::fill(&raw, copy),
             Some(raw) => {
                 return Ok(Reply::Object(Some(Object::Tracked(Arc::new(

@@ -126,6 +126,13 @@ fn a_trial_message_says_what_is_wrong_and_a_namespaces_receiver_is_in_the_daemon
         receiver.taken()[1]["blocks"][1]["text"]["text"],
         "bob asked for a trial message"
     );
+
+    // Such a name would make the request for a policy one for a subresource, which is forbidden.
+    project.annotate("dc/web", "rolloutd.dev/policy", "team/careful");
+    assert_has(
+        &user.rolloutd("notify web").succeeds(),
+        "chat has the message",
+    );
 }
 
 for_both_kinds!(a_receiver_that_fails_before_the_first_revision_shows_in_the_status_and_the_metric);
