@@ -121,7 +121,9 @@ impl Controls for Request<'_> {
         // A change of tracked content is held before the spec shows it.
         let is_in_force = |hold: &Hold| match hold.kind {
             HoldKind::Restore | HoldKind::MoreChanges => true,
-            HoldKind::Policy if !is_rolling_out => true,
+            HoldKind::Policy | HoldKind::Traffic | HoldKind::CreationRefused if !is_rolling_out => {
+                true
+            }
             _ => asked.is_revision_due,
         };
         let latest = match (hold.filter(is_in_force), self.history.latest()) {

@@ -58,7 +58,8 @@ fn restart_meanwhile(guard: &Guard, not_yet: &NextRevision) -> Option<NextRevisi
     if !guard.tracking.present.has_config_maps_of(running.tracked()) {
         return None;
     }
-    if let Some(hold) = restart::hold_if_restless(history, &guard.tracking, situation.now) {
+    let restless = || restart::hold_if_restless(history, &guard.tracking, situation.now);
+    if let Some(hold) = restart::hold_if_refused(guard).or_else(restless) {
         return Some(Held(hold));
     }
     if running.prints().restart == guard.deployment.prints.restart {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::guard::Guard;
+use super::status;
 use super::tracking::Tracking;
 use crate::api::{Time, Tracked, after};
 use crate::core::History;
@@ -35,14 +36,18 @@ pub fn next(guard: &Guard) -> Next {
     let wait = |hold| Next::Wait(hold, Plan::wake(tracking.objects.read_again_at(now)));
     let unready = guard.unready_policy().map(|it| it.hold);
     if guard.is_restart_due() {
-        if let Some(hold) = unready.or_else(|| hold_if_restless(&situation.history, tracking, now))
-        {
-            return wait(Some(hold));
+        if let Some(hold) = unready {
+            // Tools already wait for a rollout that is under way, and it must not seem to have failed.
+            return wait(Some(hold).filter(|_| !guard.is_rolling_out()));
         }
-        let changed = tracking.changed().join(", ");
-        let message = format!("a release is about to begin, since these have changed: {changed}");
-        let hold = Hold::new(HoldKind::MoreChanges, message);
-        return Next::Restart(hold, edit_template(guard.deployment, now));
+        let restless = || hold_if_restless(&situation.history, tracking, now);
+        return match hold_if_refused(guard).or_else(restless) {
+            Some(hold) => wait(Some(hold)),
+            None => Next::Restart(
+                hold_until_edited(guard),
+                edit_template(guard.deployment, now),
+            ),
+        };
     }
     let is_held = guard.asked.is_due || unready.is_some() || guard.has_nothing_to_restart();
     let Some(latest) = situation.history.latest().filter(|_| !is_held) else {
@@ -54,6 +59,25 @@ pub fn next(guard: &Guard) -> Next {
         ),
         None => wait(None),
     }
+}
+
+/// Present if the API server has refused [`edit_template`] in this pass.
+pub fn hold_if_refused(guard: &Guard) -> Option<Hold> {
+    let why = (guard.situation.seen).refusal_to_write(&guard.deployment.id)?;
+    let changed = guard.tracking.changed().join(", ");
+    let message = format!("the pods cannot be restarted for the change of {changed}: {why}");
+    Some(Hold::new(HoldKind::CreationRefused, message))
+}
+
+fn hold_until_edited(guard: &Guard) -> Hold {
+    // A refusal stays in the status while the edit is tried again.
+    let refusal =
+        status::held_for(guard.deployment).filter(|it| it.kind == HoldKind::CreationRefused);
+    refusal.unwrap_or_else(|| {
+        let changed = guard.tracking.changed().join(", ");
+        let message = format!("a release is about to begin, since these have changed: {changed}");
+        Hold::new(HoldKind::MoreChanges, message)
+    })
 }
 
 /// Kubernetes has one ReplicaSet for each template, so new pods need a template that differs.

@@ -1,13 +1,18 @@
 //! How users learn of each kind of write that fails.
 
 use crate::observed::{Identity, Kind};
-use crate::plan::{Action, Creation, EventReason, Notice};
+use crate::plan::{Action, Creation, DeploymentEdit, EventReason, Notice};
 use crate::text;
 
 /// The object of a write whose refusal the next decision is shown, and reports in the status.
 pub fn reported_in_status(action: &Action) -> Option<&Identity> {
     match action {
         Action::Amend { config, .. } => Some(&config.id),
+        Action::EditDeployment { deployment, edits }
+            if matches!(edits[..], [DeploymentEdit::ContentChanged(_)]) =>
+        {
+            Some(&deployment.id)
+        }
         Action::SetRoute { route, .. } => Some(route),
         Action::Disown { service, .. } => Some(service),
         Action::HandBack(service) => Some(&service.id),

@@ -110,7 +110,7 @@ pub struct Observed {
     pub confirmed: Vec<Read>,
     /// The revision that [`Read::FrozenSpec`] has just named, and its spec or why it has none.
     pub frozen: Option<(String, Result<Arc<WorkloadSpec>, String>)>,
-    /// The adoptions, and the edits of the config or a route, that have failed in this pass, each
+    /// The adoptions, and the edits of the workload or a route, that have failed in this pass, each
     /// with the API server's words.
     pub refused_writes: Vec<(Uid, String)>,
     /// A name that is unique to the driver that is deciding. A restart gives a new one.

@@ -58,7 +58,7 @@ fn an_edit_is_a_release_that_helm_waits_for_and_a_failed_one_is_said_not_to_be_r
 }
 
 #[test]
-#[ignore = "takes ten minutes"]
+#[ignore = "takes a quarter of an hour"]
 fn slowly_helm_waits_for_each_of_a_hundred_changes_of_a_config_map_alone() {
     let project = Project::new();
     let release = Release::of(&project);
@@ -99,9 +99,11 @@ fn an_edit_that_is_held_back_is_no_success_for_any_tool_until_its_cause_is_mende
         &project.rolloutd("status web").exits(5),
         "needs the strategy Recreate",
     );
-    project
-        .kubectl("rollout status deploy/web --timeout 1s")
-        .exits(1);
+    let web = project.get(WEB);
+    assert_ne!(
+        web["status"]["observedGeneration"], web["metadata"]["generation"],
+        "kubectl and Helm would not wait"
+    );
 
     project.patch("rolloutpolicies/careful", hooks(Value::Null));
     project.await_object("rolloutruns/web-2");

@@ -56,10 +56,12 @@ pub fn post(
     ledger: &mut Ledger,
     now: Time,
 ) {
-    for entry in entries
-        .iter()
-        .filter(|it| now < after(it.time, GIVE_UP_AFTER))
-    {
+    // Nobody is asked for an approval that has already been given.
+    let is_outdated = |it: &TimelineEntry| {
+        now >= after(it.time, GIVE_UP_AFTER)
+            || (it.event == Happening::AwaitingApproval && !revision.awaits_approval())
+    };
+    for entry in entries.iter().filter(|it| !is_outdated(it)) {
         let id = format!("{}-{}", revision.id.uid.0, ledger.recorded.messages + 1);
         let Some(message) = message(workload, Some((revision, ledger)), entry, id) else {
             continue;

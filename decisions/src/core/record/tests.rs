@@ -260,7 +260,7 @@ fn a_trial_reaches_a_receiver_that_was_added_a_moment_before() {
 
 #[test]
 fn a_wait_for_approval_is_recorded_although_the_approval_comes_before_the_recorder() {
-    for mut world in worlds(approved_canary()) {
+    for mut world in worlds(notifying(json!([]))) {
         world.set_image("shop:2").wait_with(60, |_| ());
         world
             .pause_recording()
@@ -270,9 +270,10 @@ fn a_wait_for_approval_is_recorded_although_the_approval_comes_before_the_record
         let timeline = world.wait(60).timeline("web-2");
         assert_says(
             &timeline[2],
-            "AwaitingApproval: waits for approval by alice",
+            "AwaitingApproval: waits for approval at step 2",
         );
-        assert_eq!(timeline[3], "Approved: alice approved step 2");
+        assert_eq!(timeline[3], "Promoted: alice promoted it past step 2");
+        assert_eq!(received(&mut world), []);
     }
 }
 

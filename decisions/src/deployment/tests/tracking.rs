@@ -146,11 +146,11 @@ fn tools_are_told_to_wait_for_an_edit_as_soon_as_it_has_been_read() {
 #[test]
 fn an_edit_that_a_policy_holds_back_is_not_reported_as_rolled_out() {
     let mut world = World::guarded_and_tracking(json!({}));
-    world.remove(DATABASE).wait(100);
-    assert_eq!(world.reason(Guarded), "Healthy");
-
-    world.set_content(SETTINGS, "2222").wait(0);
-    assert!(!is_observed(&world));
+    world.remove(DATABASE).set_content(SETTINGS, "2222").wait(0);
+    assert_eq!(
+        (outlook(&world), is_observed(&world)),
+        (Outlook::Waiting, false)
+    );
     assert_eq!(outlook(world.wait(100)), Outlook::HeldBack);
     assert_eq!(
         (world.reason(Progressing), world.sizes()),
@@ -170,4 +170,31 @@ fn an_edit_that_a_policy_holds_back_is_not_reported_as_rolled_out() {
     world.set_content(SETTINGS, "3333").wait(100);
     let secret = json!({"metadata": {"name": "database"}, "data": {"a": "1111"}});
     assert_eq!(world.create(Kind::Secret, secret).wait(100).sizes(), [0, 6]);
+}
+
+#[test]
+fn an_edit_that_a_policy_holds_back_is_reported_only_after_the_rollout_under_way() {
+    let mut world = World::guarded_and_tracking(canary());
+    world.change_image("shop:2").wait(10);
+    world
+        .remove(DATABASE)
+        .set_content(SETTINGS, "2222")
+        .wait(100);
+    assert_eq!(
+        (world.reason(Guarded), world.reason(Progressing)),
+        ("Paused".into(), "ReplicaSetUpdated".into())
+    );
+    assert_eq!(outlook(world.promote().wait(100)), Outlook::HeldBack);
+}
+
+#[test]
+fn a_restart_that_admission_refuses_is_named_and_tried_again() {
+    let mut world = World::guarded_and_tracking(json!({}));
+    world.refuse_patches(DEPLOYMENT, "denied by a webhook");
+    world.set_content(SETTINGS, "2222").wait(100);
+    assert_says(&message(&world), "ConfigMap settings: denied by a webhook");
+    assert_eq!(outlook(&world), Outlook::HeldBack);
+    let requests = world.clear_record().wait(100).requests();
+    assert!(!requests.contains(&"set status".to_owned()), "{requests:?}");
+    assert_eq!(world.stop_refusing().wait(100).sizes(), [0, 4]);
 }
