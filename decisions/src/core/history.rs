@@ -30,6 +30,10 @@ impl<'a> History<'a> {
         self.0.last().copied()
     }
 
+    pub fn is_rolling_out(&self) -> bool {
+        self.iter().any(|it| it.phase.is_in_progress())
+    }
+
     /// The number of the latest revision, or 0 if there is none.
     pub fn latest_number(&self) -> u64 {
         self.latest().map_or(0, |latest| latest.number)

@@ -16,7 +16,7 @@ use crate::plan::{Action, Change, EventReason, Plan};
 pub fn next(situation: &Situation) -> Plan {
     let (seen, history, routing) = (situation.seen, &situation.history, &situation.routing);
     // Only one actor scales at a time, and during a rollout that is its deployer.
-    if history.iter().any(|it| it.phase.is_in_progress()) {
+    if history.is_rolling_out() {
         return Plan::idle();
     }
     let is_acting = |revision| still_acting(seen, revision, situation.now);

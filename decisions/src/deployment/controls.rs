@@ -117,12 +117,11 @@ impl Controls for Request<'_> {
             HoldKind::ScaleUp,
         ];
         let hold = status::held_for(self.deployment).filter(|it| !of_rollout.contains(&it.kind));
-        let is_rolling_out = self.history.iter().any(|it| it.phase.is_in_progress());
         // A change of tracked content is held before the spec shows it.
         let is_in_force = |hold: &Hold| match hold.kind {
             HoldKind::Restore | HoldKind::MoreChanges => true,
-            HoldKind::Policy | HoldKind::Traffic | HoldKind::CreationRefused if !is_rolling_out => {
-                true
+            HoldKind::Policy | HoldKind::Traffic | HoldKind::CreationRefused => {
+                asked.is_revision_due || !self.history.is_rolling_out()
             }
             _ => asked.is_revision_due,
         };

@@ -60,10 +60,7 @@ impl<'a> Guard<'a> {
     }
 
     pub fn is_rolling_out(&self) -> bool {
-        self.situation
-            .history
-            .iter()
-            .any(|it| it.phase.is_in_progress())
+        self.situation.history.is_rolling_out()
     }
 
     /// The run that serves, if no rollout is under way and no other run has pods.

@@ -48,7 +48,7 @@ fn is_return(guard: &Guard, prints: TemplatePrints) -> bool {
 
 /// Brings a rotated Secret to the pods that run, while the spec's template waits for its turn.
 fn restart_meanwhile(guard: &Guard, not_yet: &NextRevision) -> Option<NextRevision> {
-    let (situation, history) = (guard.situation, &guard.situation.history);
+    let situation = guard.situation;
     let running = match rotation::meanwhile(situation, guard.asked.pending, not_yet) {
         Meanwhile::Nothing => return None,
         Meanwhile::Read(reads) => return not_yet.after(reads),
@@ -58,8 +58,7 @@ fn restart_meanwhile(guard: &Guard, not_yet: &NextRevision) -> Option<NextRevisi
     if !guard.tracking.present.has_config_maps_of(running.tracked()) {
         return None;
     }
-    let restless = || restart::hold_if_restless(history, &guard.tracking, situation.now);
-    if let Some(hold) = restart::hold_if_refused(guard).or_else(restless) {
+    if let Some(hold) = restart::hold(guard) {
         return Some(Held(hold));
     }
     if running.prints().restart == guard.deployment.prints.restart {

@@ -40,8 +40,7 @@ pub fn next(guard: &Guard) -> Next {
             // Tools already wait for a rollout that is under way, and it must not seem to have failed.
             return wait(Some(hold).filter(|_| !guard.is_rolling_out()));
         }
-        let restless = || hold_if_restless(&situation.history, tracking, now);
-        return match hold_if_refused(guard).or_else(restless) {
+        return match hold(guard) {
             Some(hold) => wait(Some(hold)),
             None => Next::Restart(
                 hold_until_edited(guard),
@@ -61,8 +60,15 @@ pub fn next(guard: &Guard) -> Next {
     }
 }
 
+/// Why the pods cannot be restarted just now.
+pub fn hold(guard: &Guard) -> Option<Hold> {
+    let situation = guard.situation;
+    hold_if_refused(guard)
+        .or_else(|| hold_if_restless(&situation.history, &guard.tracking, situation.now))
+}
+
 /// Present if the API server has refused [`edit_template`] in this pass.
-pub fn hold_if_refused(guard: &Guard) -> Option<Hold> {
+fn hold_if_refused(guard: &Guard) -> Option<Hold> {
     let why = (guard.situation.seen).refusal_to_write(&guard.deployment.id)?;
     let changed = guard.tracking.changed().join(", ");
     let message = format!("the pods cannot be restarted for the change of {changed}: {why}");
@@ -108,7 +114,7 @@ fn changed_record(
 }
 
 /// If each change replaced the rollout under way, none would ever end.
-pub fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Option<Hold> {
+fn hold_if_restless(history: &History, tracking: &Tracking, now: Time) -> Option<Hold> {
     let latest = history.latest()?;
     let restarts = history
         .iter()

@@ -75,7 +75,7 @@ fn report_bypasses(reconcile: &Reconcile, report: &mut PolicyStatus, next: &Stat
     };
     report.observed_generation = policy.generation;
     let status = &reconcile.config.status;
-    let is_rolling_out = reconcile.history.iter().any(|it| it.phase.is_in_progress());
+    let is_rolling_out = reconcile.history.is_rolling_out();
     let current = status.policy.as_ref().filter(|stored| {
         (&stored.name, stored.observed_generation) == (&report.name, policy.generation)
             && status.latest_version == next.latest_version
